@@ -1,0 +1,121 @@
+<!-- The Franka Panda with its hand, driven by torque. Include it in a scene, as scene.xml does.
+     urdf/panda.urdf is the same robot. Sources and measurements: docs/model.md. -->
+<mujoco model="panda">
+  <compiler angle="radian" autolimits="true"/>
+
+  <!-- Friction in MuJoCo creeps under load; an elliptic cone with a high impratio holds a grasp. -->
+  <option timestep="0.001" integrator="implicitfast" cone="elliptic" impratio="10"/>
+
+  <!-- Classes of our own, so that the including scene's bodies keep MuJoCo's defaults. -->
+  <default>
+    <default class="panda">
+      <joint type="hinge" axis="0 0 1" armature="0.1" damping="1"/>
+      <geom type="capsule" material="panda_white"/>
+      <default class="panda_dark">
+        <geom material="panda_dark"/>
+      </default>
+      <default class="panda_finger">
+        <joint type="slide" axis="0 1 0" range="0 0.04" solreflimit="0.002 1" solimplimit="0.99 0.999 0.001"/>
+      </default>
+      <default class="panda_pad">
+        <geom material="panda_dark" priority="1" solref="0.002 1" solimp="0.99 0.999 0.001"/>
+      </default>
+    </default>
+  </default>
+
+  <asset>
+    <material name="panda_white" rgba="0.95 0.95 0.95 1"/>
+    <material name="panda_dark" rgba="0.25 0.25 0.25 1"/>
+  </asset>
+
+  <worldbody>
+    <body name="link0" childclass="panda">
+      <inertial mass="0.629769" pos="-0.041018 -0.00014 0.049974"
+                fullinertia="0.00315 0.00388 0.004285 8.2904e-7 0.00015 8.2299e-6"/>
+      <body name="link1" pos="0 0 0.333">
+        <joint name="joint1" range="-2.8973 2.8973"/>
+        <inertial mass="4.970684" pos="0.003875 0.002081 -0.04762"
+                  fullinertia="0.70337 0.70661 0.009117 -0.000139 0.006772 0.019169"/>
+        <body name="link2" quat="1 -1 0 0">
+          <joint name="joint2" range="-1.7628 1.7628"/>
+          <inertial mass="0.646926" pos="-0.003141 -0.02872 0.003495"
+                    fullinertia="0.007962 0.02811 0.025995 -0.003925 0.010254 0.000704"/>
+          <body name="link3" pos="0 -0.316 0" quat="1 1 0 0">
+            <joint name="joint3" range="-2.8973 2.8973"/>
+            <inertial mass="3.228604" pos="0.027518 0.039252 -0.066502"
+                      fullinertia="0.037242 0.036155 0.01083 -0.004761 -0.011396 -0.012805"/>
+            <body name="link4" pos="0.0825 0 0" quat="1 1 0 0">
+              <joint name="joint4" range="-3.0718 -0.0698"/>
+              <inertial mass="3.587895" pos="-0.05317 0.104419 0.027454"
+                        fullinertia="0.025853 0.019552 0.028323 0.007796 -0.001332 0.008641"/>
+              <body name="link5" pos="-0.0825 0.384 0" quat="1 -1 0 0">
+                <joint name="joint5" range="-2.8973 2.8973"/>
+                <inertial mass="1.225946" pos="-0.011953 0.041065 -0.038437"
+                          fullinertia="0.035549 0.029474 0.008627 -0.002117 -0.004037 0.000229"/>
+                <body name="link6" quat="1 1 0 0">
+                  <joint name="joint6" range="-0.0175 3.7525"/>
+                  <inertial mass="1.666555" pos="0.060149 -0.014117 -0.010517"
+                            fullinertia="0.001964 0.004354 0.005433 0.000109 -0.001158 0.000341"/>
+                  <body name="link7" pos="0.088 0 0" quat="1 1 0 0">
+                    <joint name="joint7" range="-2.8973 2.8973"/>
+                    <inertial mass="0.735522" pos="0.010517 -0.004252 0.061597"
+                              fullinertia="0.012516 0.010027 0.004815 -0.000428 -0.001196 -0.000741"/>
+                    <body name="hand" pos="0 0 0.107" quat="0.9238795325112867 0 0 -0.3826834323650898">
+                      <inertial mass="0.73" pos="-0.01 0 0.03"
+                                fullinertia="0.001 0.0025 0.0017 0 0 0"/>
+                      <site name="tcp" pos="0 0 0.1034" size="0.005" group="4"/>
+                      <body name="left_finger" pos="0 0 0.0584">
+                        <joint name="finger_joint1" class="panda_finger"/>
+                        <inertial mass="0.015" pos="0 0 0"
+                                  fullinertia="2.375e-6 2.375e-6 7.5e-7 0 0 0"/>
+                        <geom name="left_finger_pad" class="panda_pad" type="box" size="0.0088 0.0075 0.0092" pos="0 0.0075 0.0447"/>
+                      </body>
+                      <body name="right_finger" pos="0 0 0.0584" quat="0 0 0 1">
+                        <joint name="finger_joint2" class="panda_finger"/>
+                        <inertial mass="0.015" pos="0 0 0"
+                                  fullinertia="2.375e-6 2.375e-6 7.5e-7 0 0 0"/>
+                        <geom name="right_finger_pad" class="panda_pad" type="box" size="0.0088 0.0075 0.0092" pos="0 0.0075 0.0447"/>
+                      </body>
+                    </body>
+                  </body>
+                </body>
+              </body>
+            </body>
+          </body>
+        </body>
+      </body>
+    </body>
+  </worldbody>
+
+  <contact>
+    <!-- MuJoCo skips parent and child, unless the parent is fixed to the world. -->
+    <exclude body1="link0" body2="link1"/>
+  </contact>
+
+  <!-- Its length is half the gap, and its force is shared: 140 N here is 70 N on each finger. -->
+  <tendon>
+    <fixed name="split">
+      <joint joint="finger_joint1" coef="0.5"/>
+      <joint joint="finger_joint2" coef="0.5"/>
+    </fixed>
+  </tendon>
+
+  <equality>
+    <joint name="fingers" joint1="finger_joint1" joint2="finger_joint2" solref="0.002 1" solimp="0.99 0.999 0.001"/>
+  </equality>
+
+  <actuator>
+    <motor name="actuator1" class="panda" joint="joint1" ctrlrange="-87 87"/>
+    <motor name="actuator2" class="panda" joint="joint2" ctrlrange="-87 87"/>
+    <motor name="actuator3" class="panda" joint="joint3" ctrlrange="-87 87"/>
+    <motor name="actuator4" class="panda" joint="joint4" ctrlrange="-87 87"/>
+    <motor name="actuator5" class="panda" joint="joint5" ctrlrange="-12 12"/>
+    <motor name="actuator6" class="panda" joint="joint6" ctrlrange="-12 12"/>
+    <motor name="actuator7" class="panda" joint="joint7" ctrlrange="-12 12"/>
+    <motor name="actuator8" class="panda" tendon="split" ctrlrange="-140 140"/>
+  </actuator>
+
+  <keyframe>
+    <key name="ready" qpos="0 -0.7853981633974483 0 -2.356194490192345 0 1.5707963267948966 0.7853981633974483 0.04 0.04"/>
+  </keyframe>
+</mujoco>

@@ -1,0 +1,1 @@
+"""What the robot is: names, limits, model files and dynamics terms."""

@@ -1,0 +1,84 @@
+"""Parameters declared once: type, default, description and allowed values, with no ROS.
+
+@dataclass(frozen=True)
+class Settings(Parameters):
+    timeout: float = parameter(0.1, "Seconds to wait.", limits=(0, 60), live=True)
+"""
+
+import dataclasses
+import math
+from collections.abc import Sequence
+from typing import Any, TypeVar
+
+from panda_core.errors import ParameterError
+
+T = TypeVar("T")
+_KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
+
+
+@dataclasses.dataclass(frozen=True)
+class Rule:
+    """What one parameter means and accepts. A tuple default asks for a list of that length."""
+
+    default: Any
+    description: str
+    limits: tuple[float, float] | None
+    choices: tuple[str, ...]
+    live: bool
+
+    @property
+    def allowed(self) -> str:
+        if self.choices:
+            return "one of " + ", ".join(self.choices)
+        is_list = isinstance(self.default, tuple)
+        each = _KINDS[type(self.default[0] if is_list else self.default)]
+        if self.limits:
+            each += f" from {self.limits[0]:g} to {self.limits[1]:g}"
+        return f"a list of {len(self.default)}, each {each}" if is_list else each
+
+    def checked(self, name: str, value: Any) -> Any:
+        """`value` in the default's type; raises ParameterError if it is not allowed."""
+        try:
+            if isinstance(self.default, tuple):
+                pairs = zip(self.default, value, strict=True)
+                return tuple(self._scalar(type(default), item) for default, item in pairs)
+            return self._scalar(type(self.default), value)
+        except (TypeError, ValueError):
+            raise ParameterError(f"{name} must be {self.allowed}, not {value!r}") from None
+
+    def _scalar(self, kind: type, value: Any) -> Any:
+        if kind is float and isinstance(value, int | float) and not isinstance(value, bool):
+            value = float(value)
+        if kind is int and isinstance(value, float) and value.is_integer():
+            value = int(value)
+        if type(value) is not kind or (kind is float and not math.isfinite(value)):
+            raise TypeError
+        if self.limits and not self.limits[0] <= value <= self.limits[1]:
+            raise ValueError
+        return self.choices[self.choices.index(value.lower())] if self.choices else value
+
+
+def parameter(
+    default: T,
+    description: str,
+    *,
+    limits: tuple[float, float] | None = None,
+    choices: Sequence[str] = (),
+    live: bool = False,
+) -> T:
+    """A field of a `Parameters` dataclass. Only a `live` one can change while its node runs."""
+    rule = Rule(default, description, limits, tuple(choices), live)
+    return dataclasses.field(default=default, metadata={"rule": rule})
+
+
+@dataclasses.dataclass(frozen=True)
+class Parameters:
+    """Base of a frozen dataclass of `parameter` fields. An instance is always valid."""
+
+    def __post_init__(self) -> None:
+        for name, rule in self.rules().items():
+            object.__setattr__(self, name, rule.checked(name, getattr(self, name)))
+
+    @classmethod
+    def rules(cls) -> dict[str, Rule]:
+        return {field.name: field.metadata["rule"] for field in dataclasses.fields(cls)}

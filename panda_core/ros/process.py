@@ -1,0 +1,52 @@
+"""A node's life as a process: a bad start is one line, and Ctrl-C is a quiet end."""
+
+import signal
+import sys
+from collections.abc import Callable
+from typing import TypeVar
+
+import rclpy
+from rclpy.impl.implementation_singleton import rclpy_implementation
+from rclpy.node import Node
+from rclpy.signals import SignalHandlerOptions, install_signal_handlers
+
+from panda_core.errors import PandaError
+
+N = TypeVar("N", bound=Node)
+_BAD_START = (
+    PandaError,
+    rclpy_implementation.RCLError,
+    rclpy_implementation.RCLInvalidROSArgsError,
+    rclpy_implementation.UnknownROSArgsError,
+)
+
+
+def run_node(create: Callable[[], N], spin: Callable[[N], None] = rclpy.spin) -> None:
+    """Start ROS, create a node and spin it until SIGINT or SIGTERM."""
+    # Start-up may sit in compiled code for seconds, where only the default action is prompt.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    try:
+        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+        node = create()
+    except _BAD_START as error:
+        sys.exit("error: " + " ".join(str(error).split()))
+
+    # From here a signal only shuts the context down, so a second one cannot cut the clean-up.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    install_signal_handlers(SignalHandlerOptions.ALL)
+    try:
+        until_shutdown(lambda: spin(node))
+    finally:
+        rclpy.try_shutdown()
+        node.destroy_node()
+
+
+def until_shutdown(work: Callable[[], None]) -> None:
+    """Run `work`, and let it end quietly if ROS is shut down under it."""
+    try:
+        work()
+    except Exception:
+        # Which error a dying context raises depends on the rclpy call that it interrupts.
+        if rclpy.ok():
+            raise

@@ -1,0 +1,1 @@
+"""Programs built on the nodes: the installed commands and the demo."""

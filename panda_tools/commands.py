@@ -1,0 +1,25 @@
+"""The installed commands. Each imports its program late, so Ctrl-C is quiet from the start."""
+
+import importlib
+import signal
+import sys
+
+
+def _start(module: str) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    try:
+        program = importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        sys.exit(
+            f"error: {error}. Source ROS 2 and install the README's requirements, "
+            "or start this through `./run ros`"
+        )
+    sys.exit(program.main())
+
+
+def sim_com_node() -> None:
+    _start("sim_com_node.node")
+
+
+def ik_node() -> None:
+    _start("trac_ik_py.node")

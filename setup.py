@@ -1,0 +1,32 @@
+"""One description of the package for both colcon and pip."""
+
+from glob import glob
+
+from setuptools import find_packages, setup
+
+NAME = "panda_mujoco"
+PACKAGES = ["panda_core", "trac_ik_py", "sim_com_node", "panda_tools"]
+SHARED_FOLDERS = ["config", "examples", "launch", "mjcf", "urdf"]
+COMMANDS = ["sim_com_node", "ik_node"]
+
+setup(
+    name=NAME,
+    version="0.1.0",
+    description="Simulate and control the Franka Panda with MuJoCo and ROS 2",
+    license="Apache-2.0",
+    python_requires=">=3.10",
+    packages=find_packages(include=[*PACKAGES, *(f"{name}.*" for name in PACKAGES)]),
+    data_files=[
+        ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
+        (f"share/{NAME}", ["package.xml"]),
+        *((f"share/{NAME}/{folder}", sorted(glob(f"{folder}/*.*"))) for folder in SHARED_FOLDERS),
+    ],
+    install_requires=["numpy", "mujoco>=3.17,<5", "numba", "pyyaml"],
+    extras_require={"meshes": ["example-robot-data", "trimesh", "pycollada"]},
+    entry_points={
+        "console_scripts": [
+            f"{name} = panda_tools.commands:{name.replace('-', '_')}" for name in COMMANDS
+        ]
+    },
+    zip_safe=False,
+)

@@ -1,0 +1,24 @@
+"""Fast inverse kinematics for any URDF chain, by the method of TRAC-IK. It needs no ROS."""
+
+from trac_ik_py.chain import Chain
+from trac_ik_py.errors import ChainError, InputError, TracIKError, UnknownLinkError, UrdfError
+from trac_ik_py.result import Reason, Result
+from trac_ik_py.solver import TracIK
+from trac_ik_py.tree import Joint, Mimic, Tree
+from trac_ik_py.urdf import read_urdf
+
+__all__ = [
+    "Chain",
+    "ChainError",
+    "InputError",
+    "Joint",
+    "Mimic",
+    "Reason",
+    "Result",
+    "TracIK",
+    "TracIKError",
+    "Tree",
+    "UnknownLinkError",
+    "UrdfError",
+    "read_urdf",
+]

@@ -1,0 +1,166 @@
+"""The joints between two links of a tree, packed for the kernels."""
+
+import math
+from itertools import takewhile
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from trac_ik_py.errors import ChainError
+from trac_ik_py.inputs import as_array, configuration_error
+from trac_ik_py.kernels import layout
+from trac_ik_py.kernels.kinematics import evaluate
+from trac_ik_py.kernels.layout import Array, Records
+from trac_ik_py.transforms import inverse, pose_from_rpy, pose_with_z_along
+from trac_ik_py.tree import Joint, Mimic, Tree
+
+# A joint on the way from base to tip, and whether it is crossed from parent to child.
+Crossing = tuple[Joint, bool]
+
+
+class Chain:
+    """The kinematics from any link of a tree to any other.
+
+    Attributes:
+        base_link: The link in whose frame poses are given.
+        tip_link: The link whose pose is meant.
+        joint_names: The independent joints, from base to tip: the order of every `q`. A mimic
+            joint is represented by the joint that drives it, even if that is off the chain.
+        segments: The geometry, as an array of `layout.SEGMENT`.
+        limits: The limits, as an array of `layout.LIMIT`, narrowed to keep the chain's mimic
+            joints inside their own.
+    """
+
+    def __init__(self, tree: Tree, base_link: str, tip_link: str) -> None:
+        path = _path(tree, base_link, tip_link)
+        moving = [joint for joint, _ in path if joint.moves]
+        self.base_link = base_link
+        self.tip_link = tip_link
+        self.joint_names = tuple(dict.fromkeys(tree.driver(joint).joint for joint in moving))
+        self.segments = _segments(tree, path, self.joint_names)
+        self.limits: Records = np.array(
+            [_limit(tree, name, moving) for name in self.joint_names], layout.LIMIT
+        )
+
+    @property
+    def lower(self) -> Array:
+        """The lower limits, read-only; minus infinity for a continuous joint."""
+        return _read_only(self.limits["lower"])
+
+    @property
+    def upper(self) -> Array:
+        """The upper limits, read-only; infinity for a continuous joint."""
+        return _read_only(self.limits["upper"])
+
+    def mid_range(self) -> Array:
+        """Return the middle of each joint's range, or the value nearest zero if it has none."""
+        ranges = zip(self.lower.tolist(), self.upper.tolist(), strict=True)
+        return np.array(
+            [
+                (a + b) / 2 if b - a < layout.MAX_MAGNITUDE else min(max(0.0, a), b)
+                for a, b in ranges
+            ]
+        )
+
+    def fk(self, q: ArrayLike) -> Array:
+        """Return the tip's 4x4 pose in the base's frame. `q` may be outside the limits."""
+        return self._evaluate(q)[0]
+
+    def jacobian(self, q: ArrayLike) -> Array:
+        """Return the 6xN Jacobian: the tip's linear, then angular velocity, in the base's axes."""
+        return np.ascontiguousarray(self._evaluate(q)[1]["column"].T)
+
+    def reach(self) -> tuple[Array, float]:
+        """Return the centre and radius of a sphere, in the base's frame, that holds the tip."""
+        offsets = self.segments["origin"][:, :3, 3]
+        radius = np.linalg.norm(offsets[1:], axis=1).sum()
+        for slide in self.segments[self.segments["motion"] == layout.SLIDE]:
+            lower, upper, _ = self.limits[slide["variable"]]
+            rate = slide["multiplier"]
+            radius += abs(slide["offset"]) + (abs(rate) * max(-lower, upper) if rate else 0.0)
+        return offsets[0].copy(), float(radius)
+
+    def _evaluate(self, q: ArrayLike) -> tuple[Array, Records]:
+        q = as_array(q, self.limits.shape, "q")
+        if not all(abs(value) <= layout.MAX_MAGNITUDE for value in q.tolist()):
+            raise configuration_error(q, "q")
+        pose, variables = np.empty((4, 4)), np.empty(len(q), layout.VARIABLE)
+        variables["q"] = q
+        evaluate(self.segments, variables, pose)
+        return pose, variables
+
+
+def _read_only(array: Array) -> Array:
+    copy = array.copy()
+    copy.flags.writeable = False
+    return copy
+
+
+def _path(tree: Tree, base_link: str, tip_link: str) -> list[Crossing]:
+    """Go up from the base to the last link that it shares with the tip, then down to the tip."""
+    up, down = tree.joints_to(base_link), tree.joints_to(tip_link)
+    shared = len(list(takewhile(lambda pair: pair[0] is pair[1], zip(up, down, strict=False))))
+    path = [(joint, False) for joint in reversed(up[shared:])]
+    path += [(joint, True) for joint in down[shared:]]
+    for joint, _ in path:
+        if not joint.moves and joint.type != "fixed":
+            raise ChainError(
+                f"joint '{joint.name}', between '{base_link}' and '{tip_link}', is {joint.type}; "
+                "a chain takes revolute, continuous, prismatic and fixed joints"
+            )
+    return path
+
+
+def _segments(tree: Tree, path: list[Crossing], joint_names: tuple[str, ...]) -> Records:
+    """Fold everything that is constant between two motions into one pose."""
+    variable_of = {name: index for index, name in enumerate(joint_names)}
+    segments = []
+    constant = np.eye(4)
+    for joint, forwards in path:
+        origin = pose_from_rpy(joint.xyz, joint.rpy)
+        if forwards:
+            constant = constant @ origin
+        if joint.moves:
+            driver = tree.driver(joint)
+            sign = 1.0 if forwards else -1.0
+            motion = layout.SLIDE if joint.type == "prismatic" else layout.TURN
+            aligned = pose_with_z_along(joint.axis)
+            law = variable_of[driver.joint], sign * driver.multiplier, sign * driver.offset
+            segments.append((constant @ aligned, motion, *law))
+            constant = aligned.T
+        if not forwards:
+            constant = constant @ inverse(origin)
+    segments.append((constant, layout.FIXED, 0, 0.0, 0.0))
+    return np.array(segments, layout.SEGMENT)
+
+
+def _limit(tree: Tree, name: str, moving: list[Joint]) -> tuple[float, float, bool]:
+    """Combine the limits of an independent joint with those of the joints that it drives."""
+    leader = tree.joint_by_name[name]
+    lower, upper, periodic = leader.lower, leader.upper, leader.type != "prismatic"
+    for joint in moving:
+        driver = tree.driver(joint)
+        if driver.joint != name or joint is leader:
+            continue
+        low, high = _driver_range(joint, driver)
+        lower, upper = max(lower, low), min(upper, high)
+        periodic &= joint.type != "prismatic" and driver.multiplier % 1 == 0
+        if lower > upper:
+            raise ChainError(f"no position of '{name}' keeps its mimic '{joint.name}' in limits")
+    return lower, upper, periodic
+
+
+def _driver_range(joint: Joint, driver: Mimic) -> tuple[float, float]:
+    """Return the positions of the driver that keep a mimic joint inside its limits."""
+
+    def allows(q: float) -> bool:
+        return joint.lower <= driver.multiplier * q + driver.offset <= joint.upper
+
+    if driver.multiplier == 0.0:
+        return (-math.inf, math.inf) if allows(0.0) else (math.inf, -math.inf)
+    low, high = sorted(
+        (end - driver.offset) / driver.multiplier for end in (joint.lower, joint.upper)
+    )
+    # Rounding can leave an end just outside.
+    margin = 1e-12 / abs(driver.multiplier)
+    return low if allows(low) else low + margin, high if allows(high) else high - margin

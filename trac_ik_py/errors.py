@@ -1,0 +1,29 @@
+"""What this package raises. A pose that cannot be reached is a result, never an error."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class TracIKError(ValueError):
+    """Base class of every error of this package."""
+
+
+class UrdfError(TracIKError):
+    """The robot description cannot be read, or is not a kinematic tree."""
+
+
+class ChainError(TracIKError):
+    """The joints between two links do not make a chain that can be solved."""
+
+
+class UnknownLinkError(ChainError):
+    """The robot has no link of that name."""
+
+
+class InputError(TracIKError):
+    """A pose, configuration, bound or setting is not valid."""
+
+
+def nearest_names(name: str, known: Iterable[str]) -> str:
+    """List the known names that are most like `name`, for an error message."""
+    return ", ".join(get_close_matches(str(name)[:200], list(known), n=3, cutoff=0.0))

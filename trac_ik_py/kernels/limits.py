@@ -1,0 +1,51 @@
+"""Joint limits: bringing a value inside them, and drawing one between them."""
+
+import math
+
+import numpy as np
+
+from trac_ik_py.kernels.jit import kernel
+from trac_ik_py.kernels.layout import MAX_MAGNITUDE, Record
+
+FULL_TURN = 2.0 * math.pi
+
+# Knuth's linear congruential generator: one word of state, and the same draws on every machine.
+_MULTIPLIER = np.uint64(6364136223846793005)
+_INCREMENT = np.uint64(1442695040888963407)
+
+
+@kernel
+def clamp(q: float, limit: Record) -> float:
+    """Return the nearest value inside the limits."""
+    return min(max(q, limit.lower), limit.upper)
+
+
+@kernel
+def is_inside(q: float, limit: Record) -> bool:
+    """Tell whether the limits allow q."""
+    return bool(limit.lower <= q <= limit.upper)
+
+
+@kernel
+def turn_towards(q: float, centre: float, limit: Record) -> float:
+    """Add the whole turns that bring q nearest to `centre`, if the limits allow the result."""
+    turned = q + FULL_TURN * np.rint((centre - q) / FULL_TURN)
+    return turned if limit.periodic and is_inside(turned, limit) else q
+
+
+@kernel
+def wrap(q: float, limit: Record) -> float:
+    """Bring q inside the limits by whole turns, or leave it as it is."""
+    if is_inside(q, limit):
+        return q
+    inwards = limit.lower + math.pi if q < limit.lower else limit.upper - math.pi
+    return turn_towards(q, inwards, limit)
+
+
+@kernel
+def draw(search: Record, limit: Record, seed: float) -> float:
+    """Draw a value between the limits. A missing limit counts as a whole turn from the seed."""
+    search.random_state = search.random_state * _MULTIPLIER + _INCREMENT
+    lower = limit.lower if limit.lower > -MAX_MAGNITUDE else seed - FULL_TURN
+    upper = limit.upper if limit.upper < MAX_MAGNITUDE else seed + FULL_TURN
+    return clamp(lower + (upper - lower) * (search.random_state * 2.0**-64), limit)

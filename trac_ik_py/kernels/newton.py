@@ -1,0 +1,102 @@
+"""One Newton step along the damped pseudo-inverse: dq = -Jᵀ (J Jᵀ + λ I)⁻¹ residual."""
+
+from trac_ik_py.kernels.jit import kernel
+from trac_ik_py.kernels.layout import Array, Record, Records
+from trac_ik_py.kernels.limits import clamp, is_inside, wrap
+
+# λ follows the cost: short steps far from the goal, quadratic convergence near it.
+DAMPING_PER_COST = 0.05
+# Keeps J Jᵀ + λ I invertible at a singularity, and with fewer than six joints.
+MIN_DAMPING = 1e-12
+
+
+@kernel
+def add_outer_product(matrix: Array, sign: float, column: Array) -> None:
+    """Add sign * column columnᵀ to the lower triangle of a 6x6 matrix."""
+    for i in range(6):
+        entry = sign * column[i]
+        for j in range(i + 1):
+            matrix[i, j] += entry * column[j]
+
+
+@kernel
+def factorise(matrix: Array, factor: Array) -> None:
+    """Factorise a 6x6 matrix, given by its lower triangle, as L D Lᵀ.
+
+    `factor` gets L below its diagonal, 1 / D on it, and D Lᵀ above it.
+    """
+    for i in range(6):
+        for j in range(i + 1):
+            entry = matrix[i, j]
+            for k in range(j):
+                entry -= factor[i, k] * factor[k, j]
+            if j < i:
+                factor[j, i] = entry
+                factor[i, j] = entry * factor[j, j]
+            else:
+                factor[i, i] = 1.0 / entry
+
+
+@kernel
+def substitute(factor: Array, b: Array, x: Array) -> None:
+    """Solve L D Lᵀ x = b."""
+    for i in range(6):
+        entry = b[i]
+        for k in range(i):
+            entry -= factor[i, k] * x[k]
+        x[i] = entry
+    for i in range(5, -1, -1):
+        entry = x[i] * factor[i, i]
+        for k in range(i + 1, 6):
+            entry -= factor[k, i] * x[k]
+        x[i] = entry
+
+
+@kernel
+def set_normal_matrix(search: Record, variables: Records, damping: float) -> None:
+    """Set J Jᵀ + λ I, with every joint free."""
+    for i in range(6):
+        for j in range(6):
+            search.normal[i, j] = damping if i == j else 0.0
+    for variable in variables:
+        variable.pinned = False
+        add_outer_product(search.normal, 1.0, variable.column)
+
+
+@kernel
+def pin(search: Record, variable: Record, q: float) -> None:
+    """Fix a joint's step at q, and leave what remains of the residual to the others."""
+    variable.pinned = True
+    variable.next = q
+    add_outer_product(search.normal, -1.0, variable.column)
+    for axis in range(6):
+        search.residual[axis] += (q - variable.q) * variable.column[axis]
+
+
+@kernel
+def propose_step(search: Record, variables: Records, limits: Records) -> bool:
+    """Set the free joints' `next`, and pin those that pass a limit. Tell whether none did."""
+    factorise(search.normal, search.factor)
+    substitute(search.factor, search.residual, search.force)
+    feasible = True
+    for index, variable in enumerate(variables):
+        if variable.pinned:
+            continue
+        step = 0.0
+        for axis in range(6):
+            step -= variable.column[axis] * search.force[axis]
+        variable.next = wrap(variable.q + step, limits[index])
+        if not is_inside(variable.next, limits[index]):
+            pin(search, variable, clamp(variable.next, limits[index]))
+            feasible = False
+    return feasible
+
+
+@kernel
+def newton_step(search: Record, variables: Records, limits: Records, cost: float) -> None:
+    """Move q by one step that stays inside the limits. Uses up the residual."""
+    set_normal_matrix(search, variables, DAMPING_PER_COST * cost + MIN_DAMPING)
+    while not propose_step(search, variables, limits):
+        pass  # Each round pins another joint, so this ends.
+    for variable in variables:
+        variable.q = variable.next

@@ -1,0 +1,128 @@
+"""Vectors and frames as tuples, which live in registers."""
+
+import math
+
+from trac_ik_py.kernels.jit import kernel
+from trac_ik_py.kernels.layout import Array
+
+Vector = tuple[float, float, float]
+Frame = tuple[Vector, Vector, Vector, Vector]  # the x, y and z axes, then the position
+
+IDENTITY: Frame = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0), (0.0, 0.0, 0.0))
+
+
+@kernel
+def add(a: Vector, b: Vector) -> Vector:
+    """Return a + b."""
+    return a[0] + b[0], a[1] + b[1], a[2] + b[2]
+
+
+@kernel
+def scale(factor: float, a: Vector) -> Vector:
+    """Return factor * a."""
+    return factor * a[0], factor * a[1], factor * a[2]
+
+
+@kernel
+def add_scaled(a: Vector, factor: float, b: Vector) -> Vector:
+    """Return a + factor * b."""
+    return a[0] + factor * b[0], a[1] + factor * b[1], a[2] + factor * b[2]
+
+
+@kernel
+def dot(a: Vector, b: Vector) -> float:
+    """Return a · b."""
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+
+
+@kernel
+def cross(a: Vector, b: Vector) -> Vector:
+    """Return the cross product of a and b."""
+    return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
+
+
+@kernel
+def rotate(frame: Frame, a: Vector) -> Vector:
+    """Express a direction, given in `frame`, in that frame's parent."""
+    return add_scaled(add_scaled(scale(a[0], frame[0]), a[1], frame[1]), a[2], frame[2])
+
+
+@kernel
+def compose(a: Frame, b: Frame) -> Frame:
+    """Return the product of two poses."""
+    return rotate(a, b[0]), rotate(a, b[1]), rotate(a, b[2]), add(a[3], rotate(a, b[3]))
+
+
+@kernel
+def invert(frame: Frame) -> Frame:
+    """Return the inverse of a pose."""
+    x, y, z, p = frame
+    position = -dot(x, p), -dot(y, p), -dot(z, p)
+    return (x[0], y[0], z[0]), (x[1], y[1], z[1]), (x[2], y[2], z[2]), position
+
+
+@kernel
+def turn_about_z(frame: Frame, angle: float) -> Frame:
+    """Turn a frame about its own z axis."""
+    x, y, z, position = frame
+    sin, cos = math.sin(angle), math.cos(angle)
+    return add_scaled(scale(cos, x), sin, y), add_scaled(scale(cos, y), -sin, x), z, position
+
+
+@kernel
+def slide_along_z(frame: Frame, distance: float) -> Frame:
+    """Move a frame along its own z axis."""
+    x, y, z, position = frame
+    return x, y, z, add_scaled(position, distance, z)
+
+
+@kernel
+def rotation_vector(frame: Frame) -> Vector:
+    """Return the frame's rotation as its axis times its angle, which is at most π."""
+    x, y, z, _ = frame
+    # Each branch gives a multiple of the quaternion (w, v) that is far from zero.
+    trace = x[0] + y[1] + z[2]
+    if trace > 0.0:
+        w, v = 1.0 + trace, (y[2] - z[1], z[0] - x[2], x[1] - y[0])
+    elif x[0] >= y[1] and x[0] >= z[2]:
+        w, v = y[2] - z[1], (1.0 + 2.0 * x[0] - trace, x[1] + y[0], x[2] + z[0])
+    elif y[1] >= z[2]:
+        w, v = z[0] - x[2], (x[1] + y[0], 1.0 + 2.0 * y[1] - trace, y[2] + z[1])
+    else:
+        w, v = x[1] - y[0], (x[2] + z[0], y[2] + z[1], 1.0 + 2.0 * z[2] - trace)
+    length = math.sqrt(dot(v, v))
+    if length == 0.0:
+        return v
+    return scale(2.0 * math.atan(length / w) / length, v)
+
+
+@kernel
+def load_frame(pose: Array) -> Frame:
+    """Read a 4x4 pose."""
+    return (
+        (pose[0, 0], pose[1, 0], pose[2, 0]),
+        (pose[0, 1], pose[1, 1], pose[2, 1]),
+        (pose[0, 2], pose[1, 2], pose[2, 2]),
+        (pose[0, 3], pose[1, 3], pose[2, 3]),
+    )
+
+
+@kernel
+def store_frame(frame: Frame, pose: Array) -> None:
+    """Write a 4x4 pose."""
+    for index in range(4):
+        pose[0, index], pose[1, index], pose[2, index] = frame[index]
+        pose[3, index] = index == 3
+
+
+@kernel
+def load_twist(twist: Array) -> tuple[Vector, Vector]:
+    """Read the linear and the angular half of a six-vector."""
+    return (twist[0], twist[1], twist[2]), (twist[3], twist[4], twist[5])
+
+
+@kernel
+def store_twist(linear: Vector, angular: Vector, twist: Array) -> None:
+    """Write the linear and the angular half of a six-vector."""
+    twist[0], twist[1], twist[2] = linear
+    twist[3], twist[4], twist[5] = angular

@@ -1,0 +1,27 @@
+"""Compile the default kernels ahead of their first use: `python -m trac_ik_py.warmup`."""
+
+import time
+
+from trac_ik_py.chain import Chain
+from trac_ik_py.solver import TracIK
+from trac_ik_py.tree import Joint, Tree
+
+
+def warm_up() -> None:
+    """Compile the kernels, or load them from the cache. The same ones serve every robot."""
+    tree = Tree(("base", "tip"), (Joint("hinge", "continuous", "base", "tip", axis=(0, 0, 1)),))
+    solver = TracIK(Chain(tree, "base", "tip"), timeout=1e-9)
+    # The hinge cannot tilt the tip, so this search outlasts its first slice and is resumed.
+    solver.solve(solver.fk([0.0])[[1, 2, 0, 3]])
+
+
+def main() -> None:
+    """Warm up, and say how long it took."""
+    print("Preparing the IK kernels (compiled once, then cached)...", flush=True)
+    start = time.perf_counter()
+    warm_up()
+    print(f"The IK kernels are ready after {time.perf_counter() - start:.1f} s.")
+
+
+if __name__ == "__main__":
+    main()

@@ -4,6 +4,7 @@ from trac_ik_py.chain import Chain
 from trac_ik_py.errors import ChainError, InputError, TracIKError, UnknownLinkError, UrdfError
 from trac_ik_py.result import Reason, Result
 from trac_ik_py.solver import TracIK
+from trac_ik_py.transforms import pose_from_wxyz, wxyz_from_pose
 from trac_ik_py.tree import Joint, Mimic, Tree
 from trac_ik_py.urdf import read_urdf
 
@@ -20,5 +21,7 @@ __all__ = [
     "Tree",
     "UnknownLinkError",
     "UrdfError",
+    "pose_from_wxyz",
     "read_urdf",
+    "wxyz_from_pose",
 ]

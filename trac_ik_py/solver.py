@@ -22,7 +22,7 @@ SOLVE_TYPES = ("speed",)
 SLICE = 256
 
 _NO_BOUNDS = np.zeros(6)
-_REASON_SOLVED = Reason.SOLVED  # Looking a member up takes as long as a part of the solve.
+_REASON_SOLVED = Reason.SOLVED  # An enum's members are slow to look up.
 
 
 class TracIK:
@@ -172,11 +172,13 @@ class TracIK:
         chain = self._chain
         deadline = time.thread_time() + timeout
         while True:
-            status, *progress = resume(chain.segments, chain.limits, state, variables, SLICE, q)
-            if status == SOLVED:
-                return Result(True, q, Reason.SOLVED, *progress)
-            if time.thread_time() >= deadline:
-                return Result(False, q, Reason.OUT_OF_TIME, *progress)
+            status, position_error, rotation_error, iterations = resume(
+                chain.segments, chain.limits, state, variables, SLICE, q
+            )
+            solved = status == SOLVED
+            if solved or time.thread_time() >= deadline:
+                reason = Reason.SOLVED if solved else Reason.OUT_OF_TIME
+                return Result(solved, q, reason, position_error, rotation_error, iterations)
 
 
 def _refusal(status: int, pose: Array, seed: Array, bounds: Array) -> InputError:

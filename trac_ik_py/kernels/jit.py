@@ -9,7 +9,7 @@ import numba
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_OPTIONS = {
+_OPTIONS: dict[str, Any] = {
     "nogil": True,
     "error_model": "numpy",
     # Fused multiply-add only: the other fast-math flags would drop the checks for NaN.
@@ -25,8 +25,8 @@ _DIGEST = hashlib.sha256(_SOURCES).hexdigest()[:16]
 
 def kernel(function: Function) -> Function:
     """Compile a function that kernels call. It is inlined, and cached, with them."""
-    compiler = numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
-    return cast(Function, compiler(function))
+    options = _OPTIONS | {"forceinline": True, "no_cpython_wrapper": True}
+    return cast(Function, numba.njit(**options)(function))
 
 
 def entry_point(function: Function) -> Function:

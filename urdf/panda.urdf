@@ -11,6 +11,20 @@
       <mass value="0.629769"/>
       <inertia ixx="0.00315" iyy="0.00388" izz="0.004285" ixy="8.2904e-7" ixz="0.00015" iyz="8.2299e-6"/>
     </inertial>
+    <visual><origin xyz="0 0 0.068"/><geometry><cylinder radius="0.0617" length="0.136"/></geometry><material name="panda_white"/></visual>
+    <visual><origin xyz="-0.02 0 0.02775"/><geometry><cylinder radius="0.093" length="0.0555"/></geometry><material name="panda_white"/></visual>
+    <visual><origin xyz="-0.1037 0 0.01"/><geometry><box size="0.0924 0.1356 0.02"/></geometry><material name="panda_dark"/></visual>
+    <visual><origin xyz="-0.02495 0 0.06445" rpy="0 1.44738 0"/><geometry><cylinder radius="0.0757" length="0.0398"/></geometry><material name="panda_white"/></visual>
+    <visual><origin xyz="-0.0447 0 0.062"/><geometry><sphere radius="0.0757"/></geometry><material name="panda_white"/></visual>
+    <visual><origin xyz="-0.0052 0 0.0669"/><geometry><sphere radius="0.0757"/></geometry><material name="panda_white"/></visual>
+    <visual><origin xyz="-0.058 0 0.02865"/><geometry><cylinder radius="0.0869" length="0.0573"/></geometry><material name="panda_white"/></visual>
+    <collision><origin xyz="0 0 0.068"/><geometry><cylinder radius="0.0617" length="0.136"/></geometry></collision>
+    <collision><origin xyz="-0.02 0 0.02775"/><geometry><cylinder radius="0.093" length="0.0555"/></geometry></collision>
+    <collision><origin xyz="-0.1037 0 0.01"/><geometry><box size="0.0924 0.1356 0.02"/></geometry></collision>
+    <collision><origin xyz="-0.02495 0 0.06445" rpy="0 1.44738 0"/><geometry><cylinder radius="0.0757" length="0.0398"/></geometry></collision>
+    <collision><origin xyz="-0.0447 0 0.062"/><geometry><sphere radius="0.0757"/></geometry></collision>
+    <collision><origin xyz="-0.0052 0 0.0669"/><geometry><sphere radius="0.0757"/></geometry></collision>
+    <collision><origin xyz="-0.058 0 0.02865"/><geometry><cylinder radius="0.0869" length="0.0573"/></geometry></collision>
   </link>
 
   <joint name="panda_joint1" type="revolute">
@@ -27,6 +41,20 @@
       <mass value="4.970684"/>
       <inertia ixx="0.70337" iyy="0.70661" izz="0.009117" ixy="-0.000139" ixz="0.006772" iyz="0.019169"/>
     </inertial>
+    <visual><origin xyz="0 0 -0.1711"/><geometry><cylinder radius="0.0567" length="0.0418"/></geometry><material name="panda_white"/></visual>
+    <visual><origin xyz="0 -0.02135 -0.06415" rpy="0 0.20839 -1.5708"/><geometry><cylinder radius="0.061" length="0.13195"/></geometry><material name="panda_white"/></visual>
+    <visual><origin xyz="0 -0.0077 -0.1287"/><geometry><sphere radius="0.061"/></geometry><material name="panda_white"/></visual>
+    <visual><origin xyz="0 -0.035 0.0004"/><geometry><sphere radius="0.061"/></geometry><material name="panda_white"/></visual>
+    <visual><origin xyz="0 -0.04735 -0.07025" rpy="0 0.37016 -1.5708"/><geometry><cylinder radius="0.0537" length="0.14899"/></geometry><material name="panda_white"/></visual>
+    <visual><origin xyz="0 -0.0204 -0.1397"/><geometry><sphere radius="0.0537"/></geometry><material name="panda_white"/></visual>
+    <visual><origin xyz="0 -0.0743 -0.0008"/><geometry><sphere radius="0.0537"/></geometry><material name="panda_white"/></visual>
+    <collision><origin xyz="0 0 -0.1711"/><geometry><cylinder radius="0.0567" length="0.0418"/></geometry></collision>
+    <collision><origin xyz="0 -0.02135 -0.06415" rpy="0 0.20839 -1.5708"/><geometry><cylinder radius="0.061" length="0.13195"/></geometry></collision>
+    <collision><origin xyz="0 -0.0077 -0.1287"/><geometry><sphere radius="0.061"/></geometry></collision>
+    <collision><origin xyz="0 -0.035 0.0004"/><geometry><sphere radius="0.061"/></geometry></collision>
+    <collision><origin xyz="0 -0.04735 -0.07025" rpy="0 0.37016 -1.5708"/><geometry><cylinder radius="0.0537" length="0.14899"/></geometry></collision>
+    <collision><origin xyz="0 -0.0204 -0.1397"/><geometry><sphere radius="0.0537"/></geometry></collision>
+    <collision><origin xyz="0 -0.0743 -0.0008"/><geometry><sphere radius="0.0537"/></geometry></collision>
   </link>
 
   <joint name="panda_joint2" type="revolute">
@@ -43,6 +71,20 @@
       <mass value="0.646926"/>
       <inertia ixx="0.007962" iyy="0.02811" izz="0.025995" ixy="-0.003925" ixz="0.010254" iyz="0.000704"/>
     </inertial>
+    <visual><origin xyz="0 -0.1568 0" rpy="0 1.5708 1.5708"/><geometry><cylinder radius="0.0567" length="0.0744"/></geometry><material name="panda_white"/></visual>
+    <visual><origin xyz="0 -0.06825 0.02365" rpy="0 1.39036 1.5708"/><geometry><cylinder radius="0.0617" length="0.13875"/></geometry><material name="panda_white"/></visual>
+    <visual><origin xyz="0 -0.1365 0.0112"/><geometry><sphere radius="0.0617"/></geometry><material name="panda_white"/></visual>
+    <visual><origin xyz="0 0 0.0361"/><geometry><sphere radius="0.0617"/></geometry><material name="panda_white"/></visual>
+    <visual><origin xyz="0 -0.0563 0.05495" rpy="0 1.188 1.5708"/><geometry><cylinder radius="0.0512" length="0.12182"/></geometry><material name="panda_white"/></visual>
+    <visual><origin xyz="0 -0.1128 0.0322"/><geometry><sphere radius="0.0512"/></geometry><material name="panda_white"/></visual>
+    <visual><origin xyz="0 0.0002 0.0777"/><geometry><sphere radius="0.0512"/></geometry><material name="panda_white"/></visual>
+    <collision><origin xyz="0 -0.1568 0" rpy="0 1.5708 1.5708"/><geometry><cylinder radius="0.0567" length="0.0744"/></geometry></collision>
+    <collision><origin xyz="0 -0.06825 0.02365" rpy="0 1.39036 1.5708"/><geometry><cylinder radius="0.0617" length="0.13875"/></geometry></collision>
+    <collision><origin xyz="0 -0.1365 0.0112"/><geometry><sphere radius="0.0617"/></geometry></collision>
+    <collision><origin xyz="0 0 0.0361"/><geometry><sphere radius="0.0617"/></geometry></collision>
+    <collision><origin xyz="0 -0.0563 0.05495" rpy="0 1.188 1.5708"/><geometry><cylinder radius="0.0512" length="0.12182"/></geometry></collision>
+    <collision><origin xyz="0 -0.1128 0.0322"/><geometry><sphere radius="0.0512"/></geometry></collision>
+    <collision><origin xyz="0 0.0002 0.0777"/><geometry><sphere radius="0.0512"/></geometry></collision>
   </link>
 
   <joint name="panda_joint3" type="revolute">
@@ -59,6 +101,20 @@
       <mass value="3.228604"/>
       <inertia ixx="0.037242" iyy="0.036155" izz="0.01083" ixy="-0.004761" ixz="-0.011396" iyz="-0.012805"/>
     </inertial>
+    <visual><origin xyz="0 0 -0.0995"/><geometry><cylinder radius="0.0575" length="0.043"/></geometry><material name="panda_white"/></visual>
+    <visual><origin xyz="0.05345 0.0324 -0.03545" rpy="0 0.78253 0.61895"/><geometry><cylinder radius="0.0625" length="0.08898"/></geometry><material name="panda_white"/></visual>
+    <visual><origin xyz="0.0279 0.0142 -0.067"/><geometry><sphere radius="0.0625"/></geometry><material name="panda_white"/></visual>
+    <visual><origin xyz="0.079 0.0506 -0.0039"/><geometry><sphere radius="0.0625"/></geometry><material name="panda_white"/></visual>
+    <visual><origin xyz="0.04765 0.0194 -0.03375" rpy="0 0.85562 0.41203"/><geometry><cylinder radius="0.0617" length="0.09989"/></geometry><material name="panda_white"/></visual>
+    <visual><origin xyz="0.0131 0.0043 -0.0665"/><geometry><sphere radius="0.0617"/></geometry><material name="panda_white"/></visual>
+    <visual><origin xyz="0.0822 0.0345 -0.001"/><geometry><sphere radius="0.0617"/></geometry><material name="panda_white"/></visual>
+    <collision><origin xyz="0 0 -0.0995"/><geometry><cylinder radius="0.0575" length="0.043"/></geometry></collision>
+    <collision><origin xyz="0.05345 0.0324 -0.03545" rpy="0 0.78253 0.61895"/><geometry><cylinder radius="0.0625" length="0.08898"/></geometry></collision>
+    <collision><origin xyz="0.0279 0.0142 -0.067"/><geometry><sphere radius="0.0625"/></geometry></collision>
+    <collision><origin xyz="0.079 0.0506 -0.0039"/><geometry><sphere radius="0.0625"/></geometry></collision>
+    <collision><origin xyz="0.04765 0.0194 -0.03375" rpy="0 0.85562 0.41203"/><geometry><cylinder radius="0.0617" length="0.09989"/></geometry></collision>
+    <collision><origin xyz="0.0131 0.0043 -0.0665"/><geometry><sphere radius="0.0617"/></geometry></collision>
+    <collision><origin xyz="0.0822 0.0345 -0.001"/><geometry><sphere radius="0.0617"/></geometry></collision>
   </link>
 
   <joint name="panda_joint4" type="revolute">
@@ -75,6 +131,20 @@
       <mass value="3.587895"/>
       <inertia ixx="0.025853" iyy="0.019552" izz="0.028323" ixy="0.007796" ixz="-0.001332" iyz="0.008641"/>
     </inertial>
+    <visual><origin xyz="-0.0825 0.10115 0" rpy="0 1.5708 -1.5708"/><geometry><cylinder radius="0.0574" length="0.0457"/></geometry><material name="panda_white"/></visual>
+    <visual><origin xyz="-0.0417 0.0422 0.02085" rpy="0 1.23594 -0.7854"/><geometry><cylinder radius="0.0655" length="0.07577"/></geometry><material name="panda_white"/></visual>
+    <visual><origin xyz="-0.067 0.0675 0.0084"/><geometry><sphere radius="0.0655"/></geometry><material name="panda_white"/></visual>
+    <visual><origin xyz="-0.0164 0.0169 0.0333"/><geometry><sphere radius="0.0655"/></geometry><material name="panda_white"/></visual>
+    <visual><origin xyz="-0.00125 0.00125 0.04285" rpy="0 0.18883 2.35619"/><geometry><cylinder radius="0.0604" length="0.01883"/></geometry><material name="panda_white"/></visual>
+    <visual><origin xyz="0 0 0.0336"/><geometry><sphere radius="0.0604"/></geometry><material name="panda_white"/></visual>
+    <visual><origin xyz="-0.0025 0.0025 0.0521"/><geometry><sphere radius="0.0604"/></geometry><material name="panda_white"/></visual>
+    <collision><origin xyz="-0.0825 0.10115 0" rpy="0 1.5708 -1.5708"/><geometry><cylinder radius="0.0574" length="0.0457"/></geometry></collision>
+    <collision><origin xyz="-0.0417 0.0422 0.02085" rpy="0 1.23594 -0.7854"/><geometry><cylinder radius="0.0655" length="0.07577"/></geometry></collision>
+    <collision><origin xyz="-0.067 0.0675 0.0084"/><geometry><sphere radius="0.0655"/></geometry></collision>
+    <collision><origin xyz="-0.0164 0.0169 0.0333"/><geometry><sphere radius="0.0655"/></geometry></collision>
+    <collision><origin xyz="-0.00125 0.00125 0.04285" rpy="0 0.18883 2.35619"/><geometry><cylinder radius="0.0604" length="0.01883"/></geometry></collision>
+    <collision><origin xyz="0 0 0.0336"/><geometry><sphere radius="0.0604"/></geometry></collision>
+    <collision><origin xyz="-0.0025 0.0025 0.0521"/><geometry><sphere radius="0.0604"/></geometry></collision>
   </link>
 
   <joint name="panda_joint5" type="revolute">
@@ -91,6 +161,22 @@
       <mass value="1.225946"/>
       <inertia ixx="0.035549" iyy="0.029474" izz="0.008627" ixy="-0.002117" ixz="-0.004037" iyz="0.000229"/>
     </inertial>
+    <visual><origin xyz="0 0 -0.24"/><geometry><cylinder radius="0.0563" length="0.044"/></geometry><material name="panda_white"/></visual>
+    <visual><origin xyz="0 0.02795 -0.11475" rpy="0 0.2241 1.5708"/><geometry><cylinder radius="0.0566" length="0.17774"/></geometry><material name="panda_white"/></visual>
+    <visual><origin xyz="0 0.0082 -0.2014"/><geometry><sphere radius="0.0566"/></geometry><material name="panda_white"/></visual>
+    <visual><origin xyz="0 0.0477 -0.0281"/><geometry><sphere radius="0.0566"/></geometry><material name="panda_white"/></visual>
+    <visual><origin xyz="0 0.05445 -0.1025" rpy="0 0.24031 1.5708"/><geometry><cylinder radius="0.053" length="0.20798"/></geometry><material name="panda_white"/></visual>
+    <visual><origin xyz="0 0.0297 -0.2035"/><geometry><sphere radius="0.053"/></geometry><material name="panda_white"/></visual>
+    <visual><origin xyz="0 0.0792 -0.0015"/><geometry><sphere radius="0.053"/></geometry><material name="panda_white"/></visual>
+    <visual><origin xyz="0 0.057 0" rpy="0 1.5708 1.5708"/><geometry><cylinder radius="0.0461" length="0.0896"/></geometry><material name="panda_white"/></visual>
+    <collision><origin xyz="0 0 -0.24"/><geometry><cylinder radius="0.0563" length="0.044"/></geometry></collision>
+    <collision><origin xyz="0 0.02795 -0.11475" rpy="0 0.2241 1.5708"/><geometry><cylinder radius="0.0566" length="0.17774"/></geometry></collision>
+    <collision><origin xyz="0 0.0082 -0.2014"/><geometry><sphere radius="0.0566"/></geometry></collision>
+    <collision><origin xyz="0 0.0477 -0.0281"/><geometry><sphere radius="0.0566"/></geometry></collision>
+    <collision><origin xyz="0 0.05445 -0.1025" rpy="0 0.24031 1.5708"/><geometry><cylinder radius="0.053" length="0.20798"/></geometry></collision>
+    <collision><origin xyz="0 0.0297 -0.2035"/><geometry><sphere radius="0.053"/></geometry></collision>
+    <collision><origin xyz="0 0.0792 -0.0015"/><geometry><sphere radius="0.053"/></geometry></collision>
+    <collision><origin xyz="0 0.057 0" rpy="0 1.5708 1.5708"/><geometry><cylinder radius="0.0461" length="0.0896"/></geometry></collision>
   </link>
 
   <joint name="panda_joint6" type="revolute">
@@ -107,6 +193,22 @@
       <mass value="1.666555"/>
       <inertia ixx="0.001964" iyy="0.004354" izz="0.005433" ixy="0.000109" ixz="-0.001158" iyz="0.000341"/>
     </inertial>
+    <visual><origin xyz="0 0 0.00945"/><geometry><cylinder radius="0.0445" length="0.0533"/></geometry><material name="panda_white"/></visual>
+    <visual><origin xyz="0.088 -0.0115 0" rpy="0 1.5708 1.5708"/><geometry><cylinder radius="0.0473" length="0.0744"/></geometry><material name="panda_white"/></visual>
+    <visual><origin xyz="0.0399 0.02255 0.00695" rpy="0 1.72311 0.37031"/><geometry><cylinder radius="0.0459" length="0.0903"/></geometry><material name="panda_white"/></visual>
+    <visual><origin xyz="-0.0017 0.0064 0.0138"/><geometry><sphere radius="0.0459"/></geometry><material name="panda_white"/></visual>
+    <visual><origin xyz="0.0815 0.0387 0.0001"/><geometry><sphere radius="0.0459"/></geometry><material name="panda_white"/></visual>
+    <visual><origin xyz="0.0377 -0.00785 0.00845" rpy="0 1.78673 -0.13597"/><geometry><cylinder radius="0.0509" length="0.04154"/></geometry><material name="panda_white"/></visual>
+    <visual><origin xyz="0.0176 -0.0051 0.0129"/><geometry><sphere radius="0.0509"/></geometry><material name="panda_white"/></visual>
+    <visual><origin xyz="0.0578 -0.0106 0.004"/><geometry><sphere radius="0.0509"/></geometry><material name="panda_white"/></visual>
+    <collision><origin xyz="0 0 0.00945"/><geometry><cylinder radius="0.0445" length="0.0533"/></geometry></collision>
+    <collision><origin xyz="0.088 -0.0115 0" rpy="0 1.5708 1.5708"/><geometry><cylinder radius="0.0473" length="0.0744"/></geometry></collision>
+    <collision><origin xyz="0.0399 0.02255 0.00695" rpy="0 1.72311 0.37031"/><geometry><cylinder radius="0.0459" length="0.0903"/></geometry></collision>
+    <collision><origin xyz="-0.0017 0.0064 0.0138"/><geometry><sphere radius="0.0459"/></geometry></collision>
+    <collision><origin xyz="0.0815 0.0387 0.0001"/><geometry><sphere radius="0.0459"/></geometry></collision>
+    <collision><origin xyz="0.0377 -0.00785 0.00845" rpy="0 1.78673 -0.13597"/><geometry><cylinder radius="0.0509" length="0.04154"/></geometry></collision>
+    <collision><origin xyz="0.0176 -0.0051 0.0129"/><geometry><sphere radius="0.0509"/></geometry></collision>
+    <collision><origin xyz="0.0578 -0.0106 0.004"/><geometry><sphere radius="0.0509"/></geometry></collision>
   </link>
 
   <joint name="panda_joint7" type="revolute">
@@ -123,6 +225,14 @@
       <mass value="0.735522"/>
       <inertia ixx="0.012516" iyy="0.010027" izz="0.004815" ixy="-0.000428" ixz="-0.001196" iyz="-0.000741"/>
     </inertial>
+    <visual><origin xyz="0 0 0.0794"/><geometry><cylinder radius="0.0502" length="0.0468"/></geometry><material name="panda_white"/></visual>
+    <visual><origin xyz="0.0397 0.03955 0.0819" rpy="0 1.56489 2.35828"/><geometry><cylinder radius="0.0286" length="0.03387"/></geometry><material name="panda_white"/></visual>
+    <visual><origin xyz="0.0517 0.0276 0.0818"/><geometry><sphere radius="0.0286"/></geometry><material name="panda_white"/></visual>
+    <visual><origin xyz="0.0277 0.0515 0.082"/><geometry><sphere radius="0.0286"/></geometry><material name="panda_white"/></visual>
+    <collision><origin xyz="0 0 0.0794"/><geometry><cylinder radius="0.0502" length="0.0468"/></geometry></collision>
+    <collision><origin xyz="0.0397 0.03955 0.0819" rpy="0 1.56489 2.35828"/><geometry><cylinder radius="0.0286" length="0.03387"/></geometry></collision>
+    <collision><origin xyz="0.0517 0.0276 0.0818"/><geometry><sphere radius="0.0286"/></geometry></collision>
+    <collision><origin xyz="0.0277 0.0515 0.082"/><geometry><sphere radius="0.0286"/></geometry></collision>
   </link>
 
   <joint name="panda_joint8" type="fixed">
@@ -143,6 +253,14 @@
       <mass value="0.73"/>
       <inertia ixx="0.001" iyy="0.0025" izz="0.0017" ixy="0" ixz="0" iyz="0"/>
     </inertial>
+    <visual><origin xyz="0 -0.001 0.043"/><geometry><box size="0.0422 0.1948 0.046"/></geometry><material name="panda_white"/></visual>
+    <visual><origin xyz="0 -0.0031 0.01045" rpy="0 1.51591 1.5708"/><geometry><cylinder radius="0.03" length="0.14402"/></geometry><material name="panda_white"/></visual>
+    <visual><origin xyz="0 -0.075 0.0065"/><geometry><sphere radius="0.03"/></geometry><material name="panda_white"/></visual>
+    <visual><origin xyz="0 0.0688 0.0144"/><geometry><sphere radius="0.03"/></geometry><material name="panda_white"/></visual>
+    <collision><origin xyz="0 -0.001 0.043"/><geometry><box size="0.0422 0.1948 0.046"/></geometry></collision>
+    <collision><origin xyz="0 -0.0031 0.01045" rpy="0 1.51591 1.5708"/><geometry><cylinder radius="0.03" length="0.14402"/></geometry></collision>
+    <collision><origin xyz="0 -0.075 0.0065"/><geometry><sphere radius="0.03"/></geometry></collision>
+    <collision><origin xyz="0 0.0688 0.0144"/><geometry><sphere radius="0.03"/></geometry></collision>
   </link>
 
   <joint name="panda_hand_tcp_joint" type="fixed">
@@ -166,8 +284,10 @@
       <mass value="0.015"/>
       <inertia ixx="2.375e-6" iyy="2.375e-6" izz="7.5e-7" ixy="0" ixz="0" iyz="0"/>
     </inertial>
-    <visual><origin xyz="0 0.0075 0.0447"/><geometry><box size="0.0176 0.015 0.0184"/></geometry><material name="panda_dark"/></visual>
-    <collision><origin xyz="0 0.0075 0.0447"/><geometry><box size="0.0176 0.015 0.0184"/></geometry></collision>
+    <visual><origin xyz="0 0.0072 0.045"/><geometry><box size="0.0176 0.0144 0.0176"/></geometry><material name="panda_dark"/></visual>
+    <visual><origin xyz="0 0.0135 0.0181"/><geometry><box size="0.0208 0.021 0.0362"/></geometry><material name="panda_white"/></visual>
+    <collision><origin xyz="0 0.0072 0.045"/><geometry><box size="0.0176 0.0144 0.0176"/></geometry></collision>
+    <collision><origin xyz="0 0.0135 0.0181"/><geometry><box size="0.0208 0.021 0.0362"/></geometry></collision>
   </link>
 
   <joint name="panda_finger_joint2" type="prismatic">
@@ -185,7 +305,9 @@
       <mass value="0.015"/>
       <inertia ixx="2.375e-6" iyy="2.375e-6" izz="7.5e-7" ixy="0" ixz="0" iyz="0"/>
     </inertial>
-    <visual><origin xyz="0 0.0075 0.0447"/><geometry><box size="0.0176 0.015 0.0184"/></geometry><material name="panda_dark"/></visual>
-    <collision><origin xyz="0 0.0075 0.0447"/><geometry><box size="0.0176 0.015 0.0184"/></geometry></collision>
+    <visual><origin xyz="0 0.0072 0.045"/><geometry><box size="0.0176 0.0144 0.0176"/></geometry><material name="panda_dark"/></visual>
+    <visual><origin xyz="0 0.0135 0.0181"/><geometry><box size="0.0208 0.021 0.0362"/></geometry><material name="panda_white"/></visual>
+    <collision><origin xyz="0 0.0072 0.045"/><geometry><box size="0.0176 0.0144 0.0176"/></geometry></collision>
+    <collision><origin xyz="0 0.0135 0.0181"/><geometry><box size="0.0208 0.021 0.0362"/></geometry></collision>
   </link>
 </robot>

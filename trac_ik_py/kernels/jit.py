@@ -25,7 +25,7 @@ _DIGEST = hashlib.sha256(_SOURCES).hexdigest()[:16]
 
 def kernel(function: Function) -> Function:
     """Compile a function that kernels call. It is inlined, and cached, with them."""
-    options = _OPTIONS | {"forceinline": True, "no_cpython_wrapper": True}
+    options: dict[str, Any] = _OPTIONS | {"forceinline": True, "no_cpython_wrapper": True}
     return cast(Function, numba.njit(**options)(function))
 
 

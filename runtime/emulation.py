@@ -1,0 +1,78 @@
+"""An x86-64 Python under QEMU, for machines on which the ROS 2 wheels cannot run."""
+
+import os
+import platform
+import shlex
+import shutil
+
+from runtime.native import NATIVE, SYSTEM_VERSION
+from runtime.side import EMULATED, Side, install, lock_file, write_program
+from runtime.steps import BUILD, call, remove, step
+
+SIDE = Side("emulated, which takes a few minutes at first", EMULATED)
+SYSROOT = BUILD / "sysroot"
+QEMU = "qemu-x86_64-static"
+# Byte code is the same on every processor, and far quicker to compile natively.
+X86_64_WHEELS = ("--python-platform", "x86_64-manylinux_2_35", "--compile-bytecode")
+NOTICE = (
+    "emulating x86-64 for ROS 2, about 30 times slower. "
+    "For full speed, install ROS 2 Jazzy or Humble and source its setup.bash."
+)
+
+
+def system_packages() -> dict[str, object]:
+    return {"qemu-user-static": shutil.which(QEMU), "mmdebstrap": shutil.which("mmdebstrap")}
+
+
+def set_up() -> Side:
+    release = platform.freedesktop_os_release().get("VERSION_CODENAME", "stable")
+    step("fetching an x86-64 Python", SYSROOT / "done", [release], lambda: make_sysroot(release))
+    step(
+        "installing the package's requirements for x86-64",
+        EMULATED / "base.done",
+        [release, lock_file("base")],
+        make_environment,
+    )
+    return SIDE
+
+
+def make_sysroot(release: str) -> None:
+    """Unpack the host's own release for x86-64, so that both sides have the same Python."""
+    remove(SYSROOT)
+    call(
+        *("mmdebstrap", "--variant=extract", "--mode=chrootless", "--arch=amd64"),
+        *("--include=python3,libpython3-dev,libstdc++6", release, SYSROOT),
+    )
+    # QEMU prefers the sysroot's copy of any path, which must not hide the host's /tmp or /etc.
+    for folder in SYSROOT.iterdir():
+        if folder.name not in ("usr", "lib", "lib64") and not folder.is_symlink():
+            remove(folder)
+    for name in ("lib", "lib64"):
+        if not (SYSROOT / name).exists():
+            (SYSROOT / name).symlink_to(f"usr/{name}")
+    for link in list(SYSROOT.rglob("*")):
+        if link.is_symlink() and (target := link.readlink()).is_absolute():
+            link.unlink()
+            if (inside := SYSROOT / target.relative_to("/")).exists():
+                link.symlink_to(os.path.relpath(inside, link.parent))
+    standard_library = SYSROOT / f"usr/lib/python{SYSTEM_VERSION}"
+    call(NATIVE.python, "-I", "-m", "compileall", "-q", "-j0", standard_library)
+
+
+def make_environment() -> None:
+    """Make a virtual environment whose `python` becomes QEMU, keeping its process id."""
+    remove(EMULATED)
+    install(
+        "base", "--target", EMULATED / f"lib/python{SYSTEM_VERSION}/site-packages", *X86_64_WHEELS
+    )
+    (EMULATED / "pyvenv.cfg").write_text(
+        f"home = {SYSROOT}/usr/bin\ninclude-system-site-packages = false\n"
+    )
+    # -0 makes this script sys.executable, so that child processes are emulated too.
+    command = [QEMU, "-cpu", "max", "-L", str(SYSROOT), "-0", str(SIDE.python)]
+    command.append(f"{SYSROOT}/usr/bin/python{SYSTEM_VERSION}")
+    command[0] = shutil.which(QEMU) or QEMU
+    SIDE.python.parent.mkdir()
+    write_program(SIDE.python, f'#!/bin/sh\nexec {shlex.join(command)} "$@"\n')
+    SIDE.python.with_name("python3").symlink_to("python")
+    SIDE.write_script("pytest = pytest:console_main")

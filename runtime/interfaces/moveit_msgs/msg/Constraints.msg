@@ -1,0 +1,5 @@
+string name
+JointConstraint[] joint_constraints
+PositionConstraint[] position_constraints
+OrientationConstraint[] orientation_constraints
+VisibilityConstraint[] visibility_constraints

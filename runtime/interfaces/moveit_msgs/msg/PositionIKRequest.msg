@@ -1,0 +1,9 @@
+string group_name
+moveit_msgs/RobotState robot_state
+Constraints constraints
+bool avoid_collisions
+string ik_link_name
+geometry_msgs/PoseStamped pose_stamped
+string[] ik_link_names
+geometry_msgs/PoseStamped[] pose_stamped_vector
+builtin_interfaces/Duration timeout

@@ -1,0 +1,180 @@
+"""The commands of `./run`."""
+
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+from typing import NoReturn
+
+from runtime import discovery, emulation, native, portable, sourced
+from runtime.native import NATIVE
+from runtime.steps import ROOT, SetupError, require_system_packages, say
+
+USAGE = """\
+usage: ./run COMMAND
+
+  demo [ARGS]     drive a simulated Panda to poses solved by the IK service
+  ros CMD...      run any command with ROS 2 and this package on its path
+  test [ARGS]     lint, types and every test; with pytest arguments, just those tests
+  bench [ARGS]    the benchmarks, beside their peers
+  lock [ARGS]     regenerate runtime/locks (--upgrade for newer versions)
+
+Each sets up what it needs on first use. See docs/runtime.md."""
+
+LINTERS = (["ruff", "check", "."], ["ruff", "format", "--check", "."], ["mypy"], ["lint-imports"])
+TESTS = ROOT / "test"
+ROS_TESTS = TESTS / "ros"
+NO_TESTS_COLLECTED = 5
+OPTIONS_NAMING_NO_TEST = ("-k", "-m", "--ignore", "--ignore-glob", "--deselect")
+
+
+def leave_outer_run() -> None:
+    """Forget the runtime of a `./run ros` that we were started from: it is not a sourced ROS 2."""
+    for name in ("PATH", "PYTHONPATH", "LD_LIBRARY_PATH", "AMENT_PREFIX_PATH"):
+        if name in os.environ:
+            entries = os.environ[name].split(":")
+            os.environ[name] = ":".join(e for e in entries if "/runtime/.build/" not in e)
+    if os.environ.pop("PANDA_MUJOCO_EMULATED", None):
+        os.environ.pop("MUJOCO_GL", None)
+
+
+def interpreter() -> tuple[str, str]:
+    return sourced.interpreter() if sourced.prefixes() else (sys.executable, native.SYSTEM_VERSION)
+
+
+def set_up(*, ros: bool, rendering: bool = False) -> None:
+    """Make .venv, after asking in one go for every system package that the command will need."""
+    packages = native.system_packages()
+    if ros and not sourced.prefixes():
+        packages |= portable.system_packages()
+    if rendering:
+        packages["libosmesa6"] = native.has_library("libOSMesa.so.8")
+    require_system_packages(packages)
+    native.set_up(*interpreter())
+
+
+def environment(*, ros: bool, confined: bool = False) -> dict[str, str]:
+    """The environment of a command; `ros` sets up the portable runtime if none is sourced."""
+    is_sourced = bool(sourced.prefixes())
+    if ros and not is_sourced:
+        if portable.EMULATING:
+            say(emulation.NOTICE)
+        env = portable.set_up().environment()
+        portable.activate(env)
+    else:
+        env = NATIVE.environment()
+    if is_sourced:
+        env["PANDA_MUJOCO_SOURCED_ROS"] = "1"
+        # ROS 2's own pytest plugins do not load in a current pytest.
+        env["PYTEST_ADDOPTS"] = (
+            f"-p no:launch_testing -p no:launch_ros {env.get('PYTEST_ADDOPTS', '')}"
+        )
+        if ros and (missing := sourced.missing_messages()):
+            say(sourced.advice(missing))
+    if confined or not discovery.is_chosen(env, is_sourced):
+        discovery.confine(env)
+    return env
+
+
+def become(command: list[str], env: dict[str, str]) -> NoReturn:
+    """Replace this process, so that signals and the exit status are the command's own."""
+    for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(ignored_by_python, signal.SIG_DFL)
+    try:
+        os.execvpe(command[0], command, env)
+    except OSError as error:
+        say(f"cannot run {command[0]}: {error.strerror}")
+        sys.exit(127 if isinstance(error, FileNotFoundError) else 126)
+
+
+def split_tests(arguments: list[str]) -> dict[bool, list[str]]:
+    """Pytest's arguments for each side that has tests to run, keyed by whether it needs ROS."""
+    options, chosen = [], []
+    for previous, argument in zip(["", *arguments], arguments, strict=False):
+        name, separator, case = argument.partition("::")
+        path = (Path(name) if os.path.exists(name) else ROOT / name).resolve()
+        if previous not in OPTIONS_NAMING_NO_TEST and path.is_relative_to(TESTS):
+            chosen.append((path, f"{path}{separator}{case}"))
+        else:
+            options.append(argument)
+    sides: dict[bool, list[str]] = {False: [], True: []}
+    for path, test in chosen or [(TESTS, str(TESTS))]:
+        sides[path.is_relative_to(ROS_TESTS)].append(test)
+        if path == TESTS:
+            sides[False].append(f"--ignore={ROS_TESTS}")
+            sides[True].append(str(ROS_TESTS))
+    return {ros: tests + options for ros, tests in sides.items() if tests}
+
+
+def check(command: list[str], env: dict[str, str]) -> int:
+    say(" ".join(command).replace(f"{ROOT}/", ""))
+    with subprocess.Popen(command, env=env, cwd=ROOT) as process:
+        try:
+            return process.wait()
+        except KeyboardInterrupt:
+            process.wait()  # It was interrupted too, and has its nodes to stop.
+            raise
+
+
+def test(arguments: list[str]) -> NoReturn:
+    sides = split_tests(arguments)
+    set_up(ros=True in sides, rendering=False in sides)
+    results = {}
+    if False in sides:
+        native.add("test", "the test tools")
+        env = {**environment(ros=False, confined=True), "MUJOCO_GL": "osmesa"}
+        for linter in () if arguments else LINTERS:
+            results[" ".join(linter)] = check(linter, env)
+        results["tests without ROS"] = check(["pytest", *sides[False]], env)
+    if True in sides:
+        results["ROS tests"] = check(["pytest", *sides[True]], environment(ros=True, confined=True))
+    # A selection such as -k may rightly match on one side only.
+    passing = (0, NO_TESTS_COLLECTED) if arguments and 0 in results.values() else (0,)
+    failed = [name for name, status in results.items() if status not in passing]
+    say(f"failed: {', '.join(failed)}" if failed else "all passed")
+    sys.exit(1 if failed else 0)
+
+
+def dispatch(words: list[str]) -> None:
+    match words:
+        case ["demo", *arguments]:
+            dispatch(["ros", "python", "-m", "panda_tools.demo", *arguments])
+        case ["ros", *command] if command:
+            set_up(ros=True)
+            become(command, environment(ros=True))
+        case ["test", *arguments]:
+            test(arguments)
+        case ["bench", *arguments]:
+            set_up(ros=False)
+            native.add("bench", "the benchmarks' peers")
+            become(
+                ["python", "-m", "benchmarks", *arguments], environment(ros=False, confined=True)
+            )
+        case ["lock", *arguments]:
+            from runtime import lock
+
+            require_system_packages(native.system_packages())
+            native.create(*interpreter())
+            lock.regenerate(arguments)
+        case ["-h" | "--help" | "help"]:
+            print(USAGE)
+        case _:
+            print(USAGE, file=sys.stderr)
+            sys.exit(2)
+
+
+def main() -> None:
+    try:
+        if set(str(ROOT)) & set(":;"):
+            raise SetupError(
+                f"search paths cannot hold the ':' or ';' in {ROOT}; move the checkout"
+            )
+        leave_outer_run()
+        dispatch(sys.argv[1:])
+    except (SetupError, OSError) as error:
+        say(str(error))
+        sys.exit(1)
+    except KeyboardInterrupt:
+        say("interrupted; run the same command again to carry on")
+        sys.exit(130)

@@ -1,0 +1,85 @@
+"""The native environment in .venv, for everything that needs no ROS."""
+
+import ctypes
+import os
+import sys
+from pathlib import Path
+
+from runtime.side import VENV, Side, install, lock_file
+from runtime.steps import ROOT, SetupError, call, remove, step
+
+NATIVE = Side("native", VENV)
+SYSTEM_VERSION = f"{sys.version_info.major}.{sys.version_info.minor}"
+SUPPORTED_VERSIONS = ("3.10", "3.11", "3.12", "3.13", "3.14")
+
+# A sourced ROS 2 needs its system's Python packages; they come last, and only when it is used.
+BORROW_SYSTEM_PACKAGES = (
+    "import os, site, sys; 'PANDA_MUJOCO_SOURCED_ROS' in os.environ and "
+    "sys.path.extend(p for p in site.getsitepackages([sys.base_prefix]) if p not in sys.path)\n"
+)
+
+
+def system_packages() -> dict[str, object]:
+    """The Debian packages that .venv needs, each with whether it is here."""
+    return {
+        "python3-venv": (Path(os.__file__).parent / "ensurepip/__main__.py").exists(),
+        "ca-certificates": Path("/etc/ssl/certs/ca-certificates.crt").exists()
+        or not Path("/etc/debian_version").exists(),
+    }
+
+
+def has_library(name: str) -> bool:
+    try:
+        ctypes.CDLL(name)
+    except OSError:
+        return False
+    return True
+
+
+def create(python: str, version: str) -> None:
+    """Make .venv, holding just the installer. `version` is that of `python`, such as "3.12"."""
+    if version not in SUPPORTED_VERSIONS:
+        raise SetupError(f"{python} is Python {version}; use {', '.join(SUPPORTED_VERSIONS)}")
+
+    def make() -> None:
+        remove(VENV)
+        call(python, "-I", "-m", "venv", VENV)
+        (VENV / f"lib/python{version}/site-packages/ros.pth").write_text(BORROW_SYSTEM_PACKAGES)
+        (VENV / "COLCON_IGNORE").touch()
+
+    step(f"creating .venv with Python {version}", VENV / "venv.done", [python, version], make)
+    pip = [str(NATIVE.python), "-I", "-m", "pip", "install", "--require-hashes", "--no-deps"]
+    step(
+        "installing uv",
+        VENV / "installer.done",
+        [lock_file("installer")],
+        lambda: call(*pip, "--force-reinstall", "-r", lock_file("installer")),
+    )
+
+
+def set_up(python: str, version: str) -> None:
+    create(python, version)
+    add("base", "MuJoCo, numba and the package's other requirements")
+    add("meshes", "the Panda's meshes")
+    step(
+        "converting the meshes",
+        VENV / "converted.done",
+        [lock_file("meshes"), *ROOT.glob("panda_core/meshes.py")],
+        lambda: NATIVE.prepare_cache("panda_core.meshes"),
+    )
+    NATIVE.add_package()
+
+
+def add(group: str, what: str) -> None:
+    """Install one of runtime/locks into .venv."""
+    stamp = VENV / f"{group}.done"
+    unfinished = VENV / f"{group}.unfinished"
+
+    def work() -> None:
+        # A package that was cut off half way may still look installed.
+        options = ["--reinstall"] if unfinished.exists() else []
+        unfinished.touch()
+        install(group, *options)
+        unfinished.unlink()
+
+    step(f"installing {what}", stamp, [lock_file(group)], work)

@@ -1,0 +1,100 @@
+"""A Python environment that runs the package: the native one, or the emulated one."""
+
+import json
+import os
+import shlex
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from runtime.steps import BUILD, ROOT, RUNTIME, SetupError, call, say, step
+
+VENV = ROOT / ".venv"
+EMULATED = BUILD / "emulated"
+
+
+def prepend(env: dict[str, str], name: str, *folders: Path) -> None:
+    env[name] = os.pathsep.join(filter(None, [*map(str, folders), env.get(name)]))
+
+
+def lock_file(group: str) -> Path:
+    return RUNTIME / "locks" / f"{group}.txt"
+
+
+def install(group: str, *options: str | Path) -> None:
+    """Install exactly the files that a lock lists, by hash."""
+    call(
+        *(VENV / "bin/uv", "pip", "install", "--no-config", "--python", VENV / "bin/python"),
+        *("--require-hashes", "--no-deps", "--no-build-isolation", "-r", lock_file(group)),
+        *options,
+        env={"UV_SYSTEM_CERTS": "1", "UV_HTTP_TIMEOUT": "180", **os.environ, "PYTHONPATH": ""},
+    )
+
+
+def package_metadata() -> dict[str, Any]:
+    """The `requirements`, `extras` and console `scripts` of setup.py."""
+    metadata: dict[str, Any] = json.loads(call(VENV / "bin/python", "-I", RUNTIME / "metadata.py"))
+    return metadata
+
+
+def write_program(path: Path, text: str) -> None:
+    draft = path.with_name(path.name + ".new")
+    draft.write_text(text)
+    draft.chmod(0o755)
+    draft.replace(path)
+
+
+@dataclass(frozen=True)
+class Side:
+    name: str
+    folder: Path
+
+    @property
+    def python(self) -> Path:
+        return self.folder / "bin/python"
+
+    def environment(self) -> dict[str, str]:
+        """The caller's environment, with this Python and the checkout first on its paths."""
+        env = {**os.environ, "NUMBA_CACHE_DIR": str(self.folder / "numba-cache")}
+        prepend(env, "PATH", self.folder / "bin")
+        prepend(env, "PYTHONPATH", ROOT)
+        if self.folder == EMULATED:
+            env["PANDA_MUJOCO_EMULATED"] = "1"
+            env["MUJOCO_GL"] = "disable"  # The sysroot has no graphics libraries.
+        return env
+
+    def write_script(self, entry_point: str) -> None:
+        """Make the command for an entry point such as `name = module:function`."""
+        name, target = (part.strip() for part in entry_point.split("="))
+        module, function = target.split(":")
+        # Read by both sh and Python, since a #! line cannot hold a path with spaces.
+        write_program(
+            self.folder / "bin" / name,
+            f"#!/bin/sh\n'''exec' {shlex.quote(str(self.python))} \"$0\" \"$@\"\n' '''\n"
+            f"import sys\nfrom {module} import {function}\n\n"
+            f"if __name__ == '__main__':\n    sys.exit({function}())\n",
+        )
+
+    def add_package(self) -> None:
+        """Make the package's commands, and compile its kernels so that no node has to."""
+        step(
+            f"writing the package's commands ({self.name})",
+            self.folder / "scripts.done",
+            [ROOT / "setup.py"],
+            lambda: [self.write_script(entry) for entry in package_metadata()["scripts"]],
+        )
+        # numba goes by modification times too, and recompiles only what has changed.
+        sources = sorted((ROOT / "trac_ik_py").rglob("*.py"))
+        step(
+            f"compiling the IK kernels ({self.name})",
+            self.folder / "kernels.done",
+            [lock_file("base"), *(f"{path} {path.stat().st_mtime}" for path in sources)],
+            lambda: self.prepare_cache("trac_ik_py.warmup"),
+        )
+
+    def prepare_cache(self, module: str) -> None:
+        """Run a module that fills a cache. A half-edited checkout must not block every command."""
+        try:
+            call(self.python, "-m", module, env=self.environment())
+        except SetupError as error:
+            say(f"{error}\nrun: carrying on without that cache")

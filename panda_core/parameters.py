@@ -46,12 +46,12 @@ class Rule:
         except (TypeError, ValueError):
             raise ParameterError(f"{name} must be {self.allowed}, not {value!r}") from None
 
-    def _scalar(self, kind: type, value: Any) -> Any:
+    def _scalar(self, kind: Any, value: Any) -> Any:
         if kind is float and isinstance(value, int | float) and not isinstance(value, bool):
             value = float(value)
         if kind is int and isinstance(value, float) and value.is_integer():
             value = int(value)
-        if type(value) is not kind or (kind is float and not math.isfinite(value)):
+        if kind is not value.__class__ or (kind is float and not math.isfinite(value)):
             raise TypeError
         if self.limits and not self.limits[0] <= value <= self.limits[1]:
             raise ValueError

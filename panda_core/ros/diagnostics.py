@@ -47,7 +47,7 @@ class Diagnostics:
         """Count one more of `kind`, and log `message` unless one like it was just logged."""
         self.count(kind)
         # Messages that differ only in their figures are one complaint.
-        key = kind, "".join(filter(str.isalpha, message[:60]))
+        key = kind, "".join(filter(str.isalpha, message[:120]))
         now = time.monotonic()
         if now - self._logged_at.get(key, -math.inf) >= COMPLAINT_PERIOD:
             recent = {k: at for k, at in self._logged_at.items() if now - at < COMPLAINT_PERIOD}

@@ -21,7 +21,7 @@ _BAD_START = (
 )
 
 
-def run_node(create: Callable[[], N], spin: Callable[[N], None] = rclpy.spin) -> None:
+def run_node(create: Callable[[], N], spin: Callable[[N], None] | None = None) -> None:
     """Start ROS, create a node and spin it until SIGINT or SIGTERM."""
     # Start-up may sit in compiled code for seconds, where only the default action is prompt.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
@@ -36,10 +36,14 @@ def run_node(create: Callable[[], N], spin: Callable[[N], None] = rclpy.spin) ->
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     install_signal_handlers(SignalHandlerOptions.ALL)
     try:
-        until_shutdown(lambda: spin(node))
+        (spin or _spin)(node)
     finally:
         rclpy.try_shutdown()
         node.destroy_node()
+
+
+def _spin(node: Node) -> None:
+    until_shutdown(lambda: rclpy.spin(node))
 
 
 def until_shutdown(work: Callable[[], None]) -> None:

@@ -1,0 +1,12 @@
+# The simulator's defaults. docs/simulator.md says what each means.
+/**/sim_com_node:
+  ros__parameters:
+    model: ""
+    keyframe: ""
+    control_period: 0.001
+    command_timeout: 0.1
+    gravity_compensation: false
+    lockstep: false
+    real_time_factor: 1.0
+    viewer: none
+    viewer_port: 0

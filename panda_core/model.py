@@ -1,0 +1,93 @@
+"""Reads an MJCF file, and finds the Panda and the starting state in it."""
+
+import difflib
+from pathlib import Path
+
+import mujoco
+import numpy as np
+
+from panda_core.errors import ModelError
+from panda_core.paths import SCENE_MJCF, SHARE_DIR
+from panda_core.robot import ARM_JOINTS, FINGER_JOINTS, PREFIX, READY
+
+MAX_MODEL_BYTES = 64 * 2**20
+MJCF_ARM_JOINTS = tuple(name.removeprefix(PREFIX) for name in ARM_JOINTS)
+_PANDA_NQ = len(ARM_JOINTS) + len(FINGER_JOINTS)
+
+
+def find_model(model: str | Path = "") -> Path:
+    """The file that `model` names: a path, else a file of the package's `mjcf/`."""
+    if not model:
+        return SCENE_MJCF
+    path = Path(model).expanduser()
+    bundled = SHARE_DIR / "mjcf"
+    for candidate in path, bundled / path:
+        if candidate.is_file():
+            return candidate.resolve()
+    names = ", ".join(sorted(file.name for file in bundled.glob("*.xml")))
+    raise ModelError(f"model '{model}' is not a file; give a path or one of {names}")
+
+
+def load_spec(file: str | Path = "") -> mujoco.MjSpec:
+    """The model, known to compile and still open to edits."""
+    path = find_model(file)
+    if path.stat().st_size > MAX_MODEL_BYTES:
+        raise ModelError(f"{path} is larger than the limit of {MAX_MODEL_BYTES // 2**20} MB")
+    try:
+        spec = mujoco.MjSpec.from_file(str(path))
+        robot_keys = [(key, list(key.qpos)) for key in spec.keys if len(key.qpos) == _PANDA_NQ]
+        model = spec.compile()
+    except ValueError as error:
+        raise ModelError(f"cannot load {path}: {' '.join(str(error).split())}") from error
+    if has_panda(model):
+        # An included robot's keyframe counts from 0, even if the scene put other joints first.
+        before = model.qpos0[: model.joint(MJCF_ARM_JOINTS[0]).qposadr[0]]
+        for key, qpos in robot_keys:
+            key.qpos = [*before, *qpos]
+    return spec
+
+
+def has_panda(model: mujoco.MjModel) -> bool:
+    """Whether the model holds our Panda or MuJoCo Menagerie's, which share their names."""
+    joints = {model.joint(index).name for index in range(model.njnt)}
+    bodies = {model.body(index).name for index in range(model.nbody)}
+    if not joints >= set(MJCF_ARM_JOINTS) or not bodies >= {"link0", "link7"}:
+        return False
+    # Many seven-joint arms use these names; the elbow's range sets the Panda apart.
+    return bool(model.joint("joint4").range[1] < 0)
+
+
+def ros_joint_name(model: mujoco.MjModel, joint: int) -> str:
+    """The Panda's joints gain their prefix, and others keep the name that they have."""
+    name = model.joint(joint).name or f"joint_{joint}"
+    is_panda = PREFIX + name in (*ARM_JOINTS, *FINGER_JOINTS) and has_panda(model)
+    return PREFIX + name if is_panda else name
+
+
+def scalar_joints(model: mujoco.MjModel) -> np.ndarray:
+    """Indices of the hinges and slides: the joints that a JointState can describe."""
+    kinds = [int(mujoco.mjtJoint.mjJNT_HINGE), int(mujoco.mjtJoint.mjJNT_SLIDE)]
+    return np.flatnonzero(np.isin(model.jnt_type, kinds))
+
+
+def reset_to_start(model: mujoco.MjModel, data: mujoco.MjData, keyframe: str = "") -> None:
+    """Set `data` to `keyframe`; by default `ready`, else the first, else the model's own pose."""
+    names = [model.key(index).name for index in range(model.nkey)]
+    if keyframe and keyframe not in names:
+        raise ModelError(f"keyframe '{keyframe}' is not in the model, which has {names or 'none'}")
+    keyframe = keyframe or ("ready" if "ready" in names else "")
+    if names:
+        mujoco.mj_resetDataKeyframe(model, data, names.index(keyframe) if keyframe else 0)
+    else:
+        mujoco.mj_resetData(model, data)
+        if has_panda(model):
+            first = model.joint(MJCF_ARM_JOINTS[0]).qposadr[0]
+            data.qpos[first : first + 7] = READY  # All zeros lies outside joint 4's range.
+    data.time = 0
+    data.ctrl[:] = 0  # A keyframe's controls may be a servo's targets.
+
+
+def unknown_name(kind: str, name: str, known: list[str]) -> str:
+    """A sentence that answers a wrong name with the nearest right ones."""
+    nearest = difflib.get_close_matches(name[:200], known, n=8, cutoff=0)
+    return f"there is no {kind} '{name[:200]}'; the model has {', '.join(nearest) or 'none'}"

@@ -1,0 +1,53 @@
+"""A 1 kHz loop beside a node's services.
+
+rclpy walks through every service and timer of an executor twice for each message that it
+delivers. So the loop's few subscriptions get a hidden node and an executor of their own.
+"""
+
+import threading
+
+import rclpy
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.parameter import Parameter
+
+from panda_core.ros.process import until_shutdown
+
+# For a node that gets its time from the joint states: following /clock would double its work.
+WITHOUT_CLOCK_TOPIC = [Parameter("use_sim_time", value=False)]
+
+
+def create_loop_node(owner: Node) -> Node:
+    """A node with `owner`'s namespace and remappings, and nothing else to attend to."""
+    name = f"_{owner.get_name()}_loop"
+    return Node(
+        name,
+        namespace=owner.get_namespace(),
+        cli_args=["--ros-args", "-r", f"__node:={name}"],
+        parameter_overrides=WITHOUT_CLOCK_TOPIC,
+        start_parameter_services=False,
+        enable_rosout=False,
+    )
+
+
+def spin_with_loop(owner: Node, loop: Node) -> None:
+    """Spin `loop` here and `owner` in a second thread. When one ends, so does the other."""
+    failures: list[Exception] = []
+
+    def spin(executor: SingleThreadedExecutor) -> None:
+        try:
+            until_shutdown(executor.spin)
+        except Exception as error:
+            failures.append(error)
+        rclpy.try_shutdown()
+
+    slow, fast = SingleThreadedExecutor(), SingleThreadedExecutor()
+    slow.add_node(owner)
+    fast.add_node(loop)
+    thread = threading.Thread(target=spin, args=[slow], daemon=True)
+    thread.start()
+    spin(fast)
+    thread.join()
+    loop.destroy_node()
+    if failures:
+        raise RuntimeError(f"{owner.get_name()} failed") from failures[0]

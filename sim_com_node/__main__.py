@@ -1,0 +1,3 @@
+from sim_com_node.node import main
+
+main()

@@ -1,0 +1,81 @@
+"""Joint brakes: friction brings the arm to rest, then a constraint holds it there.
+
+Friction alone would creep, since MuJoCo's is soft. The constraint alone would stop a moving arm
+within two steps and throw the object out of its hand.
+"""
+
+import mujoco
+import numpy as np
+
+from panda_core.model import scalar_joints
+from sim_com_node.actuators import arm_joint_strengths
+
+_REST_SPEED = 0.01
+_LONGEST_STOP = 0.5  # Seconds. A brake too weak for its load locks after this.
+_STIFF_IMPEDANCE = 0.9999, 0.9999, 0.001, 0.5, 2
+
+
+def _lock_name(joint: int) -> str:
+    return f"sim_com_node/brake{joint}"
+
+
+def _locked_joints(model: mujoco.MjModel) -> np.ndarray:
+    return np.intersect1d(list(arm_joint_strengths(model)), scalar_joints(model)).astype(int)
+
+
+def add_brakes(spec: mujoco.MjSpec, model: mujoco.MjModel) -> None:
+    """Add to `spec`, of which `model` is the compiled form, one open lock for each arm joint."""
+    for joint in _locked_joints(model):
+        element = spec.joints[joint]
+        element.name = element.name or f"joint_{joint}"
+        spec.add_equality(
+            name=_lock_name(joint),
+            type=mujoco.mjtEq.mjEQ_JOINT,
+            objtype=mujoco.mjtObj.mjOBJ_JOINT,
+            name1=element.name,
+            active=False,
+            solref=(2 * spec.option.timestep, 1),
+            solimp=_STIFF_IMPEDANCE,
+        )
+
+
+class Brakes:
+    """The brakes of a model that `add_brakes` prepared. Each is as strong as its joint's motor."""
+
+    def __init__(self, model: mujoco.MjModel, data: mujoco.MjData) -> None:
+        self._model, self._data = model, data
+        joints = _locked_joints(model)
+        self._locks = [model.equality(_lock_name(joint)).id for joint in joints]
+        self._positions = model.jnt_qposadr[joints]
+        strengths = arm_joint_strengths(model)
+        self._dofs = np.flatnonzero(np.isin(model.dof_jntid, list(strengths)))
+        self._strength = np.array([strengths[joint] for joint in model.dof_jntid[self._dofs]])
+        self._friction_fields = model.dof_frictionloss, model.dof_solref, model.dof_solimp
+        self._own_friction = [field.copy() for field in self._friction_fields]
+        self._closed_at = 0.0
+        self.closed = False
+        self.slipping = False
+
+    def close(self) -> None:
+        model = self._model
+        model.dof_frictionloss[self._dofs] += self._strength
+        model.dof_solref[self._dofs] = 2 * model.opt.timestep, 1
+        model.dof_solimp[self._dofs] = _STIFF_IMPEDANCE
+        self._closed_at = self._data.time
+        self.closed = self.slipping = True
+        self.lock_at_rest()
+
+    def lock_at_rest(self) -> None:
+        """To be called after each step while `slipping`."""
+        model, data = self._model, self._data
+        at_rest = np.all(np.abs(data.qvel[self._dofs]) < _REST_SPEED)
+        if at_rest or data.time - self._closed_at >= _LONGEST_STOP:
+            model.eq_data[self._locks, 0] = (data.qpos - model.qpos0)[self._positions]
+            data.eq_active[self._locks] = True
+            self.slipping = False
+
+    def open(self) -> None:
+        for field, own in zip(self._friction_fields, self._own_friction, strict=True):
+            field[:] = own
+        self._data.eq_active[self._locks] = False
+        self.closed = self.slipping = False

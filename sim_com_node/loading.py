@@ -1,0 +1,42 @@
+"""Turns any MJCF into the model that the simulator steps."""
+
+import math
+
+import mujoco
+
+from panda_core.errors import ModelError
+from panda_core.model import has_panda, load_spec
+from sim_com_node.actuators import servos_to_motors
+from sim_com_node.brakes import add_brakes
+from sim_com_node.settings import SimulatorSettings
+
+_TCP_IN_HAND = 0, 0, 0.1034
+
+
+def load_model(settings: SimulatorSettings) -> tuple[mujoco.MjModel, list[str]]:
+    """The compiled model, and a sentence for each way in which it differs from its file."""
+    spec = load_spec(settings.model)
+    model = spec.compile()
+    changes = []
+
+    if servos := servos_to_motors(spec, model):
+        changes.append(f"turned servos into motors with their force range: {', '.join(servos)}")
+
+    # The largest step that divides the control period and is no coarser than the model's own.
+    substeps = math.ceil(settings.control_period / model.opt.timestep - 1e-9)
+    spec.option.timestep = settings.control_period / substeps
+    if not math.isclose(spec.option.timestep, model.opt.timestep):
+        changes.append(
+            f"shortened the time step from {model.opt.timestep:g} s to "
+            f"{spec.option.timestep:g} s, to fit control_period"
+        )
+
+    if has_panda(model) and spec.site("tcp") is None and (hand := spec.body("hand")) is not None:
+        hand.add_site(name="tcp", pos=_TCP_IN_HAND, group=4)
+        changes.append("added the site tcp to the Panda's hand")
+
+    try:
+        add_brakes(spec, spec.compile())
+        return spec.compile(), changes
+    except ValueError as error:
+        raise ModelError(f"cannot prepare {settings.model} for torque control: {error}") from error

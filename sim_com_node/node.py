@@ -1,0 +1,159 @@
+"""`sim_com_node`: torques in, states out."""
+
+import threading
+import time
+
+import mujoco
+import rclpy
+from rclpy.clock import Clock, ClockType
+from rclpy.node import Node
+from std_msgs.msg import Float64MultiArray
+
+from panda_core.answers import answered_time_ns
+from panda_core.errors import CommandError
+from panda_core.ros.diagnostics import ERROR, OK, WARN, Diagnostics, Status
+from panda_core.ros.loop import WITHOUT_CLOCK_TOPIC, create_loop_node, spin_with_loop
+from panda_core.ros.messages import any_publisher
+from panda_core.ros.parameters import declare_parameters
+from panda_core.ros.process import run_node
+from sim_com_node.pacing import Pacer
+from sim_com_node.playback import Mode, Playback
+from sim_com_node.services import SimulationServices
+from sim_com_node.settings import NodeSettings
+from sim_com_node.simulator import Simulator
+from sim_com_node.topics import StateTopics
+from sim_com_node.viewer import Viewer
+
+_REPEAT_PERIOD = 0.2
+_LOCKSTEP_QUEUE = 5000
+
+
+class SimComNode(Node):
+    def __init__(self) -> None:
+        super().__init__("sim_com_node", parameter_overrides=WITHOUT_CLOCK_TOPIC)
+        log = self.get_logger()
+        self._lock = threading.Lock()
+        self._settings = settings = declare_parameters(self, NodeSettings, self._change_settings)
+        self._diagnostics = diagnostics = Diagnostics(
+            self, self._status, ["refused_commands", "dropped_answers", "command_timeouts"]
+        )
+        # By default MuJoCo writes its warnings to a file in the working directory.
+        mujoco.set_mju_user_warning(lambda text: diagnostics.complain("mujoco_warnings", text))
+        self._simulator = simulator = Simulator(
+            settings, lambda text: diagnostics.complain("command_timeouts", text)
+        )
+        self._viewer = Viewer(settings, simulator) if settings.viewer != "none" else None
+        self._playback = Playback(
+            simulator,
+            settings.lockstep,
+            StateTopics(self, simulator).publish,
+            lambda text: log.error(text),
+        )
+        self._requests = SimulationServices(self, self._playback, self._lock, diagnostics)
+        self._periods_at_last_look = 0
+        self._last_report = time.monotonic(), 0
+
+        self.loop = create_loop_node(self)
+        # The wall clock wants the newest command, and lock-step wants every one.
+        queue = any_publisher(_LOCKSTEP_QUEUE if settings.lockstep else 1)
+        self.loop.create_subscription(
+            Float64MultiArray, "panda/joint_torques", self._on_torques, queue
+        )
+        wall_clock = Clock(clock_type=ClockType.STEADY_TIME)
+        self.create_timer(_REPEAT_PERIOD, self._look_after_idling, clock=wall_clock)
+        if not settings.lockstep:
+            self._pacer = Pacer(self._wall_period, time.monotonic())
+            self._timer = self.loop.create_timer(self._wall_period, self._on_tick, clock=wall_clock)
+
+        for change in simulator.model_changes:
+            log.info(change)
+        log.info(
+            f"{simulator.model.nu} actuators, {len(simulator.joint_names)} joints, "
+            f"{'lock-step' if settings.lockstep else 'wall clock'}; "
+            "holding the arm until the first command on panda/joint_torques"
+        )
+
+    @property
+    def _wall_period(self) -> float:
+        return self._settings.control_period / self._settings.real_time_factor
+
+    def _on_torques(self, message: Float64MultiArray) -> None:
+        dimensions = message.layout.dim
+        answered_ns = answered_time_ns(dimensions[0].label) if dimensions else None
+        with self._lock:
+            try:
+                if not self._playback.command(message.data, answered_ns):
+                    self._note_dropped_answer(answered_ns or 0)
+            except CommandError as error:
+                self._diagnostics.complain("refused_commands", f"command refused: {error}")
+
+    def _note_dropped_answer(self, answered_ns: int) -> None:
+        now = self._simulator.state.time
+        if answered_ns / 1e9 <= now:
+            self._diagnostics.count("dropped_answers")
+            return
+        self._diagnostics.complain(
+            "dropped_answers",
+            f"dropped an answer to the state at {answered_ns / 1e9} s, as the time is {now} s; "
+            "unless a reset just came, check that the label is f'{sec}.{nanosec:09d}'",
+        )
+
+    def _on_tick(self) -> None:
+        with self._lock:
+            for _ in range(self._pacer.due(time.monotonic())):
+                self._playback.tick()
+
+    def _look_after_idling(self) -> None:
+        """Repeat a state that stands still, for a controller or a display that came late."""
+        if self._requests.quitting:
+            rclpy.try_shutdown()
+            return
+        with self._lock:
+            playback = self._playback
+            waits = playback.lockstep or playback.mode is not Mode.PLAYING
+            if waits and playback.periods_run == self._periods_at_last_look:
+                playback.repeat()
+            self._periods_at_last_look = playback.periods_run
+
+    def _change_settings(self, settings: NodeSettings) -> None:
+        with self._lock:
+            self._settings = settings
+            self._simulator.command_timeout = settings.command_timeout
+            if not settings.lockstep and self._pacer.period != self._wall_period:
+                self._pacer = Pacer(self._wall_period, time.monotonic())
+                self._timer.timer_period_ns = round(self._wall_period * 1e9)
+                self._timer.reset()
+                if executor := self.loop.executor:
+                    executor.wake()
+
+    def _status(self) -> Status:
+        simulator, playback, settings = self._simulator, self._playback, self._settings
+        then, periods_then = self._last_report
+        self._last_report = now, periods = time.monotonic(), playback.periods_run
+        factor = (periods - periods_then) * settings.control_period / (now - then)
+        values = {
+            "real_time_factor": f"{factor:.3f}",
+            "simulated_time": simulator.state.time,
+            "command_age": simulator.command_age,
+            "clamped_commands": simulator.clamped_commands,
+            "held": simulator.held,
+        }
+        if simulator.diverged:
+            return Status(ERROR, "diverged: paused at the last good state until a reset", values)
+        if playback.mode is not Mode.PLAYING:
+            return Status(OK, playback.mode.name.lower(), values)
+        if simulator.held:
+            return Status(WARN, "holding the arm: no command", values)
+        if not settings.lockstep and factor < 0.9 * settings.real_time_factor:
+            return Status(WARN, "slower than real_time_factor asks", values)
+        return Status(OK, "playing", values)
+
+    def destroy_node(self) -> None:
+        if self._viewer:
+            self._viewer.close()
+        mujoco.set_mju_user_warning(None)
+        super().destroy_node()
+
+
+def main() -> None:
+    run_node(SimComNode, lambda node: spin_with_loop(node, node.loop))

@@ -1,0 +1,102 @@
+"""Decides when a simulator advances: playing or paused, by the wall clock or in lock-step."""
+
+import enum
+from collections.abc import Callable
+
+from numpy.typing import ArrayLike
+
+from panda_core.errors import CommandError
+from sim_com_node.simulator import DivergedError, Simulator, State
+
+
+class Mode(enum.IntEnum):
+    """With the values of simulation_interfaces. Stopped is paused and reset."""
+
+    STOPPED = 0
+    PLAYING = 1
+    PAUSED = 2
+
+
+class Playback:
+    """Calls `publish` with each new state, and `alarm` with a sentence on a divergence."""
+
+    def __init__(
+        self,
+        simulator: Simulator,
+        lockstep: bool,
+        publish: Callable[[State], None],
+        alarm: Callable[[str], None],
+    ) -> None:
+        self.simulator = simulator
+        self.lockstep = lockstep
+        self.periods_run = 0
+        self._mode = Mode.PLAYING
+        self._publish, self._alarm = publish, alarm
+        self._reset_ns = 0
+
+    @property
+    def mode(self) -> Mode:
+        return Mode.PAUSED if self.simulator.diverged else self._mode
+
+    def command(self, torques: ArrayLike, answered_ns: int | None = None) -> bool:
+        """Take a command, unless the state that it answers is gone. Lock-step then advances."""
+        if answered_ns is not None:
+            now_ns = self.simulator.state.time_ns
+            oldest_ns = now_ns if self.lockstep else self._reset_ns
+            if not oldest_ns <= answered_ns <= now_ns:
+                return False
+        self.simulator.command(torques)
+        if self.lockstep:
+            self.tick()
+        return True
+
+    def tick(self) -> None:
+        """One period, if playing."""
+        if self._mode is Mode.PLAYING and not self.simulator.diverged:
+            self._advance(1)
+
+    def step(self, periods: int) -> None:
+        """Advance a paused simulation."""
+        self._refuse_if_diverged()
+        if self._mode is Mode.PLAYING:
+            raise CommandError("only a paused simulation can be stepped; pause it first")
+        self._mode = Mode.PAUSED
+        self._advance(periods)
+        self._refuse_if_diverged()
+
+    def set_mode(self, mode: Mode) -> None:
+        if mode is not Mode.STOPPED:
+            self._refuse_if_diverged()
+        self._mode = mode
+        if mode is Mode.STOPPED:
+            self.reset()
+        else:
+            self.repeat()
+
+    def reset(self, time: bool = True, state: bool = True) -> None:
+        """A simulation that a divergence paused goes on as it did before."""
+        simulator = self.simulator
+        if state:
+            # The new state needs a stamp of its own, or an answer to the old one would fit it.
+            simulator.reset(0 if time else simulator.state.time_ns + simulator.period_ns)
+        elif time:
+            simulator.reset_time()
+        else:
+            return
+        self._reset_ns = simulator.state.time_ns
+        self.repeat()
+
+    def repeat(self) -> None:
+        self._publish(self.simulator.state)
+
+    def _advance(self, periods: int) -> None:
+        try:
+            self.simulator.step(periods)
+            self.periods_run += periods
+        except DivergedError as error:
+            self._alarm(str(error))
+        self._publish(self.simulator.state)
+
+    def _refuse_if_diverged(self) -> None:
+        if self.simulator.diverged:
+            raise DivergedError("the simulation has diverged; reset it")

@@ -1,0 +1,230 @@
+"""A torque-controlled MuJoCo simulation, with no ROS."""
+
+import math
+from collections.abc import Callable
+from operator import le
+from typing import NamedTuple
+
+import mujoco
+import numpy as np
+from numpy.typing import ArrayLike
+
+from panda_core.dynamics import Gravity
+from panda_core.errors import CommandError, PandaError
+from panda_core.model import reset_to_start, ros_joint_name, scalar_joints
+from sim_com_node.actuators import arm_controls, control_limits, controls_from_joint_forces
+from sim_com_node.brakes import Brakes
+from sim_com_node.loading import load_model
+from sim_com_node.settings import SimulatorSettings
+
+_BAD_STATE = slice(mujoco.mjtWarning.mjWARN_BADQPOS, mujoco.mjtWarning.mjWARN_BADQACC + 1)
+_WHOLE_STATE = mujoco.mjtState.mjSTATE_INTEGRATION
+_ABSURD_SPEED = 1e5  # Rad/s or m/s. MuJoCo's own check lets a state through up to 1e10.
+_PERIODS_AT_ONCE = 250  # Between checkpoints, which bounds the replay after a divergence.
+
+
+class DivergedError(PandaError):
+    """The simulation blew up. It stands at its last good state until it is reset."""
+
+
+class State(NamedTuple):
+    """One instant, in MuJoCo's order of coordinates. The arrays are the snapshot's own."""
+
+    time_ns: int
+    qpos: np.ndarray
+    qvel: np.ndarray
+    effort: np.ndarray
+    """(nv,): what the actuators put on each joint, after clamping."""
+
+    @property
+    def time(self) -> float:
+        return self.time_ns / 1e9
+
+
+class Simulator:
+    """Steps a model under torque commands, and brakes it when they stop.
+
+    `report` gets a sentence whenever missing commands close the brakes. The same calls give
+    bit-identical states, however the periods are divided between calls of `step`.
+    """
+
+    state: State
+
+    def __init__(
+        self,
+        settings: SimulatorSettings | None = None,
+        report: Callable[[str], None] = lambda message: None,
+    ) -> None:
+        self.settings = settings = settings or SimulatorSettings()
+        self.model, self.model_changes = load_model(settings)
+        model = self.model
+        self.data = data = mujoco.MjData(model)
+        self.period_ns = round(settings.control_period * 1e9)
+        self.command_timeout = settings.command_timeout
+        self.clamped_commands = 0
+
+        joints = scalar_joints(model)
+        self.joint_names = [ros_joint_name(model, joint) for joint in joints]
+        self.joint_qpos, self.joint_dofs = model.jnt_qposadr[joints], model.jnt_dofadr[joints]
+
+        self._report = report
+        self._substeps = round(settings.control_period / model.opt.timestep)
+        self._lower, self._upper = (bound.tolist() for bound in control_limits(model))
+        self._arm_controls = arm_controls(model)
+        self._brakes = Brakes(model, data)
+        self._gravity = Gravity(model) if settings.gravity_compensation else None
+        self._gravity_to_controls = controls_from_joint_forces(model)
+        self._checkpoint = np.empty(mujoco.mj_stateSize(model, _WHOLE_STATE))
+        # Each access to a field of MjData costs as much as a copy of it, so keep the views.
+        self._qpos, self._qvel, self._ctrl = data.qpos, data.qvel, data.ctrl
+        self._effort = data.qfrc_actuator
+        self._alarms = data.warning.number[_BAD_STATE]
+        self._no_alarms = bytes(self._alarms.nbytes)
+        self.reset()
+
+    @property
+    def held(self) -> bool:
+        """Whether the brakes are closed."""
+        return self._brakes.closed
+
+    @property
+    def command_age(self) -> float:
+        """Simulated seconds since the last valid command; infinite before the first."""
+        return (self.state.time_ns - self._commanded_ns) / 1e9
+
+    def reset(self, time_ns: int = 0) -> State:
+        """Go back to the start, with the arm held, and set the clock to `time_ns`."""
+        reset_to_start(self.model, self.data, self.settings.keyframe)
+        self.data.time = time_ns / 1e9
+        self._brakes.open()
+        self._brakes.close()
+        self._commanded_ns: float = -math.inf
+        self._command = [0.0] * self.model.nu
+        self.diverged = False
+        return self._refresh(time_ns)
+
+    def reset_time(self) -> State:
+        """Set the clock to zero and leave all else as it is."""
+        self._commanded_ns -= self.state.time_ns
+        self.state = self.state._replace(time_ns=0)
+        return self.state
+
+    def refresh(self) -> State:
+        """Take in a change that was written straight to `data`."""
+        return self._refresh(self.state.time_ns)
+
+    def command(self, torques: ArrayLike) -> None:
+        """Apply `nu` values, clamped, from now on. A bad command raises and changes nothing."""
+        try:
+            values = torques.tolist()  # type: ignore[union-attr]
+        except AttributeError:
+            values = np.asarray(torques).tolist()
+        try:
+            # NaN fails these comparisons too. On so few values they are faster than NumPy.
+            ordinary = (
+                len(values) == len(self._lower)
+                and all(map(le, self._lower, values))
+                and all(map(le, values, self._upper))
+            )
+        except TypeError:
+            raise CommandError(f"a command is a flat list of {self.model.nu} numbers") from None
+        if not ordinary:
+            self._check(values)
+        if self._brakes.closed:
+            self._brakes.open()
+        self._commanded_ns = self.state.time_ns
+        if ordinary and not self._gravity:
+            self._ctrl[:] = torques
+        else:
+            self._command = values
+            self.clamped_commands += self._write_clamped()
+
+    def step(self, periods: int = 1) -> State:
+        """Advance by whole control periods under the last command."""
+        if self.diverged:
+            raise DivergedError("the simulation has diverged; reset it")
+        while periods > 0:
+            count = self._prepare(periods)
+            if count == 1:
+                if not self._advance(1):
+                    raise self._stop_at_last_good_state()
+            else:
+                self._advance_from_checkpoint(count)
+            periods -= count
+        return self.state
+
+    def _check(self, values: list[float]) -> None:
+        if len(values) != self.model.nu:
+            raise CommandError(
+                f"a command needs {self.model.nu} values, one for each actuator, "
+                f"but this has {len(values)}"
+            )
+        for index, value in enumerate(values):
+            if not math.isfinite(value):
+                raise CommandError(f"every value must be finite, but data[{index}] is {value}")
+
+    def _write_clamped(self) -> bool:
+        wanted = np.array(self._command, dtype=float)
+        if self._gravity:
+            wanted += self._gravity_to_controls @ self._gravity(self._qpos)
+        self._ctrl[:] = np.minimum(np.maximum(wanted, self._lower), self._upper)
+        return bool((self._ctrl != wanted).any())
+
+    def _prepare(self, periods: int) -> int:
+        """Set brakes and controls, and return for how many of `periods` they stay right."""
+        brakes = self._brakes
+        if not brakes.closed:
+            age_ns = self.state.time_ns - self._commanded_ns
+            if not age_ns and periods == 1:
+                return 1
+            left_ns = round(self.command_timeout * 1e9) - age_ns
+            if self.command_timeout and left_ns <= 0:
+                self._ctrl[self._arm_controls] = 0
+                brakes.close()
+                self._report(f"no command for {self.command_timeout:g} s: holding the arm")
+            elif self._gravity:
+                self._write_clamped()
+                return 1
+            elif self.command_timeout:
+                periods = min(periods, math.ceil(left_ns / self.period_ns))
+        if brakes.slipping:
+            brakes.lock_at_rest()
+            return 1
+        return min(periods, _PERIODS_AT_ONCE)
+
+    def _advance(self, periods: int) -> bool:
+        """Step and take the snapshot, unless the physics failed on the way."""
+        try:
+            mujoco.mj_step(self.model, self.data, periods * self._substeps)
+        except mujoco.FatalError:
+            return False
+        qvel = self._qvel
+        if self._alarms.tobytes() != self._no_alarms or not qvel.dot(qvel) < _ABSURD_SPEED**2:
+            return False
+        time_ns = self.state.time_ns + periods * self.period_ns
+        self.state = State(time_ns, self._qpos.copy(), qvel.copy(), self._effort.copy())
+        return True
+
+    def _advance_from_checkpoint(self, periods: int) -> None:
+        mujoco.mj_getState(self.model, self.data, self._checkpoint, _WHOLE_STATE)
+        if self._advance(periods):
+            return
+        mujoco.mj_resetData(self.model, self.data)
+        mujoco.mj_setState(self.model, self.data, self._checkpoint, _WHOLE_STATE)
+        for _ in range(periods):
+            if not self._advance(1):
+                raise self._stop_at_last_good_state()
+
+    def _stop_at_last_good_state(self) -> DivergedError:
+        # MuJoCo has by now put its data back to the model's start, without a word to the caller.
+        reset_to_start(self.model, self.data, self.settings.keyframe)
+        self._qpos[:], self._qvel[:] = self.state.qpos, self.state.qvel
+        self.diverged = True
+        return DivergedError(
+            f"the simulation diverged after {self.state.time:g} s and stands at its last good "
+            "state; reset it. A shorter time step or gentler forces prevent this"
+        )
+
+    def _refresh(self, time_ns: int) -> State:
+        self.state = State(time_ns, self._qpos.copy(), self._qvel.copy(), self._effort.copy())
+        return self.state

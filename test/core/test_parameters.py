@@ -1,0 +1,54 @@
+from dataclasses import asdict, dataclass
+
+import pytest
+import yaml
+
+from panda_core.errors import ParameterError
+from panda_core.parameters import Parameters, parameter
+from panda_core.paths import CONFIG_DIR, SHARE_DIR
+from sim_com_node.settings import NodeSettings
+
+NODES = [("sim_com_node", NodeSettings, "simulator.md")]
+
+
+@dataclass(frozen=True)
+class Example(Parameters):
+    gain: float = parameter(1.0, "", limits=(0, 10))
+    gains: tuple[float, ...] = parameter((1.0, 2.0), "", limits=(0, 10))
+    port: int = parameter(0, "")
+    on: bool = parameter(False, "")
+    kind: str = parameter("a", "", choices=("a", "b"))
+
+
+def test_values_are_taken_as_people_type_them():
+    example = Example(gain=2, gains=[3, 4.0], port=80.0, kind="B")
+    assert repr(example) == "Example(gain=2.0, gains=(3.0, 4.0), port=80, on=False, kind='b')"
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "allowed"),
+    [
+        ("gain", 11, "from 0 to 10"),
+        ("gain", float("nan"), "a number"),
+        ("gain", True, "a number"),
+        ("gain", "1", "a number"),
+        ("gains", [1.0], "a list of 2"),
+        ("gains", 1.0, "a list of 2"),
+        ("port", 1.5, "whole"),
+        ("on", 1, "true or false"),
+        ("kind", "c", "one of a, b"),
+    ],
+)
+def test_a_refusal_says_what_is_allowed(name, value, allowed):
+    with pytest.raises(ParameterError, match=f"{name} must be .*{allowed}"):
+        Example(**{name: value})
+
+
+@pytest.mark.parametrize(("node", "kind", "page"), NODES)
+def test_config_and_docs_hold_every_parameter(node, kind, page):
+    (section,) = yaml.safe_load((CONFIG_DIR / f"{node}.yaml").read_text()).values()
+    values = section["ros__parameters"]
+    assert values.keys() == asdict(kind()).keys()
+    assert kind(**values) == kind()
+    text = (SHARE_DIR / "docs" / page).read_text()
+    assert [name for name in values if f"`{name}`" not in text] == []

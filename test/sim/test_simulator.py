@@ -1,0 +1,193 @@
+import mujoco
+import numpy as np
+import pytest
+
+from panda_core.errors import CommandError
+from panda_core.paths import SCENE_MJCF
+from panda_core.robot import ARM_JOINTS, FINGER_JOINTS, READY, TORQUE_LIMIT
+from sim_com_node import DivergedError, Simulator, SimulatorSettings
+from sim_com_node.bodies import BodyState, Tcp, get_body, set_body
+
+HOLDING = np.array([0, -3.99, -0.64, 22.02, 0.63, 2.28, 0, 0])
+
+
+def make(**settings):
+    return Simulator(SimulatorSettings(**settings))
+
+
+def same(first, second):
+    return all(np.array_equal(a, b) for a, b in zip(first, second, strict=True))
+
+
+def test_it_moves_as_plain_mujoco_does():
+    simulator = make()
+    model = mujoco.MjModel.from_xml_path(str(SCENE_MJCF))
+    data = mujoco.MjData(model)
+    mujoco.mj_resetDataKeyframe(model, data, model.key("ready").id)
+    for torques in HOLDING + np.random.default_rng(0).normal(0, 8, (300, 8)):
+        simulator.command(torques)
+        state = simulator.step()
+        data.ctrl = torques
+        mujoco.mj_step(model, data)
+    assert simulator.joint_names == [*ARM_JOINTS, *FINGER_JOINTS]
+    assert state.time_ns == 300_000_000
+    np.testing.assert_allclose(state.qpos, data.qpos, atol=1e-12)
+
+
+def test_effort_is_the_clamped_command_for_any_finite_input():
+    simulator = make()
+    limit = np.r_[TORQUE_LIMIT, 140]
+    rng = np.random.default_rng(1)
+    commands = rng.normal(size=(200, 8)) * 10.0 ** rng.choice([0, 2, 12, 300], (200, 1))
+    for torques in commands:
+        simulator.reset()
+        simulator.command(torques)
+        clamped = np.clip(torques, -limit, limit)
+        assert simulator.step().effort.tolist() == [*clamped[:7], clamped[7] / 2, clamped[7] / 2]
+    assert simulator.clamped_commands == np.any(np.abs(commands) > limit, axis=1).sum()
+
+
+@pytest.mark.parametrize(
+    ("torques", "cause"),
+    [
+        ([1.0] * 7, "needs 8 values.*has 7"),
+        ([1.0] * 9, "has 9"),
+        ([], "has 0"),
+        ([1, 1, np.nan, 1, 1, 1, 1, 1], r"data\[2\] is nan"),
+        ([1e3, 1, 1, 1, 1, 1, 1, -np.inf], r"data\[7\] is -inf"),
+        (np.ones((8, 1)), "flat list"),
+        (3.0, "flat list"),
+    ],
+)
+def test_a_bad_command_changes_nothing(torques, cause):
+    simulator, untouched = make(), make()
+    for each in simulator, untouched:
+        each.command(HOLDING)
+        each.step(50)
+    with pytest.raises(CommandError, match=cause):
+        simulator.command(torques)
+    assert same(simulator.step(200), untouched.step(200))
+
+
+def test_the_arm_is_held_until_the_first_command():
+    simulator = make()
+    assert np.abs(simulator.step(10_000).qpos[:7] - READY).max() < 1e-6
+    simulator.command(np.zeros(8))
+    assert np.abs(simulator.step(100).qpos[:7] - READY).max() > 0.01
+
+
+def test_silence_brakes_the_arm_and_keeps_the_grip():
+    reports = []
+    simulator = Simulator(report=reports.append)
+    simulator.command(HOLDING + np.array([10, 0, 0, 0, 0, 0, 0, -60]))
+    assert simulator.step(100).qvel[0] > 1
+    assert not simulator.held
+    stopped = simulator.step(100)
+    assert "no command for 0.1 s" in reports[-1]
+    later = simulator.step(20_000)
+    assert np.abs(later.qpos - stopped.qpos)[:7].max() < 1e-6
+    assert later.effort.tolist() == [0] * 7 + [-30, -30]
+
+
+def test_the_brakes_are_no_stronger_than_the_motors():
+    simulator = make()
+    simulator.command(HOLDING + np.array([10, 0, 0, 0, 0, 0, 0, 0]))
+    simulator.step(100)
+    simulator.step()
+    assert simulator.data.qfrc_constraint[0] == pytest.approx(-87)
+
+
+def test_a_zero_timeout_never_brakes():
+    simulator = make(command_timeout=0)
+    simulator.command(HOLDING)
+    assert simulator.step(2000).effort[3] == HOLDING[3]
+
+
+@pytest.mark.parametrize("gravity_compensation", [False, True])
+def test_states_do_not_depend_on_how_steps_are_grouped(gravity_compensation):
+    rng = np.random.default_rng(2)
+    grouped, single = (make(gravity_compensation=gravity_compensation) for _ in range(2))
+    for periods in rng.integers(1, 400, 12):
+        torques = rng.normal(0, 4, 8)
+        grouped.command(torques)
+        single.command(torques)
+        assert same(grouped.step(periods), [single.step() for _ in range(periods)][-1])
+
+
+def test_a_reset_repeats_the_run_exactly():
+    simulator = make()
+    runs = []
+    for _ in range(2):
+        simulator.reset()
+        simulator.step(10)
+        simulator.command(HOLDING + 5)
+        runs.append(simulator.step(400))
+    assert same(*runs)
+
+
+def test_with_gravity_compensation_zero_torque_floats():
+    simulator = make(gravity_compensation=True, command_timeout=0)
+    simulator.command(np.zeros(8))
+    state = simulator.step(1000)
+    np.testing.assert_allclose(state.qpos[:7], READY, atol=1e-6)
+    np.testing.assert_allclose(state.effort[:7], HOLDING[:7], atol=0.01)
+
+
+def test_a_longer_control_period_keeps_the_time_step():
+    coarse, fine = make(control_period=0.004), make()
+    for each in coarse, fine:
+        each.command(np.zeros(8))
+    assert same(coarse.step(10), fine.step(40))
+
+
+@pytest.mark.parametrize("periods", [1, 5000])
+def test_a_divergence_stops_at_the_last_good_state(unstable_model, periods):
+    simulator = make(model=unstable_model, command_timeout=0)
+    simulator.command([1.0])
+    with pytest.raises(DivergedError, match="diverged after"):
+        for _ in range(5000):
+            simulator.step(periods)
+
+    model = mujoco.MjModel.from_xml_path(unstable_model)
+    data = mujoco.MjData(model)
+    data.ctrl = 1
+    mujoco.mj_step(model, data, simulator.state.time_ns // 1_000_000)
+    assert simulator.state.qpos == data.qpos == simulator.data.qpos
+    assert abs(data.qvel[0]) > 1000
+    with pytest.raises(DivergedError):
+        simulator.step()
+    simulator.reset()
+    assert simulator.step(10).time_ns == 10_000_000
+
+
+def test_a_snapshot_is_not_changed_by_later_steps():
+    simulator = make()
+    simulator.command(np.ones(8))
+    state = simulator.step()
+    kept = [np.copy(field) for field in state]
+    simulator.step(20)
+    assert same(state, kept)
+
+
+def test_the_tcp_belongs_to_the_same_instant_as_the_joints():
+    simulator = make()
+    simulator.command(np.zeros(8))
+    state = simulator.step(100)
+    position, _ = Tcp(simulator).pose()
+    data = mujoco.MjData(simulator.model)
+    data.qpos = state.qpos
+    mujoco.mj_forward(simulator.model, data)
+    np.testing.assert_allclose(position, data.site("tcp").xpos, atol=1e-12)
+
+
+def test_a_free_body_is_set_and_read_in_world_axes(panda_with_ball):
+    simulator = make(model=panda_with_ball)
+    quarter_turn_about_x = np.array([1, 1, 0, 0]) / 2**0.5
+    set_body(
+        simulator, "ball", BodyState([1, 1, 5], quarter_turn_about_x, [1, 0, 0], [0, 0, np.pi])
+    )
+    simulator.step(500)
+    ball = get_body(simulator, "ball")
+    np.testing.assert_allclose(ball.position, [1.5, 1, 5 - 9.81 / 8], atol=0.003)
+    np.testing.assert_allclose(ball.quaternion, [0.5] * 4, atol=1e-6)
+    np.testing.assert_allclose(ball.angular_velocity, [0, 0, np.pi], atol=1e-6)

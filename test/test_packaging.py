@@ -1,0 +1,29 @@
+import shutil
+import subprocess
+import sys
+
+from panda_core.paths import SHARE_DIR
+
+USE_IT = """
+from panda_core.paths import CONFIG_DIR, PANDA_URDF
+from sim_com_node import Simulator
+assert Simulator().step().time == 0.001
+assert PANDA_URDF.is_file() and (CONFIG_DIR / "sim_com_node.yaml").is_file()
+print(CONFIG_DIR)
+"""
+
+
+def test_a_wheel_finds_its_own_files(tmp_path):
+    source, prefix = tmp_path / "source", tmp_path / "prefix"
+    shutil.copytree(SHARE_DIR, source, ignore=shutil.ignore_patterns(".*", "build", "install"))
+    # The wheel is built from the source archive, so that is checked too.
+    subprocess.run([sys.executable, "-m", "build", "--no-isolation"], cwd=source, check=True)
+    (wheel,) = source.glob("dist/*.whl")
+    install = [sys.executable, "-m", "installer", "--prefix", prefix, wheel]
+    subprocess.run(install, check=True)
+    shutil.rmtree(source)
+
+    (packages,) = (path.parent for path in prefix.rglob("panda_core"))
+    found = subprocess.check_output([sys.executable, "-c", USE_IT], cwd=packages, text=True)
+    assert found.strip() == str(prefix / "share/panda_mujoco/config")
+    assert list(prefix.rglob("bin/sim_com_node"))

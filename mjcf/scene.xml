@@ -19,6 +19,6 @@
   <worldbody>
     <light name="sun" type="directional" pos="1 -0.6 2" dir="-1 0.6 -2" diffuse="0.45 0.45 0.45"/>
     <geom name="floor" type="plane" size="0 0 0.05" material="floor"/>
-    <camera name="overview" pos="1.25 -1.35 0.95" xyaxes="0.79 0.61 0 -0.2 0.26 0.94" fovy="35"/>
+    <camera name="overview" pos="1.45 -1.15 0.9" xyaxes="0.66 0.75 0 -0.23 0.2 0.95" fovy="35"/>
   </worldbody>
 </mujoco>

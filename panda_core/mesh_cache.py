@@ -1,0 +1,106 @@
+"""The Panda's visual meshes as arrays, converted from COLLADA (which MuJoCo cannot read) once."""
+
+import logging
+import os
+import tempfile
+import zipfile
+from collections import defaultdict
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from panda_core.errors import ModelError
+from panda_core.mesh_packages import MESH_NAMES, PYPI_PACKAGE, ROS_PACKAGE, find_mesh_package
+
+_logger = logging.getLogger(__name__)
+
+
+class MeshPart(NamedTuple):
+    """The triangles of one colour in a link's mesh, in the link's frame."""
+
+    vertices: NDArray[np.float32]  # (n, 3), m
+    normals: NDArray[np.float32]  # (n, 3)
+    faces: NDArray[np.int32]  # (m, 3), indices of vertices
+    rgba: NDArray[np.float32]  # (4,), 0 to 1
+
+
+Meshes = dict[str, list[MeshPart]]
+
+
+def cache_file() -> Path:
+    """The one file that holds every converted mesh. Its number changes with its layout."""
+    home = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
+    return Path(home, "panda_mujoco", "visual_meshes_1.npz")
+
+
+def load_meshes() -> Meshes:
+    """The parts of each of `MESH_NAMES`. Once cached, they need no mesh package and no trimesh.
+
+    Raises ModelError, saying what to install, if they are neither cached nor convertible.
+    """
+    path = cache_file()
+    try:
+        return _read(path)
+    except (OSError, EOFError, KeyError, ValueError, zipfile.BadZipFile):
+        pass  # Absent or damaged: make it again.
+    package = find_mesh_package()
+    if package is None:
+        raise ModelError(f"no meshes are installed: install {ROS_PACKAGE} or {PYPI_PACKAGE}")
+    meshes = {name: _convert(package.visual_file(name)) for name in MESH_NAMES}
+    try:
+        _write(path, meshes)
+    except OSError as error:
+        _logger.warning("Cannot cache the meshes (%s); set XDG_CACHE_HOME to start faster.", error)
+    return meshes
+
+
+def _convert(collada_file: Path) -> list[MeshPart]:
+    try:
+        import collada  # noqa: F401  (trimesh would miss it only later, and less clearly)
+        import trimesh
+    except ImportError as error:
+        raise ModelError("converting the meshes needs `pip install trimesh pycollada`") from error
+
+    # A MuJoCo mesh has one colour.
+    pieces: list = trimesh.load_scene(collada_file).dump()
+    by_colour = defaultdict(list)
+    for piece in pieces:
+        by_colour[tuple(piece.visual.material.baseColorFactor)].append(piece)
+    parts = []
+    for colour, pieces in by_colour.items():
+        corners = np.vstack(
+            [np.dstack([p.vertices[p.faces], p.vertex_normals[p.faces]]) for p in pieces]
+        ).astype(np.float32)
+        # Corners merge only where their normals agree too, which keeps edges sharp.
+        points, faces = np.unique(corners.reshape(-1, 6), axis=0, return_inverse=True)
+        rgba = np.array(colour, dtype=np.float32) / np.float32(255)
+        parts.append(
+            MeshPart(points[:, :3], points[:, 3:], faces.reshape(-1, 3).astype(np.int32), rgba)
+        )
+    return parts
+
+
+def _read(path: Path) -> Meshes:
+    with path.open("rb") as file, np.load(file) as arrays:
+        return {
+            name: [
+                MeshPart(*(arrays[f"{name}.{index}.{field}"] for field in MeshPart._fields))
+                for index in range(int(arrays[name]))
+            ]
+            for name in MESH_NAMES
+        }
+
+
+def _write(path: Path, meshes: Meshes) -> None:
+    arrays: dict = {name: len(parts) for name, parts in meshes.items()}
+    for name, parts in meshes.items():
+        for index, part in enumerate(parts):
+            arrays |= {f"{name}.{index}.{field}": array for field, array in part._asdict().items()}
+    path.parent.mkdir(parents=True, exist_ok=True)
+    # Renamed into place, so that another process sees the whole file or none.
+    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+        draft = Path(folder, path.name)
+        np.savez(draft, **arrays)
+        draft.replace(path)

@@ -38,7 +38,7 @@ GENERATORS = {
     "rosidl_typesupport_fastrtps_c": rosidl_typesupport_fastrtps_c.generate_typesupport_fastrtps_c,
     "rosidl_typesupport_introspection_c": rosidl_typesupport_introspection_c.generate_c,
 }
-IMPLIED_PACKAGES = {"builtin_interfaces", "service_msgs", "unique_identifier_msgs"}
+IMPLIED_PACKAGES = {"action_msgs", "builtin_interfaces", "service_msgs", "unique_identifier_msgs"}
 LIBRARIES = ["rosidl_runtime_c", "rosidl_typesupport_c", "rosidl_typesupport_fastrtps_cpp"]
 LIBRARIES += [*MIDDLEWARE, "fastcdr", "rcutils", "rmw"]
 

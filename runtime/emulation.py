@@ -9,7 +9,7 @@ from runtime.native import NATIVE, SYSTEM_VERSION
 from runtime.side import EMULATED, Side, install, lock_file, write_program
 from runtime.steps import BUILD, call, remove, step
 
-SIDE = Side("emulated, which takes a few minutes at first", EMULATED)
+SIDE = Side("emulated", EMULATED)
 SYSROOT = BUILD / "sysroot"
 QEMU = "qemu-x86_64-static"
 # Byte code is the same on every processor, and far quicker to compile natively.
@@ -69,9 +69,9 @@ def make_environment() -> None:
         f"home = {SYSROOT}/usr/bin\ninclude-system-site-packages = false\n"
     )
     # -0 makes this script sys.executable, so that child processes are emulated too.
-    command = [QEMU, "-cpu", "max", "-L", str(SYSROOT), "-0", str(SIDE.python)]
+    qemu = shutil.which(QEMU) or QEMU
+    command = [qemu, "-cpu", "max", "-L", str(SYSROOT), "-0", str(SIDE.python)]
     command.append(f"{SYSROOT}/usr/bin/python{SYSTEM_VERSION}")
-    command[0] = shutil.which(QEMU) or QEMU
     SIDE.python.parent.mkdir()
     write_program(SIDE.python, f'#!/bin/sh\nexec {shlex.join(command)} "$@"\n')
     SIDE.python.with_name("python3").symlink_to("python")

@@ -61,13 +61,18 @@ def set_up(python: str, version: str) -> None:
     create(python, version)
     add("base", "MuJoCo, numba and the package's other requirements")
     add("meshes", "the Panda's meshes")
-    step(
-        "converting the meshes",
-        VENV / "converted.done",
-        [lock_file("meshes"), *ROOT.glob("panda_core/meshes.py")],
-        lambda: NATIVE.prepare_cache("panda_core.meshes"),
-    )
+    convert_meshes()
     NATIVE.add_package()
+
+
+def convert_meshes() -> None:
+    """Fill the user's mesh cache, which is all that the emulated side has to draw from."""
+    stamp = VENV / "converted.done"
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "panda_mujoco")
+    if not cache.exists():
+        stamp.unlink(missing_ok=True)
+    inputs = [lock_file("meshes"), *sorted(ROOT.glob("panda_core/mesh*.py"))]
+    step("converting the meshes", stamp, inputs, lambda: NATIVE.prepare_cache("panda_core.meshes"))
 
 
 def add(group: str, what: str) -> None:

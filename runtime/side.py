@@ -83,10 +83,11 @@ class Side:
             [ROOT / "setup.py"],
             lambda: [self.write_script(entry) for entry in package_metadata()["scripts"]],
         )
-        # numba goes by modification times too, and recompiles only what has changed.
-        sources = sorted((ROOT / "trac_ik_py").rglob("*.py"))
+        # Modification times, because numba goes by them.
+        sources = sorted(ROOT.glob("trac_ik_py/kernels/*.py"))
+        patience = ", a minute or two" if self.folder == EMULATED else ""
         step(
-            f"compiling the IK kernels ({self.name})",
+            f"compiling the IK kernels ({self.name}{patience})",
             self.folder / "kernels.done",
             [lock_file("base"), *(f"{path} {path.stat().st_mtime}" for path in sources)],
             lambda: self.prepare_cache("trac_ik_py.warmup"),

@@ -10,7 +10,7 @@ from panda_core.description import robot_description
 from panda_core.paths import CONFIG_DIR
 from sim_com_node.settings import NodeSettings
 
-SIMULATOR_ARGUMENTS = ["model", "lockstep", "real_time_factor", "viewer"]
+SIMULATOR_ARGUMENTS = ["model", "lockstep", "real_time_factor", "gravity_compensation", "viewer"]
 
 
 def nodes(context):

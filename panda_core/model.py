@@ -8,7 +8,7 @@ import numpy as np
 
 from panda_core.errors import ModelError
 from panda_core.paths import SCENE_MJCF, SHARE_DIR
-from panda_core.robot import ARM_JOINTS, FINGER_JOINTS, PREFIX, READY
+from panda_core.robot import ARM_JOINTS, FINGER_JOINTS, POSITION_LOWER, PREFIX, READY
 
 MAX_MODEL_BYTES = 64 * 2**20
 MJCF_ARM_JOINTS = tuple(name.removeprefix(PREFIX) for name in ARM_JOINTS)
@@ -40,6 +40,8 @@ def load_spec(file: str | Path = "") -> mujoco.MjSpec:
     except ValueError as error:
         raise ModelError(f"cannot load {path}: {' '.join(str(error).split())}") from error
     if has_panda(model):
+        if np.allclose(model.joint("joint4").range[0], np.radians(POSITION_LOWER[3])):
+            raise ModelError(f'{path} reads the Panda in degrees; remove angle="degree"')
         # An included robot's keyframe counts from 0, even if the scene put other joints first.
         before = model.qpos0[: model.joint(MJCF_ARM_JOINTS[0]).qposadr[0]]
         for key, qpos in robot_keys:

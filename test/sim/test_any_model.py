@@ -100,5 +100,7 @@ def test_a_bad_model_names_its_cause(write_model, tmp_path):
         load(tmp_path / "absent.xml")
     with pytest.raises(ModelError, match="wheel"):
         load(write_model("<wheel/>"))
+    with pytest.raises(ModelError, match="degree"):
+        load(write_model(f'<include file="{PANDA_MJCF}"/><compiler angle="degree"/>'))
     with pytest.raises(ModelError, match=r"'home'.*ready"):
         load("panda.xml", keyframe="home")

@@ -12,7 +12,12 @@ from std_msgs.msg import Float64MultiArray
 from panda_core.answers import answered_time_ns
 from panda_core.errors import CommandError
 from panda_core.ros.diagnostics import ERROR, OK, WARN, Diagnostics, Status
-from panda_core.ros.loop import WITHOUT_CLOCK_TOPIC, create_loop_node, spin_with_loop
+from panda_core.ros.loop import (
+    WITHOUT_CLOCK_TOPIC,
+    WITHOUT_EVENTS,
+    create_loop_node,
+    spin_with_loop,
+)
 from panda_core.ros.messages import any_publisher
 from panda_core.ros.parameters import declare_parameters
 from panda_core.ros.process import run_node
@@ -57,7 +62,11 @@ class SimComNode(Node):
         # The wall clock wants the newest command, and lock-step wants every one.
         queue = any_publisher(_LOCKSTEP_QUEUE if settings.lockstep else 1)
         self.loop.create_subscription(
-            Float64MultiArray, "panda/joint_torques", self._on_torques, queue
+            Float64MultiArray,
+            "panda/joint_torques",
+            self._on_torques,
+            queue,
+            event_callbacks=WITHOUT_EVENTS,
         )
         wall_clock = Clock(clock_type=ClockType.STEADY_TIME)
         self.create_timer(_REPEAT_PERIOD, self._look_after_idling, clock=wall_clock)

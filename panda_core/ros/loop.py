@@ -10,17 +10,20 @@ import rclpy
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.parameter import Parameter
+from rclpy.subscription import SubscriptionEventCallbacks
 
 from panda_core.ros.process import until_shutdown
 
 # For a node that gets its time from the joint states: following /clock would double its work.
 WITHOUT_CLOCK_TOPIC = [Parameter("use_sim_time", value=False)]
+# For the loop's subscriptions, which match any publisher and so have no QoS events to report.
+WITHOUT_EVENTS = SubscriptionEventCallbacks(use_default_callbacks=False)
 
 
 def create_loop_node(owner: Node) -> Node:
     """A node with `owner`'s namespace and remappings, and nothing else to attend to."""
     name = f"_{owner.get_name()}_loop"
-    return Node(
+    loop = Node(
         name,
         namespace=owner.get_namespace(),
         cli_args=["--ros-args", "-r", f"__node:={name}"],
@@ -28,6 +31,9 @@ def create_loop_node(owner: Node) -> Node:
         start_parameter_services=False,
         enable_rosout=False,
     )
+    for parameter_events in list(loop.publishers):
+        loop.destroy_publisher(parameter_events)
+    return loop
 
 
 def spin_with_loop(owner: Node, loop: Node) -> None:

@@ -7,11 +7,13 @@ import shutil
 
 from runtime.native import NATIVE, SYSTEM_VERSION
 from runtime.side import EMULATED, Side, install, lock_file, write_program
-from runtime.steps import BUILD, call, remove, step
+from runtime.steps import BUILD, RUNTIME, call, remove, step
 
 SIDE = Side("emulated", EMULATED)
 SYSROOT = BUILD / "sysroot"
 QEMU = "qemu-x86_64-static"
+COMPILER = "x86_64-linux-gnu-g++"
+SHIM = RUNTIME / "multicast_shim.c"
 # Byte code is the same on every processor, and far quicker to compile natively.
 X86_64_WHEELS = ("--python-platform", "x86_64-manylinux_2_35", "--compile-bytecode")
 NOTICE = (
@@ -21,12 +23,18 @@ NOTICE = (
 
 
 def system_packages() -> dict[str, object]:
-    return {"qemu-user-static": shutil.which(QEMU), "mmdebstrap": shutil.which("mmdebstrap")}
+    programs = {
+        "qemu-user-static": QEMU,
+        "mmdebstrap": "mmdebstrap",
+        "g++-x86-64-linux-gnu": COMPILER,
+    }
+    return {package: shutil.which(program) for package, program in programs.items()}
 
 
 def set_up() -> Side:
     release = platform.freedesktop_os_release().get("VERSION_CODENAME", "stable")
     step("fetching an x86-64 Python", SYSROOT / "done", [release], lambda: make_sysroot(release))
+    step("adapting Fast DDS to QEMU", SYSROOT / "shim.done", [SHIM], preload_shim)
     step(
         "installing the package's requirements for x86-64",
         EMULATED / "base.done",
@@ -57,6 +65,14 @@ def make_sysroot(release: str) -> None:
                 link.symlink_to(os.path.relpath(inside, link.parent))
     standard_library = SYSROOT / f"usr/lib/python{SYSTEM_VERSION}"
     call(NATIVE.python, "-I", "-m", "compileall", "-q", "-j0", standard_library)
+
+
+def preload_shim() -> None:
+    """Load the shim into emulated processes alone; LD_PRELOAD would reach native children too."""
+    library = "usr/lib/multicast_shim.so"
+    call(COMPILER, "-xc", "-shared", "-fPIC", SHIM, "-o", SYSROOT / library)
+    (SYSROOT / "etc").mkdir(exist_ok=True)
+    (SYSROOT / "etc/ld.so.preload").write_text(f"/{library}\n")
 
 
 def make_environment() -> None:

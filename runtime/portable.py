@@ -14,13 +14,13 @@ EMULATING = platform.machine() != "x86_64"
 WHEELS = BUILD / "ros"
 INTERFACES = BUILD / "interfaces"
 SITE_PACKAGES = f"lib/python{SYSTEM_VERSION}/site-packages"
-COMPILER = "x86_64-linux-gnu-g++" if EMULATING else "g++"
+COMPILER = emulation.COMPILER if EMULATING else "g++"
 
 
 def system_packages() -> dict[str, object]:
     """The Debian packages that the runtime needs, each with whether it is here."""
     if EMULATING:
-        return {**emulation.system_packages(), "g++-x86-64-linux-gnu": shutil.which(COMPILER)}
+        return emulation.system_packages()
     headers = Path(sysconfig.get_path("include"))
     return {"g++": shutil.which(COMPILER), "python3-dev": (headers / "Python.h").exists()}
 

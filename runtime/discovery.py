@@ -1,30 +1,45 @@
 """Keeps ROS 2 traffic on this machine, so that nothing finds a real robot by accident."""
 
-# What each setting is when ROS 2's own setup.bash has filled it in, which is no choice of the user.
-SETTINGS = {
-    "ROS_AUTOMATIC_DISCOVERY_RANGE": "SUBNET",
-    "ROS_LOCALHOST_ONLY": "0",
-    "ROS_STATIC_PEERS": "",
-    "ROS_DISCOVERY_SERVER": "",
-    "FASTRTPS_DEFAULT_PROFILES_FILE": "",
-    "FASTDDS_DEFAULT_PROFILES_FILE": "",
-    "CYCLONEDDS_URI": "",
-}
+from runtime.steps import RUNTIME
+
+RANGE = "ROS_AUTOMATIC_DISCOVERY_RANGE"
+HUMBLE_RANGE = "ROS_LOCALHOST_ONLY"
+PEERS_AND_PROFILES = (
+    *("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER", "CYCLONEDDS_URI"),
+    *("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE"),
+)
+FAST_DDS_LOOPBACK = str(RUNTIME / "loopback.xml")
+CYCLONE_LOOPBACK = (
+    '<General><Interfaces><NetworkInterface address="127.0.0.1"/></Interfaces></General>'
+)
 
 
-def is_chosen(env: dict[str, str], sourced: bool) -> bool:
-    """Whether the user has said how far discovery goes."""
-    if env.get("PANDA_MUJOCO_NETWORK") == "1":
-        return True
-    return any(
-        env.get(name, "") not in ("", default if sourced else "")
-        for name, default in SETTINGS.items()
-    )
-
-
-def confine(env: dict[str, str]) -> None:
-    for name in SETTINGS:
-        env.pop(name, None)
-    env["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+def limit_range(env: dict[str, str]) -> None:
+    env[RANGE] = "LOCALHOST"
     if env.get("ROS_DISTRO") == "humble":  # Later releases warn about this name.
-        env["ROS_LOCALHOST_ONLY"] = "1"
+        env[HUMBLE_RANGE] = "1"
+
+
+def confine(env: dict[str, str], *, sourced: bool) -> None:
+    """Localhost only, whatever the user has set."""
+    for name in (HUMBLE_RANGE, *PEERS_AND_PROFILES):
+        env.pop(name, None)
+    limit_range(env)
+    if not sourced:
+        # LOCALHOST would add transports on every interface to the profile's.
+        env.update({RANGE: "SYSTEM_DEFAULT", "FASTRTPS_DEFAULT_PROFILES_FILE": FAST_DDS_LOOPBACK})
+    elif HUMBLE_RANGE not in env:  # Humble selects loopback itself, and refuses it twice.
+        env["CYCLONEDDS_URI"] = CYCLONE_LOOPBACK
+
+
+def confine_by_default(env: dict[str, str], *, sourced: bool) -> None:
+    """Localhost only, except as far as the user has chosen otherwise."""
+    # ROS 2's own setup.bash fills in SUBNET or 0, which is then no choice of the user's.
+    unchosen = {"", "LOCALHOST", "1", *(("SUBNET", "0") if sourced else ())}
+    ranges = {env.get(RANGE, ""), env.get(HUMBLE_RANGE, "")}
+    if env.get("PANDA_MUJOCO_NETWORK") == "1" or not ranges <= unchosen:
+        return
+    if any(env.get(name) for name in PEERS_AND_PROFILES):
+        limit_range(env)
+    else:
+        confine(env, sourced=sourced)

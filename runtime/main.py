@@ -37,6 +37,10 @@ def leave_outer_run() -> None:
             os.environ[name] = ":".join(e for e in entries if "/runtime/.build/" not in e)
     if os.environ.pop("PANDA_MUJOCO_EMULATED", None):
         os.environ.pop("MUJOCO_GL", None)
+    if os.environ.get("FASTRTPS_DEFAULT_PROFILES_FILE", "").endswith("/runtime/loopback.xml"):
+        del os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"]
+        if os.environ.get(discovery.RANGE) == "SYSTEM_DEFAULT":
+            del os.environ[discovery.RANGE]
 
 
 def interpreter() -> tuple[str, str]:
@@ -72,8 +76,8 @@ def environment(*, ros: bool, confined: bool = False) -> dict[str, str]:
         )
         if ros and (missing := sourced.missing_messages()):
             say(sourced.advice(missing))
-    if confined or not discovery.is_chosen(env, is_sourced):
-        discovery.confine(env)
+    confine = discovery.confine if confined else discovery.confine_by_default
+    confine(env, sourced=is_sourced)
     return env
 
 

@@ -69,11 +69,9 @@ def environment(*, ros: bool, confined: bool = False) -> dict[str, str]:
     else:
         env = NATIVE.environment()
     if is_sourced:
-        env["PANDA_MUJOCO_SOURCED_ROS"] = "1"
-        # ROS 2's own pytest plugins do not load in a current pytest.
-        env["PYTEST_ADDOPTS"] = (
-            f"-p no:launch_testing -p no:launch_ros {env.get('PYTEST_ADDOPTS', '')}"
-        )
+        env["PANDA_MUJOCO_ROS_PYTHON"] = env.get("VIRTUAL_ENV", "")
+        # The pytest plugins of ROS 2 and its system are too old for our pytest.
+        env.update(PYTEST_DISABLE_PLUGIN_AUTOLOAD="1", PYTEST_PLUGINS="pytest_timeout")
         if ros and (missing := sourced.missing_messages()):
             say(sourced.advice(missing))
     confine = discovery.confine if confined else discovery.confine_by_default

@@ -12,10 +12,11 @@ NATIVE = Side("native", VENV)
 SYSTEM_VERSION = f"{sys.version_info.major}.{sys.version_info.minor}"
 SUPPORTED_VERSIONS = ("3.10", "3.11", "3.12", "3.13", "3.14")
 
-# A sourced ROS 2 needs its system's Python packages; they come last, and only when it is used.
+# A sourced ROS 2 needs the Python packages of its system, or of the environment it was built in.
+# They come last, and only while it is sourced.
 BORROW_SYSTEM_PACKAGES = (
-    "import os, site, sys; 'PANDA_MUJOCO_SOURCED_ROS' in os.environ and "
-    "sys.path.extend(p for p in site.getsitepackages([sys.base_prefix]) if p not in sys.path)\n"
+    "import os, site, sys; prefix = os.environ.get('PANDA_MUJOCO_ROS_PYTHON'); "
+    "prefix is None or sys.path.extend(site.getsitepackages([prefix, sys.base_prefix]))\n"
 )
 
 
@@ -47,7 +48,8 @@ def create(python: str, version: str) -> None:
         (VENV / f"lib/python{version}/site-packages/ros.pth").write_text(BORROW_SYSTEM_PACKAGES)
         (VENV / "COLCON_IGNORE").touch()
 
-    step(f"creating .venv with Python {version}", VENV / "venv.done", [python, version], make)
+    inputs = [os.path.realpath(python), BORROW_SYSTEM_PACKAGES]
+    step(f"creating .venv with Python {version}", VENV / "venv.done", inputs, make)
     pip = [str(NATIVE.python), "-I", "-m", "pip", "install", "--require-hashes", "--no-deps"]
     step(
         "installing uv",

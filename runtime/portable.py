@@ -21,7 +21,7 @@ def system_packages() -> dict[str, object]:
     """The Debian packages that the runtime needs, each with whether it is here."""
     if EMULATING:
         return emulation.system_packages()
-    headers = Path(sysconfig.get_path("include"))
+    headers = Path(sysconfig.get_config_var("INCLUDEPY"))
     return {"g++": shutil.which(COMPILER), "python3-dev": (headers / "Python.h").exists()}
 
 
@@ -48,7 +48,7 @@ def install_wheels() -> None:
 
 def build_interfaces() -> None:
     remove(INTERFACES)
-    headers = Path(sysconfig.get_path("include"))
+    headers = Path(sysconfig.get_config_var("INCLUDEPY"))
     if EMULATING:
         headers = emulation.SYSROOT / f"usr/include/python{SYSTEM_VERSION}"
     env = NATIVE.environment()

@@ -75,13 +75,17 @@ class Side:
             f"if __name__ == '__main__':\n    sys.exit({function}())\n",
         )
 
+    def write_scripts(self) -> None:
+        for entry_point in package_metadata()["scripts"]:
+            self.write_script(entry_point)
+
     def add_package(self) -> None:
         """Make the package's commands, and compile its kernels so that no node has to."""
         step(
             f"writing the package's commands ({self.name})",
             self.folder / "scripts.done",
             [ROOT / "setup.py"],
-            lambda: [self.write_script(entry) for entry in package_metadata()["scripts"]],
+            self.write_scripts,
         )
         # Modification times, because numba goes by them.
         sources = sorted(ROOT.glob("trac_ik_py/kernels/*.py"))

@@ -5,10 +5,12 @@ import hashlib
 import os
 import shlex
 import shutil
+import signal
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -30,19 +32,43 @@ def call(*command: str | Path, env: Mapping[str, str] | None = None) -> str:
     """Run a set-up command and return its output; what it complains of is shown if it fails."""
     words = [str(word) for word in command]
     # The child shares our lock, so it is never raced even if we are killed before it.
-    done = subprocess.run(
+    with subprocess.Popen(
         words,
         env=env,
         cwd=ROOT,
         stdin=subprocess.DEVNULL,
-        capture_output=True,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
         text=True,
         errors="replace",
         pass_fds=_held_locks,
-    )
-    if done.returncode:
-        raise SetupError(f"this failed: {shlex.join(words)}\n{done.stdout}{done.stderr}".rstrip())
-    return done.stdout
+    ) as process:
+        try:
+            output, complaints = process.communicate()
+        except KeyboardInterrupt:
+            process.send_signal(signal.SIGINT)
+            process.communicate()  # Let it tidy up.
+            raise
+    if process.returncode:
+        raise SetupError(f"this failed: {shlex.join(words)}\n{output}{complaints}".rstrip())
+    return output
+
+
+@contextmanager
+def alone() -> Iterator[None]:
+    """Keep every other `./run` of this checkout from setting up meanwhile."""
+    BUILD.mkdir(exist_ok=True)
+    with open(BUILD / "lock", "w") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            say("waiting for another ./run that is setting up")
+            fcntl.flock(lock, fcntl.LOCK_EX)
+        _held_locks.append(lock.fileno())
+        try:
+            yield
+        finally:
+            _held_locks.clear()
 
 
 def remove(folder: Path) -> None:
@@ -75,23 +101,13 @@ def step(title: str, stamp: Path, inputs: Iterable[str | Path], work: Callable[[
 
     if is_done():
         return
-    BUILD.mkdir(exist_ok=True)
-    with open(BUILD / "lock", "w") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            say("waiting for another ./run that is setting up")
-            fcntl.flock(lock, fcntl.LOCK_EX)
+    with alone():
         if is_done():
             return
         say(f"{title} ...")
         started = time.monotonic()
         stamp.unlink(missing_ok=True)
-        _held_locks.append(lock.fileno())
-        try:
-            work()
-        finally:
-            _held_locks.clear()
+        work()
         stamp.write_text(wanted)
         say(f"  done in {time.monotonic() - started:.0f} s")
 
@@ -109,5 +125,8 @@ def require_system_packages(present: Mapping[str, object]) -> None:
     say(f"installing system packages: {' '.join(missing)}")
     env = {**os.environ, "DEBIAN_FRONTEND": "noninteractive"}
     apt = ["apt-get", "-q", "-o", "DPkg::Lock::Timeout=300"]
-    call(*apt, "update", env=env)
-    call(*apt, "install", "-y", "--no-install-recommends", *missing, env=env)
+    with alone():
+        if any(Path("/var/lib/dpkg/updates").iterdir()):  # An interrupted installation.
+            subprocess.run(["dpkg", "--configure", "-a"], env=env, stdout=sys.stderr)
+        call(*apt, "update", env=env)
+        call(*apt, "install", "-y", "--no-install-recommends", *missing, env=env)

@@ -14,7 +14,9 @@ import time
 import pytest
 
 # A test must never find a real robot, whatever the shell has set.
-os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+# The portable runtime's own profile is stricter still.
+if not os.environ.get("FASTRTPS_DEFAULT_PROFILES_FILE", "").endswith("runtime/loopback.xml"):
+    os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
 os.environ["ROS_DOMAIN_ID"] = str(20 + os.getpid() % 80)
 os.environ.pop("ROS_STATIC_PEERS", None)
 os.environ.pop("ROS_DISCOVERY_SERVER", None)

@@ -62,7 +62,9 @@ def test_a_divergence_pauses_until_a_reset(graph, unstable_model):
     sim = SimulatorProbe(graph, lockstep=True, model=unstable_model)
     for _ in range(200):
         sim.send([1.0])
-    report = sim.diagnostics(lambda report: "diverged" in report["message"])
+    sim.send([])  # Its refusal shows that the queue is empty.
+    report = sim.diagnostics(lambda report: report["refused_commands"] == "1")
+    assert "diverged" in report["message"]
     last_good = sim.state_at(round(float(report["simulated_time"]) * 1000))
     assert list(last_good.name) == ["spring"] and 1 < abs(last_good.velocity[0]) < 1e5
     assert "diverged after" in sim.process.log

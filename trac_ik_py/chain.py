@@ -26,6 +26,7 @@ class Chain:
         tip_link: The link whose pose is meant.
         joint_names: The independent joints, from base to tip: the order of every `q`. A mimic
             joint is represented by the joint that drives it, even if that is off the chain.
+        link_names: The links after the base, up to and including the tip.
         segments: The geometry, as an array of `layout.SEGMENT`.
         limits: The limits, as an array of `layout.LIMIT`, narrowed to keep the chain's mimic
             joints inside their own.
@@ -37,10 +38,13 @@ class Chain:
         self.base_link = base_link
         self.tip_link = tip_link
         self.joint_names = tuple(dict.fromkeys(tree.driver(joint).joint for joint in moving))
+        self.link_names = tuple(joint.child if down else joint.parent for joint, down in path)
         self.segments = _segments(tree, path, self.joint_names)
         self.limits: Records = np.array(
             [_limit(tree, name, moving) for name in self.joint_names], layout.LIMIT
         )
+        self._tree = tree
+        self._segments_by_link: dict[str, Records] = {}
 
     @property
     def lower(self) -> Array:
@@ -62,13 +66,17 @@ class Chain:
             ]
         )
 
-    def fk(self, q: ArrayLike) -> Array:
-        """Return the tip's 4x4 pose in the base's frame. `q` may be outside the limits."""
-        return self._evaluate(q)[0]
+    def fk(self, q: ArrayLike, link: str | None = None) -> Array:
+        """Return a link's 4x4 pose in the base's frame. `q` may be outside the limits.
+
+        `link` is the tip by default, and may be any link whose pose `q` determines: one on the
+        chain, or one that hangs from it by fixed joints and mimics of the chain's joints.
+        """
+        return self._evaluate(q, self.segments if link is None else self._segments_to(link))[0]
 
     def jacobian(self, q: ArrayLike) -> Array:
         """Return the 6xN Jacobian: the tip's linear, then angular velocity, in the base's axes."""
-        return np.ascontiguousarray(self._evaluate(q)[1]["column"].T)
+        return np.ascontiguousarray(self._evaluate(q, self.segments)[1]["column"].T)
 
     def reach(self) -> tuple[Array, float]:
         """Return the centre and radius of a sphere, in the base's frame, that holds the tip."""
@@ -80,13 +88,25 @@ class Chain:
             radius += abs(slide["offset"]) + (abs(rate) * max(-lower, upper) if rate else 0.0)
         return offsets[0].copy(), float(radius)
 
-    def _evaluate(self, q: ArrayLike) -> tuple[Array, Records]:
+    def _segments_to(self, link: str) -> Records:
+        if link not in self._segments_by_link:
+            path = _path(self._tree, self.base_link, link)
+            for joint, _ in path:
+                if joint.moves and self._tree.driver(joint).joint not in self.joint_names:
+                    raise ChainError(
+                        f"the pose of '{link}' depends on joint '{joint.name}', which is not in "
+                        f"the chain from '{self.base_link}' to '{self.tip_link}'"
+                    )
+            self._segments_by_link[link] = _segments(self._tree, path, self.joint_names)
+        return self._segments_by_link[link]
+
+    def _evaluate(self, q: ArrayLike, segments: Records) -> tuple[Array, Records]:
         q = as_array(q, self.limits.shape, "q")
         if not all(abs(value) <= layout.MAX_MAGNITUDE for value in q.tolist()):
             raise configuration_error(q, "q")
         pose, variables = np.empty((4, 4)), np.empty(len(q), layout.VARIABLE)
         variables["q"] = q
-        evaluate(self.segments, variables, pose)
+        evaluate(segments, variables, pose)
         return pose, variables
 
 

@@ -34,10 +34,10 @@ def load_spec(file: str | Path = "") -> mujoco.MjSpec:
     if path.stat().st_size > MAX_MODEL_BYTES:
         raise ModelError(f"{path} is larger than the limit of {MAX_MODEL_BYTES // 2**20} MB")
     try:
-        spec = mujoco.MjSpec.from_file(str(path))
+        spec = _parse(path)
         robot_keys = [(key, list(key.qpos)) for key in spec.keys if len(key.qpos) == _PANDA_NQ]
         model = spec.compile()
-    except ValueError as error:
+    except (OSError, ValueError) as error:
         raise ModelError(f"cannot load {path}: {' '.join(str(error).split())}") from error
     if has_panda(model):
         if np.allclose(model.joint("joint4").range[0], np.radians(POSITION_LOWER[3])):
@@ -47,6 +47,14 @@ def load_spec(file: str | Path = "") -> mujoco.MjSpec:
         for key, qpos in robot_keys:
             key.qpos = [*before, *qpos]
     return spec
+
+
+def _parse(path: Path) -> mujoco.MjSpec:
+    if path.suffix in (".xml", ".mjz", ".zip"):
+        return mujoco.MjSpec.from_file(str(path))
+    # MuJoCo goes by the extension, and knows neither .XML nor .mjcf.
+    alias = f"{path}.xml"
+    return mujoco.MjSpec.from_file(alias, include={alias: path.read_bytes()})
 
 
 def has_panda(model: mujoco.MjModel) -> bool:
@@ -87,6 +95,15 @@ def reset_to_start(model: mujoco.MjModel, data: mujoco.MjData, keyframe: str = "
             data.qpos[first : first + 7] = READY  # All zeros lies outside joint 4's range.
     data.time = 0
     data.ctrl[:] = 0  # A keyframe's controls may be a servo's targets.
+
+
+def base_pose(model: mujoco.MjModel) -> np.ndarray:
+    """The 4x4 pose of the Panda's base in the scene's world."""
+    data = mujoco.MjData(model)
+    mujoco.mj_kinematics(model, data)
+    pose = np.eye(4)
+    pose[:3, :3], pose[:3, 3] = data.body("link0").xmat.reshape(3, 3), data.body("link0").xpos
+    return pose
 
 
 def unknown_name(kind: str, name: str, known: list[str]) -> str:

@@ -91,4 +91,4 @@ def make_environment() -> None:
     SIDE.python.parent.mkdir()
     write_program(SIDE.python, f'#!/bin/sh\nexec {shlex.join(command)} "$@"\n')
     SIDE.python.with_name("python3").symlink_to("python")
-    SIDE.write_script("pytest = pytest:console_main")
+    SIDE.write_script("pytest = pytest:main")

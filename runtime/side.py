@@ -60,6 +60,7 @@ class Side:
         prepend(env, "PYTHONPATH", ROOT)
         if self.folder == EMULATED:
             env["PANDA_MUJOCO_EMULATED"] = "1"
+            env["PANDA_MUJOCO_NATIVE_PYTHON"] = str(VENV / "bin/python")
             env["MUJOCO_GL"] = "disable"  # The sysroot has no graphics libraries.
         return env
 

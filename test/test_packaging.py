@@ -19,8 +19,8 @@ def test_a_wheel_finds_its_own_files(tmp_path):
     # The wheel is built from the source archive, so that is checked too.
     subprocess.run([sys.executable, "-m", "build", "--no-isolation"], cwd=source, check=True)
     (wheel,) = source.glob("dist/*.whl")
-    install = [sys.executable, "-m", "installer", "--prefix", prefix, wheel]
-    subprocess.run(install, check=True)
+    pip = [sys.executable, "-m", "pip", "install", "--no-deps", "--no-index", "--ignore-installed"]
+    subprocess.run([*pip, "--prefix", prefix, wheel], check=True)
     shutil.rmtree(source)
 
     (packages,) = (path.parent for path in prefix.rglob("panda_core"))

@@ -17,7 +17,6 @@ _BAD_START = (
     PandaError,
     rclpy_implementation.RCLError,
     rclpy_implementation.RCLInvalidROSArgsError,
-    rclpy_implementation.UnknownROSArgsError,
 )
 
 
@@ -28,8 +27,10 @@ def run_node(create: Callable[[], N], spin: Callable[[N], None] | None = None) -
     try:
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
         node = create()
+    except rclpy_implementation.UnknownROSArgsError as error:
+        sys.exit(f"error: ROS does not know the arguments {error}")
     except _BAD_START as error:
-        sys.exit("error: " + " ".join(str(error).split()))
+        sys.exit("error: " + " ".join(str(error).partition(", at /")[0].split()))
 
     # From here a signal only shuts the context down, so a second one cannot cut the clean-up.
     signal.signal(signal.SIGINT, signal.SIG_IGN)

@@ -95,6 +95,13 @@ def test_a_body_before_the_robot_does_not_scramble_the_start(write_model):
     np.testing.assert_allclose(state.qpos, [1, 0, 1, 1, 0, 0, 0, *READY, 0.04, 0.04])
 
 
+@pytest.mark.parametrize("name", ["SCENE.XML", "scene.mjcf"])
+def test_any_extension_will_do(tmp_path, name):
+    (tmp_path / "part.xml").write_text(f"<mujoco>{PENDULUM.format('')}</mujoco>")
+    (tmp_path / name).write_text('<mujoco><include file="part.xml"/></mujoco>')
+    assert load(tmp_path / name).joint_names == ["swing"]
+
+
 def test_a_bad_model_names_its_cause(write_model, tmp_path):
     with pytest.raises(ModelError, match=r"not a file.*scene\.xml"):
         load(tmp_path / "absent.xml")

@@ -1,0 +1,59 @@
+"""Collision queries: a robot against itself and against the scene's fixed bodies."""
+
+from collections.abc import Sequence
+
+import mujoco
+import numpy as np
+from numpy.typing import ArrayLike
+
+from panda_core.errors import ModelError
+from panda_core.model import reset_to_start, ros_joint_name, scalar_joints, unknown_name
+
+
+class CollisionChecker:
+    """Checks positions of `joints`, which have their ROS names. Other joints stay at the start.
+
+    Loose objects are passed over: where they are is not known here, and a grasp must touch them.
+    """
+
+    def __init__(self, model: mujoco.MjModel, joints: Sequence[str]) -> None:
+        by_name = {ros_joint_name(model, joint): joint for joint in scalar_joints(model)}
+        for name in joints:
+            if name not in by_name:
+                raise ModelError(unknown_name("joint", name, list(by_name)))
+        ids = [by_name[name] for name in joints]
+        self._model, self._data = model, mujoco.MjData(model)
+        self._qpos = model.jnt_qposadr[ids]
+        reset_to_start(model, self._data)
+        moves = model.body_weldid != 0
+        self._in_robot = moves & np.isin(
+            model.body_treeid, model.body_treeid[model.jnt_bodyid[ids]]
+        )
+        self._counts = self._in_robot | ~moves
+
+    def collision(self, positions: ArrayLike) -> str | None:
+        """Which two bodies overlap at `positions`, in words, or None."""
+        model, data = self._model, self._data
+        data.qpos[self._qpos] = positions
+        mujoco.mj_kinematics(model, data)
+        mujoco.mj_collision(model, data)
+        if not data.ncon:
+            return None
+        for geoms in data.contact.geom[(data.contact.dist < 0) & (data.contact.geom >= 0).all(1)]:
+            bodies = model.geom_bodyid[geoms]
+            if self._counts[bodies].all() and self._in_robot[bodies].any():
+                low, high = sorted(bodies)
+                if not self._is_mounted_on(high, low):
+                    return " touches ".join(
+                        map(self._name, geoms[np.argsort(~self._in_robot[bodies])])
+                    )
+        return None
+
+    def _is_mounted_on(self, body: int, base: int) -> bool:
+        """MuJoCo lets a link overlap its parent, except where the parent is fixed to the world."""
+        return base != 0 and self._model.body_parentid[self._model.body_weldid[body]] == base
+
+    def _name(self, geom: int) -> str:
+        body = self._model.geom_bodyid[geom]
+        own_name = self._model.geom(geom).name or f"geom {geom}"
+        return (body and self._model.body(body).name) or own_name

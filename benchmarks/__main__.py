@@ -5,7 +5,7 @@ import importlib
 import platform
 import sys
 
-SUITES = ["step", "ros_loop"]
+SUITES = ["step", "ik", "ros_loop"]
 
 
 def main() -> int:

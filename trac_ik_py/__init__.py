@@ -2,20 +2,24 @@
 
 from trac_ik_py.chain import Chain
 from trac_ik_py.errors import ChainError, InputError, TracIKError, UnknownLinkError, UrdfError
-from trac_ik_py.result import Reason, Result
+from trac_ik_py.result import BatchResult, PathResult, Reason, Result
+from trac_ik_py.search import Search
 from trac_ik_py.solver import TracIK
 from trac_ik_py.transforms import pose_from_wxyz, wxyz_from_pose
 from trac_ik_py.tree import Joint, Mimic, Tree
 from trac_ik_py.urdf import read_urdf
 
 __all__ = [
+    "BatchResult",
     "Chain",
     "ChainError",
     "InputError",
     "Joint",
     "Mimic",
+    "PathResult",
     "Reason",
     "Result",
+    "Search",
     "TracIK",
     "TracIKError",
     "Tree",

@@ -1,12 +1,14 @@
 """Turn a caller's values into the arrays that kernels take, or say what is wrong with them."""
 
 import math
-from numbers import Real
+from numbers import Integral, Real
+from typing import cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from trac_ik_py.errors import InputError
+from trac_ik_py.kernels import layout
 from trac_ik_py.kernels.layout import MAX_MAGNITUDE, ROTATION_TOLERANCE, Array
 
 
@@ -26,6 +28,80 @@ def as_positive(value: float, name: str) -> float:
     if not (isinstance(value, Real) and 0.0 < float(value) < math.inf):
         raise InputError(f"{name} must be a finite number above zero, not {value!r}")
     return float(value)
+
+
+def as_count(value: int, name: str) -> int:
+    """Check a setting that must be a whole number above zero."""
+    if not (isinstance(value, Integral) and value > 0):
+        raise InputError(f"{name} must be a whole number above zero, not {value!r}")
+    return int(value)
+
+
+def as_choice(value: str, choices: tuple[str, ...], name: str) -> str:
+    """Check a setting that must be one of a few words, in any letter case."""
+    if str(value).lower() not in choices:
+        raise InputError(f"{name} is {value!r}; allowed: {', '.join(choices)}")
+    return str(value).lower()
+
+
+def as_configuration(values: ArrayLike, size: int, name: str) -> Array:
+    """Copy and check one value for each joint."""
+    q = as_array(values, (size,), name)
+    if not np.abs(q).max() <= MAX_MAGNITUDE:
+        raise configuration_error(q, name)
+    return q
+
+
+def as_poses(values: ArrayLike) -> Array:
+    """Return an Nx4x4 array that kernels can read. One that already is such is not copied."""
+    poses = _as_numbers(values, "poses")
+    if poses.shape == (0,):
+        return poses.reshape(0, 4, 4)
+    if poses.shape[1:] != (4, 4):
+        raise InputError(f"poses must have shape (N, 4, 4), not {poses.shape}")
+    return poses
+
+
+def as_rows(values: ArrayLike, shape: tuple[int, int], name: str) -> Array:
+    """Copy a table, or repeat a single row to fill one."""
+    rows = _as_numbers(values, name)
+    if rows.shape not in (shape, shape[1:]):
+        raise InputError(f"{name} must have shape {shape[1:]} or {shape}, not {rows.shape}")
+    return np.array(np.broadcast_to(rows, shape), order="C")
+
+
+def as_steps(max_step: ArrayLike, size: int) -> Array:
+    """Return each joint's largest step, given one for all or one for each."""
+    steps = _as_numbers(max_step, "max_step")
+    if steps.shape not in ((), (size,)) or not steps.min() >= 0.0:
+        raise InputError(f"max_step must be one number or {size}, none negative, not {max_step!r}")
+    return steps
+
+
+def _as_numbers(values: ArrayLike, name: str) -> Array:
+    try:
+        return np.require(values, float, "CAE")
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InputError(f"{name} must be an array of numbers{_odd_row(values)}: {error}") from None
+
+
+def _odd_row(rows: object) -> str:
+    """Name the first row of a list that is not numbers, or not of the first row's shape."""
+    for index, row in enumerate(rows if isinstance(rows, list | tuple) else ()):
+        try:
+            as_array(row, np.shape(cast(list[ArrayLike], rows)[0]), "row")
+        except ValueError:
+            return f" (see row {index})"
+    return ""
+
+
+def refusal(status: int, pose: Array, seed: Array, bounds: Array) -> InputError:
+    """Explain the status with which a kernel refused a request."""
+    if status == layout.BAD_POSE:
+        return pose_error(pose)
+    if status == layout.BAD_SEED:
+        return configuration_error(seed, "seed")
+    return bounds_error(bounds)
 
 
 def configuration_error(q: Array, name: str) -> InputError:

@@ -1,27 +1,18 @@
 """`TracIK`: inverse kinematics for one chain, after Beeson and Ames' TRAC-IK (2015)."""
 
-import math
-import time
-
-import numpy as np
 from numpy.typing import ArrayLike
 
-from trac_ik_py import inputs
+from trac_ik_py.batch import Batch
 from trac_ik_py.chain import Chain
-from trac_ik_py.errors import ChainError, InputError
 from trac_ik_py.inputs import as_array, as_positive
-from trac_ik_py.kernels import layout
-from trac_ik_py.kernels.layout import SEARCHING, SOLVED, Array, Records
-from trac_ik_py.kernels.search import begin, resume
-from trac_ik_py.result import Reason, Result
+from trac_ik_py.kernels.layout import SOLVED, Array
+from trac_ik_py.path import MAX_STEP, Path
+from trac_ik_py.problem import NO_BOUNDS, SLICE, Problem, Workspace, compiled_advance
+from trac_ik_py.request import Limits, Validity, make_request
+from trac_ik_py.result import BatchResult, PathResult, Reason, Result
+from trac_ik_py.search import Search
 from trac_ik_py.urdf import UrdfSource, read_urdf
 
-SOLVE_TYPES = ("speed",)
-
-# Iterations between looks at the clock. Most solves end within the first slice, and never look.
-SLICE = 256
-
-_NO_BOUNDS = np.zeros(6)
 _REASON_SOLVED = Reason.SOLVED  # An enum's members are slow to look up.
 
 
@@ -35,7 +26,11 @@ class TracIK:
         timeout: Seconds of search before a solve gives up. It counts the calling thread's
             processor time, so a pause or a busy machine takes nothing from it.
         epsilon: The largest distance (m) and angle (rad) from the target that count as solved.
-        solve_type: "speed" returns the first solution found.
+        solve_type: "speed" returns the first solution. The others search for the whole timeout:
+            "distance" for the one nearest the seed, "manip1" for the largest product of the
+            Jacobian's singular values, and "manip2" for the largest ratio of least to greatest.
+        solver: "newton", "optimiser", or "both", which take turns.
+        objective: What the optimiser minimises: "sum_sq", "l2", "dual_quat" or "joint".
     """
 
     def __init__(
@@ -44,19 +39,14 @@ class TracIK:
         timeout: float = 0.005,
         epsilon: float = 1e-5,
         solve_type: str = "speed",
+        *,
+        solver: str = "both",
+        objective: str = "sum_sq",
     ) -> None:
-        if not chain.joint_names:
-            raise ChainError(f"no joint moves between '{chain.base_link}' and '{chain.tip_link}'")
-        if str(solve_type).lower() not in SOLVE_TYPES:
-            raise InputError(f"solve_type is {solve_type!r}; allowed: {', '.join(SOLVE_TYPES)}")
         self._chain = chain
-        self._timeout = as_positive(timeout, "timeout")
-        self._epsilon = as_positive(epsilon, "epsilon")
-        self._solve_type = solve_type.lower()
-        self._mid_range = chain.mid_range()
-        self._reach = chain.reach()
+        self._problem = Problem(chain, timeout, epsilon, solve_type, solver, objective)
         # A solve takes a workspace from here and puts it back, so no two threads share one.
-        self._idle: list[tuple[Records, Records]] = []
+        self._idle: list[Workspace] = []
 
     @classmethod
     def from_urdf(
@@ -67,9 +57,13 @@ class TracIK:
         timeout: float = 0.005,
         epsilon: float = 1e-5,
         solve_type: str = "speed",
+        *,
+        solver: str = "both",
+        objective: str = "sum_sq",
     ) -> "TracIK":
         """Make a solver for the chain between two links of a URDF, given as a path or as XML."""
-        return cls(Chain(read_urdf(urdf), base_link, tip_link), timeout, epsilon, solve_type)
+        chain = Chain(read_urdf(urdf), base_link, tip_link)
+        return cls(chain, timeout, epsilon, solve_type, solver=solver, objective=objective)
 
     @property
     def chain(self) -> Chain:
@@ -79,17 +73,27 @@ class TracIK:
     @property
     def timeout(self) -> float:
         """Seconds of processor time before a solve gives up."""
-        return self._timeout
+        return self._problem.timeout
 
     @property
     def epsilon(self) -> float:
         """The tolerance, in metres and radians."""
-        return self._epsilon
+        return self._problem.epsilon
 
     @property
     def solve_type(self) -> str:
         """Which solution a solve returns."""
-        return self._solve_type
+        return self._problem.solve_type
+
+    @property
+    def solver(self) -> str:
+        """Which of the two solvers search."""
+        return self._problem.solver
+
+    @property
+    def objective(self) -> str:
+        """What the optimiser minimises."""
+        return self._problem.objective
 
     @property
     def joint_names(self) -> list[str]:
@@ -106,9 +110,9 @@ class TracIK:
         """The upper limits, read-only; infinity for a continuous joint."""
         return self._chain.upper
 
-    def fk(self, q: ArrayLike) -> Array:
-        """Return the tip's pose at `q`."""
-        return self._chain.fk(q)
+    def fk(self, q: ArrayLike, link: str | None = None) -> Array:
+        """Return the pose of the tip, or of another link, at `q`."""
+        return self._chain.fk(q, link)
 
     def jacobian(self, q: ArrayLike) -> Array:
         """Return the 6xN Jacobian: the tip's linear, then angular velocity, in the base's axes."""
@@ -121,6 +125,10 @@ class TracIK:
         bounds: ArrayLike | None = None,
         *,
         timeout: float | None = None,
+        limits: Limits | None = None,
+        max_step: ArrayLike | None = None,
+        posture: ArrayLike | None = None,
+        is_valid: Validity | None = None,
     ) -> Result:
         """Find joint positions, inside the limits, that put the tip at `pose`.
 
@@ -132,58 +140,96 @@ class TracIK:
             bounds: Six tolerances in the target's frame: x, y, z (m), then the components of a
                 rotation vector (rad). Infinity frees an axis; one below epsilon counts as epsilon.
             timeout: Replaces the solver's timeout for this call.
+            limits: (lower, upper), which narrow the chain's limits for this call.
+            max_step: The farthest that a joint may end from the seed: one for all, or one each.
+            posture: A configuration to approach, as far as the pose leaves freedom.
+            is_valid: A test of a solution, such as for collisions. After a rejection the search
+                goes on. Its time counts against the timeout, but one solution is always judged.
 
         Raises:
             InputError: if an argument is malformed. A pose out of reach is a `Result` instead.
         """
-        chain = self._chain
+        problem = self._problem
+        plain = limits is None and max_step is None and posture is None and is_valid is None
+        if plain and problem.solve_type == "speed":
+            # Nearly all such requests end in their first slice, which needs no `Search`.
+            if timeout is not None:
+                as_positive(timeout, "timeout")
+            result = self._try_one_slice(pose, seed, bounds)
+            if result is not None:
+                return result
+        request = make_request(
+            problem, pose, seed, bounds, timeout, limits, max_step, posture, is_valid
+        )
+        return Search(problem, request, problem.solve_type).finish()
+
+    def start(
+        self,
+        pose: ArrayLike,
+        seed: ArrayLike | None = None,
+        bounds: ArrayLike | None = None,
+        *,
+        timeout: float | None = None,
+        limits: Limits | None = None,
+        max_step: ArrayLike | None = None,
+        posture: ArrayLike | None = None,
+        is_valid: Validity | None = None,
+    ) -> Search:
+        """Prepare the search that `solve` would run, to be stepped by the caller."""
+        problem = self._problem
+        request = make_request(
+            problem, pose, seed, bounds, timeout, limits, max_step, posture, is_valid
+        )
+        return Search(problem, request, problem.solve_type)
+
+    def solve_batch(
+        self,
+        poses: ArrayLike,
+        seeds: ArrayLike | None = None,
+        bounds: ArrayLike | None = None,
+        *,
+        threads: int | None = None,
+    ) -> BatchResult:
+        """Solve Nx4x4 poses, each as `solve` would, on every core or on `threads` threads.
+
+        `seeds` and `bounds` are one row for all poses, or one for each.
+
+        Raises:
+            InputError: before any work, with the index of the first malformed row.
+        """
+        return Batch(self._problem, poses, seeds, bounds).solve(threads)
+
+    def solve_path(
+        self,
+        poses: ArrayLike,
+        seed: ArrayLike | None = None,
+        bounds: ArrayLike | None = None,
+        *,
+        max_step: ArrayLike = MAX_STEP,
+        is_valid: Validity | None = None,
+    ) -> PathResult:
+        """Follow Nx4x4 closely spaced poses, with no joint moving over `max_step` between two.
+
+        `seed` is where the robot is, so the first row is within `max_step` of it too. Without
+        one the path may start anywhere. Each pose has the timeout; the solve type plays no part.
+        """
+        return Path(self._problem, poses, bounds, max_step, is_valid).solve(seed)
+
+    def _try_one_slice(
+        self, pose: ArrayLike, seed: ArrayLike | None, bounds: ArrayLike | None
+    ) -> Result | None:
+        problem, chain = self._problem, self._chain
         pose = as_array(pose, (4, 4), "pose")
-        q = self._mid_range.copy() if seed is None else as_array(seed, chain.limits.shape, "seed")
-        bounds = _NO_BOUNDS if bounds is None else as_array(bounds, (6,), "bounds")
-        timeout = self._timeout if timeout is None else as_positive(timeout, "timeout")
+        q = problem.mid_range.copy() if seed is None else as_array(seed, (problem.size,), "seed")
+        bounds = NO_BOUNDS if bounds is None else as_array(bounds, (6,), "bounds")
         try:
             workspace = self._idle.pop()
         except IndexError:
-            workspace = np.zeros(1, layout.SEARCH), np.zeros(len(q), layout.VARIABLE)
-
-        state, variables = workspace
-        status, position_error, rotation_error, iterations = begin(
-            chain.segments, chain.limits, state, variables, SLICE, q, pose, bounds, self._epsilon
+            workspace = problem.workspace()
+        status, position_error, rotation_error, iterations = compiled_advance()(
+            chain.segments, chain.limits, *workspace, q, pose, bounds, problem.epsilon, True, SLICE
         )
-        if status == SOLVED:
-            result = Result(True, q, _REASON_SOLVED, position_error, rotation_error, iterations)
-        elif status != SEARCHING:
-            raise _refusal(status, pose, q, bounds)
-        elif self._is_beyond_reach(pose, bounds):
-            reason = Reason.BEYOND_REACH
-            result = Result(False, q, reason, position_error, rotation_error, iterations)
-        else:
-            result = self._keep_searching(state, variables, q, timeout)
         self._idle.append(workspace)
-        return result
-
-    def _is_beyond_reach(self, pose: Array, bounds: Array) -> bool:
-        centre, radius = self._reach
-        return math.dist(pose[:3, 3], centre) > radius + math.hypot(*bounds[:3]) + self._epsilon
-
-    def _keep_searching(
-        self, state: Records, variables: Records, q: Array, timeout: float
-    ) -> Result:
-        chain = self._chain
-        deadline = time.thread_time() + timeout
-        while True:
-            status, position_error, rotation_error, iterations = resume(
-                chain.segments, chain.limits, state, variables, SLICE, q
-            )
-            solved = status == SOLVED
-            if solved or time.thread_time() >= deadline:
-                reason = Reason.SOLVED if solved else Reason.OUT_OF_TIME
-                return Result(solved, q, reason, position_error, rotation_error, iterations)
-
-
-def _refusal(status: int, pose: Array, seed: Array, bounds: Array) -> InputError:
-    if status == layout.BAD_POSE:
-        return inputs.pose_error(pose)
-    if status == layout.BAD_SEED:
-        return inputs.configuration_error(seed, "seed")
-    return inputs.bounds_error(bounds)
+        if status != SOLVED:
+            return None
+        return Result(True, q, _REASON_SOLVED, position_error, rotation_error, iterations)

@@ -8,11 +8,10 @@ from trac_ik_py.tree import Joint, Tree
 
 
 def warm_up() -> None:
-    """Compile the kernels, or load them from the cache. The same ones serve every robot."""
+    """Compile, or load, all that `speed` solves and paths need. It serves every robot."""
     tree = Tree(("base", "tip"), (Joint("hinge", "continuous", "base", "tip", axis=(0, 0, 1)),))
-    solver = TracIK(Chain(tree, "base", "tip"), timeout=1e-9)
-    # The hinge cannot tilt the tip, so this search outlasts its first slice and is resumed.
-    solver.solve(solver.fk([0.0])[[1, 2, 0, 3]])
+    solver = TracIK(Chain(tree, "base", "tip"))
+    solver.solve(solver.fk([0.0]))
 
 
 def main() -> None:

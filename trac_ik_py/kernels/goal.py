@@ -7,7 +7,15 @@ six bounds apply to its components directly.
 import math
 
 from trac_ik_py.kernels.jit import kernel
-from trac_ik_py.kernels.layout import MAX_MAGNITUDE, ROTATION_TOLERANCE, Array, Record, Records
+from trac_ik_py.kernels.layout import (
+    DUAL_QUAT,
+    JOINT,
+    MAX_MAGNITUDE,
+    ROTATION_TOLERANCE,
+    Array,
+    Record,
+    Records,
+)
 from trac_ik_py.kernels.spatial import (
     Frame,
     Vector,
@@ -65,11 +73,11 @@ def set_bounds(search: Record, bounds: Array, epsilon: float) -> bool:
     """
     valid = True
     search.epsilon = epsilon
-    search.has_slack = False
+    search.needs_rates = search.objective == DUAL_QUAT or search.objective == JOINT
     for axis in range(6):
         valid &= bounds[axis] >= 0.0
         search.slack[axis] = max(bounds[axis] - epsilon, 0.0)
-        search.has_slack |= bounds[axis] > epsilon
+        search.needs_rates |= bounds[axis] > epsilon
     return valid
 
 
@@ -108,7 +116,7 @@ def set_residual(search: Record, variables: Records, position: Vector, rotation:
     Returns whether the error meets the goal.
     """
     store_twist(position, rotation, search.residual)
-    if search.has_slack:
+    if search.needs_rates:
         use_rotation_vector_rates(variables, rotation)
         forgive_slack(search, variables)
     position, rotation = load_twist(search.residual)

@@ -1,11 +1,13 @@
 """How kernels are compiled and cached."""
 
 import hashlib
+import logging
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -21,6 +23,7 @@ _OPTIONS: dict[str, Any] = {
 
 _SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
 _DIGEST = hashlib.sha256(_SOURCES).hexdigest()[:16]
+_ANNOUNCEMENTS: dict[object, str] = {}
 
 
 def kernel(function: Function) -> Function:
@@ -36,4 +39,34 @@ def entry_point(function: Function) -> Function:
     function. With a digest of this whole folder in that name, stale code is never found.
     """
     function.__qualname__ += f"_{_DIGEST}"
-    return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+    dispatcher = numba.njit(**_OPTIONS)(function)
+    try:
+        dispatcher.enable_caching()
+    except RuntimeError:  # Neither the package's folder nor the user's cache can be written.
+        note = "set NUMBA_CACHE_DIR to a writable folder to keep the result"
+    else:
+        note = "the result is cached"
+    _ANNOUNCEMENTS[dispatcher] = f"trac_ik_py: compiling '{function.__name__}' (seconds; {note})"
+    return cast(Function, dispatcher)
+
+
+def compiled(function: Function, *arguments: object) -> Function:
+    """Compile an entry point, or load it, now, for arguments of the same types as these.
+
+    The result checks no types, which saves a microsecond a call: give it no others.
+    """
+    return cast(Function, cast(Any, function).compile(tuple(map(numba.typeof, arguments))))
+
+
+class _Announcer(event.Listener):
+    """Explains the wait when an entry point is not in the cache."""
+
+    def on_start(self, compilation: Any) -> None:
+        if message := _ANNOUNCEMENTS.get(compilation.data["dispatcher"]):
+            logging.getLogger("trac_ik_py").warning(message)
+
+    def on_end(self, compilation: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())

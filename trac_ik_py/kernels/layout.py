@@ -1,7 +1,7 @@
 """The records that kernels work on.
 
-A chain is an array of SEGMENT and an array of LIMIT. A search is one SEARCH and an array of
-VARIABLE, and holds no other state, so it can stop after any iteration and go on later.
+A chain is an array of SEGMENT and an array of LIMIT. A search is one SEARCH, an array of VARIABLE
+and the optimiser's matrices. It holds no other state, so it can stop after any iteration.
 """
 
 from typing import Any
@@ -49,27 +49,48 @@ VARIABLE = np.dtype(
         ("column", "f8", (6,)),  # of the Jacobian at q: linear, then angular
         ("next", "f8"),  # where the step in progress takes q
         ("pinned", "?"),  # the step in progress has run it into a limit
+        ("posture", "f8"),  # the value to approach in the null space
+        # The optimiser's line search.
+        ("origin", "f8"),
+        ("direction", "f8"),
+        ("origin_gradient", "f8"),
+        ("gradient", "f8"),  # of the objective at q
     ],
     align=True,
 )
 
 SEARCH = np.dtype(
     [
+        # Settings, which the caller writes.
+        ("solver", "i8"),
+        ("objective", "i8"),
+        ("has_posture", "?"),
         # The goal. Six-vectors are x, y, z and a rotation vector, in the target's frame.
         ("base", "f8", (4, 4)),  # pose of the chain's base in the target's frame
         ("slack", "f8", (6,)),  # the error that costs nothing
-        ("has_slack", "?"),
+        ("needs_rates", "?"),  # the Jacobian must be that of the rotation vector itself
         ("epsilon", "f8"),
         # Progress.
-        ("solved", "?"),
         ("iterations", "i8"),
-        ("restarts", "i8"),
+        ("optimising", "?"),  # it is the optimiser's turn
+        ("turn_ends", "i8"),  # the iteration after which a restart passes the turn on
+        ("warm", "?"),  # this attempt began at a seed that is close to the goal
         ("random_state", "u8"),
         ("stalls", "i8"),  # iterations since the cost last fell well below cost_to_beat
         ("cost_to_beat", "f8"),
         ("best_cost", "f8"),
         ("best_position_error", "f8"),
         ("best_rotation_error", "f8"),
+        # The approach to a posture.
+        ("settling", "?"),
+        ("pull", "f8"),  # the share of the way to the posture that the next step tries
+        ("posture_distance", "f8"),  # squared, of the best configuration
+        # The optimiser.
+        ("has_hessian", "?"),
+        ("origin_value", "f8"),
+        ("step_length", "f8"),
+        ("seed_weight", "f8"),
+        ("shift", "f8", (6,)),  # the scaled Lagrange multipliers of the JOINT objective
         # Scratch space of one iteration.
         ("residual", "f8", (6,)),
         ("normal", "f8", (6, 6)),
@@ -79,8 +100,14 @@ SEARCH = np.dtype(
     align=True,
 )
 
-# What a search reports.
-SOLVED, SEARCHING, BAD_POSE, BAD_SEED, BAD_BOUNDS = range(5)
+# Values of SEARCH.solver and SEARCH.objective, and the solve types.
+BOTH, NEWTON, OPTIMISER = range(3)
+SUM_SQ, L2, DUAL_QUAT, JOINT = range(4)
+SPEED, DISTANCE, MANIP1, MANIP2 = range(4)
+
+# What a search reports. SETTLING is a solution too, but one nearer to the posture may follow.
+SOLVED, SETTLING, SEARCHING, BAD_POSE, BAD_SEED, BAD_BOUNDS = range(6)
+Report = tuple[int, float, float, int]  # status, position error, rotation error, iterations
 
 # Positions (m) and joint values beyond this leave too few digits for an exact answer.
 MAX_MAGNITUDE = 1e6

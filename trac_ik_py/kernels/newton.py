@@ -6,6 +6,8 @@ from trac_ik_py.kernels.limits import clamp, is_inside, wrap
 
 # λ follows the cost: short steps far from the goal, quadratic convergence near it.
 DAMPING_PER_COST = 0.05
+# From a seed close to the goal, more damping keeps a step near a singularity from leaping away.
+WARM_DAMPING_PER_COST = 1.0
 # Keeps J Jᵀ + λ I invertible at a singularity, and with fewer than six joints.
 MIN_DAMPING = 1e-12
 
@@ -95,7 +97,8 @@ def propose_step(search: Record, variables: Records, limits: Records) -> bool:
 @kernel
 def newton_step(search: Record, variables: Records, limits: Records, cost: float) -> None:
     """Move q by one step that stays inside the limits. Uses up the residual."""
-    set_normal_matrix(search, variables, DAMPING_PER_COST * cost + MIN_DAMPING)
+    damping_per_cost = WARM_DAMPING_PER_COST if search.warm else DAMPING_PER_COST
+    set_normal_matrix(search, variables, damping_per_cost * cost + MIN_DAMPING)
     while not propose_step(search, variables, limits):
         pass  # Each round pins another joint, so this ends.
     for variable in variables:

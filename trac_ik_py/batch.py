@@ -1,0 +1,113 @@
+"""Many independent solves, on every core."""
+
+import os
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from trac_ik_py.errors import InputError
+from trac_ik_py.inputs import as_count, as_poses, as_rows, refusal
+from trac_ik_py.kernels.layout import Array
+from trac_ik_py.kernels.rows import find_bad_row, solve_rows
+from trac_ik_py.problem import NO_BOUNDS, SLICE, Problem
+from trac_ik_py.request import Request
+from trac_ik_py.result import BatchResult, Reason
+from trac_ik_py.search import Search
+
+# Rows that a thread takes at a time: milliseconds of work, so that Ctrl-C is prompt.
+MAX_CHUNK = 1024
+
+_REASON_TYPE = np.array([reason.value for reason in Reason]).dtype
+
+
+class Batch:
+    """One call of `TracIK.solve_batch`. Rows share nothing, so their order does not matter."""
+
+    def __init__(
+        self, problem: Problem, poses: ArrayLike, seeds: ArrayLike | None, bounds: ArrayLike | None
+    ) -> None:
+        self._problem = problem
+        self._poses = as_poses(poses)
+        count = len(self._poses)
+        seeds = problem.mid_range if seeds is None else seeds
+        self._seeds = as_rows(seeds, (count, problem.size), "seeds")
+        self._bounds = as_rows(NO_BOUNDS if bounds is None else bounds, (count, 6), "bounds")
+        check_rows(problem, self._poses, self._seeds, self._bounds)
+        self._stop = threading.Event()
+        self._result = BatchResult(
+            success=np.zeros(count, bool),
+            q=self._seeds.copy(),
+            reason=np.full(count, Reason.SOLVED.value, _REASON_TYPE),
+            position_error=np.empty(count),
+            rotation_error=np.empty(count),
+            iterations=np.empty(count, np.int64),
+        )
+
+    def solve(self, threads: int | None) -> BatchResult:
+        """Solve every row."""
+        threads = _usable_cores() if threads is None else as_count(threads, "threads")
+        count = len(self._poses)
+        size = min(MAX_CHUNK, 1 + count // (4 * threads))
+        chunks = [slice(start, start + size) for start in range(0, count, size)]
+        self._solve_chunk(slice(0, 0))  # Compiles in this thread, where Ctrl-C can stop it.
+        with ThreadPoolExecutor(threads, "trac_ik_py") as pool:
+            try:
+                list(pool.map(self._solve_chunk, chunks))
+            finally:
+                self._stop.set()
+        return self._result
+
+    def _solve_chunk(self, rows: slice) -> None:
+        problem, result = self._problem, self._result
+        if problem.solve_type == "speed" and not self._stop.is_set():
+            solve_rows(
+                problem.chain.segments,
+                problem.chain.limits,
+                *problem.workspace(),
+                result.q[rows],
+                self._poses[rows],
+                self._bounds[rows],
+                problem.epsilon,
+                SLICE,
+                result.success[rows],
+                result.position_error[rows],
+                result.rotation_error[rows],
+                result.iterations[rows],
+            )
+        for row in rows.start + np.flatnonzero(~result.success[rows]):
+            if self._stop.is_set():
+                return
+            self._solve_against_the_clock(row)
+
+    def _solve_against_the_clock(self, row: int) -> None:
+        problem, result = self._problem, self._result
+        request = Request(
+            self._poses[row],
+            self._seeds[row],
+            self._bounds[row],
+            problem.timeout,
+            problem.chain.limits,
+        )
+        search = Search(problem, request, problem.solve_type)
+        found = search.best
+        while not (search.done or self._stop.is_set()):
+            found = search.step(16 * SLICE)
+        result.success[row], result.q[row] = found.success, found.q
+        result.reason[row], result.iterations[row] = found.reason.value, found.iterations
+        result.position_error[row] = found.position_error
+        result.rotation_error[row] = found.rotation_error
+
+
+def check_rows(problem: Problem, poses: Array, seeds: Array, bounds: Array) -> None:
+    """Refuse the first malformed row, before any work is done."""
+    row, status = find_bad_row(problem.workspace()[0], seeds, poses, bounds)
+    if row >= 0:
+        raise InputError(f"row {row}: {refusal(status, poses[row], seeds[row], bounds[row])}")
+
+
+def _usable_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1

@@ -1,0 +1,83 @@
+"""What all the searches of one solver share: its chain, its settings and its kernels."""
+
+import functools
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from trac_ik_py.chain import Chain
+from trac_ik_py.errors import ChainError
+from trac_ik_py.inputs import as_choice, as_positive
+from trac_ik_py.kernels import layout
+from trac_ik_py.kernels.jit import compiled
+from trac_ik_py.kernels.layout import Array, Records, Report
+from trac_ik_py.kernels.ranking import improve
+from trac_ik_py.kernels.search import advance
+
+# In the order of their numbers in `layout`.
+SOLVE_TYPES = ("speed", "distance", "manip1", "manip2")
+SOLVERS = ("both", "newton", "optimiser")
+OBJECTIVES = ("sum_sq", "l2", "dual_quat", "joint")
+
+# Iterations between looks at the clock. Most solves end within the first slice, and never look.
+SLICE = 256
+
+NO_BOUNDS = np.zeros(6)
+
+Workspace = tuple[Records, Records, Array]  # one SEARCH, the VARIABLEs, the optimiser's matrices
+
+
+class Problem:
+    """A chain with checked settings, which `TracIK` describes."""
+
+    def __init__(
+        self,
+        chain: Chain,
+        timeout: float,
+        epsilon: float,
+        solve_type: str,
+        solver: str,
+        objective: str,
+    ) -> None:
+        if not chain.joint_names:
+            raise ChainError(f"no joint moves between '{chain.base_link}' and '{chain.tip_link}'")
+        self.chain = chain
+        self.timeout = as_positive(timeout, "timeout")
+        self.epsilon = as_positive(epsilon, "epsilon")
+        self.solve_type = as_choice(solve_type, SOLVE_TYPES, "solve_type")
+        self.solver = as_choice(solver, SOLVERS, "solver")
+        self.objective = as_choice(objective, OBJECTIVES, "objective")
+        self.size = len(chain.joint_names)
+        self.mid_range = chain.mid_range()
+        self._reach = chain.reach()
+
+    def workspace(self) -> Workspace:
+        """Make the memory for one search at a time."""
+        state = np.zeros(1, layout.SEARCH)
+        state["solver"] = SOLVERS.index(self.solver)
+        state["objective"] = OBJECTIVES.index(self.objective)
+        return state, np.zeros(self.size, layout.VARIABLE), np.zeros((2, self.size, self.size))
+
+    def is_beyond_reach(self, pose: Array, bounds: Array) -> bool:
+        """Tell whether a target is farther away than the links are long."""
+        centre, radius = self._reach
+        slack = math.hypot(*bounds[:3].tolist()) + self.epsilon
+        return math.dist(pose[:3, 3].tolist(), centre.tolist()) > radius + slack
+
+
+@functools.cache
+def compiled_advance() -> Callable[..., Report]:
+    """Return the kernel of every search. Call this before starting a clock."""
+    return compiled(advance, *_example_arguments(), 0.0, True, 0)
+
+
+@functools.cache
+def compiled_improve() -> Callable[..., tuple[Report, float]]:
+    """Return the kernel that ranks solutions. Call this before starting a clock."""
+    return compiled(improve, *_example_arguments(), np.zeros(1, layout.LIMIT), 0, 0.0, 0)
+
+
+def _example_arguments() -> list[Records]:
+    kinds = layout.SEGMENT, layout.LIMIT, layout.SEARCH, layout.VARIABLE
+    return [np.zeros(1, kind) for kind in kinds] + [np.zeros((1,) * n) for n in (3, 1, 2, 1)]

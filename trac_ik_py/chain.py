@@ -6,7 +6,7 @@ from itertools import takewhile
 import numpy as np
 from numpy.typing import ArrayLike
 
-from trac_ik_py.errors import ChainError
+from trac_ik_py.errors import ChainError, UrdfError
 from trac_ik_py.inputs import as_array, configuration_error
 from trac_ik_py.kernels import layout
 from trac_ik_py.kernels.kinematics import evaluate
@@ -123,6 +123,8 @@ def _path(tree: Tree, base_link: str, tip_link: str) -> list[Crossing]:
     path = [(joint, False) for joint in reversed(up[shared:])]
     path += [(joint, True) for joint in down[shared:]]
     for joint, _ in path:
+        if joint.fault:
+            raise UrdfError(joint.fault)
         if not joint.moves and joint.type != "fixed":
             raise ChainError(
                 f"joint '{joint.name}', between '{base_link}' and '{tip_link}', is {joint.type}; "

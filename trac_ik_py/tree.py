@@ -27,7 +27,8 @@ class Joint:
     """A joint, with URDF's meanings.
 
     `xyz` and `rpy` place the child link in the parent link when the joint is at zero. `axis` is
-    in the child's frame and may have any length but zero.
+    in the child's frame and may have any length but zero. `fault` says why a joint's description
+    could not be read: the joint still connects its links, but no chain may cross it.
     """
 
     name: str
@@ -40,9 +41,10 @@ class Joint:
     lower: float = -math.inf
     upper: float = math.inf
     mimic: Mimic | None = None
+    fault: str | None = None
 
     def __post_init__(self) -> None:
-        if self.type not in JOINT_TYPES:
+        if self.type not in JOINT_TYPES and not self.fault:
             raise UrdfError(
                 f"joint '{self.name}' has type '{self.type}'; allowed: {', '.join(JOINT_TYPES)}"
             )
@@ -54,6 +56,10 @@ class Joint:
             raise UrdfError(
                 f"joint '{self.name}' has lower limit {self.lower} above upper limit {self.upper}"
             )
+        if self.lower == math.inf or self.upper == -math.inf:
+            raise UrdfError(f"joint '{self.name}' has no finite position inside its limits")
+        if self.mimic and not math.isfinite(self.mimic.multiplier + self.mimic.offset):
+            raise UrdfError(f"joint '{self.name}' needs a finite mimic multiplier and offset")
 
     @property
     def moves(self) -> bool:
@@ -100,9 +106,13 @@ class Tree:
         seen = {joint.name}
         while (mimic := joint.mimic) is not None:
             leader = self.joint_by_name.get(mimic.joint)
+            if leader is not None and leader.fault:
+                raise UrdfError(leader.fault)
             if leader is None or not leader.moves:
+                moving = (other.name for other in self.joints if other.moves and other is not joint)
                 raise UrdfError(
-                    f"joint '{joint.name}' mimics '{mimic.joint}', which is not a moving joint"
+                    f"joint '{joint.name}' mimics '{mimic.joint}', which is not a moving joint; "
+                    f"the nearest are {nearest_names(mimic.joint, moving) or 'none'}"
                 )
             if leader.name in seen:
                 raise UrdfError(f"joint '{leader.name}' mimics itself, through a loop")

@@ -2,67 +2,103 @@
 
 import math
 import os
-from xml.etree import ElementTree
-from xml.etree.ElementTree import Element
+from collections.abc import Mapping
+from pathlib import Path
+from xml.etree.ElementTree import Element, TreeBuilder
+from xml.parsers import expat
 
 from trac_ik_py.errors import UrdfError
-from trac_ik_py.tree import Joint, Mimic, Tree, Vector
+from trac_ik_py.tree import MOVING_TYPES, Joint, Mimic, Tree, Vector
+from trac_ik_py.xacro_files import expand_xacro
 
 MAX_SIZE = 16 * 2**20  # bytes
 
 UrdfSource = str | bytes | os.PathLike[str]
 
 
-def read_urdf(source: UrdfSource) -> Tree:
-    """Read a URDF, given as a path or as the XML itself.
+def read_urdf(source: UrdfSource, xacro_args: Mapping[str, object] | None = None) -> Tree:
+    """Read a URDF or xacro, given as a path or as the XML itself.
 
     A joint's limits are narrowed to the soft limits of its `<safety_controller>`, as in MoveIt.
+    A fault in one joint's description is raised only by a chain that depends on that joint.
+
+    Args:
+        source: The path, or the XML.
+        xacro_args: Values for `$(arg name)`. Since xacro runs a file's expressions, it is used
+            only if `.xacro` is in the file's name or if this is given, even empty.
 
     Raises:
         UrdfError: with the cause, if the file is unreadable, over 16 MB or not a kinematic tree.
     """
-    robot = _parse(source)
+    path = None
+    if isinstance(source, bytes) or (isinstance(source, str) and "<" in source):
+        xml, label = source, "the URDF"
+    else:
+        path, xml = _read(source)
+        label = f"'{source!s}'"
+    robot = _parse(xml, label)
+    if xacro_args is not None or (path and ".xacro" in path.name.lower()):
+        robot = _parse(expand_xacro(xml, path, xacro_args or {}), label)
+        if robot.find("link") is None:
+            raise UrdfError(f"{label} makes no links; if it only defines macros, use its caller")
+    elif any(element.tag.startswith("xacro:") for element in robot):
+        raise UrdfError(
+            f"{label} holds xacro macros, which run code; if you trust them, "
+            "put them in a file named *.xacro, or pass xacro_args={}"
+        )
     return Tree(
-        links=tuple(_text(link, "name") for link in robot.findall("{*}link")),
-        joints=tuple(_joint(joint) for joint in robot.findall("{*}joint")),
+        links=tuple(_text(link, "name") for link in robot.findall("link")),
+        joints=tuple(_joint(joint) for joint in robot.findall("joint")),
     )
 
 
-def _parse(source: UrdfSource) -> Element:
-    is_xml = isinstance(source, bytes) or (isinstance(source, str) and "<" in source)
-    label = "the URDF" if is_xml else f"'{source!s}'"
-    xml = source if is_xml and isinstance(source, str | bytes) else _read(source)
+def _read(source: str | os.PathLike[str]) -> tuple[Path, bytes]:
+    try:
+        path = Path(os.path.expanduser(source))
+        with path.open("rb") as file:
+            return path, file.read(MAX_SIZE + 1)
+    except (OSError, TypeError, ValueError) as error:
+        raise UrdfError(f"cannot read the URDF: {error}") from None
+
+
+def _parse(xml: str | bytes, label: str) -> Element:
     if len(xml) > MAX_SIZE:
         raise UrdfError(f"{label} is larger than the limit of {MAX_SIZE >> 20} MB")
+    # Namespaces stay off, as in ROS's parser: Gazebo tags often have undeclared prefixes.
+    parser, builder = expat.ParserCreate(), TreeBuilder()
+    parser.StartElementHandler, parser.EndElementHandler = builder.start, builder.end
     try:
-        robot = ElementTree.fromstring(xml.lstrip())
-    except (ElementTree.ParseError, ValueError, LookupError) as error:
+        parser.Parse(xml.lstrip(), True)
+    except (expat.ExpatError, ValueError, LookupError) as error:
         raise UrdfError(f"{label} is not valid XML: {error}") from None
-    if robot.tag.rpartition("}")[2] != "robot":
+    robot = builder.close()
+    if robot.tag != "robot":
         raise UrdfError(f"{label} starts with <{robot.tag}>, but a URDF starts with <robot>")
-    if any("xacro" in element.tag for element in robot):
-        raise UrdfError(f"{label} holds xacro macros; expand them first, with `xacro FILE`")
     return robot
-
-
-def _read(path: UrdfSource) -> bytes:
-    try:
-        with open(os.path.expanduser(path), "rb") as file:
-            return file.read(MAX_SIZE + 1)
-    except (OSError, TypeError) as error:
-        raise UrdfError(f"cannot read the URDF: {error}") from None
 
 
 def _joint(element: Element) -> Joint:
     name = _text(element, "name")
     try:
-        kind = _text(element, "type").lower()
         parent, child = (_text(_child(element, tag), "link") for tag in ("parent", "child"))
+    except UrdfError as error:
+        raise UrdfError(f"joint '{name}': {error}") from None
+    try:
+        return _described_joint(element, name, parent, child)
+    except UrdfError as error:
+        return Joint(name, "unknown", parent, child, fault=str(error))
+
+
+def _described_joint(element: Element, name: str, parent: str, child: str) -> Joint:
+    try:
+        kind = _text(element, "type").lower()
         origin = _child(element, "origin")
         xyz, rpy = _vector(origin, "xyz"), _vector(origin, "rpy")
-        axis = _vector(_child(element, "axis"), "xyz", default="1 0 0")
+        # Exporters leave junk in the axis and mimic of a fixed joint.
+        motion = element if kind in MOVING_TYPES else Element("joint")
+        axis = _vector(_child(motion, "axis"), "xyz", default="1 0 0")
         lower, upper = _limits(element, kind)
-        mimic = _mimic(element.find("{*}mimic"))
+        mimic = _mimic(motion.find("mimic"))
     except UrdfError as error:
         raise UrdfError(f"joint '{name}': {error}") from None
     return Joint(name, kind, parent, child, xyz, rpy, axis, lower, upper, mimic)
@@ -71,7 +107,7 @@ def _joint(element: Element) -> Joint:
 def _limits(joint: Element, kind: str) -> tuple[float, float]:
     if kind not in ("revolute", "prismatic"):
         return -math.inf, math.inf
-    limit = joint.find("{*}limit")
+    limit = joint.find("limit")
     if limit is None:
         raise UrdfError(f"a {kind} joint needs a <limit>")
     lower, upper = _number(limit, "lower", 0.0), _number(limit, "upper", 0.0)
@@ -87,14 +123,12 @@ def _mimic(element: Element | None) -> Mimic | None:
     if element is None:
         return None
     multiplier, offset = _number(element, "multiplier", 1.0), _number(element, "offset", 0.0)
-    if math.isinf(multiplier) or math.isinf(offset):
-        raise UrdfError("<mimic> needs a finite multiplier and offset")
     return Mimic(_text(element, "joint"), multiplier, offset)
 
 
 def _child(parent: Element, tag: str) -> Element:
     """Find a child element. An omitted one reads as one with every attribute omitted."""
-    child = parent.find("{*}" + tag)
+    child = parent.find(tag)
     return Element(tag) if child is None else child
 
 

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from trac_ik_py import Chain, ChainError, UnknownLinkError, read_urdf
+from trac_ik_py import Chain, ChainError, Mimic, TracIK, TracIKError, UnknownLinkError, read_urdf
+from trac_ik_py.builder import ChainBuilder
 
 
 def test_fk_to_every_link_on_the_way_matches_that_links_own_chain(case):
@@ -31,3 +32,37 @@ def test_fk_follows_a_mimic_joint_off_the_chain(panda):
     )
     q = left.configurations(1)[0]
     assert np.allclose(left.ik.chain.fk(q, "panda_rightfinger"), right.true_pose(q))
+
+
+def test_a_scara_built_in_code_follows_its_textbook_formula():
+    chain = (
+        ChainBuilder("table")
+        .revolute("shoulder", "z", xyz=(0, 0, 0.4), limits=(-2, 2))
+        .revolute("elbow", (0, 0, 2), xyz=(0.3, 0, 0))
+        .prismatic("quill", "-z", xyz=(0.2, 0, 0), limits=(0, 0.2))
+        .revolute("wrist", "z", mimic=Mimic("elbow", -1))
+        .fixed("tool", xyz=(0, 0, -0.1))
+        .build()
+    )
+    assert chain.joint_names == ("shoulder", "elbow", "quill")
+    assert chain.upper.tolist() == [2, np.inf, 0.2]
+    for a, b, d in np.random.default_rng(0).uniform(chain.lower.clip(-3), (2, 3, 0.2), (20, 3)):
+        tip = 0.3 * np.exp(1j * a) + 0.2 * np.exp(1j * (a + b))
+        pose = chain.fk([a, b, d])
+        assert np.allclose(pose[:3, 3], [tip.real, tip.imag, 0.3 - d])
+        assert np.allclose(pose[:2, 0], [np.cos(a), np.sin(a)])
+        assert TracIK(chain, timeout=0.1).solve(pose).success
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ({"axis": "up"}, "use a vector"),
+        ({"xyz": (1, 2)}, "xyz of 'j'"),
+        ({"limits": (1, 0)}, "above upper"),
+        ({"name": "base"}, "more than once"),
+    ],
+)
+def test_a_bad_step_is_refused(arguments, cause):
+    with pytest.raises(TracIKError, match=cause):
+        ChainBuilder().revolute(**{"name": "j", "axis": "z", **arguments}).build()

@@ -80,7 +80,7 @@ BAD_FILES = [
     ("<robot>", "not valid XML"),
     ("<mujoco/>", "starts with <robot>"),
     ("<robot/>", "no links"),
-    ('<robot xmlns:xacro="http://ros.org/wiki/xacro"><xacro:arm/></robot>', "xacro FILE"),
+    ('<robot xmlns:xacro="http://ros.org/wiki/xacro"><xacro:arm/></robot>', "xacro_args"),
     (urdf(joint(), " " * 2**24), "16 MB"),
     (urdf(joint(kind="ball")), "allowed: revolute"),
     (urdf(joint(inner="")), "needs a <limit>"),
@@ -101,7 +101,7 @@ BAD_FILES = [
 @pytest.mark.parametrize(("source", "cause"), BAD_FILES, ids=[cause for _, cause in BAD_FILES])
 def test_a_bad_file_is_refused_with_its_cause(source, cause):
     with pytest.raises(UrdfError, match=cause):
-        TracIK.from_urdf(source, "a", "c")
+        TracIK.from_urdf(source, "a", "c" if 'name="c"' in source else "b")
 
 
 @pytest.mark.parametrize(
@@ -121,3 +121,34 @@ def test_a_chain_that_cannot_be_solved_is_refused(xml, tip, cause):
 def test_an_unknown_link_is_answered_with_the_nearest_names():
     with pytest.raises(UnknownLinkError, match="nearest are panda_link8"):
         TracIK.from_urdf(PANDA_URDF, "panda_link0", "link8")
+
+
+@pytest.mark.parametrize(
+    ("inner", "cause"),
+    [
+        ("", "needs a <limit>"),
+        (LIMIT + '<axis xyz="0 0 0"/>', "zero length"),
+        (LIMIT + '<mimic joint="jj"/>', "nearest are j"),
+    ],
+)
+def test_a_faulty_joint_matters_only_to_chains_that_cross_it(inner, cause):
+    xml = urdf(joint(), joint("k", parent="b", child="c", inner=inner), links="abc")
+    ik = TracIK.from_urdf(xml, "a", "b")
+    assert ik.solve(ik.fk([1.2])).q == pytest.approx([1.2], abs=1e-5)
+    with pytest.raises(UrdfError, match=cause):
+        ik.chain.fk([0], "c")
+    with pytest.raises(UrdfError, match=cause):
+        TracIK.from_urdf(xml, "a", "c")
+
+
+def test_undeclared_prefixes_and_absent_meshes_do_no_harm():
+    gazebo = '<gazebo><sensor:camera name="c"><interface:x a:b="1"/></sensor:camera></gazebo>'
+    mesh = '<visual><geometry><mesh filename="package://absent/a.stl"/></geometry></visual>'
+    xml = urdf(joint(), gazebo).replace('<link name="b"/>', f'<link name="b">{mesh}</link>')
+    assert read_urdf(xml) == read_urdf(urdf(joint()))
+
+
+def test_nested_entities_are_refused():
+    entities = "".join(f'<!ENTITY e{i} "{f"&e{i - 1};" * 10}">' for i in range(1, 11))
+    with pytest.raises(UrdfError, match="not valid XML"):
+        read_urdf(f'<!DOCTYPE robot [<!ENTITY e0 "text">{entities}]><robot name="&e10;"/>')

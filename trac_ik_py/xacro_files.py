@@ -1,0 +1,130 @@
+"""Expand xacro with ROS's own library, and find packages for it without ROS."""
+
+import io
+import os
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+
+from trac_ik_py.errors import UrdfError, nearest_names
+
+_LOCK = threading.Lock()  # The library keeps its state in globals.
+
+
+def expand_xacro(xml: str | bytes, path: Path | None, arguments: Mapping[str, object]) -> str:
+    """Return the URDF that `xml` expands to. Includes are relative to `path`, its file."""
+    try:
+        import xacro
+    except ImportError:
+        raise UrdfError("reading xacro needs the xacro package: pip install xacro") from None
+    file = os.path.abspath(path) if path else None
+    mappings = _Arguments(arguments)
+    with _LOCK, _finding_packages_from(file):
+        xacro.init_stacks(file)
+        try:
+            document = xacro.parse(
+                xml.lstrip() if isinstance(xml, str) else io.BytesIO(xml.lstrip())
+            )
+            xacro.process_doc(document, mappings=mappings)
+            expanded = str(document.toxml())
+        except Exception as error:  # An expression may raise anything.
+            where = (xacro.filestack or [file])[-1] or "the text"
+            raise UrdfError(f"xacro failed in '{where}': {_cause(error)}") from None
+    for name in arguments.keys() - mappings.known:
+        nearest = nearest_names(name, mappings.known) or "none"
+        raise UrdfError(f"the xacro has no argument '{name}'; the nearest are {nearest}")
+    return expanded
+
+
+def find_package(name: str, file: str | None) -> str:
+    """Return the folder of the ROS package that `file` refers to as `$(find name)`."""
+    for folder in _candidates(name, Path(file).parents if file else ()):
+        if folder.is_dir():
+            return str(folder.absolute())
+    raise UrdfError(
+        f"package '{name}' is not around the file, on AMENT_PREFIX_PATH or on ROS_PACKAGE_PATH; "
+        "source its workspace, or add its folder to ROS_PACKAGE_PATH"
+    )
+
+
+class _Arguments(dict[str, str]):
+    """Notes the names that xacro asks for, since a misspelt one would give another robot."""
+
+    def __init__(self, values: Mapping[str, object]) -> None:
+        super().__init__(
+            (name, str(value).lower() if isinstance(value, bool) else str(value))
+            for name, value in values.items()
+        )
+        self.known: set[str] = set()
+
+    def __contains__(self, name: object) -> bool:
+        self.known.add(str(name))
+        return super().__contains__(name)
+
+    def __getitem__(self, name: str) -> str:
+        self.known.add(name)
+        return super().__getitem__(name)
+
+
+@contextmanager
+def _finding_packages_from(file: str | None) -> Iterator[None]:
+    """Stand in for the library's package search, which needs ROS and has no hook."""
+    from xacro import substitution_args
+
+    original = substitution_args._eval_find
+    find = cache(lambda name: find_package(name, file))
+    substitution_args._eval_find = substitution_args._eval_dict["find"] = find
+    try:
+        yield
+    finally:
+        substitution_args._eval_find = substitution_args._eval_dict["find"] = original
+
+
+def _cause(error: BaseException) -> str:
+    inner: Any = error
+    while inner is not None:
+        if isinstance(inner, UrdfError):
+            return str(inner)
+        if type(inner).__name__ == "ArgException":
+            return f"argument '{inner}' has no default, so it must be given"
+        inner = getattr(inner, "exc", None)
+    return " ".join(str(error).split()) or type(error).__name__
+
+
+def _candidates(name: str, around: Sequence[Path]) -> Iterator[Path]:
+    packages = [folder for folder in around if _package_name(folder)]
+    yield from (folder for folder in packages if _package_name(folder) == name)
+    for prefix in _search_path("AMENT_PREFIX_PATH"):
+        yield prefix / "share" / name
+    for root in _search_path("ROS_PACKAGE_PATH"):
+        yield from _packages_below(root, name)
+        yield root / name
+    # A copy without its package.xml, then a neighbour in the same repository.
+    yield from (folder for folder in around if folder.name == name)
+    for package in packages[:1]:
+        neighbours = sorted(package.parent.glob("*/package.xml"))
+        yield from (xml.parent for xml in neighbours if _package_name(xml.parent) == name)
+
+
+def _search_path(variable: str) -> list[Path]:
+    return [Path(entry) for entry in os.environ.get(variable, "").split(os.pathsep) if entry]
+
+
+def _packages_below(root: Path, name: str) -> Iterator[Path]:
+    for folder, children, files in os.walk(root):
+        children[:] = sorted(child for child in children if not child.startswith("."))
+        if "package.xml" in files:
+            children.clear()
+            if _package_name(Path(folder)) == name:
+                yield Path(folder)
+
+
+def _package_name(folder: Path) -> str:
+    try:
+        return ElementTree.parse(folder / "package.xml").findtext("name", "").strip()
+    except (OSError, ElementTree.ParseError):
+        return ""

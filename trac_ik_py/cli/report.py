@@ -1,0 +1,62 @@
+"""What the command writes: CSV for the results, and standard error for everything else."""
+
+import csv
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from typing import TextIO, TypeVar
+
+Item = TypeVar("Item")
+
+_PLAIN_NUMBER = re.compile(r"[+-]?[0-9]+(?:[.,][0-9]+)?(?:[eE][+-]?[0-9]+)?")
+# A spreadsheet set to another separator starts a cell after any of these.
+_FORMULA_START = re.compile(r"(^|[;\t\n])(?=[ \"]*[=+\-@])")
+
+
+def say(message: str) -> None:
+    """Write one line to standard error."""
+    line = "".join(character if character.isprintable() else " " for character in message[:2000])
+    print(f"trac-ik: {line}", file=sys.stderr)
+
+
+def progress(items: Iterable[Item], total: int, label: str) -> Iterable[Item]:
+    """Show a progress bar on standard error, once the work has taken a second."""
+    from tqdm import tqdm
+
+    interval = 0.1 if sys.stderr.isatty() else 5.0  # Spare a log file.
+    return tqdm(items, label, total, leave=False, delay=1.0, mininterval=interval, unit=" rows")
+
+
+def as_text(cell: str) -> str:
+    """Put an apostrophe before anything that a spreadsheet would run as a formula."""
+    return cell if _PLAIN_NUMBER.fullmatch(cell) else _FORMULA_START.sub(r"\1'", cell)
+
+
+class Report:
+    """The table of results: a row for each pose, after that pose's labels."""
+
+    def __init__(self, file: TextIO, labels: Sequence[str], joint_names: Sequence[str]) -> None:
+        self._writer = csv.writer(file, lineterminator="\n")
+        self._joint_count = len(joint_names)
+        own = ["status", *joint_names, "position_error_m", "rotation_error_rad"]
+        names: list[str] = []
+        taken = set(own)
+        for label in labels:
+            name = label or "column"
+            if name in taken:
+                name = f"{name}_{len(names) + 1}"
+            taken.add(name)
+            names.append(name)
+        self._writer.writerow(map(as_text, [*names, *own]))
+
+    def add(
+        self,
+        labels: Sequence[str],
+        status: str,
+        q: Sequence[float] | None = None,
+        errors: Sequence[float | None] = (None, None),
+    ) -> None:
+        """Write a row. Joint positions keep every digit, since rounding could cross a limit."""
+        joints = [""] * self._joint_count if q is None else q
+        residuals = ["" if error is None else f"{error:.3g}" for error in errors]
+        self._writer.writerow([*map(as_text, [*labels, status]), *joints, *residuals])

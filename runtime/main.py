@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 from typing import NoReturn
 
-from runtime import discovery, emulation, native, portable, sourced
+from runtime import discovery, emulation, native, peers, portable, sourced
 from runtime.native import NATIVE
 from runtime.steps import ROOT, SetupError, require_system_packages, say
 
@@ -149,7 +149,7 @@ def dispatch(words: list[str]) -> None:
             test(arguments)
         case ["bench", *arguments]:
             set_up(ros=False)
-            native.add("bench", "the benchmarks' peers")
+            peers.set_up()
             become(
                 ["python", "-m", "benchmarks", *arguments], environment(ros=False, confined=True)
             )

@@ -31,6 +31,8 @@ def rows(text, names=None, position_only=False):
         "%time," + ",".join(ROS) + "\n17,0.4,-0.1,0.3,1,-1,-1,1",
         "X (mm),Y [mm],z_cm,Roll (°),pitch_deg,Yaw in degrees\n400,-100,30,90,0,-90",
         "x,y,z,roll,pitch,yaw\nmm,mm,mm,deg,deg,deg\n400,-100,300,90,0,-90",
+        "x_mm,y_mm,z_mm,qx,qy,qz,qw\nmm,mm,mm,-,-,-,-\n400,-100,300,1,-1,-1,1",
+        f"```csv\n{CLEAN}```",
         "x,y,z,roll,pitch,yaw\n400 mm,-100 mm,0.3 m,90°,0°,-90°",
         f"x,y,z,roll,pitch,yaw\n0.4,-0.1,0.3,{np.pi / 2},0,{-np.pi / 2}",
         'x,y,z,qx,qy,qz,qw\n"0,4","-0,1","0,3","1,000","-1,000",-1,1',
@@ -60,6 +62,8 @@ def test_names_can_stand_in_for_the_header(title):
         ("x,y,z,x,y,z,w\n1,2,3,0,0,0,1", "both mean x"),
         ("x,y,z,yaw\n1,2,3,0", "no column roll, pitch"),
         ("x,y,z,roll,pitch,yaw\n1,2,3,0,0,5\n1,2,3,0,0,90", "line 3.*looks like degrees"),
+        ("x,y,z,orientation\n1,2,3,[0 0 0 1]", "may hold an orientation"),
+        ("x,y,z\n1,2,3\nz,y,x\n3,2,1", "line 3 is a second"),
         ("x_mm,y,z\n1,2,3", "only some"),
         ("x (ft),y (ft),z (ft)\n1,2,3", "unit 'ft'"),
     ],
@@ -73,6 +77,7 @@ def test_an_ambiguous_table_is_refused(text, cause):
     ("bad", "cause"),
     [
         ("0.4,nan,0.3,0,0,0,1", "y is 'nan'"),
+        ("#DIV/0!,0,0.3,0,0,0,1", "x is '#DIV/0!'"),
         ("0.4,1e999,0.3,0,0,0,1", "not a number"),
         ("0.4,1e99,0.3,0,0,0,1", "must be within"),
         ("0.4,0.1,0.3", "qw is empty"),
@@ -88,6 +93,12 @@ def test_a_bad_row_hides_no_other(bad, cause):
     assert (first.line, middle.line, last.line) == (2, 4, 6)
     assert middle.pose is None and cause in middle.fault
     assert np.allclose([first.pose, last.pose], POSE)
+
+
+def test_a_spreadsheets_thousands_and_totals_are_not_misread():
+    spaced, dotted, total = rows("id;x_mm;y_mm;z_mm\na;0;0;1\xa0050\nb;0;0;1.050\nTotal;0;0;900")
+    assert spaced.pose[2, 3] == pytest.approx(1.05)
+    assert "decimals or thousands" in dotted.fault and "summary" in total.fault
 
 
 def test_random_text_gives_rows_or_a_refusal():

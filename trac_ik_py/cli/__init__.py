@@ -24,6 +24,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 141
     except KeyboardInterrupt:
         return 130
-    except (TracIKError, OSError, UnicodeEncodeError) as error:
+    except (TracIKError, OSError) as error:
         say(str(error))
         return 2

@@ -20,6 +20,7 @@ ANGLES = {
 _NUMBER = re.compile(r"([+-]?)([0-9.,]*[0-9][.,]?)(e[+-]?[0-9]+)?\s*([a-z°º]*)")
 _GROUPED = re.compile(r"[1-9][0-9]{0,2}([.,])[0-9]{3}(?:\1[0-9]{3})*(?!\1)[.,][0-9]+")
 _COULD_BE_THOUSANDS = re.compile(r"[1-9][0-9]{0,2}[.,][0-9]{3}")
+_THOUSANDS_SPACE = re.compile(r"(?<=[0-9])[\u00a0\u202f'’](?=[0-9]{3}(?![0-9]))")
 _MAX_LENGTH = 100
 
 
@@ -43,7 +44,7 @@ def read_number(cell: str, marks: Collection[str]) -> tuple[float, str]:
         raise InputError(f"is {cell[:40]!r}, not a number" if cell else "is empty")
     sign, digits, exponent, unit = parts
     if not exponent and _COULD_BE_THOUSANDS.fullmatch(digits):
-        if (set(marks) or {"."}) != {digits[-4]}:
+        if set(marks) != {digits[-4]}:
             raise InputError(
                 f"is {cell!r}, where '{digits[-4]}' may mark decimals or thousands; "
                 "use one decimal mark throughout, and no thousands separators"
@@ -60,5 +61,7 @@ def read_number(cell: str, marks: Collection[str]) -> tuple[float, str]:
 
 
 def _split(cell: str) -> tuple[str, ...] | None:
-    match = len(cell) <= _MAX_LENGTH and _NUMBER.fullmatch(cell.lower().replace("−", "-"))
+    if len(cell) > _MAX_LENGTH:
+        return None
+    match = _NUMBER.fullmatch(_THOUSANDS_SPACE.sub("", cell.lower().replace("−", "-")))
     return match.groups("") if match else None

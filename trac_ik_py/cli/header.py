@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain, repeat
 
 from trac_ik_py.cli.cells import ANGLES, LENGTHS
 from trac_ik_py.errors import InputError
@@ -47,6 +48,20 @@ class Column:
 def is_header(cells: Sequence[str]) -> bool:
     """Whether a row names a position's three columns."""
     return set(POSITION) <= {_meaning(cell)[0] for cell in cells}
+
+
+def with_units(names: Sequence[str], cells: Sequence[str]) -> list[str] | None:
+    """If `cells` is a row of units below the header, return the names with those units added."""
+    merged = []
+    for name, cell in zip(names, chain(cells, repeat("")), strict=False):
+        (part, own), unit = _meaning(name), cell.strip("()[]- ").lower()
+        if part and unit:
+            scale = units_of(part).get(unit)
+            if scale is None or (own and units_of(part).get(own) != scale):
+                return None
+        merged.append(f"{name} ({unit})" if part and unit and not own else name)
+    has_marks = any(cell for name, cell in zip(names, cells, strict=False) if _meaning(name)[0])
+    return merged if has_marks else None
 
 
 def units_of(part: str) -> dict[str, float]:

@@ -9,6 +9,7 @@ from typing import TextIO, TypeVar
 Item = TypeVar("Item")
 
 _PLAIN_NUMBER = re.compile(r"[+-]?[0-9]+(?:[.,][0-9]+)?(?:[eE][+-]?[0-9]+)?")
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 # A spreadsheet set to another separator starts a cell after any of these.
 _FORMULA_START = re.compile(r"(^|[;\t\n])(?=[ \"]*[=+\-@])")
 
@@ -29,6 +30,7 @@ def progress(items: Iterable[Item], total: int, label: str) -> Iterable[Item]:
 
 def as_text(cell: str) -> str:
     """Put an apostrophe before anything that a spreadsheet would run as a formula."""
+    cell = _CONTROL.sub("", cell)  # A terminal would obey them.
     return cell if _PLAIN_NUMBER.fullmatch(cell) else _FORMULA_START.sub(r"\1'", cell)
 
 

@@ -1,5 +1,6 @@
 """`trac-ik solve`: from the options to a report."""
 
+import io
 import math
 import os
 import sys
@@ -55,7 +56,8 @@ def _solve_table(solver: TracIK, options: Namespace) -> bool:
     except InputError as error:
         raise InputError(f"{source}: {error}") from None
     seed, bounds = _seed_and_bounds(solver, options, table.has_orientation)
-    solver.solve(solver.fk(solver.chain.mid_range()), seed, bounds)  # Refuses before any output.
+    # A bad seed or bound is refused before the output is touched.
+    solver.solve(solver.fk(solver.chain.mid_range()), seed, bounds, timeout=1e-6)
 
     counts: Counter[str] = Counter()
     faults = []
@@ -89,7 +91,12 @@ def _results(
 
 
 def _solve_batch(solver: TracIK, poses: list[Array], seed: Array, bounds: Array) -> list[Result]:
-    return [solver.solve(pose, seed, bounds) for pose in poses]
+    if not poses:
+        return []
+    batch = solver.solve_batch(poses, seed, bounds)
+    reasons = map(Reason, batch.reason.tolist())
+    effort = batch.position_error.tolist(), batch.rotation_error.tolist(), batch.iterations.tolist()
+    return list(map(Result, batch.success.tolist(), batch.q, reasons, *effort))
 
 
 def _add(report: Report, labels: list[str], result: Result, oriented: bool) -> None:
@@ -137,6 +144,8 @@ def _seed_and_bounds(solver: TracIK, options: Namespace, oriented: bool) -> tupl
 
 def _output(options: Namespace) -> AbstractContextManager[TextIO]:
     if options.output in (None, "-"):
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8")
         return nullcontext(sys.stdout)
     if os.path.isfile(options.output):
         target = os.stat(options.output)

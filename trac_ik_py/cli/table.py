@@ -3,6 +3,7 @@
 import csv
 import io
 import math
+import re
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
@@ -23,6 +24,10 @@ MAX_TITLE_LINES = 100
 
 _DELIMITERS = ",;\t| "
 LARGEST_RADIANS = 6.3  # A full turn, rounded up.
+
+_REMARK = re.compile(r"```|#(?![A-Z/0]+[!?]|N/A)")  # Not a spreadsheet's #DIV/0!
+_TOTAL = re.compile(r"(?:(?:grand |sub)?totals?|sum|mean|average):?", re.IGNORECASE)
+_ORIENTATION = re.compile("orient|quat|rot|rpy|euler", re.IGNORECASE)
 
 # A line number, and the cells that start there or the reason why they cannot be told apart.
 Record = tuple[int, list[str] | str]
@@ -107,14 +112,8 @@ class PoseTable:
 
     def _take_units_row(self) -> None:
         line, cells = next(_records(self._lines, self._start, self._delimiter), (0, ""))
-        units = [cell.strip("()[]-").lower() for cell in cells]
-        if isinstance(cells, str) or any(map(is_number, cells)):
-            return
-        if sum(unit in header.units_of("x") for unit in units) >= len(POSITION):
-            units += [""] * len(self._names)
-            pairs = zip(self._names, units, strict=False)
-            self._names = [f"{name} ({unit})" if unit else name for name, unit in pairs]
-            self._start = line
+        if isinstance(cells, list) and (names := header.with_units(self._names, cells)):
+            self._names, self._start = names, line
 
     def _find_data(self, names: list[str]) -> None:
         self._names = self._titles = names
@@ -135,7 +134,7 @@ class PoseTable:
             if isinstance(cells, str):
                 yield line, cells
                 continue
-            is_comment = cells[0].startswith("#") and (0 in self._used or len(cells) < 4)
+            is_comment = _REMARK.match(cells[0]) and (0 in self._used or len(cells) < 4)
             if not is_comment and cells != self._titles:
                 yield line, cells + [""] * (width - len(cells))
 
@@ -146,6 +145,8 @@ class PoseTable:
         bare = [c for part, c in self._columns.items() if part in RPY and c.scale is None]
         for line, cells in progress(self._data(), len(self._lines), "reading"):
             self._count += 1
+            if isinstance(cells, list) and self._is_new_header(cells):
+                raise InputError(f"line {line} is a second, different header; split the file there")
             if isinstance(cells, str) or len(cells) > len(self._names):
                 continue
             self._marks.update(decimal_mark(cells[index]) for index in self._used)
@@ -156,14 +157,20 @@ class PoseTable:
                         "degrees; give each angle's unit in the header, as roll_deg or roll_rad"
                     )
         self._marks.discard("")
+        if not self._marks and self._delimiter in ", ":
+            self._marks.add(".")
         if not self._count:
             raise InputError("there are no poses below the header")
+
+    def _is_new_header(self, cells: list[str]) -> bool:
+        return not is_number(cells[self._columns["x"].index]) and header.is_header(cells)
 
     def _check_for_unread_orientation(self) -> None:
         rows = [cells for _, cells in islice(self._data(), 100) if isinstance(cells, list)]
         numeric = [i for i in self._extras if any(is_number(cells[i]) for cells in rows)]
-        if len(numeric) >= len(RPY):
-            names = ", ".join(self._names[index] for index in numeric[:12])
+        named = [i for i in self._extras if _ORIENTATION.match(self._names[i])]
+        if suspects := numeric if len(numeric) >= len(RPY) else named:
+            names = ", ".join(self._names[index] for index in suspects[:12])
             raise InputError(
                 f"columns {names} may hold an orientation, but do not say in which convention; "
                 f"{ADVICE}, or pass --position-only"
@@ -172,6 +179,8 @@ class PoseTable:
     def _pose(self, cells: list[str]) -> Array:
         if len(cells) > len(self._names):
             raise InputError(f"the row has {len(cells)} cells, but the header {len(self._names)}")
+        if _TOTAL.fullmatch(cells[0]):
+            raise InputError(f"'{cells[0]}' marks a summary, not a pose; remove or rename the row")
         x, y, z, *rotation = (self._value(part, cells) for part in self._columns)
         if math.hypot(x, y, z) >= MAX_MAGNITUDE:
             raise InputError(f"the position must be within {MAX_MAGNITUDE:g} m of the base")

@@ -48,7 +48,8 @@ def _goal_cells(figure: Figure) -> list[str]:
     goal = f"≥ {figure.at_least:g}" if math.isfinite(figure.at_least) else f"≤ {figure.at_most:g}"
     digits = 6 if figure.name.endswith("%") else 4
     verdict = "" if figure.met else ", **missed**"
-    return [figure.name, f"{figure.value:.{digits}g}", goal + verdict, figure.detail.strip()]
+    value = "not measured" if math.isnan(figure.value) else f"{figure.value:.{digits}g}"
+    return [figure.name, value, goal + verdict, figure.detail.strip()]
 
 
 def draw(races: Races, file: Path) -> None:

@@ -112,7 +112,8 @@ def _batch(missing: dict[str, str]) -> Iterator[Figure]:
             solves = solve_each(robot, peer, peer_targets)
             peer_rates.append(solves.solved.mean() * 1e6 / solves.mean)
     ours, theirs = statistics.median(our_rates), statistics.median(peer_rates or [math.nan])
-    detail = f"{ours:,.0f} against {theirs:,.0f} solved a second {missing.get(PYTRACIK, '')}"
+    against = f"against {theirs:,.0f}" if peer else f"pytracik {missing[PYTRACIK]}"
+    detail = f"{ours:,.0f} solved a second, {against}"
     yield Figure("Panda batch rate, ours / pytracik", ours / theirs, detail, at_least=100)
     yield Figure("Panda batch false successes", false_successes, f"of {len(targets):,}", at_most=0)
 

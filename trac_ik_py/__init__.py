@@ -1,5 +1,6 @@
 """Fast inverse kinematics for any URDF chain, by the method of TRAC-IK. It needs no ROS."""
 
+from trac_ik_py.builder import ChainBuilder
 from trac_ik_py.chain import Chain
 from trac_ik_py.errors import ChainError, InputError, TracIKError, UnknownLinkError, UrdfError
 from trac_ik_py.result import BatchResult, PathResult, Reason, Result
@@ -7,11 +8,14 @@ from trac_ik_py.search import Search
 from trac_ik_py.solver import TracIK
 from trac_ik_py.transforms import pose_from_wxyz, wxyz_from_pose
 from trac_ik_py.tree import Joint, Mimic, Tree
+from trac_ik_py.upstream import IK
 from trac_ik_py.urdf import read_urdf
 
 __all__ = [
+    "IK",
     "BatchResult",
     "Chain",
+    "ChainBuilder",
     "ChainError",
     "InputError",
     "Joint",

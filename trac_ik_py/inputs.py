@@ -80,7 +80,7 @@ def as_steps(max_step: ArrayLike, size: int) -> Array:
 
 def _as_numbers(values: ArrayLike, name: str) -> Array:
     try:
-        return np.require(values, float, "CAE")
+        return np.require(values, float, ("C", "A", "E"))
     except (TypeError, ValueError, OverflowError) as error:
         raise InputError(f"{name} must be an array of numbers{_odd_row(values)}: {error}") from None
 

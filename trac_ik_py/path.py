@@ -1,5 +1,6 @@
 """Following a dense Cartesian path, each pose within a step of the last."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -14,10 +15,11 @@ from trac_ik_py.result import PathResult, Reason, Result
 from trac_ik_py.search import Search
 
 MAX_STEP = 0.2  # rad or m
-# Spare freedom steers joints out of this share of their range, at either end.
-LIMIT_MARGIN = 0.2
+# Spare freedom steers joints out of this share of their range, at either end. If the path breaks
+# all the same, it is tried again with the next: a steady pull to mid-range.
+LIMIT_MARGINS = (0.25, 0.5)
 # Without a seed, the first pose's solution may be a dead end, so up to this many are tried.
-STARTS = 8
+STARTS = 24
 
 
 class Path:
@@ -38,8 +40,7 @@ class Path:
         self._is_valid = as_validity(is_valid)
         self._check_poses()
         lower, upper = problem.chain.lower, problem.chain.upper
-        margin = LIMIT_MARGIN * np.where(upper - lower < MAX_MAGNITUDE, upper - lower, 0.0)
-        self._comfortable = lower + margin, upper - margin
+        self._ranges = np.where(upper - lower < MAX_MAGNITUDE, upper - lower, 0.0)
         self._is_redundant = problem.size > np.count_nonzero(self._bounds <= problem.epsilon)
 
     def solve(self, seed: ArrayLike | None) -> PathResult:
@@ -50,22 +51,46 @@ class Path:
         if len(self._poses) == 0:
             return self._follow(problem.mid_range)
         best = None
-        random, start = np.random.default_rng(0), problem.mid_range
-        for _ in range(STARTS):
+        for start in self._starts():
             request = self._request(self._poses[0], start)
-            request.posture = start if self._is_redundant and best is None else None
+            request.posture = start if self._is_redundant else None
             first = Search(problem, request, "speed").finish()
             if not first:
                 return self._broken([], first.reason) if best is None else best
-            result = self._follow(first.q)
+            result = self._follow_with_room(first.q)
             if result:
                 return result
             if best is None or len(result.q) > len(best.q):
                 best = result
-            start = problem.mid_range + random.uniform(-np.pi, np.pi, problem.size)
-            start = np.clip(start, *self._comfortable)
         assert best is not None
         return best
+
+    def _starts(self) -> Iterator[Array]:
+        """Yield mid-range, then a fixed random sequence of configurations around it."""
+        middle = self._problem.mid_range
+        yield middle
+        spread = np.clip(self._problem.chain.upper - middle, 0.0, np.pi)
+        random = np.random.default_rng(0)
+        for _ in range(STARTS - 1):
+            yield middle + random.uniform(-spread, spread)
+
+    def _follow_with_room(self, start: Array) -> PathResult:
+        """Follow the path. If a joint runs into its limit, wind it back a turn and try again."""
+        limits = self._problem.chain.limits
+        result = self._follow(start)
+        while not result and len(result.q):
+            at_lower = result.q[-1] - self._steps < limits["lower"]
+            at_upper = result.q[-1] + self._steps > limits["upper"]
+            wound = start + 2.0 * np.pi * (at_lower.astype(float) - at_upper)
+            possible = limits["periodic"] & (limits["lower"] <= wound) & (wound <= limits["upper"])
+            start = np.where(possible, wound, start)
+            if not np.any(possible & (at_lower != at_upper)):
+                break
+            retry = self._follow(start)
+            if len(retry.q) <= len(result.q):
+                break
+            result = retry
+        return result
 
     def _check_poses(self) -> None:
         problem, advance = self._problem, compiled_advance()
@@ -83,22 +108,35 @@ class Path:
             pose, seed, self._bounds, problem.timeout, problem.chain.limits, None, self._is_valid
         )
 
-    def _follow(self, q: Array) -> PathResult:
-        problem = self._problem
+    def _follow(self, start: Array) -> PathResult:
+        """Follow the path from a configuration, with each way of steering until one succeeds."""
+        results = []
+        for margin in LIMIT_MARGINS if self._is_redundant else (0.0,):
+            results.append(self._track(start, margin))
+            if results[-1]:
+                break
+        return max(results, key=lambda result: len(result.q))
+
+    def _track(self, q: Array, margin: float) -> PathResult:
+        problem, chain = self._problem, self._problem.chain
+        comfortable = chain.lower + margin * self._ranges, chain.upper - margin * self._ranges
         rows: list[Array] = []
         for pose in self._poses:
-            anywhere = self._request(pose, q)
+            # Keeping the last velocity carries an arm through a singularity on its own branch.
+            coasts = len(rows) > 1 and not self._is_redundant
+            anywhere = self._request(pose, 2.0 * q - rows[-2] if coasts else q)
             near = replace(anywhere, limits=within_step(problem, anywhere.limits, q, self._steps))
             result = Search(problem, near, "speed").finish()
             if not result:
                 return self._broken(rows, self._diagnose(result, anywhere))
-            q = self._steer_from_limits(near, result.q) if self._is_redundant else result.q
+            q = result.q
+            if self._is_redundant:
+                q = self._steer(near, q, np.clip(q, *comfortable))
             rows.append(q)
         return PathResult(True, self._table(rows), None, Reason.SOLVED)
 
-    def _steer_from_limits(self, request: Request, q: Array) -> Array:
+    def _steer(self, request: Request, q: Array, posture: Array) -> Array:
         """Move along the null space, but no faster than the path itself moves the joints."""
-        posture = np.clip(q, *self._comfortable)
         pace = np.abs(q - request.seed).max()
         if pace == 0.0 or np.array_equal(posture, q):
             return q

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -42,7 +43,7 @@ def make_request(
     """Check a caller's arguments, and fill in the defaults."""
     size, allowed, start = problem.size, problem.chain.limits, problem.mid_range
     if limits is not None:
-        lower, upper = as_array(limits, (2, size), "limits")
+        lower, upper = as_array(cast(ArrayLike, limits), (2, size), "limits")
         allowed = _narrowed(problem, allowed, lower, upper, "limits leave")
         start = _middle(allowed, start)
     if seed is not None:

@@ -1,14 +1,12 @@
 """Compiled code is reused until any file of the kernels changes, and never after."""
 
+import os
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import trac_ik_py
-from trac_ik_py.kernels.kinematics import evaluate
-from trac_ik_py.kernels.search import begin, resume
-from trac_ik_py.warmup import warm_up
 
 PROGRAM = """
 from trac_ik_py import Chain, Joint, Tree
@@ -18,12 +16,36 @@ print(chain.fk([1])[0, 3], "cached" if evaluate.stats.cache_hits else "compiled"
 """
 
 
+AFTER_WARM_UP = """
+import numpy as np
+from panda_core.paths import PANDA_URDF
+from trac_ik_py import TracIK
+from trac_ik_py.kernels import kinematics, ranking, rows, search
+from trac_ik_py.warmup import warm_up
+warm_up()
+for solver in ("both", "optimiser"):
+    ik = TracIK.from_urdf(PANDA_URDF, "panda_link0", "panda_link8", solver=solver)
+    q = ik.lower + 0.5
+    pose = ik.fk(q).astype("f4", order="F")
+    ik.solve(pose, ik.upper, bounds=(0, 0, 0, 0, 0, 1))
+    ik.solve(pose, q, limits=(ik.lower, ik.upper), max_step=1, posture=q, is_valid=lambda q: False)
+    ik.solve_path(np.broadcast_to(ik.fk(q), (3, 4, 4)))
+used = kinematics.evaluate, search.advance, ranking.improve, rows.find_bad_row, rows.solve_rows
+print([len(function.signatures) for function in used])
+"""
+
+
+def copy_package(folder):
+    copy = folder / "trac_ik_py"
+    shutil.copytree(Path(trac_ik_py.__file__).parent, copy, ignore=lambda *_: ["__pycache__"])
+    return copy
+
+
 def test_an_edit_to_a_callee_in_another_file_is_noticed(tmp_path):
     def run():
         return subprocess.check_output([sys.executable, "-c", PROGRAM], cwd=tmp_path, text=True)
 
-    copy = tmp_path / "trac_ik_py"
-    shutil.copytree(Path(trac_ik_py.__file__).parent, copy, ignore=lambda *_: ["__pycache__"])
+    copy = copy_package(tmp_path)
     run()
     assert run() == "1.0 cached\n"
     callee = copy / "kernels/spatial.py"
@@ -31,11 +53,25 @@ def test_an_edit_to_a_callee_in_another_file_is_noticed(tmp_path):
     assert run() == "2.0 compiled\n"
 
 
-def test_nothing_is_left_to_compile_after_the_warm_up(panda):
-    warm_up()
-    signatures = [function.signatures for function in (evaluate, begin, resume)]
-    target = panda.ik.fk(panda.ik.lower).astype("f4", order="F")
-    target[2, 3] += 0.01
-    panda.ik.solve(target, panda.ik.upper, bounds=(0, 0, 0, 0, 0, 1), timeout=1e-3)
-    assert [function.signatures for function in (evaluate, begin, resume)] == signatures
-    assert [len(each) for each in signatures] == [1, 1, 1]
+def test_a_read_only_install_works_and_explains_the_wait(tmp_path):
+    def run(cache):
+        env = os.environ | {"XDG_CACHE_HOME": str(cache), "HOME": str(cache)}
+        env.pop("NUMBA_CACHE_DIR", None)
+        command = [sys.executable, "-c", PROGRAM]
+        done = subprocess.run(command, cwd=tmp_path, env=env, text=True, capture_output=True)
+        return done.stdout, done.stderr
+
+    # A file in place of the folder stops root from writing too.
+    blocked = copy_package(tmp_path) / "kernels/__pycache__"
+    blocked.touch()
+    output, message = run(blocked)
+    assert output == "1.0 compiled\n"
+    assert "NUMBA_CACHE_DIR" in message
+    assert "compiling" in run(tmp_path / "home")[1]
+    assert run(tmp_path / "home") == ("1.0 cached\n", "")
+
+
+def test_the_warm_up_covers_speed_solves_and_paths():
+    root = Path(trac_ik_py.__file__).parents[1]
+    output = subprocess.check_output([sys.executable, "-c", AFTER_WARM_UP], cwd=root, text=True)
+    assert output == "[1, 1, 0, 0, 0]\n"

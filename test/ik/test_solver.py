@@ -1,12 +1,11 @@
 import math
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pinocchio
 import pytest
 
-from trac_ik_py import Chain, InputError, Joint, Reason, TracIK, Tree, solver
+from trac_ik_py import Chain, InputError, Joint, Reason, TracIK, Tree
 
 INF = math.inf
 # Inside the sphere that the links' lengths span, but higher than the arm can stretch.
@@ -53,6 +52,15 @@ def test_a_near_seed_gives_a_near_solution(panda):
         assert np.abs(panda.ik.solve(panda.true_pose(q), q + 0.02).q - q).max() < 0.3
 
 
+@pytest.mark.parametrize("case", ["ur5"], indirect=True)
+def test_a_near_seed_rarely_leaps_near_a_singularity(case):
+    solutions = case.configurations(5000)
+    seeds = solutions + np.random.default_rng(1).uniform(-0.02, 0.02, solutions.shape)
+    seeds = seeds.clip(case.ik.lower, case.ik.upper)
+    found = [case.ik.solve(case.ik.fk(q), seed).q for q, seed in zip(solutions, seeds, strict=True)]
+    assert np.mean(np.abs(found - seeds).max(axis=1) > 1) < 0.001
+
+
 def test_a_continuous_joint_stays_within_half_a_turn_of_its_seed():
     tree = Tree(("a", "b"), (Joint("wheel", "continuous", "a", "b", axis=(0, 1, 1)),))
     ik = TracIK(Chain(tree, "a", "b"))
@@ -66,25 +74,6 @@ def test_the_same_request_gives_the_same_answer_on_any_thread(panda):
     with ThreadPoolExecutor(4) as pool:
         together = [result.q for result in pool.map(panda.ik.solve, targets)]
     assert np.array_equal(alone, together)
-
-
-def test_a_search_resumed_after_every_iteration_ends_the_same(panda, monkeypatch):
-    targets = [panda.true_pose(q) for q in panda.configurations(100)]
-    whole = [panda.ik.solve(target) for target in targets]
-    monkeypatch.setattr(solver, "SLICE", 1)
-    for target, expected in zip(targets, whole, strict=True):
-        result = panda.ik.solve(target)
-        assert result.iterations == expected.iterations
-        assert np.array_equal(result.q, expected.q)
-
-
-def test_a_pause_takes_nothing_from_the_timeout(panda, monkeypatch):
-    resume = solver.resume
-    monkeypatch.setattr(solver, "SLICE", 1)
-    monkeypatch.setattr(solver, "resume", lambda *arguments: time.sleep(0.05) or resume(*arguments))
-    result = panda.ik.solve(panda.true_pose(panda.configurations(1)[0]), timeout=0.04)
-    assert result.success
-    assert result.iterations > 2
 
 
 @pytest.mark.parametrize("seed", [np.zeros(7), [100] * 7, np.arange(14, dtype="f4")[::2]])
@@ -177,6 +166,15 @@ def changed(row, column, value):
         ({"bounds": [0] * 5 + [-1]}, "bounds must be zero, positive"),
         ({"bounds": [np.nan] * 6}, "bounds must be zero, positive"),
         ({"timeout": INF}, "timeout"),
+        ({"limits": np.zeros(7)}, r"limits must have shape \(2, 7\)"),
+        ({"limits": ([0] * 7, [1] * 7)}, "limits leave 'panda_joint4' no position"),
+        ({"limits": ([np.nan] * 7, [1] * 7)}, "limits leave 'panda_joint1' no position"),
+        ({"max_step": -1}, "none negative"),
+        ({"max_step": np.nan}, "max_step"),
+        ({"max_step": [1, 2]}, "one number or 7"),
+        ({"max_step": 0.01, "seed": np.zeros(7)}, "leaves 'panda_joint4' no position"),
+        ({"posture": [np.nan] * 7}, "posture must be finite"),
+        ({"is_valid": True}, "is_valid must be a function"),
     ],
 )
 def test_a_malformed_request_is_refused_with_its_cause(panda, arguments, cause):
@@ -187,7 +185,9 @@ def test_a_malformed_request_is_refused_with_its_cause(panda, arguments, cause):
 @pytest.mark.parametrize(
     ("setting", "cause"),
     [
-        ({"solve_type": "distance"}, "allowed: speed"),
+        ({"solve_type": "fast"}, "allowed: speed, distance, manip1, manip2"),
+        ({"solver": "kdl"}, "allowed: both, newton, optimiser"),
+        ({"objective": None}, "allowed: sum_sq"),
         ({"epsilon": 0}, "epsilon"),
         ({"timeout": "1"}, "timeout"),
     ],

@@ -99,12 +99,19 @@ def use_rotation_vector_rates(variables: Records, rotation: Vector) -> None:
 
 
 @kernel
+def beyond(error: float, slack: float) -> float:
+    """Return the part of an error that lies outside ±slack."""
+    return math.copysign(max(abs(error) - slack, 0.0), error)
+
+
+@kernel
 def forgive_slack(search: Record, variables: Records) -> None:
     """Keep only the residual beyond the slack, and free the axes that are inside theirs."""
     for axis in range(6):
-        excess = abs(search.residual[axis]) - search.slack[axis]
-        search.residual[axis] = math.copysign(max(excess, 0.0), search.residual[axis])
-        if excess < 0.0:
+        error, slack = search.residual[axis], search.slack[axis]
+        search.residual[axis] = beyond(error, slack)
+        search.shifted[axis] = beyond(error + search.shift[axis], slack)
+        if abs(error + search.shift[axis]) < slack:
             for variable in variables:
                 variable.column[axis] = 0.0
 

@@ -91,6 +91,7 @@ SEARCH = np.dtype(
         ("step_length", "f8"),
         ("seed_weight", "f8"),
         ("shift", "f8", (6,)),  # the scaled Lagrange multipliers of the JOINT objective
+        ("shifted", "f8", (6,)),  # what the residual, unweighted, would be if the error had them
         # Scratch space of one iteration.
         ("residual", "f8", (6,)),
         ("normal", "f8", (6, 6)),

@@ -3,6 +3,7 @@
 from trac_ik_py.kernels.jit import kernel
 from trac_ik_py.kernels.layout import Array, Record, Records
 from trac_ik_py.kernels.limits import clamp, is_inside, wrap
+from trac_ik_py.kernels.spatial import load_twist
 
 # λ follows the cost: short steps far from the goal, quadratic convergence near it.
 DAMPING_PER_COST = 0.05
@@ -15,10 +16,12 @@ MIN_DAMPING = 1e-12
 @kernel
 def add_outer_product(matrix: Array, sign: float, column: Array) -> None:
     """Add sign * column columnᵀ to the lower triangle of a 6x6 matrix."""
+    linear, angular = load_twist(column)
+    values = linear + angular  # A copy, or every write to the matrix would force a new read.
     for i in range(6):
-        entry = sign * column[i]
-        for j in range(i + 1):
-            matrix[i, j] += entry * column[j]
+        for j in range(6):
+            if j <= i:  # Loops of a fixed length are unrolled.
+                matrix[i, j] += sign * values[i] * values[j]
 
 
 @kernel
@@ -99,7 +102,8 @@ def newton_step(search: Record, variables: Records, limits: Records, cost: float
     """Move q by one step that stays inside the limits. Uses up the residual."""
     damping_per_cost = WARM_DAMPING_PER_COST if search.warm else DAMPING_PER_COST
     set_normal_matrix(search, variables, damping_per_cost * cost + MIN_DAMPING)
-    while not propose_step(search, variables, limits):
-        pass  # Each round pins another joint, so this ends.
+    for _ in range(len(variables) + 1):  # Each round but the last pins another joint.
+        if propose_step(search, variables, limits):
+            break
     for variable in variables:
         variable.q = variable.next

@@ -14,12 +14,14 @@ from trac_ik_py.kernels.spatial import add_scaled, cross, dot, load_twist, scale
 
 @kernel
 def squared_residual(search: Record) -> float:
-    """|r + shift|². The shift is zero except in the augmented Lagrangian of JOINT."""
+    """|r|². For the augmented Lagrangian of JOINT, r is shifted by the multipliers."""
     value = 0.0
     for axis in range(6):
-        shifted = search.residual[axis] + search.shift[axis]
-        value += shifted * shifted
-        search.force[axis] = 2.0 * shifted
+        r = search.residual[axis]
+        if search.objective == JOINT:
+            r = search.shifted[axis] * (1.0 if axis < 3 else goal.ROTATION_WEIGHT)
+        value += r * r
+        search.force[axis] = 2.0 * r
     return value
 
 

@@ -16,17 +16,24 @@ SUFFICIENT_DECREASE = 1e-4
 BACKTRACK = 0.3
 FIRST_DAMPING_PER_COST = 0.3
 # JOINT weighs the distance to the seed against the pose. The multipliers are updated, and the
-# weight is cut, once a step promises less than INNER_TOLERANCE times the cost.
+# weight is cut, once a step promises less than INNER_TOLERANCE times the cost, or steps stall.
 FIRST_SEED_WEIGHT = 3e-3
+SMALL_SEED_WEIGHT = 1e-4
+SEED_FADE_ITERATIONS = 300
 SEED_WEIGHT_CUT = 0.5
 INNER_TOLERANCE = 0.1
+INNER_PROGRESS = 0.995
+INNER_PATIENCE = 4
 
 
 @kernel
 def reset_optimiser(search: Record) -> None:
     """Forget the last attempt."""
     search.has_hessian = False
-    search.seed_weight = FIRST_SEED_WEIGHT
+    search.origin_value = math.inf
+    # The weight fades, or the seed could draw every attempt into the same dead end.
+    age = search.iterations / SEED_FADE_ITERATIONS
+    search.seed_weight = FIRST_SEED_WEIGHT / (1.0 + age * age)
     for axis in range(6):
         search.shift[axis] = 0.0
 
@@ -88,7 +95,7 @@ def set_origin(variables: Records, limits: Records) -> None:
 
 @kernel
 def set_direction(variables: Records, matrices: Array) -> float:
-    """Solve B d = -gradient for the free joints, by Cholesky. Return the decrease, -gradient · d."""
+    """Solve B d = -gradient for the free joints, by Cholesky, and return -gradient · d."""
     size = len(variables)
     decrease = 0.0
     for i in range(size):
@@ -128,7 +135,7 @@ def update_multipliers(search: Record) -> None:
     """Take the augmented Lagrangian's outer step. The changed objective is then read at q again."""
     search.seed_weight *= SEED_WEIGHT_CUT
     for axis in range(6):
-        search.shift[axis] = SEED_WEIGHT_CUT * (search.shift[axis] + search.residual[axis])
+        search.shift[axis] = SEED_WEIGHT_CUT * search.shifted[axis]
     search.origin_value = math.inf
     search.step_length = 0.0
 
@@ -147,9 +154,13 @@ def optimiser_step(
         else:
             guess_hessian(search, variables, matrices, cost)
         set_origin(variables, limits)
+        seed_matters = search.objective == JOINT and search.seed_weight > SMALL_SEED_WEIGHT
+        if seed_matters and value < INNER_PROGRESS * search.origin_value < math.inf:
+            search.stalls = 0  # Nearing the seed is progress, though the pose's error may grow.
         search.origin_value, search.step_length = value, 1.0
         decrease = set_direction(variables, matrices)
-        if search.objective == JOINT and decrease < INNER_TOLERANCE * cost:
+        stalled = (search.stalls + 1) % INNER_PATIENCE == 0
+        if search.objective == JOINT and (stalled or decrease < INNER_TOLERANCE * cost):
             update_multipliers(search)
     for i in range(len(variables)):
         variable = variables[i]

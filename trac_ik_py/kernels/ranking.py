@@ -1,4 +1,4 @@
-"""The scores by which `distance`, `manip1` and `manip2` choose among solutions. Higher is better."""
+"""How `distance`, `manip1` and `manip2` score solutions. Higher is better."""
 
 import math
 

@@ -110,6 +110,7 @@ def judge_settling(search: Record, variables: Records, limits: Records, solved: 
     """
     if not search.settling:
         search.settling, search.pull, search.posture_distance = True, 1.0, math.inf
+        reset_optimiser(search)  # Its multipliers would bend Newton's steps.
     elif search.stalls < 0:
         return SETTLING if search.pull >= posture.MIN_PULL else SOLVED
     search.stalls += 1

@@ -4,6 +4,7 @@ import math
 
 from trac_ik_py.kernels.jit import kernel
 from trac_ik_py.kernels.layout import Array
+from trac_ik_py.kernels.trigonometry import sin_cos
 
 Vector = tuple[float, float, float]
 Frame = tuple[Vector, Vector, Vector, Vector]  # the x, y and z axes, then the position
@@ -65,7 +66,7 @@ def invert(frame: Frame) -> Frame:
 def turn_about_z(frame: Frame, angle: float) -> Frame:
     """Turn a frame about its own z axis."""
     x, y, z, position = frame
-    sin, cos = math.sin(angle), math.cos(angle)
+    sin, cos = sin_cos(angle)
     return add_scaled(scale(cos, x), sin, y), add_scaled(scale(cos, y), -sin, x), z, position
 
 

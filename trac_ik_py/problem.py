@@ -23,6 +23,9 @@ OBJECTIVES = ("sum_sq", "l2", "dual_quat", "joint")
 # Iterations between looks at the clock. Most solves end within the first slice, and never look.
 SLICE = 256
 
+# The optimiser's steps cost the cube of the joint count. Beyond this, one turn outlasts a timeout.
+MAX_JOINTS_FOR_BOTH = 32
+
 NO_BOUNDS = np.zeros(6)
 
 Workspace = tuple[Records, Records, Array]  # one SEARCH, the VARIABLEs, the optimiser's matrices
@@ -55,9 +58,12 @@ class Problem:
     def workspace(self) -> Workspace:
         """Make the memory for one search at a time."""
         state = np.zeros(1, layout.SEARCH)
-        state["solver"] = SOLVERS.index(self.solver)
+        too_long = self.solver == "both" and self.size > MAX_JOINTS_FOR_BOTH
+        solver = "newton" if too_long else self.solver
+        state["solver"] = SOLVERS.index(solver)
         state["objective"] = OBJECTIVES.index(self.objective)
-        return state, np.zeros(self.size, layout.VARIABLE), np.zeros((2, self.size, self.size))
+        rows = 0 if solver == "newton" else self.size
+        return state, np.zeros(self.size, layout.VARIABLE), np.zeros((2, rows, rows))
 
     def is_beyond_reach(self, pose: Array, bounds: Array) -> bool:
         """Tell whether a target is farther away than the links are long."""

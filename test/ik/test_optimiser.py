@@ -8,7 +8,7 @@ import pinocchio
 import pytest
 from scipy.optimize import minimize
 
-from trac_ik_py import TracIK
+from trac_ik_py import ChainBuilder, TracIK
 from trac_ik_py.kernels import goal, layout
 from trac_ik_py.kernels.kinematics import forward
 from trac_ik_py.kernels.objectives import objective
@@ -113,6 +113,23 @@ def test_by_default_the_optimiser_gets_turns(panda):
         ik.start(target, is_valid=lambda q, found=found: found.append(tuple(q))).step(2000)
     assert seen[0][0] == seen[1][0]
     assert seen[0] != seen[1]
+
+
+def test_a_very_long_chain_is_left_to_newton():
+    builder = ChainBuilder()
+    for index in range(200):
+        builder = builder.revolute(
+            f"joint{index}", "xyz"[index % 3], xyz=(0, 0, 0.01), limits=(-1, 1)
+        )
+    chain = builder.build()
+    both, newton = (
+        TracIK(chain, 10.0, solver=name)
+        .start(chain.fk([0.1] * 200), is_valid=lambda q: False)
+        .step(700)
+        for name in ("both", "newton")
+    )
+    assert (both.iterations, both.position_error) == (700, newton.position_error)
+    assert both.position_error <= 1e-5
 
 
 def test_the_inline_sine_and_cosine_match_the_librarys():

@@ -18,7 +18,7 @@ from benchmarks.ik.timing import Solves, solve_each, take_turns
 
 PARTS = ("speed", "reliability", "batch", "quality", "start")
 
-SHARED_TARGETS, TURN = 5_000, 100
+SHARED_TARGETS, TURN = 10_000, 100
 OWN_TARGETS = {"Panda": 1_000_000, "UR5": 200_000, "Baxter": 200_000, "PR2": 200_000}
 CHUNK = 10_000
 BATCH_ROUNDS, BATCH_TARGETS, BATCH_PEER_TARGETS = 5, 100_000, 1_000

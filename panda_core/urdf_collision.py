@@ -1,5 +1,6 @@
 """A MuJoCo model of just the collision shapes of any URDF."""
 
+import copy
 import os
 from pathlib import Path
 from xml.etree import ElementTree
@@ -19,7 +20,7 @@ def collision_model(robot: ElementTree.Element, folder: Path) -> mujoco.MjModel:
     for link in robot.findall("link"):
         ElementTree.SubElement(shapes, "link", link.attrib).extend(link.findall("collision"))
     shapes.extend(robot.findall("joint"))
-    shapes = ElementTree.fromstring(ElementTree.tostring(shapes))
+    shapes = copy.deepcopy(shapes)
     for mesh in shapes.iter("mesh"):
         mesh.set("filename", str(_find_mesh(mesh.get("filename", ""), folder)))
     if shapes.find("link/collision") is None:

@@ -22,4 +22,8 @@ def sim_com_node() -> None:
 
 
 def ik_node() -> None:
-    _start("trac_ik_py.node")
+    _start("trac_ik_py.node.node")
+
+
+def trac_ik() -> None:
+    _start("trac_ik_py.cli")

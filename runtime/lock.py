@@ -55,4 +55,5 @@ def regenerate(uv_options: list[str]) -> None:
             lock_file(group).write_text(HEADER + pins)
             say(f"locked {len(set(pinned_names(pins)))} packages in runtime/locks/{group}.txt")
             if group == "base":  # Always installed, so no other lock repeats it.
-                omitted += pinned_names(pins)
+                # A pin for only some Pythons may be needed on the others too.
+                omitted += pinned_names(re.sub(r"(?m)^.* ; .*$", "", pins))

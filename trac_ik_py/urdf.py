@@ -30,6 +30,17 @@ def read_urdf(source: UrdfSource, xacro_args: Mapping[str, object] | None = None
     Raises:
         UrdfError: with the cause, if the file is unreadable, over 16 MB or not a kinematic tree.
     """
+    robot = read_robot_element(source, xacro_args)
+    return Tree(
+        links=tuple(_text(link, "name") for link in robot.findall("link")),
+        joints=tuple(_joint(joint) for joint in robot.findall("joint")),
+    )
+
+
+def read_robot_element(
+    source: UrdfSource, xacro_args: Mapping[str, object] | None = None
+) -> Element:
+    """The whole `<robot>`, with xacro expanded. The arguments are those of `read_urdf`."""
     path = None
     if isinstance(source, bytes) or (isinstance(source, str) and "<" in source):
         xml, label = source, "the URDF"
@@ -46,10 +57,7 @@ def read_urdf(source: UrdfSource, xacro_args: Mapping[str, object] | None = None
             f"{label} holds xacro macros, which run code; if you trust them, "
             "put them in a file named *.xacro, or pass xacro_args={}"
         )
-    return Tree(
-        links=tuple(_text(link, "name") for link in robot.findall("link")),
-        joints=tuple(_joint(joint) for joint in robot.findall("joint")),
-    )
+    return robot
 
 
 def _read(source: str | os.PathLike[str]) -> tuple[Path, bytes]:

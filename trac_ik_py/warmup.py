@@ -7,10 +7,10 @@ from trac_ik_py.solver import TracIK
 from trac_ik_py.tree import Joint, Tree
 
 
-def warm_up() -> None:
-    """Compile, or load, all that `speed` solves and paths need. It serves every robot."""
+def warm_up(solve_type: str = "speed") -> None:
+    """Compile, or load, all that paths and one solve type need. It serves every robot."""
     tree = Tree(("base", "tip"), (Joint("hinge", "continuous", "base", "tip", axis=(0, 0, 1)),))
-    solver = TracIK(Chain(tree, "base", "tip"))
+    solver = TracIK(Chain(tree, "base", "tip"), solve_type=solve_type)
     solver.solve(solver.fk([0.0]))
 
 

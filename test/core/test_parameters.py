@@ -7,8 +7,9 @@ from panda_core.errors import ParameterError
 from panda_core.parameters import Parameters, parameter
 from panda_core.paths import CONFIG_DIR, SHARE_DIR
 from sim_com_node.settings import NodeSettings
+from trac_ik_py.node.settings import Settings
 
-NODES = [("sim_com_node", NodeSettings, "simulator.md")]
+NODES = [("sim_com_node", NodeSettings, "simulator.md"), ("ik_node", Settings, "ik-service.md")]
 
 
 @dataclass(frozen=True)

@@ -5,18 +5,19 @@ import math
 import mujoco
 import numpy as np
 import pytest
-import yaml
 from builtin_interfaces.msg import Duration
 from geometry_msgs.msg import PoseStamped, Transform, Vector3
 from moveit_msgs import msg
 from moveit_msgs.msg import MoveItErrorCodes as Codes
 from moveit_msgs.srv import GetPositionFK, GetPositionIK
+from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import JointState
+from shape_msgs.msg import SolidPrimitive
+from std_msgs.msg import String
 
-from panda_core.paths import CONFIG_DIR, PANDA_MJCF
+from panda_core.paths import CONFIG_DIR, PANDA_MJCF, SCENE_MJCF
 from panda_core.robot import ARM_JOINTS, FINGER_JOINTS, POSITION_LOWER, POSITION_UPPER, READY
 from panda_core.ros.messages import from_pose, to_pose
-from trac_ik_py.node import Settings
 
 JOINTS = [*ARM_JOINTS, *FINGER_JOINTS]
 CURRENT = np.array([0.4, -0.3, -0.6, -2.0, 0.5, 1.9, -0.7, 0.01, 0.01])
@@ -119,6 +120,7 @@ def served(module_graph):
         ("panda_arm", "", "panda_link8"),
         ("panda_manipulator", "", "panda_hand_tcp"),
         ("panda_arm", "panda_hand", "panda_hand"),
+        ("panda_arm", "panda_link4", "panda_link4"),
     ],
 )
 def test_the_solution_reaches_the_pose(served, group, link, tip):
@@ -166,12 +168,38 @@ def moved_base():
     return state
 
 
+def holding_an_object():
+    return msg.RobotState(attached_collision_objects=[msg.AttachedCollisionObject()])
+
+
+def constrained(**constraints):
+    return {"constraints": msg.Constraints(**constraints)}
+
+
+def near(joint, position, tolerance=0.05):
+    return msg.JointConstraint(
+        joint_name=joint,
+        position=float(position),
+        tolerance_above=tolerance,
+        tolerance_below=tolerance,
+    )
+
+
+def inside(shape, dimensions, x=0.0, y=0.0, z=0.0):
+    """The elbow must be in a shape with its centre at x, y, z."""
+    constraint = msg.PositionConstraint(link_name="panda_link4")
+    sizes = [float(size) for size in dimensions]
+    constraint.constraint_region.primitives = [SolidPrimitive(type=shape, dimensions=sizes)]
+    constraint.constraint_region.primitive_poses = [to_pose((x, y, z), (1, 0, 0, 0))]
+    return constraint
+
+
 BAD_GOAL, BAD_STATE = Codes.INVALID_GOAL_CONSTRAINTS, Codes.INVALID_ROBOT_STATE
 FAILURES = [
     ({"group_name": "arm"}, Codes.INVALID_GROUP_NAME, "panda_arm, panda_manipulator"),
     ({"ik_link_name": "panda_hnad"}, Codes.INVALID_LINK_NAME, "panda_hand"),
-    ({"ik_link_name": "panda_link4"}, Codes.INVALID_LINK_NAME, "not fixed to"),
-    ({"ik_link_name": "panda_leftfinger"}, Codes.INVALID_LINK_NAME, "not fixed to"),
+    ({"ik_link_name": "panda_link0"}, Codes.INVALID_LINK_NAME, "no joint moves"),
+    ({"ik_link_name": "panda_leftfinger"}, Codes.INVALID_LINK_NAME, "not in panda_arm"),
     ({"ik_link_names": ["panda_hand"] * 2}, Codes.INVALID_LINK_NAME, "one tip"),
     ({"pose_stamped_vector": [at(), at()]}, BAD_GOAL, "one tip"),
     ({"pose_stamped": at(frame="camera")}, Codes.FRAME_TRANSFORM_FAILURE, "'camera'"),
@@ -185,16 +213,16 @@ FAILURES = [
     ({"robot_state": robot_state(JOINTS[:1], [math.nan])}, BAD_STATE, "finite"),
     ({"robot_state": moved_base()}, BAD_STATE, "base is fixed"),
     ({"timeout": Duration(sec=-1)}, BAD_GOAL, "timeout"),
-    ({"avoid_collisions": True}, Codes.COLLISION_CHECKING_UNAVAILABLE, "avoid_collisions"),
-    *(
-        ({"constraints": msg.Constraints(**{field: [kind()]})}, BAD_GOAL, field)
-        for field, kind in [
-            ("joint_constraints", msg.JointConstraint),
-            ("position_constraints", msg.PositionConstraint),
-            ("orientation_constraints", msg.OrientationConstraint),
-            ("visibility_constraints", msg.VisibilityConstraint),
-        ]
-    ),
+    ({"avoid_collisions": True, "pose_stamped": at(z=0.05)}, Codes.NO_IK_SOLUTION, "touches floor"),
+    ({"avoid_collisions": True, "robot_state": holding_an_object()}, -22, "attached_collision"),
+    (constrained(joint_constraints=[msg.JointConstraint()]), BAD_GOAL, "no moving joint"),
+    (constrained(joint_constraints=[near("panda_joint4", 1)]), BAD_GOAL, "outside the joint's"),
+    (constrained(joint_constraints=[near(JOINTS[8], 0.04, 0.001)]), BAD_GOAL, "seed breaks it"),
+    (constrained(position_constraints=[msg.PositionConstraint()]), BAD_GOAL, "shapes, each"),
+    (constrained(position_constraints=[inside(4, [1, 1])]), BAD_GOAL, "not type 4"),
+    (constrained(position_constraints=[inside(2, [0.1], z=3)]), -31, "its position constraint"),
+    (constrained(orientation_constraints=[msg.OrientationConstraint()]), -18, "no link ''"),
+    (constrained(visibility_constraints=[msg.VisibilityConstraint()]), BAD_GOAL, "visibility"),
 ]
 
 
@@ -205,6 +233,103 @@ def test_a_failure_has_its_code_and_reason_and_the_node_goes_on(served, fields, 
     assert_reason(response.error_code, words)
     assert not response.solution.joint_state.name
     solved(served)
+
+
+SECOND = Duration(sec=1)
+
+
+def test_a_joint_constraint_is_honoured(served):
+    q = solved(served, **constrained(joint_constraints=[near("panda_joint1", -1)]))
+    assert -1.05 <= q[0] <= -0.95
+
+
+@pytest.mark.parametrize(("shape", "size"), [(1, [2, 0.3, 2]), (2, [0.15]), (3, [2, 0.15])])
+def test_a_position_constraint_moves_the_elbow(served, shape, size):
+    wanted = [-1.0, -1.0, 1.0, -2.0, 1.0, 1.5, 0, 0, 0]
+    goal = {"pose_stamped": stamped(true_pose("panda_link8", wanted)), "timeout": SECOND}
+    centre = true_pose("panda_link4", wanted)[:3, 3]
+    free = solved(served, **goal)
+    q = solved(served, **goal, **constrained(position_constraints=[inside(shape, size, *centre)]))
+    offsets = [abs(true_pose("panda_link4", each)[1, 3] - centre[1]) for each in (q, free)]
+    assert offsets[0] <= 0.15 < offsets[1]
+
+
+@pytest.mark.parametrize("parameterization", [0, 1])
+def test_an_orientation_constraint_turns_the_elbow(served, parameterization):
+    wanted = true_pose("panda_link4", OTHER)
+    constraint = msg.OrientationConstraint(
+        link_name="panda_link4",
+        orientation=stamped(wanted).pose.orientation,
+        parameterization=parameterization,
+        **{f"absolute_{axis}_axis_tolerance": 0.2 for axis in "xyz"},
+    )
+    goal = {"pose_stamped": stamped(true_pose("panda_link8", OTHER)), "timeout": SECOND}
+    goal["robot_state"] = robot_state(JOINTS[:3], [2, -1, -2])
+    free = solved(served, **goal)
+    q = solved(served, **goal, **constrained(orientation_constraints=[constraint]))
+    traces = [np.trace((wanted.T @ true_pose("panda_link4", each))[:3, :3]) for each in (q, free)]
+    assert traces[0] > 1 + 2 * math.cos(0.37) > traces[1]
+
+
+def test_avoid_collisions_leaves_a_colliding_seed(served):
+    scene = mujoco.MjModel.from_xml_path(str(SCENE_MJCF))
+    data = mujoco.MjData(scene)
+
+    def collides(q):
+        data.qpos = q
+        mujoco.mj_forward(scene, data)
+        return bool(np.any(data.contact.dist < 0))
+
+    arms = np.random.default_rng(0).uniform(POSITION_LOWER, POSITION_UPPER, (200, 7))
+    escapes = 0
+    for seed in [q for q in np.c_[arms, np.full((200, 2), 0.02)] if collides(q)][:8]:
+        goal = {"pose_stamped": stamped(true_pose("panda_link8", seed), "world")}
+        goal["robot_state"] = robot_state(JOINTS, seed)
+        assert collides(solved(served, **goal))
+        response = compute_ik(served, **goal, avoid_collisions=True, timeout=SECOND)
+        if response.error_code.val == Codes.SUCCESS:
+            assert not collides(response.solution.joint_state.position)
+            escapes += 1
+    assert escapes >= 2
+
+
+def test_the_solve_type_is_live(served):
+    goal = {"pose_stamped": at(-0.3, -0.4, 0.3), "timeout": Duration(nanosec=300_000_000)}
+    first = solved(served, **goal)
+    assert not served.set_parameter("ik_node", "solve_type", "best").successful
+    assert served.set_parameter("ik_node", "solve_type", "Distance").successful
+    nearest = solved(served, **goal)
+    assert served.set_parameter("ik_node", "solve_type", "speed").successful
+    assert math.dist(nearest, CURRENT) < math.dist(first, CURRENT)
+
+
+GANTRY = """<robot name="gantry"><link name="frame"/><link name="bridge"/><link name="tool"/>
+  <joint name="x" type="prismatic"><parent link="frame"/><child link="bridge"/>
+    <limit lower="0" upper="1"/></joint>
+  <joint name="y" type="prismatic"><parent link="bridge"/><child link="tool"/><axis xyz="0 1 0"/>
+    <limit lower="0" upper="1"/></joint></robot>"""
+
+
+@pytest.mark.parametrize("source", ["file", "topic"])
+def test_another_robot(graph, tmp_path, source):
+    goal = {"pose_stamped": at(0.2, 0.7, 0, (1, 0, 0, 0))}
+    if source == "file":
+        (tmp_path / "gantry.urdf").write_text(GANTRY)
+        graph.start("trac_ik_py.node", urdf=tmp_path / "gantry.urdf", groups="head:tool")
+        goal["group_name"] = "head"
+    else:
+        latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+        graph.node.create_publisher(String, "robot_description", latched).publish(
+            String(data=GANTRY)
+        )
+        graph.start("trac_ik_py.node", description_topic="robot_description")
+        goal |= {"group_name": "", "ik_link_name": "tool"}
+    joints = compute_ik(graph, **goal).solution.joint_state
+    assert joints.name == ["x", "y"]
+    np.testing.assert_allclose(joints.position, [0.2, 0.7], atol=1e-5)
+    refusal = compute_ik(graph, **goal, avoid_collisions=True).error_code
+    assert refusal.val == Codes.COLLISION_CHECKING_UNAVAILABLE
+    assert_reason(refusal, "no collision shapes")
 
 
 def test_a_long_timeout_is_capped(served):
@@ -282,8 +407,3 @@ def test_a_node_on_its_own_solves_but_invents_no_state(graph):
     assert process.stop() == 0
     assert "cannot place 'panda_hand'" in process.log
     assert "Traceback" not in process.log
-
-
-def test_the_config_file_holds_the_defaults():
-    config = yaml.safe_load((CONFIG_DIR / "ik_node.yaml").read_text())
-    assert config["/**/ik_node"]["ros__parameters"] == vars(Settings())

@@ -12,8 +12,6 @@ if TYPE_CHECKING:
     from moveit_msgs.msg import PositionIKRequest, RobotState
     from sensor_msgs.msg import JointState
 
-_CONSTRAINT_KINDS = ("joint", "position", "orientation", "visibility")
-
 
 def read_joint_state(message: JointState) -> dict[str, float]:
     """Return the positions by joint name."""
@@ -40,17 +38,11 @@ def read_robot_state(state: RobotState) -> dict[str, float]:
 
 def read_goal(request: PositionIKRequest) -> tuple[str, PoseStamped]:
     """Return the link's name and its target. As in MoveIt, the lists override the single fields."""
-    if request.avoid_collisions:
+    if request.avoid_collisions and request.robot_state.attached_collision_objects:
         raise RequestError(
             Code.COLLISION_CHECKING_UNAVAILABLE,
-            "avoid_collisions must be false: this node does not check collisions",
+            "attached_collision_objects must be empty: this node cannot check them",
         )
-    for kind in _CONSTRAINT_KINDS:
-        if getattr(request.constraints, f"{kind}_constraints"):
-            raise RequestError(
-                Code.INVALID_GOAL_CONSTRAINTS,
-                f"{kind}_constraints must be empty: this node cannot honour constraints",
-            )
     targets = request.pose_stamped_vector or [request.pose_stamped]
     links = request.ik_link_names or [request.ik_link_name]
     if len(targets) > 1:

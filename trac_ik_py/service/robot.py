@@ -1,14 +1,16 @@
-"""A whole robot with named groups and a current state, which answers IK and FK by name."""
+"""A whole robot with a current state, whose joints and frames are found by name."""
 
+import contextlib
 from collections.abc import Mapping, Sequence
 
+import numpy as np
+
 from trac_ik_py.chain import Chain
-from trac_ik_py.errors import nearest_names
+from trac_ik_py.errors import TracIKError, nearest_names
 from trac_ik_py.kernels.layout import Array
 from trac_ik_py.service.codes import Code, RequestError
-from trac_ik_py.solver import TracIK
 from trac_ik_py.transforms import inverse
-from trac_ik_py.tree import Tree
+from trac_ik_py.tree import Mimic, Tree
 
 Positions = Mapping[str, float]
 
@@ -24,22 +26,24 @@ class Robot:
 
     Args:
         tree: The robot.
-        groups: The tip link of each group. A group has the joints from the root to its tip.
+        fixed_frames: Further frames, each with its 4x4 pose in the root.
     """
 
-    def __init__(self, tree: Tree, groups: Mapping[str, str]) -> None:
+    def __init__(self, tree: Tree, fixed_frames: Mapping[str, Array] | None = None) -> None:
         self._tree = tree
-        self._groups = dict(groups)
-        self._chains = {link: Chain(tree, tree.root, link) for link in tree.links}
-        self._drivers = {joint.name: tree.driver(joint) for joint in tree.joints if joint.moves}
-        self._mid_range = {
-            name: position
-            for chain in self._chains.values()
-            for name, position in zip(chain.joint_names, chain.mid_range().tolist(), strict=True)
-        }
+        self._fixed_frames = {"": np.eye(4), **(fixed_frames or {})}
+        self._chains: dict[tuple[str, str], Chain] = {}
+        self._drivers: dict[str, Mimic] = {}
+        self._mid_range: dict[str, float] = {}
+        for joint in (joint for joint in tree.joints if joint.moves):
+            # A faulty joint is refused when a request needs it, and need not stop the others.
+            with contextlib.suppress(TracIKError):
+                driver = tree.driver(joint)
+                self._mid_range[driver.joint] = Chain(tree, joint.parent, joint.child).mid_range()[
+                    0
+                ]
+                self._drivers[joint.name] = driver
         self._current: dict[str, float] = {}
-        self._solvers: dict[str, TracIK] = {}
-        self._epsilon = 1e-5
 
     @property
     def root(self) -> str:
@@ -47,18 +51,60 @@ class Robot:
         return self._tree.root
 
     @property
+    def moving_joints(self) -> list[str]:
+        return list(self._drivers)
+
+    @property
     def unobserved_joints(self) -> list[str]:
         """The independent joints whose current position is unknown."""
         return [name for name in self._mid_range if name not in self._current]
 
-    def set_epsilon(self, epsilon: float) -> None:
-        """Set the tolerance of later solves, in metres and radians."""
-        self._epsilon = epsilon
-        self._solvers.clear()
-
     def observe(self, positions: Positions) -> None:
         """Update the current state. Joints of other robots are passed over."""
         self._current.update(self._independent(positions))
+
+    def completed(self, positions: Positions) -> dict[str, float]:
+        """Every independent joint: as given, else as observed, else at mid-range."""
+        return self._mid_range | self._current | self._checked(positions)
+
+    def with_mimics(self, state: Positions) -> dict[str, float]:
+        """Every moving joint, from the independent ones."""
+        return {
+            name: float(driver.multiplier * state[driver.joint] + driver.offset)
+            for name, driver in self._drivers.items()
+        }
+
+    def driver_range(self, joint: str, lower: float, upper: float) -> tuple[str, float, float]:
+        """The independent joint, and its range, that keeps `joint` between two positions."""
+        driver = self._drivers.get(joint)
+        if driver is None or not driver.multiplier:
+            raise self._unknown_joint(joint, Code.INVALID_GOAL_CONSTRAINTS)
+        low, high = sorted((end - driver.offset) / driver.multiplier for end in (lower, upper))
+        return driver.joint, low, high
+
+    def chain(self, base: str, tip: str, code: Code = Code.INVALID_LINK_NAME) -> Chain:
+        if (base, tip) not in self._chains:
+            try:
+                self._chains[base, tip] = Chain(self._tree, base, tip)
+            except TracIKError as error:
+                raise RequestError(code, str(error)) from None
+        return self._chains[base, tip]
+
+    def frame_in_link(self, frame: str, link: str, seed: Positions) -> Array:
+        """The pose of `frame`, where it is now, in `link`, where the seed puts it."""
+        if frame.removeprefix("/") == link:
+            return np.eye(4)
+        root_in_link = self.link_in_frame(self.root, link, self.completed(seed))
+        return root_in_link @ self._frame_pose(frame, self._checked(seed))
+
+    def link_in_frame(self, link: str, frame: str, state: Positions) -> Array:
+        """The pose of `link` in `frame`, with both where `state` puts them."""
+        frame = frame.removeprefix("/")
+        if frame in self._fixed_frames:
+            pose = _fk(self.chain(self.root, link), state, Code.INVALID_ROBOT_STATE)
+            return inverse(self._fixed_frames[frame]) @ pose
+        self.chain(frame, frame, Code.FRAME_TRANSFORM_FAILURE)
+        return _fk(self.chain(frame, link), state, Code.INVALID_ROBOT_STATE)
 
     def link_poses(
         self, links: Sequence[str], frame: str, positions: Positions
@@ -76,75 +122,30 @@ class Robot:
         state, root_in_frame = self._current | given, inverse(self._frame_pose(frame, given))
         poses, failure = [], None
         for link in links:
-            if failure and link not in self._chains:
+            if failure and link not in self._tree.links:
                 continue  # Looking for similar names is slow, and only one error is reported.
             try:
-                chain = self._chain(link, Code.INVALID_LINK_NAME)
+                chain = self.chain(self.root, link)
                 poses.append((link, root_in_frame @ _fk(chain, state, Code.INVALID_ROBOT_STATE)))
             except RequestError as error:
                 failure = failure or error
         return poses, failure
 
-    def solve(
-        self, group: str, link: str, frame: str, target: Array, seed: Positions, timeout: float
-    ) -> dict[str, float]:
-        """Return positions of every moving joint that put `link` at `target`, given in `frame`.
-
-        An empty `link` is the group's tip. Joints outside the group stay at the seed. A joint
-        that is neither in the seed nor observed starts at mid-range.
-        """
-        solver = self._solver(group, link)
-        given = self._checked(seed)
-        state = self._mid_range | self._current | given
-        names = solver.joint_names
-        target = self._frame_pose(frame, given) @ target
-        result = solver.solve(target, [state[name] for name in names], timeout=timeout)
-        if not result.success:
-            raise RequestError(
-                Code.NO_IK_SOLUTION,
-                f"no solution ({result.reason}); the closest is {result.position_error:.3g} m "
-                f"and {result.rotation_error:.3g} rad away",
-            )
-        state.update(zip(names, result.q.tolist(), strict=True))
-        return {
-            name: driver.multiplier * state[driver.joint] + driver.offset
-            for name, driver in self._drivers.items()
-        }
-
-    def _solver(self, group: str, link: str) -> TracIK:
-        if group not in self._groups:
-            raise RequestError(
-                Code.INVALID_GROUP_NAME,
-                f"group_name must be one of {', '.join(self._groups)}, not '{group}'",
-            )
-        tip = self._groups[group]
-        chain = self._chain(link or tip, Code.INVALID_LINK_NAME)
-        if chain.joint_names != self._chains[tip].joint_names:
-            raise RequestError(
-                Code.INVALID_LINK_NAME, f"link '{link}' is not fixed to '{tip}', the tip of {group}"
-            )
-        if chain.tip_link not in self._solvers:
-            self._solvers[chain.tip_link] = TracIK(chain, epsilon=self._epsilon)
-        return self._solvers[chain.tip_link]
-
-    def _chain(self, link: str, code: Code) -> Chain:
-        if link not in self._chains:
-            nearest = nearest_names(link, self._chains)
-            raise RequestError(code, f"there is no link '{link}'; the nearest are {nearest}")
-        return self._chains[link]
-
     def _frame_pose(self, frame: str, given: dict[str, float]) -> Array:
-        chain = self._chain(frame.removeprefix("/") or self.root, Code.FRAME_TRANSFORM_FAILURE)
+        frame = frame.removeprefix("/")
+        if frame in self._fixed_frames:
+            return self._fixed_frames[frame]
+        chain = self.chain(self.root, frame, Code.FRAME_TRANSFORM_FAILURE)
         return _fk(chain, given | self._current, Code.FRAME_TRANSFORM_FAILURE)
+
+    def _unknown_joint(self, name: str, code: Code) -> RequestError:
+        nearest = nearest_names(name, self._drivers)
+        return RequestError(code, f"there is no moving joint '{name}'; the nearest are {nearest}")
 
     def _checked(self, positions: Positions) -> dict[str, float]:
         for name in positions:
             if name not in self._drivers:
-                nearest = nearest_names(name, self._drivers)
-                raise RequestError(
-                    Code.INVALID_ROBOT_STATE,
-                    f"there is no moving joint '{name}'; the nearest are {nearest}",
-                )
+                raise self._unknown_joint(name, Code.INVALID_ROBOT_STATE)
         return self._independent(positions)
 
     def _independent(self, positions: Positions) -> dict[str, float]:

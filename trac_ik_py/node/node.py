@@ -1,69 +1,85 @@
-"""`ik_node`: MoveIt's `compute_ik` and `compute_fk` services for the Panda."""
+"""The node, which translates between MoveIt's messages and the robot that it serves."""
 
-from dataclasses import dataclass
+from pathlib import Path
 
+import rclpy
 from builtin_interfaces.msg import Duration, Time
 from geometry_msgs.msg import PoseStamped
 from moveit_msgs.msg import MoveItErrorCodes
 from moveit_msgs.srv import GetPositionFK, GetPositionIK
 from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import JointState
-from std_msgs.msg import Header
+from std_msgs.msg import Header, String
 
-from panda_core.parameters import Parameters, parameter
+from panda_core.errors import ModelError, ParameterError
 from panda_core.paths import PANDA_URDF
-from panda_core.robot import FLANGE_LINK, TCP_LINK
 from panda_core.ros.diagnostics import OK, Diagnostics, Status
+from panda_core.ros.loop import WITHOUT_CLOCK_TOPIC
 from panda_core.ros.messages import NANOSECONDS, any_publisher, from_pose, to_nanoseconds, to_pose
 from panda_core.ros.parameters import declare_parameters
 from panda_core.ros.process import run_node
-from trac_ik_py import InputError, pose_from_wxyz, read_urdf, wxyz_from_pose
+from trac_ik_py import InputError, pose_from_wxyz, wxyz_from_pose
+from trac_ik_py.node.loading import load
+from trac_ik_py.node.settings import Settings
 from trac_ik_py.service.codes import Code, RequestError
+from trac_ik_py.service.constraints import read_constraints
+from trac_ik_py.service.groups import Goal, Objection
 from trac_ik_py.service.requests import read_goal, read_joint_state, read_robot_state
-from trac_ik_py.service.robot import Robot
 from trac_ik_py.warmup import warm_up
 
-GROUPS = {"panda_arm": FLANGE_LINK, "panda_manipulator": TCP_LINK}
 COUNTERS = ("solved", "unsolved", "refused_requests", "refused_joint_states")
 
 
-@dataclass(frozen=True)
-class Settings(Parameters):
-    """The node's parameters."""
-
-    timeout: float = parameter(
-        0.05, "Seconds of search for a request that sets no timeout.", limits=(1e-4, 60), live=True
-    )
-    max_timeout: float = parameter(
-        1.0, "The longest search, in seconds, that any request gets.", limits=(1e-4, 60), live=True
-    )
-    epsilon: float = parameter(
-        1e-5, "Largest error of a solution, in metres and radians.", limits=(1e-12, 0.1), live=True
-    )
-
-
 class IkNode(Node):
-    """Translates between messages and a `Robot`."""
-
     def __init__(self) -> None:
-        super().__init__("ik_node")
-        self._robot = Robot(read_urdf(PANDA_URDF), GROUPS)
-        self._apply(declare_parameters(self, Settings, self._apply))
+        super().__init__("ik_node", parameter_overrides=WITHOUT_CLOCK_TOPIC)
+        settings = declare_parameters(self, Settings, self._apply)
+        self._served = load(settings, self._description(settings))
+        self._robot = self._served.robot
         self._state_stamp = Time()
-
-        self.get_logger().info("Preparing the IK kernels (compiled once, then cached)")
-        warm_up()
+        self._apply(settings)
 
         self._diagnostics = Diagnostics(self, self._report, COUNTERS)
         # Not the 1 kHz panda/joint_states: receiving that in Python takes much of a core.
         self.create_subscription(JointState, "joint_states", self._observe, any_publisher(depth=5))
         self.create_service(GetPositionIK, "panda/compute_ik", self._compute_ik)
         self.create_service(GetPositionFK, "panda/compute_fk", self._compute_fk)
-        self.get_logger().info(f"Ready, with the groups {' and '.join(GROUPS)}")
+        self.get_logger().info(f"ready, for the robot whose root is {self._robot.root}")
+
+    def _description(self, settings: Settings) -> str | Path:
+        if (
+            sum(map(bool, (settings.urdf, settings.robot_description, settings.description_topic)))
+            > 1
+        ):
+            raise ParameterError("set only one of urdf, robot_description and description_topic")
+        if not settings.description_topic:
+            return settings.robot_description or Path(settings.urdf or PANDA_URDF).expanduser()
+        self.get_logger().info(f"waiting for a URDF on {settings.description_topic}")
+        messages: list[String] = []
+        latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+        listener = self.create_subscription(
+            String, settings.description_topic, messages.append, latched
+        )
+        while not messages:
+            rclpy.spin_once(self)
+        self.destroy_subscription(listener)
+        return messages[0].data
 
     def _apply(self, settings: Settings) -> None:
+        if not hasattr(self, "_served"):
+            raise ParameterError("the node is still waiting for its robot")
+        warm_up(settings.solve_type)  # So that no request waits for the compiler.
+        self._served.groups.configure(settings.epsilon, settings.solve_type)
         self._settings = settings
-        self._robot.set_epsilon(settings.epsilon)
+
+    def _collision_test(self) -> Objection:
+        if isinstance(self._served.collision, ModelError):
+            raise RequestError(
+                Code.COLLISION_CHECKING_UNAVAILABLE,
+                f"cannot honour avoid_collisions: {self._served.collision}; set `model`",
+            )
+        return self._served.collision
 
     def _observe(self, message: JointState) -> None:
         if not message.position:  # A joint state may carry only velocities or efforts.
@@ -80,13 +96,17 @@ class IkNode(Node):
         request = call.ik_request
         try:
             link, target = read_goal(request)
-            solution = self._robot.solve(
-                request.group_name,
-                link,
-                target.header.frame_id,
-                pose_from_wxyz(*from_pose(target.pose)),
-                read_robot_state(request.robot_state),
-                self._timeout(request.timeout),
+            solution = self._served.groups.solve(
+                Goal(
+                    request.group_name,
+                    link,
+                    target.header.frame_id,
+                    pose_from_wxyz(*from_pose(target.pose)),
+                    read_robot_state(request.robot_state),
+                    self._timeout(request.timeout),
+                    read_constraints(request.constraints),
+                    self._collision_test() if request.avoid_collisions else None,
+                )
             )
         except RequestError as error:
             self._fail("compute_ik", response.error_code, error.code, error)
@@ -145,7 +165,3 @@ class IkNode(Node):
 def main() -> None:
     """Run the node until it is interrupted."""
     run_node(IkNode)
-
-
-if __name__ == "__main__":
-    main()

@@ -1,0 +1,3 @@
+from trac_ik_py.node.node import main
+
+main()

@@ -1,7 +1,17 @@
 """Terms of the equation of motion, computed by MuJoCo on data of their own."""
 
+from pathlib import Path
+
 import mujoco
 import numpy as np
+from numpy.typing import ArrayLike
+
+from panda_core.errors import ModelError
+from panda_core.model import add_missing_tcp, base_pose, has_panda, load_spec, reset_to_start
+from panda_core.paths import PANDA_MJCF
+from panda_core.robot import FLANGE_OFFSET, TCP_OFFSET
+
+PAYLOAD_GYRATION = 0.03  # Metres. A payload is taken to be a compact lump.
 
 
 class Gravity:
@@ -19,3 +29,104 @@ class Gravity:
         mujoco.mj_comPos(self._model, self._data)
         mujoco.mj_rne(self._model, self._data, 0, self._force)
         return self._force
+
+
+class Dynamics:
+    """M(q) q̈ + C(q, q̇) q̇ + g(q) + D q̇ = τ, for the seven joints of the Panda's arm.
+
+    `update` sets the state, and the other methods give its terms. The fingers count as locked,
+    M includes the motors' armature, and no contact or joint limit acts. Poses and the Jacobian
+    are those of the TCP, in the base's frame. An instance is for one thread.
+
+    Args:
+        model: An MJCF file that holds the Panda. Only the arm's own bodies are used.
+        payload_mass: What the hand carries, in kg.
+        payload_center: Its centre of mass in the flange's frame, in metres.
+    """
+
+    def __init__(
+        self,
+        model: str | Path = PANDA_MJCF,
+        payload_mass: float = 0.0,
+        payload_center: ArrayLike = (0.0, 0.0, TCP_OFFSET),
+    ) -> None:
+        self.model = _arm_alone(model, payload_mass, np.asarray(payload_center, float))
+        self._data = data = mujoco.MjData(self.model)
+        reset_to_start(self.model, data)
+        first = self.model.joint("joint1")
+        self._arm = arm = slice(first.dofadr[0], first.dofadr[0] + 7)
+        self._q = data.qpos[first.qposadr[0] : first.qposadr[0] + 7]
+        self._dq, self._ddq = data.qvel[arm], data.qacc[arm]
+        self._armature, self._damping = self.model.dof_armature[arm], self.model.dof_damping[arm]
+        self._force = np.zeros(self.model.nv)
+        self._arm_force = self._force[arm]
+        self._jacobian = np.zeros((6, self.model.nv))
+        self._jacobian_parts = self._jacobian[:3], self._jacobian[3:], self.model.site("tcp").id
+        self._tcp = data.site("tcp").xpos, data.site("tcp").xmat.reshape(3, 3)
+        self.update(self._q.copy())
+
+    def update(self, q: ArrayLike, dq: ArrayLike = 0.0) -> "Dynamics":
+        self._q[:], self._dq[:] = q, dq
+        mujoco.mj_kinematics(self.model, self._data)
+        mujoco.mj_comPos(self.model, self._data)
+        mujoco.mj_comVel(self.model, self._data)
+        return self
+
+    def inverse(self, ddq: np.ndarray) -> np.ndarray:
+        """The torques (7,) that give the accelerations `ddq`."""
+        self._ddq[:] = ddq
+        mujoco.mj_rne(self.model, self._data, 1, self._force)
+        return self._arm_force + self._armature * ddq + self._damping * self._dq
+
+    def bias(self) -> np.ndarray:
+        """C q̇ + g, (7,)."""
+        mujoco.mj_rne(self.model, self._data, 0, self._force)
+        return self._arm_force.copy()
+
+    def gravity(self) -> np.ndarray:
+        """g, (7,)."""
+        if not self._dq.any():
+            return self.bias()
+        dq = self._dq.copy()
+        gravity = self.update(self._q).bias()
+        self.update(self._q, dq)
+        return gravity
+
+    def jacobian(self) -> np.ndarray:
+        """(6, 7): the TCP's linear, then angular velocity."""
+        mujoco.mj_jacSite(self.model, self._data, *self._jacobian_parts)
+        return self._jacobian[:, self._arm].copy()
+
+    def tcp(self) -> tuple[np.ndarray, np.ndarray]:
+        """Position (3,) and rotation (3, 3), which the next `update` overwrites."""
+        return self._tcp
+
+    def tcp_pose(self) -> np.ndarray:
+        """(4, 4)."""
+        pose = np.eye(4)
+        pose[:3, 3], pose[:3, :3] = self._tcp
+        return pose
+
+
+def _arm_alone(file: str | Path, payload_mass: float, payload_center: np.ndarray) -> mujoco.MjModel:
+    """The model, with the payload, in a world that is the Panda's base."""
+    spec = load_spec(file)
+    scene = spec.compile()
+    if not has_panda(scene):
+        raise ModelError(f"{file} holds no Panda")
+    add_missing_tcp(spec)
+    if spec.site("tcp") is None:
+        raise ModelError(f"{file} needs a site named tcp, or the Panda's hand")
+    if payload_mass:
+        flange = np.array([0, 0, FLANGE_OFFSET])
+        payload = spec.body("link7").add_body(name="payload", pos=flange + payload_center)
+        payload.explicitinertial = True
+        payload.mass, payload.inertia = payload_mass, [payload_mass * PAYLOAD_GYRATION**2] * 3
+        payload.ipos = 0, 0, 0
+    model = spec.compile()
+    model.opt.gravity[:] = model.opt.gravity @ base_pose(model)[:3, :3]
+    body = model.body("link0").id
+    while body:
+        model.body_pos[body], model.body_quat[body] = 0, (1, 0, 0, 0)
+        body = model.body_parentid[body]
+    return model

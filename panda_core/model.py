@@ -8,7 +8,7 @@ import numpy as np
 
 from panda_core.errors import ModelError
 from panda_core.paths import SCENE_MJCF, SHARE_DIR
-from panda_core.robot import ARM_JOINTS, FINGER_JOINTS, POSITION_LOWER, PREFIX, READY
+from panda_core.robot import ARM_JOINTS, FINGER_JOINTS, POSITION_LOWER, PREFIX, READY, TCP_OFFSET
 
 MAX_MODEL_BYTES = 64 * 2**20
 MJCF_ARM_JOINTS = tuple(name.removeprefix(PREFIX) for name in ARM_JOINTS)
@@ -95,6 +95,14 @@ def reset_to_start(model: mujoco.MjModel, data: mujoco.MjData, keyframe: str = "
             data.qpos[first : first + 7] = READY  # All zeros lies outside joint 4's range.
     data.time = 0
     data.ctrl[:] = 0  # A keyframe's controls may be a servo's targets.
+
+
+def add_missing_tcp(spec: mujoco.MjSpec) -> bool:
+    """Give a Panda's hand the site `tcp`, which Menagerie's lacks, and tell whether it did."""
+    if spec.site("tcp") is not None or (hand := spec.body("hand")) is None:
+        return False
+    hand.add_site(name="tcp", pos=(0, 0, TCP_OFFSET), group=4)
+    return True
 
 
 def base_pose(model: mujoco.MjModel) -> np.ndarray:

@@ -23,6 +23,9 @@ BASE_LINK = f"{PREFIX}link0"
 FLANGE_LINK = f"{PREFIX}link8"
 TCP_LINK = f"{PREFIX}hand_tcp"
 
+FLANGE_OFFSET = 0.107  # m along link7's z
+TCP_OFFSET = 0.1034  # m along the flange's z
+
 READY = _frozen(0, -pi / 4, 0, -3 * pi / 4, 0, pi / 2, pi / 4)  # rad; the hand points down
 
 POSITION_LOWER = _frozen(-2.8973, -1.7628, -2.8973, -3.0718, -2.8973, -0.0175, -2.8973)  # rad

@@ -5,12 +5,10 @@ import math
 import mujoco
 
 from panda_core.errors import ModelError
-from panda_core.model import has_panda, load_spec
+from panda_core.model import add_missing_tcp, has_panda, load_spec
 from sim_com_node.actuators import servos_to_motors
 from sim_com_node.brakes import add_brakes
 from sim_com_node.settings import SimulatorSettings
-
-_TCP_IN_HAND = 0, 0, 0.1034
 
 
 def load_model(settings: SimulatorSettings) -> tuple[mujoco.MjModel, list[str]]:
@@ -31,8 +29,7 @@ def load_model(settings: SimulatorSettings) -> tuple[mujoco.MjModel, list[str]]:
             f"{spec.option.timestep:g} s, to fit control_period"
         )
 
-    if has_panda(model) and spec.site("tcp") is None and (hand := spec.body("hand")) is not None:
-        hand.add_site(name="tcp", pos=_TCP_IN_HAND, group=4)
+    if has_panda(model) and add_missing_tcp(spec):
         changes.append("added the site tcp to the Panda's hand")
 
     try:

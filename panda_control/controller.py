@@ -1,0 +1,177 @@
+"""Turns each state of the arm into one command, under whichever law is in force. No ROS."""
+
+import math
+
+import numpy as np
+
+from panda_control import checks
+from panda_control.execution import Code, Execution, Outcome, Tolerances
+from panda_control.laws import joint
+from panda_control.laws.cartesian import CartesianImpedance
+from panda_control.laws.gripper import Gripper
+from panda_control.motion import profiles
+from panda_control.settings import ControllerSettings
+from panda_control.trajectory import Trajectory, at_rest
+from panda_core.dynamics import Dynamics
+from panda_core.errors import CommandError
+from panda_core.robot import TORQUE_LIMIT, TORQUE_RATE_LIMIT
+
+_LONGEST_GAP = 0.1001  # Seconds. After that the simulator has braked, and the plan is void.
+_BLEND_TIME = 0.05  # Seconds over which the difference between two laws fades.
+
+
+class Controller:
+    """It starts by holding the pose of its first state, and does so again after a reset."""
+
+    def __init__(self, settings: ControllerSettings | None = None) -> None:
+        self.settings = settings or ControllerSettings()
+        self._arm = Dynamics(self.settings.model)
+        model = self._arm.model
+        self._finger_mass = 2 * float(model.dof_M0[model.joint("finger_joint1").dofadr[0]])
+        self._joint_stiffness = np.array(self.settings.joint_stiffness)
+        self.time = -math.inf
+        self.restarts = 0
+        self.actual = self.desired = np.zeros((3, 7))
+        self.gripper = Gripper(0.0, 0.0, self._finger_mass)
+        self.execution: Execution | None = None
+        self._cartesian: CartesianImpedance | None = None
+        self._command = np.zeros(8)
+
+    @property
+    def law(self) -> str:
+        return "cartesian_impedance" if self._cartesian else self.settings.mode
+
+    def update(
+        self, time: float, position: np.ndarray, velocity: np.ndarray, effort: np.ndarray
+    ) -> np.ndarray:
+        """The command (8,) for a state of the nine joints. A repeated state gets the same one."""
+        dt, q, dq = time - self.time, position[:7], velocity[:7]
+        self._arm.update(q, dq)
+        if not self._continues(dt, q, dq):
+            self._restart(time, position, velocity, effort)
+            dt = 0.0
+        elif not dt:
+            return self._command
+        self.actual = np.array([q, dq, (dq - self.actual[1]) / (dt or math.inf)])
+        self.time = time
+
+        self.desired = self._reference.sample(time - self._origin)
+        if self.execution:
+            self._judge(self.execution)
+        command = np.empty(8)
+        command[:7] = self._limited(self._blended(self._torque(q, dq, dt), dt), dt)
+        command[7] = self.gripper.force(float(position[7]), float(velocity[7]), dt)
+        if self.settings.gravity_compensation:
+            command[:7] -= self._arm.gravity()
+        self._command = command
+        return command
+
+    def configure(self, settings: ControllerSettings) -> None:
+        """Take new gains, or a new mode, which also stops the arm."""
+        previous, self.settings = self.settings, settings
+        self._joint_stiffness = np.array(settings.joint_stiffness)
+        if not self.restarts:
+            return
+        if settings.mode != previous.mode:
+            self.desired = self.actual * [[1], [1], [0]]
+            self.stop(f"the mode changed to {settings.mode}")
+        if previous.mode == "released":
+            self.time = -math.inf
+        self._switched = True
+
+    def starting_point(self) -> np.ndarray:
+        """Where a new trajectory starts, (3, 7). Raises if none may start now."""
+        self._require_control()
+        return self._departure()
+
+    def follow(self, trajectory: Trajectory, origin: float, tolerances: Tolerances) -> Execution:
+        """Follow a trajectory that `checks.accept` gave, with its time zero at `origin`."""
+        self._require_control()
+        self._replace_reference(trajectory, origin, "a newer trajectory took its place")
+        self.execution = Execution(trajectory, origin, tolerances)
+        return self.execution
+
+    def stop(self, reason: str = "it was cancelled") -> None:
+        """Brake smoothly, and hold where the arm comes to rest."""
+        if self.restarts:
+            self._replace_reference(profiles.stop(self._departure()), self.time, reason)
+
+    def set_target(self, position: np.ndarray, rotation: np.ndarray) -> None:
+        """Pull the TCP to a pose by Cartesian impedance, until a trajectory or a mode follows."""
+        self._require_control()
+        if not self._cartesian:
+            self.stop("a target pose took its place")
+            self._cartesian = CartesianImpedance(self._arm)
+        self._cartesian.target = position, rotation
+
+    def _require_control(self) -> None:
+        if self.settings.mode in ("floating", "released"):
+            raise CommandError(f"the mode is {self.settings.mode}; set it to tracking first")
+        if not self.restarts or self.time == -math.inf:
+            raise CommandError("no joint state has arrived yet")
+
+    def _departure(self) -> np.ndarray:
+        # Starting from the reference keeps a load's sag from adding up, move after move.
+        close = np.abs(self.desired[0] - self.actual[0]).max() < checks.LARGEST_JUMP / 2
+        return self.desired if close and not self._cartesian else self.actual * [[1], [1], [0]]
+
+    def _replace_reference(self, reference: Trajectory, origin: float, reason: str) -> None:
+        if self.execution:
+            self.execution.outcome = self.execution.outcome or Outcome(Code.INVALID_GOAL, reason)
+        self._reference, self._origin = reference, origin
+        self.execution = self._cartesian = None
+        self.desired = reference.sample(self.time - origin)
+        self._switched = True
+
+    def _continues(self, dt: float, q: np.ndarray, dq: np.ndarray) -> bool:
+        """Whether this state can follow from the last, with no reset or stall between."""
+        if not 0 <= dt <= _LONGEST_GAP:
+            return False
+        surprise = q - self.actual[0] - dt / 2 * (dq + self.actual[1])
+        return bool(surprise @ surprise < (0.005 + 0.5 * dt) ** 2)
+
+    def _restart(
+        self, time: float, position: np.ndarray, velocity: np.ndarray, effort: np.ndarray
+    ) -> None:
+        reason = "the simulation was reset, or its states stopped for a while"
+        self.time = time
+        self.restarts += 1
+        self.actual = self.desired = at_rest(position[:7])
+        self.actual[1] = velocity[:7]
+        self.stop(reason)
+        self.gripper.stop(reason)
+        self.gripper = Gripper(float(position[7]), float(effort[7]), self._finger_mass)
+        # Go on from the last controller's torque; under the brakes, from the holding torque.
+        self._last_torque = effort[:7].copy() if effort[:7].any() else self._arm.bias()
+
+    def _judge(self, execution: Execution) -> None:
+        execution.judge(self.time, self.desired - self.actual)
+        if execution.outcome and execution.outcome.code is not Code.SUCCESSFUL:
+            self.stop()
+        elif execution.outcome:
+            self.execution = None
+
+    def _torque(self, q: np.ndarray, dq: np.ndarray, dt: float) -> np.ndarray:
+        arm, gains = self._arm, self.settings
+        if self._cartesian:
+            return self._cartesian.torque(arm, q, dq, dt, gains)
+        if gains.mode == "tracking":
+            return joint.tracking(arm, q, dq, self.desired, gains.tracking_frequency)
+        if gains.mode == "joint_impedance":
+            stiffness = self._joint_stiffness
+            return joint.joint_impedance(arm, q, dq, self.desired, stiffness, gains.damping_ratio)
+        return joint.floating(arm, q, dq)
+
+    def _blended(self, torque: np.ndarray, dt: float) -> np.ndarray:
+        if self._switched:
+            # A trajectory's own feed-forward is no jump to be hidden.
+            self._offset = 0.0 * torque if self.execution else self._last_torque - torque
+            self._switched = False
+        self._offset = self._offset * math.exp(-dt / _BLEND_TIME)
+        return torque + self._offset
+
+    def _limited(self, torque: np.ndarray, dt: float) -> np.ndarray:
+        step = TORQUE_RATE_LIMIT * (0.999 * dt)
+        torque = np.minimum(np.maximum(torque, self._last_torque - step), self._last_torque + step)
+        self._last_torque = np.minimum(np.maximum(torque, -TORQUE_LIMIT), TORQUE_LIMIT)
+        return self._last_torque

@@ -1,0 +1,65 @@
+"""One trajectory being followed, judged by the tolerances of FollowJointTrajectory."""
+
+import enum
+import math
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from panda_control.trajectory import Trajectory
+from panda_core.robot import ARM_JOINTS
+
+STOPPED_VELOCITY = 0.01
+QUANTITIES = "position", "velocity", "acceleration"
+
+
+class Code(enum.IntEnum):
+    """The action's result codes."""
+
+    SUCCESSFUL = 0
+    INVALID_GOAL = -1
+    PATH_TOLERANCE_VIOLATED = -4
+    GOAL_TOLERANCE_VIOLATED = -5
+
+
+class Outcome(NamedTuple):
+    code: Code
+    reason: str = ""
+
+
+def _unlimited(velocity: float = math.inf) -> np.ndarray:
+    return np.tile([[math.inf], [velocity], [math.inf]], 7)
+
+
+@dataclass
+class Tolerances:
+    """Largest errors, (3, 7), of position, velocity and acceleration."""
+
+    path: np.ndarray = field(default_factory=_unlimited)
+    goal: np.ndarray = field(default_factory=lambda: _unlimited(STOPPED_VELOCITY))
+    goal_time: float = math.inf
+
+
+class Execution:
+    """`trajectory`'s time zero is `origin`. `outcome` is None for as long as it runs."""
+
+    def __init__(self, trajectory: Trajectory, origin: float, tolerances: Tolerances) -> None:
+        self.trajectory, self.origin, self._tolerances = trajectory, origin, tolerances
+        self.outcome: Outcome | None = None
+
+    def judge(self, time: float, error: np.ndarray) -> None:
+        """`error` is (3, 7): desired less actual."""
+        overtime = time - self.origin - self.trajectory.end
+        allowed = self._tolerances.path if overtime < 0 else self._tolerances.goal
+        beyond = np.abs(error) > allowed
+        if not np.count_nonzero(beyond):
+            if overtime >= 0:
+                self.outcome = Outcome(Code.SUCCESSFUL)
+        elif not 0 <= overtime <= self._tolerances.goal_time:
+            row, joint = np.argwhere(beyond)[0]
+            self.outcome = Outcome(
+                Code.PATH_TOLERANCE_VIOLATED if overtime < 0 else Code.GOAL_TOLERANCE_VIOLATED,
+                f"the {QUANTITIES[row]} of {ARM_JOINTS[joint]} is off by {error[row, joint]:.3g}, "
+                f"past its {'path' if overtime < 0 else 'goal'} tolerance of {allowed[row, joint]:g}",
+            )

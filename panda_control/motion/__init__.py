@@ -1,0 +1,1 @@
+"""Plans moves within the Panda's limits, without ROS."""

@@ -1,0 +1,152 @@
+"""Point-to-point moves, lines and arcs, checked against the robot itself and the scene."""
+
+import math
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from panda_control.errors import PlanningError
+from panda_control.motion import paths, timing
+from panda_control.trajectory import Trajectory
+from panda_core.collision import CollisionChecker
+from panda_core.dynamics import Dynamics
+from panda_core.model import load_spec
+from panda_core.paths import PANDA_URDF
+from panda_core.robot import (
+    ARM_JOINTS,
+    BASE_LINK,
+    FINGER_JOINTS,
+    POSITION_LOWER,
+    POSITION_UPPER,
+    TCP_LINK,
+)
+from trac_ik_py import Reason, TracIK, TracIKError
+
+_CHECK_SPACING = 0.005  # Radians, which is under 5 mm at full reach.
+_WAY_OUT = 0.05  # Radians for which a contact that exists at the start may last.
+_LARGEST_STEP = 0.15  # Radians between neighbouring poses of a path.
+_NEARBY = 0.5, 1.0, 2.0, None  # Ever wider searches, so that the arm takes a near solution.
+_LIMITS = POSITION_LOWER + 0.02, POSITION_UPPER - 0.02
+
+
+class Planner:
+    """Each method takes the nine joint positions at the start, and gives a full-speed trajectory.
+
+    Poses are the TCP's, 4x4, in the base's frame. A move that cannot be made raises PlanningError.
+
+    Args:
+        scene: The MJCF whose fixed bodies are obstacles. Loose and held objects are not checked.
+        payload_mass: What the hand carries, in kg, for the torque limits.
+    """
+
+    def __init__(self, scene: str | Path = "", payload_mass: float = 0.0) -> None:
+        self._arm = Dynamics(payload_mass=payload_mass)
+        self._checker = CollisionChecker(load_spec(scene).compile(), ARM_JOINTS + FINGER_JOINTS)
+        self._ik = TracIK.from_urdf(PANDA_URDF, BASE_LINK, TCP_LINK, timeout=0.1, epsilon=1e-9)
+
+    def tcp_pose(self, q: np.ndarray) -> np.ndarray:
+        return self._arm.update(q[:7]).tcp_pose()
+
+    def to_joints(self, start: np.ndarray, goal: ArrayLike) -> Trajectory:
+        """A straight line in joint space."""
+        goal = _numbers(goal, (7,), "seven joint angles")
+        for joint in np.flatnonzero((goal < POSITION_LOWER) | (goal > POSITION_UPPER)):
+            raise PlanningError(
+                f"{ARM_JOINTS[joint]} must be from {POSITION_LOWER[joint]} to "
+                f"{POSITION_UPPER[joint]} rad, not {goal[joint]:g}"
+            )
+        self._require_clear(start, goal[None])
+        return timing.within_limits(timing.straight(start[:7], goal), self._arm)
+
+    def to_pose(self, start: np.ndarray, pose: ArrayLike) -> Trajectory:
+        """A straight line in joint space, to a near solution to which that line is clear."""
+        pose, obstacles = self._pose(start, pose), []
+
+        def is_clear(q: np.ndarray) -> bool:
+            obstacles.append(self._checker.collision(np.r_[q, start[7:]]) or self._obstacle(start, q[None]))
+            return not obstacles[-1]
+
+        for step in _NEARBY:
+            seed = np.clip(start[:7], *_LIMITS)
+            result = self._ik.solve(pose, seed, limits=_LIMITS, max_step=step, is_valid=is_clear)
+            if result.success:
+                return self.to_joints(start, result.q)
+            if result.reason is Reason.BEYOND_REACH:
+                break
+        if obstacles:
+            raise _blocked(obstacles[0])
+        raise PlanningError(
+            f"the pose is out of reach, by {result.position_error:.3f} m and "
+            f"{result.rotation_error:.2f} rad; bring it closer, or turn the hand"
+        )
+
+    def line(self, start: np.ndarray, pose: ArrayLike) -> Trajectory:
+        return self._through(start, paths.line(self.tcp_pose(start), self._pose(start, pose)))
+
+    def arc(self, start: np.ndarray, via: ArrayLike, pose: ArrayLike) -> Trajectory:
+        point = self._pose(start, via)[:3, 3]
+        return self._through(start, paths.arc(self.tcp_pose(start), point, self._pose(start, pose)))
+
+    def _pose(self, start: np.ndarray, pose: ArrayLike) -> np.ndarray:
+        """A 4x4 pose as it is, and a point (3,) with the hand's present orientation."""
+        if np.size(pose) == 3:
+            point, pose = _numbers(pose, (3,), "a point"), self.tcp_pose(start)
+            pose[:3, 3] = point
+        pose = _numbers(pose, (4, 4), "a 4x4 pose or a point x, y, z")
+        try:
+            self._ik.start(pose)
+        except TracIKError as error:
+            raise PlanningError(str(error)) from None
+        return pose
+
+    def _through(self, start: np.ndarray, poses: np.ndarray) -> Trajectory:
+        # Each solution is the one nearest to the last, which makes the joints' paths smooth.
+        rows = [start[:7]]
+        for index, pose in enumerate(poses[1:], 1):
+            seed = np.clip(rows[-1], POSITION_LOWER, POSITION_UPPER)
+            result = self._ik.solve(pose, seed, max_step=_LARGEST_STEP)
+            if not result.success:
+                raise PlanningError(
+                    f"the path meets a joint limit, a singularity or the edge of the workspace "
+                    f"after {index / len(poses):.0%} of its length; use move_to_pose, or go less far"
+                )
+            rows.append(result.q)
+        self._require_clear(start, np.array(rows[1:]))
+        return timing.within_limits(timing.along(np.array(rows)), self._arm)
+
+    def _require_clear(self, start: np.ndarray, corners: np.ndarray) -> None:
+        if obstacle := self._obstacle(start, corners):
+            raise _blocked(obstacle)
+
+    def _obstacle(self, start: np.ndarray, corners: np.ndarray) -> str | None:
+        """The first collision on straight lines through `corners` (n, 7)."""
+        touching = self._checker.collision(start)
+        state, previous, travelled = start.copy(), start[:7], 0.0
+        for corner in corners:
+            length = float(np.linalg.norm(corner - previous))
+            count = max(1, math.ceil(length / _CHECK_SPACING))
+            for state[:7] in np.linspace(previous, corner, count + 1)[1:]:
+                travelled += length / count
+                collision = self._checker.collision(state)
+                if collision and (not touching or travelled > _WAY_OUT):
+                    return collision
+                touching = collision
+            previous = corner
+        return touching
+
+
+def _numbers(values: ArrayLike, shape: tuple[int, ...], meaning: str) -> np.ndarray:
+    try:
+        array = np.array(values, float)
+        if array.shape == shape and np.isfinite(array).all():
+            return array
+    except (TypeError, ValueError):
+        pass
+    raise PlanningError(f"expected {meaning}, all finite, not {values!r}")
+
+
+def _blocked(obstacle: str | None) -> PlanningError:
+    return PlanningError(
+        f"on the way, {obstacle}; go by another pose, or let MoveIt plan around it"
+    )

@@ -1,0 +1,52 @@
+"""Jerk-limited profiles, from Ruckig. It is never given waypoints: those call a cloud service."""
+
+import numpy as np
+import ruckig
+
+from panda_control.trajectory import Trajectory, at_rest
+from panda_core.robot import ACCELERATION_LIMIT, JERK_LIMIT, POSITION_LOWER, POSITION_UPPER
+
+# The whole of the listed jerk would need 15 times the allowed torque rate.
+JERK_SHARE = 0.05
+_SHORTEST_PHASE = 1e-4
+
+
+def _calculate(request: ruckig.InputParameter) -> Trajectory:
+    """With a point wherever the jerk changes, the trajectory's polynomials are Ruckig's own."""
+    result = ruckig.Trajectory(request.degrees_of_freedom)
+    ruckig.Ruckig(request.degrees_of_freedom).calculate(request, result)
+    changes = np.sort(np.concatenate([np.cumsum(each.t) for each in result.profiles[0]]))
+    times = [0.0]
+    for time in changes:
+        if times[-1] + _SHORTEST_PHASE < time < result.duration - _SHORTEST_PHASE:
+            times.append(time)
+    times.append(max(result.duration, _SHORTEST_PHASE))
+    points = np.array([result.at_time(time) for time in times])
+    points[-1, 1:] = 0
+    return Trajectory(np.array(times), points)
+
+
+def progress(velocity: float, acceleration: float, jerk: float) -> Trajectory:
+    """The fastest way for one coordinate to go from rest at 0 to rest at 1."""
+    request = ruckig.InputParameter(1)
+    request.target_position = [1.0]
+    request.max_velocity, request.max_acceleration = [velocity], [acceleration]
+    request.max_jerk = [jerk]
+    return _calculate(request)
+
+
+def stop(current: np.ndarray) -> Trajectory:
+    """The shortest smooth way to rest from `current`, (3, 7)."""
+    if np.abs(current[1]).max() < 1e-3:
+        return Trajectory(np.zeros(1), at_rest(current[0])[None])
+    request = ruckig.InputParameter(7)
+    request.control_interface = ruckig.ControlInterface.Velocity
+    request.current_position, request.current_velocity = current[:2].tolist()
+    request.current_acceleration = np.clip(
+        current[2], -0.999 * ACCELERATION_LIMIT, 0.999 * ACCELERATION_LIMIT
+    ).tolist()
+    request.max_acceleration = ACCELERATION_LIMIT.tolist()
+    request.max_jerk = (JERK_SHARE / 2 * JERK_LIMIT).tolist()
+    braking = _calculate(request)
+    braking.points[:, 0] = np.clip(braking.points[:, 0], POSITION_LOWER, POSITION_UPPER)
+    return Trajectory(braking.times, braking.points)

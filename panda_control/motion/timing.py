@@ -1,0 +1,94 @@
+"""Gives a path in joint space its timing, within all of the Panda's limits."""
+
+import math
+
+import numpy as np
+
+from panda_control.errors import PlanningError
+from panda_control.motion import profiles
+from panda_control.trajectory import Trajectory
+from panda_core import robot
+from panda_core.dynamics import Dynamics
+
+_MARGIN = 0.98  # Of kinematic limits, so that tracking error does not cross them.
+_TORQUE_MARGIN = 0.85  # Of torque and its rate, which leaves the rest to feedback.
+_JOINT_LIMITS = _MARGIN * np.array(
+    [robot.VELOCITY_LIMIT, robot.ACCELERATION_LIMIT, profiles.JERK_SHARE * robot.JERK_LIMIT]
+)
+_TCP_LIMITS = _MARGIN * np.array(
+    [
+        [robot.LINEAR_VELOCITY_LIMIT, robot.ANGULAR_VELOCITY_LIMIT],
+        [robot.LINEAR_ACCELERATION_LIMIT, robot.ANGULAR_ACCELERATION_LIMIT],
+    ]
+)
+_SAMPLE_PERIOD, _MOST_SAMPLES = 0.004, 1500
+
+
+def straight(start: np.ndarray, goal: np.ndarray) -> Trajectory:
+    """A straight line in joint space, at the joints' kinematic limits."""
+    way = goal - start
+    s = profiles.progress(*(_JOINT_LIMITS / np.maximum(np.abs(way), 1e-4)).min(axis=1))
+    points = s.points * way
+    points[:, 0] += start
+    points[-1, 0] = goal
+    return Trajectory(s.times, points)
+
+
+def along(rows: np.ndarray) -> Trajectory:
+    """Through evenly spaced configurations (n, 7), at about the joints' kinematic limits."""
+    knots = np.linspace(0, 1, len(rows))
+    slope = np.gradient(rows, knots, axis=0, edge_order=2)
+    curvature = np.gradient(slope, knots, axis=0, edge_order=2)
+    path = Trajectory(knots, np.stack([rows, slope, curvature], axis=1))
+    velocity, acceleration, jerk = (_JOINT_LIMITS / np.abs(slope).max(axis=0).clip(1e-4)).min(axis=1)
+    # A bend takes acceleration too, so each gets a part of the limit.
+    bend_speed = np.sqrt(0.5 * _JOINT_LIMITS[1] / np.abs(curvature).max(axis=0).clip(1e-4)).min()
+    s = profiles.progress(min(velocity, bend_speed), 0.8 * acceleration, 0.8 * jerk)
+
+    count = np.ceil(np.diff(s.times) / s.end * max(len(rows) / 2, 8)).astype(int)
+    phases = map(np.linspace, s.times[:-1], s.times[1:], count + 1)
+    times = np.unique(np.concatenate(list(phases)))
+    position, speed, change = s.samples(times).transpose(1, 0, 2)
+    q, slope, curvature = path.samples(position[:, 0]).transpose(1, 0, 2)
+    points = np.stack([q, slope * speed, slope * change + curvature * speed**2], axis=1)
+    points[[0, -1], 1:] = 0
+    return Trajectory(times, points)
+
+
+def within_limits(trajectory: Trajectory, arm: Dynamics) -> Trajectory:
+    """The trajectory, slowed until joints, TCP, torque and torque rate are all within limits."""
+    for _ in range(20):
+        factor = _slowing_needed(trajectory, arm)
+        if factor <= 1.005:
+            return trajectory
+        trajectory = trajectory.stretched(factor)
+    raise PlanningError("no speed keeps this move within the torque limits; lighten the payload")
+
+
+def _slowing_needed(trajectory: Trajectory, arm: Dynamics) -> float:
+    count = min(math.ceil(trajectory.end / _SAMPLE_PERIOD) + 2, _MOST_SAMPLES)
+    times = np.unique(np.r_[np.linspace(0, trajectory.end, count), trajectory.times].round(5))
+    samples = trajectory.samples(times)
+    torque, twist = np.empty((len(times), 7)), np.empty((len(times), 6))
+    for row, (q, dq, ddq) in enumerate(samples):
+        torque[row], twist[row] = arm.update(q, dq).inverse(ddq), arm.jacobian() @ dq
+
+    def rate(values: np.ndarray) -> np.ndarray:
+        return np.diff(values, axis=0) / np.diff(times)[:, None]
+
+    def share(values: np.ndarray, limits: np.ndarray) -> float:
+        return float(np.max(np.abs(values) / limits))
+
+    def norms(twists: np.ndarray) -> np.ndarray:
+        return np.linalg.norm(twists.reshape(-1, 2, 3), axis=2)
+
+    # Slowing by k divides velocity by k, acceleration by k² and jerk by k³.
+    return max(
+        share(samples[:, 1], _JOINT_LIMITS[0]),
+        share(samples[:, 2], _JOINT_LIMITS[1]) ** (1 / 2),
+        share(rate(samples[:, 2]), _JOINT_LIMITS[2]) ** (1 / 3),
+        share(norms(twist), _TCP_LIMITS[0]),
+        share(norms(rate(twist)), _TCP_LIMITS[1]) ** (1 / 2),
+        share(torque, _TORQUE_MARGIN * robot.TORQUE_LIMIT),
+        share(rate(torque), _TORQUE_MARGIN * robot.TORQUE_RATE_LIMIT) ** (1 / 3),
+    )

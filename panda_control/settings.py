@@ -1,0 +1,54 @@
+"""The controller's parameters."""
+
+from dataclasses import dataclass
+
+from panda_core.parameters import Parameters, parameter
+
+MODES = "tracking", "joint_impedance", "floating", "released"
+
+
+@dataclass(frozen=True)
+class ControllerSettings(Parameters):
+    mode: str = parameter(
+        "tracking",
+        "How the arm behaves; `released` leaves panda/joint_torques to another node.",
+        choices=MODES,
+        live=True,
+    )
+    model: str = parameter("panda.xml", "The MJCF whose Panda gives the feed-forward.")
+    gravity_compensation: bool = parameter(
+        False, "Leave gravity out, for a simulator that has this parameter set."
+    )
+    tracking_frequency: float = parameter(
+        35.0, "Natural frequency of the tracking error, in rad/s.", limits=(5, 60), live=True
+    )
+    joint_stiffness: tuple[float, ...] = parameter(
+        (80.0, 80.0, 80.0, 80.0, 30.0, 20.0, 10.0),
+        "Of joint impedance, in N·m/rad.",
+        limits=(0, 600),
+        live=True,
+    )
+    linear_stiffness: float = parameter(
+        600.0, "Of Cartesian impedance, in N/m.", limits=(0, 3000), live=True
+    )
+    angular_stiffness: float = parameter(
+        30.0, "Of Cartesian impedance, in N·m/rad.", limits=(0, 100), live=True
+    )
+    posture_stiffness: float = parameter(
+        5.0, "Of the null space, towards the ready pose, in N·m/rad.", limits=(0, 50), live=True
+    )
+    damping_ratio: float = parameter(
+        1.0, "Of joint and Cartesian impedance; 1 is critical.", limits=(0.3, 1.5), live=True
+    )
+    max_linear_speed: float = parameter(
+        0.25, "Of Cartesian impedance, in m/s.", limits=(0.001, 1), live=True
+    )
+    max_angular_speed: float = parameter(
+        0.8, "Of Cartesian impedance, in rad/s.", limits=(0.001, 2), live=True
+    )
+    max_force: float = parameter(
+        30.0, "The Cartesian spring's largest pull, in N.", limits=(1, 80), live=True
+    )
+    max_moment: float = parameter(
+        5.0, "The Cartesian spring's largest moment, in N·m.", limits=(0.1, 8), live=True
+    )

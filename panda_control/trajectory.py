@@ -1,0 +1,80 @@
+"""Joint trajectories, interpolated as ros2_control's trajectory controller does it."""
+
+from bisect import bisect_right
+
+import numpy as np
+
+# Polynomial coefficients in s ∈ [0, 1], from (q0, q0', q0'', q1, q1', q1'') at a segment's ends.
+_LINEAR = np.array([[1, 0, 0, 0, 0, 0], [-1, 0, 0, 1, 0, 0], *[[0] * 6] * 4], float)
+_CUBIC = np.array(
+    [[1, 0, 0, 0, 0, 0], [0, 1, 0, 0, 0, 0], [-3, -2, 0, 3, -1, 0], [2, 1, 0, -2, 1, 0], *[[0] * 6] * 2],
+    float,
+)
+_QUINTIC = np.array(
+    [
+        [1, 0, 0, 0, 0, 0],
+        [0, 1, 0, 0, 0, 0],
+        [0, 0, 0.5, 0, 0, 0],
+        [-10, -6, -1.5, 10, -4, 0.5],
+        [15, 8, 1.5, -15, 7, -1],
+        [-6, -3, -0.5, 6, -3, 0.5],
+    ]
+)
+_DERIVATIVE = np.diag(np.arange(1.0, 6), k=1)
+_POWERS = np.arange(6.0)
+
+
+def at_rest(q: np.ndarray) -> np.ndarray:
+    """A sample, (3, n), that stands still at `q`."""
+    sample = np.zeros((3, len(q)))
+    sample[0] = q
+    return sample
+
+
+class Trajectory:
+    """Points at strictly rising `times` (n,), joined by polynomials.
+
+    `points` is (n, 3, joints): position, velocity and acceleration, with NaN for what a point
+    leaves out. A segment is quintic if both its ends have all three, cubic if both have
+    velocities, and linear otherwise. Outside its times, the trajectory rests at its nearer end.
+    """
+
+    def __init__(self, times: np.ndarray, points: np.ndarray) -> None:
+        self.times, self.points = times, points
+        self.start, self.end = float(times[0]), float(times[-1])
+        self._times = times.tolist()
+        self._first, self._last = at_rest(points[0, 0]), at_rest(points[-1, 0])
+
+        given = np.logical_and.accumulate(~np.isnan(points[:, :, 0]), axis=1).sum(axis=1)
+        basis = np.stack([_LINEAR, _CUBIC, _QUINTIC])[np.minimum(given[:-1], given[1:]) - 1]
+        lengths = np.diff(times)[:, None, None]
+        scale = lengths ** np.arange(3)[:, None]
+        known = np.nan_to_num(points)
+        position = basis @ np.concatenate([known[:-1] * scale, known[1:] * scale], axis=1)
+        velocity = _DERIVATIVE @ position / lengths
+        self._coefficients = np.stack([position, velocity, _DERIVATIVE @ velocity / lengths], axis=1)
+
+    def sample(self, time: float) -> np.ndarray:
+        """(3, joints): position, velocity and acceleration. Do not write to it."""
+        if time >= self.end:
+            return self._last
+        if time < self.start:
+            return self._first
+        index = bisect_right(self._times, time) - 1
+        start, end = self._times[index : index + 2]
+        return ((time - start) / (end - start)) ** _POWERS @ self._coefficients[index]
+
+    def samples(self, times: np.ndarray) -> np.ndarray:
+        """(len(times), 3, joints), for times from start to end."""
+        index = np.clip(np.searchsorted(self.times, times, "right") - 1, 0, len(self.times) - 2)
+        s = (times - self.times[index]) / (self.times[index + 1] - self.times[index])
+        return np.einsum("tp,tdpj->tdj", s[:, None] ** _POWERS, self._coefficients[index])
+
+    def in_each_segment(self, fraction: float) -> tuple[np.ndarray, np.ndarray]:
+        """The time and the sample at a fraction of the way through every segment."""
+        times = self.times[:-1] + fraction * np.diff(self.times)
+        return times, fraction**_POWERS @ self._coefficients
+
+    def stretched(self, factor: float) -> "Trajectory":
+        """The same path in `factor` times the time."""
+        return Trajectory(self.times * factor, self.points / factor ** np.arange(3)[:, None])

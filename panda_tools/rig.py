@@ -1,0 +1,65 @@
+"""The simulator and the controller in one loop, with no ROS: for tests, tuning and benchmarks."""
+
+from collections import deque
+from collections.abc import Callable
+
+import numpy as np
+
+from panda_control import checks
+from panda_control.controller import Controller
+from panda_control.execution import Execution, Tolerances
+from panda_control.laws.gripper import GripperGoal
+from panda_control.motion.planner import Planner
+from panda_control.settings import ControllerSettings
+from panda_control.trajectory import Trajectory
+from sim_com_node import Simulator, SimulatorSettings, State
+
+
+class Rig:
+    """Commands reach the simulator `delay` periods late. `watch` is called after each period."""
+
+    def __init__(
+        self, model: str = "", settings: ControllerSettings | None = None, delay: int = 0
+    ) -> None:
+        self.controller = Controller(settings)
+        gravity_compensation = self.controller.settings.gravity_compensation
+        self.simulator = Simulator(
+            SimulatorSettings(model=model, gravity_compensation=gravity_compensation)
+        )
+        self.planner = Planner(model)
+        self.watch: Callable[[State], object] = lambda state: None
+        self._in_flight: deque[np.ndarray] = deque(maxlen=delay + 1)
+        self.step()
+
+    @property
+    def q(self) -> np.ndarray:
+        """The nine joint positions."""
+        return self.simulator.state.qpos[:9]
+
+    def step(self) -> None:
+        state = self.simulator.state
+        joints = state.qpos[:9], state.qvel[:9], state.effort[:9]
+        self._in_flight.append(self.controller.update(state.time, *joints))
+        self.simulator.command(self._in_flight[0])
+        self.watch(self.simulator.step())
+
+    def wait(self, seconds: float) -> None:
+        for _ in range(round(seconds * 1e9 / self.simulator.period_ns)):
+            self.step()
+
+    def start(self, trajectory: Trajectory, tolerances: Tolerances | None = None) -> Execution:
+        controller = self.controller
+        accepted = checks.accept(trajectory.times, trajectory.points, controller.starting_point())
+        return controller.follow(accepted, controller.time, tolerances or Tolerances(goal_time=2))
+
+    def follow(self, trajectory: Trajectory, tolerances: Tolerances | None = None) -> Execution:
+        execution = self.start(trajectory, tolerances)
+        while not execution.outcome:
+            self.step()
+        return execution
+
+    def grip(self, position: float, force: float = 0.0) -> GripperGoal:
+        goal = self.controller.gripper.command(position, force)
+        while not goal.done:
+            self.step()
+        return goal

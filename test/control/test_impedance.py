@@ -1,0 +1,99 @@
+import mujoco
+import numpy as np
+import pytest
+
+from panda_control import pose_at
+from panda_control.poses import rotation_from_vector, rotation_vector
+from panda_control.settings import ControllerSettings
+from panda_core.errors import CommandError
+from panda_core.robot import POSITION_LOWER, POSITION_UPPER, READY, VELOCITY_LIMIT
+from panda_tools.rig import Rig
+
+
+def aim(rig, pose):
+    rig.controller.set_target(pose[:3, 3], pose[:3, :3])
+
+
+def push(rig, force, moment=(0, 0, 0)):
+    """Keep a wrench on the TCP."""
+    model, data = rig.simulator.model, rig.simulator.data
+
+    def apply(state):
+        data.qfrc_applied[:] = 0
+        wrench = np.array(force, float), np.array(moment, float)
+        point = data.site("tcp").xpos
+        mujoco.mj_applyFT(model, data, *wrench, point, model.body("hand").id, data.qfrc_applied)
+
+    rig.watch = apply
+
+
+@pytest.mark.parametrize(("linear", "angular"), [(200, 10), (600, 30), (3000, 100)])
+def test_cartesian_stiffness_is_as_set(linear, angular):
+    rig = Rig(settings=ControllerSettings(linear_stiffness=linear, angular_stiffness=angular), delay=3)
+    target = pose_at(0.45, 0.1, 0.4, 0.3)
+    aim(rig, target)
+    force, moment = np.array([6, -8, 10]), np.array([0.5, 1, -1])
+    push(rig, force, moment)
+    rig.wait(4)
+    pose = rig.planner.tcp_pose(rig.q)
+    np.testing.assert_allclose((pose - target)[:3, 3], force / linear, rtol=0.05)
+    turn = rotation_vector(pose[:3, :3] @ target[:3, :3].T)
+    np.testing.assert_allclose(turn, moment / angular, rtol=0.05)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_any_target_gives_gentle_motion(seed):
+    rng = np.random.default_rng(seed)
+    rig = Rig("panda.xml", delay=seed % 2 * 5)
+    target = np.eye(4)
+    target[:3, 3] = (0, 0, 5) if seed == 0 else rng.normal(size=3) * (1, 1, 0.3) * 2 + (0, 0, 1)
+    target[:3, :3] = rotation_from_vector(rng.normal(size=3) * 2)
+    states = []
+    rig.watch = states.append
+    aim(rig, target)
+    rig.wait(8)
+    q, dq = np.array([(state.qpos[:7], state.qvel[:7]) for state in states]).transpose(1, 0, 2)
+    tcp = np.array([rig.planner.tcp_pose(each)[:3, 3] for each in q[::10]])
+    assert np.linalg.norm(np.diff(tcp, axis=0), axis=1).max() / 0.01 < 0.33
+    assert np.all(np.abs(dq) < 0.7 * VELOCITY_LIMIT)
+    assert np.all((q > POSITION_LOWER) & (q < POSITION_UPPER))
+
+
+def test_a_target_under_the_floor_presses_with_the_largest_force():
+    rig = Rig()
+    aim(rig, pose_at(0.4, 0, -1))
+    rig.wait(5)
+    model, data = rig.simulator.model, rig.simulator.data
+    mujoco.mj_rnePostConstraint(model, data)
+    assert data.cfrc_ext[1:, 5].sum() == pytest.approx(30, rel=0.05)
+
+
+def test_the_null_space_returns_to_the_ready_posture():
+    rig = Rig()
+    home = rig.planner.tcp_pose(rig.q)
+    aim(rig, home)
+    rig.simulator.data.qfrc_applied[[0, 2]] = 1.5, -1
+    rig.wait(1.5)
+    assert abs(rig.q[0]) > 0.1
+    rig.simulator.data.qfrc_applied[:] = 0
+    rig.wait(6)
+    np.testing.assert_allclose(rig.q[:7], READY, atol=0.01)
+
+
+def test_joint_stiffness_is_as_set():
+    rig = Rig(settings=ControllerSettings(mode="joint_impedance"), delay=5)
+    rig.simulator.data.qfrc_applied[:7] = 1
+    rig.wait(3)
+    stiffness = rig.controller.settings.joint_stiffness
+    np.testing.assert_allclose(rig.q[:7] - READY, np.reciprocal(stiffness), rtol=0.01)
+
+
+def test_a_floating_arm_stays_where_it_is_put_and_takes_no_goal():
+    rig = Rig(settings=ControllerSettings(mode="floating"))
+    rig.simulator.data.qfrc_applied[0] = 2
+    rig.wait(0.3)
+    rig.simulator.data.qfrc_applied[0] = 0
+    rig.wait(10)
+    assert rig.q[0] > 0.3 and np.abs(rig.simulator.state.qvel).max() < 0.01
+    with pytest.raises(CommandError, match="floating"):
+        aim(rig, np.eye(4))

@@ -5,9 +5,9 @@ from glob import glob
 from setuptools import find_packages, setup
 
 NAME = "panda_mujoco"
-PACKAGES = ["panda_core", "trac_ik_py", "sim_com_node", "panda_tools"]
+PACKAGES = ["panda_core", "trac_ik_py", "sim_com_node", "panda_control", "panda_tools"]
 SHARED_FOLDERS = ["config", "examples", "launch", "mjcf", "urdf"]
-COMMANDS = ["sim_com_node", "ik_node", "trac-ik"]
+COMMANDS = ["sim_com_node", "ik_node", "controller_node", "trac-ik"]
 
 setup(
     name=NAME,
@@ -21,7 +21,7 @@ setup(
         (f"share/{NAME}", ["package.xml"]),
         *((f"share/{NAME}/{folder}", sorted(glob(f"{folder}/*.*"))) for folder in SHARED_FOLDERS),
     ],
-    install_requires=["numpy", "mujoco>=3.17,<5", "numba", "pyyaml", "tqdm", "xacro"],
+    install_requires=["numpy", "mujoco>=3.17,<5", "numba", "pyyaml", "ruckig", "tqdm", "xacro"],
     extras_require={"meshes": ["example-robot-data", "trimesh", "pycollada"]},
     entry_points={
         "console_scripts": [

@@ -25,5 +25,9 @@ def ik_node() -> None:
     _start("trac_ik_py.node.node")
 
 
+def controller_node() -> None:
+    _start("panda_control.node.node")
+
+
 def trac_ik() -> None:
     _start("trac_ik_py.cli")

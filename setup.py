@@ -22,7 +22,10 @@ setup(
         *((f"share/{NAME}/{folder}", sorted(glob(f"{folder}/*.*"))) for folder in SHARED_FOLDERS),
     ],
     install_requires=["numpy", "mujoco>=3.17,<5", "numba", "pyyaml", "ruckig", "tqdm", "xacro"],
-    extras_require={"meshes": ["example-robot-data", "trimesh", "pycollada"]},
+    extras_require={
+        "meshes": ["example-robot-data", "trimesh", "pycollada"],
+        "video": ["av", "pillow"],
+    },
     entry_points={
         "console_scripts": [
             f"{name} = panda_tools.commands:{name.replace('-', '_')}" for name in COMMANDS

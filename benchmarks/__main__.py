@@ -5,7 +5,7 @@ import importlib
 import platform
 import sys
 
-SUITES = ["step", "ik", "ros_loop"]
+SUITES = ["step", "ik", "control", "ros_loop"]
 
 
 def main() -> int:

@@ -1,52 +1,33 @@
-"""The simulated Panda, its IK service and its TF tree."""
+"""The simulated Panda, with its controller, IK service, TF tree and RViz."""
 
-import yaml
-from launch import LaunchDescription
-from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
-from launch_ros.actions import Node
-from launch_ros.parameter_descriptions import ParameterValue
+from launch.actions import Shutdown
 
-from panda_core.description import robot_description
-from panda_core.paths import CONFIG_DIR
+from panda_tools.launching import describe
 from sim_com_node.settings import NodeSettings
 
-SIMULATOR_ARGUMENTS = ["model", "lockstep", "real_time_factor", "gravity_compensation", "viewer"]
+PARAMETERS = ["model", "lockstep", "real_time_factor", "gravity_compensation", "viewer"]
+ARGUMENTS = {
+    "simulator": ("true", "Start sim_com_node."),
+    "controller": ("true", "Start controller_node. Turn it off to send torques yourself."),
+    "state_publisher": ("true", "Start robot_state_publisher."),
+}
 
 
-def nodes(context):
-    given = context.launch_configurations
-    overrides = {name: typed(name, given[name]) for name in SIMULATOR_ARGUMENTS if given[name]}
-    description = ParameterValue(robot_description(), value_type=str)
-    return [
-        Node(
-            package="panda_mujoco",
-            executable="sim_com_node",
-            parameters=[CONFIG_DIR / "sim_com_node.yaml", overrides],
-            output="screen",
-            on_exit=Shutdown(reason="the simulator ended"),
-        ),
-        Node(
-            package="panda_mujoco",
-            executable="ik_node",
-            parameters=[CONFIG_DIR / "ik_node.yaml"],
-            output="screen",
-        ),
-        Node(
-            package="robot_state_publisher",
-            executable="robot_state_publisher",
-            parameters=[{"robot_description": description, "use_sim_time": True}],
-        ),
-    ]
-
-
-def typed(name, text):
-    return text if isinstance(NodeSettings.rules()[name].default, str) else yaml.safe_load(text)
+def nodes(parts):
+    parts.use_sim_time = True
+    simulator = parts.overrides(NodeSettings, PARAMETERS)
+    scene = parts.overrides(NodeSettings, ["model"])
+    controller = parts.overrides(NodeSettings, ["model", "gravity_compensation"])
+    end = Shutdown(reason="the simulator ended")
+    makers = {
+        "simulator": lambda: parts.ours("sim_com_node", simulator, on_exit=end),
+        "controller": lambda: parts.ours("controller_node", controller),
+        "ik": lambda: parts.ours("ik_node", scene),
+        "state_publisher": parts.state_publisher,
+        "rviz": parts.rviz,
+    }
+    return [make() for part, make in makers.items() if parts.wants(part)]
 
 
 def generate_launch_description():
-    rules = NodeSettings.rules()
-    arguments = [
-        DeclareLaunchArgument(name, default_value="", description=rules[name].description)
-        for name in SIMULATOR_ARGUMENTS
-    ]
-    return LaunchDescription([*arguments, OpaqueFunction(function=nodes)])
+    return describe(nodes, ARGUMENTS, NodeSettings, PARAMETERS)

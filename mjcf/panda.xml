@@ -20,9 +20,11 @@
         <joint type="slide" axis="0 1 0" range="0 0.04" armature="1" damping="1 0 7000"
                solreflimit="0.002 1" solimplimit="0.99 0.999 0.001"/>
       </default>
-      <!-- Stiff enough for 70 N on a light object; with priority, the object's softness is ignored. -->
+      <!-- Stiff enough for 70 N on a light object; with priority, the object's softness is ignored.
+           A carried object drifts at a (1/b - dt/2), for the contact's damping b = 2 / (0.002 d). The
+           impedance d = 0.58, at a depth that is never reached, raises b until little drift is left. -->
       <default class="panda_grip">
-        <geom condim="4" priority="1" solref="0.002 1" solimp="0.99 0.999 0.001"/>
+        <geom condim="4" priority="1" solref="0.002 1.7" solimp="0.995 0.58 1"/>
         <default class="panda_pad">
           <geom material="panda_dark"/>
         </default>

@@ -8,7 +8,6 @@ from panda_core.robot import ARM_JOINTS, POSITION_LOWER, POSITION_UPPER, VELOCIT
 
 MAX_POINTS = 100_000
 MAX_DURATION = 24 * 3600.0
-MAX_DELAY = 600.0
 LARGEST_JUMP = 0.01  # Radians, as MoveIt's allowed_start_tolerance.
 _SHORTEST_SEGMENT = 1e-6
 _ROUNDING = 1e-6
@@ -42,9 +41,13 @@ def accept(times: np.ndarray, points: np.ndarray, current: np.ndarray) -> Trajec
     return trajectory
 
 
+def check_length(points: int) -> None:
+    if not 1 <= points <= MAX_POINTS:
+        raise CommandError(f"a trajectory has 1 to {MAX_POINTS} points, not {points}")
+
+
 def _check_points(times: np.ndarray, points: np.ndarray) -> None:
-    if not 1 <= len(times) <= MAX_POINTS:
-        raise CommandError(f"a trajectory has 1 to {MAX_POINTS} points, not {len(times)}")
+    check_length(len(times))
     if not np.isfinite(points[:, 0]).all() or np.any(np.abs(points) > 1e9):
         raise CommandError("every value must be finite")
     if len(late := np.flatnonzero(~(np.diff(times) >= _SHORTEST_SEGMENT))):

@@ -8,7 +8,7 @@ from panda_control import checks
 from panda_control.execution import Code, Execution, Outcome, Tolerances
 from panda_control.laws import joint
 from panda_control.laws.cartesian import CartesianImpedance
-from panda_control.laws.gripper import Gripper
+from panda_control.laws.gripper import Gripper, GripperGoal
 from panda_control.motion import profiles
 from panda_control.settings import ControllerSettings
 from panda_control.trajectory import Trajectory, at_rest
@@ -17,6 +17,7 @@ from panda_core.errors import CommandError
 from panda_core.robot import TORQUE_LIMIT, TORQUE_RATE_LIMIT
 
 _LONGEST_GAP = 0.1001  # Seconds. After that the simulator has braked, and the plan is void.
+_LARGEST_DRIFT = 0.05  # Radians between a trajectory and an arm that moved during its check.
 _BLEND_TIME = 0.05  # Seconds over which the difference between two laws fades.
 
 
@@ -75,6 +76,8 @@ class Controller:
         if settings.mode != previous.mode:
             self.desired = self.actual * [[1], [1], [0]]
             self.stop(f"the mode changed to {settings.mode}")
+        if settings.mode == "released":
+            self.gripper.stop("the mode changed to released")
         if previous.mode == "released":
             self.time = -math.inf
         self._switched = True
@@ -87,6 +90,9 @@ class Controller:
     def follow(self, trajectory: Trajectory, origin: float, tolerances: Tolerances) -> Execution:
         """Follow a trajectory that `checks.accept` gave, with its time zero at `origin`."""
         self._require_control()
+        gap = np.abs(trajectory.sample(self.time - origin)[0] - self._departure()[0]).max()
+        if self.time < origin or gap > _LARGEST_DRIFT:
+            raise CommandError("the arm moved on while the trajectory was checked; send it again")
         self._replace_reference(trajectory, origin, "a newer trajectory took its place")
         self.execution = Execution(trajectory, origin, tolerances)
         return self.execution
@@ -104,8 +110,13 @@ class Controller:
             self._cartesian = CartesianImpedance(self._arm)
         self._cartesian.target = position, rotation
 
-    def _require_control(self) -> None:
-        if self.settings.mode in ("floating", "released"):
+    def grip(self, position: float, force: float) -> GripperGoal:
+        """See `Gripper.command`."""
+        self._require_control(except_in=("released",))
+        return self.gripper.command(position, force)
+
+    def _require_control(self, except_in: tuple[str, ...] = ("floating", "released")) -> None:
+        if self.settings.mode in except_in:
             raise CommandError(f"the mode is {self.settings.mode}; set it to tracking first")
         if not self.restarts or self.time == -math.inf:
             raise CommandError("no joint state has arrived yet")
@@ -127,6 +138,8 @@ class Controller:
         """Whether this state can follow from the last, with no reset or stall between."""
         if not 0 <= dt <= _LONGEST_GAP:
             return False
+        if not np.count_nonzero(dq) and np.count_nonzero(self.actual[1]):
+            return False  # Only a reset stops every joint dead.
         surprise = q - self.actual[0] - dt / 2 * (dq + self.actual[1])
         return bool(surprise @ surprise < (0.005 + 0.5 * dt) ** 2)
 

@@ -58,8 +58,9 @@ class Execution:
                 self.outcome = Outcome(Code.SUCCESSFUL)
         elif not 0 <= overtime <= self._tolerances.goal_time:
             row, joint = np.argwhere(beyond)[0]
+            kind = "path" if overtime < 0 else "goal"
             self.outcome = Outcome(
                 Code.PATH_TOLERANCE_VIOLATED if overtime < 0 else Code.GOAL_TOLERANCE_VIOLATED,
                 f"the {QUANTITIES[row]} of {ARM_JOINTS[joint]} is off by {error[row, joint]:.3g}, "
-                f"past its {'path' if overtime < 0 else 'goal'} tolerance of {allowed[row, joint]:g}",
+                f"past its {kind} tolerance of {allowed[row, joint]:g}",
             )

@@ -19,6 +19,9 @@ class ControllerSettings(Parameters):
     gravity_compensation: bool = parameter(
         False, "Leave gravity out, for a simulator that has this parameter set."
     )
+    serve_actions: bool = parameter(
+        True, "Serve the trajectory and gripper names, which on hardware belong to others."
+    )
     tracking_frequency: float = parameter(
         35.0, "Natural frequency of the tracking error, in rad/s.", limits=(5, 60), live=True
     )

@@ -7,7 +7,13 @@ import numpy as np
 # Polynomial coefficients in s ∈ [0, 1], from (q0, q0', q0'', q1, q1', q1'') at a segment's ends.
 _LINEAR = np.array([[1, 0, 0, 0, 0, 0], [-1, 0, 0, 1, 0, 0], *[[0] * 6] * 4], float)
 _CUBIC = np.array(
-    [[1, 0, 0, 0, 0, 0], [0, 1, 0, 0, 0, 0], [-3, -2, 0, 3, -1, 0], [2, 1, 0, -2, 1, 0], *[[0] * 6] * 2],
+    [
+        [1, 0, 0, 0, 0, 0],
+        [0, 1, 0, 0, 0, 0],
+        [-3, -2, 0, 3, -1, 0],
+        [2, 1, 0, -2, 1, 0],
+        *[[0] * 6] * 2,
+    ],
     float,
 )
 _QUINTIC = np.array(
@@ -52,7 +58,9 @@ class Trajectory:
         known = np.nan_to_num(points)
         position = basis @ np.concatenate([known[:-1] * scale, known[1:] * scale], axis=1)
         velocity = _DERIVATIVE @ position / lengths
-        self._coefficients = np.stack([position, velocity, _DERIVATIVE @ velocity / lengths], axis=1)
+        self._coefficients = np.stack(
+            [position, velocity, _DERIVATIVE @ velocity / lengths], axis=1
+        )
 
     def sample(self, time: float) -> np.ndarray:
         """(3, joints): position, velocity and acceleration. Do not write to it."""

@@ -12,6 +12,12 @@ from panda_core.paths import PANDA_MJCF
 from panda_core.robot import FLANGE_OFFSET, TCP_OFFSET
 
 PAYLOAD_GYRATION = 0.03  # Metres. A payload is taken to be a compact lump.
+_WRENCH_DAMPING = 1e-6 * np.eye(6)
+
+
+def wrench_from_torques(jacobian: np.ndarray, torques: np.ndarray) -> np.ndarray:
+    """The force and moment (6,) that best explain joint torques; finite at a singularity."""
+    return np.linalg.solve(jacobian @ jacobian.T + _WRENCH_DAMPING, jacobian @ torques)
 
 
 class Gravity:

@@ -1,30 +1,89 @@
-"""Drives a simulated Panda to three poses, over real ROS 2 topics and services."""
+"""A simulated Panda picks up a cube and puts it on a mark, over real ROS 2 nodes."""
 
 import argparse
+import contextlib
 import os
 import sys
+from pathlib import Path
 
+from simulation_interfaces.msg import Result
+from simulation_interfaces.srv import GetEntityState, SetEntityState
+
+from panda_control import Panda
+from panda_control.client.link import Link
 from panda_core.errors import PandaError
-from panda_core.paths import EXAMPLES_DIR
+from panda_core.ros.messages import from_vector, to_pose
+from panda_tools import placing
+from panda_tools.filming import filming
 from panda_tools.processes import Processes
 
+_SPEED = 0.5
+_EMULATED = "PANDA_MUJOCO_EMULATED" in os.environ
+_PATIENCE = 240.0 if _EMULATED else 60.0
 
-def _run(viewer: str) -> int:
-    # The wall clock gives the motion its true pace, if someone watches and the machine keeps up.
-    lockstep = viewer == "none" or "PANDA_MUJOCO_EMULATED" in os.environ
-    with Processes("demo") as processes:
-        print(f"Starting the simulator and the IK node in {processes.namespace}", flush=True)
-        if viewer == "none":
-            print("To watch in a browser, add: --viewer web", flush=True)
-        processes.start("sim_com_node", {"lockstep": lockstep, "viewer": viewer})
-        processes.start("trac_ik_py.node")
-        if viewer == "web" and sys.stdin.isatty():
-            input("Open the address that appears below, then press Enter to start.\n")
-        return processes.wait(processes.start(EXAMPLES_DIR / "reach_poses.py"))
+
+def _start_nodes(processes: Processes, viewer: str) -> None:
+    print(f"Starting the simulator and the controller in {processes.namespace}", flush=True)
+    if viewer == "none":
+        print("To watch in a browser, add: --viewer web", flush=True)
+    simulator = {
+        "model": placing.SCENE,
+        "viewer": viewer,
+        # The wall clock gives the true pace, if someone watches and the machine keeps up.
+        "lockstep": viewer == "none" or _EMULATED,
+        "control_period": 0.004 if _EMULATED else 0.001,
+    }
+    processes.start("sim_com_node", simulator)
+    processes.start("panda_control.node")
+
+
+def _run(options: argparse.Namespace) -> int:
+    with contextlib.ExitStack() as stack:
+        processes = stack.enter_context(Processes("demo"))
+        _start_nodes(processes, options.viewer)
+        link = stack.enter_context(contextlib.closing(Link(processes.namespace, _PATIENCE)))
+        cube = placing.cube_for(options.seed)
+        state = SetEntityState.Request().state
+        state.pose = to_pose(cube.position, cube.quaternion)
+        client = link.client(SetEntityState, "sim_com_node/set_entity_state")
+        while not link.spin_until(client.service_is_ready, 0.1):
+            processes.check()
+        result = link.call(SetEntityState, client.srv_name, entity=placing.CUBE, state=state).result
+        if result.result != Result.RESULT_OK:
+            raise PandaError(result.error_message)
+
+        arm = stack.enter_context(Panda(processes.namespace, _SPEED, timeout=_PATIENCE))
+        if options.viewer == "web" and sys.stdin.isatty():
+            input("Open the address above, then press Enter to start.\n")
+        if options.video:
+            stack.enter_context(filming(processes.namespace, options.video))
+        arm.wait(0.1)  # Until the controller has the arm.
+        print("Picking up the cube at x = {:.3f}, y = {:.3f}".format(*cube.position), flush=True)
+        placing.pick_and_place(arm, cube)
+
+        reply = link.call(GetEntityState, "sim_com_node/get_entity_state", entity=placing.CUBE)
+        miss = placing.miss(from_vector(reply.state.pose.position))
+        print(f"The cube is {miss * 1000:.3f} mm from the mark", flush=True)
+        return 0 if miss <= placing.TOLERANCE else 1
+
+
+def _seed(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"must be a whole number from 0, not '{text}'")
+    return int(text)
+
+
+def _video_file(text: str) -> Path:
+    path = Path(text).expanduser()
+    if path.suffix.lower() not in (".gif", ".mp4") or not path.parent.is_dir():
+        raise argparse.ArgumentTypeError("must be a .gif or .mp4 file in a folder that exists")
+    return path
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(prog="./run demo", description=__doc__)
+    parser = argparse.ArgumentParser(prog="./run demo", description=__doc__, allow_abbrev=False)
+    parser.add_argument("--seed", type=_seed, default=0, help="places and turns the cube")
+    parser.add_argument("--video", type=_video_file, metavar="FILE", help="a .gif or .mp4 to write")
     parser.add_argument(
         "--viewer",
         choices=["none", "window", "web"],
@@ -32,7 +91,7 @@ def main() -> int:
         help="default: a window if there is a display",
     )
     try:
-        return _run(parser.parse_args().viewer)
+        return _run(parser.parse_args())
     except PandaError as error:
         print(f"error: {error}", file=sys.stderr)
         return 1

@@ -6,7 +6,9 @@ from collections.abc import Callable
 import numpy as np
 
 from panda_control import checks
+from panda_control.client.arm import DEFAULT_SPEED, Arm
 from panda_control.controller import Controller
+from panda_control.errors import ExecutionError
 from panda_control.execution import Execution, Tolerances
 from panda_control.laws.gripper import GripperGoal
 from panda_control.motion.planner import Planner
@@ -63,3 +65,25 @@ class Rig:
         while not goal.done:
             self.step()
         return goal
+
+
+class RigArm(Arm):
+    """The client's calls, on a rig."""
+
+    def __init__(self, rig: Rig, speed: float = DEFAULT_SPEED) -> None:
+        super().__init__(rig.planner, speed)
+        self._rig = rig
+
+    def _positions(self) -> np.ndarray:
+        return self._rig.q
+
+    _resting_positions = _positions
+
+    def _follow(self, trajectory: Trajectory, timeout: float | None) -> None:
+        if (outcome := self._rig.follow(trajectory).outcome) and outcome.code:
+            raise ExecutionError(outcome.reason)
+
+    def _grip(self, position: float, force: float, timeout: float | None) -> float:
+        if failure := self._rig.grip(position, force).failure:
+            raise ExecutionError(failure)
+        return self.width

@@ -46,7 +46,7 @@ def regenerate(uv_options: list[str]) -> None:
         versions.write_text("".join(path.read_text() for path in RUNTIME.glob("locks/*.txt")))
         resolve([line for lines in groups.values() for line in lines], "-o", versions, *uv_options)
         omitted = list(REPLACED)
-        for group in sorted(groups, key=lambda name: name != "base"):
+        for group in sorted(groups, key=lambda name: (name != "ruckig", name != "base")):
             options = [f"--no-emit-package={name}" for name in omitted]
             lock = resolve(groups[group], "--generate-hashes", "-c", versions, *options)
             pins = "".join(
@@ -54,6 +54,9 @@ def regenerate(uv_options: list[str]) -> None:
             )
             lock_file(group).write_text(HEADER + pins)
             say(f"locked {len(set(pinned_names(pins)))} packages in runtime/locks/{group}.txt")
-            if group == "base":  # Always installed, so no other lock repeats it.
+            if group == "base":  # Always installed, so no lock that comes after it repeats it.
                 # A pin for only some Pythons may be needed on the others too.
                 omitted += pinned_names(re.sub(r"(?m)^.* ; .*$", "", pins))
+                omitted += [
+                    re.split(r"[^\w.-]", line)[0] for line in groups[group] if line[:1].isalpha()
+                ]

@@ -1,6 +1,7 @@
 """The commands of `./run`."""
 
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -14,7 +15,7 @@ from runtime.steps import ROOT, SetupError, require_system_packages, say
 USAGE = """\
 usage: ./run COMMAND
 
-  demo [ARGS]     drive a simulated Panda to poses solved by the IK service
+  demo [ARGS]     have a simulated Panda pick up a cube and place it
   ros CMD...      run any command with ROS 2 and this package on its path
   test [ARGS]     lint, types and every test; with pytest arguments, just those tests
   bench [ARGS]    the benchmarks, beside their peers
@@ -121,10 +122,11 @@ def check(command: list[str], env: dict[str, str]) -> int:
 
 def test(arguments: list[str]) -> NoReturn:
     sides = split_tests(arguments)
-    set_up(ros=True in sides, rendering=False in sides)
+    set_up(ros=True in sides, rendering=True)
+    require_system_packages({"iproute2": shutil.which("ip", path="/usr/bin:/usr/sbin:/sbin")})
+    native.add("test", "the test tools")
     results = {}
     if False in sides:
-        native.add("test", "the test tools")
         env = {**environment(ros=False, confined=True), "MUJOCO_GL": "osmesa"}
         for linter in () if arguments else LINTERS:
             results[" ".join(linter)] = check(linter, env)
@@ -141,6 +143,9 @@ def test(arguments: list[str]) -> NoReturn:
 def dispatch(words: list[str]) -> None:
     match words:
         case ["demo", *arguments]:
+            if any(word.startswith("--video") for word in arguments):
+                set_up(ros=True, rendering=True)
+                native.add("video", "the video encoder")
             dispatch(["ros", "python", "-m", "panda_tools.demo", *arguments])
         case ["ros", *command] if command:
             set_up(ros=True)

@@ -2,7 +2,10 @@
 
 import ctypes
 import os
+import platform
+import shutil
 import sys
+import sysconfig
 from pathlib import Path
 
 from runtime.side import VENV, Side, install, lock_file
@@ -11,6 +14,7 @@ from runtime.steps import ROOT, SetupError, call, remove, step
 NATIVE = Side("native", VENV)
 SYSTEM_VERSION = f"{sys.version_info.major}.{sys.version_info.minor}"
 SUPPORTED_VERSIONS = ("3.10", "3.11", "3.12", "3.13", "3.14")
+BUILDS_RUCKIG = platform.machine() != "x86_64"
 
 # A sourced ROS 2 needs the Python packages of its system, or of the environment it was built in.
 # They come last, and only while it is sourced.
@@ -22,11 +26,20 @@ BORROW_SYSTEM_PACKAGES = (
 
 def system_packages() -> dict[str, object]:
     """The Debian packages that .venv needs, each with whether it is here."""
-    return {
+    packages: dict[str, object] = {
         "python3-venv": (Path(os.__file__).parent / "ensurepip/__main__.py").exists(),
         "ca-certificates": Path("/etc/ssl/certs/ca-certificates.crt").exists()
         or not Path("/etc/debian_version").exists(),
     }
+    if BUILDS_RUCKIG:
+        packages |= compiler_packages() | {name: shutil.which(name) for name in ("cmake", "make")}
+    return packages
+
+
+def compiler_packages() -> dict[str, object]:
+    """What builds a Python extension."""
+    headers = Path(sysconfig.get_config_var("INCLUDEPY"))
+    return {"g++": shutil.which("g++"), "python3-dev": (headers / "Python.h").exists()}
 
 
 def has_library(name: str) -> bool:
@@ -61,6 +74,8 @@ def create(python: str, version: str) -> None:
 
 def set_up(python: str, version: str) -> None:
     create(python, version)
+    if BUILDS_RUCKIG:
+        add("ruckig", "what builds Ruckig, which has no wheel for this processor")
     add("base", "MuJoCo, numba and the package's other requirements")
     add("meshes", "the Panda's meshes")
     convert_meshes()

@@ -1,10 +1,10 @@
 """Installs what `./run bench` compares with. A peer that fails leaves the others to be measured."""
 
-import shutil
 import sysconfig
 import tempfile
 from pathlib import Path
 
+from runtime.native import compiler_packages
 from runtime.side import VENV, install, lock_file
 from runtime.steps import SetupError, require_system_packages, say, step
 
@@ -48,8 +48,7 @@ def _build_packages() -> dict[str, object]:
     """The Debian packages that pytracik builds against, each with whether it is here."""
     libraries = Path("/usr/lib", sysconfig.get_config_var("MULTIARCH") or "")
     return {
-        "g++": shutil.which("g++"),
-        "python3-dev": Path(sysconfig.get_path("include"), "Python.h").exists(),
+        **compiler_packages(),
         "libeigen3-dev": Path("/usr/include/eigen3").exists(),
         "liborocos-kdl-dev": Path("/usr/include/kdl").exists(),
         "libnlopt-cxx-dev": Path("/usr/include/nlopt.hpp").exists(),

@@ -6,8 +6,7 @@ import mujoco
 import numpy as np
 
 from panda_core.errors import CommandError, ModelError
-from panda_core.model import has_panda, unknown_name
-from panda_core.robot import BASE_LINK
+from panda_core.model import unknown_name
 from sim_com_node.simulator import Simulator
 
 WORLD = "world"
@@ -58,30 +57,3 @@ def set_body(simulator: Simulator, body: str, state: BodyState) -> None:
     qvel[:3] = state.linear_velocity
     qvel[3:] = _rotated(np.asarray(state.angular_velocity, float), qpos[3:], inverse=True)
     simulator.refresh()
-
-
-class Tcp:
-    """The site `tcp`, seen from the Panda's base, or from the world in another robot."""
-
-    def __init__(self, simulator: Simulator) -> None:
-        model = self._model = simulator.model
-        # Data of its own, so that looking cannot change the physics.
-        self._data = mujoco.MjData(model)
-        self._simulator = simulator
-        self._site = self._data.site("tcp")
-        self._base = self._data.body("link0" if has_panda(model) else WORLD)
-        self.frame = BASE_LINK if has_panda(model) else WORLD
-
-    @staticmethod
-    def exists(model: mujoco.MjModel) -> bool:
-        return mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_SITE, "tcp") >= 0
-
-    def pose(self) -> tuple[np.ndarray, np.ndarray]:
-        """Position and quaternion at the simulator's current state."""
-        # After a step, MuJoCo's own positions still belong to the instant before it.
-        self._data.qpos[:] = self._simulator.state.qpos
-        mujoco.mj_kinematics(self._model, self._data)
-        base = self._base.xmat.reshape(3, 3)
-        quaternion = np.empty(4)
-        mujoco.mju_mat2Quat(quaternion, (base.T @ self._site.xmat.reshape(3, 3)).ravel())
-        return (self._site.xpos - self._base.xpos) @ base, quaternion

@@ -21,6 +21,7 @@ from panda_core.ros.loop import (
 from panda_core.ros.messages import any_publisher
 from panda_core.ros.parameters import declare_parameters
 from panda_core.ros.process import run_node
+from panda_core.ros.torques import TORQUE_TOPIC, Senders
 from sim_com_node.pacing import Pacer
 from sim_com_node.playback import Mode, Playback
 from sim_com_node.services import SimulationServices
@@ -55,6 +56,7 @@ class SimComNode(Node):
             lambda text: log.error(text),
         )
         self._requests = SimulationServices(self, self._playback, self._lock, diagnostics)
+        self._senders = Senders(self)
         self._periods_at_last_look = 0
         self._last_report = time.monotonic(), 0
 
@@ -63,7 +65,7 @@ class SimComNode(Node):
         queue = any_publisher(_LOCKSTEP_QUEUE if settings.lockstep else 1)
         self.loop.create_subscription(
             Float64MultiArray,
-            "panda/joint_torques",
+            TORQUE_TOPIC,
             self._on_torques,
             queue,
             event_callbacks=WITHOUT_EVENTS,
@@ -147,6 +149,8 @@ class SimComNode(Node):
             "clamped_commands": simulator.clamped_commands,
             "held": simulator.held,
         }
+        if conflict := self._senders.conflict():
+            return Status(ERROR, conflict, values)
         if simulator.diverged:
             return Status(ERROR, "diverged: paused at the last good state until a reset", values)
         if playback.mode is not Mode.PLAYING:

@@ -1,16 +1,19 @@
 """Publishes a simulator's states. Messages are reused, and filled only while someone listens."""
 
 import numpy as np
-from geometry_msgs.msg import PoseStamped
+from geometry_msgs.msg import PoseStamped, WrenchStamped
 from rclpy.node import Node
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState
+from std_msgs.msg import Header
 
-from panda_core.ros.messages import NANOSECONDS, to_pose
-from sim_com_node.bodies import Tcp
+from panda_core.ros.messages import NANOSECONDS, to_pose, to_wrench
+from sim_com_node.instant import Instant
+from sim_com_node.scene import SceneTopic
 from sim_com_node.simulator import Simulator, State
 
 _SLOW_PERIOD_NS = 20_000_000
+_SCENE_PERIOD_NS = 40_000_000
 _DEPTH = 100
 
 
@@ -32,12 +35,15 @@ class StateTopics:
         self._joint_topic = node.create_publisher(JointState, "panda/joint_states", _DEPTH)
         self._slow_joint_topic = node.create_publisher(JointState, "joint_states", 10)
         self._clock_topic = node.create_publisher(Clock, "/clock", 10)
-        self._tcp = Tcp(simulator) if Tcp.exists(simulator.model) else None
-        if self._tcp:
-            self._tcp_pose = PoseStamped()
-            self._tcp_pose.header.stamp = self._stamp
-            self._tcp_pose.header.frame_id = self._tcp.frame
+        self._instant = instant = Instant(simulator)
+        self._scene = SceneTopic(node, simulator.model, instant, self._stamp)
+        if instant.has_tcp:
+            header = Header(stamp=self._stamp, frame_id=instant.frame)
+            self._tcp_pose, self._wrench = PoseStamped(header=header), WrenchStamped(header=header)
             self._tcp_topic = node.create_publisher(PoseStamped, "panda/tcp_pose", _DEPTH)
+            self._wrench_topic = node.create_publisher(
+                WrenchStamped, "panda/external_wrench", _DEPTH
+            )
 
     def publish(self, state: State) -> None:
         time_ns = state.time_ns
@@ -50,10 +56,16 @@ class StateTopics:
 
         if self._clock_topic.get_subscription_count():
             self._clock_topic.publish(self._clock)
-        if self._tcp and self._tcp_topic.get_subscription_count():
-            self._tcp_pose.pose = to_pose(*self._tcp.pose())
+        instant = self._instant
+        if instant.has_tcp and self._wrench_topic.get_subscription_count():
+            self._wrench.wrench = to_wrench(instant.external_wrench())
+            self._wrench_topic.publish(self._wrench)
+        if instant.has_tcp and self._tcp_topic.get_subscription_count():
+            self._tcp_pose.pose = to_pose(*instant.tcp_pose())
             self._tcp_topic.publish(self._tcp_pose)
         repeated_or_reset = time_ns <= self._last_ns
         if repeated_or_reset or time_ns // _SLOW_PERIOD_NS > self._last_ns // _SLOW_PERIOD_NS:
             self._slow_joint_topic.publish(self._joints)
+        if repeated_or_reset or time_ns // _SCENE_PERIOD_NS > self._last_ns // _SCENE_PERIOD_NS:
+            self._scene.publish(repeated_or_reset)
         self._last_ns = time_ns

@@ -79,7 +79,11 @@ class CartesianImpedance:
 
 
 def _damping(
-    velocity: np.ndarray, stiffness_times_mass: float, limit: float, kind: int, gains: ControllerSettings
+    velocity: np.ndarray,
+    stiffness_times_mass: float,
+    limit: float,
+    kind: int,
+    gains: ControllerSettings,
 ) -> float:
     excess = _EXCESS_DAMPING[kind] * (1 - _share_within(velocity, limit))
     return 2 * gains.damping_ratio * math.sqrt(stiffness_times_mass) + excess

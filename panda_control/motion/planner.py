@@ -61,10 +61,12 @@ class Planner:
 
     def to_pose(self, start: np.ndarray, pose: ArrayLike) -> Trajectory:
         """A straight line in joint space, to a near solution to which that line is clear."""
-        pose, obstacles = self._pose(start, pose), []
+        pose, obstacles = self.pose(start, pose), []
 
         def is_clear(q: np.ndarray) -> bool:
-            obstacles.append(self._checker.collision(np.r_[q, start[7:]]) or self._obstacle(start, q[None]))
+            obstacles.append(
+                self._checker.collision(np.r_[q, start[7:]]) or self._obstacle(start, q[None])
+            )
             return not obstacles[-1]
 
         for step in _NEARBY:
@@ -82,13 +84,13 @@ class Planner:
         )
 
     def line(self, start: np.ndarray, pose: ArrayLike) -> Trajectory:
-        return self._through(start, paths.line(self.tcp_pose(start), self._pose(start, pose)))
+        return self._through(start, paths.line(self.tcp_pose(start), self.pose(start, pose)))
 
     def arc(self, start: np.ndarray, via: ArrayLike, pose: ArrayLike) -> Trajectory:
-        point = self._pose(start, via)[:3, 3]
-        return self._through(start, paths.arc(self.tcp_pose(start), point, self._pose(start, pose)))
+        point = self.pose(start, via)[:3, 3]
+        return self._through(start, paths.arc(self.tcp_pose(start), point, self.pose(start, pose)))
 
-    def _pose(self, start: np.ndarray, pose: ArrayLike) -> np.ndarray:
+    def pose(self, start: np.ndarray, pose: ArrayLike) -> np.ndarray:
         """A 4x4 pose as it is, and a point (3,) with the hand's present orientation."""
         if np.size(pose) == 3:
             point, pose = _numbers(pose, (3,), "a point"), self.tcp_pose(start)
@@ -109,7 +111,7 @@ class Planner:
             if not result.success:
                 raise PlanningError(
                     f"the path meets a joint limit, a singularity or the edge of the workspace "
-                    f"after {index / len(poses):.0%} of its length; use move_to_pose, or go less far"
+                    f"after {index / len(poses):.0%} of its length; use move_to_pose or go less far"
                 )
             rows.append(result.q)
         self._require_clear(start, np.array(rows[1:]))

@@ -40,7 +40,9 @@ def along(rows: np.ndarray) -> Trajectory:
     slope = np.gradient(rows, knots, axis=0, edge_order=2)
     curvature = np.gradient(slope, knots, axis=0, edge_order=2)
     path = Trajectory(knots, np.stack([rows, slope, curvature], axis=1))
-    velocity, acceleration, jerk = (_JOINT_LIMITS / np.abs(slope).max(axis=0).clip(1e-4)).min(axis=1)
+    velocity, acceleration, jerk = (_JOINT_LIMITS / np.abs(slope).max(axis=0).clip(1e-4)).min(
+        axis=1
+    )
     # A bend takes acceleration too, so each gets a part of the limit.
     bend_speed = np.sqrt(0.5 * _JOINT_LIMITS[1] / np.abs(curvature).max(axis=0).clip(1e-4)).min()
     s = profiles.progress(min(velocity, bend_speed), 0.8 * acceleration, 0.8 * jerk)

@@ -34,6 +34,7 @@ class Diagnostics:
         self._node = node
         self._report = report
         self._counts = Counter(dict.fromkeys(counters, 0))
+        self._refusal: dict[str, str] = {}
         self._logged_at: dict[tuple[str, str], float] = {}
         self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
         node.create_timer(
@@ -55,9 +56,15 @@ class Diagnostics:
                 self._logged_at = recent | {key: now}
                 self._node.get_logger().warning(message)
 
+    def refuse(self, kind: str, reason: str) -> None:
+        """Complain, and report `last_refusal` at once: a rejected goal cannot carry its reason."""
+        self.complain(kind, reason)
+        self._refusal = {"last_refusal": reason}
+        self.publish()
+
     def publish(self) -> None:
         status = self._report()
-        values = {**status.values, **self._counts}
+        values = {**status.values, **self._counts, **self._refusal}
         entry = DiagnosticStatus(
             level=status.level,
             name=self._node.get_fully_qualified_name(),

@@ -25,8 +25,8 @@ def create_loop_node(owner: Node) -> Node:
     name = f"_{owner.get_name()}_loop"
     loop = Node(
         name,
-        namespace=owner.get_namespace(),
-        cli_args=["--ros-args", "-r", f"__node:={name}"],
+        context=owner.context,
+        cli_args=["--ros-args", "-r", f"__node:={name}", "-r", f"__ns:={owner.get_namespace()}"],
         parameter_overrides=WITHOUT_CLOCK_TOPIC,
         start_parameter_services=False,
         enable_rosout=False,

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 from builtin_interfaces.msg import Duration, Time
-from geometry_msgs.msg import Point, Pose, Quaternion, Vector3
+from geometry_msgs.msg import Point, Pose, Quaternion, Vector3, Wrench
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 
 NANOSECONDS = 1_000_000_000
@@ -24,6 +24,15 @@ def to_stamp(nanoseconds: int) -> Time:
     return Time(sec=sec, nanosec=nanosec)
 
 
+def to_seconds(time: Time | Duration) -> float:
+    return to_nanoseconds(time) / NANOSECONDS
+
+
+def to_duration(seconds: float) -> Duration:
+    sec, nanosec = divmod(round(seconds * NANOSECONDS), NANOSECONDS)
+    return Duration(sec=sec, nanosec=nanosec)
+
+
 def from_vector(vector: Vector3 | Point) -> np.ndarray:
     return np.array([vector.x, vector.y, vector.z])
 
@@ -31,6 +40,10 @@ def from_vector(vector: Vector3 | Point) -> np.ndarray:
 def to_vector(values: Iterable[float]) -> Vector3:
     x, y, z = map(float, values)
     return Vector3(x=x, y=y, z=z)
+
+
+def to_wrench(values: np.ndarray) -> Wrench:
+    return Wrench(force=to_vector(values[:3]), torque=to_vector(values[3:]))
 
 
 def from_pose(pose: Pose) -> tuple[np.ndarray, np.ndarray]:

@@ -29,7 +29,9 @@ def push(rig, force, moment=(0, 0, 0)):
 
 @pytest.mark.parametrize(("linear", "angular"), [(200, 10), (600, 30), (3000, 100)])
 def test_cartesian_stiffness_is_as_set(linear, angular):
-    rig = Rig(settings=ControllerSettings(linear_stiffness=linear, angular_stiffness=angular), delay=3)
+    rig = Rig(
+        settings=ControllerSettings(linear_stiffness=linear, angular_stiffness=angular), delay=3
+    )
     target = pose_at(0.45, 0.1, 0.4, 0.3)
     aim(rig, target)
     force, moment = np.array([6, -8, 10]), np.array([0.5, 1, -1])

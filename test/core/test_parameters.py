@@ -3,13 +3,18 @@ from dataclasses import asdict, dataclass
 import pytest
 import yaml
 
+from panda_control.settings import ControllerSettings
 from panda_core.errors import ParameterError
 from panda_core.parameters import Parameters, parameter
 from panda_core.paths import CONFIG_DIR, SHARE_DIR
 from sim_com_node.settings import NodeSettings
 from trac_ik_py.node.settings import Settings
 
-NODES = [("sim_com_node", NodeSettings, "simulator.md"), ("ik_node", Settings, "ik-service.md")]
+NODES = [
+    ("sim_com_node", NodeSettings, "simulator.md"),
+    ("ik_node", Settings, "ik-service.md"),
+    ("controller_node", ControllerSettings, "control.md"),
+]
 
 
 @dataclass(frozen=True)

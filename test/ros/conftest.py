@@ -9,6 +9,7 @@ import os
 import signal
 import subprocess
 import sys
+import textwrap
 import time
 
 import pytest
@@ -36,12 +37,10 @@ _numbers = itertools.count()
 class Process:
     """A Python program in its own process, with its output in a file."""
 
-    def __init__(self, arguments, log_path):
+    def __init__(self, command, log_path):
         self._log_path = log_path
         with log_path.open("w") as log:
-            self.popen = subprocess.Popen(
-                [sys.executable, *arguments], stdout=log, stderr=subprocess.STDOUT
-            )
+            self.popen = subprocess.Popen(command, stdout=log, stderr=subprocess.STDOUT)
         self.expected_to_run = True
 
     @property
@@ -71,21 +70,36 @@ class Graph:
         self._processes = []
         self._clients = {}
 
-    def start(self, program, *ros_arguments, **parameters):
-        """Run a module's name or a script's path, with ROS parameters."""
-        arguments = ["-m", program] if isinstance(program, str) else [str(program)]
+    def start(self, program, *ros_arguments, under=(), **parameters):
+        """Run a module's name or a script's path, with ROS parameters, `under` another command."""
+        arguments = [*under, sys.executable]
+        arguments += ["-m", program] if isinstance(program, str) else [str(program)]
         arguments += ["--ros-args", *ros_arguments]
         for rule in f"__ns:={self.namespace}", "/clock:=clock", "/diagnostics:=diagnostics":
             arguments += ["-r", rule]
         for name, value in parameters.items():
             arguments += ["-p", f"{name}:={value}"]
-        process = Process(arguments, self.folder / f"{next(_numbers)}.log")
+        return self.run(arguments)
+
+    def run(self, command):
+        process = Process(command, self.folder / f"{next(_numbers)}.log")
         self._processes.append(process)
         return process
 
-    def wait_for(self, condition):
+    def script(self, text, **options):
+        path = self.folder / f"script{next(_numbers)}.py"
+        path.write_text(textwrap.dedent(text))
+        return self.start(path, **options)
+
+    def finish(self, process):
+        """The output of a program, which must end well."""
+        self.wait_for(lambda: process.popen.poll() is not None, patience=4 * PATIENCE)
+        assert process.wait() == 0, process.log
+        return process.log
+
+    def wait_for(self, condition, patience=PATIENCE):
         """Spin until `condition()` is true, and return its value."""
-        deadline = time.monotonic() + PATIENCE
+        deadline = time.monotonic() + patience
         while not (value := condition()):
             for process in self._processes:
                 crashed = process.expected_to_run and process.popen.poll()
@@ -165,4 +179,5 @@ def _graph(ros, tmp_path_factory):
 
 
 graph = pytest.fixture(_graph, name="graph")
+other_graph = pytest.fixture(_graph, name="other_graph")
 module_graph = pytest.fixture(_graph, name="module_graph", scope="module")

@@ -1,12 +1,36 @@
+import os
 import re
 import subprocess
 import sys
 
+from arm_probe import PERIOD
 
-def test_the_demo_reaches_three_poses():
-    command = [sys.executable, "-m", "panda_tools.demo", "--viewer", "none"]
-    demo = subprocess.run(command, capture_output=True, text=True)
-    assert demo.returncode == 0, demo.stderr
-    errors = [float(error) for error in re.findall(r"error of (\S+) mm", demo.stdout)]
+from panda_core.paths import EXAMPLES_DIR
+
+DESCRIBE_GIF = """
+import sys
+from PIL import Image, ImageChops
+gif = Image.open(sys.argv[1])
+first = gif.convert("RGB")
+gif.seek(gif.n_frames - 1)
+print(gif.n_frames, ImageChops.difference(first, gif.convert("RGB")).getbbox() is not None)
+"""
+
+
+def test_the_demo_places_the_cube_and_films_it(tmp_path):
+    video = tmp_path / "demo.gif"
+    command = [sys.executable, "-m", "panda_tools.demo", "--viewer", "none", "--seed", "7"]
+    demo = subprocess.run([*command, "--video", video], capture_output=True, text=True)
+    assert demo.returncode == 0 and "Traceback" not in demo.stderr, demo.stderr
+    assert float(re.search(r"(\S+) mm from the mark", demo.stdout)[1]) < 3
+    python = os.environ.get("PANDA_MUJOCO_NATIVE_PYTHON", sys.executable)
+    frames, moved = subprocess.check_output([python, "-c", DESCRIBE_GIF, video], text=True).split()
+    assert int(frames) > 100 and moved == "True"
+
+
+def test_the_torque_example_reaches_poses_that_the_ik_service_solved(graph):
+    graph.start("sim_com_node", lockstep=True, control_period=PERIOD)
+    graph.start("trac_ik_py.node")
+    log = graph.finish(graph.start(EXAMPLES_DIR / "reach_poses.py"))
+    errors = [float(error) for error in re.findall(r"error of (\S+) mm", log)]
     assert len(errors) == 3 and max(errors) < 1
-    assert "Traceback" not in demo.stderr

@@ -84,6 +84,10 @@ def test_the_locks_hold_every_requirement_and_name_no_host():
             )
 
 
+def test_the_ros_wheels_bring_no_numpy_to_hide_the_native_one():
+    assert "numpy" not in lock.pinned_names(lock_file("ros").read_text())
+
+
 @pytest.mark.parametrize(
     ("arguments", "native", "ros"),
     [

@@ -1,0 +1,66 @@
+"""Each control law's step beside MuJoCo's inverse dynamics, and the demo's task on 100 seeds."""
+
+from collections.abc import Iterator
+from multiprocessing import Pool
+
+import mujoco
+import numpy as np
+
+from benchmarks.figures import Figure, median_seconds
+from panda_control import checks, pose_at
+from panda_control.controller import Controller
+from panda_control.execution import Tolerances
+from panda_control.laws import joint
+from panda_control.laws.cartesian import CartesianImpedance
+from panda_control.settings import ControllerSettings
+from panda_control.trajectory import at_rest
+from panda_core.dynamics import Dynamics
+from panda_core.robot import READY
+from panda_tools import placing
+
+STEPS = 500
+SEEDS = 100
+
+
+def _laws() -> Iterator[Figure]:
+    arm, gains = Dynamics(), ControllerSettings()
+    q, dq, desired = READY + 0.01, np.full(7, 0.1), at_rest(READY)
+    stiffness, spring = np.array(gains.joint_stiffness), CartesianImpedance(arm)
+    target = pose_at(0.5, 0.1, 0.3, 0.5)
+    spring.target = target[:3, 3], target[:3, :3]
+    data = mujoco.MjData(arm.model)
+    data.qpos[:7] = READY
+
+    controller = Controller()
+    state = np.r_[READY, 0.04, 0.04], np.full(9, 1e-6), np.zeros(9)
+    controller.update(0, *state)
+    slow = checks.accept(np.array([1e4]), at_rest(READY + 0.01)[None], controller.starting_point())
+    controller.follow(slow, 0, Tolerances())
+
+    steps = {
+        "tracking": lambda: joint.tracking(arm.update(q, dq), q, dq, desired, 35),
+        "joint impedance": lambda: joint.joint_impedance(
+            arm.update(q, dq), q, dq, desired, stiffness, 1
+        ),
+        "floating": lambda: joint.floating(arm.update(q, dq), q, dq),
+        "Cartesian impedance": lambda: spring.torque(arm.update(q, dq), q, dq, 0.001, gains),
+        "a whole tracking cycle": lambda: controller.update(controller.time + 0.001, *state),
+    }
+    for name, step in steps.items():
+        ours, peer = median_seconds(
+            lambda step=step: [step() for _ in range(STEPS)],
+            lambda: [mujoco.mj_inverse(arm.model, data) for _ in range(STEPS)],
+            rounds=31,
+        )
+        goal = np.inf if name.startswith("a whole") else 50
+        detail = f"{ours / peer:.1f} times mj_inverse"
+        yield Figure(f"{name}, µs", ours / STEPS * 1e6, detail, at_most=goal)
+
+
+def run() -> Iterator[Figure]:
+    yield from _laws()
+    with Pool() as pool:
+        misses = np.array(pool.map(placing.miss_without_ros, range(SEEDS)))
+    detail = f"median miss {np.median(misses) * 1e3:.3f} mm, worst {misses.max() * 1e3:.3f} mm"
+    placed = int((misses <= placing.TOLERANCE).sum())
+    yield Figure(f"cubes of {SEEDS} placed within 3 mm", placed, detail, at_least=SEEDS)

@@ -1,0 +1,71 @@
+"""Sends one goal and waits for it. However the wait ends, the goal does not outlive it."""
+
+import math
+import threading
+import time
+import uuid
+from typing import Any
+
+from action_msgs.msg import GoalInfo
+from action_msgs.srv import CancelGoal
+from rclpy.action import ActionClient
+from unique_identifier_msgs.msg import UUID
+
+from panda_control.client.link import Link
+from panda_control.errors import ExecutionError, PandaTimeoutError
+
+_CANCEL_PATIENCE = 1.5
+
+
+class Goals:
+    """The goals of one action. Setting `interrupted` ends a wait."""
+
+    def __init__(self, link: Link, action: Any, name: str, interrupted: threading.Event) -> None:
+        self._link, self._name, self._interrupted = link, name, interrupted
+        self._client = ActionClient(link.node, action, name)
+        self._cancel_service = f"{name}/_action/cancel_goal"
+        link.client(CancelGoal, self._cancel_service)  # Discovered before it is needed in a hurry.
+
+    def run(self, goal: Any, duration: float, timeout: float | None) -> tuple[int, Any]:
+        """The goal's status and result. It may take `duration` seconds of the arm's clock."""
+        link = self._link
+        deadline = time.monotonic() + (math.inf if timeout is None else timeout)
+
+        def unless_cut_short(done: bool) -> bool:
+            if self._interrupted.is_set():
+                raise ExecutionError("the motion was stopped")
+            if not done and time.monotonic() > deadline:
+                raise PandaTimeoutError(f"the motion was stopped after {timeout:g} s; allow longer")
+            return done
+
+        link.require(lambda: unless_cut_short(self._client.server_is_ready()), self._name)
+        identity = UUID(uuid=list(uuid.uuid4().bytes))
+        sent = self._client.send_goal_async(goal, goal_uuid=identity)
+        try:
+            # Not cut short: a cancel could overtake the goal, and then find nothing to cancel.
+            link.require(sent.done, self._name)
+            if accepted := sent.result().accepted:
+                ended = sent.result().get_result_async()
+                if not link.follow_clock(lambda: unless_cut_short(ended.done()), duration):
+                    raise PandaTimeoutError(
+                        f"{self._name} did not finish in {duration:.1f} s; check that its node "
+                        "runs, and that nothing is in the way"
+                    )
+        except BaseException:
+            self._cancel(identity)
+            raise
+        if not accepted:
+            raise ExecutionError(link.last_refusal())
+        return ended.result().status, ended.result().result
+
+    def _cancel(self, identity: UUID) -> None:
+        link = self._link
+        # Ctrl-C in another thread's rclpy has shut our context down: cancel from a new one.
+        if not link.context.ok():
+            link = Link(link.node.get_namespace(), link.patience)
+        client = link.client(CancelGoal, self._cancel_service)
+        link.spin_until(client.service_is_ready, link.patience if link is not self._link else 0)
+        reply = client.call_async(CancelGoal.Request(goal_info=GoalInfo(goal_id=identity)))
+        link.spin_until(reply.done, _CANCEL_PATIENCE)
+        if link is not self._link:
+            link.close()

@@ -1,0 +1,163 @@
+"""The client's place on the graph: a context of its own, which is spun only while a call waits."""
+
+import math
+import os
+import time
+import uuid
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+import rclpy
+from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.signals import SignalHandlerOptions
+from sensor_msgs.msg import JointState
+
+from panda_control.errors import NotConnectedError, PandaTimeoutError
+from panda_core.robot import ARM_JOINTS, FINGER_JOINTS
+from panda_core.ros.joint_states import JointReader
+from panda_core.ros.loop import WITHOUT_CLOCK_TOPIC, create_loop_node
+from panda_core.ros.messages import any_publisher, to_seconds
+
+_POLL_PERIOD = 0.02
+
+
+class Joints(NamedTuple):
+    time: float
+    position: np.ndarray
+    velocity: np.ndarray
+
+
+class Link:
+    """`patience` is how many seconds a node may take to appear or answer."""
+
+    def __init__(self, namespace: str, patience: float) -> None:
+        self.patience = patience
+        self.context = rclpy.Context()
+        rclpy.init(context=self.context, signal_handler_options=SignalHandlerOptions.NO)
+        # The program's own arguments apply, but not the name that they give to its node.
+        name = f"panda_client_{os.getpid()}_{uuid.uuid4().hex[:4]}"
+        rules = [f"__node:={name}", *([f"__ns:=/{namespace.strip('/')}"] if namespace else [])]
+        self.node = Node(
+            name,
+            context=self.context,
+            cli_args=["--ros-args", *(word for rule in rules for word in ("-r", rule))],
+            parameter_overrides=WITHOUT_CLOCK_TOPIC,
+            start_parameter_services=False,
+            enable_rosout=False,
+        )
+        # States are taken on demand, since all of them would keep a core busy.
+        self._state_node = create_loop_node(self.node)
+        self._state_node.create_subscription(
+            JointState, "panda/joint_states", self._on_state, any_publisher()
+        )
+        self._executor, self._state_executor = map(
+            self._executor_for, (self.node, self._state_node)
+        )
+        self._read = JointReader(ARM_JOINTS + FINGER_JOINTS)
+        self._state: JointState | None = None
+        self._clients: dict[str, Any] = {}
+
+    def _executor_for(self, node: Node) -> SingleThreadedExecutor:
+        executor = SingleThreadedExecutor(context=self.context)
+        executor.add_node(node)
+        return executor
+
+    def _on_state(self, state: JointState) -> None:
+        self._state = state
+
+    def clock(self) -> float:
+        """The time of the last state that has arrived."""
+        self._state_executor.spin_once(0)
+        return to_seconds(self._state.header.stamp) if self._state else -math.inf
+
+    def joints(self) -> Joints:
+        """A state that arrives after this call."""
+        self.clock()
+        stale = self._state
+        self.require(lambda: self._state is not stale, "panda/joint_states", self._state_executor)
+        return Joints(self.clock(), *self._read(self._state)[:2])
+
+    def spin_until(
+        self,
+        condition: Callable[[], object],
+        seconds: float,
+        executor: SingleThreadedExecutor | None = None,
+    ) -> bool:
+        deadline = time.monotonic() + seconds
+        while not condition():
+            if time.monotonic() > deadline:
+                return False
+            if not self.context.ok():
+                raise NotConnectedError("ROS has been shut down; make a new Panda")
+            (executor or self._executor).spin_once(_POLL_PERIOD)
+        return True
+
+    def require(
+        self,
+        condition: Callable[[], object],
+        name: str,
+        executor: SingleThreadedExecutor | None = None,
+    ) -> None:
+        if not self.spin_until(condition, self.patience, executor):
+            raise NotConnectedError(
+                f"no answer from {name} in the namespace {self.node.get_namespace()} within "
+                f"{self.patience:g} s. Start sim.launch.py or hardware.launch.py, with the same "
+                "namespace and ROS_DOMAIN_ID"
+            )
+
+    def follow_clock(self, condition: Callable[[], object], seconds: float) -> bool:
+        """Wait for up to `seconds` of the arm's own clock, however fast or slow that runs."""
+        last, changed_at, elapsed = self.clock(), time.monotonic(), 0.0
+        while elapsed < seconds:
+            if self.spin_until(condition, _POLL_PERIOD):
+                return True
+            if (now := self.clock()) != last:
+                elapsed += max(now - last, 0)
+                last, changed_at = now, time.monotonic()
+            elif time.monotonic() - changed_at > self.patience:
+                raise PandaTimeoutError(
+                    f"the arm's clock has stood still for {self.patience:g} s; check that the "
+                    "simulation is not paused, and that its nodes run"
+                )
+        return False
+
+    def client(self, service: Any, name: str) -> Any:
+        if name not in self._clients:
+            self._clients[name] = self.node.create_client(service, name)
+        return self._clients[name]
+
+    def call(self, service: Any, name: str, **fields: object) -> Any:
+        client = self.client(service, name)
+        self.require(client.service_is_ready, name)
+        reply = client.call_async(service.Request(**fields))
+        self.require(reply.done, name)
+        return reply.result()
+
+    def last_refusal(self) -> str:
+        """Why the controller or the bridge last said no, from their next diagnostics."""
+        namespace = self.node.get_namespace().rstrip("/")
+        reasons: list[str] = []
+
+        def keep(array: DiagnosticArray) -> None:
+            for status in array.status:
+                if status.name in (f"{namespace}/controller_node", f"{namespace}/bridge_node"):
+                    reasons.extend(v.value for v in status.values if v.key == "last_refusal")
+
+        topics = {self.node.resolve_topic_name(name) for name in ("/diagnostics", "diagnostics")}
+        listeners = [self.node.create_subscription(DiagnosticArray, t, keep, 10) for t in topics]
+        self.spin_until(lambda: reasons, self.patience / 4)
+        for listener in listeners:
+            self.node.destroy_subscription(listener)
+        return reasons[0] if reasons else "see the log of the controller or the bridge"
+
+    def close(self) -> None:
+        for executor in self._executor, self._state_executor:
+            executor.shutdown()
+        for waitable in list(self.node.waitables):
+            waitable.destroy()
+        self._state_node.destroy_node()
+        self.node.destroy_node()
+        self.context.try_shutdown()

@@ -1,0 +1,216 @@
+"""`Panda`: the simulated or the real arm, whichever is on the graph."""
+
+import atexit
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+from action_msgs.msg import GoalStatus
+from control_msgs.action import FollowJointTrajectory, GripperCommand
+from control_msgs.msg import JointTolerance
+from geometry_msgs.msg import PoseStamped
+from numpy.typing import ArrayLike
+from rcl_interfaces.srv import GetParameters, SetParametersAtomically
+from rclpy.parameter import Parameter
+
+from panda_control.client.arm import DEFAULT_SPEED, Arm, Plan
+from panda_control.client.goals import Goals
+from panda_control.client.interrupts import deferred_signals
+from panda_control.client.link import Link
+from panda_control.errors import ExecutionError, NotConnectedError
+from panda_control.motion.planner import Planner
+from panda_control.poses import quaternion_of
+from panda_control.ros.trajectories import GRIPPER_ACTION, TRAJECTORY_ACTION, to_message
+from panda_control.settings import ControllerSettings
+from panda_control.trajectory import Trajectory
+from panda_core.errors import ModelError, ParameterError
+from panda_core.robot import ARM_JOINTS, BASE_LINK
+from panda_core.ros.messages import to_duration, to_pose
+
+_AT_REST = 0.02  # Rad/s.
+_SETTLING_TIME = 3.0
+_GRIP_TIME = 10.0
+# Radians. Wide enough for a soft arm with a load, and narrow enough to give up at an obstacle.
+_PATH_TOLERANCE, _GOAL_TOLERANCE = 0.15, 0.05
+
+
+class Panda(Arm):
+    """Connects to the arm. Ctrl-C during a call stops the motion, and then acts as usual.
+
+    Args:
+        namespace: The arm's. By default the program's own, from `--ros-args`.
+        speed: The share of full speed for moves that name none.
+        scene: The MJCF whose fixed bodies are obstacles. By default the simulator's or bridge's.
+        payload_mass: What the hand will carry, in kg, so that moves keep to the torque limits.
+        timeout: Seconds for which a node may fail to appear or to answer.
+    """
+
+    def __init__(
+        self,
+        namespace: str = "",
+        speed: float = DEFAULT_SPEED,
+        scene: str | Path | None = None,
+        payload_mass: float = 0.0,
+        timeout: float = 20.0,
+    ) -> None:
+        self._link = link = Link(namespace, timeout)
+        self._busy, self._interrupted = threading.RLock(), threading.Event()
+        self._closed = False
+        atexit.register(self.close)
+        self._targets = link.node.create_publisher(PoseStamped, "panda/target_pose", 1)
+        self._target_is_set = False
+        self._moves = Goals(link, FollowJointTrajectory, TRAJECTORY_ACTION, self._interrupted)
+        self._grips = Goals(link, GripperCommand, GRIPPER_ACTION, self._interrupted)
+        try:
+            link.joints()
+            super().__init__(self._planner_for(scene, payload_mass), speed)
+        except BaseException:
+            self.close()
+            raise
+
+    def __enter__(self) -> "Panda":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Stop any motion of this client's and leave the graph. What is held stays held."""
+        self._interrupted.set()
+        with self._busy:
+            if not self._closed:
+                if self._link.context.ok():
+                    self.stop()
+                self._closed = True
+                atexit.unregister(self.close)
+                self._link.close()
+
+    def stop(self) -> None:
+        """Stop the call that another thread is in, or the way to a target. From any thread."""
+        self._interrupted.set()
+        with self._turn():
+            if self._target_is_set:
+                self.set_target(self.pose)
+                self._target_is_set = False
+                self._link.spin_until(lambda: False, 0.1)  # Let it leave before the process ends.
+
+    def wait(self, seconds: float) -> None:
+        """Let time pass on the arm's clock."""
+        with self._turn():
+            if self._link.follow_clock(self._interrupted.is_set, seconds):
+                raise ExecutionError("the wait was stopped")
+
+    def set_mode(self, mode: str) -> None:
+        """`tracking`, `joint_impedance`, `floating` or `released`."""
+        self.set_gains(mode=mode)
+
+    def set_gains(self, **gains: float | str | Sequence[float]) -> None:
+        """Change live parameters of `controller_node`, all or none."""
+        rules = {name: rule for name, rule in ControllerSettings.rules().items() if rule.live}
+        if unknown := gains.keys() - rules.keys():
+            raise ParameterError(f"there is no {min(unknown)}; choose from {', '.join(rules)}")
+        parameters = [
+            Parameter(name, value=rules[name].checked(name, value)).to_parameter_msg()
+            for name, value in gains.items()
+        ]
+        with self._turn():
+            service = "controller_node/set_parameters_atomically"
+            result = self._link.call(SetParametersAtomically, service, parameters=parameters).result
+            if not result.successful:
+                raise ParameterError(result.reason)
+            self._target_is_set &= "mode" not in gains
+
+    def set_target(self, pose: ArrayLike) -> None:
+        """Pull the TCP towards a pose by Cartesian impedance, and return at once.
+
+        The way there is not checked for collisions.
+        """
+        with self._turn():
+            pose = self._planner.pose(self._positions(), pose)
+            if not self._target_is_set:
+                if (mode := self._parameter("controller_node", "mode")) in ("floating", "released"):
+                    raise ExecutionError(f"the mode is {mode}; set it to tracking first")
+                self._link.require(self._targets.get_subscription_count, "controller_node")
+            message = PoseStamped(pose=to_pose(pose[:3, 3], quaternion_of(pose[:3, :3])))
+            message.header.frame_id = BASE_LINK
+            self._targets.publish(message)
+            self._target_is_set = True
+
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        """One call at a time."""
+        with self._busy:
+            if self._closed:
+                raise NotConnectedError("this Panda is closed; make a new one")
+            self._interrupted.clear()
+            yield
+
+    def _parameter(self, node: str, name: str) -> str:
+        reply = self._link.call(GetParameters, f"{node}/get_parameters", names=[name])
+        return reply.values[0].string_value
+
+    def _planner_for(self, scene: str | Path | None, payload_mass: float) -> Planner:
+        if scene is not None:
+            return Planner(scene, payload_mass)
+        nodes = "bridge_node", "sim_com_node"
+        clients = {n: self._link.client(GetParameters, f"{n}/get_parameters") for n in nodes}
+
+        def present() -> list[str]:
+            return [node for node, client in clients.items() if client.service_is_ready()]
+
+        self._link.require(present, " or ".join(nodes))
+        try:
+            return Planner(self._parameter(present()[0], "model"), payload_mass)
+        except ModelError as error:
+            raise ModelError(f"{error}. Give this machine's copy: Panda(scene=...)") from None
+
+    def _move(self, plan: Plan, speed: float | None, timeout: float | None) -> None:
+        with self._turn():
+            super()._move(plan, speed, timeout)
+
+    def _positions(self) -> np.ndarray:
+        with self._turn():
+            return self._link.joints().position
+
+    def _resting_positions(self) -> np.ndarray:
+        link, recent = self._link, []
+
+        def at_rest() -> bool:
+            recent.append(link.joints())
+            return len(recent) > 1 and all(
+                abs(j.velocity[:7]).max() < _AT_REST for j in recent[-2:]
+            )
+
+        if not link.follow_clock(at_rest, _SETTLING_TIME):
+            raise ExecutionError("the arm is still moving; wait for it, or stop what moves it")
+        return recent[-1].position
+
+    def _follow(self, trajectory: Trajectory, timeout: float | None) -> None:
+        goal = FollowJointTrajectory.Goal(
+            trajectory=to_message(trajectory),
+            path_tolerance=[JointTolerance(name=j, position=_PATH_TOLERANCE) for j in ARM_JOINTS],
+            goal_tolerance=[JointTolerance(name=j, position=_GOAL_TOLERANCE) for j in ARM_JOINTS],
+            goal_time_tolerance=to_duration(_SETTLING_TIME),
+        )
+        self._target_is_set = False
+        with deferred_signals(self._interrupted):
+            status, result = self._moves.run(goal, trajectory.end + 2 * _SETTLING_TIME, timeout)
+        if status != GoalStatus.STATUS_SUCCEEDED:
+            raise ExecutionError(
+                f"the move ended early: {result.error_string}. Check what is in the way, "
+                "and plan it again"
+            )
+
+    def _grip(self, position: float, force: float, timeout: float | None) -> float:
+        goal = GripperCommand.Goal()
+        goal.command.position, goal.command.max_effort = position, force
+        with self._turn(), deferred_signals(self._interrupted):
+            status, result = self._grips.run(goal, _GRIP_TIME, timeout)
+        if status != GoalStatus.STATUS_SUCCEEDED:
+            raise ExecutionError(
+                f"the gripper gave up at a gap of {result.position:.3f} m; check what is in the "
+                "way, and the log of the controller or the driver"
+            )
+        return result.position

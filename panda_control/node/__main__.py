@@ -1,0 +1,3 @@
+from panda_control.node.node import main
+
+main()

@@ -1,0 +1,1 @@
+"""What the controller node, the client and the bridge share on ROS."""

@@ -1,0 +1,99 @@
+"""Trajectories and their tolerances, from and to messages."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from control_msgs.action import FollowJointTrajectory
+from control_msgs.msg import JointTolerance
+from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
+
+from panda_control import checks
+from panda_control.execution import QUANTITIES, Tolerances
+from panda_control.trajectory import Trajectory
+from panda_core.errors import CommandError
+from panda_core.robot import ARM_JOINTS
+from panda_core.ros.messages import to_duration, to_seconds
+
+TRAJECTORY_ACTION = "panda_arm_controller/follow_joint_trajectory"
+TRAJECTORY_TOPIC = "panda_arm_controller/joint_trajectory"
+GRIPPER_ACTION = "panda_gripper/gripper_action"
+MAX_DELAY = 600.0
+_FIELDS = "positions", "velocities", "accelerations"
+
+
+def accept(message: JointTrajectory, now: float, current: np.ndarray) -> Trajectory:
+    """The checked trajectory, with its time zero at `now`. See `checks.accept`."""
+    if sorted(message.joint_names) != list(ARM_JOINTS):
+        raise CommandError(
+            f"joint_names must be {ARM_JOINTS[0]} to {ARM_JOINTS[-1]}, each once and in any "
+            f"order, not {list(message.joint_names[:12])}"
+        )
+    checks.check_length(len(message.points))
+    stamp = to_seconds(message.header.stamp)
+    delay = stamp - now if stamp else 0.0
+    if delay > MAX_DELAY:
+        raise CommandError(
+            f"its stamp lies {delay:.0f} s ahead, and the limit is {MAX_DELAY:g} s; leave the "
+            "stamp at zero, or set use_sim_time if the arm is simulated"
+        )
+    points = np.array([_read_point(index, point) for index, point in enumerate(message.points)])
+    order = [message.joint_names.index(name) for name in ARM_JOINTS]
+    times = np.array([to_seconds(point.time_from_start) for point in message.points])
+    return checks.accept(times + delay, points[:, :, order], current)
+
+
+def _read_point(index: int, point: JointTrajectoryPoint) -> np.ndarray:
+    if len(point.effort):
+        raise CommandError(f"point {index} has efforts; send torques on panda/joint_torques")
+    rows = np.full((3, 7), np.nan)
+    for row, field in zip(rows, _FIELDS, strict=True):
+        values = getattr(point, field)
+        if len(values) == 7:
+            row[:] = values
+            if not np.isfinite(row).all():
+                raise CommandError(f"the {field} of point {index} must be finite")
+        elif len(values) or field == "positions":
+            raise CommandError(f"point {index} has {len(values)} {field}, and needs 7")
+    return rows
+
+
+def tolerances_of(goal: FollowJointTrajectory.Goal) -> Tolerances:
+    """Zero keeps a default, and -1 removes it."""
+    # Early Humble releases of control_msgs lack these fields.
+    multi_dof = getattr(goal, "multi_dof_trajectory", None)
+    components = [getattr(goal, f"component_{kind}_tolerance", ()) for kind in ("path", "goal")]
+    if (multi_dof and multi_dof.points) or any(components):
+        raise CommandError("the arm has no multi-DOF joints; leave those fields empty")
+    tolerances = Tolerances()
+    _override(tolerances.path, goal.path_tolerance)
+    _override(tolerances.goal, goal.goal_tolerance)
+    if (seconds := to_seconds(goal.goal_time_tolerance)) > 0:
+        tolerances.goal_time = seconds
+    elif seconds not in (0, -1):
+        raise CommandError(f"goal_time_tolerance must be positive, 0 or -1, not {seconds:g}")
+    return tolerances
+
+
+def _override(limits: np.ndarray, given: Sequence[JointTolerance]) -> None:
+    for tolerance in given:
+        if tolerance.name not in ARM_JOINTS:
+            raise CommandError(f"a tolerance names '{tolerance.name[:80]}', which is no arm joint")
+        for row, quantity in zip(limits, QUANTITIES, strict=True):
+            value = getattr(tolerance, quantity)
+            if not (value >= 0 or value == -1):
+                raise CommandError(f"a tolerance must be positive, 0 or -1, not {value:g}")
+            if value:
+                row[ARM_JOINTS.index(tolerance.name)] = np.inf if value == -1 else value
+
+
+def to_point(sample: np.ndarray, time: float) -> JointTrajectoryPoint:
+    """Of a (3, 7) sample. A row of NaN is left out."""
+    rows = zip(_FIELDS, sample, strict=True)
+    given = {field: row.tolist() for field, row in rows if not np.isnan(row[0])}
+    return JointTrajectoryPoint(time_from_start=to_duration(time), **given)
+
+
+def to_message(trajectory: Trajectory, joints: Sequence[str] = ARM_JOINTS) -> JointTrajectory:
+    """To be started on arrival."""
+    points = map(to_point, trajectory.points, trajectory.times.tolist())
+    return JointTrajectory(joint_names=list(joints), points=list(points))

@@ -1,0 +1,51 @@
+"""Notes where the demo's arm and cube go, and has a video made of it afterwards."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sensor_msgs.msg import JointState
+from visualization_msgs.msg import MarkerArray
+
+from panda_core.errors import PandaError
+from panda_core.ros.messages import from_pose, to_nanoseconds
+from panda_tools import placing
+from panda_tools.listening import listening
+
+_FRAMES_PER_SECOND = 25  # That of panda/scene.
+
+
+@contextmanager
+def filming(namespace: str, video: Path) -> Iterator[None]:
+    arm: dict[int, Any] = {}
+    cube: dict[int, Any] = {}
+
+    def keep(topic: str, message: Any) -> None:
+        if topic == "joint_states":
+            arm[to_nanoseconds(message.header.stamp)] = message.position
+            return
+        for marker in message.markers:
+            if marker.ns == placing.CUBE:
+                cube[to_nanoseconds(marker.header.stamp)] = np.r_[from_pose(marker.pose)]
+
+    with listening(namespace, {"joint_states": JointState, "panda/scene": MarkerArray}, keep):
+        yield
+    print(f"Drawing {video}", flush=True)
+    with tempfile.NamedTemporaryFile(suffix=".npy") as poses:
+        np.save(
+            poses.name, [[*arm[time], *cube[time]] for time in sorted(arm.keys() & cube.keys())]
+        )
+        # Where ROS runs emulated, a native Python draws.
+        python = os.environ.get("PANDA_MUJOCO_NATIVE_PYTHON", sys.executable)
+        arguments = placing.SCENE, poses.name, str(video), str(_FRAMES_PER_SECOND)
+        env = dict(os.environ)
+        if env.get("MUJOCO_GL", "disable") == "disable":
+            env["MUJOCO_GL"] = "osmesa"
+        if subprocess.run([python, "-m", "panda_core.video", *arguments], env=env).returncode:
+            raise PandaError(f"{video} could not be drawn")

@@ -1,0 +1,36 @@
+"""Takes in a namespace's topics in the background, while the program does something else."""
+
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager
+from functools import partial
+
+from panda_control.client.link import Link
+
+_QUEUE = 20_000
+_PATIENCE = 240.0
+_QUIET_TIME = 0.2
+
+
+@contextmanager
+def listening(
+    namespace: str,
+    topics: Mapping[str, type],
+    keep: Callable[[str, object], None],
+    raw: bool = False,
+) -> Iterator[None]:
+    """Calls `keep(topic, message)` from a thread. It starts once every topic has a publisher."""
+    with closing(Link(namespace, _PATIENCE)) as link:
+        node, done = link.node, threading.Event()
+        for topic, kind in topics.items():
+            node.create_subscription(kind, topic, partial(keep, topic), _QUEUE, raw=raw)
+        for topic in topics:
+            link.require(partial(node.count_publishers, node.resolve_topic_name(topic)), topic)
+        thread = threading.Thread(target=link.spin_until, args=(done.is_set, float("inf")))
+        thread.start()
+        try:
+            yield
+            done.wait(_QUIET_TIME)
+        finally:
+            done.set()
+            thread.join()

@@ -1,0 +1,50 @@
+"""The demo's task: a cube, somewhere on the table, goes to the mark."""
+
+import math
+
+import numpy as np
+
+from panda_control import pose_at
+from panda_control.client.arm import DEFAULT_SPEED, Arm
+from panda_tools.rig import Rig, RigArm
+from sim_com_node.bodies import BodyState, get_body, set_body
+
+SCENE = "pick_and_place.xml"
+CUBE = "cube"
+MARK = np.array([0.5, 0.2, 0.22])  # Where the cube's centre should end.
+TOLERANCE = 0.003
+_LIFT = 0.1
+
+
+def cube_for(seed: int) -> BodyState:
+    """At rest on the table, placed and turned by the seed."""
+    x, y, yaw = np.random.default_rng(seed).uniform((0.38, -0.3, -math.pi), (0.65, 0.05, math.pi))
+    quaternion = np.array([math.cos(yaw / 2), 0, 0, math.sin(yaw / 2)])
+    return BodyState(np.array([x, y, MARK[2]]), quaternion, np.zeros(3), np.zeros(3))
+
+
+def pick_and_place(arm: Arm, cube: BodyState) -> None:
+    x, y, z = cube.position
+    # A cube looks the same every quarter turn, so the hand takes the nearest.
+    yaw = math.remainder(2 * math.atan2(cube.quaternion[3], cube.quaternion[0]), math.pi / 2)
+    above_mark = pose_at(MARK[0], MARK[1], MARK[2] + _LIFT)
+    arm.move_to_pose(pose_at(x, y, z + _LIFT, yaw))
+    arm.move_linear(pose_at(x, y, z, yaw))
+    arm.grasp(force=40)
+    arm.move_linear(pose_at(x, y, z + _LIFT, yaw))
+    arm.move_to_pose(above_mark)
+    arm.move_linear(pose_at(*MARK))
+    arm.open()
+    arm.move_linear(above_mark)
+
+
+def miss(position: np.ndarray) -> float:
+    """How far the cube is from the mark, in metres."""
+    return float(np.linalg.norm(position - MARK))
+
+
+def miss_without_ros(seed: int, speed: float = DEFAULT_SPEED) -> float:
+    rig, cube = Rig(SCENE), cube_for(seed)
+    set_body(rig.simulator, CUBE, cube)
+    pick_and_place(RigArm(rig, speed), cube)
+    return miss(get_body(rig.simulator, CUBE).position)

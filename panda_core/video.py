@@ -55,7 +55,7 @@ def main() -> None:
     scene, poses, video, rate = sys.argv[1:]
     spec = load_spec(scene)
     add_visual_meshes(spec)
-    spec.visual.quality.shadowsize = 2048  # Software rendering spends its time here.
+    spec.visual.quality.shadowsize = 0  # Shadows would more than double the time without a GPU.
     write_video(Path(video), render(spec.compile(), np.load(poses), "overview"), int(rate))
 
 

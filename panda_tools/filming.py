@@ -18,6 +18,7 @@ from panda_core.ros.messages import from_pose, to_nanoseconds
 from panda_tools import placing
 from panda_tools.listening import listening
 
+_STILL = 1e-5
 _FRAMES_PER_SECOND = 25  # That of panda/scene.
 
 
@@ -37,10 +38,11 @@ def filming(namespace: str, video: Path) -> Iterator[None]:
     with listening(namespace, {"joint_states": JointState, "panda/scene": MarkerArray}, keep):
         yield
     print(f"Drawing {video}", flush=True)
+    rows = np.array([[*arm[time], *cube[time]] for time in sorted(arm.keys() & cube.keys())])
+    # In lock-step, a long time passes while the client plans.
+    moving = np.r_[True, np.abs(np.diff(rows, axis=0)).max(axis=1) > _STILL]
     with tempfile.NamedTemporaryFile(suffix=".npy") as poses:
-        np.save(
-            poses.name, [[*arm[time], *cube[time]] for time in sorted(arm.keys() & cube.keys())]
-        )
+        np.save(poses.name, rows[moving])
         # Where ROS runs emulated, a native Python draws.
         python = os.environ.get("PANDA_MUJOCO_NATIVE_PYTHON", sys.executable)
         arguments = placing.SCENE, poses.name, str(video), str(_FRAMES_PER_SECOND)

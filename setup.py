@@ -5,9 +5,24 @@ from glob import glob
 from setuptools import find_packages, setup
 
 NAME = "panda_mujoco"
-PACKAGES = ["panda_core", "trac_ik_py", "sim_com_node", "panda_control", "panda_tools"]
+PACKAGES = [
+    "panda_core",
+    "trac_ik_py",
+    "sim_com_node",
+    "panda_control",
+    "panda_bridge",
+    "panda_tools",
+]
 SHARED_FOLDERS = ["config", "examples", "launch", "mjcf", "urdf"]
-COMMANDS = ["sim_com_node", "ik_node", "controller_node", "trac-ik"]
+COMMANDS = [
+    "sim_com_node",
+    "ik_node",
+    "controller_node",
+    "bridge_node",
+    "bridge_guard",
+    "mock_driver",
+    "trac-ik",
+]
 
 setup(
     name=NAME,

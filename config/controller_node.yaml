@@ -4,7 +4,9 @@
     mode: tracking
     model: panda.xml
     gravity_compensation: false
-    serve_actions: true
+    on_hardware: false
+    payload_mass: 0.0
+    payload_center: [0.0, 0.0, 0.1034]
     tracking_frequency: 35.0
     joint_stiffness: [80.0, 80.0, 80.0, 80.0, 30.0, 20.0, 10.0]
     linear_stiffness: 600.0

@@ -5,6 +5,7 @@ from math import cos, sin, tau
 from panda_control import Panda
 
 with Panda() as arm:
+    arm.enable_torque()  # Only a real arm needs this.
     arm.set_gains(linear_stiffness=800, angular_stiffness=30)
     x, y, z = arm.pose[:3, 3]
     for step in range(1, 21):

@@ -3,6 +3,7 @@
 from panda_control import Panda
 
 with Panda() as arm:
+    arm.enable_torque()  # Only a real arm needs this.
     arm.set_mode("floating")
     try:
         arm.wait(2)

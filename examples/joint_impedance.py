@@ -3,6 +3,7 @@
 from panda_control import Panda
 
 with Panda() as arm:
+    arm.enable_torque()  # Only a real arm needs this.
     arm.set_gains(mode="joint_impedance", joint_stiffness=[60, 60, 60, 60, 20, 15, 10])
     goal = arm.q
     goal[0] += 0.3

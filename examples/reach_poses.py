@@ -1,6 +1,6 @@
 """A torque controller to copy: ask the IK service for joint angles, and drive the arm there.
 
-With the simulator and the IK node running:  python reach_poses.py
+With the simulator, or the bridge, and the IK node running:  python reach_poses.py
 """
 
 import sys
@@ -14,6 +14,7 @@ from rclpy.node import Node
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray, MultiArrayDimension
+from std_srvs.srv import SetBool
 
 from panda_core.paths import PANDA_MJCF
 from panda_core.robot import ARM_JOINTS, BASE_LINK
@@ -23,6 +24,7 @@ DOWN = Quaternion(x=1.0, y=0.0, z=0.0, w=0.0)
 MOVE_TIME, SETTLE_TIME = 1.5, 0.2  # Seconds.
 STIFFNESS, DAMPING = 400.0, 40.0  # 1/s² and 1/s: critically damped at 20 rad/s.
 TOLERANCE = 0.001  # Metres.
+REAL_ARM_TOLERANCE = 0.005
 
 
 class ReachPoses(Node):
@@ -33,6 +35,7 @@ class ReachPoses(Node):
         self.data = mujoco.MjData(self.model)
         self.time = self.start_time = None
         self.ik = self.create_client(GetPositionIK, "panda/compute_ik")
+        self.switch = self.create_client(SetBool, "panda/enable_torque")  # Only a real arm has it.
         self.torques = self.create_publisher(Float64MultiArray, "panda/joint_torques", 1)
         self.create_subscription(
             JointState, "panda/joint_states", self.on_state, qos_profile_sensor_data
@@ -63,6 +66,12 @@ class ReachPoses(Node):
         command.layout.dim = [MultiArrayDimension(label=f"{stamp.sec}.{stamp.nanosec:09d}")]
         self.torques.publish(command)
 
+    def enable_torque(self, enabled: bool) -> None:
+        call = self.switch.call_async(SetBool.Request(data=enabled))
+        self.spin_until(call.done)
+        if not call.result().success:
+            sys.exit(call.result().message)
+
     def solve(self, target: tuple[float, float, float]) -> np.ndarray:
         request = GetPositionIK.Request()
         request.ik_request.group_name = "panda_manipulator"  # From the base to the TCP.
@@ -79,9 +88,9 @@ class ReachPoses(Node):
         joints = reply.solution.joint_state
         return np.take(joints.position, [joints.name.index(name) for name in ARM_JOINTS])
 
-    def move(self, goal: np.ndarray) -> None:
+    def move(self, goal: np.ndarray, seconds: float = MOVE_TIME) -> None:
         self.start, self.goal, self.start_time = self.goal, goal, self.time
-        self.spin_until(lambda: self.time > self.start_time + MOVE_TIME + SETTLE_TIME)
+        self.spin_until(lambda: self.time > self.start_time + seconds + SETTLE_TIME)
 
     def tcp_position(self) -> tuple[float, float, float]:
         poses: list[PoseStamped] = []
@@ -102,12 +111,18 @@ def main() -> int:
     rclpy.get_global_executor().add_node(node)
     node.ik.wait_for_service()
     node.spin_until(lambda: node.time is not None)
+    node.move(node.goal, seconds=0)  # Hold the pose for a moment.
+    if is_real := node.switch.service_is_ready():
+        node.model.dof_damping[:] = 0  # A real arm makes up for its own friction.
+        node.enable_torque(True)
     errors = []
     for target in TARGETS:
         node.move(node.solve(target))
         errors.append(np.linalg.norm(np.subtract(node.tcp_position(), target)))
         print(f"reached {target} with an error of {errors[-1] * 1000:.3f} mm", flush=True)
-    return 0 if max(errors) <= TOLERANCE else 1
+    if is_real:
+        node.enable_torque(False)
+    return 0 if max(errors) <= (REAL_ARM_TOLERANCE if is_real else TOLERANCE) else 1
 
 
 if __name__ == "__main__":

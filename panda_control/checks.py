@@ -9,6 +9,7 @@ from panda_core.robot import ARM_JOINTS, POSITION_LOWER, POSITION_UPPER, VELOCIT
 MAX_POINTS = 100_000
 MAX_DURATION = 24 * 3600.0
 LARGEST_JUMP = 0.01  # Radians, as MoveIt's allowed_start_tolerance.
+_LARGEST_DRIFT = 0.05
 _SHORTEST_SEGMENT = 1e-6
 _ROUNDING = 1e-6
 _FRACTIONS = np.linspace(0, 1, 65)
@@ -39,6 +40,12 @@ def accept(times: np.ndarray, points: np.ndarray, current: np.ndarray) -> Trajec
     for fraction in _FRACTIONS:
         _check_limits(*trajectory.in_each_segment(fraction), *limits)
     return trajectory
+
+
+def require_near(trajectory: Trajectory, elapsed: float, q: np.ndarray) -> None:
+    """Raise if the arm has left a trajectory behind in the time that its check took."""
+    if elapsed < 0 or np.abs(trajectory.sample(elapsed)[0] - q).max() > _LARGEST_DRIFT:
+        raise CommandError("the arm moved on while the trajectory was checked; send it again")
 
 
 def check_length(points: int) -> None:

@@ -17,7 +17,6 @@ from panda_core.errors import CommandError
 from panda_core.robot import TORQUE_LIMIT, TORQUE_RATE_LIMIT
 
 _LONGEST_GAP = 0.1001  # Seconds. After that the simulator has braked, and the plan is void.
-_LARGEST_DRIFT = 0.05  # Radians between a trajectory and an arm that moved during its check.
 _BLEND_TIME = 0.05  # Seconds over which the difference between two laws fades.
 
 
@@ -25,9 +24,12 @@ class Controller:
     """It starts by holding the pose of its first state, and does so again after a reset."""
 
     def __init__(self, settings: ControllerSettings | None = None) -> None:
-        self.settings = settings or ControllerSettings()
-        self._arm = Dynamics(self.settings.model)
+        self.settings = settings = settings or ControllerSettings()
+        self._arm = Dynamics(settings.model, settings.payload_mass, settings.payload_center)
         model = self._arm.model
+        if settings.on_hardware:
+            model.dof_damping[:] = 0  # The robot makes up for its own friction.
+        self.enabled = not settings.on_hardware
         self._finger_mass = 2 * float(model.dof_M0[model.joint("finger_joint1").dofadr[0]])
         self._joint_stiffness = np.array(self.settings.joint_stiffness)
         self.time = -math.inf
@@ -48,8 +50,11 @@ class Controller:
         """The command (8,) for a state of the nine joints. A repeated state gets the same one."""
         dt, q, dq = time - self.time, position[:7], velocity[:7]
         self._arm.update(q, dq)
+        if not self.enabled:
+            return self._stand_by()
         if not self._continues(dt, q, dq):
-            self._restart(time, position, velocity, effort)
+            # A real arm reports what its sensors feel, not what its last controller sent.
+            self._restart(time, position, velocity, effort * (not self.settings.on_hardware))
             dt = 0.0
         elif not dt:
             return self._command
@@ -59,13 +64,21 @@ class Controller:
         self.desired = self._reference.sample(time - self._origin)
         if self.execution:
             self._judge(self.execution)
-        command = np.empty(8)
+        command = np.zeros(8)
         command[:7] = self._limited(self._blended(self._torque(q, dq, dt), dt), dt)
-        command[7] = self.gripper.force(float(position[7]), float(velocity[7]), dt)
+        if not self.settings.on_hardware:
+            command[7] = self.gripper.force(float(position[7]), float(velocity[7]), dt)
         if self.settings.gravity_compensation:
             command[:7] -= self._arm.gravity()
         self._command = command
         return command
+
+    def _stand_by(self) -> np.ndarray:
+        """While the bridge ignores it, it has no goal, and offers the holding torque."""
+        if self.time > -math.inf:
+            self.stop("torque was disabled")
+            self.time = -math.inf
+        return np.append(self._arm.gravity() * (not self.settings.gravity_compensation), 0)
 
     def configure(self, settings: ControllerSettings) -> None:
         """Take new gains, or a new mode, which also stops the arm."""
@@ -90,9 +103,7 @@ class Controller:
     def follow(self, trajectory: Trajectory, origin: float, tolerances: Tolerances) -> Execution:
         """Follow a trajectory that `checks.accept` gave, with its time zero at `origin`."""
         self._require_control()
-        gap = np.abs(trajectory.sample(self.time - origin)[0] - self._departure()[0]).max()
-        if self.time < origin or gap > _LARGEST_DRIFT:
-            raise CommandError("the arm moved on while the trajectory was checked; send it again")
+        checks.require_near(trajectory, self.time - origin, self._departure()[0])
         self._replace_reference(trajectory, origin, "a newer trajectory took its place")
         self.execution = Execution(trajectory, origin, tolerances)
         return self.execution
@@ -118,6 +129,8 @@ class Controller:
     def _require_control(self, except_in: tuple[str, ...] = ("floating", "released")) -> None:
         if self.settings.mode in except_in:
             raise CommandError(f"the mode is {self.settings.mode}; set it to tracking first")
+        if not self.enabled:
+            raise CommandError("torque is disabled; enable it through panda/enable_torque")
         if not self.restarts or self.time == -math.inf:
             raise CommandError("no joint state has arrived yet")
 

@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass
 
-from panda_core.parameters import Parameters, parameter
+from panda_core.parameters import parameter
+from panda_core.payload import PayloadSettings
 
 MODES = "tracking", "joint_impedance", "floating", "released"
 
 
 @dataclass(frozen=True)
-class ControllerSettings(Parameters):
+class ControllerSettings(PayloadSettings):
     mode: str = parameter(
         "tracking",
         "How the arm behaves; `released` leaves panda/joint_torques to another node.",
@@ -19,8 +20,8 @@ class ControllerSettings(Parameters):
     gravity_compensation: bool = parameter(
         False, "Leave gravity out, for a simulator that has this parameter set."
     )
-    serve_actions: bool = parameter(
-        True, "Serve the trajectory and gripper names, which on hardware belong to others."
+    on_hardware: bool = parameter(
+        False, "Work behind bridge_node, and leave the public actions to it and the driver."
     )
     tracking_frequency: float = parameter(
         35.0, "Natural frequency of the tracking error, in rad/s.", limits=(5, 60), live=True

@@ -66,6 +66,7 @@ class Dynamics:
         self._armature, self._damping = self.model.dof_armature[arm], self.model.dof_damping[arm]
         self._force = np.zeros(self.model.nv)
         self._arm_force = self._force[arm]
+        self._push, self._solved = np.zeros(self.model.nv), np.zeros((1, self.model.nv))
         self._jacobian = np.zeros((6, self.model.nv))
         self._jacobian_parts = self._jacobian[:3], self._jacobian[3:], self.model.site("tcp").id
         self._tcp = data.site("tcp").xpos, data.site("tcp").xmat.reshape(3, 3)
@@ -84,6 +85,21 @@ class Dynamics:
         mujoco.mj_rne(self.model, self._data, 1, self._force)
         return self._arm_force + self._armature * ddq + self._damping * self._dq
 
+    def mass_matrix(self) -> np.ndarray:
+        """M, (7, 7)."""
+        matrix = np.empty((self.model.nv, self.model.nv))
+        mujoco.mj_makeM(self.model, self._data)
+        mujoco.mj_fullM(self.model, self._data, matrix)
+        return matrix[self._arm, self._arm]
+
+    def response(self, torques: ArrayLike) -> np.ndarray:
+        """M⁻¹ τ, (7,): the accelerations that torques cause by themselves."""
+        self._push[self._arm] = torques
+        mujoco.mj_makeM(self.model, self._data)
+        mujoco.mj_factorM(self.model, self._data)
+        mujoco.mj_solveM(self.model, self._data, self._solved, self._push[None])
+        return self._solved[0, self._arm].copy()
+
     def bias(self) -> np.ndarray:
         """C q̇ + g, (7,)."""
         mujoco.mj_rne(self.model, self._data, 0, self._force)
@@ -91,7 +107,7 @@ class Dynamics:
 
     def gravity(self) -> np.ndarray:
         """g, (7,)."""
-        if not self._dq.any():
+        if not np.count_nonzero(self._dq):
             return self.bias()
         dq = self._dq.copy()
         gravity = self.update(self._q).bias()
@@ -114,6 +130,14 @@ class Dynamics:
         return pose
 
 
+def add_payload(spec: mujoco.MjSpec, mass: float, center: ArrayLike) -> None:
+    """Fix a body named `payload` to the Panda's flange."""
+    payload = spec.body("link7").add_body(name="payload", pos=np.add((0, 0, FLANGE_OFFSET), center))
+    payload.explicitinertial = True
+    payload.mass, payload.inertia = mass, [mass * PAYLOAD_GYRATION**2] * 3
+    payload.ipos = 0, 0, 0
+
+
 def _arm_alone(file: str | Path, payload_mass: float, payload_center: np.ndarray) -> mujoco.MjModel:
     """The model, with the payload, in a world that is the Panda's base."""
     spec = load_spec(file)
@@ -124,11 +148,7 @@ def _arm_alone(file: str | Path, payload_mass: float, payload_center: np.ndarray
     if spec.site("tcp") is None:
         raise ModelError(f"{file} needs a site named tcp, or the Panda's hand")
     if payload_mass:
-        flange = np.array([0, 0, FLANGE_OFFSET])
-        payload = spec.body("link7").add_body(name="payload", pos=flange + payload_center)
-        payload.explicitinertial = True
-        payload.mass, payload.inertia = payload_mass, [payload_mass * PAYLOAD_GYRATION**2] * 3
-        payload.ipos = 0, 0, 0
+        add_payload(spec, payload_mass, payload_center)
     model = spec.compile()
     model.opt.gravity[:] = model.opt.gravity @ base_pose(model)[:3, :3]
     body = model.body("link0").id

@@ -29,5 +29,17 @@ def controller_node() -> None:
     _start("panda_control.node.node")
 
 
+def bridge_node() -> None:
+    _start("panda_bridge.node.node")
+
+
+def bridge_guard() -> None:
+    _start("panda_bridge.guard.node")
+
+
+def mock_driver() -> None:
+    _start("panda_bridge.mock.node")
+
+
 def trac_ik() -> None:
     _start("trac_ik_py.cli")

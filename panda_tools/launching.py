@@ -41,16 +41,18 @@ class Parts:
         for name in filter(self.given.get, names):
             rule, text = kind.rules()[name], self.given[name]
             value = text if isinstance(rule.default, str) else yaml.safe_load(text)
-            values[name] = rule.checked(name, value)
+            value = rule.checked(name, value)
+            values[name] = list(value) if isinstance(value, tuple) else value
         return values
 
     def node(self, package: str, program: str, *parameters: Path | dict, **options: Any) -> Node:
+        moved = [(f"/{topic}", topic) for topic in _GLOBAL_TOPICS if self.namespace]
         return Node(
             package=package,
             executable=program,
             namespace=self.namespace or None,
             parameters=[*parameters, {"use_sim_time": self.use_sim_time}],
-            remappings=[(f"/{topic}", topic) for topic in _GLOBAL_TOPICS if self.namespace],
+            remappings=[*options.pop("remappings", []), *moved],
             output="screen",
             **options,
         )

@@ -35,6 +35,7 @@ def interpreter() -> tuple[str, str]:
 def missing_messages() -> list[str]:
     """The message packages that we speak and the sourced ROS 2 lacks."""
     ours = [folder.name for folder in (RUNTIME / "interfaces").iterdir()]
+    ours.remove("franka_msgs")  # It comes with a real arm's driver, and nothing else needs it.
     index = "share/ament_index/resource_index/packages"
     return [
         package

@@ -9,7 +9,6 @@ from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from std_msgs.msg import Float64MultiArray
 
-from panda_core.answers import answered_time_ns
 from panda_core.errors import CommandError
 from panda_core.ros.diagnostics import ERROR, OK, WARN, Diagnostics, Status
 from panda_core.ros.loop import (
@@ -21,7 +20,7 @@ from panda_core.ros.loop import (
 from panda_core.ros.messages import any_publisher
 from panda_core.ros.parameters import declare_parameters
 from panda_core.ros.process import run_node
-from panda_core.ros.torques import TORQUE_TOPIC, Senders
+from panda_core.ros.torques import TORQUE_TOPIC, Senders, answered_ns
 from sim_com_node.pacing import Pacer
 from sim_com_node.playback import Mode, Playback
 from sim_com_node.services import SimulationServices
@@ -89,12 +88,11 @@ class SimComNode(Node):
         return self._settings.control_period / self._settings.real_time_factor
 
     def _on_torques(self, message: Float64MultiArray) -> None:
-        dimensions = message.layout.dim
-        answered_ns = answered_time_ns(dimensions[0].label) if dimensions else None
+        answered = answered_ns(message)
         with self._lock:
             try:
-                if not self._playback.command(message.data, answered_ns):
-                    self._note_dropped_answer(answered_ns or 0)
+                if not self._playback.command(message.data, answered):
+                    self._note_dropped_answer(answered or 0)
             except CommandError as error:
                 self._diagnostics.complain("refused_commands", f"command refused: {error}")
 

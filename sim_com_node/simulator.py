@@ -113,8 +113,11 @@ class Simulator:
         """Take in a change that was written straight to `data`."""
         return self._refresh(self.state.time_ns)
 
-    def command(self, torques: ArrayLike) -> None:
-        """Apply `nu` values, clamped, from now on. A bad command raises and changes nothing."""
+    def command(self, torques: ArrayLike, braked: bool = False) -> None:
+        """Apply `nu` values, clamped, from now on. A bad command raises and changes nothing.
+
+        It opens the brakes, or closes them if `braked`.
+        """
         try:
             values = torques.tolist()  # type: ignore[union-attr]
         except AttributeError:
@@ -130,8 +133,8 @@ class Simulator:
             raise CommandError(f"a command is a flat list of {self.model.nu} numbers") from None
         if not ordinary:
             self._check(values)
-        if self._brakes.closed:
-            self._brakes.open()
+        if self._brakes.closed is not braked:
+            self._brakes.close() if braked else self._brakes.open()
         self._commanded_ns = self.state.time_ns
         if ordinary and not self._gravity:
             self._ctrl[:] = torques

@@ -18,14 +18,15 @@ from sensor_msgs.msg import JointState
 from panda_control.errors import NotConnectedError, PandaTimeoutError
 from panda_core.robot import ARM_JOINTS, FINGER_JOINTS
 from panda_core.ros.joint_states import JointReader
-from panda_core.ros.loop import WITHOUT_CLOCK_TOPIC, create_loop_node
-from panda_core.ros.messages import any_publisher, to_seconds
+from panda_core.ros.loop import WITHOUT_CLOCK_TOPIC
+from panda_core.ros.messages import to_seconds
+from panda_core.ros.sampler import Sampler
 
+Spin = Callable[[float], None]
 _POLL_PERIOD = 0.02
 
 
 class Joints(NamedTuple):
-    time: float
     position: np.ndarray
     velocity: np.ndarray
 
@@ -48,60 +49,42 @@ class Link:
             start_parameter_services=False,
             enable_rosout=False,
         )
-        # States are taken on demand, since all of them would keep a core busy.
-        self._state_node = create_loop_node(self.node)
-        self._state_node.create_subscription(
-            JointState, "panda/joint_states", self._on_state, any_publisher()
-        )
-        self._executor, self._state_executor = map(
-            self._executor_for, (self.node, self._state_node)
-        )
+        self._executor = SingleThreadedExecutor(context=self.context)
+        self._executor.add_node(self.node)
+        self._states = Sampler(self.node, JointState, "panda/joint_states")
         self._read = JointReader(ARM_JOINTS + FINGER_JOINTS)
         self._state: JointState | None = None
         self._clients: dict[str, Any] = {}
 
-    def _executor_for(self, node: Node) -> SingleThreadedExecutor:
-        executor = SingleThreadedExecutor(context=self.context)
-        executor.add_node(node)
-        return executor
-
-    def _on_state(self, state: JointState) -> None:
-        self._state = state
+    def _take_state(self, seconds: float) -> None:
+        self._state = self._states.take(seconds) or self._state
 
     def clock(self) -> float:
         """The time of the last state that has arrived."""
-        self._state_executor.spin_once(0)
+        self._take_state(0)
         return to_seconds(self._state.header.stamp) if self._state else -math.inf
 
     def joints(self) -> Joints:
         """A state that arrives after this call."""
         self.clock()
         stale = self._state
-        self.require(lambda: self._state is not stale, "panda/joint_states", self._state_executor)
-        return Joints(self.clock(), *self._read(self._state)[:2])
+        self.require(lambda: self._state is not stale, "panda/joint_states", self._take_state)
+        return Joints(*self._read(self._state)[:2])
 
     def spin_until(
-        self,
-        condition: Callable[[], object],
-        seconds: float,
-        executor: SingleThreadedExecutor | None = None,
+        self, condition: Callable[[], object], seconds: float, spin: Spin | None = None
     ) -> bool:
         deadline = time.monotonic() + seconds
         while not condition():
-            if time.monotonic() > deadline:
-                return False
             if not self.context.ok():
                 raise NotConnectedError("ROS has been shut down; make a new Panda")
-            (executor or self._executor).spin_once(_POLL_PERIOD)
+            (spin or self._executor.spin_once)(min(_POLL_PERIOD, seconds))
+            if time.monotonic() > deadline:
+                return bool(condition())
         return True
 
-    def require(
-        self,
-        condition: Callable[[], object],
-        name: str,
-        executor: SingleThreadedExecutor | None = None,
-    ) -> None:
-        if not self.spin_until(condition, self.patience, executor):
+    def require(self, condition: Callable[[], object], name: str, spin: Spin | None = None) -> None:
+        if not self.spin_until(condition, self.patience, spin):
             raise NotConnectedError(
                 f"no answer from {name} in the namespace {self.node.get_namespace()} within "
                 f"{self.patience:g} s. Start sim.launch.py or hardware.launch.py, with the same "
@@ -154,10 +137,9 @@ class Link:
         return reasons[0] if reasons else "see the log of the controller or the bridge"
 
     def close(self) -> None:
-        for executor in self._executor, self._state_executor:
-            executor.shutdown()
+        self._states.close()
+        self._executor.shutdown()
         for waitable in list(self.node.waitables):
             waitable.destroy()
-        self._state_node.destroy_node()
         self.node.destroy_node()
         self.context.try_shutdown()

@@ -3,7 +3,7 @@
 import atexit
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +14,8 @@ from geometry_msgs.msg import PoseStamped
 from numpy.typing import ArrayLike
 from rcl_interfaces.srv import GetParameters, SetParametersAtomically
 from rclpy.parameter import Parameter
+from std_msgs.msg import Bool
+from std_srvs.srv import SetBool
 
 from panda_control.client.arm import DEFAULT_SPEED, Arm, Plan
 from panda_control.client.goals import Goals
@@ -25,9 +27,10 @@ from panda_control.poses import quaternion_of
 from panda_control.ros.trajectories import GRIPPER_ACTION, TRAJECTORY_ACTION, to_message
 from panda_control.settings import ControllerSettings
 from panda_control.trajectory import Trajectory
-from panda_core.errors import ModelError, ParameterError
+from panda_core.errors import ModelError, PandaError, ParameterError
 from panda_core.robot import ARM_JOINTS, BASE_LINK
-from panda_core.ros.messages import to_duration, to_pose
+from panda_core.ros.messages import latched, to_duration, to_pose
+from panda_core.ros.torques import ENABLE_SERVICE, ENABLED_TOPIC
 
 _AT_REST = 0.02  # Rad/s.
 _SETTLING_TIME = 3.0
@@ -60,11 +63,13 @@ class Panda(Arm):
         self._closed = False
         atexit.register(self.close)
         self._targets = link.node.create_publisher(PoseStamped, "panda/target_pose", 1)
-        self._target_is_set = False
+        self._target_is_set = self._enabled_torque = self._takes_torque = False
+        link.node.create_subscription(Bool, ENABLED_TOPIC, self._on_enabled, latched())
         self._moves = Goals(link, FollowJointTrajectory, TRAJECTORY_ACTION, self._interrupted)
         self._grips = Goals(link, GripperCommand, GRIPPER_ACTION, self._interrupted)
         try:
             link.joints()
+            self._server = self._find_server()
             super().__init__(self._planner_for(scene, payload_mass), speed)
         except BaseException:
             self.close()
@@ -83,6 +88,9 @@ class Panda(Arm):
             if not self._closed:
                 if self._link.context.ok():
                     self.stop()
+                    if self._enabled_torque:
+                        with suppress(PandaError):  # The bridge's own stops remain.
+                            self.enable_torque(False)
                 self._closed = True
                 atexit.unregister(self.close)
                 self._link.close()
@@ -92,7 +100,8 @@ class Panda(Arm):
         self._interrupted.set()
         with self._turn():
             if self._target_is_set:
-                self.set_target(self.pose)
+                with suppress(PandaError):  # Then nothing pulls the arm any more.
+                    self.set_target(self.pose)
                 self._target_is_set = False
                 self._link.spin_until(lambda: False, 0.1)  # Let it leave before the process ends.
 
@@ -101,6 +110,20 @@ class Panda(Arm):
         with self._turn():
             if self._link.follow_clock(self._interrupted.is_set, seconds):
                 raise ExecutionError("the wait was stopped")
+
+    def enable_torque(self, enabled: bool = True) -> None:
+        """On a real arm, let `controller_node` or your own node drive it. Closing disables again.
+
+        A simulator always takes torques, so there this does nothing.
+        """
+        with self._turn():
+            if self._server != "bridge_node":
+                return
+            reply = self._link.call(SetBool, ENABLE_SERVICE, data=enabled)
+            if not reply.success:
+                raise ExecutionError(reply.message)
+            self._enabled_torque, self._target_is_set = enabled, False
+            self._link.require(lambda: self._takes_torque == enabled, ENABLED_TOPIC)
 
     def set_mode(self, mode: str) -> None:
         """`tracking`, `joint_impedance`, `floating` or `released`."""
@@ -129,6 +152,9 @@ class Panda(Arm):
         """
         with self._turn():
             pose = self._planner.pose(self._positions(), pose)
+            self._link.spin_until(lambda: False, 0)
+            if self._server == "bridge_node" and not self._takes_torque:
+                raise ExecutionError("torque is disabled or was stopped; call enable_torque")
             if not self._target_is_set:
                 if (mode := self._parameter("controller_node", "mode")) in ("floating", "released"):
                     raise ExecutionError(f"the mode is {mode}; set it to tracking first")
@@ -154,6 +180,15 @@ class Panda(Arm):
     def _planner_for(self, scene: str | Path | None, payload_mass: float) -> Planner:
         if scene is not None:
             return Planner(scene, payload_mass)
+        try:
+            return Planner(self._parameter(self._server, "model"), payload_mass)
+        except ModelError as error:
+            raise ModelError(f"{error}. Give this machine's copy: Panda(scene=...)") from None
+
+    def _on_enabled(self, message: Bool) -> None:
+        self._takes_torque = message.data
+
+    def _find_server(self) -> str:
         nodes = "bridge_node", "sim_com_node"
         clients = {n: self._link.client(GetParameters, f"{n}/get_parameters") for n in nodes}
 
@@ -161,10 +196,7 @@ class Panda(Arm):
             return [node for node, client in clients.items() if client.service_is_ready()]
 
         self._link.require(present, " or ".join(nodes))
-        try:
-            return Planner(self._parameter(present()[0], "model"), payload_mass)
-        except ModelError as error:
-            raise ModelError(f"{error}. Give this machine's copy: Panda(scene=...)") from None
+        return present()[0]
 
     def _move(self, plan: Plan, speed: float | None, timeout: float | None) -> None:
         with self._turn():

@@ -9,17 +9,22 @@ from geometry_msgs.msg import PoseStamped
 from rclpy.node import Node
 from rclpy.publisher import Publisher
 from sensor_msgs.msg import JointState
-from std_msgs.msg import Float64MultiArray
+from std_msgs.msg import Bool, Float64MultiArray
 from trajectory_msgs.msg import JointTrajectory
 
 from panda_control.controller import Controller
 from panda_control.execution import Execution, Tolerances
 from panda_control.laws.gripper import GripperGoal
-from panda_control.node.jobs import GripperJob, TrajectoryJob
 from panda_control.poses import checked_target
 from panda_control.ros import trajectories
 from panda_control.ros.goals import GoalServer
-from panda_control.ros.trajectories import GRIPPER_ACTION, TRAJECTORY_ACTION, TRAJECTORY_TOPIC
+from panda_control.ros.jobs import GripperJob, TrajectoryJob
+from panda_control.ros.trajectories import (
+    GRIPPER_ACTION,
+    OWN_TRAJECTORY_ACTION,
+    TRAJECTORY_ACTION,
+    TRAJECTORY_TOPIC,
+)
 from panda_control.settings import ControllerSettings
 from panda_core.errors import CommandError
 from panda_core.robot import ARM_JOINTS, BASE_LINK, FINGER_JOINTS
@@ -31,10 +36,10 @@ from panda_core.ros.loop import (
     create_loop_node,
     spin_with_loop,
 )
-from panda_core.ros.messages import any_publisher, from_pose, to_nanoseconds, to_seconds
+from panda_core.ros.messages import any_publisher, from_pose, latched, to_nanoseconds, to_seconds
 from panda_core.ros.parameters import declare_parameters
 from panda_core.ros.process import run_node
-from panda_core.ros.torques import TORQUE_TOPIC, answer
+from panda_core.ros.torques import ENABLED_TOPIC, TORQUE_TOPIC, answer
 
 _FEEDBACK_PERIOD = 0.02
 
@@ -55,7 +60,7 @@ class ControllerNode(Node):
         self._feedback_time = 0.0
 
         self.create_subscription(PoseStamped, "panda/target_pose", self._on_target, any_publisher())
-        self._servers = self._serve_actions() if settings.serve_actions else []
+        self._servers = self._serve_actions(settings.on_hardware)
         self.loop = create_loop_node(self)
         self.loop.create_subscription(
             JointState,
@@ -66,15 +71,22 @@ class ControllerNode(Node):
         )
         self.get_logger().info(f"mode {settings.mode}; waiting for panda/joint_states")
 
-    def _serve_actions(self) -> list[GoalServer]:
+    def _serve_actions(self, on_hardware: bool) -> list[GoalServer]:
+        serve = partial(GoalServer, self, diagnostics=self._diagnostics)
+        if on_hardware:
+            self.create_subscription(Bool, ENABLED_TOPIC, self._on_enabled, latched())
+            return [serve(FollowJointTrajectory, OWN_TRAJECTORY_ACTION, self._begin_trajectory)]
         self.create_subscription(
             JointTrajectory, TRAJECTORY_TOPIC, self._on_trajectory, any_publisher()
         )
-        serve = partial(GoalServer, self, diagnostics=self._diagnostics)
         return [
             serve(FollowJointTrajectory, TRAJECTORY_ACTION, self._begin_trajectory),
             serve(GripperCommand, GRIPPER_ACTION, self._begin_grip),
         ]
+
+    def _on_enabled(self, message: Bool) -> None:
+        with self._lock:
+            self._controller.enabled = message.data
 
     def _on_state(self, state: JointState) -> None:
         try:
@@ -129,7 +141,7 @@ class ControllerNode(Node):
             # The real driver accepts every goal, and then aborts a bad one.
             self._diagnostics.refuse("rejected_goals", f"gripper goal aborted: {error}")
             grip = GripperGoal(0.0, 0.0, done=True, failure=str(error))
-        return GripperJob(self._controller, self._lock, grip)
+        return GripperJob(self._controller.gripper, self._lock, grip)
 
     def _on_target(self, message: PoseStamped) -> None:
         try:
@@ -157,7 +169,11 @@ class ControllerNode(Node):
         self._wake_servers()  # For goals that ended while no states came.
         states = self._states - self._states_at_last_report
         self._states_at_last_report += states
-        values = {"law": self._controller.law, "states_per_second": states}
+        values = {
+            "law": self._controller.law,
+            "states_per_second": states,
+            "enabled": self._controller.enabled,
+        }
         if not states:
             return Status(WARN, "no joint states", values)
         return Status(OK, self._controller.law, values)

@@ -12,10 +12,11 @@ from panda_control.execution import QUANTITIES, Tolerances
 from panda_control.trajectory import Trajectory
 from panda_core.errors import CommandError
 from panda_core.robot import ARM_JOINTS
-from panda_core.ros.messages import to_duration, to_seconds
+from panda_core.ros.messages import to_duration, to_seconds, to_stamp
 
 TRAJECTORY_ACTION = "panda_arm_controller/follow_joint_trajectory"
 TRAJECTORY_TOPIC = "panda_arm_controller/joint_trajectory"
+OWN_TRAJECTORY_ACTION = "controller_node/follow_joint_trajectory"  # For the bridge to forward to.
 GRIPPER_ACTION = "panda_gripper/gripper_action"
 MAX_DELAY = 600.0
 _FIELDS = "positions", "velocities", "accelerations"
@@ -23,12 +24,7 @@ _FIELDS = "positions", "velocities", "accelerations"
 
 def accept(message: JointTrajectory, now: float, current: np.ndarray) -> Trajectory:
     """The checked trajectory, with its time zero at `now`. See `checks.accept`."""
-    if sorted(message.joint_names) != list(ARM_JOINTS):
-        raise CommandError(
-            f"joint_names must be {ARM_JOINTS[0]} to {ARM_JOINTS[-1]}, each once and in any "
-            f"order, not {list(message.joint_names[:12])}"
-        )
-    checks.check_length(len(message.points))
+    times, points = read(message)
     stamp = to_seconds(message.header.stamp)
     delay = stamp - now if stamp else 0.0
     if delay > MAX_DELAY:
@@ -36,10 +32,23 @@ def accept(message: JointTrajectory, now: float, current: np.ndarray) -> Traject
             f"its stamp lies {delay:.0f} s ahead, and the limit is {MAX_DELAY:g} s; leave the "
             "stamp at zero, or set use_sim_time if the arm is simulated"
         )
+    return checks.accept(times + delay, points, current)
+
+
+def read(
+    message: JointTrajectory, joints: Sequence[str] = ARM_JOINTS
+) -> tuple[np.ndarray, np.ndarray]:
+    """Times from the stamp, and points as `Trajectory` takes them."""
+    if sorted(message.joint_names) != list(joints):
+        raise CommandError(
+            f"joint_names must be {joints[0]} to {joints[-1]}, each once and in any "
+            f"order, not {list(message.joint_names[:12])}"
+        )
+    checks.check_length(len(message.points))
     points = np.array([_read_point(index, point) for index, point in enumerate(message.points)])
-    order = [message.joint_names.index(name) for name in ARM_JOINTS]
+    order = [message.joint_names.index(name) for name in joints]
     times = np.array([to_seconds(point.time_from_start) for point in message.points])
-    return checks.accept(times + delay, points[:, :, order], current)
+    return times, points[:, :, order]
 
 
 def _read_point(index: int, point: JointTrajectoryPoint) -> np.ndarray:
@@ -57,7 +66,9 @@ def _read_point(index: int, point: JointTrajectoryPoint) -> np.ndarray:
     return rows
 
 
-def tolerances_of(goal: FollowJointTrajectory.Goal) -> Tolerances:
+def tolerances_of(
+    goal: FollowJointTrajectory.Goal, joints: Sequence[str] = ARM_JOINTS
+) -> Tolerances:
     """Zero keeps a default, and -1 removes it."""
     # Early Humble releases of control_msgs lack these fields.
     multi_dof = getattr(goal, "multi_dof_trajectory", None)
@@ -65,8 +76,8 @@ def tolerances_of(goal: FollowJointTrajectory.Goal) -> Tolerances:
     if (multi_dof and multi_dof.points) or any(components):
         raise CommandError("the arm has no multi-DOF joints; leave those fields empty")
     tolerances = Tolerances()
-    _override(tolerances.path, goal.path_tolerance)
-    _override(tolerances.goal, goal.goal_tolerance)
+    _override(tolerances.path, goal.path_tolerance, joints)
+    _override(tolerances.goal, goal.goal_tolerance, joints)
     if (seconds := to_seconds(goal.goal_time_tolerance)) > 0:
         tolerances.goal_time = seconds
     elif seconds not in (0, -1):
@@ -74,16 +85,16 @@ def tolerances_of(goal: FollowJointTrajectory.Goal) -> Tolerances:
     return tolerances
 
 
-def _override(limits: np.ndarray, given: Sequence[JointTolerance]) -> None:
+def _override(limits: np.ndarray, given: Sequence[JointTolerance], joints: Sequence[str]) -> None:
     for tolerance in given:
-        if tolerance.name not in ARM_JOINTS:
+        if tolerance.name not in joints:
             raise CommandError(f"a tolerance names '{tolerance.name[:80]}', which is no arm joint")
         for row, quantity in zip(limits, QUANTITIES, strict=True):
             value = getattr(tolerance, quantity)
             if not (value >= 0 or value == -1):
                 raise CommandError(f"a tolerance must be positive, 0 or -1, not {value:g}")
             if value:
-                row[ARM_JOINTS.index(tolerance.name)] = np.inf if value == -1 else value
+                row[joints.index(tolerance.name)] = np.inf if value == -1 else value
 
 
 def to_point(sample: np.ndarray, time: float) -> JointTrajectoryPoint:
@@ -93,7 +104,12 @@ def to_point(sample: np.ndarray, time: float) -> JointTrajectoryPoint:
     return JointTrajectoryPoint(time_from_start=to_duration(time), **given)
 
 
-def to_message(trajectory: Trajectory, joints: Sequence[str] = ARM_JOINTS) -> JointTrajectory:
-    """To be started on arrival."""
-    points = map(to_point, trajectory.points, trajectory.times.tolist())
-    return JointTrajectory(joint_names=list(joints), points=list(points))
+def to_message(
+    trajectory: Trajectory, joints: Sequence[str] = ARM_JOINTS, origin: float | None = None
+) -> JointTrajectory:
+    """With its time zero at the stamp `origin`; without one, it starts on arrival."""
+    points = map(to_point, trajectory.points, (trajectory.times - trajectory.start).tolist())
+    message = JointTrajectory(joint_names=list(joints), points=list(points))
+    if origin is not None:
+        message.header.stamp = to_stamp(round((origin + trajectory.start) * 1e9))
+    return message

@@ -20,9 +20,9 @@ WITHOUT_CLOCK_TOPIC = [Parameter("use_sim_time", value=False)]
 WITHOUT_EVENTS = SubscriptionEventCallbacks(use_default_callbacks=False)
 
 
-def create_loop_node(owner: Node) -> Node:
+def create_loop_node(owner: Node, role: str = "loop") -> Node:
     """A node with `owner`'s namespace and remappings, and nothing else to attend to."""
-    name = f"_{owner.get_name()}_loop"
+    name = f"_{owner.get_name()}_{role}"
     loop = Node(
         name,
         context=owner.context,

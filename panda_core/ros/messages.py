@@ -1,11 +1,12 @@
 """Conversions between ROS messages and arrays. Quaternions in arrays are MuJoCo's: w, x, y, z."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 import numpy as np
 from builtin_interfaces.msg import Duration, Time
 from geometry_msgs.msg import Point, Pose, Quaternion, Vector3, Wrench
-from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 NANOSECONDS = 1_000_000_000
 
@@ -13,6 +14,19 @@ NANOSECONDS = 1_000_000_000
 def any_publisher(depth: int = 1) -> QoSProfile:
     """A subscription's profile that matches reliable and best-effort publishers alike."""
     return QoSProfile(depth=depth, reliability=ReliabilityPolicy.BEST_EFFORT)
+
+
+def latched() -> QoSProfile:
+    """For a state that a late subscriber must learn too."""
+    return QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+
+def filled(message: Any, fields: Mapping[str, Any]) -> Any:
+    """`message`, with values from nested dictionaries."""
+    for name, value in fields.items():
+        nested = isinstance(value, Mapping)
+        setattr(message, name, filled(getattr(message, name), value) if nested else value)
+    return message
 
 
 def to_nanoseconds(time: Time | Duration) -> int:

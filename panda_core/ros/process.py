@@ -20,8 +20,15 @@ _BAD_START = (
 )
 
 
-def run_node(create: Callable[[], N], spin: Callable[[N], None] | None = None) -> None:
-    """Start ROS, create a node and spin it until SIGINT or SIGTERM."""
+def run_node(
+    create: Callable[[], N],
+    spin: Callable[[N], None] | None = None,
+    on_signal: Callable[[N], None] | None = None,
+) -> None:
+    """Start ROS, create a node and spin it until SIGINT or SIGTERM.
+
+    A node that has something to finish first gets `on_signal`, and then ends `spin` itself.
+    """
     # Start-up may sit in compiled code for seconds, where only the default action is prompt.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     try:
@@ -33,9 +40,10 @@ def run_node(create: Callable[[], N], spin: Callable[[N], None] | None = None) -
         sys.exit("error: " + " ".join(str(error).partition(", at /")[0].split()))
 
     # From here a signal only shuts the context down, so a second one cannot cut the clean-up.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, signal.SIG_IGN)
-    install_signal_handlers(SignalHandlerOptions.ALL)
+    for number in signal.SIGINT, signal.SIGTERM:
+        signal.signal(number, (lambda *_: on_signal(node)) if on_signal else signal.SIG_IGN)
+    if not on_signal:
+        install_signal_handlers(SignalHandlerOptions.ALL)
     try:
         (spin or _spin)(node)
     finally:

@@ -5,9 +5,12 @@ from builtin_interfaces.msg import Time
 from rclpy.node import Node
 from std_msgs.msg import Float64MultiArray, MultiArrayDimension
 
-from panda_core.answers import label_for
+from panda_core.answers import answered_time_ns, label_for
 
 TORQUE_TOPIC = "panda/joint_torques"
+# Served only on hardware.
+ENABLE_SERVICE = "panda/enable_torque"
+ENABLED_TOPIC = "panda/torque_enabled"
 
 
 def answer(torques: np.ndarray, stamp: Time) -> Float64MultiArray:
@@ -15,6 +18,12 @@ def answer(torques: np.ndarray, stamp: Time) -> Float64MultiArray:
     message = Float64MultiArray(data=torques.tolist())
     message.layout.dim = [MultiArrayDimension(label=label_for(stamp.sec, stamp.nanosec))]
     return message
+
+
+def answered_ns(command: Float64MultiArray) -> int | None:
+    """The stamp of the state that a command names, if it names one."""
+    dimensions = command.layout.dim
+    return answered_time_ns(dimensions[0].label) if dimensions else None
 
 
 class Senders:

@@ -3,6 +3,8 @@ from dataclasses import asdict, dataclass
 import pytest
 import yaml
 
+from panda_bridge.mock.settings import MockSettings
+from panda_bridge.settings import BridgeSettings, StopSettings
 from panda_control.settings import ControllerSettings
 from panda_core.errors import ParameterError
 from panda_core.parameters import Parameters, parameter
@@ -14,6 +16,9 @@ NODES = [
     ("sim_com_node", NodeSettings, "simulator.md"),
     ("ik_node", Settings, "ik-service.md"),
     ("controller_node", ControllerSettings, "control.md"),
+    ("bridge_node", BridgeSettings, "hardware.md"),
+    ("bridge_guard", StopSettings, "hardware.md"),
+    ("mock_driver", MockSettings, "hardware.md"),
 ]
 
 

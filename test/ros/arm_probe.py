@@ -57,9 +57,9 @@ class Goal:
 
 
 class ArmProbe:
-    def __init__(self, graph):
+    def __init__(self, graph, states="joint_states"):
         self.graph = graph
-        self.states = graph.listen(JointState, "joint_states", 1)
+        self.states = graph.listen(JointState, states, 1)
         self._moves = ActionClient(graph.node, FollowJointTrajectory, TRAJECTORY_ACTION)
         self._grips = ActionClient(graph.node, GripperCommand, GRIPPER_ACTION)
 

@@ -8,6 +8,7 @@ import numpy as np
 import psutil
 import pytest
 from arm_probe import ArmProbe, point, trajectory
+from bridge_probe import cube_in_scene
 from geometry_msgs.msg import PoseStamped
 
 from panda_control.poses import rotation_from_quaternion
@@ -23,6 +24,8 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 
 if not (has_resource("packages", "panda_mujoco") and shutil.which("ros2")):
     pytest.skip("source a colcon build of this package", allow_module_level=True)
+
+PATIENT = {"state_timeout": 1.0, "ik": False}  # The machine is shared, and not real-time.
 
 
 def launch(graph, file, **arguments):
@@ -70,3 +73,16 @@ def test_the_simulation_runs_the_ten_lines_under_the_wall_clock_and_ends_with_it
 def test_a_bad_argument_is_named(graph):
     launched = launch(graph, "sim.launch.py", real_time_factor=0)
     assert launched.wait() != 0 and "real_time_factor must be" in launched.log
+
+
+def test_the_rehearsal_runs_the_ten_lines_in_real_time(graph):
+    launched = launch(graph, "hardware.launch.py", driver="mock", model=placing.SCENE, **PATIENT)
+    graph.diagnostics("controller_node", lambda report: report["states_per_second"] != "0")
+    graph.finish(graph.start(EXAMPLES_DIR / "pick_and_place.py"))
+    assert placing.miss(cube_in_scene(graph)) < placing.TOLERANCE
+    assert "Traceback" not in launched.log
+
+
+def test_a_real_driver_needs_an_address(graph):
+    launched = launch(graph, "hardware.launch.py")
+    assert launched.wait() != 0 and "give robot_ip" in launched.log

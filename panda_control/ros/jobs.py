@@ -1,21 +1,35 @@
-"""Goals in the hands of a `Controller`, which `lock` guards against the control loop."""
+"""Goals in the hands of a controller, which `lock` guards against the control loop."""
 
 from contextlib import AbstractContextManager
+from typing import Protocol
 
+import numpy as np
 from control_msgs.action import FollowJointTrajectory, GripperCommand
 
-from panda_control.controller import Controller
 from panda_control.execution import Code, Execution
-from panda_control.laws.gripper import GripperGoal
+from panda_control.laws.gripper import Gripper, GripperGoal
 from panda_control.ros.goals import Ending
 from panda_control.ros.trajectories import to_point
 from panda_core.robot import ARM_JOINTS
 from panda_core.ros.messages import to_stamp
 
 
+class Tracker(Protocol):
+    @property
+    def time(self) -> float: ...
+
+    @property
+    def desired(self) -> np.ndarray: ...
+
+    @property
+    def actual(self) -> np.ndarray: ...
+
+    def stop(self) -> None: ...
+
+
 class TrajectoryJob:
     def __init__(
-        self, controller: Controller, lock: AbstractContextManager, execution: Execution
+        self, controller: Tracker, lock: AbstractContextManager, execution: Execution
     ) -> None:
         self._controller, self._lock, self._execution = controller, lock, execution
 
@@ -51,10 +65,8 @@ class TrajectoryJob:
 class GripperJob:
     """As Franka's driver: it reports the whole gap, no effort, and never a stall."""
 
-    def __init__(
-        self, controller: Controller, lock: AbstractContextManager, goal: GripperGoal
-    ) -> None:
-        self._controller, self._lock, self._goal = controller, lock, goal
+    def __init__(self, gripper: Gripper, lock: AbstractContextManager, goal: GripperGoal) -> None:
+        self._gripper, self._lock, self._goal = gripper, lock, goal
 
     def ending(self) -> Ending | None:
         with self._lock:
@@ -69,7 +81,7 @@ class GripperJob:
     def cancel(self) -> None:
         with self._lock:
             if not self._goal.done:
-                self._controller.gripper.stop("it was cancelled")
+                self._gripper.stop("it was cancelled")
 
     def _gap(self) -> float:
-        return 2 * self._controller.gripper.position
+        return 2 * self._gripper.position

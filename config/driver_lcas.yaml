@@ -1,0 +1,19 @@
+# LCAS/franka_arm_ros2, on Humble. For a driver of your own, write `like: lcas` and what differs.
+joint_prefix: panda_
+
+# A topic that holds libfranka's robot mode. It is used if its type is installed.
+robot_mode:
+  name: franka_robot_state_broadcaster/robot_state
+  type: franka_msgs/msg/FrankaState
+  field: robot_mode
+
+set_load: {name: param_service_server/set_load, type: franka_msgs/srv/SetLoad}
+
+# The services or actions that panda/recover calls, in order, each with an optional `request`.
+recovery:
+  - {name: error_recovery_service_server/error_recovery, type: franka_msgs/srv/ErrorRecovery}
+
+# What hardware.launch.py starts, as package/file and package/program.
+description: franka_description/robots/panda_arm.urdf.xacro
+xacro_arguments: {hand: true}
+manager: franka_control2/franka_control2_node

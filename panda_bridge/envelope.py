@@ -1,0 +1,92 @@
+"""Where the arm may go, and how fast: joint limits, and a box for the TCP."""
+
+import numpy as np
+
+from panda_bridge.settings import BridgeSettings
+from panda_control.trajectory import Trajectory
+from panda_core.dynamics import Dynamics
+from panda_core.errors import CommandError
+from panda_core.robot import (
+    ARM_JOINTS,
+    POSITION_LOWER,
+    POSITION_UPPER,
+    TORQUE_LIMIT,
+    VELOCITY_LIMIT,
+)
+
+_HEAVIEST = 3.5, 3.5, 2.5, 1.5, 0.2, 0.2, 0.12  # About each joint's largest inertia, in kg·m².
+_DELAY = 0.01  # Seconds from a state to the torque that answers it.
+_REACTION = 0.07  # Seconds at full speed: the delays, and the tail of the damping.
+_MARGIN = 0.02  # Radians.
+_CHECK_SPACING = 0.004  # Radians, which is under 4 mm.
+_MOST_CHECKS = 500_000
+_WAY_BACK = 0.002  # Metres that a move from outside the box may stray farther.
+
+
+class Envelope:
+    def __init__(self, settings: BridgeSettings) -> None:
+        self._box = list(zip("xyz", settings.box_lower, settings.box_upper, strict=True))
+        self._rate = settings.torque_rate_limit
+        braking = np.minimum(settings.torque_limit, TORQUE_LIMIT) / _HEAVIEST
+        columns = (
+            POSITION_LOWER + _MARGIN,
+            POSITION_UPPER - _MARGIN,
+            settings.velocity_share * VELOCITY_LIMIT,
+            0.5 / braking,
+        )
+        self._joints = np.transpose(columns).tolist()
+        # Of its own, as trajectories are checked in another thread.
+        self._arm = Dynamics(settings.model)
+
+    def danger(self, arm: Dynamics, joints: np.ndarray, torque: np.ndarray) -> str:
+        """Why an arm under `torque`, on top of gravity, must stop now; empty if it need not."""
+        ways: list[float] = []
+        # The torque takes time to fade, and speeds the arm up meanwhile.
+        fade = max(map(abs, torque.tolist())) / self._rate
+        run_up, reaction = _DELAY + fade / 2, _REACTION + fade
+        positions, velocities, _ = joints.tolist()
+        # Plain floats, which on seven values are faster than NumPy.
+        for q, dq, ddq, (lower, upper, fastest, braking) in zip(
+            positions, velocities, arm.response(torque).tolist(), self._joints, strict=False
+        ):
+            peak = dq + ddq * run_up
+            if not (-fastest < peak < fastest and -fastest < dq < fastest):
+                return f"{ARM_JOINTS[len(ways)]} is near its velocity limit, at {dq:.2f} rad/s"
+            way = peak * (reaction + abs(peak) * braking)
+            if not (lower < q + way < upper and lower < q < upper):
+                return (
+                    f"{ARM_JOINTS[len(ways)]} is within stopping distance of its position limit, "
+                    f"at {q:.3f} rad"
+                )
+            ways.append(way)
+        here, ahead = arm.tcp()[0].tolist(), arm.jacobian()[:3].dot(ways).tolist()
+        for (axis, lower, upper), value, way in zip(self._box, here, ahead, strict=False):
+            if not (lower < value < upper and lower < value + way < upper):
+                return f"the TCP is leaving its box, at {axis} = {value:.3f} m"
+        return ""
+
+    def check(self, trajectory: Trajectory) -> None:
+        """Raise unless the TCP stays in the box, or comes back into it."""
+        corners = np.stack(
+            [trajectory.in_each_segment(share)[1][:, 0] for share in np.linspace(0, 1, 33)[1:]], 1
+        )
+        path = np.concatenate([trajectory.points[:1, 0], corners.reshape(-1, 7)])
+        travelled = np.r_[0, np.cumsum(np.abs(np.diff(path, axis=0)).sum(axis=1))]
+        count = int(travelled[-1] / _CHECK_SPACING) + 2
+        if count > _MOST_CHECKS:
+            raise CommandError(
+                f"its joints turn by {travelled[-1]:.0f} rad in all, and the limit is "
+                f"{_MOST_CHECKS * _CHECK_SPACING:g}; send it in parts"
+            )
+        evenly = np.linspace(0, travelled[-1], count)
+        rows = np.transpose([np.interp(evenly, travelled, joint) for joint in path.T])
+        tcp = np.array([self._arm.update(q).tcp()[0].copy() for q in rows])
+        _, lower, upper = zip(*self._box, strict=True)
+        outside = np.maximum(np.subtract(lower, tcp), tcp - upper).clip(0)
+        allowed = np.where(outside[0] > 0, outside[0] + _WAY_BACK, 0)
+        for row, axis in np.argwhere(outside > allowed)[:1]:
+            name, low, high = self._box[axis]
+            raise CommandError(
+                f"the TCP would reach {name} = {tcp[row, axis]:.3f} m, outside its box of "
+                f"{low:g} to {high:g}; see box_lower and box_upper"
+            )

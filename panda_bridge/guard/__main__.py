@@ -1,0 +1,3 @@
+from panda_bridge.guard.node import main
+
+main()

@@ -1,0 +1,3 @@
+from panda_bridge.mock.node import main
+
+main()

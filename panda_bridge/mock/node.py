@@ -1,0 +1,191 @@
+"""`mock_driver`: serves a `MockRobot` under a driver's names."""
+
+import threading
+import time
+from typing import Any
+
+import numpy as np
+from builtin_interfaces.msg import Time
+from controller_manager_msgs.srv import SwitchController
+from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
+from rclpy.clock import Clock, ClockType
+from rclpy.node import Node
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Float64MultiArray
+
+from panda_bridge import profiles
+from panda_bridge.mock.actions import MockActions
+from panda_bridge.mock.robot import PERIOD, MockRobot
+from panda_bridge.mock.settings import MockSettings
+from panda_bridge.profiles import EFFORT_CONTROLLER, HOLDING_CONTROLLER
+from panda_core.errors import CommandError
+from panda_core.robot import ARM_JOINTS, FINGER_JOINTS
+from panda_core.ros.diagnostics import OK, WARN, Diagnostics, Status
+from panda_core.ros.loop import (
+    WITHOUT_CLOCK_TOPIC,
+    WITHOUT_EVENTS,
+    create_loop_node,
+    spin_with_loop,
+)
+from panda_core.ros.messages import to_stamp
+from panda_core.ros.parameters import declare_parameters
+from panda_core.ros.process import run_node
+from panda_core.ros.waits import Waits
+from sim_com_node.instant import Instant
+from sim_com_node.scene import SceneTopic
+
+_SHUFFLED = [2, 5, 0, 6, 1, 4, 3]
+_SLOW_PERIOD = 0.02
+_LONGEST_CATCH_UP = 20  # Periods.
+
+
+class MockDriver(Node):
+    def __init__(self) -> None:
+        super().__init__("mock_driver", parameter_overrides=WITHOUT_CLOCK_TOPIC)
+        self._lock = threading.Lock()
+        self._settings = settings = declare_parameters(self, MockSettings, self._cause_fault)
+        self._profile = profile = profiles.load_profile(settings.driver)
+        self._robot = robot = MockRobot(settings)
+        self._diagnostics = Diagnostics(self, self._status, ["trajectories", "gripper_goals"])
+        self._actions = MockActions(self, robot, self._lock, profile, self._diagnostics)
+        self._waits = Waits(self)
+        self._origin: tuple[float, int] | None = None
+        self._skipped, self._slow_time = 0, -1.0
+
+        self._names = [profile.joints[joint] for joint in _SHUFFLED]
+        self._states = self.create_publisher(JointState, profiles.STATE_TOPIC, 10)
+        self._fingers = self.create_publisher(JointState, profiles.FINGER_TOPIC, 1)
+        self._truth = self.create_publisher(JointState, "~/true_joint_states", 10)
+        self._stamp = Time()
+        self._scene = SceneTopic(self, robot.simulator.model, Instant(robot.simulator), self._stamp)
+        self._mode_type = profile.robot_mode.interface()
+        if self._mode_type:
+            self._modes = self.create_publisher(self._mode_type, profile.robot_mode.name, 1)
+        for step, handle in (
+            (profile.set_load, self._set_load),
+            (profile.recovery[0], self._recover),
+        ):
+            if "/srv/" in step.type and step.interface():
+                self.create_service(step.interface(), step.name, handle)
+        self.create_service(
+            SwitchController,
+            profiles.SWITCH_SERVICE,
+            self._switch,
+            callback_group=MutuallyExclusiveCallbackGroup(),
+        )
+
+        self.loop = create_loop_node(self)
+        self.loop.create_subscription(
+            Float64MultiArray,
+            f"{EFFORT_CONTROLLER}/commands",
+            self._on_command,
+            1,
+            event_callbacks=WITHOUT_EVENTS,
+        )
+        clock, factor = Clock(clock_type=ClockType.STEADY_TIME), settings.real_time_factor
+        self.loop.create_timer(settings.state_period / factor, self._on_tick, clock=clock)
+        self.create_timer(_SLOW_PERIOD / factor, self._attend, clock=clock)
+
+    def _on_command(self, message: Float64MultiArray) -> None:
+        with self._lock:
+            if len(message.data) != 7 or not np.isfinite(message.data).all():
+                self._robot.fault = "reflex"
+            elif self._robot.active == EFFORT_CONTROLLER:
+                self._robot.command = np.array(message.data)
+
+    def _on_tick(self) -> None:
+        """A real robot does not wait, so all the time that has passed is made up."""
+        robot = self._robot
+        self._origin = started, stamp_ns = self._origin or (time.monotonic(), time.time_ns())
+        elapsed = (time.monotonic() - started) * self._settings.real_time_factor
+        due = round((elapsed - robot.time) / PERIOD) - self._skipped
+        self._skipped += max(due - _LONGEST_CATCH_UP, 0)
+        with self._lock:
+            for _ in range(min(due, _LONGEST_CATCH_UP)):
+                robot.step()
+            self._actions.origin_ns = stamp_ns + round(self._skipped * PERIOD * 1e9)
+            stamp = to_stamp(self._actions.origin_ns + robot.simulator.state.time_ns)
+            if due > 0 and not robot.switching and robot.fault != "silent":
+                self._states.publish(_joint_state(stamp, self._names, robot.reported[:, _SHUFFLED]))
+            if robot.time - self._slow_time >= _SLOW_PERIOD - PERIOD / 2:
+                self._slow_time = robot.time
+                self._publish_slow_topics(stamp)
+
+    def _publish_slow_topics(self, stamp: Time) -> None:
+        robot, truth = self._robot, self._robot.true_state()
+        fingers = np.array([[truth[0, 7]] * 2, [0, 0], [0, 0]])
+        names = [self._profile.renamed(name) for name in FINGER_JOINTS]
+        self._fingers.publish(_joint_state(stamp, names, fingers))
+        if self._mode_type:
+            self._modes.publish(self._mode_type(**{self._profile.robot_mode.field: robot.mode}))
+        if self._truth.get_subscription_count():
+            truth[2, :7] = robot.applied
+            self._truth.publish(_joint_state(stamp, [*ARM_JOINTS, FINGER_JOINTS[0]], truth))
+        self._stamp.sec, self._stamp.nanosec = stamp.sec, stamp.nanosec
+        self._scene.publish(repeated=False)
+
+    def _attend(self) -> None:
+        self._waits.poll()
+        self._actions.wake()
+
+    async def _switch(self, request: Any, response: Any) -> Any:
+        robot = self._robot
+        start = [name for name in request.activate_controllers if name != robot.active]
+        stays = robot.active not in request.deactivate_controllers
+        as_asked = start == list(request.activate_controllers) and set(
+            request.deactivate_controllers
+        ) <= {robot.active}
+        possible = (
+            set(start) <= {EFFORT_CONTROLLER, HOLDING_CONTROLLER}
+            and len(start) + (stays and bool(robot.active)) <= 1
+        )
+        response.ok = possible and (as_asked or request.strictness != request.STRICT)
+        if response.ok and (start or not stays):
+            with self._lock:
+                robot.switching = bool(robot.active)  # It coasts; an idle robot stays put.
+                robot.activate("")
+                end = robot.time + self._settings.switch_delay
+            await self._waits.until(lambda: robot.time >= end, float("inf"))
+            with self._lock:
+                robot.switching = False
+                robot.activate(start[0] if start else "")
+        return response
+
+    def _set_load(self, request: Any, response: Any) -> Any:
+        try:
+            with self._lock:
+                self._robot.set_load(request.mass, request.center_of_mass)
+            response.success = True
+        except CommandError as error:
+            response.error = str(error)
+        return response
+
+    def _recover(self, request: Any, response: Any) -> Any:
+        """As on the forks, whichever controller is active goes on at once."""
+        with self._lock:
+            response.success, self._robot.fault = bool(self._robot.fault), ""
+        return response
+
+    def _cause_fault(self, settings: MockSettings) -> None:
+        with self._lock:
+            self._robot.fault = "" if settings.fault == "none" else settings.fault
+
+    def _status(self) -> Status:
+        robot = self._robot
+        values = {
+            "controller": robot.active,
+            "fault": robot.fault,
+            "skipped_periods": self._skipped,
+        }
+        return Status(WARN if robot.fault else OK, robot.fault or "no fault", values)
+
+
+def _joint_state(stamp: Time, names: list[str], rows: np.ndarray) -> JointState:
+    position, velocity, effort = rows.tolist()
+    state = JointState(name=names, position=position, velocity=velocity, effort=effort)
+    state.header.stamp = stamp
+    return state
+
+
+def main() -> None:
+    run_node(MockDriver, lambda node: spin_with_loop(node, node.loop))

@@ -1,0 +1,26 @@
+"""The stand-in's parameters."""
+
+from dataclasses import dataclass
+
+from panda_core.parameters import parameter
+from panda_core.payload import PayloadSettings
+
+FAULTS = "none", "reflex", "user_stop", "frozen", "silent"
+
+
+@dataclass(frozen=True)
+class MockSettings(PayloadSettings):
+    driver: str = parameter("mock", "The profile whose names it takes.")
+    model: str = parameter("", "The MJCF of the Panda and its scene.")
+    state_period: float = parameter(
+        0.001, "Simulated seconds between states.", limits=(0.001, 0.02)
+    )
+    real_time_factor: float = parameter(
+        1.0, "Below 1, the bridge needs clocks_agree unset.", limits=(0.001, 1)
+    )
+    switch_delay: float = parameter(
+        0.1, "Simulated seconds without torque or states in each switch.", limits=(0, 2)
+    )
+    fault: str = parameter(
+        "none", "Setting this causes a fault, until a recovery.", choices=FAULTS, live=True
+    )

@@ -1,0 +1,3 @@
+from panda_bridge.node.node import main
+
+main()

@@ -1,0 +1,89 @@
+"""What sets one driver apart from another, from a file in config/."""
+
+import dataclasses
+import importlib
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from panda_core.errors import ParameterError
+from panda_core.paths import CONFIG_DIR
+from panda_core.robot import ARM_JOINTS, PREFIX
+
+STATE_TOPIC = "franka/joint_states"
+FINGER_TOPIC = "panda_gripper/joint_states"
+EFFORT_CONTROLLER = "panda_effort_controller"
+HOLDING_CONTROLLER = "panda_trajectory_controller"
+SWITCH_SERVICE = "controller_manager/switch_controller"
+CONTROLLERS_FILE = CONFIG_DIR / "ros2_control.yaml"
+GRIPPER_FILE = CONFIG_DIR / "franka_gripper.yaml"
+_LARGEST_FILE = 2**16
+
+
+@dataclasses.dataclass(frozen=True)
+class Endpoint:
+    """A topic, service or action. `type` is such as `franka_msgs/srv/SetLoad`."""
+
+    name: str
+    type: str
+    field: str = ""
+    request: dict[str, Any] = dataclasses.field(default_factory=dict)
+
+    def interface(self) -> Any:
+        """None if its package is not installed."""
+        module, _, name = self.type.replace("/", ".").rpartition(".")
+        try:
+            return getattr(importlib.import_module(module), name)
+        except (ImportError, AttributeError, ValueError):
+            return None
+
+
+@dataclasses.dataclass(frozen=True)
+class Profile:
+    """config/driver_lcas.yaml says what each field means."""
+
+    joint_prefix: str
+    robot_mode: Endpoint
+    set_load: Endpoint
+    recovery: tuple[Endpoint, ...]
+    description: str = ""
+    xacro_arguments: dict[str, Any] = dataclasses.field(default_factory=dict)
+    manager: str = ""
+    manager_parameters: dict[str, Any] = dataclasses.field(default_factory=dict)
+
+    def renamed(self, name: str) -> str:
+        """The driver's name for one of our joints."""
+        return self.joint_prefix + name.removeprefix(PREFIX)
+
+    @property
+    def joints(self) -> list[str]:
+        return [self.renamed(name) for name in ARM_JOINTS]
+
+
+def load_profile(driver: str) -> Profile:
+    try:
+        fields = _read(driver)
+        if base := fields.pop("like", ""):
+            fields = _read(base) | fields
+        fields["recovery"] = tuple(Endpoint(**step) for step in fields["recovery"])
+        for name in "robot_mode", "set_load":
+            fields[name] = Endpoint(**fields[name])
+        return Profile(**fields)
+    except (KeyError, TypeError, OSError, RecursionError, yaml.YAMLError) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else " ".join(str(error).split())
+        raise ParameterError(f"the driver profile '{driver}' cannot be used: {cause}") from None
+
+
+def _read(driver: str) -> dict[str, Any]:
+    bundled = {path.stem.removeprefix("driver_"): path for path in CONFIG_DIR.glob("driver_*.yaml")}
+    path = bundled.get(str(driver).lower(), Path(driver).expanduser())
+    if not path.is_file():
+        raise ParameterError(
+            f"driver must be one of {', '.join(sorted(bundled))}, or a file, not '{driver}'"
+        )
+    if path.stat().st_size > _LARGEST_FILE:
+        raise ParameterError(f"{path} is larger than the limit of {_LARGEST_FILE // 1024} kB")
+    if not isinstance(fields := yaml.safe_load(path.read_bytes()), dict):
+        raise ParameterError(f"{path} must hold `name: value` lines, as driver_lcas.yaml does")
+    return fields

@@ -1,0 +1,95 @@
+"""Starts a real driver's programs. Their own launch files would load their own controllers."""
+
+import tempfile
+from pathlib import Path
+
+import xacro
+from ament_index_python import get_package_share_directory, has_resource
+from launch.action import Action
+from launch.actions import Shutdown
+from launch_ros.parameter_descriptions import ParameterValue
+
+from panda_bridge import profiles
+from panda_bridge.profiles import EFFORT_CONTROLLER, HOLDING_CONTROLLER, Profile
+from panda_core.errors import ParameterError
+from panda_core.robot import PREFIX
+from panda_tools.launching import Parts
+
+_DESCRIPTION_TOPIC = "franka/robot_description"
+_kept_files: list[object] = []  # They are deleted when the launch ends.
+
+
+def driver_nodes(parts: Parts, profile: Profile, then: list[Action]) -> list[Action]:
+    """`then` starts once our controllers are loaded."""
+    address, is_fake = parts.given["robot_ip"], parts.wants("use_fake_hardware")
+    if not address and not is_fake:
+        raise ParameterError("give robot_ip:=ADDRESS, or rehearse with driver:=mock")
+    manager_package, _, manager = profile.manager.partition("/")
+    description_package, _, file = profile.description.partition("/")
+    for package in manager_package, description_package, "controller_manager", "franka_gripper":
+        if not has_resource("packages", package):
+            raise ParameterError(f"{package} is not installed; source the driver's workspace")
+
+    arguments = {name: str(value).lower() for name, value in profile.xacro_arguments.items()}
+    arguments |= {"robot_ip": address, "use_fake_hardware": str(is_fake).lower()}
+    source = Path(get_package_share_directory(description_package), file)
+    urdf = xacro.process_file(str(source), mappings=arguments).toxml()
+    description = {"robot_description": ParameterValue(urdf, value_type=str)}
+
+    def spawner(*words: str, **options: object) -> Action:
+        return parts.node("controller_manager", "spawner", arguments=words, **options)
+
+    def after_loading(event: object, context: object) -> list[Action]:
+        failed = getattr(event, "returncode", 1)
+        return [Shutdown(reason="the driver did not load our controllers")] if failed else then
+
+    return [
+        parts.node(
+            manager_package,
+            manager,
+            _controllers_file(profile),
+            description | profile.manager_parameters,
+            remappings=[
+                ("joint_states", profiles.STATE_TOPIC),
+                *(
+                    (topic, _DESCRIPTION_TOPIC)
+                    for topic in ("robot_description", "~/robot_description")
+                ),
+            ],
+            on_exit=Shutdown(reason="the driver ended"),
+        ),
+        # Jazzy's manager takes the description from a topic. TF comes from our own model.
+        parts.node(
+            "robot_state_publisher",
+            "robot_state_publisher",
+            description,
+            name="franka_description_publisher",
+            remappings=[
+                ("robot_description", _DESCRIPTION_TOPIC),
+                *(
+                    (topic, "~/" + topic.strip("/"))
+                    for topic in ("joint_states", "/tf", "/tf_static")
+                ),
+            ],
+        ),
+        parts.node(
+            "franka_gripper",
+            "fake_gripper_state_publisher.py" if is_fake else "franka_gripper_node",
+            profiles.GRIPPER_FILE,
+            {"robot_ip": ParameterValue(address or "none", value_type=str)},
+            name="panda_gripper",
+        ),
+        spawner(
+            "joint_state_broadcaster", *([] if is_fake else ["franka_robot_state_broadcaster"])
+        ),
+        spawner(HOLDING_CONTROLLER, EFFORT_CONTROLLER, "--inactive", on_exit=after_loading),
+    ]
+
+
+def _controllers_file(profile: Profile) -> Path:
+    file = tempfile.NamedTemporaryFile("w", prefix="ros2_control_", suffix=".yaml")  # noqa: SIM115
+    _kept_files.append(file)
+    text = profiles.CONTROLLERS_FILE.read_text()
+    file.write(text.replace(f"{PREFIX}joint", f"{profile.joint_prefix}joint"))
+    file.flush()
+    return Path(file.name)

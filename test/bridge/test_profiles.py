@@ -1,0 +1,52 @@
+import pytest
+import yaml
+
+from panda_bridge.profiles import CONTROLLERS_FILE, load_profile
+from panda_core.errors import ParameterError
+from panda_core.robot import ARM_JOINTS
+
+
+@pytest.mark.parametrize(
+    ("driver", "joint"),
+    [
+        ("lcas", "panda"),
+        ("LCAS", "panda"),
+        ("multipanda", "panda"),
+        ("franka_ros2", "fer"),
+        ("mock", "panda"),
+    ],
+)
+def test_each_profile_loads(driver, joint):
+    profile = load_profile(driver)
+    assert profile.joints[6] == f"{joint}_joint7" and profile.recovery
+    assert bool(profile.manager) == (driver != "mock")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_profile_of_ones_own_names_what_differs(tmp_path, encoding):
+    (path := tmp_path / "mine.yaml").write_text(
+        "\r\nlike: lcas\r\njoint_prefix: left_\r\n", encoding
+    )
+    assert load_profile(str(path)).joints[0] == "left_joint1"
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "name: value"),
+        ("like: franka", "one of franka_ros2, lcas, mock, multipanda"),
+        ("joint_prefix: a_", "lacks 'recovery'"),
+        ("like: lcas\nprefix: a_", "prefix"),
+        ("like: [", "line 1"),
+    ],
+)
+def test_a_bad_profile_is_refused_with_the_cause(tmp_path, text, cause):
+    (path := tmp_path / "mine.yaml").write_text(text)
+    with pytest.raises(ParameterError, match=cause):
+        load_profile(str(path))
+
+
+def test_the_effort_controller_takes_the_joints_in_our_order():
+    controllers = yaml.safe_load(CONTROLLERS_FILE.read_text())
+    joints = controllers["/**/panda_effort_controller"]["ros__parameters"]["joints"]
+    assert tuple(joints) == ARM_JOINTS

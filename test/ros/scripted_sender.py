@@ -1,0 +1,52 @@
+"""Answers each state with gravity, times a share, plus what its parameters say.
+
+With `speed`, it also keeps one joint turning at that speed, and damps the others.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from rclpy.node import Node
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Float64MultiArray
+
+from panda_core.dynamics import Dynamics
+from panda_core.parameters import Parameters, parameter
+from panda_core.ros.loop import create_loop_node, spin_with_loop
+from panda_core.ros.messages import any_publisher
+from panda_core.ros.parameters import declare_parameters
+from panda_core.ros.process import run_node
+from panda_core.ros.torques import TORQUE_TOPIC, answer
+
+
+@dataclass(frozen=True)
+class Script(Parameters):
+    gravity: float = parameter(1.0, "", live=True)
+    joint: int = parameter(0, "", live=True)
+    speed: float = parameter(0.0, "", live=True)
+    grip: float = parameter(0.0, "", live=True)
+    length: int = parameter(8, "", live=True)
+
+
+class ScriptedSender(Node):
+    def __init__(self):
+        super().__init__("scripted_sender")
+        self.script = declare_parameters(self, Script, lambda new: setattr(self, "script", new))
+        self.arm = Dynamics()
+        self.torques = self.create_publisher(Float64MultiArray, TORQUE_TOPIC, 1)
+        self.loop = create_loop_node(self)
+        self.loop.create_subscription(
+            JointState, "panda/joint_states", self.answer, any_publisher()
+        )
+
+    def answer(self, state):
+        script, arm = self.script, self.arm.update(state.position[:7])
+        wanted = 8 * (script.speed * np.eye(7)[script.joint] - state.velocity[:7])
+        torques = arm.inverse(wanted.clip(-5, 5)) + (script.gravity - 1) * arm.gravity()
+        self.torques.publish(
+            answer(np.append(torques, script.grip)[: script.length], state.header.stamp)
+        )
+
+
+if __name__ == "__main__":
+    run_node(ScriptedSender, lambda node: spin_with_loop(node, node.loop))

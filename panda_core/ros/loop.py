@@ -37,7 +37,10 @@ def create_loop_node(owner: Node, role: str = "loop") -> Node:
 
 
 def spin_with_loop(owner: Node, loop: Node) -> None:
-    """Spin `loop` here and `owner` in a second thread. When one ends, so does the other."""
+    """Spin `loop` here and `owner` in a second thread. When one ends, so does the other.
+
+    `owner` must have a timer, as its diagnostics do, to be sure to notice a shutdown.
+    """
     failures: list[Exception] = []
 
     def spin(executor: SingleThreadedExecutor) -> None:
@@ -46,6 +49,9 @@ def spin_with_loop(owner: Node, loop: Node) -> None:
         except Exception as error:
             failures.append(error)
         rclpy.try_shutdown()
+        # A signal can wake an executor just before the context is down, and it then sleeps on.
+        for each in slow, fast:
+            until_shutdown(each.wake)
 
     slow, fast = SingleThreadedExecutor(), SingleThreadedExecutor()
     slow.add_node(owner)

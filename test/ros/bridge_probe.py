@@ -43,7 +43,7 @@ class BridgeProbe(ArmProbe):
             "guard": ("panda_bridge.guard", STOP_SETTINGS | {"driver": driver}),
             "sender": (SENDER, {}),
         }
-        self.processes = {}
+        self.processes, self._senders = {}, 0
         self.ensure("bridge", "guard")
 
     def ensure(self, *parts):
@@ -51,7 +51,10 @@ class BridgeProbe(ArmProbe):
         for part in parts:
             if part not in self.processes or self.processes[part].popen.poll() is not None:
                 program, parameters = self._parameters[part]
-                self.processes[part] = self.graph.start(program, **parameters)
+                if part == "sender":  # A request must not go to a killed one's service.
+                    self._senders += 1
+                naming = ["-r", f"__node:=sender{self._senders}"] if part == "sender" else []
+                self.processes[part] = self.graph.start(program, *naming, **parameters)
 
     def report(self, condition=lambda report: True):
         return self.graph.diagnostics("bridge_node", condition)
@@ -69,7 +72,7 @@ class BridgeProbe(ArmProbe):
     def script(self, **parameters):
         """Change what scripted_sender.py sends."""
         for name, value in parameters.items():
-            assert self.graph.set_parameter("scripted_sender", name, value).successful
+            assert self.graph.set_parameter(f"sender{self._senders}", name, value).successful
 
     def cause_fault(self, fault):
         assert self.graph.set_parameter("mock_driver", "fault", fault).successful

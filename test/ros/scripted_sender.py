@@ -34,6 +34,7 @@ class ScriptedSender(Node):
         self.script = declare_parameters(self, Script, lambda new: setattr(self, "script", new))
         self.arm = Dynamics()
         self.torques = self.create_publisher(Float64MultiArray, TORQUE_TOPIC, 1)
+        self.create_timer(1, lambda: None)
         self.loop = create_loop_node(self)
         self.loop.create_subscription(
             JointState, "panda/joint_states", self.answer, any_publisher()

@@ -67,6 +67,7 @@ class Graph:
         )
         self.executor = SingleThreadedExecutor()
         self.executor.add_node(self.node)
+        self.diagnostics_topic = "diagnostics"
         self._processes = []
         self._clients = {}
 
@@ -146,7 +147,9 @@ class Graph:
                 if status.name == f"{self.namespace}/{node_name}" and condition(report):
                     reports.append(report)
 
-        subscription = self.node.create_subscription(DiagnosticArray, "diagnostics", keep, 10)
+        subscription = self.node.create_subscription(
+            DiagnosticArray, self.diagnostics_topic, keep, 10
+        )
         self.wait_for(lambda: reports)
         self.node.destroy_subscription(subscription)
         return reports[0]

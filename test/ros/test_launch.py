@@ -29,6 +29,7 @@ PATIENT = {"state_timeout": 1.0, "ik": False}  # The machine is shared, and not 
 
 
 def launch(graph, file, **arguments):
+    graph.diagnostics_topic = "/diagnostics"
     words = [f"{name}:={value}" for name, value in arguments.items()]
     command = ["env", "-u", "DISPLAY", "-u", "WAYLAND_DISPLAY", "ros2", "launch", "panda_mujoco"]
     return graph.run([*command, file, f"namespace:={graph.namespace}", *words])

@@ -11,6 +11,7 @@ PACKAGES = [
     "sim_com_node",
     "panda_control",
     "panda_bridge",
+    "panda_envs",
     "panda_tools",
 ]
 SHARED_FOLDERS = ["config", "examples", "launch", "mjcf", "urdf"]
@@ -22,6 +23,7 @@ COMMANDS = [
     "bridge_guard",
     "mock_driver",
     "trac-ik",
+    "panda-report",
 ]
 
 setup(
@@ -39,6 +41,9 @@ setup(
     install_requires=["numpy", "mujoco>=3.17,<5", "numba", "pyyaml", "ruckig", "tqdm", "xacro"],
     extras_require={
         "meshes": ["example-robot-data", "trimesh", "pycollada"],
+        "report": ["matplotlib>=3.7", "rosbags>=0.11"],
+        "envs": ["gymnasium>=1.1"],
+        "train": ["stable-baselines3>=2.6", "rich"],
         "video": ["av", "pillow"],
     },
     entry_points={

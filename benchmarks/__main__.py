@@ -5,7 +5,7 @@ import importlib
 import platform
 import sys
 
-SUITES = ["step", "ik", "control", "bridge", "ros_loop"]
+SUITES = ["step", "ik", "control", "bridge", "integrators", "envs", "report", "ros_loop"]
 
 
 def main() -> int:

@@ -5,6 +5,9 @@
     keyframe: ""
     control_period: 0.001
     command_timeout: 0.1
+    integrator: model
+    solver: model
+    timestep: 0.0
     gravity_compensation: false
     lockstep: false
     real_time_factor: 1.0

@@ -6,6 +6,7 @@ from panda_tools.launching import describe
 from sim_com_node.settings import NodeSettings
 
 PARAMETERS = ["model", "lockstep", "real_time_factor", "gravity_compensation", "viewer"]
+PARAMETERS += ["control_period", "integrator", "solver", "timestep"]
 ARGUMENTS = {
     "simulator": ("true", "Start sim_com_node."),
     "controller": ("true", "Start controller_node. Turn it off to send torques yourself."),

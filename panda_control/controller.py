@@ -14,7 +14,6 @@ from panda_control.settings import ControllerSettings
 from panda_control.trajectory import Trajectory, at_rest
 from panda_core.dynamics import Dynamics
 from panda_core.errors import CommandError
-from panda_core.robot import TORQUE_LIMIT, TORQUE_RATE_LIMIT
 
 _LONGEST_GAP = 0.1001  # Seconds. After that the simulator has braked, and the plan is void.
 _BLEND_TIME = 0.05  # Seconds over which the difference between two laws fades.
@@ -38,11 +37,18 @@ class Controller:
         self.gripper = Gripper(0.0, 0.0, self._finger_mass)
         self.execution: Execution | None = None
         self._cartesian: CartesianImpedance | None = None
-        self._command = np.zeros(8)
+        self._command, self._last_torque = np.zeros(8), np.zeros(7)
 
     @property
     def law(self) -> str:
         return "cartesian_impedance" if self._cartesian else self.settings.mode
+
+    @property
+    def reference(self) -> np.ndarray | None:
+        """`desired`, if the law in force follows it."""
+        return (
+            self.desired if self.enabled and self.law in ("tracking", "joint_impedance") else None
+        )
 
     def update(
         self, time: float, position: np.ndarray, velocity: np.ndarray, effort: np.ndarray
@@ -65,7 +71,8 @@ class Controller:
         if self.execution:
             self._judge(self.execution)
         command = np.zeros(8)
-        command[:7] = self._limited(self._blended(self._torque(q, dq, dt), dt), dt)
+        torque = self._blended(self._torque(q, dq, dt), dt)
+        command[:7] = self._last_torque = joint.within_limits(torque, self._last_torque, dt)
         if not self.settings.on_hardware:
             command[7] = self.gripper.force(float(position[7]), float(velocity[7]), dt)
         if self.settings.gravity_compensation:
@@ -195,9 +202,3 @@ class Controller:
             self._switched = False
         self._offset = self._offset * math.exp(-dt / _BLEND_TIME)
         return torque + self._offset
-
-    def _limited(self, torque: np.ndarray, dt: float) -> np.ndarray:
-        step = TORQUE_RATE_LIMIT * (0.999 * dt)
-        torque = np.minimum(np.maximum(torque, self._last_torque - step), self._last_torque + step)
-        self._last_torque = np.minimum(np.maximum(torque, -TORQUE_LIMIT), TORQUE_LIMIT)
-        return self._last_torque

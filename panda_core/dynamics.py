@@ -12,6 +12,7 @@ from panda_core.paths import PANDA_MJCF
 from panda_core.robot import FLANGE_OFFSET, TCP_OFFSET
 
 PAYLOAD_GYRATION = 0.03  # Metres. A payload is taken to be a compact lump.
+EQUATION_TERMS = "inertial", "bias", "actuator", "passive", "applied", "constraint"
 _WRENCH_DAMPING = 1e-6 * np.eye(6)
 
 
@@ -85,6 +86,14 @@ class Dynamics:
         mujoco.mj_rne(self.model, self._data, 1, self._force)
         return self._arm_force + self._armature * ddq + self._damping * self._dq
 
+    def forward(self, torques: ArrayLike) -> np.ndarray:
+        """The accelerations (7,) that `torques` give."""
+        return np.linalg.solve(self.mass_matrix(), torques - self.inverse(np.zeros(7)))
+
+    def coriolis(self) -> np.ndarray:
+        """C q̇, (7,): the Coriolis and centrifugal torques."""
+        return self.bias() - self.gravity()
+
     def mass_matrix(self) -> np.ndarray:
         """M, (7, 7)."""
         matrix = np.empty((self.model.nv, self.model.nv))
@@ -93,7 +102,7 @@ class Dynamics:
         return matrix[self._arm, self._arm]
 
     def response(self, torques: ArrayLike) -> np.ndarray:
-        """M⁻¹ τ, (7,): the accelerations that torques cause by themselves."""
+        """About M⁻¹ τ, (7,), and quickly: the fingers are left free."""
         self._push[self._arm] = torques
         mujoco.mj_makeM(self.model, self._data)
         mujoco.mj_factorM(self.model, self._data)
@@ -117,6 +126,13 @@ class Dynamics:
     def jacobian(self) -> np.ndarray:
         """(6, 7): the TCP's linear, then angular velocity."""
         mujoco.mj_jacSite(self.model, self._data, *self._jacobian_parts)
+        return self._jacobian[:, self._arm].copy()
+
+    def jacobian_rate(self) -> np.ndarray:
+        """J̇, (6, 7)."""
+        linear, angular, site = self._jacobian_parts
+        body = self.model.site_bodyid[site]
+        mujoco.mj_jacDot(self.model, self._data, linear, angular, self._tcp[0], body)
         return self._jacobian[:, self._arm].copy()
 
     def tcp(self) -> tuple[np.ndarray, np.ndarray]:

@@ -35,6 +35,7 @@ def load_spec(file: str | Path = "") -> mujoco.MjSpec:
         raise ModelError(f"{path} is larger than the limit of {MAX_MODEL_BYTES // 2**20} MB")
     try:
         spec = _parse(path)
+        _find_principal_axes(spec)
         robot_keys = [(key, list(key.qpos)) for key in spec.keys if len(key.qpos) == _PANDA_NQ]
         model = spec.compile()
     except (OSError, ValueError) as error:
@@ -55,6 +56,15 @@ def _parse(path: Path) -> mujoco.MjSpec:
     # MuJoCo goes by the extension, and knows neither .XML nor .mjcf.
     alias = f"{path}.xml"
     return mujoco.MjSpec.from_file(alias, include={alias: path.read_bytes()})
+
+
+def _find_principal_axes(spec: mujoco.MjSpec) -> None:
+    """MuJoCo's own search stops at about 1e-6 of a tensor, and the dynamics inherit that."""
+    for body in spec.bodies:
+        if np.isfinite(body.fullinertia).all():
+            moments, axes = np.linalg.eigh(body.fullinertia[[[0, 3, 4], [3, 1, 5], [4, 5, 2]],])
+            mujoco.mju_mat2Quat(body.iquat, (axes * np.linalg.det(axes)).ravel())
+            body.inertia, body.fullinertia[0] = moments, np.nan
 
 
 def has_panda(model: mujoco.MjModel) -> bool:

@@ -4,16 +4,15 @@ import importlib
 import signal
 import sys
 
+_NEEDS_ROS = "Source ROS 2 and install the README's requirements, or start this through `./run ros`"
 
-def _start(module: str) -> None:
+
+def _start(module: str, advice: str = _NEEDS_ROS) -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     try:
         program = importlib.import_module(module)
     except ModuleNotFoundError as error:
-        sys.exit(
-            f"error: {error}. Source ROS 2 and install the README's requirements, "
-            "or start this through `./run ros`"
-        )
+        sys.exit(f"error: {error}. {advice}")
     sys.exit(program.main())
 
 
@@ -39,6 +38,10 @@ def bridge_guard() -> None:
 
 def mock_driver() -> None:
     _start("panda_bridge.mock.node")
+
+
+def panda_report() -> None:
+    _start("panda_tools.report.cli", 'In the checkout, run: pip install ".[report]"')
 
 
 def trac_ik() -> None:

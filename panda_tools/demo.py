@@ -57,6 +57,10 @@ def _run(options: argparse.Namespace) -> int:
             input("Open the address above, then press Enter to start.\n")
         if options.video:
             stack.enter_context(filming(processes.namespace, options.video))
+        if options.record:
+            from panda_tools.recording import recording  # Of the extra `report`.
+
+            stack.enter_context(recording(processes.namespace, options.record))
         arm.wait(0.1)  # Until the controller has the arm.
         print("Picking up the cube at x = {:.3f}, y = {:.3f}".format(*cube.position), flush=True)
         placing.pick_and_place(arm, cube)
@@ -64,6 +68,7 @@ def _run(options: argparse.Namespace) -> int:
         reply = link.call(GetEntityState, "sim_com_node/get_entity_state", entity=placing.CUBE)
         miss = placing.miss(from_vector(reply.state.pose.position))
         print(f"The cube is {miss * 1000:.3f} mm from the mark", flush=True)
+        processes.end()  # The recordings finish once the topics are quiet.
         return 0 if miss <= placing.TOLERANCE else 1
 
 
@@ -80,10 +85,17 @@ def _video_file(text: str) -> Path:
     return path
 
 
+def _new_folder(text: str) -> Path:
+    if (path := Path(text).expanduser()).exists():
+        raise argparse.ArgumentTypeError(f"{path} exists already; name a new folder")
+    return path
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(prog="./run demo", description=__doc__, allow_abbrev=False)
     parser.add_argument("--seed", type=_seed, default=0, help="places and turns the cube")
     parser.add_argument("--video", type=_video_file, metavar="FILE", help="a .gif or .mp4 to write")
+    parser.add_argument("--record", type=_new_folder, metavar="DIR", help="a ROS 2 bag to write")
     parser.add_argument(
         "--viewer",
         choices=["none", "window", "web"],
@@ -92,7 +104,7 @@ def main() -> int:
     )
     try:
         return _run(parser.parse_args())
-    except PandaError as error:
+    except (PandaError, OSError, ModuleNotFoundError) as error:
         print(f"error: {error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:

@@ -9,7 +9,7 @@ from panda_control.client.link import Link
 
 _QUEUE = 20_000
 _PATIENCE = 240.0
-_QUIET_TIME = 0.2
+_QUIET_TIME = 0.3
 
 
 @contextmanager
@@ -19,18 +19,29 @@ def listening(
     keep: Callable[[str, object], None],
     raw: bool = False,
 ) -> Iterator[None]:
-    """Calls `keep(topic, message)` from a thread. It starts once every topic has a publisher."""
+    """Calls `keep(topic, message)` from a thread. It starts once every topic has a publisher.
+
+    On leaving, it takes in what is still queued, and so the topics must have fallen quiet.
+    """
     with closing(Link(namespace, _PATIENCE)) as link:
         node, done = link.node, threading.Event()
+        heard = threading.Event()
+
+        def hear(topic: str, message: object) -> None:
+            keep(topic, message)
+            heard.set()
+
         for topic, kind in topics.items():
-            node.create_subscription(kind, topic, partial(keep, topic), _QUEUE, raw=raw)
+            node.create_subscription(kind, topic, partial(hear, topic), _QUEUE, raw=raw)
         for topic in topics:
             link.require(partial(node.count_publishers, node.resolve_topic_name(topic)), topic)
         thread = threading.Thread(target=link.spin_until, args=(done.is_set, float("inf")))
         thread.start()
         try:
             yield
-            done.wait(_QUIET_TIME)
+            while heard.is_set():
+                heard.clear()
+                done.wait(_QUIET_TIME)
         finally:
             done.set()
             thread.join()

@@ -34,15 +34,7 @@ class Processes:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        for process in self._running:
-            process.terminate()
-        deadline = time.monotonic() + _GRACE
-        for process in self._running:
-            try:
-                process.wait(max(0, deadline - time.monotonic()))
-            except subprocess.TimeoutExpired:
-                process.kill()
-                process.wait()
+        self.end()
 
     def start(
         self,
@@ -62,15 +54,19 @@ class Processes:
         self._running[process] = str(program)
         return process
 
-    def check(self, but: subprocess.Popen | None = None) -> None:
+    def end(self) -> None:
+        for process in self._running:
+            process.terminate()
+        deadline = time.monotonic() + _GRACE
+        for process in self._running:
+            try:
+                process.wait(max(0, deadline - time.monotonic()))
+            except subprocess.TimeoutExpired:
+                process.kill()
+                process.wait()
+
+    def check(self) -> None:
         """Raise if a program has ended."""
         for process, name in self._running.items():
-            if process is not but and process.poll() is not None:
+            if process.poll() is not None:
                 raise PandaError(f"{name} ended with status {process.returncode}")
-
-    def wait(self, process: subprocess.Popen) -> int:
-        """The exit status of `process`, provided that the others run until then."""
-        while process.poll() is None:
-            self.check(but=process)
-            time.sleep(0.05)
-        return process.returncode

@@ -16,6 +16,7 @@ USAGE = """\
 usage: ./run COMMAND
 
   demo [ARGS]     have a simulated Panda pick up a cube and place it
+  report BAG      write an HTML page about a recorded run
   ros CMD...      run any command with ROS 2 and this package on its path
   test [ARGS]     lint, types and every test; with pytest arguments, just those tests
   bench [ARGS]    the benchmarks, beside their peers
@@ -150,6 +151,10 @@ def dispatch(words: list[str]) -> None:
         case ["ros", *command] if command:
             set_up(ros=True)
             become(command, environment(ros=True))
+        case ["report", *arguments]:
+            set_up(ros=False)
+            native.add("report", "the report's libraries")
+            become(["panda-report", *arguments], environment(ros=False))
         case ["test", *arguments]:
             test(arguments)
         case ["bench", *arguments]:

@@ -7,7 +7,7 @@ here, on data of our own, so that looking cannot change the physics.
 import mujoco
 import numpy as np
 
-from panda_core.dynamics import wrench_from_torques
+from panda_core.dynamics import EQUATION_TERMS, wrench_from_torques
 from panda_core.model import has_panda
 from panda_core.robot import BASE_LINK
 from sim_com_node.bodies import WORLD
@@ -56,6 +56,15 @@ class Instant:
         mujoco.mj_jacSite(model, data, jacobian[:3], jacobian[3:], self._tcp)
         wrench = wrench_from_torques(jacobian, torques + self._applied())
         return (wrench.reshape(2, 3) @ self._base.xmat.reshape(3, 3)).ravel()
+
+    def terms(self) -> dict[str, np.ndarray]:
+        """Joint forces (nv,), with inertial + bias = actuator + passive + applied + constraint."""
+        data, inertial = self._with_forces(), np.empty(self._model.nv)
+        mujoco.mj_mulM(self._model, data, inertial, data.qacc)
+        forces = inertial, data.qfrc_bias, data.qfrc_actuator, data.qfrc_passive
+        return dict(
+            zip(EQUATION_TERMS, (*forces, self._applied(), data.qfrc_constraint), strict=True)
+        )
 
     def _applied(self) -> np.ndarray:
         """MuJoCo keeps the joints' share of `xfrc_applied` only within this sum."""

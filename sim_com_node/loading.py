@@ -20,12 +20,20 @@ def load_model(settings: SimulatorSettings) -> tuple[mujoco.MjModel, list[str]]:
     if servos := servos_to_motors(spec, model):
         changes.append(f"turned servos into motors with their force range: {', '.join(servos)}")
 
-    # The largest step that divides the control period and is no coarser than the model's own.
-    substeps = math.ceil(settings.control_period / model.opt.timestep - 1e-9)
+    if settings.integrator != "model":
+        spec.option.integrator = getattr(
+            mujoco.mjtIntegrator, f"mjINT_{settings.integrator.upper()}"
+        )
+    if settings.solver != "model":
+        spec.option.solver = getattr(mujoco.mjtSolver, f"mjSOL_{settings.solver.upper()}")
+
+    # The largest step that divides the control period and is no coarser than the one asked for.
+    asked = settings.timestep or model.opt.timestep
+    substeps = math.ceil(settings.control_period / asked - 1e-9)
     spec.option.timestep = settings.control_period / substeps
-    if not math.isclose(spec.option.timestep, model.opt.timestep):
+    if not math.isclose(spec.option.timestep, asked):
         changes.append(
-            f"shortened the time step from {model.opt.timestep:g} s to "
+            f"shortened the time step from {asked:g} s to "
             f"{spec.option.timestep:g} s, to fit control_period"
         )
 

@@ -2,7 +2,12 @@
 
 from dataclasses import dataclass
 
+from panda_core.errors import ParameterError
 from panda_core.parameters import Parameters, parameter
+
+INTEGRATORS = "euler", "rk4", "implicit", "implicitfast"
+SOLVERS = "pgs", "cg", "newton"
+_SHORTEST_STEP = 1e-6
 
 
 @dataclass(frozen=True)
@@ -18,7 +23,15 @@ class SimulatorSettings(Parameters):
         limits=(0, 3600),
         live=True,
     )
+    integrator: str = parameter("model", "How a step is taken.", choices=("model", *INTEGRATORS))
+    solver: str = parameter("model", "What finds constraint forces.", choices=("model", *SOLVERS))
+    timestep: float = parameter(0.0, "Of the physics, in seconds. 0: the model's.", limits=(0, 0.1))
     gravity_compensation: bool = parameter(False, "Add gravity to each command, as libfranka does.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if 0 < self.timestep < _SHORTEST_STEP:
+            raise ParameterError(f"timestep must be 0, or at least {_SHORTEST_STEP:g}")
 
 
 @dataclass(frozen=True)

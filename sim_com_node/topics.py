@@ -7,6 +7,7 @@ from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Header
 
+from panda_core.dynamics import EQUATION_TERMS
 from panda_core.ros.messages import NANOSECONDS, to_pose, to_wrench
 from sim_com_node.instant import Instant
 from sim_com_node.scene import SceneTopic
@@ -35,6 +36,11 @@ class StateTopics:
         self._joint_topic = node.create_publisher(JointState, "panda/joint_states", _DEPTH)
         self._slow_joint_topic = node.create_publisher(JointState, "joint_states", 10)
         self._clock_topic = node.create_publisher(Clock, "/clock", 10)
+        self._term = JointState(header=joints.header, name=simulator.joint_names, effort=zeros)
+        self._term_topics = {
+            term: node.create_publisher(JointState, f"panda/dynamics/{term}", _DEPTH)
+            for term in EQUATION_TERMS
+        }
         self._instant = instant = Instant(simulator)
         self._scene = SceneTopic(node, simulator.model, instant, self._stamp)
         if instant.has_tcp:
@@ -57,6 +63,12 @@ class StateTopics:
         if self._clock_topic.get_subscription_count():
             self._clock_topic.publish(self._clock)
         instant = self._instant
+        terms = None
+        for term, topic in self._term_topics.items():
+            if topic.get_subscription_count():
+                terms = terms or instant.terms()
+                self._term.effort = terms[term][self._joint_dofs].tolist()
+                topic.publish(self._term)
         if instant.has_tcp and self._wrench_topic.get_subscription_count():
             self._wrench.wrench = to_wrench(instant.external_wrench())
             self._wrench_topic.publish(self._wrench)

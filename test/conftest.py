@@ -2,6 +2,7 @@
 
 import pytest
 
+from benchmarks.undamped_arm import write_undamped_arm
 from panda_core.paths import PANDA_MJCF
 
 
@@ -13,6 +14,11 @@ def write_model(tmp_path_factory):
         return str(path)
 
     return write
+
+
+@pytest.fixture(scope="session")
+def undamped_arm(tmp_path_factory):
+    return write_undamped_arm(tmp_path_factory.mktemp("model") / "arm.xml")
 
 
 @pytest.fixture(scope="session")

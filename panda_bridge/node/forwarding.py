@@ -11,6 +11,7 @@ from control_msgs.action import FollowJointTrajectory
 from rclpy.action import ActionClient
 from rclpy.node import Node
 from rclpy.task import Future
+from sensor_msgs.msg import JointState
 from trajectory_msgs.msg import JointTrajectory
 
 from panda_bridge.node.loop import Loop
@@ -39,9 +40,13 @@ class ForwardedGoal:
     """A goal in the hands of another server. `brake` is how it is cancelled."""
 
     def __init__(
-        self, client: ActionClient, goal: Any, brake: Callable[["ForwardedGoal"], None]
+        self,
+        client: ActionClient,
+        goal: Any,
+        brake: Callable[["ForwardedGoal"], None],
+        report: Callable[[Any], None],
     ) -> None:
-        self.client, self._brake = client, brake
+        self.client, self._brake, self._report = client, brake, report
         self._ending: Ending | None = None
         self._feedback = None
         self.sent: Future = client.send_goal_async(goal, self._on_feedback)
@@ -74,6 +79,7 @@ class ForwardedGoal:
     def _on_feedback(self, update: Any) -> None:
         self._feedback = update.feedback
         self._feedback.joint_names = list(ARM_JOINTS)
+        self._report(self._feedback)
 
     def _on_answer(self, sent: Future) -> None:
         if sent.result().accepted:
@@ -109,6 +115,7 @@ class Forwarder:
         self._to_sender = ActionClient(node, action, OWN_TRAJECTORY_ACTION)
         self._server = GoalServer(node, action, TRAJECTORY_ACTION, self._begin, diagnostics)
         node.create_subscription(JointTrajectory, TRAJECTORY_TOPIC, self._on_topic, any_publisher())
+        self._desired = node.create_publisher(JointState, trajectories.DESIRED_TOPIC, 10)
         self._newest: ForwardedGoal | None = None
 
     @property
@@ -128,6 +135,13 @@ class Forwarder:
             elif self._newest.client is self._to_sender and self._filter.phase is not Phase.ENABLED:
                 self._newest.fail(f"the arm was stopped: {self._filter.cause}")
         self._server.wake()
+
+    def _on_feedback(self, feedback: Any) -> None:
+        if self._filter.phase is Phase.HOLDING:  # Otherwise controller_node says it itself.
+            point = feedback.desired
+            self._desired.publish(
+                trajectories.to_desired(feedback.header.stamp, point.positions, point.velocities)
+            )
 
     def _state(self) -> tuple[float, np.ndarray]:
         with self._loop.lock:
@@ -171,7 +185,7 @@ class Forwarder:
                     tolerance.name = self._profile.renamed(tolerance.name)
         if self._newest:
             self._newest.fail("a newer trajectory took its place")
-        self._newest = ForwardedGoal(client, forwarded, self._brake)
+        self._newest = ForwardedGoal(client, forwarded, self._brake, self._on_feedback)
         return self._newest
 
     def _brake(self, running: ForwardedGoal) -> None:

@@ -1,14 +1,15 @@
-"""Cartesian impedance of the TCP."""
+"""Cartesian impedance of the TCP, for one arm or many."""
 
 import math
+from typing import Any
 
-import mujoco
 import numpy as np
 
+from panda_control.laws.arrays import ManyArms, OneArm
 from panda_control.laws.joint import SOFT_UPPER, away_from_limits
-from panda_control.poses import rotation_from_vector, rotation_vector
 from panda_control.settings import ControllerSettings
 from panda_core.dynamics import Dynamics
+from panda_core.many_dynamics import ManyDynamics
 from panda_core.robot import READY
 
 _MASS, _INERTIA = 5.0, 0.1  # What the TCP usually feels like, in kg and kg·m².
@@ -20,12 +21,6 @@ _REGULARISATION = 1e-5 * np.eye(6)
 _UPPER = np.where(np.arange(7) == 3, -0.75, SOFT_UPPER)
 
 
-def _share_within(vector: np.ndarray, length: float) -> float:
-    """The factor, at most 1, that makes `vector` no longer than `length`."""
-    norm = math.hypot(*vector.tolist())
-    return length / norm if norm > length else 1.0
-
-
 class CartesianImpedance:
     """τ = Jᵀ (K e − D ẋ) + N τ_posture + τ_limits + C q̇ + g, with N = I − Jᵀ (J Jᵀ)⁻¹ J.
 
@@ -33,57 +28,61 @@ class CartesianImpedance:
     bounded speed. It never gets farther from the TCP than the largest force allows.
     """
 
-    def __init__(self, arm: Dynamics) -> None:
-        self.target = self._position, self._rotation = tuple(part.copy() for part in arm.tcp())
-        self._wrench, self._solved = np.empty(6), np.empty(6)
+    def __init__(self, arm: Dynamics | ManyDynamics) -> None:
+        self.target = tuple(part.copy() for part in arm.tcp())
+        self.position, self.rotation = (part.copy() for part in arm.tcp())
+        self._ops: Any = OneArm if self.position.ndim == 1 else ManyArms
+        self._wrench = np.empty((*self.position.shape[:-1], 6))
 
     def torque(
-        self, arm: Dynamics, q: np.ndarray, dq: np.ndarray, dt: float, gains: ControllerSettings
+        self,
+        arm: Dynamics | ManyDynamics,
+        q: np.ndarray,
+        dq: np.ndarray,
+        dt: float,
+        gains: ControllerSettings,
     ) -> np.ndarray:
-        jacobian = arm.jacobian()
-        twist = jacobian @ dq
+        ops, wrench, jacobian = self._ops, self._wrench, arm.jacobian()
+        twist, transposed = ops.apply(jacobian, dq), jacobian.swapaxes(-1, -2)
         offset, turn = self._spring(arm, dt, gains)
-        wrench = self._wrench
-        wrench[:3] = gains.linear_stiffness * offset - twist[:3] * _damping(
-            twist[:3], gains.linear_stiffness * _MASS, gains.max_linear_speed, 0, gains
+        wrench[..., :3] = gains.linear_stiffness * offset - self._damping(
+            twist[..., :3], gains.linear_stiffness * _MASS, gains.max_linear_speed, 0, gains
         )
-        wrench[3:] = gains.angular_stiffness * turn - twist[3:] * _damping(
-            twist[3:], gains.angular_stiffness * _INERTIA, gains.max_angular_speed, 1, gains
+        wrench[..., 3:] = gains.angular_stiffness * turn - self._damping(
+            twist[..., 3:], gains.angular_stiffness * _INERTIA, gains.max_angular_speed, 1, gains
         )
 
         away = READY - q
-        pull = gains.posture_stiffness * _share_within(away, _POSTURE_REACH)
+        pull = gains.posture_stiffness * ops.share_within(away, _POSTURE_REACH)
         posture = pull * away - _POSTURE_DAMPING * dq
-        gram = jacobian @ jacobian.T + _REGULARISATION
-        mujoco.mju_cholFactor(gram, 0)
-        mujoco.mju_cholSolve(self._solved, gram, jacobian @ posture)
-        task = (wrench - self._solved) @ jacobian
+        felt = ops.solve(jacobian @ transposed + _REGULARISATION, ops.apply(jacobian, posture))
+        task = ops.apply(transposed, wrench - felt)
         return task + posture + away_from_limits(q, dq, _UPPER) + arm.bias()
 
     def _spring(
-        self, arm: Dynamics, dt: float, gains: ControllerSettings
+        self, arm: Dynamics | ManyDynamics, dt: float, gains: ControllerSettings
     ) -> tuple[np.ndarray, np.ndarray]:
         """Move the set-point on, and return its offset and turn from the TCP."""
-        position, rotation = arm.tcp()
-        way = self.target[0] - self._position
-        offset = self._position + way * _share_within(way, gains.max_linear_speed * dt) - position
-        offset *= _share_within(offset, gains.max_force / (gains.linear_stiffness or 1e-9))
-        self._position = position + offset
+        ops, (position, rotation) = self._ops, arm.tcp()
+        way = self.target[0] - self.position
+        offset = self.position + way * ops.share_within(way, gains.max_linear_speed * dt) - position
+        offset *= ops.share_within(offset, gains.max_force / (gains.linear_stiffness or 1e-9))
+        self.position = position + offset
 
-        way = rotation_vector(self.target[1] @ self._rotation.T)
-        step = rotation_from_vector(way * _share_within(way, gains.max_angular_speed * dt))
-        turn = rotation_vector(step @ self._rotation @ rotation.T)
-        turn *= _share_within(turn, gains.max_moment / (gains.angular_stiffness or 1e-9))
-        self._rotation = rotation_from_vector(turn) @ rotation
+        way = ops.rotation_vector(self.target[1] @ self.rotation.swapaxes(-1, -2))
+        step = ops.rotation_from_vector(way * ops.share_within(way, gains.max_angular_speed * dt))
+        turn = ops.rotation_vector(step @ self.rotation @ rotation.swapaxes(-1, -2))
+        turn *= ops.share_within(turn, gains.max_moment / (gains.angular_stiffness or 1e-9))
+        self.rotation = ops.rotation_from_vector(turn) @ rotation
         return offset, turn
 
-
-def _damping(
-    velocity: np.ndarray,
-    stiffness_times_mass: float,
-    limit: float,
-    kind: int,
-    gains: ControllerSettings,
-) -> float:
-    excess = _EXCESS_DAMPING[kind] * (1 - _share_within(velocity, limit))
-    return 2 * gains.damping_ratio * math.sqrt(stiffness_times_mass) + excess
+    def _damping(
+        self,
+        velocity: np.ndarray,
+        stiffness_times_mass: float,
+        limit: float,
+        kind: int,
+        gains: ControllerSettings,
+    ) -> np.ndarray:
+        excess = _EXCESS_DAMPING[kind] * (1 - self._ops.share_within(velocity, limit))
+        return (2 * gains.damping_ratio * math.sqrt(stiffness_times_mass) + excess) * velocity

@@ -3,7 +3,15 @@
 import numpy as np
 
 from panda_core.dynamics import Dynamics
-from panda_core.robot import ACCELERATION_LIMIT, POSITION_LOWER, POSITION_UPPER, VELOCITY_LIMIT
+from panda_core.many_dynamics import ManyDynamics
+from panda_core.robot import (
+    ACCELERATION_LIMIT,
+    POSITION_LOWER,
+    POSITION_UPPER,
+    TORQUE_LIMIT,
+    TORQUE_RATE_LIMIT,
+    VELOCITY_LIMIT,
+)
 
 # What 1000 N·m/s can surely give each joint, in rad/s³.
 _USABLE_JERK = np.array([150.0, 150, 200, 300, 1500, 1500, 2500])
@@ -23,7 +31,11 @@ def _approach(error: np.ndarray, gain: float, braking: np.ndarray) -> np.ndarray
 
 
 def tracking(
-    arm: Dynamics, q: np.ndarray, dq: np.ndarray, desired: np.ndarray, frequency: float
+    arm: Dynamics | ManyDynamics,
+    q: np.ndarray,
+    dq: np.ndarray,
+    desired: np.ndarray,
+    frequency: float,
 ) -> np.ndarray:
     """Computed torque: τ = M (q̈_d + 2ω ė + ω² e) + C q̇ + g + D q̇.
 
@@ -52,6 +64,13 @@ def joint_impedance(
 def floating(arm: Dynamics, q: np.ndarray, dq: np.ndarray) -> np.ndarray:
     """τ = C q̇ + g: the arm stays where it is put, and the joints' own damping slows it."""
     return arm.bias() + away_from_limits(q, dq)
+
+
+def within_limits(torque: np.ndarray, last: np.ndarray, dt: float) -> np.ndarray:
+    """The nearest that the Panda can give, `dt` after `last`."""
+    step = TORQUE_RATE_LIMIT * (0.999 * dt)
+    torque = np.minimum(np.maximum(torque, last - step), last + step)
+    return np.minimum(np.maximum(torque, -TORQUE_LIMIT), TORQUE_LIMIT)
 
 
 def away_from_limits(q: np.ndarray, dq: np.ndarray, upper: np.ndarray = SOFT_UPPER) -> np.ndarray:

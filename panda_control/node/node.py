@@ -56,6 +56,7 @@ class ControllerNode(Node):
         self._read = JointReader(ARM_JOINTS + FINGER_JOINTS)
         self._torques: Publisher | None = None
         self._configure(settings)
+        self._desired = self.create_publisher(JointState, trajectories.DESIRED_TOPIC, 100)
         self._states = self._states_at_last_report = 0
         self._feedback_time = 0.0
 
@@ -101,6 +102,11 @@ class ControllerNode(Node):
                 return
             command = self._controller.update(time, *joints)
             self._torques.publish(answer(command, state.header.stamp))
+            desired = self._controller.reference
+        if desired is not None and self._desired.get_subscription_count():
+            self._desired.publish(
+                trajectories.to_desired(state.header.stamp, *desired[:2].tolist())
+            )
         if not 0 < time - self._feedback_time < _FEEDBACK_PERIOD:
             self._feedback_time = time
             self._wake_servers()

@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 
 import numpy as np
+from builtin_interfaces.msg import Time
 from control_msgs.action import FollowJointTrajectory
 from control_msgs.msg import JointTolerance
+from sensor_msgs.msg import JointState
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from panda_control import checks
@@ -17,6 +19,7 @@ from panda_core.ros.messages import to_duration, to_seconds, to_stamp
 TRAJECTORY_ACTION = "panda_arm_controller/follow_joint_trajectory"
 TRAJECTORY_TOPIC = "panda_arm_controller/joint_trajectory"
 OWN_TRAJECTORY_ACTION = "controller_node/follow_joint_trajectory"  # For the bridge to forward to.
+DESIRED_TOPIC = "panda/desired_joint_states"
 GRIPPER_ACTION = "panda_gripper/gripper_action"
 MAX_DELAY = 600.0
 _FIELDS = "positions", "velocities", "accelerations"
@@ -95,6 +98,12 @@ def _override(limits: np.ndarray, given: Sequence[JointTolerance], joints: Seque
                 raise CommandError(f"a tolerance must be positive, 0 or -1, not {value:g}")
             if value:
                 row[joints.index(tolerance.name)] = np.inf if value == -1 else value
+
+
+def to_desired(stamp: Time, position: Sequence[float], velocity: Sequence[float]) -> JointState:
+    message = JointState(name=list(ARM_JOINTS), position=position, velocity=velocity)
+    message.header.stamp = stamp
+    return message
 
 
 def to_point(sample: np.ndarray, time: float) -> JointTrajectoryPoint:

@@ -17,15 +17,23 @@ print(gif.n_frames, ImageChops.difference(first, gif.convert("RGB")).getbbox() i
 """
 
 
-def test_the_demo_places_the_cube_and_films_it(tmp_path):
+def test_the_demo_places_the_cube_and_films_and_records_it(tmp_path):
     video = tmp_path / "demo.gif"
     command = [sys.executable, "-m", "panda_tools.demo", "--viewer", "none", "--seed", "7"]
-    demo = subprocess.run([*command, "--video", video], capture_output=True, text=True)
+    demo = subprocess.run(
+        [*command, "--video", video, "--record", tmp_path / "bag"], capture_output=True, text=True
+    )
     assert demo.returncode == 0 and "Traceback" not in demo.stderr, demo.stderr
     assert float(re.search(r"(\S+) mm from the mark", demo.stdout)[1]) < 3
     python = os.environ.get("PANDA_MUJOCO_NATIVE_PYTHON", sys.executable)
     frames, moved = subprocess.check_output([python, "-c", DESCRIBE_GIF, video], text=True).split()
     assert int(frames) > 100 and moved == "True"
+
+    page = tmp_path / "report.html"
+    subprocess.run([python, "-m", "panda_tools.report", tmp_path / "bag", "-o", page], check=True)
+    text = page.read_text()
+    assert "lacks" not in text and "has no" not in text
+    assert float(re.search(r"differ by at most (\S+)", text)[1]) < 1e-3
 
 
 def test_the_torque_example_reaches_poses_that_the_ik_service_solved(graph):

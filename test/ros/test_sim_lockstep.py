@@ -12,6 +12,7 @@ from simulation_interfaces.msg import Result, SimulationState, SimulatorFeatures
 from simulator_probe import SimulatorProbe
 from std_msgs.msg import Float64MultiArray
 
+from panda_core.dynamics import EQUATION_TERMS
 from panda_core.paths import PANDA_MJCF
 from panda_core.robot import ARM_JOINTS, FINGER_JOINTS, READY
 from panda_core.ros.messages import any_publisher, from_vector, to_nanoseconds
@@ -209,3 +210,16 @@ def test_parameters_are_described_and_checked(sim):
     sim.step(199)
     assert sim.state_at(200).effort[0] == 1
     assert set_to("command_timeout", 0.1).successful
+
+
+def test_the_equations_terms_balance_and_belong_to_their_state(graph):
+    sim = SimulatorProbe(graph, lockstep=True)
+    heard = [graph.listen(JointState, f"panda/dynamics/{term}") for term in EQUATION_TERMS]
+    graph.wait_for(lambda: all(heard))
+    for _ in range(5):
+        state = sim.advance([3, -2, 1, 20, 0, 2, 0, -5])
+    graph.wait_for(lambda: all(each[-1].header.stamp == state.header.stamp for each in heard))
+    inertial, bias, actuator, *others = (np.array(each[-1].effort) for each in heard)
+    assert heard[0][-1].name == state.name and np.abs(inertial).max() > 1
+    np.testing.assert_array_equal(actuator, state.effort)
+    np.testing.assert_allclose(inertial + bias, actuator + sum(others), atol=1e-6)

@@ -1,0 +1,1 @@
+"""What the Gymnasium environments share. It needs the extra `envs`."""

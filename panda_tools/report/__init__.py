@@ -1,0 +1,1 @@
+"""`panda-report`: what became of the torques in a recorded run."""

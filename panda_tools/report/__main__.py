@@ -1,0 +1,5 @@
+import sys
+
+from panda_tools.report.cli import main
+
+sys.exit(main())

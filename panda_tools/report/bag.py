@@ -1,0 +1,148 @@
+"""Reads one arm's topics from a ROS 2 bag, with no ROS installed."""
+
+import contextlib
+import re
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+from rosbags.rosbag2 import Reader
+from tqdm import tqdm
+
+from panda_core.dynamics import EQUATION_TERMS
+from panda_core.errors import PandaError
+from panda_tools.report.columns import FLOAT_ARRAY, JOINT_STATE, Columns, Series
+from panda_tools.report.repair import repair
+
+STATE_TOPICS = "panda/joint_states", "franka/joint_states", "joint_states"  # The best first.
+COMMANDS, DESIRED = "panda/joint_torques", "panda/desired_joint_states"
+TERMS = [f"panda/dynamics/{term}" for term in EQUATION_TERMS]
+_PROGRESS_STEP = 10_000
+
+
+class BagError(PandaError):
+    """The bag cannot be read, or holds nothing to report on."""
+
+
+@dataclass
+class Bag:
+    """`topics` has names relative to the namespace. `notes` say what is wrong with the bag."""
+
+    namespace: str = ""
+    topics: dict[str, Series] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+
+def read_bag(path: Path, namespace: str | None = None) -> Bag:
+    bag = Bag()
+    with _readers(path, bag.notes) as readers:
+        filled = {c.topic: c.msgtype for r in readers for c in r.connections if c.msgcount}
+        bag.namespace = _choose_namespace(filled, namespace)
+        columns = {f"{bag.namespace}/{name}": (name, each) for name, each in _wanted().items()}
+        states = [
+            topic for topic in columns if topic in filled and columns[topic][0] in STATE_TOPICS
+        ]
+        for spare in states[1:]:
+            del columns[spare]
+        chosen = [
+            [
+                c
+                for c in reader.connections
+                if c.topic in columns and c.msgtype == columns[c.topic][1].kind
+            ]
+            for reader in readers
+        ]
+        total = sum(connection.msgcount for each in chosen for connection in each)
+        with tqdm(
+            total=total, desc="reading", unit=" messages", unit_scale=True, disable=None
+        ) as bar:
+            for reader, connections in zip(readers, chosen, strict=True):
+                if connections:
+                    adders = {c.id: columns[c.topic][1].add for c in connections}
+                    _read(reader, connections, adders, bar, bag.notes)
+    for topic, (name, each) in columns.items():
+        if series := each.series():
+            bag.topics[name] = series
+        if each.unusable:
+            bag.notes.append(
+                f"{each.unusable} messages on {topic} were left out: they lack the Panda's joints, "
+                "have the wrong length, or hold NaN."
+            )
+    return bag
+
+
+def _wanted() -> dict[str, Columns]:
+    return {
+        **{name: Columns(JOINT_STATE, ("position", "velocity", "effort")) for name in STATE_TOPICS},
+        COMMANDS: Columns(FLOAT_ARRAY, ["data"]),
+        DESIRED: Columns(JOINT_STATE, ["position"]),
+        **{name: Columns(JOINT_STATE, ["effort"], np.float32) for name in TERMS},
+    }
+
+
+def _read(reader: Reader, connections: list, adders: dict, bar: tqdm, notes: list[str]) -> None:
+    count = 0
+    try:
+        for count, (connection, received, message) in enumerate(reader.messages(connections), 1):
+            adders[connection.id](received, message)
+            if not count % _PROGRESS_STEP:
+                bar.update(_PROGRESS_STEP)
+    except Exception as error:  # Each storage and each compression has errors of its own.
+        notes.append(f"The bag is damaged after {count} messages, and the rest is missing: {error}")
+    bar.update(count % _PROGRESS_STEP)
+
+
+def _choose_namespace(types: dict[str, str], given: str | None) -> str:
+    """One with our own topics comes before one that has only a `joint_states`."""
+    found: list[str] = []
+    for names in [*STATE_TOPICS[:2], COMMANDS], STATE_TOPICS[2:]:
+        pattern = re.compile(f"(.*)/({'|'.join(names)})")
+        matches = filter(None, map(pattern.fullmatch, types))
+        found = found or sorted({match[1] for match in matches})
+    if not found:
+        listed = ", ".join(sorted(types)[:12]) or "no messages"
+        raise BagError(f"the bag has neither joint states nor {COMMANDS}; it has {listed}")
+    wanted = None if given is None else f"/{given.strip('/')}".rstrip("/")
+    if wanted in found or (wanted is None and len(found) == 1):
+        return found[0] if wanted is None else wanted
+    raise BagError(f"choose an arm with --namespace: {', '.join(name or '/' for name in found)}")
+
+
+@contextlib.contextmanager
+def _readers(path: Path, notes: list[str]) -> Iterator[list[Reader]]:
+    if not path.exists():
+        raise BagError(f"{path} does not exist")
+    path = path.parent if path.name == "metadata.yaml" else path
+    with contextlib.ExitStack() as stack:
+        try:
+            readers = [stack.enter_context(Reader(path))]
+        except Exception as error:
+            files = [
+                file
+                for file in (path.iterdir() if path.is_dir() else [path])
+                if file.suffix in (".mcap", ".db3")
+            ]
+            # Numbered files, in the order of their numbers.
+            files.sort(key=lambda file: (len(file.name), file.name))
+            readers = [each for file in files if (each := _open_part(file, stack, notes))]
+            if not readers:
+                raise BagError(f"{path} is no ROS 2 bag that can be read: {error}") from None
+            if not notes:
+                notes.append("The bag's metadata.yaml is missing or wrong, so its end may be too.")
+        yield readers
+
+
+def _open_part(file: Path, stack: contextlib.ExitStack, notes: list[str]) -> Reader | None:
+    with contextlib.suppress(Exception):
+        return stack.enter_context(Reader(file))
+    copy = Path(stack.enter_context(tempfile.TemporaryDirectory()), file.name)
+    try:
+        repair(file, copy)
+        reader = stack.enter_context(Reader(copy))
+    except Exception as error:
+        notes.append(f"{file.name} cannot be read, and is left out: {error}")
+        return None
+    notes.append(f"{file.name} is cut off. This report covers what comes before the cut.")
+    return reader

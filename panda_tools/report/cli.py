@@ -1,0 +1,51 @@
+"""Writes one HTML page about a run that `ros2 bag record` or `./run demo --record` recorded."""
+
+import argparse
+import math
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from tqdm import tqdm
+
+from panda_core.errors import PandaError
+from panda_core.pages import Page
+from panda_tools.report.bag import BagError, read_bag
+from panda_tools.report.run import align
+from panda_tools.report.sections import SECTIONS
+
+
+def write_report(options: argparse.Namespace) -> Path:
+    source = options.bag.resolve()
+    name = source.parent.name if source.name == "metadata.yaml" else source.name
+    out = options.out or Path(f"{name.removesuffix('.mcap').removesuffix('.db3')}.html")
+    if out.suffix.lower() not in (".html", ".htm") or not out.parent.is_dir():
+        raise BagError(f"--out must be an .html file in a folder that exists, not {out}")
+    bag = read_bag(source, options.namespace)
+    run = align(bag, (options.start, options.end))
+    page = Page(f"Panda run: {name}")
+    time = next(signal for signal in (run.position, run.command) if signal).time
+    page.text(f"From {time[0]:.3f} s to {time[-1]:.3f} s, in the namespace {bag.namespace or '/'}.")
+    for note in run.notes:
+        page.note(note)
+        print(f"warning: {note}", file=sys.stderr)
+    for title, section in tqdm(SECTIONS.items(), "drawing", unit=" sections", disable=None):
+        page.heading(title)
+        section(page, run)
+    page.write(out)
+    return out
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(prog="panda-report", description=__doc__)
+    parser.add_argument("bag", type=Path, help="a bag's folder, or an .mcap or .db3 file")
+    parser.add_argument("-o", "--out", type=Path, help="default: the bag's name, with .html")
+    parser.add_argument("--namespace", help="which arm, if the bag has several")
+    parser.add_argument("--start", type=float, default=0.0, help="seconds into the run")
+    parser.add_argument("--end", type=float, default=math.inf, help="seconds into the run")
+    try:
+        print(write_report(parser.parse_args(arguments)))
+    except (PandaError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 1
+    return 0

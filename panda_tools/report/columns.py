@@ -1,0 +1,131 @@
+"""Turns a topic's serialised messages into arrays, thousands at a time.
+
+Decoding each would take minutes. Messages of one layout keep their numbers in the same bytes, so
+`rosbags` decodes the first, and the rest are read from where its arrays turned out to lie.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from rosbags.serde import SerdeError
+from rosbags.typesys import Stores, get_typestore
+
+JOINT_STATE, FLOAT_ARRAY = "sensor_msgs/msg/JointState", "std_msgs/msg/Float64MultiArray"
+_TYPES = get_typestore(Stores.ROS2_HUMBLE)
+_BATCH = 20_000
+_STAMP = slice(4, 12)
+_JOINTS = [f"joint{number}" for number in range(1, 8)] + ["finger_joint1"]
+
+
+class Series(NamedTuple):
+    """In the order of arrival. `values` is (messages, fields, 8), with NaN for what is absent."""
+
+    received: np.ndarray
+    stamp: np.ndarray
+    values: np.ndarray
+
+
+class Columns:
+    """Collects `fields` of the arm's joints and one finger; or a command's eight values."""
+
+    def __init__(self, kind: str, fields: Sequence[str], dtype: type = np.float64) -> None:
+        self.unusable = 0
+        self.kind, self._fields, self._dtype = kind, fields, dtype
+        self._waiting: dict[int, tuple[list[int], list[bytes]]] = defaultdict(lambda: ([], []))
+        self._done: list[Series] = []
+
+    def add(self, received_ns: int, message: bytes) -> None:
+        times, messages = self._waiting[len(message)]
+        times.append(received_ns)
+        messages.append(message)
+        if len(times) >= _BATCH:
+            self._decode(len(message))
+
+    def series(self) -> Series | None:
+        for length in list(self._waiting):
+            self._decode(length)
+        if not self._done:
+            return None
+        parts, self._done = self._done, []
+        whole = Series(*map(np.concatenate, zip(*parts, strict=True)))
+        del parts
+        if np.all(np.diff(whole.received) >= 0):
+            return whole
+        order = np.argsort(whole.received, kind="stable")
+        return Series(*(column[order] for column in whole))
+
+    def _decode(self, length: int) -> None:
+        times, messages = self._waiting.pop(length)
+        received = np.array(times)
+        rows = np.frombuffer(b"".join(messages), np.uint8).reshape(len(times), length)
+        while len(rows):
+            try:
+                message = _TYPES.deserialize_cdr(rows[0].data, self.kind)
+            except (SerdeError, ValueError, AssertionError, IndexError):
+                self.unusable += 1
+                rows, received = rows[1:], received[1:]
+                continue
+            alike = self._alike(rows, message)
+            self._keep(received[alike], rows[alike], rows[0], message)
+            rows, received = rows[~alike], received[~alike]
+
+    def _alike(self, rows: np.ndarray, message: Any) -> np.ndarray:
+        """Which rows have the layout of the first, whose decoded form is `message`."""
+        if self.kind == FLOAT_ARRAY:
+            arrays, telling = [message.data], []
+        else:
+            arrays = [message.position, message.velocity, message.effort]
+            first = rows[0].tobytes()
+            # Padding may hold anything, so only the names themselves are compared.
+            telling = [
+                first.index(text) + index
+                for text in (name.encode() + b"\0" for name in message.name)
+                for index in range(len(text))
+            ]
+        for array in filter(len, arrays):
+            start = _offset(array, rows[0])
+            counted = np.flatnonzero(rows[0, start - 8 : start] == len(array) % 256)
+            telling += (start - 8 + counted[:1]).tolist()
+        return (rows[:, telling] == rows[0, telling]).all(axis=1)
+
+    def _keep(
+        self, received: np.ndarray, rows: np.ndarray, first: np.ndarray, message: Any
+    ) -> None:
+        if self.kind == FLOAT_ARRAY:
+            places = list(range(8)) if len(message.data) == 8 else []
+            stamp, size = np.zeros(len(rows)), 8
+        else:
+            places, size = _places(message.name), len(message.name)
+            order = "<" if first[1] else ">"
+            stamp = np.ascontiguousarray(rows[:, _STAMP]).view(f"{order}i4") @ (1, 1e-9)
+        values: np.ndarray = np.full((len(rows), len(self._fields), 8), np.nan, self._dtype)
+        for index, field in enumerate(self._fields):
+            if places and len(array := getattr(message, field)) == size:
+                start = _offset(array, first)
+                numbers = np.ascontiguousarray(rows[:, start : start + array.nbytes])
+                values[:, index, : len(places)] = numbers.view(array.dtype)[:, places]
+        usable = np.isfinite(values[:, 0, :7]).all(axis=1)
+        self.unusable += int((~usable).sum())
+        if usable.any():
+            self._done.append(Series(received[usable], stamp[usable], values[usable]))
+
+
+def _offset(array: np.ndarray, row: np.ndarray) -> int:
+    return array.ctypes.data - row.ctypes.data
+
+
+def _places(names: list[str]) -> list[int]:
+    """Where the seven joints are, and then a finger if there is one; empty if any is unclear."""
+    found = [
+        [
+            i
+            for i, name in enumerate(names)
+            if name.endswith(joint) and ("finger" in name) == ("finger" in joint)
+        ]
+        for joint in _JOINTS
+    ]
+    if any(len(each) != 1 for each in found[:7]):
+        return []
+    return [each[0] for each in found if each]

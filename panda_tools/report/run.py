@@ -1,0 +1,110 @@
+"""A bag's topics on one clock, which starts at zero."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from panda_core.dynamics import EQUATION_TERMS
+from panda_tools.report.bag import COMMANDS, DESIRED, STATE_TOPICS, TERMS, Bag, BagError
+from panda_tools.report.columns import Series
+
+
+class Signal(NamedTuple):
+    """`values` is (times, 8): the arm's joints, and a finger or the tendon."""
+
+    time: np.ndarray
+    values: np.ndarray
+
+    def at(self, times: np.ndarray) -> np.ndarray:
+        """The arm's seven, interpolated."""
+        return np.transpose([np.interp(times, self.time, row) for row in self.values.T[:7]])
+
+
+@dataclass
+class Run:
+    """A signal that was not recorded is None. `arrivals` are the recorder's own times."""
+
+    notes: list[str]
+    arrivals: dict[str, np.ndarray]
+    position: Signal | None = None
+    velocity: Signal | None = None
+    effort: Signal | None = None
+    command: Signal | None = None
+    desired: Signal | None = None
+    terms: dict[str, Signal] | None = None
+
+
+class _Clock:
+    """The states' stamps, joined up where a reset set them back."""
+
+    def __init__(self, states: Series, notes: list[str]) -> None:
+        stamps = (
+            states.stamp if np.ptp(states.stamp) else (states.received - states.received[0]) / 1e9
+        )
+        self._has_stamps = bool(np.ptp(states.stamp))
+        steps = np.diff(stamps, prepend=stamps[0])
+        if resets := int((steps < 0).sum()):
+            notes.append(
+                f"The clock was reset {resets} times; the parts are shown one after another."
+            )
+        self.times = np.cumsum(np.where(steps < 0, np.median(np.abs(steps)), steps))
+        self._received, self._shift = states.received, self.times - stamps
+
+    def of_arrival(self, series: Series) -> np.ndarray:
+        origin = self._received[0]
+        return np.interp(series.received - origin, self._received - origin, self.times)
+
+    def of_stamps(self, series: Series) -> np.ndarray:
+        arrival = self.of_arrival(series)
+        if not self._has_stamps:
+            return arrival
+        # Near a reset, a message belongs to the state before its arrival or to the one after.
+        after = np.searchsorted(self._received, series.received).clip(0, len(self.times) - 1)
+        first, second = (
+            series.stamp + self._shift[index] for index in ((after - 1).clip(0), after)
+        )
+        return np.where(np.abs(first - arrival) < np.abs(second - arrival), first, second)
+
+
+def _signal(time: np.ndarray, values: np.ndarray, span: tuple[float, float]) -> Signal | None:
+    """Without repeats, which a paused or waiting simulator sends."""
+    rising = time > np.r_[-np.inf, np.maximum.accumulate(time)[:-1]]
+    kept = rising & (time >= span[0]) & (time <= span[1]) & np.isfinite(values[:, :7]).all(axis=1)
+    if kept.sum() < 2:
+        return None
+    return Signal(time, values) if kept.all() else Signal(time[kept], values[kept])
+
+
+def align(bag: Bag, span: tuple[float, float] = (0, np.inf)) -> Run:
+    """It empties `bag`, to spare memory."""
+    topics = bag.topics
+    name = next((name for name in STATE_TOPICS if name in topics), COMMANDS)
+    if name not in topics:
+        raise BagError(" ".join(["the bag has no usable joint states or commands.", *bag.notes]))
+    clock = _Clock(topics[name], bag.notes)
+    run = Run(bag.notes, {})
+    for topic in dict.fromkeys([name, COMMANDS]):
+        if series := topics.get(topic):
+            time = clock.of_arrival(series)
+            inside = series.received[(time >= span[0]) & (time <= span[1])]
+            run.arrivals[topic] = (inside - series.received[0]) / 1e9
+
+    if name != COMMANDS:
+        values = topics.pop(name).values
+        run.position, run.velocity, run.effort = (
+            _signal(clock.times, values[:, row], span) for row in range(3)
+        )
+    if series := topics.pop(COMMANDS, None):
+        run.command = _signal(clock.of_arrival(series), series.values[:, 0], span)
+    if not run.position and not run.command:
+        raise BagError(f"there is nothing to show there; the run lasts {clock.times[-1]:.3f} s")
+
+    def stamped(topic: str) -> Signal | None:
+        series = topics.pop(topic, None)
+        return _signal(clock.of_stamps(series), series.values[:, 0], span) if series else None
+
+    run.desired = stamped(DESIRED)
+    terms = zip(EQUATION_TERMS, map(stamped, TERMS), strict=True)
+    run.terms = {term: signal for term, signal in terms if signal}
+    return run

@@ -1,0 +1,42 @@
+"""Runs of a simulated arm that carries what its controller does not know of."""
+
+import numpy as np
+import pytest
+
+from panda_core.dynamics import add_payload
+from panda_core.model import load_spec
+from panda_core.robot import READY
+from panda_tools.rig import Rig
+from sim_com_node.instant import Instant
+
+TOUR = np.array(
+    [[0.6, 0.3, 0.2, -1.6, 1.2, 2.6, -0.6], [-0.5, -0.9, -0.6, -2.6, -1.3, 1.0, 2.0], READY]
+)
+
+
+@pytest.fixture(scope="session")
+def simulate(tmp_path_factory):
+    def run(mass, center=(0, 0, 0.1), goals=TOUR, seconds=0.2):
+        """Arrays of time, position, velocity, effort, command, desired, and the six terms."""
+        spec = load_spec("panda.xml")
+        if mass:
+            add_payload(spec, mass, center)
+        spec.compile()
+        (path := tmp_path_factory.mktemp("model") / "loaded.xml").write_text(spec.to_xml())
+        rig, rows = Rig(str(path)), []
+        instant, controller = Instant(rig.simulator), rig.controller
+        rig.watch = lambda state: rows.append(
+            (
+                state.time,
+                *state[1:],
+                rig.simulator.data.ctrl.copy(),
+                controller.desired[0],
+                np.array(list(instant.terms().values())),
+            )
+        )
+        for goal in goals:
+            rig.follow(rig.planner.to_joints(rig.q, goal).stretched(2))
+        rig.wait(seconds)
+        return [np.array(column) for column in zip(*rows, strict=True)]
+
+    return run

@@ -1,0 +1,130 @@
+import re
+import shutil
+
+import numpy as np
+import pytest
+
+from benchmarks import bags
+from panda_core.robot import ARM_JOINTS
+from panda_tools.report.bag import COMMANDS, DESIRED, TERMS, read_bag
+from panda_tools.report.cli import main
+from panda_tools.report.run import align
+
+STATES = "panda/joint_states"
+
+
+@pytest.fixture(scope="module")
+def run(simulate):
+    return [column[::2] for column in simulate(0.5)]
+
+
+def messages(run, namespace="", only=None):
+    for time, q, dq, effort, command, desired, terms in zip(*run, strict=True):
+        topics = {
+            STATES: bags.joint_state(time, q, dq, effort),
+            COMMANDS: bags.command(time, command),
+            DESIRED: bags.joint_state(time - 0.001, desired, names=ARM_JOINTS),
+        }
+        if not only:
+            topics |= {
+                t: bags.joint_state(time, effort=e) for t, e in zip(TERMS, terms, strict=True)
+            }
+        for topic in only or topics:
+            yield f"{namespace}/{topic}", time, topics[topic]
+
+
+@pytest.fixture(scope="module", params=["mcap", "sqlite3"])
+def whole(run, request, tmp_path_factory):
+    return bags.write_bag(
+        tmp_path_factory.mktemp("bags") / "run", messages(run, "/lab/left"), request.param
+    )
+
+
+def report(bag, folder, *options):
+    assert main([str(bag), "-o", str(folder / "page.html"), *options]) == 0
+    return (folder / "page.html").read_text()
+
+
+def test_a_whole_bag_gives_every_section_in_one_file(whole, tmp_path):
+    page = report(whole, tmp_path)
+    assert page.count("<h2>") == 8 and page.count("<img") == 6 and 'class="note"' not in page
+    assert not re.search(r'(src|href)="(?!data:)', page)
+    assert float(re.search(r"fingers: (\S+) ±", page)[1]) == pytest.approx(0.5, rel=0.01)
+    assert float(re.search(r"differ by at most (\S+)", page)[1]) < 1e-3
+
+
+def test_the_numbers_are_those_that_were_written(whole, run):
+    read = align(read_bag(whole))
+    np.testing.assert_allclose(read.position.time, run[0] - run[0][0], atol=1e-9)
+    for signal, written in zip(
+        (read.position, read.velocity, read.effort, read.command), run[1:], strict=False
+    ):
+        np.testing.assert_array_equal(signal.values, written[:, :8])
+
+
+@pytest.mark.parametrize("share", [0.35, 0.8, 1])
+def test_a_cut_off_bag_gives_what_came_before(whole, run, tmp_path, share):
+    cut = shutil.copytree(whole, tmp_path / "cut", ignore=shutil.ignore_patterns("*.yaml"))
+    (file,) = cut.iterdir()
+    kept = file.read_bytes()[: int(file.stat().st_size * share)]
+    file.write_bytes(kept)
+    read = align(read_bag(cut))
+    count = len(read.position.time)
+    assert count / len(run[0]) == pytest.approx(share, abs=0.04)
+    np.testing.assert_array_equal(read.position.values, run[1][:count, :8])
+    assert ("cut off" if share < 1 else "metadata.yaml is missing") in read.notes[0]
+    assert list(cut.iterdir()) == [file] and file.read_bytes() == kept
+
+
+@pytest.mark.parametrize(("only", "missing"), [(STATES, COMMANDS), (COMMANDS, "no joint states")])
+def test_missing_topics_are_named(run, tmp_path, only, missing):
+    page = report(bags.write_bag(tmp_path / "bag", messages(run, only=[only])), tmp_path)
+    assert missing in page and DESIRED in page and TERMS[0] in page and "<img" in page
+
+
+def test_a_drivers_own_states_in_any_order_with_a_reset_and_a_bad_message(run, tmp_path):
+    def shuffled():
+        for index, (time, *rows) in enumerate(zip(*run[:4], strict=True)):
+            order = np.roll(np.arange(7), index // 1000)
+            names = [f"fer_joint{joint + 1}" for joint in order]
+            stamp = 1.7e9 + (time if index < 1500 else time - 2)
+            yield (
+                "/franka/joint_states",
+                time,
+                bags.joint_state(stamp, *(r[order] for r in rows), names),
+            )
+        yield "/franka/joint_states", time, b"\0\1\0\0nonsense"
+
+    bag = bags.write_bag(tmp_path / "bag", shuffled())
+    read = align(read_bag(bag))
+    np.testing.assert_array_equal(read.position.values[:, :7], run[1][:, :7])
+    np.testing.assert_allclose(read.position.time, run[0] - run[0][0], atol=1e-5)
+    assert "1 messages" in read.notes[0] and "reset" in read.notes[1]
+    assert "kg, at x" in report(bag, tmp_path)
+
+
+def test_two_arms_need_a_choice_and_names_stay_text(run, tmp_path, capsys):
+    short = [column[:50] for column in run]
+    both = [*messages(short, only=[STATES]), *messages(short, "/<b>", [STATES])]
+    bag = bags.write_bag(tmp_path / "<i>bag", both)
+    assert main([str(bag), "-o", str(tmp_path / "page.html")]) == 1
+    assert "--namespace: /, /<b>" in capsys.readouterr().err
+    page = report(bag, tmp_path, "--namespace", "<b>")
+    assert "<b>" not in page and "<i>" not in page and "too poor" in page
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("absent", "does not exist"),
+        ("a.mcap", "no ROS 2 bag"),
+        ("a.db3", "no ROS 2 bag"),
+        ("a.bag", "no ROS 2 bag"),
+    ],
+)
+def test_what_is_no_bag_is_refused_in_one_line(tmp_path, capsys, name, cause):
+    if name != "absent":
+        (tmp_path / name).write_text("not a bag at all, whatever its name says")
+    assert main([str(tmp_path / name), "-o", str(tmp_path / "page.html")]) == 1
+    (line,) = capsys.readouterr().err.splitlines()
+    assert cause in line and not (tmp_path / "page.html").exists()

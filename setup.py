@@ -12,6 +12,7 @@ PACKAGES = [
     "panda_control",
     "panda_bridge",
     "panda_envs",
+    "golf_swing",
     "panda_tools",
 ]
 SHARED_FOLDERS = ["config", "examples", "launch", "mjcf", "urdf"]
@@ -24,6 +25,7 @@ COMMANDS = [
     "mock_driver",
     "trac-ik",
     "panda-report",
+    "golf-swing",
 ]
 
 setup(
@@ -43,6 +45,7 @@ setup(
         "meshes": ["example-robot-data", "trimesh", "pycollada"],
         "report": ["matplotlib>=3.7", "rosbags>=0.11"],
         "envs": ["gymnasium>=1.1"],
+        "golf": ["av", "c3d>=0.6", "gymnasium>=1.1", "matplotlib>=3.7", "pillow", "scipy"],
         "train": ["stable-baselines3>=2.6", "rich"],
         "video": ["av", "pillow"],
     },

@@ -107,6 +107,14 @@ def reset_to_start(model: mujoco.MjModel, data: mujoco.MjData, keyframe: str = "
     data.ctrl[:] = 0  # A keyframe's controls may be a servo's targets.
 
 
+def set_pose(model: mujoco.MjModel, data: mujoco.MjData, pose: np.ndarray) -> None:
+    """For drawing. `pose` is `qpos`, and then, if it is longer, the mocap bodies' positions."""
+    data.qpos[:] = pose[: model.nq]
+    if len(pose) > model.nq:
+        data.mocap_pos[:] = pose[model.nq :].reshape(-1, 3)
+    mujoco.mj_fwdPosition(model, data)
+
+
 def add_missing_tcp(spec: mujoco.MjSpec) -> bool:
     """Give a Panda's hand the site `tcp`, which Menagerie's lacks, and tell whether it did."""
     if spec.site("tcp") is not None or (hand := spec.body("hand")) is None:

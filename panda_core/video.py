@@ -14,7 +14,7 @@ from PIL import Image
 from tqdm import tqdm
 
 from panda_core.meshes import add_visual_meshes
-from panda_core.model import load_spec
+from panda_core.model import load_spec, set_pose
 
 
 def write_video(path: Path, frames: Iterable[np.ndarray], rate: int) -> None:
@@ -42,11 +42,12 @@ def _write_gif(path: Path, frames: Iterable[np.ndarray], rate: int) -> None:
 def render(
     model: mujoco.MjModel, poses: np.ndarray, camera: str, width: int = 640, height: int = 480
 ) -> Iterator[np.ndarray]:
-    """One frame for each row of `qpos`."""
+    """One frame for each row, as `set_pose` takes them."""
     data = mujoco.MjData(model)
+    model.vis.quality.shadowsize = 0  # Shadows would more than double the time without a GPU.
     with mujoco.Renderer(model, height, width) as renderer:
-        for data.qpos[:] in tqdm(poses, "drawing", unit="frame", disable=None):
-            mujoco.mj_fwdPosition(model, data)
+        for pose in tqdm(poses, "drawing", unit="frame", disable=None):
+            set_pose(model, data, pose)
             renderer.update_scene(data, camera)
             yield renderer.render()
 
@@ -55,7 +56,6 @@ def main() -> None:
     scene, poses, video, rate = sys.argv[1:]
     spec = load_spec(scene)
     add_visual_meshes(spec)
-    spec.visual.quality.shadowsize = 0  # Shadows would more than double the time without a GPU.
     write_video(Path(video), render(spec.compile(), np.load(poses), "overview"), int(rate))
 
 

@@ -1,6 +1,8 @@
 """The installed commands. Each imports its program late, so Ctrl-C is quiet from the start."""
 
+import ctypes.util
 import importlib
+import os
 import signal
 import sys
 
@@ -42,6 +44,12 @@ def mock_driver() -> None:
 
 def panda_report() -> None:
     _start("panda_tools.report.cli", 'In the checkout, run: pip install ".[report]"')
+
+
+def golf_swing() -> None:
+    if not os.environ.get("DISPLAY") and ctypes.util.find_library("OSMesa"):
+        os.environ.setdefault("MUJOCO_GL", "osmesa")  # MuJoCo reads it when it is imported.
+    _start("golf_swing.cli", 'In the checkout, run: pip install ".[golf]"')
 
 
 def trac_ik() -> None:

@@ -52,6 +52,16 @@ def _show_on_web(
             page.sync(model, data)
 
 
+def show(
+    kind: str, model: mujoco.MjModel, data: mujoco.MjData, frames: Iterator[None], port: int = 0
+) -> None:
+    """Show `data` after each of `frames`, in a `window` or on the `web`."""
+    if kind == "web":
+        _show_on_web(model, data, frames, port)
+    else:
+        _show_in_window(model, data, frames)
+
+
 def main() -> None:
     descriptor, kind, port = sys.argv[1:]
     os.nice(10)  # On a busy machine, physics and control come first.
@@ -60,11 +70,7 @@ def main() -> None:
     add_visual_meshes(spec)
     model = spec.compile()
     data = mujoco.MjData(model)
-    frames = _frames(connection, model, data)
-    if kind == "web":
-        _show_on_web(model, data, frames, int(port))
-    else:
-        _show_in_window(model, data, frames)
+    show(kind, model, data, _frames(connection, model, data), int(port))
 
 
 if __name__ == "__main__":

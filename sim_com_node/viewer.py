@@ -22,14 +22,18 @@ def has_web_viewer() -> bool:
     return importlib.util.find_spec("mujoco.studio") is not None
 
 
+def require_viewer(kind: str) -> None:
+    if kind == "window" and not has_display():
+        raise ParameterError("viewer is window, but there is no display; use web or none")
+    if kind == "web" and not has_web_viewer():
+        raise ParameterError("viewer is web, which needs MuJoCo 4; use window or none")
+
+
 class Viewer:
     """A slow, frozen or closed viewer holds up only the thread that feeds it."""
 
     def __init__(self, settings: NodeSettings, simulator: Simulator) -> None:
-        if settings.viewer == "window" and not has_display():
-            raise ParameterError("viewer is window, but there is no display; use web or none")
-        if settings.viewer == "web" and not has_web_viewer():
-            raise ParameterError("viewer is web, which needs MuJoCo 4; use window or none")
+        require_viewer(settings.viewer)
         self._simulator = simulator
         self._connection, far_end = multiprocessing.Pipe()
         # Where ROS runs emulated, a native Python draws.

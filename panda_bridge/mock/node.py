@@ -36,7 +36,7 @@ from sim_com_node.scene import SceneTopic
 
 _SHUFFLED = [2, 5, 0, 6, 1, 4, 3]
 _SLOW_PERIOD = 0.02
-_LONGEST_CATCH_UP = 20  # Periods.
+_LONGEST_CATCH_UP = 0.02  # Seconds of the wall clock.
 
 
 class MockDriver(Node):
@@ -51,6 +51,8 @@ class MockDriver(Node):
         self._waits = Waits(self)
         self._origin: tuple[float, int] | None = None
         self._skipped, self._slow_time = 0, -1.0
+        longest = settings.state_period + _LONGEST_CATCH_UP * settings.real_time_factor
+        self._most_at_once = round(longest / PERIOD)
 
         self._names = [profile.joints[joint] for joint in _SHUFFLED]
         self._states = self.create_publisher(JointState, profiles.STATE_TOPIC, 10)
@@ -94,14 +96,14 @@ class MockDriver(Node):
                 self._robot.command = np.array(message.data)
 
     def _on_tick(self) -> None:
-        """A real robot does not wait, so all the time that has passed is made up."""
+        """A real robot does not wait, so a short delay is made up, and a longer one skipped."""
         robot = self._robot
         self._origin = started, stamp_ns = self._origin or (time.monotonic(), time.time_ns())
         elapsed = (time.monotonic() - started) * self._settings.real_time_factor
         due = round((elapsed - robot.time) / PERIOD) - self._skipped
-        self._skipped += max(due - _LONGEST_CATCH_UP, 0)
+        self._skipped += max(due - self._most_at_once, 0)
         with self._lock:
-            for _ in range(min(due, _LONGEST_CATCH_UP)):
+            for _ in range(min(due, self._most_at_once)):
                 robot.step()
             self._actions.origin_ns = stamp_ns + round(self._skipped * PERIOD * 1e9)
             stamp = to_stamp(self._actions.origin_ns + robot.simulator.state.time_ns)

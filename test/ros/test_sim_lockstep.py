@@ -223,3 +223,10 @@ def test_the_equations_terms_balance_and_belong_to_their_state(graph):
     assert heard[0][-1].name == state.name and np.abs(inertial).max() > 1
     np.testing.assert_array_equal(actuator, state.effort)
     np.testing.assert_allclose(inertial + bias, actuator + sum(others), atol=1e-6)
+
+
+def test_the_golfer_runs_in_the_same_node(graph):
+    sim = SimulatorProbe(graph, lockstep=True, model="golfer.xml")
+    state = sim.advance([200.0] * 41)
+    efforts = dict(zip(state.name, state.effort, strict=True))
+    assert (len(efforts), efforts["lumbar_flexion"], efforts["left_wrist_flexion"]) == (41, 150, 50)

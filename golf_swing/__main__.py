@@ -1,0 +1,5 @@
+import sys
+
+from golf_swing.cli import main
+
+sys.exit(main())

@@ -1,0 +1,151 @@
+"""From a file to everything that is known of its swing."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from golf_swing.analysis.mechanics import Mechanics, work_out
+from golf_swing.analysis.motion import Motion, smooth
+from golf_swing.capture import preparation
+from golf_swing.capture.events import Events, find_jolt
+from golf_swing.capture.files import Capture, read_capture
+from golf_swing.capture.fitting import Fitter
+from golf_swing.capture.landmarks import CLUB, CLUB_HEAD
+from golf_swing.errors import CaptureError
+from golf_swing.model import anatomy
+from golf_swing.model.loads import LoadSolver
+from golf_swing.model.skeleton import ROOT, Skeleton
+from golf_swing.model.subject import CLUBS, Subject
+from panda_core.errors import ParameterError
+
+_USUAL_BMI = 24.0
+_MARKER_CUTOFF, _KEYPOINT_CUTOFF = 20.0, 8.0
+_ARM_JOINTS = "girdle", "shoulder", "elbow", "forearm", "wrist"
+_WORST_FIT = 0.08  # Metres, RMS.
+_HEIGHT_MISMATCH = 0.2
+
+
+@dataclass(frozen=True)
+class Options:
+    """What is None is taken from the file."""
+
+    fps: float | None = None
+    markers: Path | None = None
+    height: float | None = None
+    mass: float | None = None
+    left_handed: bool | None = None
+    club: str = "driver"
+    cutoff: float | None = None
+
+
+@dataclass
+class Swing:
+    """`capture` is in the model's world, and `errors` are its markers' distances from the fit."""
+
+    capture: Capture
+    events: Events
+    skeleton: Skeleton
+    motion: Motion
+    mechanics: Mechanics
+    errors: np.ndarray
+    cutoff: float
+
+    @property
+    def time(self) -> np.ndarray:
+        """Seconds into the file."""
+        return self.capture.start_time + np.arange(len(self.motion.q)) / self.capture.rate
+
+    @property
+    def downswing(self) -> slice:
+        return slice(self.events.top, self.events.impact + 1)
+
+    @property
+    def head_speed(self) -> np.ndarray:
+        """NaN wherever no marker on the club's head backs it."""
+        seen = np.isfinite(preparation.bridged(self.capture)[:, self.capture.on(CLUB_HEAD), 0])
+        speed = self.mechanics.head_speed
+        return np.where(seen.any(axis=1), np.nan if speed is None else speed, np.nan)
+
+    @property
+    def joints(self) -> dict[str, int]:
+        """The joints that the input shows, each with its motor's number."""
+        unseen = [] if self.skeleton.subject.club else ["wrist", "forearm"]
+        unseen += ["ankle"] if self.capture.on("foot").sum() <= 2 else []
+        unseen += (
+            [] if self.capture.on("head").sum() > self.capture.on(CLUB_HEAD).sum() else ["neck"]
+        )
+        names = enumerate(self.skeleton.names[ROOT:])
+        return {name: motor for motor, name in names if not any(part in name for part in unseen)}
+
+    @property
+    def power(self) -> np.ndarray:
+        """(frames, motors), in watts."""
+        return self.mechanics.loads.torques * self.motion.dq[:, ROOT:]
+
+
+def body_rms(capture: Capture, errors: np.ndarray) -> float:
+    return float(np.sqrt(np.nanmean(errors[:, ~capture.on(CLUB, CLUB_HEAD)] ** 2)))
+
+
+def analyse(path: Path, options: Options | None = None) -> Swing:
+    options = options or Options()
+    capture = read_capture(path, options.fps, options.markers)
+    if not capture.is_keypoints:
+        capture = preparation.sort_out_club(capture)
+    capture, events = preparation.cut_to_swing(capture)
+    capture = capture.only(np.isfinite(capture.points[..., 0]).any(axis=0))
+    capture, height, left_handed = preparation.into_world(capture, events)
+    if options.height and abs(height / Subject(options.height).height - 1) > _HEIGHT_MISMATCH:
+        raise CaptureError(
+            f"--height is {options.height:g} m, but the points are those of {height:.2f} m"
+        )
+    subject = Subject(
+        options.height or height,
+        options.mass or Subject.mass,
+        left_handed if options.left_handed is None else options.left_handed,
+        CLUBS[options.club] if capture.on(CLUB, CLUB_HEAD).any() else None,
+    )
+    cutoff = options.cutoff or min(
+        _KEYPOINT_CUTOFF if capture.is_keypoints else _MARKER_CUTOFF, capture.rate / 5
+    )
+    if not 1 <= cutoff < capture.rate / 2:
+        raise ParameterError(f"--cutoff must be from 1 to under {capture.rate / 2:g} Hz")
+
+    jolt = find_jolt(capture, events.impact)
+    events = events._replace(impact=int(jolt or events.impact))
+    fitter = Fitter(capture, events, subject)
+    motion = _smooth_motion(fitter, capture.rate, cutoff, jolt)
+    errors = fitter.errors(motion.q)
+    if (rms := body_rms(capture, errors)) > _WORST_FIT:
+        raise CaptureError(
+            f"the body stays {rms * 1000:.0f} mm from the points; check for swapped or wrong names"
+        )
+    subject = fitter.fitted_subject()
+    if not options.mass:
+        subject = replace(subject, mass=_USUAL_BMI * anatomy.stature(subject) ** 2)
+        capture.notes.append(
+            f"Forces and energies assume a mass of {subject.mass:.0f} kg; give yours with --mass."
+        )
+    if not subject.club:
+        capture.notes.append(
+            "The input shows no club, so it has no head speed or wrist angles, and the arms' "
+            "torques and energy leave the club's pull out."
+        )
+
+    skeleton = Skeleton(subject)
+    soles = LoadSolver(skeleton.pose(motion.q[events.address])).corners()[:, 2].mean()
+    motion.q[:, 2] -= soles
+    capture.points[..., 2] -= soles
+    return Swing(capture, events, skeleton, motion, work_out(skeleton, motion), errors, cutoff)
+
+
+def _smooth_motion(fitter: Fitter, rate: float, cutoff: float, jolt: float | None) -> Motion:
+    """The trunk and legs are slower, their noise weighs most, and the ball barely jolts them.
+
+    The arms are fitted again to the smoothed trunk, or they would keep the negative of its noise.
+    """
+    is_arm = fitter.skeleton.vector(dict.fromkeys(_ARM_JOINTS, 1)) > 0
+    slow = smooth(poses := fitter.poses(), rate, cutoff / 2)
+    quick = smooth(fitter.refit(np.where(is_arm, poses, slow.q), is_arm), rate, cutoff, jolt)
+    return Motion(*np.where(is_arm, quick, slow))

@@ -1,0 +1,1 @@
+"""Reads motion capture, and fits the golfer to it."""

@@ -1,0 +1,1 @@
+"""The environment, and training in it."""

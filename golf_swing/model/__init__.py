@@ -1,0 +1,1 @@
+"""The golfer as a MuJoCo model, its postures, and the strike of the ball."""

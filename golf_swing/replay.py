@@ -1,0 +1,64 @@
+"""Shows poses, as a video or live."""
+
+import contextlib
+import itertools
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import mujoco
+import numpy as np
+
+from golf_swing.analysis.swing import Swing
+from golf_swing.model.anatomy import KEYPOINTS
+from panda_core.errors import PandaError
+from panda_core.model import set_pose
+from panda_core.video import render, write_video
+from sim_com_node.display import show
+
+_RATE, _SLOW_MOTION = 30, 3
+
+
+class Replay(NamedTuple):
+    """`poses` are as `set_pose` takes them, `rate` a second."""
+
+    model: mujoco.MjModel
+    poses: np.ndarray
+    rate: int
+
+    @classmethod
+    def of(cls, swing: Swing) -> "Replay":
+        """In slow motion. The mocap bodies show the file's keypoints, or else the fitted ones."""
+        skeleton, capture = swing.skeleton, swing.capture
+        sites = [skeleton.model.site(name).id for name, *_ in KEYPOINTS]
+        keypoints = np.array([skeleton.pose(q).data.site_xpos[sites] for q in swing.motion.q])
+        if capture.is_keypoints and len(capture.landmarks) == len(KEYPOINTS):
+            keypoints = np.where(np.isnan(capture.points), keypoints, capture.points)
+        poses = np.c_[swing.motion.q, keypoints.reshape(len(keypoints), -1)]
+        times = np.arange(swing.time[0], swing.time[-1], 1 / _RATE / _SLOW_MOTION)
+        return cls(
+            skeleton.model, np.transpose([np.interp(times, swing.time, c) for c in poses.T]), _RATE
+        )
+
+    def write(self, path: Path) -> None:
+        try:
+            write_video(path, render(self.model, self.poses, "face_on"), self.rate)
+        except (mujoco.FatalError, AttributeError, ImportError) as error:
+            raise PandaError(
+                f"{path} cannot be drawn: {error}. With no display, install libosmesa6 and set "
+                "MUJOCO_GL=osmesa"
+            ) from None
+
+    def watch(self, viewer: str) -> None:
+        """Over and over, until the viewer is closed."""
+        data = mujoco.MjData(self.model)
+
+        def frames() -> Iterator[None]:
+            for pose in itertools.cycle(self.poses):
+                set_pose(self.model, data, pose)
+                yield
+                time.sleep(1 / self.rate)
+
+        with contextlib.suppress(KeyboardInterrupt):
+            show(viewer, self.model, data, frames())

@@ -1,0 +1,270 @@
+<!-- Written by `golf-swing model`, which makes other subjects too. See docs/golf.md. -->
+<mujoco model="golfer">
+  <compiler angle="degree" autolimits="true" />
+  <option timestep="0.001" integrator="implicitfast" cone="elliptic" impratio="10" />
+  <default>
+    <joint armature="0.004" damping="0.05" />
+    <geom contype="1" conaffinity="0" />
+    <site group="4" size="0.01" />
+  </default>
+  <statistic center="0.3 0 0.9" extent="2.5" />
+  <visual>
+    <global azimuth="180" elevation="-10" offwidth="1280" offheight="960" />
+    <headlight ambient="0.4 0.4 0.4" diffuse="0.4 0.4 0.4" specular="0 0 0" />
+  </visual>
+  <asset>
+    <texture type="skybox" builtin="gradient" rgb1="0.45 0.6 0.8" rgb2="0.85 0.9 0.95" width="64" height="384" />
+  </asset>
+  <worldbody>
+    <light type="directional" pos="2 -1 4" dir="-2 1 -4" diffuse="0.45 0.45 0.45" />
+    <geom name="ground" type="plane" size="0 0 0.1" rgba="0.3 0.5 0.25 1" friction="1 0.005 0.0001" conaffinity="1" />
+    <camera name="face_on" pos="4.4 0 1.45" xyaxes="0 1 0 -0.08 0 1" fovy="38" />
+    <body name="pelvis" pos="-0.11 -0.0004 0.923">
+      <freejoint name="pelvis" />
+      <inertial pos="0 0 0.058932" mass="8.7126" diaginertia="0.0715657 0.04432795 0.07081814" />
+      <geom type="ellipsoid" pos="0 0 0.058932" size="0.111826 0.167739 0.113728" name="pelvis" rgba="0.8 0.8 0.75 1" />
+      <body name="abdomen" pos="0 0 0.150948">
+        <joint name="lumbar_flexion" axis="0 1 0" range="-40 60" />
+        <joint name="lumbar_bend" axis="1 0 0" range="-45 45" />
+        <joint name="lumbar_rotation" axis="0 0 1" range="-45 45" />
+        <inertial pos="0 0 0.123033" mass="12.7374" diaginertia="0.12894726 0.10156672 0.09109298" />
+        <geom type="ellipsoid" pos="0 0 0.123033" size="0.111826 0.15249 0.165422" name="abdomen" rgba="0.15 0.4 0.7 1" />
+        <body name="thorax" pos="0 0 0.22332">
+          <joint name="thoracic_flexion" axis="0 1 0" range="-40 40" />
+          <joint name="thoracic_bend" axis="1 0 0" range="-45 45" />
+          <joint name="thoracic_rotation" axis="0 0 1" range="-45 45" />
+          <inertial pos="0 0 0.113728" mass="10.1088" diaginertia="0.09065206 0.06140006 0.0845174" />
+          <geom type="ellipsoid" pos="0 0 0.113728" size="0.116909 0.167739 0.129236" name="thorax" rgba="0.15 0.4 0.7 1" />
+          <body name="head" pos="0 0 0.196439">
+            <joint name="neck_flexion" axis="0 1 0" range="-50 60" />
+            <joint name="neck_bend" axis="1 0 0" range="-45 45" />
+            <joint name="neck_rotation" axis="0 0 1" range="-100 100" />
+            <inertial pos="0.010339 0 0.149914" mass="5.4132" diaginertia="0.02271126 0.02574907 0.01785076" />
+            <geom type="ellipsoid" pos="0.010339 0 0.149914" size="0.098219 0.082711 0.118897" name="head" rgba="0.85 0.65 0.5 1" />
+            <geom type="capsule" fromto="0 0 0 0.010339 0 0.149914" size="0.041356" rgba="0.85 0.65 0.5 1" />
+            <site name="nose" pos="0.082711 0 0.09305" />
+            <site name="head" pos="0.010339 0 0.206778" />
+          </body>
+          <body name="left_girdle" pos="0 0.020678 0.155083">
+            <joint name="left_girdle_elevation" axis="1 0 0" range="-20 40" />
+            <joint name="left_girdle_protraction" axis="0 0 -1" range="-30 45" />
+            <inertial pos="0 0.103389 -0.010339" mass="1.17" diaginertia="0.00355149 0.00135686 0.00365771" />
+            <geom type="ellipsoid" pos="0 0.103389 -0.010339" size="0.055913 0.111826 0.051694" name="left_girdle" rgba="0.15 0.4 0.7 1" />
+            <body name="left_upper_arm" pos="0 0.170592 -0.01861">
+              <joint name="left_shoulder_flexion" axis="0 -1 0" range="-60 180" />
+              <joint name="left_shoulder_abduction" axis="1 0 0" range="-80 180" />
+              <joint name="left_shoulder_rotation" axis="0 0 -1" range="-130 110" />
+              <inertial pos="0 0 -0.168524" mass="2.1138" diaginertia="0.01598348 0.01598348 0.00201962" />
+              <geom type="capsule" fromto="0 0 0 0 0 -0.2697" size="0.043714" name="left_upper_arm" rgba="0.15 0.4 0.7 1" />
+              <body name="left_forearm" pos="0 0 -0.291557">
+                <joint name="left_elbow" axis="0 -1 0" range="-10 150" />
+                <joint name="left_forearm_rotation" axis="0 0 -1" range="-110 110" />
+                <inertial pos="0 0 -0.127168" mass="1.2636" diaginertia="0.00858287 0.00858287 0.00075481" />
+                <geom type="capsule" fromto="0 0 0 0 0 -0.261868" size="0.034564" name="left_forearm" rgba="0.85 0.65 0.5 1" />
+                <body name="left_hand" pos="0 0 -0.278116">
+                  <joint name="left_wrist_flexion" axis="-1 0 0" range="-80 80" />
+                  <joint name="left_wrist_deviation" axis="0 -1 0" range="-55 60" />
+                  <inertial pos="0 0 -0.070304" mass="0.4758" diaginertia="0.00044594 0.00054562 0.00025918" />
+                  <geom type="ellipsoid" pos="0 0 -0.070304" size="0.043423 0.028949 0.062033" name="left_hand" rgba="0.85 0.65 0.5 1" />
+                  <site name="left_wrist" pos="0 0 0" />
+                  <body name="club" pos="-0.044589 -0.01861 -0.040495" axisangle="0 1 0 -48">
+                    <geom name="shaft" type="cylinder" fromto="0 0 0 0 0 -1.15" size="0.008" mass="0.065" contype="0" rgba="0.15 0.15 0.15 1" />
+                    <site name="trail_hand_on_club" pos="0 0 -0.145" />
+                    <body name="club_head" pos="0.03 0 -1.14" axisangle="0 1 0 38">
+                      <inertial pos="0 0 0" mass="0.2" diaginertia="0.000275 0.000325 0.0005" />
+                      <geom name="club_head" type="ellipsoid" size="0.058 0.035 0.03" contype="0" rgba="0.15 0.15 0.15 1" />
+                      <site name="face" pos="0 0.035 0" xyaxes="1 0 0 0 0.182236 -0.983255" />
+                    </body>
+                  </body>
+                </body>
+                <site name="left_elbow" pos="0 0 0" />
+              </body>
+              <site name="left_shoulder" pos="0 0 0" />
+            </body>
+          </body>
+          <body name="right_girdle" pos="0 -0.020678 0.155083">
+            <joint name="right_girdle_elevation" axis="-1 0 0" range="-20 40" />
+            <joint name="right_girdle_protraction" axis="0 0 1" range="-30 45" />
+            <inertial pos="0 -0.103389 -0.010339" mass="1.17" diaginertia="0.00355149 0.00135686 0.00365771" />
+            <geom type="ellipsoid" pos="0 -0.103389 -0.010339" size="0.055913 0.111826 0.051694" name="right_girdle" rgba="0.15 0.4 0.7 1" />
+            <body name="right_upper_arm" pos="0 -0.170592 -0.01861">
+              <joint name="right_shoulder_flexion" axis="0 -1 0" range="-60 180" />
+              <joint name="right_shoulder_abduction" axis="-1 0 0" range="-80 180" />
+              <joint name="right_shoulder_rotation" axis="0 0 1" range="-130 110" />
+              <inertial pos="0 0 -0.168524" mass="2.1138" diaginertia="0.01598348 0.01598348 0.00201962" />
+              <geom type="capsule" fromto="0 0 0 0 0 -0.2697" size="0.043714" name="right_upper_arm" rgba="0.15 0.4 0.7 1" />
+              <body name="right_forearm" pos="0 0 -0.291557">
+                <joint name="right_elbow" axis="0 -1 0" range="-10 150" />
+                <joint name="right_forearm_rotation" axis="0 0 1" range="-110 110" />
+                <inertial pos="0 0 -0.127168" mass="1.2636" diaginertia="0.00858287 0.00858287 0.00075481" />
+                <geom type="capsule" fromto="0 0 0 0 0 -0.261868" size="0.034564" name="right_forearm" rgba="0.85 0.65 0.5 1" />
+                <body name="right_hand" pos="0 0 -0.278116">
+                  <joint name="right_wrist_flexion" axis="1 0 0" range="-80 80" />
+                  <joint name="right_wrist_deviation" axis="0 -1 0" range="-55 60" />
+                  <inertial pos="0 0 -0.070304" mass="0.4758" diaginertia="0.00044594 0.00054562 0.00025918" />
+                  <geom type="ellipsoid" pos="0 0 -0.070304" size="0.043423 0.028949 0.062033" name="right_hand" rgba="0.85 0.65 0.5 1" />
+                  <site name="right_wrist" pos="0 0 0" />
+                  <site name="trail_palm" pos="0 0.01861 -0.080643" axisangle="0 1 0 -48" />
+                </body>
+                <site name="right_elbow" pos="0 0 0" />
+              </body>
+              <site name="right_shoulder" pos="0 0 0" />
+            </body>
+          </body>
+          <site name="thorax" pos="0 0 0.155083" />
+        </body>
+        <site name="spine" pos="0 0 0.103389" />
+      </body>
+      <body name="left_thigh" pos="0 0.09305 0">
+        <joint name="left_hip_flexion" axis="0 -1 0" range="-35 120" />
+        <joint name="left_hip_abduction" axis="1 0 0" range="-45 45" />
+        <joint name="left_hip_rotation" axis="0 0 -1" range="-65 65" />
+        <inertial pos="0 0 -0.178863" mass="11.0448" diaginertia="0.18999916 0.18999916 0.02958631" />
+        <geom type="capsule" fromto="0 0 0 0 0 -0.399703" size="0.073195" name="left_thigh" rgba="0.8 0.8 0.75 1" />
+        <body name="left_shank" pos="0 0 -0.436301">
+          <joint name="left_knee" axis="0 1 0" range="-10 135" />
+          <inertial pos="0 0 -0.200574" mass="3.3774" diaginertia="0.05867723 0.05867723 0.00402099" />
+          <geom type="capsule" fromto="0 0 0 0 0 -0.424309" size="0.048797" name="left_shank" rgba="0.8 0.8 0.75 1" />
+          <body name="left_foot" pos="0 0 -0.448708">
+            <joint name="left_ankle_flexion" axis="0 -1 0" range="-50 50" />
+            <joint name="left_ankle_roll" axis="-1 0 0" range="-45 45" />
+            <joint name="left_ankle_rotation" axis="0 0 -1" range="-40 40" />
+            <inertial pos="0.05583 0 -0.046525" mass="1.0686" diaginertia="0.00129455 0.00667876 0.00728796" />
+            <geom type="box" pos="0.05583 0 -0.046525" size="0.133372 0.051694 0.031017" name="left_foot" rgba="0.15 0.15 0.15 1" />
+            <site name="left_ankle" pos="0 0 0" />
+          </body>
+          <site name="left_knee" pos="0 0 0" />
+        </body>
+        <site name="left_hip" pos="0 0 0" />
+      </body>
+      <body name="right_thigh" pos="0 -0.09305 0">
+        <joint name="right_hip_flexion" axis="0 -1 0" range="-35 120" />
+        <joint name="right_hip_abduction" axis="-1 0 0" range="-45 45" />
+        <joint name="right_hip_rotation" axis="0 0 1" range="-65 65" />
+        <inertial pos="0 0 -0.178863" mass="11.0448" diaginertia="0.18999916 0.18999916 0.02958631" />
+        <geom type="capsule" fromto="0 0 0 0 0 -0.399703" size="0.073195" name="right_thigh" rgba="0.8 0.8 0.75 1" />
+        <body name="right_shank" pos="0 0 -0.436301">
+          <joint name="right_knee" axis="0 1 0" range="-10 135" />
+          <inertial pos="0 0 -0.200574" mass="3.3774" diaginertia="0.05867723 0.05867723 0.00402099" />
+          <geom type="capsule" fromto="0 0 0 0 0 -0.424309" size="0.048797" name="right_shank" rgba="0.8 0.8 0.75 1" />
+          <body name="right_foot" pos="0 0 -0.448708">
+            <joint name="right_ankle_flexion" axis="0 -1 0" range="-50 50" />
+            <joint name="right_ankle_roll" axis="1 0 0" range="-45 45" />
+            <joint name="right_ankle_rotation" axis="0 0 1" range="-40 40" />
+            <inertial pos="0.05583 0 -0.046525" mass="1.0686" diaginertia="0.00129455 0.00667876 0.00728796" />
+            <geom type="box" pos="0.05583 0 -0.046525" size="0.133372 0.051694 0.031017" name="right_foot" rgba="0.15 0.15 0.15 1" />
+            <site name="right_ankle" pos="0 0 0" />
+          </body>
+          <site name="right_knee" pos="0 0 0" />
+        </body>
+        <site name="right_hip" pos="0 0 0" />
+      </body>
+      <site name="pelvis" pos="0 0 0" />
+    </body>
+    <body name="keypoint_pelvis" mocap="true" pos="-0.11 -0.0004 0.923">
+      <geom size="0.018" rgba="1 0.3 0.1 1" contype="0" />
+    </body>
+    <body name="keypoint_right_hip" mocap="true" pos="-0.1098 -0.0934 0.9231">
+      <geom size="0.018" rgba="1 0.3 0.1 1" contype="0" />
+    </body>
+    <body name="keypoint_right_knee" mocap="true" pos="0.0358 -0.1804 0.5211">
+      <geom size="0.018" rgba="1 0.3 0.1 1" contype="0" />
+    </body>
+    <body name="keypoint_right_ankle" mocap="true" pos="0 -0.2378 0.0775">
+      <geom size="0.018" rgba="1 0.3 0.1 1" contype="0" />
+    </body>
+    <body name="keypoint_left_hip" mocap="true" pos="-0.1101 0.0927 0.9228">
+      <geom size="0.018" rgba="1 0.3 0.1 1" contype="0" />
+    </body>
+    <body name="keypoint_left_knee" mocap="true" pos="0.0361 0.1795 0.521">
+      <geom size="0.018" rgba="1 0.3 0.1 1" contype="0" />
+    </body>
+    <body name="keypoint_left_ankle" mocap="true" pos="0 0.2378 0.0775">
+      <geom size="0.018" rgba="1 0.3 0.1 1" contype="0" />
+    </body>
+    <body name="keypoint_spine" mocap="true" pos="-0.0067 0.0023 1.155">
+      <geom size="0.018" rgba="1 0.3 0.1 1" contype="0" />
+    </body>
+    <body name="keypoint_thorax" mocap="true" pos="0.1431 0.004 1.3843">
+      <geom size="0.018" rgba="1 0.3 0.1 1" contype="0" />
+    </body>
+    <body name="keypoint_nose" mocap="true" pos="0.2926 0.0037 1.4092">
+      <geom size="0.018" rgba="1 0.3 0.1 1" contype="0" />
+    </body>
+    <body name="keypoint_head" mocap="true" pos="0.3377 0.0035 1.5362">
+      <geom size="0.018" rgba="1 0.3 0.1 1" contype="0" />
+    </body>
+    <body name="keypoint_left_shoulder" mocap="true" pos="0.153 0.1959 1.3786">
+      <geom size="0.018" rgba="1 0.3 0.1 1" contype="0" />
+    </body>
+    <body name="keypoint_left_elbow" mocap="true" pos="0.1484 0.0924 1.1061">
+      <geom size="0.018" rgba="1 0.3 0.1 1" contype="0" />
+    </body>
+    <body name="keypoint_left_wrist" mocap="true" pos="0.2234 -0.0103 0.8588">
+      <geom size="0.018" rgba="1 0.3 0.1 1" contype="0" />
+    </body>
+    <body name="keypoint_right_shoulder" mocap="true" pos="0.1626 -0.1799 1.335">
+      <geom size="0.018" rgba="1 0.3 0.1 1" contype="0" />
+    </body>
+    <body name="keypoint_right_elbow" mocap="true" pos="0.19 -0.114 1.0523">
+      <geom size="0.018" rgba="1 0.3 0.1 1" contype="0" />
+    </body>
+    <body name="keypoint_right_wrist" mocap="true" pos="0.2839 -0.0475 0.7991">
+      <geom size="0.018" rgba="1 0.3 0.1 1" contype="0" />
+    </body>
+    <geom name="tee" type="box" pos="1.009887 0.042751 0.01" size="0.005 0.005 0.01" rgba="1 1 1 1" contype="0" conaffinity="2" />
+    <body name="ball" pos="1.009887 0.042751 0.04134">
+      <freejoint name="ball" />
+      <geom name="ball" size="0.02134" mass="0.0459" rgba="1 1 1 1" contype="3" />
+    </body>
+  </worldbody>
+  <equality>
+    <weld name="trail_hand" site1="trail_palm" site2="trail_hand_on_club" solref="0.004 1" solimp="0.99 0.999 0.001" />
+  </equality>
+  <actuator>
+    <motor name="lumbar_flexion" joint="lumbar_flexion" ctrlrange="-150 150" />
+    <motor name="lumbar_bend" joint="lumbar_bend" ctrlrange="-150 150" />
+    <motor name="lumbar_rotation" joint="lumbar_rotation" ctrlrange="-150 150" />
+    <motor name="thoracic_flexion" joint="thoracic_flexion" ctrlrange="-150 150" />
+    <motor name="thoracic_bend" joint="thoracic_bend" ctrlrange="-150 150" />
+    <motor name="thoracic_rotation" joint="thoracic_rotation" ctrlrange="-150 150" />
+    <motor name="neck_flexion" joint="neck_flexion" ctrlrange="-50 50" />
+    <motor name="neck_bend" joint="neck_bend" ctrlrange="-50 50" />
+    <motor name="neck_rotation" joint="neck_rotation" ctrlrange="-50 50" />
+    <motor name="left_girdle_elevation" joint="left_girdle_elevation" ctrlrange="-100 100" />
+    <motor name="left_girdle_protraction" joint="left_girdle_protraction" ctrlrange="-100 100" />
+    <motor name="left_shoulder_flexion" joint="left_shoulder_flexion" ctrlrange="-100 100" />
+    <motor name="left_shoulder_abduction" joint="left_shoulder_abduction" ctrlrange="-100 100" />
+    <motor name="left_shoulder_rotation" joint="left_shoulder_rotation" ctrlrange="-100 100" />
+    <motor name="left_elbow" joint="left_elbow" ctrlrange="-80 80" />
+    <motor name="left_forearm_rotation" joint="left_forearm_rotation" ctrlrange="-80 80" />
+    <motor name="left_wrist_flexion" joint="left_wrist_flexion" ctrlrange="-50 50" />
+    <motor name="left_wrist_deviation" joint="left_wrist_deviation" ctrlrange="-50 50" />
+    <motor name="right_girdle_elevation" joint="right_girdle_elevation" ctrlrange="-100 100" />
+    <motor name="right_girdle_protraction" joint="right_girdle_protraction" ctrlrange="-100 100" />
+    <motor name="right_shoulder_flexion" joint="right_shoulder_flexion" ctrlrange="-100 100" />
+    <motor name="right_shoulder_abduction" joint="right_shoulder_abduction" ctrlrange="-100 100" />
+    <motor name="right_shoulder_rotation" joint="right_shoulder_rotation" ctrlrange="-100 100" />
+    <motor name="right_elbow" joint="right_elbow" ctrlrange="-80 80" />
+    <motor name="right_forearm_rotation" joint="right_forearm_rotation" ctrlrange="-80 80" />
+    <motor name="right_wrist_flexion" joint="right_wrist_flexion" ctrlrange="-50 50" />
+    <motor name="right_wrist_deviation" joint="right_wrist_deviation" ctrlrange="-50 50" />
+    <motor name="left_hip_flexion" joint="left_hip_flexion" ctrlrange="-150 150" />
+    <motor name="left_hip_abduction" joint="left_hip_abduction" ctrlrange="-150 150" />
+    <motor name="left_hip_rotation" joint="left_hip_rotation" ctrlrange="-150 150" />
+    <motor name="left_knee" joint="left_knee" ctrlrange="-150 150" />
+    <motor name="left_ankle_flexion" joint="left_ankle_flexion" ctrlrange="-60 60" />
+    <motor name="left_ankle_roll" joint="left_ankle_roll" ctrlrange="-60 60" />
+    <motor name="left_ankle_rotation" joint="left_ankle_rotation" ctrlrange="-60 60" />
+    <motor name="right_hip_flexion" joint="right_hip_flexion" ctrlrange="-150 150" />
+    <motor name="right_hip_abduction" joint="right_hip_abduction" ctrlrange="-150 150" />
+    <motor name="right_hip_rotation" joint="right_hip_rotation" ctrlrange="-150 150" />
+    <motor name="right_knee" joint="right_knee" ctrlrange="-150 150" />
+    <motor name="right_ankle_flexion" joint="right_ankle_flexion" ctrlrange="-60 60" />
+    <motor name="right_ankle_roll" joint="right_ankle_roll" ctrlrange="-60 60" />
+    <motor name="right_ankle_rotation" joint="right_ankle_rotation" ctrlrange="-60 60" />
+  </actuator>
+  <keyframe>
+    <key name="address" qpos="-0.109962 -0.000386 0.922955 0.982237 -0.001043 0.187642 0.000594 0.101487 -0.020329 0.005604 0.176716 0.029772 0.009901 0.251979 -0.001793 -0.012757 0.11054 0.079498 0.695656 -0.413046 -0.026348 0.290196 0.00429 -0.378485 -0.339525 -0.045295 0.25683 0.764825 -0.005297 -0.076373 0.251754 -0.023438 -0.241351 -0.40043 0.726907 0.201458 -0.122669 0.429843 0.054821 0.143424 -0.021963 0.724547 0.199394 -0.133459 0.428078 0.053629 0.141604 -0.015925 1.009887 0.042751 0.04134 1 0 0 0" />
+  </keyframe>
+</mujoco>

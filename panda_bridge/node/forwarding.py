@@ -45,7 +45,9 @@ class ForwardedGoal:
         goal: Any,
         brake: Callable[["ForwardedGoal"], None],
         report: Callable[[Any], None],
+        replaces: "ForwardedGoal | None",
     ) -> None:
+        self._replaces = replaces
         self.client, self._brake, self._report = client, brake, report
         self._ending: Ending | None = None
         self._feedback = None
@@ -82,10 +84,13 @@ class ForwardedGoal:
         self._report(self._feedback)
 
     def _on_answer(self, sent: Future) -> None:
+        replaced, self._replaces = self._replaces, None
         if sent.result().accepted:
             sent.result().get_result_async().add_done_callback(self._on_result)
-        else:
-            self.fail("the controller behind the bridge rejected it; see its log")
+            return
+        self.fail("the controller behind the bridge rejected it; see its log")
+        if replaced:  # Its client was told that it had ended, but the server still follows it.
+            self._brake(replaced)
 
     def _on_result(self, ended: Future) -> None:
         succeeded = ended.result().status == GoalStatus.STATUS_SUCCEEDED
@@ -183,9 +188,9 @@ class Forwarder:
                 setattr(forwarded, field, tolerances := copy.deepcopy(getattr(goal, field)))
                 for tolerance in tolerances:
                     tolerance.name = self._profile.renamed(tolerance.name)
-        if self._newest:
-            self._newest.fail("a newer trajectory took its place")
-        self._newest = ForwardedGoal(client, forwarded, self._brake, self._on_feedback)
+        if running := self._newest if self.busy else None:
+            running.fail("a newer trajectory took its place")
+        self._newest = ForwardedGoal(client, forwarded, self._brake, self._on_feedback, running)
         return self._newest
 
     def _brake(self, running: ForwardedGoal) -> None:
@@ -195,10 +200,8 @@ class Forwarder:
             return
         now, current = self._state()
         stop = profiles.stop(current)
-        times, points = (
-            np.r_[stop.times, stop.end + _AFTER_BRAKING],
-            stop.points[[*range(len(stop.times)), -1]],
-        )
+        times = np.r_[stop.times, stop.end + _AFTER_BRAKING]
+        points = np.concatenate([stop.points, stop.points[-1:]])
         message = trajectories.to_message(Trajectory(times, points), self._profile.joints, now)
         sent = self._to_driver.send_goal_async(FollowJointTrajectory.Goal(trajectory=message))
         sent.add_done_callback(lambda sent: None if sent.result().accepted else running.withdraw())

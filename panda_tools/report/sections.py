@@ -118,7 +118,7 @@ def timing(page: Page, run: Run) -> None:
             [name, len(times), *(f"{v:.3f}" for v in figures), int((gaps > 2.5 * median).sum())]
         )
         trace(axes, times[1:] - times[0], gaps, label=name)
-    axes.set_ylim(bottom=0)
+    axes.set_ylim(0, 1.1 * axes.get_ylim()[1])
     page.table(["", "Messages", "Median, ms", "99%, ms", "Longest, ms", "Over 2.5 medians"], rows)
     add_legend(figure)
     page.plot(figure, "Time between messages")

@@ -67,6 +67,15 @@ def test_a_cancel_brakes_and_a_tolerance_counts(arm):
     assert sent.end()[1].error_code == -4
 
 
+def test_a_new_goal_preempts_the_old(arm):
+    first = arm.send(swinging())
+    arm.wait_until_moving()
+    second = arm.send(trajectory(point(0.8, READY - 0.1 * JOINT1)))
+    assert first.end()[0] == GoalStatus.STATUS_ABORTED
+    assert second.end()[0] == GoalStatus.STATUS_SUCCEEDED
+    np.testing.assert_allclose(arm.q, READY - 0.1 * JOINT1, atol=3e-3)
+
+
 def test_the_unchanged_ten_lines_place_the_cube(arm):
     arm.graph.finish(arm.graph.start(EXAMPLES_DIR / "pick_and_place.py"))
     assert placing.miss(cube_in_scene(arm.graph)) < placing.TOLERANCE

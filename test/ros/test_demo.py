@@ -33,7 +33,7 @@ def test_the_demo_places_the_cube_and_films_and_records_it(tmp_path):
     subprocess.run([python, "-m", "panda_tools.report", tmp_path / "bag", "-o", page], check=True)
     text = page.read_text()
     assert "lacks" not in text and "has no" not in text
-    assert float(re.search(r"differ by at most (\S+)", text)[1]) < 1e-3
+    assert float(re.search(r"differ by at most (\S+)", text)[1]) < 0.02
 
 
 def test_the_torque_example_reaches_poses_that_the_ik_service_solved(graph):

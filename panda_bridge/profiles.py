@@ -69,6 +69,8 @@ def load_profile(driver: str) -> Profile:
         fields["recovery"] = tuple(Endpoint(**step) for step in fields["recovery"])
         for name in "robot_mode", "set_load":
             fields[name] = Endpoint(**fields[name])
+        if bool(fields.get("description")) != bool(fields.get("manager")):
+            raise TypeError("a real driver needs both description and manager")
         return Profile(**fields)
     except (KeyError, TypeError, OSError, RecursionError, yaml.YAMLError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else " ".join(str(error).split())

@@ -83,9 +83,11 @@ def _wanted() -> dict[str, Columns]:
 
 
 def _read(reader: Reader, connections: list, adders: dict, bar: tqdm, notes: list[str]) -> None:
+    # Only a scan reads an MCAP file that lacks its index and has messages out of order.
+    messages = getattr(reader.storage, "messages_scan", reader.messages)
     count = 0
     try:
-        for count, (connection, received, message) in enumerate(reader.messages(connections), 1):
+        for count, (connection, received, message) in enumerate(messages(connections), 1):
             adders[connection.id](received, message)
             if not count % _PROGRESS_STEP:
                 bar.update(_PROGRESS_STEP)

@@ -37,6 +37,7 @@ def test_a_profile_of_ones_own_names_what_differs(tmp_path, encoding):
         ("like: franka", "one of franka_ros2, lcas, mock, multipanda"),
         ("joint_prefix: a_", "lacks 'recovery'"),
         ("like: lcas\nprefix: a_", "prefix"),
+        ("like: lcas\nmanager:", "both description and manager"),
         ("like: [", "line 1"),
     ],
 )

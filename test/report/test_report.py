@@ -103,6 +103,14 @@ def test_a_drivers_own_states_in_any_order_with_a_reset_and_a_bad_message(run, t
     assert "kg, at x" in report(bag, tmp_path)
 
 
+def test_a_cut_off_file_with_messages_out_of_order(run, tmp_path):
+    both = messages(run, only=[STATES, COMMANDS])
+    early = ((topic, time - 0.01 * topic.endswith("torques"), data) for topic, time, data in both)
+    (file,) = bags.write_bag(tmp_path / "bag", early).glob("*.mcap")
+    file.write_bytes(file.read_bytes()[: file.stat().st_size // 2])
+    assert len(align(read_bag(file.parent)).position.time) > 0.45 * len(run[0])
+
+
 def test_two_arms_need_a_choice_and_names_stay_text(run, tmp_path, capsys):
     short = [column[:50] for column in run]
     both = [*messages(short, only=[STATES]), *messages(short, "/<b>", [STATES])]

@@ -167,7 +167,7 @@
     <body name="keypoint_right_hip" mocap="true" pos="-0.1098 -0.0934 0.9231">
       <geom size="0.018" rgba="1 0.3 0.1 1" contype="0" />
     </body>
-    <body name="keypoint_right_knee" mocap="true" pos="0.0358 -0.1804 0.5211">
+    <body name="keypoint_right_knee" mocap="true" pos="0.0357 -0.1804 0.5211">
       <geom size="0.018" rgba="1 0.3 0.1 1" contype="0" />
     </body>
     <body name="keypoint_right_ankle" mocap="true" pos="0 -0.2378 0.0775">
@@ -182,38 +182,38 @@
     <body name="keypoint_left_ankle" mocap="true" pos="0 0.2378 0.0775">
       <geom size="0.018" rgba="1 0.3 0.1 1" contype="0" />
     </body>
-    <body name="keypoint_spine" mocap="true" pos="-0.0067 0.0023 1.155">
+    <body name="keypoint_spine" mocap="true" pos="-0.0068 0.0023 1.1551">
       <geom size="0.018" rgba="1 0.3 0.1 1" contype="0" />
     </body>
-    <body name="keypoint_thorax" mocap="true" pos="0.1431 0.004 1.3843">
+    <body name="keypoint_thorax" mocap="true" pos="0.1429 0.0041 1.3844">
       <geom size="0.018" rgba="1 0.3 0.1 1" contype="0" />
     </body>
-    <body name="keypoint_nose" mocap="true" pos="0.2926 0.0037 1.4092">
+    <body name="keypoint_nose" mocap="true" pos="0.2924 0.0037 1.4093">
       <geom size="0.018" rgba="1 0.3 0.1 1" contype="0" />
     </body>
-    <body name="keypoint_head" mocap="true" pos="0.3377 0.0035 1.5362">
+    <body name="keypoint_head" mocap="true" pos="0.3375 0.0035 1.5363">
       <geom size="0.018" rgba="1 0.3 0.1 1" contype="0" />
     </body>
-    <body name="keypoint_left_shoulder" mocap="true" pos="0.153 0.1959 1.3786">
+    <body name="keypoint_left_shoulder" mocap="true" pos="0.1527 0.196 1.3789">
       <geom size="0.018" rgba="1 0.3 0.1 1" contype="0" />
     </body>
-    <body name="keypoint_left_elbow" mocap="true" pos="0.1484 0.0924 1.1061">
+    <body name="keypoint_left_elbow" mocap="true" pos="0.1491 0.0924 1.1064">
       <geom size="0.018" rgba="1 0.3 0.1 1" contype="0" />
     </body>
-    <body name="keypoint_left_wrist" mocap="true" pos="0.2234 -0.0103 0.8588">
+    <body name="keypoint_left_wrist" mocap="true" pos="0.225 -0.0104 0.8594">
       <geom size="0.018" rgba="1 0.3 0.1 1" contype="0" />
     </body>
-    <body name="keypoint_right_shoulder" mocap="true" pos="0.1626 -0.1799 1.335">
+    <body name="keypoint_right_shoulder" mocap="true" pos="0.1625 -0.1799 1.3352">
       <geom size="0.018" rgba="1 0.3 0.1 1" contype="0" />
     </body>
-    <body name="keypoint_right_elbow" mocap="true" pos="0.19 -0.114 1.0523">
+    <body name="keypoint_right_elbow" mocap="true" pos="0.1908 -0.1141 1.0526">
       <geom size="0.018" rgba="1 0.3 0.1 1" contype="0" />
     </body>
-    <body name="keypoint_right_wrist" mocap="true" pos="0.2839 -0.0475 0.7991">
+    <body name="keypoint_right_wrist" mocap="true" pos="0.2855 -0.0476 0.7997">
       <geom size="0.018" rgba="1 0.3 0.1 1" contype="0" />
     </body>
-    <geom name="tee" type="box" pos="1.009887 0.042751 0.01" size="0.005 0.005 0.01" rgba="1 1 1 1" contype="0" conaffinity="2" />
-    <body name="ball" pos="1.009887 0.042751 0.04134">
+    <geom name="tee" type="box" pos="1.010861 0.042626 0.01" size="0.005 0.005 0.01" rgba="1 1 1 1" contype="0" conaffinity="2" />
+    <body name="ball" pos="1.010861 0.042626 0.04134">
       <freejoint name="ball" />
       <geom name="ball" size="0.02134" mass="0.0459" rgba="1 1 1 1" contype="3" />
     </body>
@@ -265,6 +265,6 @@
     <motor name="right_ankle_rotation" joint="right_ankle_rotation" ctrlrange="-60 60" />
   </actuator>
   <keyframe>
-    <key name="address" qpos="-0.109962 -0.000386 0.922955 0.982237 -0.001043 0.187642 0.000594 0.101487 -0.020329 0.005604 0.176716 0.029772 0.009901 0.251979 -0.001793 -0.012757 0.11054 0.079498 0.695656 -0.413046 -0.026348 0.290196 0.00429 -0.378485 -0.339525 -0.045295 0.25683 0.764825 -0.005297 -0.076373 0.251754 -0.023438 -0.241351 -0.40043 0.726907 0.201458 -0.122669 0.429843 0.054821 0.143424 -0.021963 0.724547 0.199394 -0.133459 0.428078 0.053629 0.141604 -0.015925 1.009887 0.042751 0.04134 1 0 0 0" />
+    <key name="address" qpos="-0.10998 -0.000389 0.922966 0.982245 -0.001048 0.187599 0.000597 0.100814 -0.020418 0.00564 0.177298 0.029844 0.009948 0.252148 -0.001741 -0.012802 0.111002 0.078435 0.699 -0.413985 -0.026014 0.290325 0.004552 -0.378773 -0.344149 -0.044606 0.256672 0.767861 -0.005186 -0.076244 0.251774 -0.023373 -0.241106 -0.40441 0.72677 0.201451 -0.122657 0.429705 0.054736 0.143423 -0.021976 0.724401 0.199376 -0.133494 0.427935 0.053541 0.141594 -0.015914 1.010861 0.042626 0.04134 1 0 0 0" />
   </keyframe>
 </mujoco>

@@ -28,7 +28,7 @@ _RELAXED = {
     "wrist_deviation": -20,
 }
 _GIVE = {"pelvis": 100, "lumbar": 0.2, "thoracic": 0.2, "girdle": 0.2, "ankle_rotation": 0.2}
-_LIMIT_MARGIN = 0.12
+_LIMIT_MARGIN, _AIM = 0.12, 0.018  # Radians.
 _HAND_PLANE = math.radians(58)
 
 
@@ -76,13 +76,16 @@ def address_pose(skeleton: Skeleton) -> np.ndarray:
         np.array([skeleton.body("club_head")]),
         [[0, 0, mjcf.TEE_HEIGHT + mjcf.BALL_RADIUS]],
     )
+    # A toe that is up or down turns a lofted face aside.
+    assert skeleton.subject.club
+    lie = _AIM / math.sin(math.radians(skeleton.subject.club.loft))
     return skeleton.solve(
         relaxed,
         lambda: [
             *_stand(skeleton, 0),
             skeleton.stay_near(relaxed, give),
             skeleton.reach(head, np.zeros((1, 3)), np.array(ball), (np.inf, 0.05, 2e-4)),
-            skeleton.face("club_head", np.eye(3), (0.005, 0.1, 0.005)),
+            skeleton.face("club_head", np.eye(3), (0.005, lie, 0.005)),
         ],
         rounds=400,
     )

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from golf_swing.analysis.mechanics import Mechanics, work_out
 from golf_swing.analysis.motion import Motion, smooth
@@ -88,6 +89,8 @@ def body_rms(capture: Capture, errors: np.ndarray) -> float:
     return float(np.sqrt(np.nanmean(errors[:, ~capture.on(CLUB, CLUB_HEAD)] ** 2)))
 
 
+# On such small matrices BLAS's threads gain nothing, and on a busy machine cost twenty times.
+@threadpool_limits.wrap(limits=1, user_api="blas")
 def analyse(path: Path, options: Options | None = None) -> Swing:
     options = options or Options()
     capture = read_capture(path, options.fps, options.markers)

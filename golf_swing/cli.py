@@ -44,6 +44,8 @@ def _training() -> ModuleType:
 
 def _analyze(options: argparse.Namespace) -> None:
     _subject(options)
+    if options.out.exists() and not options.out.is_dir():
+        raise ParameterError(f"--out must be a folder, but {options.out} is a file")
     swing = analyse(
         options.file, Options(**_given(options, *(each.name for each in fields(Options))))
     )

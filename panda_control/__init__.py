@@ -10,7 +10,7 @@ from panda_control.errors import (
     PlanningError,
 )
 from panda_control.poses import pose_at
-from panda_core.errors import PandaError
+from panda_core.errors import ModelError, PandaError, ParameterError
 
 if TYPE_CHECKING:
     from panda_control.client.panda import Panda
@@ -18,10 +18,12 @@ if TYPE_CHECKING:
 __all__ = [
     "ExecutionError",
     "GraspError",
+    "ModelError",
     "NotConnectedError",
     "Panda",
     "PandaError",
     "PandaTimeoutError",
+    "ParameterError",
     "PlanningError",
     "pose_at",
 ]
@@ -31,6 +33,9 @@ def __getattr__(name: str) -> Any:
     """The client needs ROS and the rest does not, so it is imported when it is asked for."""
     if name != "Panda":
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from panda_control.client.panda import Panda
-
+    try:
+        from panda_control.client.panda import Panda
+    except ModuleNotFoundError as error:
+        advice = "Panda needs ROS 2: source it, or start Python through `./run ros`"
+        raise ModuleNotFoundError(f"{error}. {advice}", name=error.name) from None
     return Panda

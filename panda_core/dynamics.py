@@ -1,12 +1,13 @@
 """Terms of the equation of motion, computed by MuJoCo on data of their own."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import mujoco
 import numpy as np
 from numpy.typing import ArrayLike
 
-from panda_core.errors import ModelError
+from panda_core.errors import ModelError, ParameterError
 from panda_core.model import add_missing_tcp, base_pose, has_panda, load_spec, reset_to_start
 from panda_core.paths import PANDA_MJCF
 from panda_core.robot import FLANGE_OFFSET, TCP_OFFSET
@@ -57,6 +58,8 @@ class Dynamics:
         payload_mass: float = 0.0,
         payload_center: ArrayLike = (0.0, 0.0, TCP_OFFSET),
     ) -> None:
+        if not 0 <= payload_mass < np.inf:
+            raise ParameterError(f"payload_mass must be 0 kg or more, not {payload_mass}")
         self.model = _arm_alone(model, payload_mass, np.asarray(payload_center, float))
         self._data = data = mujoco.MjData(self.model)
         reset_to_start(self.model, data)
@@ -73,7 +76,9 @@ class Dynamics:
         self._tcp = data.site("tcp").xpos, data.site("tcp").xmat.reshape(3, 3)
         self.update(self._q.copy())
 
-    def update(self, q: ArrayLike, dq: ArrayLike = 0.0) -> "Dynamics":
+    def update(self, q: Sequence[float] | np.ndarray, dq: ArrayLike = 0.0) -> "Dynamics":
+        if len(q) != 7:
+            raise ParameterError(f"q must be the arm's 7 joint angles, not {len(q)} values")
         self._q[:], self._dq[:] = q, dq
         mujoco.mj_kinematics(self.model, self._data)
         mujoco.mj_comPos(self.model, self._data)

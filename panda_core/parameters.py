@@ -8,6 +8,7 @@ class Settings(Parameters):
 import dataclasses
 import math
 from collections.abc import Sequence
+from numbers import Real
 from typing import Any, TypeVar
 
 from panda_core.errors import ParameterError
@@ -47,7 +48,7 @@ class Rule:
             raise ParameterError(f"{name} must be {self.allowed}, not {value!r}") from None
 
     def _scalar(self, kind: Any, value: Any) -> Any:
-        if kind is float and isinstance(value, int | float) and not isinstance(value, bool):
+        if kind in (float, int) and isinstance(value, Real) and not isinstance(value, bool):
             value = float(value)
         if kind is int and isinstance(value, float) and value.is_integer():
             value = int(value)

@@ -3,6 +3,7 @@
 As a program: python -m panda_core.video MODEL POSES.npy VIDEO FRAMES_PER_SECOND
 """
 
+import itertools
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -17,16 +18,15 @@ from panda_core.meshes import add_visual_meshes
 from panda_core.model import load_spec, set_pose
 
 
-def write_video(path: Path, frames: Iterable[np.ndarray], rate: int) -> None:
+def write_video(path: Path, frames: Iterator[np.ndarray], rate: int) -> None:
     """`frames` are (height, width, 3) bytes, with an even height and width."""
     if path.suffix.lower() == ".gif":
         _write_gif(path, frames, rate)
         return
     with av.open(str(path), "w", format="mp4") as file:
-        stream = file.add_stream("h264", rate=rate)
-        for index, frame in enumerate(frames):
-            if not index:
-                stream.height, stream.width = frame.shape[:2]
+        first = next(frames)
+        stream = file.add_stream("h264", rate=rate, height=first.shape[0], width=first.shape[1])
+        for frame in itertools.chain([first], frames):
             file.mux(stream.encode(av.VideoFrame.from_ndarray(frame, format="rgb24")))
         file.mux(stream.encode())
 

@@ -96,7 +96,10 @@ def analyse(path: Path, options: Options | None = None) -> Swing:
     capture = read_capture(path, options.fps, options.markers)
     if not capture.is_keypoints:
         capture = preparation.sort_out_club(capture)
-    capture, events = preparation.cut_to_swing(capture)
+    try:
+        capture, events = preparation.cut_to_swing(capture)
+    except CaptureError as error:
+        raise CaptureError(" ".join([f"{error}.", *capture.notes])) from None
     capture = capture.only(np.isfinite(capture.points[..., 0]).any(axis=0))
     capture, height, left_handed = preparation.into_world(capture, events)
     if options.height and abs(height / Subject(options.height).height - 1) > _HEIGHT_MISMATCH:

@@ -46,7 +46,7 @@ class Subject:
         for name, value, (low, high), unit in checks:
             if not low <= value <= high:
                 raise ParameterError(
-                    f"{name} must be from {low:g} to {high:g} {unit}, not {value:.3g}"
+                    f"{name} must be from {low:g} to {high:g} {unit}, not {value:g}"
                 )
 
     @property

@@ -6,9 +6,11 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from panda_control.errors import GraspError, PlanningError
+from panda_control.errors import GraspError
 from panda_control.motion.planner import Planner
 from panda_control.trajectory import Trajectory
+from panda_core.errors import ParameterError
+from panda_core.parameters import Rule
 from panda_core.robot import FINGER_FORCE, FINGER_TRAVEL
 
 Plan = Callable[[np.ndarray], Trajectory]
@@ -28,7 +30,7 @@ class Arm(abc.ABC):
 
     def __init__(self, planner: Planner, speed: float = DEFAULT_SPEED) -> None:
         self._planner = planner
-        self.speed = _within("speed", speed, _SLOWEST, 1)
+        self.speed = checked("speed", speed, _SLOWEST, 1)
 
     @property
     def q(self) -> np.ndarray:
@@ -80,8 +82,8 @@ class Arm(abc.ABC):
         Raises GraspError if nothing is held, or if the gap is not within 5 mm of `width`.
         """
         if width is not None:
-            _within("width", width, 0, 2 * FINGER_TRAVEL)
-        gap = self._grip(0.0, _within("force", force, 1, FINGER_FORCE), timeout)
+            checked("width", width, 0, 2 * FINGER_TRAVEL)
+        gap = self._grip(0.0, checked("force", force, 1, FINGER_FORCE), timeout)
         if gap < _EMPTY_HAND:
             raise GraspError("the fingers closed on nothing; open them, and check the pose")
         if width is not None and abs(gap - width) > _WIDTH_TOLERANCE:
@@ -92,10 +94,14 @@ class Arm(abc.ABC):
         return gap
 
     def open(self, width: float = 2 * FINGER_TRAVEL, *, timeout: float | None = None) -> None:
-        self._grip(_within("width", width, 0, 2 * FINGER_TRAVEL) / 2, 0.0, timeout)
+        """Widen the gap to `width`. The real hand can narrow it only by grasping."""
+        width, gap = checked("width", width, 0, 2 * FINGER_TRAVEL), self.width
+        if width < gap - _EMPTY_HAND:
+            raise ParameterError(f"the gap is {gap:.3f} m already; to close the hand, use grasp")
+        self._grip(max(width, min(gap, 2 * FINGER_TRAVEL)) / 2, 0.0, timeout)
 
     def _move(self, plan: Plan, speed: float | None, timeout: float | None) -> None:
-        speed = _within("speed", self.speed if speed is None else speed, _SLOWEST, 1)
+        speed = checked("speed", self.speed if speed is None else speed, _SLOWEST, 1)
         self._follow(plan(self._resting_positions()).stretched(1 / speed), timeout)
 
     @abc.abstractmethod
@@ -114,7 +120,6 @@ class Arm(abc.ABC):
         """Send one finger to `position`, and return the gap at the end."""
 
 
-def _within(name: str, value: float, low: float, high: float) -> float:
-    if not low <= value <= high:
-        raise PlanningError(f"{name} must be from {low:g} to {high:g}, not {value}")
-    return float(value)
+def checked(name: str, value: object, low: float, high: float) -> float:
+    """`value` as a number, or a ParameterError."""
+    return Rule(0.0, "", (low, high), (), live=False).checked(name, value)

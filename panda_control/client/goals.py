@@ -11,6 +11,7 @@ from action_msgs.srv import CancelGoal
 from rclpy.action import ActionClient
 from unique_identifier_msgs.msg import UUID
 
+from panda_control.client.arm import checked
 from panda_control.client.link import Link
 from panda_control.errors import ExecutionError, PandaTimeoutError
 
@@ -29,7 +30,9 @@ class Goals:
     def run(self, goal: Any, duration: float, timeout: float | None) -> tuple[int, Any]:
         """The goal's status and result. It may take `duration` seconds of the arm's clock."""
         link = self._link
-        deadline = time.monotonic() + (math.inf if timeout is None else timeout)
+        deadline = time.monotonic() + (
+            math.inf if timeout is None else checked("timeout", timeout, 0, math.inf)
+        )
 
         def unless_cut_short(done: bool) -> bool:
             if self._interrupted.is_set():

@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import time
 import uuid
 from collections.abc import Callable
@@ -16,6 +17,7 @@ from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import JointState
 
 from panda_control.errors import NotConnectedError, PandaTimeoutError
+from panda_core.errors import ParameterError
 from panda_core.robot import ARM_JOINTS, FINGER_JOINTS
 from panda_core.ros.joint_states import JointReader
 from panda_core.ros.loop import WITHOUT_CLOCK_TOPIC
@@ -23,6 +25,7 @@ from panda_core.ros.messages import to_seconds
 from panda_core.ros.sampler import Sampler
 
 Spin = Callable[[float], None]
+_NAMESPACE = re.compile(r"/?([A-Za-z_]\w*(/|$))*", re.ASCII)
 _POLL_PERIOD = 0.02
 
 
@@ -35,6 +38,11 @@ class Link:
     """`patience` is how many seconds a node may take to appear or answer."""
 
     def __init__(self, namespace: str, patience: float) -> None:
+        if not _NAMESPACE.fullmatch(namespace):
+            raise ParameterError(
+                f"the parts of a namespace have letters, digits and _, and start with no digit; "
+                f"'{namespace[:80]}' does not"
+            )
         self.patience = patience
         self.context = rclpy.Context()
         rclpy.init(context=self.context, signal_handler_options=SignalHandlerOptions.NO)

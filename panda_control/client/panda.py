@@ -1,6 +1,7 @@
 """`Panda`: the simulated or the real arm, whichever is on the graph."""
 
 import atexit
+import math
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -17,7 +18,7 @@ from rclpy.parameter import Parameter
 from std_msgs.msg import Bool
 from std_srvs.srv import SetBool
 
-from panda_control.client.arm import DEFAULT_SPEED, Arm, Plan
+from panda_control.client.arm import DEFAULT_SPEED, Arm, Plan, checked
 from panda_control.client.goals import Goals
 from panda_control.client.interrupts import deferred_signals
 from panda_control.client.link import Link
@@ -58,7 +59,7 @@ class Panda(Arm):
         payload_mass: float = 0.0,
         timeout: float = 20.0,
     ) -> None:
-        self._link = link = Link(namespace, timeout)
+        self._link = link = Link(namespace, checked("timeout", timeout, 0, math.inf))
         self._busy, self._interrupted = threading.RLock(), threading.Event()
         self._closed = False
         atexit.register(self.close)
@@ -98,8 +99,8 @@ class Panda(Arm):
     def stop(self) -> None:
         """Stop the call that another thread is in, or the way to a target. From any thread."""
         self._interrupted.set()
-        with self._turn():
-            if self._target_is_set:
+        with self._busy:
+            if self._target_is_set and not self._closed:
                 with suppress(PandaError):  # Then nothing pulls the arm any more.
                     self.set_target(self.pose)
                 self._target_is_set = False
@@ -108,7 +109,9 @@ class Panda(Arm):
     def wait(self, seconds: float) -> None:
         """Let time pass on the arm's clock."""
         with self._turn():
-            if self._link.follow_clock(self._interrupted.is_set, seconds):
+            if self._link.follow_clock(
+                self._interrupted.is_set, checked("seconds", seconds, 0, math.inf)
+            ):
                 raise ExecutionError("the wait was stopped")
 
     def enable_torque(self, enabled: bool = True) -> None:
@@ -241,6 +244,12 @@ class Panda(Arm):
         with self._turn(), deferred_signals(self._interrupted):
             status, result = self._grips.run(goal, _GRIP_TIME, timeout)
         if status != GoalStatus.STATUS_SUCCEEDED:
+            with self._turn():
+                if (
+                    self._server != "bridge_node"
+                    and self._parameter("controller_node", "mode") == "released"
+                ):
+                    raise ExecutionError("the mode is released; set it to tracking first")
             raise ExecutionError(
                 f"the gripper gave up at a gap of {result.position:.3f} m; check what is in the "
                 "way, and the log of the controller or the driver"

@@ -43,6 +43,8 @@ class TaskEnv(gymnasium.Env):
     metadata: ClassVar[dict[str, Any]] = _METADATA  # type: ignore[misc]
 
     def __init__(self, task: str, render_mode: str | None = None, **options: Any) -> None:
+        if "threads" in options:
+            raise ValueError("only gymnasium.make_vec takes threads")
         self.task = _make(self, task, render_mode, 1, 1, **options)
         self.observation_space, self.action_space = self.task.spaces()
         self._pictures = Pictures(self.task)

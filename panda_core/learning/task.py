@@ -57,7 +57,10 @@ class Task(abc.ABC):
         """`step`, with the actions checked. An episode whose physics blew up ends."""
         actions = np.asarray(actions, float)
         if actions.shape != (wanted := (self.simulations.nsim, self.action_size)):
-            raise ValueError(f"actions must have the shape {wanted}, not {actions.shape}")
+            raise ValueError(
+                f"an action is {wanted[1]} values, but those for {wanted[0]} environments have the "
+                f"shape {actions.shape}"
+            )
         if not np.isfinite(actions).all():
             raise ValueError("actions must be finite")
         before = self.simulations.time.copy()

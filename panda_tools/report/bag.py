@@ -109,7 +109,10 @@ def _choose_namespace(types: dict[str, str], given: str | None) -> str:
     wanted = None if given is None else f"/{given.strip('/')}".rstrip("/")
     if wanted in found or (wanted is None and len(found) == 1):
         return found[0] if wanted is None else wanted
-    raise BagError(f"choose an arm with --namespace: {', '.join(name or '/' for name in found)}")
+    problem = "there are several arms" if wanted is None else f"no arm is in {wanted or '/'}"
+    raise BagError(
+        f"{problem}; choose with --namespace: {', '.join(name or '/' for name in found)}"
+    )
 
 
 @contextlib.contextmanager
@@ -130,7 +133,8 @@ def _readers(path: Path, notes: list[str]) -> Iterator[list[Reader]]:
             files.sort(key=lambda file: (len(file.name), file.name))
             readers = [each for file in files if (each := _open_part(file, stack, notes))]
             if not readers:
-                raise BagError(f"{path} is no ROS 2 bag that can be read: {error}") from None
+                cause = error if files else "it has no .mcap or .db3 file"
+                raise BagError(f"{path} is no ROS 2 bag that can be read: {cause}") from None
             if not notes:
                 notes.append("The bag's metadata.yaml is missing or wrong, so its end may be too.")
         yield readers

@@ -21,6 +21,8 @@ def write_report(options: argparse.Namespace) -> Path:
     out = options.out or Path(f"{name.removesuffix('.mcap').removesuffix('.db3')}.html")
     if out.suffix.lower() not in (".html", ".htm") or not out.parent.is_dir():
         raise BagError(f"--out must be an .html file in a folder that exists, not {out}")
+    if not options.start < options.end:
+        raise BagError("--start must come before --end")
     bag = read_bag(source, options.namespace)
     run = align(bag, (options.start, options.end))
     page = Page(f"Panda run: {name}")

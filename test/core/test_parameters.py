@@ -1,5 +1,6 @@
 from dataclasses import asdict, dataclass
 
+import numpy as np
 import pytest
 import yaml
 
@@ -32,7 +33,7 @@ class Example(Parameters):
 
 
 def test_values_are_taken_as_people_type_them():
-    example = Example(gain=2, gains=[3, 4.0], port=80.0, kind="B")
+    example = Example(gain=np.float32(2), gains=np.array([3, 4]), port=80.0, kind="B")
     assert repr(example) == "Example(gain=2.0, gains=(3.0, 4.0), port=80, on=False, kind='b')"
 
 

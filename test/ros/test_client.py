@@ -80,10 +80,14 @@ def test_an_arc_ends_at_its_pose(arm):
 def test_errors_say_what_to_do(arm):
     with pytest.raises(PlanningError, match="table"):
         arm.move_linear(pose_at(0.5, 0, 0.1))
-    with pytest.raises(PlanningError, match="speed must be"):
+    with pytest.raises(ParameterError, match="speed must be"):
         arm.move_to_joints(READY, speed=30)
     with pytest.raises(ParameterError, match="from 0 to 3000"):
         arm.set_gains(linear_stiffness=1e5)
+    with pytest.raises(ParameterError, match="use grasp"):
+        arm.open(0.01)
+    with pytest.raises(ParameterError, match="namespace"):
+        Panda("panda-1")
     with pytest.raises(GraspError, match="nothing"):
         arm.grasp()
     arm.set_mode("floating")

@@ -43,9 +43,12 @@ def _beside_bare(name: str, at_least: float = -np.inf, **options: object) -> Fig
 
 
 def _beside_franka_kitchen() -> Iterator[Figure]:
-    import gymnasium_robotics  # noqa: F401
+    from gymnasium_robotics.utils import mujoco_utils
 
-    kitchen = gymnasium.make("FrankaKitchen-v1")
+    # Its own two getters fail an assertion on today's MuJoCo. They only read a joint.
+    mujoco_utils.get_joint_qpos = lambda model, data, name: data.joint(name).qpos.copy()
+    mujoco_utils.get_joint_qvel = lambda model, data, name: data.joint(name).qvel.copy()
+    kitchen = gymnasium.make("FrankaKitchen-v1", disable_env_checker=True)
     kitchen.reset(seed=0)
     still = np.zeros(kitchen.action_space.shape)
     rivals = [_ours(name, COUNT, threads=1)[1] for name in (REACH, "PandaMujoco/PickPlace-v0")]
@@ -60,8 +63,9 @@ def _beside_franka_kitchen() -> Iterator[Figure]:
 
 
 def _memory(count: int) -> int:
-    """In a process of its own, so that no freed memory is used again."""
-    return int(subprocess.check_output([sys.executable, "-m", __name__, str(count)]))
+    """The median of fresh processes, since the allocator varies by a tenth of the difference."""
+    command = [sys.executable, "-m", __name__, str(count)]
+    return int(np.median([int(subprocess.check_output(command)) for _ in range(5)]))
 
 
 def _scaling() -> Iterator[Figure]:

@@ -7,8 +7,6 @@ import mujoco
 import numpy as np
 from mujoco.batch import Batch
 
-_VARIED = "body_mass", "body_inertia", "geom_friction", "dof_damping"
-
 
 class Simulations(Batch):
     """`outputs` are the derived fields to keep. A pickle has them again after its next step."""
@@ -18,18 +16,18 @@ class Simulations(Batch):
     ) -> None:
         super().__init__(model, count, threads)
         self._outputs = outputs
+        self.varied: set[str] = set()
         for name in outputs:
             self.bind(name)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        varied = {name: self.expanded(name) for name in _VARIED}
-        varied = {name: values for name, values in varied.items() if values is not None}
+        varied = {name: self.expand(name) for name in sorted(self.varied)}
         return _restore, ((self.model, self.nsim, self.nthread, self._outputs), self.state, varied)
 
     def scale(self, ids: np.ndarray, factors: np.ndarray, *fields: str) -> None:
         """Set model fields to the model's own values times `factors`, one row for each of `ids`."""
         for name in fields:
-            assert name in _VARIED
+            self.varied.add(name)
             own = getattr(self.model, name)
             shape = factors.shape + (1,) * (own.ndim + 1 - factors.ndim)
             self.expand(name)[ids] = own * factors.reshape(shape)
@@ -37,6 +35,7 @@ class Simulations(Batch):
 
 def _restore(arguments: tuple[Any, ...], state: np.ndarray, varied: dict[str, Any]) -> Simulations:
     simulations = Simulations(*arguments)
+    simulations.varied.update(varied)
     for name, values in varied.items():
         simulations.expand(name)[:] = values
     if "body_mass" in varied:

@@ -11,7 +11,7 @@ from panda_core.paths import PANDA_URDF
 from panda_core.robot import FLANGE_OFFSET, POSITION_LOWER, POSITION_UPPER, TCP_LINK
 
 TO_1E_9 = {"atol": 1e-9, "rtol": 0}
-DAMPING = 1.0
+DAMPING, ARMATURE = 1.0, 0.1 * np.eye(7)  # Pinocchio's robot has neither.
 
 
 def random_states(count):
@@ -25,14 +25,13 @@ def test_every_term(payload):
     center = np.array([0.02, -0.03, 0.15])
     whole = pin.buildModelFromUrdf(str(PANDA_URDF))
     model = pin.buildReducedModel(whole, [8, 9], np.r_[np.zeros(7), 0.04, 0.04])
-    model.armature[:] = 0.1
     inertia = payload * PAYLOAD_GYRATION**2 * np.eye(3)
     model.inertias[7] += pin.Inertia(payload, np.add(center, (0, 0, FLANGE_OFFSET)), inertia)
     data, tcp, axes = model.createData(), model.getFrameId(TCP_LINK), pin.LOCAL_WORLD_ALIGNED
     arm = Dynamics(payload_mass=payload, payload_center=center)
     for q, dq, ddq in zip(*random_states(50), strict=True):
         arm.update(q, dq)
-        assert_allclose(arm.mass_matrix(), pin.crba(model, data, q), **TO_1E_9)
+        assert_allclose(arm.mass_matrix(), pin.crba(model, data, q) + ARMATURE, **TO_1E_9)
         assert_allclose(arm.gravity(), pin.computeGeneralizedGravity(model, data, q), **TO_1E_9)
         assert_allclose(
             arm.coriolis(), pin.computeCoriolisMatrix(model, data, q, dq) @ dq, **TO_1E_9
@@ -40,12 +39,9 @@ def test_every_term(payload):
         assert_allclose(
             arm.jacobian(), pin.computeFrameJacobian(model, data, q, tcp, axes), **TO_1E_9
         )
-        assert_allclose(
-            arm.inverse(ddq), pin.rnea(model, data, q, dq, ddq) + DAMPING * dq, **TO_1E_9
-        )
-        assert_allclose(
-            arm.forward(ddq), pin.aba(model, data, q, dq, ddq - DAMPING * dq), **TO_1E_9
-        )
+        torques = pin.rnea(model, data, q, dq, ddq) + DAMPING * dq + ARMATURE @ ddq
+        assert_allclose(arm.inverse(ddq), torques, **TO_1E_9)
+        assert_allclose(arm.forward(torques), ddq, **TO_1E_9)
         pin.computeJointJacobiansTimeVariation(model, data, q, dq)
         pin.updateFramePlacements(model, data)
         rate = pin.getFrameJacobianTimeVariation(model, data, tcp, axes)

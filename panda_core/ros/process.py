@@ -47,6 +47,9 @@ def run_node(
     try:
         (spin or _spin)(node)
     finally:
+        if on_signal:  # Python drops its own handlers as it ends, but leaves these.
+            signal.signal(signal.SIGINT, signal.SIG_IGN)
+            signal.signal(signal.SIGTERM, signal.SIG_IGN)
         rclpy.try_shutdown()
         node.destroy_node()
 

@@ -42,10 +42,9 @@ def test_every_term(payload):
         torques = pin.rnea(model, data, q, dq, ddq) + DAMPING * dq + ARMATURE @ ddq
         assert_allclose(arm.inverse(ddq), torques, **TO_1E_9)
         assert_allclose(arm.forward(torques), ddq, **TO_1E_9)
-        pin.computeJointJacobiansTimeVariation(model, data, q, dq)
-        pin.updateFramePlacements(model, data)
-        rate = pin.getFrameJacobianTimeVariation(model, data, tcp, axes)
-        assert_allclose(arm.jacobian_rate(), rate, **TO_1E_9)
+        pin.forwardKinematics(model, data, q, dq, np.zeros(7))
+        drift = pin.getFrameClassicalAcceleration(model, data, tcp, axes).vector
+        assert_allclose(arm.jacobian_rate() @ dq, drift, **TO_1E_9)
 
 
 def test_many_arms_are_each_the_one_arm():

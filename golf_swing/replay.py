@@ -11,13 +11,14 @@ import mujoco
 import numpy as np
 
 from golf_swing.analysis.swing import Swing
-from golf_swing.model.anatomy import KEYPOINTS
+from golf_swing.model.anatomy import KEYPOINTS, SEGMENTS
 from panda_core.errors import PandaError
 from panda_core.model import set_pose
 from panda_core.video import render, write_video
 from sim_com_node.display import show
 
 _RATE, _SLOW_MOTION = 30, 3
+_SEE_THROUGH = 0.6
 
 
 class Replay(NamedTuple):
@@ -35,6 +36,8 @@ class Replay(NamedTuple):
         keypoints = np.array([skeleton.pose(q).data.site_xpos[sites] for q in swing.motion.q])
         if capture.is_keypoints and len(capture.landmarks) == len(KEYPOINTS):
             keypoints = np.where(np.isnan(capture.points), keypoints, capture.points)
+        for name in SEGMENTS:
+            skeleton.model.geom(name).rgba[3] = _SEE_THROUGH  # The keypoints lie inside the body.
         poses = np.c_[swing.motion.q, keypoints.reshape(len(keypoints), -1)]
         times = np.arange(swing.time[0], swing.time[-1], 1 / _RATE / _SLOW_MOTION)
         return cls(

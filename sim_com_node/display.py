@@ -30,6 +30,8 @@ def _show_in_window(model: mujoco.MjModel, data: mujoco.MjData, frames: Iterator
     from mujoco import viewer
 
     with viewer.launch_passive(model, data, show_left_ui=False, show_right_ui=False) as window:
+        with window.lock():
+            mujoco.mjv_defaultFreeCamera(model, window.cam)
         for _ in frames:
             if not window.is_running():
                 break

@@ -18,7 +18,7 @@ from panda_core.video import render, write_video
 from sim_com_node.display import show
 
 _RATE, _SLOW_MOTION = 30, 3
-_SEE_THROUGH = 0.6
+_SEE_THROUGH, _KEYPOINT_RADIUS = 0.35, 0.03
 
 
 class Replay(NamedTuple):
@@ -38,6 +38,8 @@ class Replay(NamedTuple):
             keypoints = np.where(np.isnan(capture.points), keypoints, capture.points)
         for name in SEGMENTS:
             skeleton.model.geom(name).rgba[3] = _SEE_THROUGH  # The keypoints lie inside the body.
+        is_keypoint = skeleton.model.body_mocapid[skeleton.model.geom_bodyid] >= 0
+        skeleton.model.geom_size[is_keypoint, 0] = _KEYPOINT_RADIUS
         poses = np.c_[swing.motion.q, keypoints.reshape(len(keypoints), -1)]
         times = np.arange(swing.time[0], swing.time[-1], 1 / _RATE / _SLOW_MOTION)
         return cls(

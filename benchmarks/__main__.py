@@ -5,6 +5,8 @@ import importlib
 import platform
 import sys
 
+from benchmarks.figures import print_figures
+
 SUITES = ["step", "ik", "control", "bridge", "integrators", "envs", "report", "ros_loop"]
 
 
@@ -19,9 +21,7 @@ def main() -> int:
     missed = 0
     for suite in suites:
         print(f"\n## {suite}", flush=True)
-        for figure in importlib.import_module(f"benchmarks.{suite}").run():
-            print(figure, flush=True)
-            missed += not figure.met
+        missed += print_figures(importlib.import_module(f"benchmarks.{suite}").run())
     return 1 if missed else 0
 
 

@@ -3,7 +3,7 @@
 import math
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 
@@ -24,6 +24,15 @@ class Figure:
         goal = " ".join(f"{sign} {bound:g}" for sign, bound in bounds if math.isfinite(bound))
         verdict = f" (goal {goal}: {'met' if self.met else 'MISSED'})" if goal else ""
         return f"{self.name}: {self.value:.6g}{verdict}  {self.detail}".rstrip()
+
+
+def print_figures(figures: Iterable[Figure]) -> int:
+    """Print each as it is measured, and return how many missed their goals."""
+    missed = 0
+    for figure in figures:
+        print(figure, flush=True)
+        missed += not figure.met
+    return missed
 
 
 def median_seconds(*rivals: Callable[[], object], rounds: int) -> list[float]:

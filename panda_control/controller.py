@@ -8,10 +8,10 @@ from panda_control import checks
 from panda_control.execution import Code, Execution, Outcome, Tolerances
 from panda_control.laws import joint
 from panda_control.laws.cartesian import CartesianImpedance
-from panda_control.laws.gripper import Gripper, GripperGoal
+from panda_control.laws.gripper import Gripper, GripperGoal, tendon_mass
 from panda_control.motion import profiles
 from panda_control.settings import ControllerSettings
-from panda_control.trajectory import Trajectory, at_rest
+from panda_control.trajectory import Trajectory, at_rest, without_acceleration
 from panda_core.dynamics import Dynamics
 from panda_core.errors import CommandError
 
@@ -29,7 +29,7 @@ class Controller:
         if settings.on_hardware:
             model.dof_damping[:] = 0  # The robot makes up for its own friction.
         self.enabled = not settings.on_hardware
-        self._finger_mass = 2 * float(model.dof_M0[model.joint("finger_joint1").dofadr[0]])
+        self._finger_mass = tendon_mass(model)
         self._joint_stiffness = np.array(self.settings.joint_stiffness)
         self.time = -math.inf
         self.restarts = 0
@@ -94,7 +94,7 @@ class Controller:
         if not self.restarts:
             return
         if settings.mode != previous.mode:
-            self.desired = self.actual * [[1], [1], [0]]
+            self.desired = without_acceleration(self.actual)
             self.stop(f"the mode changed to {settings.mode}")
         if settings.mode == "released":
             self.gripper.stop("the mode changed to released")
@@ -144,7 +144,7 @@ class Controller:
     def _departure(self) -> np.ndarray:
         # Starting from the reference keeps a load's sag from adding up, move after move.
         close = np.abs(self.desired[0] - self.actual[0]).max() < checks.LARGEST_JUMP / 2
-        return self.desired if close and not self._cartesian else self.actual * [[1], [1], [0]]
+        return self.desired if close and not self._cartesian else without_acceleration(self.actual)
 
     def _replace_reference(self, reference: Trajectory, origin: float, reason: str) -> None:
         if self.execution:

@@ -37,6 +37,11 @@ def at_rest(q: np.ndarray) -> np.ndarray:
     return sample
 
 
+def without_acceleration(sample: np.ndarray) -> np.ndarray:
+    """A copy of a (3, n) sample whose last row is zero."""
+    return sample * [[1], [1], [0]]
+
+
 class Trajectory:
     """Points at strictly rising `times` (n,), joined by polynomials.
 

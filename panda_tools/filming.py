@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,6 +16,7 @@ from panda_core.errors import PandaError
 from panda_core.ros.messages import from_pose, to_nanoseconds
 from panda_tools import placing
 from panda_tools.listening import listening
+from sim_com_node.viewer import drawing_python
 
 _STILL = 1e-5
 _FRAMES_PER_SECOND = 25  # That of panda/scene.
@@ -43,11 +43,11 @@ def filming(namespace: str, video: Path) -> Iterator[None]:
     moving = np.r_[True, np.abs(np.diff(rows, axis=0)).max(axis=1) > _STILL]
     with tempfile.NamedTemporaryFile(suffix=".npy") as poses:
         np.save(poses.name, rows[moving])
-        # Where ROS runs emulated, a native Python draws.
-        python = os.environ.get("PANDA_MUJOCO_NATIVE_PYTHON", sys.executable)
         arguments = placing.SCENE, poses.name, str(video), str(_FRAMES_PER_SECOND)
         env = dict(os.environ)
         if env.get("MUJOCO_GL", "disable") == "disable":
             env["MUJOCO_GL"] = "osmesa"
-        if subprocess.run([python, "-m", "panda_core.video", *arguments], env=env).returncode:
+        if subprocess.run(
+            [drawing_python(), "-m", "panda_core.video", *arguments], env=env
+        ).returncode:
             raise PandaError(f"{video} could not be drawn")

@@ -18,6 +18,11 @@ def has_display() -> bool:
     return bool(os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"))
 
 
+def drawing_python() -> str:
+    """Where ROS runs emulated, a native Python draws."""
+    return os.environ.get("PANDA_MUJOCO_NATIVE_PYTHON", sys.executable)
+
+
 def has_web_viewer() -> bool:
     return importlib.util.find_spec("mujoco.studio") is not None
 
@@ -36,12 +41,10 @@ class Viewer:
         require_viewer(settings.viewer)
         self._simulator = simulator
         self._connection, far_end = multiprocessing.Pipe()
-        # Where ROS runs emulated, a native Python draws.
-        python = os.environ.get("PANDA_MUJOCO_NATIVE_PYTHON", sys.executable)
         arguments = far_end.fileno(), settings.viewer, settings.viewer_port
         with far_end:
             self._process = subprocess.Popen(
-                [python, "-m", "sim_com_node.display", *map(str, arguments)],
+                [drawing_python(), "-m", "sim_com_node.display", *map(str, arguments)],
                 pass_fds=[far_end.fileno()],
                 stdin=subprocess.DEVNULL,
                 start_new_session=True,  # It ends with its connection, not with Ctrl-C.

@@ -4,6 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
+from benchmarks.figures import print_figures
 from benchmarks.ik.suite import PARTS, run
 
 
@@ -20,11 +21,7 @@ def main() -> int:
     if options.plot and not options.plot.parent.is_dir():
         parser.error(f"no folder {options.plot.parent} for the plot")
 
-    missed = 0
-    for figure in run(parts, options.plot):
-        print(figure, flush=True)
-        missed += not figure.met
-    return 1 if missed else 0
+    return 1 if print_figures(run(parts, options.plot)) else 0
 
 
 if __name__ == "__main__":

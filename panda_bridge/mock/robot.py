@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from panda_bridge.mock.settings import MockSettings
 from panda_bridge.profiles import CONTROLLERS_FILE, EFFORT_CONTROLLER, HOLDING_CONTROLLER
 from panda_control.execution import Code, Execution, Outcome, Tolerances
-from panda_control.laws.gripper import Gripper
-from panda_control.trajectory import Trajectory, at_rest
+from panda_control.laws.gripper import Gripper, tendon_mass
+from panda_control.trajectory import Trajectory, at_rest, without_acceleration
 from panda_core.dynamics import Gravity
 from panda_core.errors import CommandError, ModelError
 from panda_core.model import has_panda
@@ -72,8 +72,7 @@ class MockRobot:
         controllers = yaml.safe_load(CONTROLLERS_FILE.read_bytes())
         gains = controllers[f"/**/{HOLDING_CONTROLLER}"]["ros__parameters"]["gains"]
         self._gains = np.array([[gains[joint][gain] for joint in ARM_JOINTS] for gain in "pd"])
-        finger_mass = 2 * float(model.dof_M0[self._dofs[7]])
-        self.gripper = Gripper(float(self.true_state()[0, 7]), 0.0, finger_mass)
+        self.gripper = Gripper(float(self.true_state()[0, 7]), 0.0, tendon_mass(model))
         self.active = self.fault = ""
         self.switching = False
         self.execution: Execution | None = None
@@ -88,7 +87,7 @@ class MockRobot:
 
     @property
     def actual(self) -> np.ndarray:
-        return self.reported * [[1], [1], [0]]
+        return without_acceleration(self.reported)
 
     @property
     def mode(self) -> int:
@@ -153,7 +152,7 @@ class MockRobot:
             return self.command if self.active == EFFORT_CONTROLLER else np.zeros(7)
         if execution := self.execution:
             self.desired = execution.trajectory.sample(self.time - execution.origin)
-            execution.judge(self.time, self.desired * [[1], [1], [0]] - self.actual)
+            execution.judge(self.time, without_acceleration(self.desired) - self.actual)
             if execution.outcome and execution.outcome.code:
                 self.stop()
             elif execution.outcome:

@@ -3,6 +3,8 @@
 import math
 from dataclasses import dataclass
 
+import mujoco
+
 from panda_core.errors import CommandError
 from panda_core.robot import FINGER_FORCE, FINGER_SPEED, FINGER_TRAVEL
 
@@ -13,6 +15,11 @@ _BLOCKED_LAG = 0.0015  # The fingers have met something when they lag by this mu
 _OVERRUN = 0.0025  # A grasp feels this far past its width, as the driver's default epsilon.
 _SAME_POSITION = 5e-5
 _AT_REST = 0.002
+
+
+def tendon_mass(model: mujoco.MjModel) -> float:
+    """What the tendon moves, in kg: both fingers with their gearbox."""
+    return 2 * float(model.dof_M0[model.joint("finger_joint1").dofadr[0]])
 
 
 @dataclass
@@ -29,7 +36,7 @@ class Gripper:
     """Gives the tendon's force, positive to open, which is twice that of each finger.
 
     It starts by keeping the width, or the grip if `finger_force` shows that there is one.
-    `mass` is what the tendon moves, in kg.
+    `mass` is the model's `tendon_mass`.
     """
 
     def __init__(self, position: float, finger_force: float, mass: float) -> None:

@@ -6,6 +6,7 @@ import numpy as np
 from sensor_msgs.msg import JointState
 
 from panda_core.errors import CommandError
+from panda_core.states import require_plausible
 
 
 class JointReader:
@@ -29,6 +30,5 @@ class JointReader:
                 "the joint state needs a position, velocity and effort for each name"
             )
         values = np.array(rows).take(self._order, axis=1)
-        if not np.isfinite(values).all():
-            raise CommandError("the joint state holds NaN or infinity")
+        require_plausible(values)
         return values

@@ -11,13 +11,24 @@ TORQUE_TOPIC = "panda/joint_torques"
 # Served only on hardware.
 ENABLE_SERVICE = "panda/enable_torque"
 ENABLED_TOPIC = "panda/torque_enabled"
+_WITH_GRAVITY = MultiArrayDimension(label="with_gravity")
 
 
-def answer(torques: np.ndarray, stamp: Time) -> Float64MultiArray:
-    """A command that names the state that it answers."""
+def answer(torques: np.ndarray, stamp: Time, with_gravity: bool = False) -> Float64MultiArray:
+    """A command that names the state that it answers.
+
+    `with_gravity` marks it as the whole motor torque, to which no receiver adds gravity.
+    """
     message = Float64MultiArray(data=torques.tolist())
-    message.layout.dim = [MultiArrayDimension(label=label_for(stamp.sec, stamp.nanosec))]
+    state = MultiArrayDimension(label=label_for(stamp.sec, stamp.nanosec))
+    message.layout.dim = [state, _WITH_GRAVITY] if with_gravity else [state]
     return message
+
+
+def includes_gravity(command: Float64MultiArray) -> bool:
+    """Whether a command says that it is the whole motor torque."""
+    dimensions = command.layout.dim
+    return bool(dimensions) and dimensions[-1].label == _WITH_GRAVITY.label
 
 
 def answered_ns(command: Float64MultiArray) -> int | None:

@@ -26,7 +26,7 @@ PICTURE = SHARE_DIR / "docs/images/integrators.png"
 def _swing(model: str, integrator: str, timestep: float) -> tuple[np.ndarray, float]:
     """Where the arm is after falling for a second, and how long that takes to compute."""
     options = {"integrator": integrator, "timestep": timestep, "control_period": 0.01}
-    simulator = Simulator(SimulatorSettings(model, command_timeout=0, **options))
+    simulator = Simulator(SimulatorSettings(model, **options))
 
     def fall() -> None:
         simulator.reset()

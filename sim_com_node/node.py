@@ -20,7 +20,7 @@ from panda_core.ros.loop import (
 from panda_core.ros.messages import any_publisher
 from panda_core.ros.parameters import declare_parameters
 from panda_core.ros.process import run_node
-from panda_core.ros.torques import TORQUE_TOPIC, Senders, answered_ns
+from panda_core.ros.torques import TORQUE_TOPIC, Senders, answered_ns, includes_gravity
 from sim_com_node.pacing import Pacer
 from sim_com_node.playback import Mode, Playback
 from sim_com_node.services import SimulationServices
@@ -40,7 +40,9 @@ class SimComNode(Node):
         self._lock = threading.Lock()
         self._settings = settings = declare_parameters(self, NodeSettings, self._change_settings)
         self._diagnostics = diagnostics = Diagnostics(
-            self, self._status, ["refused_commands", "dropped_answers", "command_timeouts"]
+            self,
+            self._status,
+            ["refused_commands", "dropped_answers", "late_answers", "command_timeouts"],
         )
         # By default MuJoCo writes its warnings to a file in the working directory.
         mujoco.set_mju_user_warning(lambda text: diagnostics.complain("mujoco_warnings", text))
@@ -57,7 +59,7 @@ class SimComNode(Node):
         self._requests = SimulationServices(self, self._playback, self._lock, diagnostics)
         self._senders = Senders(self)
         self._periods_at_last_look = 0
-        self._last_report = time.monotonic(), 0
+        self._last_report = time.monotonic(), 0, 0
 
         self.loop = create_loop_node(self)
         # The wall clock wants the newest command, and lock-step wants every one.
@@ -90,11 +92,23 @@ class SimComNode(Node):
     def _on_torques(self, message: Float64MultiArray) -> None:
         answered = answered_ns(message)
         with self._lock:
+            late_before = self._simulator.late_answers
             try:
-                if not self._playback.command(message.data, answered):
+                if not self._playback.command(message.data, answered, includes_gravity(message)):
                     self._note_dropped_answer(answered or 0)
+                elif self._simulator.late_answers > late_before:
+                    self._note_late_answer(answered or 0)
             except CommandError as error:
                 self._diagnostics.complain("refused_commands", f"command refused: {error}")
+
+    def _note_late_answer(self, answered_ns: int) -> None:
+        simulator = self._simulator
+        self._diagnostics.complain(
+            "late_answers",
+            f"answers come too late: dropped one to a state that is "
+            f"{simulator.state.time - answered_ns / 1e9:.3g} s old, as command_timeout is "
+            f"{simulator.command_timeout:g} s. Lower real_time_factor, or use lockstep",
+        )
 
     def _note_dropped_answer(self, answered_ns: int) -> None:
         now = self._simulator.state.time
@@ -137,8 +151,9 @@ class SimComNode(Node):
 
     def _status(self) -> Status:
         simulator, playback, settings = self._simulator, self._playback, self._settings
-        then, periods_then = self._last_report
-        self._last_report = now, periods = time.monotonic(), playback.periods_run
+        then, periods_then, late_then = self._last_report
+        now, periods, late = time.monotonic(), playback.periods_run, simulator.late_answers
+        self._last_report = now, periods, late
         factor = (periods - periods_then) * settings.control_period / (now - then)
         values = {
             "real_time_factor": f"{factor:.3f}",
@@ -153,6 +168,9 @@ class SimComNode(Node):
             return Status(ERROR, "diverged: paused at the last good state until a reset", values)
         if playback.mode is not Mode.PLAYING:
             return Status(OK, playback.mode.name.lower(), values)
+        if late > late_then:
+            holding = "holding the arm: " if simulator.held else ""
+            return Status(WARN, f"{holding}answers come too late", values)
         if simulator.held:
             return Status(WARN, "holding the arm: no command", values)
         if not settings.lockstep and factor < 0.9 * settings.real_time_factor:

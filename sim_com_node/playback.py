@@ -38,14 +38,16 @@ class Playback:
     def mode(self) -> Mode:
         return Mode.PAUSED if self.simulator.diverged else self._mode
 
-    def command(self, torques: ArrayLike, answered_ns: int | None = None) -> bool:
+    def command(
+        self, torques: ArrayLike, answered_ns: int | None = None, includes_gravity: bool = False
+    ) -> bool:
         """Take a command, unless the state that it answers is gone. Lock-step then advances."""
         if answered_ns is not None:
             now_ns = self.simulator.state.time_ns
             oldest_ns = now_ns if self.lockstep else self._reset_ns
             if not oldest_ns <= answered_ns <= now_ns:
                 return False
-        self.simulator.command(torques)
+        self.simulator.command(torques, False, includes_gravity, answered_ns)
         if self.lockstep:
             self.tick()
         return True

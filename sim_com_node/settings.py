@@ -10,6 +10,15 @@ SOLVERS = "pgs", "cg", "newton"
 _SHORTEST_STEP = 1e-6
 
 
+def _command_timeout(default: float) -> float:
+    return parameter(
+        default,
+        "Simulated seconds without a fresh command before the brakes close. 0: never.",
+        limits=(0, 3600),
+        live=True,
+    )
+
+
 @dataclass(frozen=True)
 class SimulatorSettings(Parameters):
     model: str = parameter("", "An MJCF file, or the name of a bundled one. Empty: scene.xml.")
@@ -17,16 +26,13 @@ class SimulatorSettings(Parameters):
     control_period: float = parameter(
         0.001, "Simulated seconds from one state to the next.", limits=(0.0001, 0.1)
     )
-    command_timeout: float = parameter(
-        0.1,
-        "Simulated seconds without a command before the brakes close. 0: never.",
-        limits=(0, 3600),
-        live=True,
-    )
+    command_timeout: float = _command_timeout(0.0)
     integrator: str = parameter("model", "How a step is taken.", choices=("model", *INTEGRATORS))
     solver: str = parameter("model", "What finds constraint forces.", choices=("model", *SOLVERS))
     timestep: float = parameter(0.0, "Of the physics, in seconds. 0: the model's.", limits=(0, 0.1))
-    gravity_compensation: bool = parameter(False, "Add gravity to each command, as libfranka does.")
+    gravity_compensation: bool = parameter(
+        False, "Add gravity, as libfranka does, to each command that is not marked as including it."
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -36,6 +42,8 @@ class SimulatorSettings(Parameters):
 
 @dataclass(frozen=True)
 class NodeSettings(SimulatorSettings):
+    # A node's sender can die. A program that steps the simulator itself cannot fall behind it.
+    command_timeout: float = _command_timeout(0.1)
     lockstep: bool = parameter(
         False, "Advance one control period for each command, not with the wall clock."
     )

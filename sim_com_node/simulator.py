@@ -61,7 +61,7 @@ class Simulator:
         self.data = data = mujoco.MjData(model)
         self.period_ns = round(settings.control_period * 1e9)
         self.command_timeout = settings.command_timeout
-        self.clamped_commands = 0
+        self.clamped_commands = self.late_answers = 0
 
         joints = scalar_joints(model)
         self.joint_names = [ros_joint_name(model, joint) for joint in joints]
@@ -72,7 +72,7 @@ class Simulator:
         self._lower, self._upper = (bound.tolist() for bound in control_limits(model))
         self._arm_controls = arm_controls(model)
         self._brakes = Brakes(model, data)
-        self._gravity = Gravity(model) if settings.gravity_compensation else None
+        self._gravity = Gravity(model)
         self._gravity_to_controls = controls_from_joint_forces(model)
         self._checkpoint = np.empty(mujoco.mj_stateSize(model, _WHOLE_STATE))
         # Each access to a field of MjData costs as much as a copy of it, so keep the views.
@@ -89,7 +89,10 @@ class Simulator:
 
     @property
     def command_age(self) -> float:
-        """Simulated seconds since the last valid command; infinite before the first."""
+        """Simulated seconds since the last valid command, or since the state that it answered.
+
+        It is infinite before the first command.
+        """
         return (self.state.time_ns - self._commanded_ns) / 1e9
 
     def reset(self, time_ns: int = 0) -> State:
@@ -100,6 +103,7 @@ class Simulator:
         self._brakes.close()
         self._commanded_ns: float = -math.inf
         self._command = [0.0] * self.model.nu
+        self._adds_gravity = False
         self.diverged = False
         return self._refresh(time_ns)
 
@@ -113,10 +117,22 @@ class Simulator:
         """Take in a change that was written straight to `data`."""
         return self._refresh(self.state.time_ns)
 
-    def command(self, torques: ArrayLike, braked: bool = False) -> None:
+    def command(
+        self,
+        torques: ArrayLike,
+        braked: bool = False,
+        includes_gravity: bool = False,
+        answered_ns: int | None = None,
+    ) -> None:
         """Apply `nu` values, clamped, from now on. A bad command raises and changes nothing.
 
-        It opens the brakes, or closes them if `braked`.
+        Args:
+            torques: One value for each actuator.
+            braked: Whether to close the brakes. Otherwise the command opens them.
+            includes_gravity: Whether this is the whole motor torque, to which nothing is added.
+            answered_ns: The time of the state that the command answers, from which its age counts.
+                If that age has reached `command_timeout`, the torques are dropped, the brakes do
+                not open, and `late_answers` goes up by one.
         """
         try:
             values = torques.tolist()  # type: ignore[union-attr]
@@ -133,10 +149,18 @@ class Simulator:
             raise CommandError(f"a command is a flat list of {self.model.nu} numbers") from None
         if not ordinary:
             self._check(values)
-        if self._brakes.closed is not braked:
+        if answered_ns is None:
+            answered_ns = self.state.time_ns
+        elif self._is_late(answered_ns):
+            self.late_answers += 1
+            if braked and not self._brakes.closed:
+                self._hold()
+            return
+        if self._brakes.closed != braked:
             self._brakes.close() if braked else self._brakes.open()
-        self._commanded_ns = self.state.time_ns
-        if ordinary and not self._gravity:
+        self._commanded_ns = answered_ns
+        self._adds_gravity = self.settings.gravity_compensation and not includes_gravity
+        if ordinary and not self._adds_gravity:
             self._ctrl[:] = torques
         else:
             self._command = values
@@ -166,9 +190,22 @@ class Simulator:
             if not math.isfinite(value):
                 raise CommandError(f"every value must be finite, but data[{index}] is {value}")
 
+    def _is_late(self, answered_ns: int) -> bool:
+        age_ns = self.state.time_ns - answered_ns
+        if age_ns < 0:
+            raise CommandError(
+                f"a command cannot answer the state at {answered_ns / 1e9} s, "
+                f"as the time is {self.state.time} s"
+            )
+        return 0 < round(self.command_timeout * 1e9) <= age_ns
+
+    def _hold(self) -> None:
+        self._ctrl[self._arm_controls] = 0
+        self._brakes.close()
+
     def _write_clamped(self) -> bool:
         wanted = np.array(self._command, dtype=float)
-        if self._gravity:
+        if self._adds_gravity:
             wanted += self._gravity_to_controls @ self._gravity(self._qpos)
         self._ctrl[:] = np.minimum(np.maximum(wanted, self._lower), self._upper)
         return bool((self._ctrl != wanted).any())
@@ -182,10 +219,9 @@ class Simulator:
                 return 1
             left_ns = round(self.command_timeout * 1e9) - age_ns
             if self.command_timeout and left_ns <= 0:
-                self._ctrl[self._arm_controls] = 0
-                brakes.close()
+                self._hold()
                 self._report(f"no command for {self.command_timeout:g} s: holding the arm")
-            elif self._gravity:
+            elif self._adds_gravity:
                 self._write_clamped()
                 return 1
             elif self.command_timeout:

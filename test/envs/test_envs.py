@@ -14,7 +14,7 @@ from panda_core.errors import ParameterError
 from panda_core.many_dynamics import ManyDynamics
 from panda_core.robot import READY, TORQUE_LIMIT
 from panda_envs.deployment import ReachDriver
-from sim_com_node import Simulator, SimulatorSettings
+from sim_com_node import Simulator
 
 REACH, PICK = "PandaMujoco/Reach-v0", "PandaMujoco/PickPlace-v0"
 ACTIONS = "torque", "joint", "cartesian"
@@ -93,7 +93,7 @@ def test_some_environments_can_be_reset_alone():
 def test_torques_do_what_they_do_in_the_simulator():
     env = gymnasium.make(REACH, action="torque")
     env.reset(seed=1)
-    simulator = Simulator(SimulatorSettings(command_timeout=0))
+    simulator = Simulator()
     simulator.data.qpos[:] = env.unwrapped.task.simulations.qpos[0]
     for action in np.random.default_rng(0).uniform(-1.5, 1.5, (3, 7)):
         observation, *_ = env.step(action)

@@ -33,9 +33,7 @@ def test_in_free_motion_under_a_push():
 
 @pytest.mark.parametrize(("solver", "tolerance"), [("newton", 1e-6), ("cg", 1e-2), ("pgs", 1e-6)])
 def test_at_a_joint_limit(solver, tolerance):
-    simulator = Simulator(
-        SimulatorSettings(gravity_compensation=True, command_timeout=0, solver=solver)
-    )
+    simulator = Simulator(SimulatorSettings(gravity_compensation=True, solver=solver))
     simulator.command([0, 0, 0, 0, 0, 0, 3, 0])
     simulator.step(2500)
     assert simulator.state.qpos[6] == pytest.approx(POSITION_UPPER[6], abs=0.01)
@@ -72,7 +70,7 @@ def test_convergence(undamped_arm, integrator, order):
     errors = []
     for timestep in 0.01, 0.005, 0.0025:
         options = {"integrator": integrator, "timestep": timestep, "control_period": 0.02}
-        simulator = Simulator(SimulatorSettings(model=undamped_arm, command_timeout=0, **options))
+        simulator = Simulator(SimulatorSettings(model=undamped_arm, **options))
         simulator.command(torques)
         errors.append(np.abs(simulator.step(20).qpos - exact).max())
     np.testing.assert_allclose(-np.diff(np.log2(errors)), order, atol=0.2)
@@ -80,9 +78,7 @@ def test_convergence(undamped_arm, integrator, order):
 
 def test_rk4_keeps_the_energy_of_a_swinging_arm(undamped_arm):
     def drift(integrator):
-        simulator = Simulator(
-            SimulatorSettings(undamped_arm, command_timeout=0, integrator=integrator)
-        )
+        simulator = Simulator(SimulatorSettings(undamped_arm, integrator=integrator))
         model, data, energies = simulator.model, simulator.data, []
         simulator.command(np.zeros(7))
         for _ in range(50):

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import mujoco
 import numpy as np
 import pytest
@@ -61,7 +63,7 @@ def test_effort_is_the_clamped_command_for_any_finite_input():
     ],
 )
 def test_a_bad_command_changes_nothing(torques, cause):
-    simulator, untouched = make(), make()
+    simulator, untouched = make(command_timeout=0.1), make(command_timeout=0.1)
     for each in simulator, untouched:
         each.command(HOLDING)
         each.step(50)
@@ -79,7 +81,7 @@ def test_the_arm_is_held_until_the_first_command():
 
 def test_silence_brakes_the_arm_and_keeps_the_grip():
     reports = []
-    simulator = Simulator(report=reports.append)
+    simulator = Simulator(SimulatorSettings(command_timeout=0.1), reports.append)
     simulator.command(HOLDING + np.array([10, 0, 0, 0, 0, 0, 0, -60]))
     assert simulator.step(100).qvel[0] > 1
     assert not simulator.held
@@ -91,23 +93,77 @@ def test_silence_brakes_the_arm_and_keeps_the_grip():
 
 
 def test_the_brakes_are_no_stronger_than_the_motors():
-    simulator = make()
+    simulator = make(command_timeout=0.1)
     simulator.command(HOLDING + np.array([10, 0, 0, 0, 0, 0, 0, 0]))
     simulator.step(100)
     simulator.step()
     assert simulator.data.qfrc_constraint[0] == pytest.approx(-87)
 
 
-def test_a_zero_timeout_never_brakes():
-    simulator = make(command_timeout=0)
+def test_the_snippet_in_the_docs_keeps_its_command_for_the_whole_second():
+    page = (Path(__file__).parents[2] / "docs/simulator.md").read_text()
+    snippet = page.split("## Without ROS")[1].split("```")[1].removeprefix("python")
+    exec(snippet, names := {})
+    assert names["state"].time == 1
+    assert names["state"].qpos[0] == pytest.approx(0.575, abs=0.001)
+
+
+def test_an_answer_is_as_old_as_its_state():
+    simulator = make(command_timeout=0.1)
+    simulator.step(500)
+    simulator.command(HOLDING, answered_ns=440_000_000)
+    assert simulator.command_age == 0.06
+    assert simulator.step(40).effort[3] == HOLDING[3]
+    assert not simulator.step().effort.any() and simulator.held
+    with pytest.raises(CommandError, match=r"state at 0\.6 s, as the time is 0\.541 s"):
+        simulator.command(HOLDING, answered_ns=600_000_000)
+
+
+@pytest.mark.parametrize("open_at_first", [False, True])
+def test_late_answers_neither_open_the_brakes_nor_keep_them_open(open_at_first):
+    late, silent = make(command_timeout=0.1), make(command_timeout=0.1)
+    for each in late, silent:
+        each.step(200)
+        if open_at_first:
+            each.command(HOLDING)
+    for _ in range(300):
+        late.command(HOLDING + 5, answered_ns=late.state.time_ns - 100_000_000)
+        assert late.held == silent.held and same(late.step(), silent.step())
+    assert late.held and late.late_answers == 300
+
+
+def test_a_late_answer_can_still_close_the_brakes():
+    simulator = make(command_timeout=0.1)
+    simulator.step(200)
     simulator.command(HOLDING)
-    assert simulator.step(2000).effort[3] == HOLDING[3]
+    simulator.command(HOLDING, braked=True, answered_ns=0)
+    assert simulator.held
+
+
+@pytest.mark.parametrize("timeout", [0.05, 0.1])
+def test_prompt_answers_do_at_the_longest_control_period(timeout):
+    simulator = make(control_period=0.1, command_timeout=timeout)
+    for _ in range(5):
+        simulator.command(HOLDING, answered_ns=simulator.state.time_ns)
+        assert simulator.step().effort[3] == HOLDING[3] and not simulator.held
+
+
+@pytest.mark.parametrize("gravity_compensation", [False, True])
+def test_nothing_is_added_to_a_command_that_includes_gravity(gravity_compensation):
+    simulator = make(gravity_compensation=gravity_compensation)
+    for torques in HOLDING + np.random.default_rng(3).normal(0, 2, (10, 8)):
+        simulator.command(np.zeros(8))
+        simulator.step(2)
+        simulator.command(torques, includes_gravity=True)
+        assert simulator.step(3).effort[:7].tolist() == torques[:7].tolist()
 
 
 @pytest.mark.parametrize("gravity_compensation", [False, True])
 def test_states_do_not_depend_on_how_steps_are_grouped(gravity_compensation):
     rng = np.random.default_rng(2)
-    grouped, single = (make(gravity_compensation=gravity_compensation) for _ in range(2))
+    grouped, single = (
+        make(gravity_compensation=gravity_compensation, command_timeout=0.1) for _ in range(2)
+    )
     for periods in rng.integers(1, 400, 12):
         torques = rng.normal(0, 4, 8)
         grouped.command(torques)
@@ -116,7 +172,7 @@ def test_states_do_not_depend_on_how_steps_are_grouped(gravity_compensation):
 
 
 def test_a_reset_repeats_the_run_exactly():
-    simulator = make()
+    simulator = make(command_timeout=0.1)
     runs = []
     for _ in range(2):
         simulator.reset()
@@ -127,7 +183,7 @@ def test_a_reset_repeats_the_run_exactly():
 
 
 def test_with_gravity_compensation_zero_torque_floats():
-    simulator = make(gravity_compensation=True, command_timeout=0)
+    simulator = make(gravity_compensation=True)
     simulator.command(np.zeros(8))
     state = simulator.step(1000)
     np.testing.assert_allclose(state.qpos[:7], READY, atol=1e-6)
@@ -143,7 +199,7 @@ def test_a_longer_control_period_keeps_the_time_step():
 
 @pytest.mark.parametrize("periods", [1, 5000])
 def test_a_divergence_stops_at_the_last_good_state(unstable_model, periods):
-    simulator = make(model=unstable_model, command_timeout=0)
+    simulator = make(model=unstable_model)
     simulator.command([1.0])
     with pytest.raises(DivergedError, match="diverged after"):
         for _ in range(5000):

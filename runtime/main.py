@@ -5,7 +5,9 @@ import shutil
 import signal
 import subprocess
 import sys
+from contextlib import ExitStack
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import NoReturn
 
 from runtime import discovery, emulation, native, peers, portable, sourced
@@ -111,14 +113,26 @@ def split_tests(arguments: list[str]) -> dict[bool, list[str]]:
     return {ros: tests + options for ros, tests in sides.items() if tests}
 
 
-def check(command: list[str], env: dict[str, str]) -> int:
-    say(" ".join(command).replace(f"{ROOT}/", ""))
-    with subprocess.Popen(command, env=env, cwd=ROOT) as process:
+def check_side_by_side(commands: list[tuple[list[str], dict[str, str]]]) -> list[int]:
+    """The status of each command. The first one's output shows at once, and the others' after."""
+    with ExitStack() as stack:
+        logs = [None, *(stack.enter_context(TemporaryFile()) for _ in commands[1:])]
+        processes = [
+            subprocess.Popen(command, env=env, cwd=ROOT, stdout=log, stderr=log)
+            for (command, env), log in zip(commands, logs, strict=True)
+        ]
         try:
-            return process.wait()
+            for (command, _), process, log in zip(commands, processes, logs, strict=True):
+                say(" ".join(command).replace(f"{ROOT}/", ""))
+                process.wait()
+                if log:
+                    log.seek(0)
+                    print(log.read().decode(errors="replace"), end="", flush=True)
         except KeyboardInterrupt:
-            process.wait()  # It was interrupted too, and has its nodes to stop.
+            for process in processes:
+                process.wait()  # It was interrupted too, and has its nodes to stop.
             raise
+        return [process.returncode for process in processes]
 
 
 def test(arguments: list[str]) -> NoReturn:
@@ -126,14 +140,16 @@ def test(arguments: list[str]) -> NoReturn:
     set_up(ros=True in sides, rendering=True)
     require_system_packages({"iproute2": shutil.which("ip", path="/usr/bin:/usr/sbin:/sbin")})
     native.add("test", "the test tools")
-    results = {}
+    results, suites = {}, {}
+    if True in sides:
+        suites["ROS tests"] = ["pytest", *sides[True]], environment(ros=True, confined=True)
     if False in sides:
         env = {**environment(ros=False, confined=True), "MUJOCO_GL": "osmesa"}
         for linter in () if arguments else LINTERS:
-            results[" ".join(linter)] = check(linter, env)
-        results["tests without ROS"] = check(["pytest", *sides[False]], env)
-    if True in sides:
-        results["ROS tests"] = check(["pytest", *sides[True]], environment(ros=True, confined=True))
+            (results[" ".join(linter)],) = check_side_by_side([(linter, env)])
+        # They wait for no clock, so they can take what the ROS tests leave of the processors.
+        suites["tests without ROS"] = ["nice", "pytest", *sides[False]], env
+    results |= zip(suites, check_side_by_side(list(suites.values())), strict=True)
     # A selection such as -k may rightly match on one side only.
     passing = (0, NO_TESTS_COLLECTED) if arguments and 0 in results.values() else (0,)
     failed = [name for name, status in results.items() if status not in passing]

@@ -26,6 +26,7 @@ if os.environ.get("ROS_DISTRO") == "humble":
 
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
+from forked import Forked
 from rcl_interfaces.srv import SetParameters
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.parameter import Parameter
@@ -35,12 +36,15 @@ _numbers = itertools.count()
 
 
 class Process:
-    """A Python program in its own process, with its output in a file."""
+    """A program in its own process, with its output in a file."""
 
     def __init__(self, command, log_path):
         self._log_path = log_path
         with log_path.open("w") as log:
-            self.popen = subprocess.Popen(command, stdout=log, stderr=subprocess.STDOUT)
+            if command[0] == sys.executable:
+                self.popen = Forked(list(map(str, command[1:])), log_path)
+            else:
+                self.popen = subprocess.Popen(command, stdout=log, stderr=subprocess.STDOUT)
         self.expected_to_run = True
 
     @property
@@ -72,7 +76,10 @@ class Graph:
         self._clients = {}
 
     def start(self, program, *ros_arguments, under=(), **parameters):
-        """Run a module's name or a script's path, with ROS parameters, `under` another command."""
+        """Run a module's name or a script's path, with ROS parameters.
+
+        It is forked, unless it runs `under` another command. `["env"]` gives a start from nothing.
+        """
         arguments = [*under, sys.executable]
         arguments += ["-m", program] if isinstance(program, str) else [str(program)]
         arguments += ["--ros-args", *ros_arguments]

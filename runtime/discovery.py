@@ -1,17 +1,14 @@
 """Keeps ROS 2 traffic on this machine, so that nothing finds a real robot by accident."""
 
+from panda_tools.discovery import (
+    CYCLONE_LOOPBACK,
+    CYCLONE_PROFILE,
+    FAST_DDS_PROFILE,
+    HUMBLE_RANGE,
+    PEERS_AND_PROFILES,
+    RANGE,
+)
 from runtime.steps import RUNTIME
-
-RANGE = "ROS_AUTOMATIC_DISCOVERY_RANGE"
-HUMBLE_RANGE = "ROS_LOCALHOST_ONLY"
-PEERS_AND_PROFILES = (
-    *("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER", "CYCLONEDDS_URI"),
-    *("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE"),
-)
-FAST_DDS_LOOPBACK = str(RUNTIME / "loopback.xml")
-CYCLONE_LOOPBACK = (
-    '<General><Interfaces><NetworkInterface address="127.0.0.1"/></Interfaces></General>'
-)
 
 
 def limit_range(env: dict[str, str]) -> None:
@@ -27,9 +24,9 @@ def confine(env: dict[str, str], *, sourced: bool) -> None:
     limit_range(env)
     if not sourced:
         # LOCALHOST would add transports on every interface to the profile's.
-        env.update({RANGE: "SYSTEM_DEFAULT", "FASTRTPS_DEFAULT_PROFILES_FILE": FAST_DDS_LOOPBACK})
+        env.update({RANGE: "SYSTEM_DEFAULT", FAST_DDS_PROFILE: str(RUNTIME / "loopback.xml")})
     elif HUMBLE_RANGE not in env:  # Humble selects loopback itself, and refuses it twice.
-        env["CYCLONEDDS_URI"] = CYCLONE_LOOPBACK
+        env[CYCLONE_PROFILE] = CYCLONE_LOOPBACK
 
 
 def confine_by_default(env: dict[str, str], *, sourced: bool) -> None:

@@ -1,16 +1,26 @@
 """Train Reach with Stable-Baselines3's PPO, test it, and save it as reach.zip.
 
 Needs: pip install ".[envs,train]"
+Add --force to replace a reach.zip that holds anything else.
 """
+
+import sys
+from pathlib import Path
 
 import gymnasium
 import torch
 from stable_baselines3 import PPO
 
 import panda_envs  # noqa: F401
+from panda_core.files import OutputError, Outputs
+from panda_core.learning.policy_files import policy_content, policy_for
 from panda_core.learning.sb3 import make_vec_env
 
-TASK = "PandaMujoco/Reach-v0"
+TASK, FILE = "PandaMujoco/Reach-v0", Path("reach.zip")
+try:
+    outputs = Outputs({FILE: policy_for(TASK)}, force="--force" in sys.argv)
+except OutputError as error:
+    sys.exit(f"error: {error}")
 torch.set_num_threads(1)  # The network is small, and the physics needs the cores.
 
 agent = PPO(
@@ -25,7 +35,7 @@ agent = PPO(
     device="cpu",
 )
 agent.learn(300_000, progress_bar=True)
-agent.save("reach.zip")
+outputs.write({FILE: policy_content(agent)})
 
 envs = gymnasium.make_vec(TASK, 200)
 observations, _ = envs.reset(seed=1000)

@@ -2,7 +2,6 @@
 
 import argparse
 import importlib
-import json
 import sys
 from collections.abc import Sequence
 from dataclasses import fields
@@ -11,15 +10,16 @@ from types import ModuleType
 from typing import Any
 
 from golf_swing import example
-from golf_swing.analysis.report import write_report
 from golf_swing.analysis.summary import summarise
 from golf_swing.analysis.swing import Options, analyse
-from golf_swing.analysis.tables import write_tables
 from golf_swing.learning import playing
-from golf_swing.model.scene import scene_xml
+from golf_swing.learning.checkpoint import Checkpoint, saved_options
+from golf_swing.model.scene import is_scene, scene_xml
 from golf_swing.model.subject import CLUBS, Subject
-from golf_swing.replay import Replay
+from golf_swing.replay import ANALYSIS_VIDEO, POLICY_VIDEO, Replay
+from golf_swing.results import Results
 from panda_core.errors import PandaError, ParameterError
+from panda_core.files import FORCE_HELP, Outputs, is_stream
 from sim_com_node.viewer import require_viewer
 
 _SWINGS = 64
@@ -44,39 +44,49 @@ def _training() -> ModuleType:
 
 def _analyze(options: argparse.Namespace) -> None:
     _subject(options)
-    if options.out.exists() and not options.out.is_dir():
-        raise ParameterError(f"--out must be a folder, but {options.out} is a file")
+    inputs = options.file, options.markers
+    results = Results(options.out, not options.no_video, options.force, inputs)
     swing = analyse(
         options.file, Options(**_given(options, *(each.name for each in fields(Options))))
     )
-    summary, folder = summarise(swing), options.out
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / "summary.json").write_text(json.dumps(summary, indent=2) + "\n")
-    write_tables(swing, folder)
-    write_report(swing, summary, options.file.name, folder / "report.html")
+    summary, replay = summarise(swing), Replay.of(swing)
     speed = summary["club_head_speed_mps"]
     print(
         *summary["notes"],
         f"Club-head speed: {f'{speed:.1f} m/s' if speed else 'not measured'}",
         sep="\n",
+        flush=True,
     )
-    print(f"Report: {folder / 'report.html'}", flush=True)
-    _show(Replay.of(swing), None if options.no_video else folder / "replay.mp4", options.viewer)
+    video = failure = None
+    try:
+        video = None if options.no_video else replay.video(ANALYSIS_VIDEO, results.video)
+    except PandaError as error:  # A machine that cannot draw still gets the report.
+        failure = error
+    results.write(swing, summary, options.file.name, video)
+    if not video and results.video.exists():
+        print(f"warning: {results.video} is not of this swing, and was left", file=sys.stderr)
+    print(f"Report: {results.report}", flush=True)
+    if failure:
+        raise failure
+    if options.viewer != "none":
+        replay.watch(options.viewer)
 
 
 def _model(options: argparse.Namespace) -> None:
-    options.out.write_text(scene_xml(_subject(options)))
+    outputs = Outputs({options.out: is_scene}, options.force)
+    outputs.write({options.out: scene_xml(_subject(options)).encode()})
 
 
 def _example(options: argparse.Namespace) -> None:
+    outputs = Outputs({options.out: example.is_example}, options.force)
     swing = example.simulate(_subject(options))
-    example.write_c3d(
-        options.out, {label: 1000 * points for label, points in swing.markers.items()}
-    )
+    markers = {label: 1000 * points for label, points in swing.markers.items()}
+    outputs.write({options.out: example.c3d_content(markers)})
     print(
         f"It struck the ball at {swing.head_speed:.1f} m/s."
         if swing.head_speed
-        else "It missed the ball."
+        else "It missed the ball.",
+        file=sys.stderr if is_stream(options.out) else sys.stdout,
     )
 
 
@@ -84,25 +94,24 @@ def _train(options: argparse.Namespace) -> None:
     if not 0 < options.minutes < 1e6 or options.seed < 0:
         raise ParameterError("--minutes must be positive, and --seed 0 or more")
     given = _given(options, "height", "mass", "left_handed", "club", "action")
-    _training().train(options.folder, options.minutes, options.seed, given)
+    checkpoint = Checkpoint(options.folder, given, options.force)
+    _training().train(checkpoint, options.minutes, options.seed)
     print(f"Saved. Run this again to go on, or: golf-swing play {options.folder}")
 
 
 def _play(options: argparse.Namespace) -> None:
-    saved = playing.saved_options(options.folder)
-    if options.video and options.video.suffix.lower() not in (".gif", ".mp4"):
+    saved, video = saved_options(options.folder), options.video
+    if video and video.suffix.lower() not in (".gif", ".mp4"):
         raise ParameterError("--video must be a .gif or .mp4 file")
+    outputs = Outputs({video: POLICY_VIDEO.recognise} if video else {}, options.force)
     trained, untrained = _training().load_policies(options.folder)
     print("Untrained:", playing.play(untrained, _SWINGS, **saved))
     print("Trained:", swings := playing.play(trained, _SWINGS, **saved), flush=True)
-    _show(Replay(swings.model, swings.poses, swings.rate), options.video, options.viewer)
-
-
-def _show(replay: Replay, video: Path | None, viewer: str) -> None:
+    replay = Replay(swings.model, swings.poses, swings.rate)
     if video:
-        replay.write(video)
-    if viewer != "none":
-        replay.watch(viewer)
+        outputs.write({video: replay.video(POLICY_VIDEO, video)})
+    if options.viewer != "none":
+        replay.watch(options.viewer)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -125,6 +134,7 @@ def _parser() -> argparse.ArgumentParser:
             work.__name__.strip("_"), help=purpose, description=purpose, parents=parents
         )
         own.set_defaults(work=work)
+        own.add_argument("--force", action="store_true", help=FORCE_HELP)
         return own.add_argument
 
     add = command(_analyze, "fit, explain and replay a captured swing", golfer, watching)

@@ -1,6 +1,6 @@
 """A swing that the simulator itself makes, with known torques, and its markers as a C3D file."""
 
-import tempfile
+import io
 import warnings
 from pathlib import Path
 from typing import NamedTuple
@@ -21,6 +21,7 @@ from golf_swing.model.scene import scene_xml
 from golf_swing.model.skeleton import ROOT, Skeleton
 from golf_swing.model.strike import Face, strike, sweep
 from golf_swing.model.subject import Subject
+from panda_core.files import scratch_folder
 from sim_com_node import Simulator, SimulatorSettings
 
 RATE = 250
@@ -96,9 +97,9 @@ def simulate(subject: Subject) -> SimulatedSwing:
     skeleton, period = Skeleton(subject), 1 / RATE / _SUBSTEPS
     frames, plan = _plan(skeleton)
     stiffness, damping = muscles.gains(skeleton)
-    with tempfile.NamedTemporaryFile("w", suffix=".xml") as file:
-        Path(file.name).write_text(scene_xml(subject))
-        simulator = Simulator(SimulatorSettings(file.name, control_period=period))
+    with scratch_folder() as folder:
+        (scene := folder / "golfer.xml").write_text(scene_xml(subject))
+        simulator = Simulator(SimulatorSettings(str(scene), control_period=period))
     model, data = simulator.model, simulator.data
     mujoco.mj_forward(model, data)
 
@@ -148,9 +149,7 @@ def _observe(
     return dict(zip([*_WORN, *_ON_CLUB], noisy.swapaxes(0, 1), strict=True)), np.array(keypoints)
 
 
-def write_c3d(
-    path: Path, markers: dict[str, np.ndarray], rate: float = RATE, unit: str = "mm"
-) -> None:
+def c3d_content(markers: dict[str, np.ndarray], rate: float = RATE, unit: str = "mm") -> bytes:
     """The values are written as they are. NaN marks a marker that is not seen."""
     writer = c3d.Writer(point_rate=rate, point_units=unit)
     points = np.stack(list(markers.values()), axis=1)
@@ -161,6 +160,17 @@ def write_c3d(
         frame[0], frame[1] = row, np.zeros((0, 0))
     writer.add_frames(frames)
     writer.set_point_labels(list(markers))
-    with path.open("wb") as file, warnings.catch_warnings():
+    with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # That there are no analogue channels.
-        writer.write(file)
+        writer.write(content := io.BytesIO())
+    return content.getvalue()
+
+
+def is_example(path: Path) -> bool:
+    """A lab's capture may have our body's labels, but not also our club's, rate and length."""
+    with path.open("rb") as file, warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        reader = c3d.Reader(file)
+        labels = [label.strip() for label in reader.point_labels]
+        timing = reader.point_rate, reader.frame_count
+    return labels == [*_WORN, *_ON_CLUB] and timing == (RATE, round(_TIMING[-1][0] * RATE))

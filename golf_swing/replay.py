@@ -14,11 +14,14 @@ from golf_swing.analysis.swing import Swing
 from golf_swing.model.anatomy import KEYPOINTS, SEGMENTS
 from panda_core.errors import PandaError
 from panda_core.model import set_pose
-from panda_core.video import render, write_video
+from panda_core.video import VideoKind, render
 from sim_com_node.display import show
 
 _RATE, _SLOW_MOTION = 30, 3
 _SEE_THROUGH, _KEYPOINT_RADIUS = 0.35, 0.03
+_SKY, _GRASS = (155, 183, 219), (62, 105, 52)
+ANALYSIS_VIDEO = VideoKind("golf-swing analyze", (_RATE,), _SKY, _GRASS)
+POLICY_VIDEO = VideoKind("golf-swing play", (25, 50), _SKY, _GRASS)
 
 
 class Replay(NamedTuple):
@@ -46,9 +49,10 @@ class Replay(NamedTuple):
             skeleton.model, np.transpose([np.interp(times, swing.time, c) for c in poses.T]), _RATE
         )
 
-    def write(self, path: Path) -> None:
+    def video(self, kind: VideoKind, path: Path) -> bytes:
+        """The content for `path`."""
         try:
-            write_video(path, render(self.model, self.poses, "face_on"), self.rate)
+            return kind.encode(path.suffix, render(self.model, self.poses, "face_on"), self.rate)
         except (mujoco.FatalError, AttributeError, ImportError) as error:
             raise PandaError(
                 f"{path} cannot be drawn: {error}. With no display, install libosmesa6 and set "

@@ -4,14 +4,20 @@ import base64
 import io
 from collections.abc import Iterable, Sequence
 from html import escape
-from pathlib import Path
 
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from panda_core.files import Recogniser, starts_with
+
 _BUCKETS = 700
+# Earlier pages are recognised by this, so it must stay as it is.
+_START = (
+    '<!doctype html><html lang="en"><meta charset="utf-8">'
+    '<meta name="viewport" content="width=device-width, initial-scale=1"><title>'
+)
 _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; max-width: 62rem; margin: 2rem auto; padding: 0 1rem;
   color: #1c2430; background: white }
@@ -54,13 +60,14 @@ class Page:
         source = "data:image/svg+xml;base64," + base64.b64encode(picture.getvalue()).decode()
         self._parts.append(f'<img alt="{escape(description)}" src="{source}">')
 
-    def write(self, path: Path) -> None:
-        head = (
-            '<!doctype html><html lang="en"><meta charset="utf-8">'
-            '<meta name="viewport" content="width=device-width, initial-scale=1">'
-            f"<title>{self._title}</title><style>{_STYLE}</style>"
-        )
-        path.write_text("\n".join([head, *self._parts, "</html>"]), "utf-8", errors="replace")
+    def html(self) -> bytes:
+        head = f"{_START}{self._title}</title><style>{_STYLE}</style>"
+        return "\n".join([head, *self._parts, "</html>"]).encode(errors="replace")
+
+
+def page_titled(start: str) -> Recogniser:
+    """Recognises a `Page` whose title starts so."""
+    return starts_with(_START + escape(start))
 
 
 def panels(labels: Sequence[str], columns: int = 1) -> tuple[Figure, list[Axes]]:

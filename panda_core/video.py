@@ -1,12 +1,10 @@
-"""Draws a model's motion into a GIF or an MP4. It needs the extra `video`.
+"""Draws a model's motion into a GIF or an MP4, and recognises one. It needs the extra `video`."""
 
-As a program: python -m panda_core.video MODEL POSES.npy VIDEO FRAMES_PER_SECOND
-"""
-
+import io
 import itertools
-import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import av
 import mujoco
@@ -14,29 +12,76 @@ import numpy as np
 from PIL import Image
 from tqdm import tqdm
 
-from panda_core.meshes import add_visual_meshes
-from panda_core.model import load_spec, set_pose
+from panda_core.model import set_pose
+
+_UNSIGNED_SHAPE = 480, 640, 3
+_COLOUR_TOLERANCE = 16  # Of 255, for a GIF's palette and a chequered floor.
 
 
-def write_video(path: Path, frames: Iterator[np.ndarray], rate: int) -> None:
-    """`frames` are (height, width, 3) bytes, with an even height and width."""
-    if path.suffix.lower() == ".gif":
-        _write_gif(path, frames, rate)
-        return
-    with av.open(str(path), "w", format="mp4") as file:
+class VideoKind(NamedTuple):
+    """The videos of one command, which signs them in their comment.
+
+    Version 0.1.0 signed none. Its videos are known by their size, their `rates`, and the colours
+    of the `sky` and the `ground` in the first frame's corners.
+    """
+
+    command: str
+    rates: tuple[int, ...]
+    sky: tuple[int, int, int]
+    ground: tuple[int, int, int]
+
+    @property
+    def signature(self) -> str:
+        return f"Written by {self.command} of panda_mujoco"
+
+    def encode(self, suffix: str, frames: Iterator[np.ndarray], rate: int) -> bytes:
+        """A `.gif`, or else an MP4. `frames` are (height, width, 3) bytes, of even sizes."""
+        write = _write_gif if suffix.lower() == ".gif" else _write_mp4
+        write(content := io.BytesIO(), frames, rate, self.signature)
+        return content.getvalue()
+
+    def recognise(self, path: Path) -> bool:
+        if path.suffix.lower() == ".gif":
+            with Image.open(path, formats=["GIF"]) as gif:
+                comment, first = gif.info.get("comment", b"").decode(), np.array(gif.convert("RGB"))
+        else:
+            with path.open("rb") as file, av.open(file, "r", format="mp4") as mp4:
+                (stream,), comment = mp4.streams, mp4.metadata.get("comment")
+                if not comment and stream.average_rate not in self.rates:
+                    return False
+                first = next(mp4.decode(video=0)).to_ndarray(format="rgb24")
+        if comment:
+            return comment == self.signature
+        if first.shape != _UNSIGNED_SHAPE:
+            return False
+        corners = first[np.ix_([4, -5], [4, -5])]
+        return bool(np.abs(corners - [[self.sky], [self.ground]]).max() <= _COLOUR_TOLERANCE)
+
+
+def _write_mp4(file: io.BytesIO, frames: Iterator[np.ndarray], rate: int, comment: str) -> None:
+    with av.open(file, "w", format="mp4") as mp4:
+        mp4.metadata["comment"] = comment
         first = next(frames)
-        stream = file.add_stream("h264", rate=rate, height=first.shape[0], width=first.shape[1])
+        stream = mp4.add_stream("h264", rate=rate, height=first.shape[0], width=first.shape[1])
         for frame in itertools.chain([first], frames):
-            file.mux(stream.encode(av.VideoFrame.from_ndarray(frame, format="rgb24")))
-        file.mux(stream.encode())
+            mp4.mux(stream.encode(av.VideoFrame.from_ndarray(frame, format="rgb24")))
+        mp4.mux(stream.encode())
 
 
-def _write_gif(path: Path, frames: Iterable[np.ndarray], rate: int) -> None:
+def _write_gif(file: io.BytesIO, frames: Iterator[np.ndarray], rate: int, comment: str) -> None:
     # With one palette and no dither, only what moves is stored again.
     images = map(Image.fromarray, frames)
     first = next(images).quantize(128, Image.Quantize.FASTOCTREE, dither=Image.Dither.NONE)
     rest = (image.quantize(palette=first, dither=Image.Dither.NONE) for image in images)
-    first.save(path, "GIF", save_all=True, append_images=rest, duration=1000 / rate, loop=0)
+    first.save(
+        file,
+        "GIF",
+        save_all=True,
+        append_images=rest,
+        duration=1000 / rate,
+        loop=0,
+        comment=comment,
+    )
 
 
 def render(
@@ -50,14 +95,3 @@ def render(
             set_pose(model, data, pose)
             renderer.update_scene(data, camera)
             yield renderer.render()
-
-
-def main() -> None:
-    scene, poses, video, rate = sys.argv[1:]
-    spec = load_spec(scene)
-    add_visual_meshes(spec)
-    write_video(Path(video), render(spec.compile(), np.load(poses), "overview"), int(rate))
-
-
-if __name__ == "__main__":
-    main()

@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import os
+import subprocess
 import sys
 from pathlib import Path
 
@@ -12,9 +13,10 @@ from simulation_interfaces.srv import GetEntityState, SetEntityState
 from panda_control import Panda
 from panda_control.client.link import Link
 from panda_core.errors import PandaError
+from panda_core.files import FORCE_HELP
 from panda_core.ros.messages import from_vector, to_pose
 from panda_tools import placing
-from panda_tools.filming import filming
+from panda_tools.filming import draw, filming
 from panda_tools.processes import Processes
 
 _SPEED = 0.5
@@ -38,6 +40,12 @@ def _start_nodes(processes: Processes, viewer: str) -> None:
 
 
 def _run(options: argparse.Namespace) -> int:
+    if options.video:
+        draw(options.video, options.force)
+    if options.record:
+        from panda_tools.recording import Bag  # Of the extra `report`.
+
+        bag = Bag(options.record)
     with contextlib.ExitStack() as stack:
         processes = stack.enter_context(Processes("demo"))
         _start_nodes(processes, options.viewer)
@@ -56,11 +64,9 @@ def _run(options: argparse.Namespace) -> int:
         if options.viewer == "web" and sys.stdin.isatty():
             input("Open the address above, then press Enter to start.\n")
         if options.video:
-            stack.enter_context(filming(processes.namespace, options.video))
+            stack.enter_context(filming(processes.namespace, options.video, options.force))
         if options.record:
-            from panda_tools.recording import recording  # Of the extra `report`.
-
-            stack.enter_context(recording(processes.namespace, options.record))
+            stack.enter_context(bag.recording(processes.namespace))
         arm.wait(0.1)  # Until the controller has the arm.
         print("Picking up the cube at x = {:.3f}, y = {:.3f}".format(*cube.position), flush=True)
         placing.pick_and_place(arm, cube)
@@ -95,6 +101,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="./run demo", description=__doc__, allow_abbrev=False)
     parser.add_argument("--seed", type=_seed, default=0, help="places and turns the cube")
     parser.add_argument("--video", type=_video_file, metavar="FILE", help="a .gif or .mp4 to write")
+    parser.add_argument("--force", action="store_true", help=FORCE_HELP)
     parser.add_argument("--record", type=_new_folder, metavar="DIR", help="a ROS 2 bag to write")
     parser.add_argument(
         "--viewer",
@@ -106,6 +113,8 @@ def main() -> int:
         return _run(parser.parse_args())
     except (PandaError, OSError, ModuleNotFoundError) as error:
         print(f"error: {error}", file=sys.stderr)
+        return 1
+    except subprocess.CalledProcessError:  # The program that draws has said why.
         return 1
     except KeyboardInterrupt:
         return 130

@@ -1,8 +1,8 @@
 """Notes where the demo's arm and cube go, and has a video made of it afterwards."""
 
+import io
 import os
 import subprocess
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,18 +12,25 @@ import numpy as np
 from sensor_msgs.msg import JointState
 from visualization_msgs.msg import MarkerArray
 
-from panda_core.errors import PandaError
 from panda_core.ros.messages import from_pose, to_nanoseconds
 from panda_tools import placing
 from panda_tools.listening import listening
 from sim_com_node.viewer import drawing_python
 
 _STILL = 1e-5
-_FRAMES_PER_SECOND = 25  # That of panda/scene.
+
+
+def draw(video: Path, force: bool, poses: bytes = b"") -> None:
+    """With no poses, it only checks that `video` may be written. A failure prints its cause."""
+    env = dict(os.environ)
+    if env.get("MUJOCO_GL", "disable") == "disable":
+        env["MUJOCO_GL"] = "osmesa"
+    command = [drawing_python(), "-m", "panda_tools.demo_video", placing.SCENE, str(video)]
+    subprocess.run(command + ["--force"] * force, input=poses, env=env, check=True)
 
 
 @contextmanager
-def filming(namespace: str, video: Path) -> Iterator[None]:
+def filming(namespace: str, video: Path, force: bool) -> Iterator[None]:
     arm: dict[int, Any] = {}
     cube: dict[int, Any] = {}
 
@@ -41,13 +48,5 @@ def filming(namespace: str, video: Path) -> Iterator[None]:
     rows = np.array([[*arm[time], *cube[time]] for time in sorted(arm.keys() & cube.keys())])
     # In lock-step, a long time passes while the client plans.
     moving = np.r_[True, np.abs(np.diff(rows, axis=0)).max(axis=1) > _STILL]
-    with tempfile.NamedTemporaryFile(suffix=".npy") as poses:
-        np.save(poses.name, rows[moving])
-        arguments = placing.SCENE, poses.name, str(video), str(_FRAMES_PER_SECOND)
-        env = dict(os.environ)
-        if env.get("MUJOCO_GL", "disable") == "disable":
-            env["MUJOCO_GL"] = "osmesa"
-        if subprocess.run(
-            [drawing_python(), "-m", "panda_core.video", *arguments], env=env
-        ).returncode:
-            raise PandaError(f"{video} could not be drawn")
+    np.save(poses := io.BytesIO(), rows[moving])
+    draw(video, force, poses.getvalue())

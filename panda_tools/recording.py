@@ -15,6 +15,7 @@ from std_msgs.msg import Float64MultiArray
 
 from panda_control.ros.trajectories import DESIRED_TOPIC
 from panda_core.dynamics import EQUATION_TERMS
+from panda_core.files import Outputs, scratch_folder
 from panda_core.ros.messages import NANOSECONDS
 from panda_core.ros.torques import TORQUE_TOPIC, answered_ns
 from panda_tools.listening import listening
@@ -31,9 +32,26 @@ _TOPICS = {
 _STAMP = struct.Struct("<4xiI")  # How a serialised message with a header starts.
 
 
-@contextmanager
-def recording(namespace: str, folder: Path) -> Iterator[None]:
-    """The bag has the topics without the namespace."""
+class Bag:
+    """A new folder, which appears once the run has ended well. Its topics have no namespace."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._files = [folder / f"{folder.name}.mcap", folder / "metadata.yaml"]
+        self._outputs = Outputs(dict.fromkeys(self._files, lambda _: False), make_folders=True)
+
+    @contextmanager
+    def recording(self, namespace: str) -> Iterator[None]:
+        messages: list[tuple[str, Any]] = []
+        with listening(namespace, _TOPICS, lambda *heard: messages.append(heard), raw=True):
+            yield
+        with scratch_folder() as scratch:
+            _write_bag(draft := scratch / self._folder.name, messages)
+            self._outputs.write({file: (draft / file.name).read_bytes() for file in self._files})
+        print(f"Recorded {self._folder}. For a report: ./run report {self._folder}", flush=True)
+
+
+def _write_bag(folder: Path, messages: list[tuple[str, bytes]]) -> None:
     types = get_typestore(Stores.ROS2_JAZZY)
     with Writer(folder, version=8, storage_plugin=StoragePlugin.MCAP) as bag:
         connections = {
@@ -42,15 +60,10 @@ def recording(namespace: str, folder: Path) -> Iterator[None]:
             )
             for topic, kind in _TOPICS.items()
         }
-
-        def keep(topic: str, message: Any) -> None:
+        for topic, message in messages:
             if topic == TORQUE_TOPIC:
                 time_ns = answered_ns(deserialize_message(message, Float64MultiArray)) or 0
             else:
                 seconds, nanoseconds = _STAMP.unpack_from(message)
                 time_ns = seconds * NANOSECONDS + nanoseconds
             bag.write(connections[topic], time_ns, message)
-
-        with listening(namespace, _TOPICS, keep, raw=True):
-            yield
-    print(f"Recorded {folder}. For a report: ./run report {folder}", flush=True)

@@ -1,6 +1,5 @@
 """A swing's HTML report."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -8,7 +7,10 @@ import numpy as np
 from golf_swing.analysis import energy
 from golf_swing.analysis.summary import body_weight, is_estimate, lead_share
 from golf_swing.analysis.swing import Swing
-from panda_core.pages import Page, panels, trace
+from panda_core.pages import Page, page_titled, panels, trace
+
+_TITLE = "Golf swing: "
+is_report = page_titled(_TITLE)
 
 _MILES_AN_HOUR = 2.23694
 _SHOWN_JOINTS = "lumbar", "thoracic", "hip", "shoulder", "wrist"
@@ -186,11 +188,11 @@ _SECTIONS = {
 }
 
 
-def write_report(swing: Swing, summary: dict[str, Any], name: str, path: Path) -> None:
-    page = Page(f"Golf swing: {name}")
+def report_html(swing: Swing, summary: dict[str, Any], name: str) -> bytes:
+    page = Page(_TITLE + name)
     for note in summary["notes"]:
         page.note(note)
     for title, section in _SECTIONS.items():
         page.heading(title)
         section(page, swing, summary)
-    page.write(path)
+    return page.html()

@@ -1,5 +1,7 @@
 """A swing's figures, for summary.json. What the input cannot show is None."""
 
+import json
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -83,6 +85,11 @@ def summarise(swing: Swing) -> dict[str, Any]:
         "notes": capture.notes,
     }
     return _plain(summary)
+
+
+def is_summary(path: Path) -> bool:
+    keys = {"club_head_speed_mps", "x_factor_definition", "weakest_link_estimate"}
+    return keys <= json.loads(path.read_bytes()).keys()
 
 
 def _plain(value: Any) -> Any:

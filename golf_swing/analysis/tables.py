@@ -1,7 +1,7 @@
 """A swing's series, as CSV files. An empty cell is what the input cannot show."""
 
 import csv
-from pathlib import Path
+import io
 
 import numpy as np
 
@@ -9,6 +9,16 @@ from golf_swing.analysis.energy import flows
 from golf_swing.analysis.summary import is_estimate, lead_share
 from golf_swing.analysis.swing import Swing
 from golf_swing.model.skeleton import ROOT
+
+# How each table starts, whatever the input shows. An earlier one is recognised by this.
+FIRST_COLUMNS = {
+    "joint_angles": "time_s,lumbar_flexion_deg,lumbar_bend_deg,lumbar_rotation_deg,thoracic_",
+    "joint_torques": "time_s,lumbar_flexion_nm,lumbar_bend_nm,lumbar_rotation_nm,thoracic_",
+    "joint_power": "time_s,lumbar_flexion_w,lumbar_bend_w,lumbar_rotation_w,thoracic_",
+    "speeds": "time_s,club_head_speed_mps,x_factor_deg,pelvis_deg_per_s,thorax_deg_per_s,",
+    "energy": "time_s,legs_j,pelvis_j,trunk_j,arms_j,",
+    "ground": "time_s,force_x_n,force_y_n,force_z_n,pressure_center_x_m,pressure_center_y_m,lead_",
+}
 
 
 def _by_axis(pattern: str, values: np.ndarray) -> dict[str, np.ndarray]:
@@ -52,10 +62,9 @@ def series(swing: Swing) -> dict[str, dict[str, np.ndarray]]:
     }
 
 
-def write_tables(swing: Swing, folder: Path) -> None:
-    for name, columns in series(swing).items():
-        with (folder / f"{name}.csv").open("w", newline="") as file:
-            writer = csv.writer(file)
-            writer.writerow(["time_s", *columns])
-            for row in zip(swing.time, *columns.values(), strict=True):
-                writer.writerow(f"{value:.7g}" if np.isfinite(value) else "" for value in row)
+def table_csv(time: np.ndarray, columns: dict[str, np.ndarray]) -> bytes:
+    writer = csv.writer(text := io.StringIO())
+    writer.writerow(["time_s", *columns])
+    for row in zip(time, *columns.values(), strict=True):
+        writer.writerow(f"{value:.7g}" if np.isfinite(value) else "" for value in row)
+    return text.getvalue().encode()

@@ -1,18 +1,13 @@
 """Lets a policy swing, and says how it did."""
 
-import json
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import gymnasium
 import mujoco
 import numpy as np
 
-from panda_core.errors import ParameterError
-
 NAME = "PandaMujoco/GolfSwing-v0"
-POLICY_FILE, OPTIONS_FILE = "policy.zip", "options.json"
 
 
 class Swings(NamedTuple):
@@ -34,14 +29,6 @@ class Swings(NamedTuple):
         else:
             text += f" The head passed it at up to {self.results['head_speed'].max():.1f} m/s."
         return text
-
-
-def saved_options(folder: Path) -> dict[str, Any]:
-    try:
-        (folder / POLICY_FILE).stat()
-        return dict(json.loads((folder / OPTIONS_FILE).read_bytes()))
-    except (OSError, ValueError, TypeError) as error:
-        raise ParameterError(f"{folder} holds no policy from `golf-swing train`: {error}") from None
 
 
 def play(policy: Callable[[np.ndarray], np.ndarray], count: int, **options: Any) -> Swings:

@@ -1,6 +1,5 @@
 """Trains a policy with Stable-Baselines3's PPO, and measures it. It needs the extra `train`."""
 
-import json
 import signal
 import time
 from collections.abc import Callable
@@ -14,8 +13,10 @@ from stable_baselines3 import PPO
 from stable_baselines3.common.callbacks import BaseCallback
 from tqdm import tqdm
 
-from golf_swing.learning.playing import NAME, OPTIONS_FILE, POLICY_FILE, saved_options
-from panda_core.errors import ParameterError
+from golf_swing.learning.checkpoint import POLICY_FILE, Checkpoint
+from golf_swing.learning.playing import NAME
+from panda_core.errors import PandaError
+from panda_core.learning.policy_files import policy_content
 from panda_core.learning.sb3 import make_vec_env
 
 _COUNT = 64
@@ -25,19 +26,23 @@ _LEARNING_RATE = 4e-4
 _NETWORK: dict[str, Any] = {"net_arch": [128, 128], "log_std_init": -1.2}
 
 
-def _save(agent: PPO, folder: Path) -> None:
-    draft = folder / f"new_{POLICY_FILE}"
-    agent.save(draft)
-    draft.replace(folder / POLICY_FILE)
+def _load(path: Path, envs: Any = None) -> PPO:
+    try:
+        return PPO.load(path, envs, device="cpu")
+    except Exception as error:  # PyTorch, pickle and Stable-Baselines3 each have their own.
+        cause = str(error).strip().partition("\n")[0] or type(error).__name__
+        raise PandaError(
+            f"{path} cannot be loaded ({cause}); restore it, or name another folder"
+        ) from None
 
 
 class _Supervisor(BaseCallback):
     """Shows progress, saves now and then, and ends the run when its time is up or on Ctrl-C."""
 
-    def __init__(self, folder: Path, bar: tqdm) -> None:
+    def __init__(self, checkpoint: Checkpoint, bar: tqdm) -> None:
         super().__init__()
         self.interrupted = False
-        self._folder, self._bar = folder, bar
+        self._checkpoint, self._bar = checkpoint, bar
         self._started = self._saved = time.monotonic()
 
     def share_left(self, _: float = 0.0) -> float:
@@ -58,23 +63,16 @@ class _Supervisor(BaseCallback):
         self._bar.update(round((1 - self.share_left()) * self._bar.total) - self._bar.n)
         if time.monotonic() - self._saved > _SAVE_PERIOD:
             self._saved = time.monotonic()
-            _save(agent, self._folder)
+            self._checkpoint.save(policy_content(agent))
 
 
-def train(folder: Path, minutes: float, seed: int, options: dict[str, Any]) -> None:
-    """Go on from the checkpoint in `folder`, if there is one, whose options then hold."""
+def train(checkpoint: Checkpoint, minutes: float, seed: int) -> None:
     torch.set_num_threads(1)  # The network is small, and the physics needs the cores.
-    resumes = (folder / POLICY_FILE).exists()
-    saved = saved_options(folder) if resumes else {"action": "posture"} | options
-    if differing := [name for name, value in options.items() if saved.get(name) != value]:
-        raise ParameterError(f"{folder} was trained with another {differing[0]}; name a new folder")
-    envs = make_vec_env(NAME, _COUNT, **saved, head_starts=_HEAD_STARTS)
-    if resumes:
-        agent = PPO.load(folder / POLICY_FILE, envs, device="cpu")
+    envs = make_vec_env(NAME, _COUNT, **{"head_starts": _HEAD_STARTS} | checkpoint.options)
+    if checkpoint.resumes:
+        agent = _load(checkpoint.policy, envs)
         agent.set_random_seed(seed + agent.num_timesteps)
     else:
-        folder.mkdir(parents=True, exist_ok=True)
-        (folder / OPTIONS_FILE).write_text(json.dumps(saved, indent=2))
         agent = PPO(
             "MlpPolicy",
             envs,
@@ -87,16 +85,18 @@ def train(folder: Path, minutes: float, seed: int, options: dict[str, Any]) -> N
             device="cpu",
         )
     with tqdm(total=max(round(60 * minutes), 1), desc="training", unit="s") as bar:
-        supervisor = _Supervisor(folder, bar)
+        supervisor = _Supervisor(checkpoint, bar)
         usual = signal.signal(signal.SIGINT, lambda *_: setattr(supervisor, "interrupted", True))
-        agent.learn(2**60, supervisor, reset_num_timesteps=not resumes)
-        signal.signal(signal.SIGINT, usual)
-    _save(agent, folder)
+        try:
+            agent.learn(2**60, supervisor, reset_num_timesteps=not checkpoint.resumes)
+            checkpoint.save(policy_content(agent))
+        finally:
+            signal.signal(signal.SIGINT, usual)
 
 
 def load_policies(folder: Path) -> list[Callable[[np.ndarray], np.ndarray]]:
     """The trained one, and the same network as it is before any training. Neither explores."""
-    trained = PPO.load(folder / POLICY_FILE, device="cpu").policy
+    trained = _load(folder / POLICY_FILE).policy
     torch.manual_seed(0)
     untrained = type(trained)(
         trained.observation_space, trained.action_space, lambda _: 0.0, **_NETWORK

@@ -9,11 +9,13 @@ from golf_swing.model.anatomy import KEYPOINTS
 from golf_swing.model.postures import address_pose
 from golf_swing.model.skeleton import ROOT, Skeleton
 from golf_swing.model.subject import Subject
+from panda_core.files import starts_with
 
 _BEHIND_BALL = 0.015  # Metres between the face and the ball, at address.
 _HEADER = (
     "<!-- Written by `golf-swing model`, which makes other subjects too. See docs/golf.md. -->\n"
 )
+is_scene = starts_with(_HEADER.partition(",")[0])
 
 
 def free_coordinates(skeleton: Skeleton, q: np.ndarray) -> np.ndarray:

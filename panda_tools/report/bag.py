@@ -2,7 +2,6 @@
 
 import contextlib
 import re
-import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,6 +12,7 @@ from tqdm import tqdm
 
 from panda_core.dynamics import EQUATION_TERMS
 from panda_core.errors import PandaError
+from panda_core.files import scratch_folder
 from panda_tools.report.columns import FLOAT_ARRAY, JOINT_STATE, Columns, Series
 from panda_tools.report.repair import repair
 
@@ -143,7 +143,7 @@ def _readers(path: Path, notes: list[str]) -> Iterator[list[Reader]]:
 def _open_part(file: Path, stack: contextlib.ExitStack, notes: list[str]) -> Reader | None:
     with contextlib.suppress(Exception):
         return stack.enter_context(Reader(file))
-    copy = Path(stack.enter_context(tempfile.TemporaryDirectory()), file.name)
+    copy = stack.enter_context(scratch_folder()) / file.name
     try:
         repair(file, copy)
         reader = stack.enter_context(Reader(copy))

@@ -9,10 +9,13 @@ from pathlib import Path
 from tqdm import tqdm
 
 from panda_core.errors import PandaError
-from panda_core.pages import Page
+from panda_core.files import FORCE_HELP, Outputs
+from panda_core.pages import Page, page_titled
 from panda_tools.report.bag import BagError, read_bag
 from panda_tools.report.run import align
 from panda_tools.report.sections import SECTIONS
+
+_TITLE = "Panda run: "
 
 
 def write_report(options: argparse.Namespace) -> Path:
@@ -23,9 +26,11 @@ def write_report(options: argparse.Namespace) -> Path:
         raise BagError(f"--out must be an .html file in a folder that exists, not {out}")
     if not options.start < options.end:
         raise BagError("--start must come before --end")
+    inputs = [file for file in (source, *source.glob("*")) if file.is_file()]
+    outputs = Outputs({out: page_titled(_TITLE)}, options.force, inputs)
     bag = read_bag(source, options.namespace)
     run = align(bag, (options.start, options.end))
-    page = Page(f"Panda run: {name}")
+    page = Page(_TITLE + name)
     time = next(signal for signal in (run.position, run.command) if signal).time
     page.text(f"From {time[0]:.3f} s to {time[-1]:.3f} s, in the namespace {bag.namespace or '/'}.")
     for note in run.notes:
@@ -34,7 +39,7 @@ def write_report(options: argparse.Namespace) -> Path:
     for title, section in tqdm(SECTIONS.items(), "drawing", unit=" sections", disable=None):
         page.heading(title)
         section(page, run)
-    page.write(out)
+    outputs.write({out: page.html()})
     return out
 
 
@@ -42,6 +47,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="panda-report", description=__doc__)
     parser.add_argument("bag", type=Path, help="a bag's folder, or an .mcap or .db3 file")
     parser.add_argument("-o", "--out", type=Path, help="default: the bag's name, with .html")
+    parser.add_argument("--force", action="store_true", help=FORCE_HELP)
     parser.add_argument("--namespace", help="which arm, if the bag has several")
     parser.add_argument("--start", type=float, default=0.0, help="seconds into the run")
     parser.add_argument("--end", type=float, default=math.inf, help="seconds into the run")

@@ -1,8 +1,17 @@
+from functools import partial
+
 import numpy as np
 import pytest
 
-from golf_swing import example
+from golf_swing import example, replay
+from golf_swing.analysis.swing import Options, analyse
 from golf_swing.model.subject import Subject
+
+
+@pytest.fixture
+def small_videos(monkeypatch):
+    """Drawing without a GPU takes time by the pixel."""
+    monkeypatch.setattr(replay, "render", partial(replay.render, width=96, height=72))
 
 
 @pytest.fixture(scope="session")
@@ -17,10 +26,16 @@ def write_markers(simulated, tmp_path_factory):
     def write(change=lambda label, points: 1000 * points, rename=lambda label: label, **options):
         changed = {rename(name): change(name, at.copy()) for name, at in simulated.markers.items()}
         path = tmp_path_factory.mktemp("capture") / "swing.c3d"
-        example.write_c3d(path, {k: v for k, v in changed.items() if v is not None}, **options)
+        seen = {label: at for label, at in changed.items() if at is not None}
+        path.write_bytes(example.c3d_content(seen, **options))
         return path
 
     return write
+
+
+@pytest.fixture(scope="session")
+def swing(write_markers):
+    return analyse(write_markers(), Options(mass=78))
 
 
 @pytest.fixture(scope="session")

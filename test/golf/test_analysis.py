@@ -16,14 +16,10 @@ from golf_swing.analysis.swing import Options, analyse
 from golf_swing.cli import main
 from golf_swing.model.skeleton import ROOT
 from golf_swing.model.subject import CLUBS, Subject
+from golf_swing.results import Results
 from panda_core.paths import EXAMPLES_DIR
 
 REAL_SWING = "GOLF_DRIVER_C3D"
-
-
-@pytest.fixture(scope="module")
-def swing(write_markers):
-    return analyse(write_markers(), Options(mass=78))
 
 
 def determined(skeleton, q, *torques):
@@ -72,7 +68,7 @@ def test_the_swing_and_the_golfer_are_measured(simulated, swing):
 
 def test_a_left_hander_with_an_iron(tmp_path):
     simulated = example.simulate(Subject(1.65, 60, True, CLUBS["7-iron"]))
-    example.write_c3d(tmp_path / "left.c3d", simulated.markers, unit="m")
+    (tmp_path / "left.c3d").write_bytes(example.c3d_content(simulated.markers, unit="m"))
     summary = summarise(analyse(tmp_path / "left.c3d", Options(club="7-iron")))
     assert summary["handedness"] == "left" and summary["x_factor_top_deg"] > 30
     assert (summary["height_m"], summary["club_length_m"]) == pytest.approx((1.65, 0.94), abs=0.03)
@@ -89,7 +85,7 @@ def test_a_real_swing():
     assert summary["mean_vertical_ground_force_bw"] == pytest.approx(1, rel=0.05)
 
 
-def test_the_command_writes_everything_for_the_bundled_example(tmp_path):
+def test_the_command_writes_everything_for_the_bundled_example(tmp_path, small_videos):
     assert main(["analyze", str(EXAMPLES_DIR / "golf_swing.c3d"), "--out", str(tmp_path)]) == 0
     summary = json.loads((tmp_path / "summary.json").read_text())
     assert summary["club_head_speed_mps"] > 20 and summary["x_factor_top_deg"] > 30
@@ -100,7 +96,9 @@ def test_the_command_writes_everything_for_the_bundled_example(tmp_path):
     ].keys()
     assert (tmp_path / "report.html").read_text().count("<img") == 6
     with av.open(tmp_path / "replay.mp4") as video:
-        assert sum(1 for _ in video.decode()) == pytest.approx(len(rows) / example.RATE * 90, abs=2)
+        frames = [frame.to_ndarray(format="gray").astype(int) for frame in video.decode()]
+    assert len(frames) == pytest.approx(len(rows) / example.RATE * 90, abs=2)
+    assert np.abs(frames[-1] - frames[0]).max() > 50  # The golfer has moved.
 
 
 @pytest.mark.parametrize("tilt", [0, 0.2])
@@ -127,4 +125,5 @@ def test_keypoints_give_what_they_can_and_no_more(keypoints, swing, tmp_path, ti
     assert summary["impact_s"] == pytest.approx(truth["impact_s"], abs=0.03)
     assert summary["mean_vertical_ground_force_bw"] == pytest.approx(1, rel=0.05)
     assert "wrist" not in (tmp_path / "joint_angles.csv").read_text()
-    assert "not measured" in (tmp_path / "report.html").read_text()
+    assert "at impact</td><td>not measured" in (tmp_path / "report.html").read_text()
+    Results(tmp_path, with_video=False, force=False, inputs=[])  # It knows these narrower tables.

@@ -14,8 +14,8 @@ CLUB = "SHAFT", "CROWN"
 
 
 @pytest.fixture(scope="module")
-def clean(write_markers):
-    return summarise(analyse(write_markers()))
+def clean(swing):
+    return summarise(swing)
 
 
 def assert_same(summary, clean, rel=1e-3):

@@ -1,5 +1,7 @@
 import csv
 import io
+import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -13,6 +15,7 @@ from trac_ik_py.cli import main
 
 SOLVE = ["solve", str(PANDA_URDF), "panda_link0", "panda_link8"]
 DOWN = np.array([[1, 0, 0, 0.4], [0, -1, 0, -0.1], [0, 0, -1, 0.3], [0, 0, 0, 1]])
+EARLIER = Path(__file__).parents[1] / "earlier_output"
 XYZ = "--xyz 0.4 -1e-1 0.3"
 
 
@@ -84,6 +87,9 @@ def test_each_row_is_reported_and_its_text_stays_text(run):
         ("", "give either"),
         ("absent.csv", "No such file"),
         ("poses.csv -o ./poses.csv", "would overwrite"),
+        ("poses.csv -o ./poses.csv --force", "would overwrite"),
+        (f"{XYZ} -o poses.csv", "poses.csv exists, and this command did not write it"),
+        ("poses.csv -o absent/joints.csv", "make the folder"),
         ("poses.csv --encoding utf-32", "--encoding"),
         ("poses.csv --seed 0 0", "needs 7 numbers"),
         ("poses.csv --bounds -1 0 0 0 0 0", "bounds must be"),
@@ -97,7 +103,48 @@ def test_misuse_gets_one_line(run, arguments, cause):
     Path("poses.csv").write_text("x,y,z\n0.4,0,0.3\n")
     status, rows, err = run(arguments)
     assert (status, rows, err.count("\n")) == (2, [], 1)
-    assert cause in err
+    assert cause in err and Path("poses.csv").read_text() == "x,y,z\n0.4,0,0.3\n"
+
+
+@pytest.mark.parametrize("earlier", ["joints.csv", "one.csv"])
+def test_it_replaces_its_own_output(run, earlier):
+    shutil.copy(EARLIER / earlier, "out.csv")
+    Path("poses.csv").write_text('"the\tname, in full",status,x,y,z\nÄ,new,0.4,0,0.3\n')
+    assert run("poses.csv -o out.csv")[0] == 0
+    assert "Ä,new,solved" in Path("out.csv").read_text()
+    assert run(f"{XYZ} -o out.csv")[0] == 0
+    assert Path("out.csv").read_text().startswith("status,")
+
+
+def test_an_output_to_which_somebody_added_a_column_needs_force(run):
+    Path("out.csv").write_text(mine := (EARLIER / "one.csv").read_text().replace("\n", ",note\n"))
+    status, _, err = run(f"{XYZ} -o out.csv")
+    assert status == 2 and "--force" in err and Path("out.csv").read_text() == mine
+    assert run(f"{XYZ} -o out.csv --force")[0] == 0
+    assert "note" not in Path("out.csv").read_text()
+
+
+KILLED_HALF_WAY = """
+import signal
+from panda_tools.commands import trac_ik
+from trac_ik_py.cli.report import Report
+add = Report.add
+def add_or_die(self, labels, *rest):
+    if labels == ["900"]:
+        signal.raise_signal(signal.SIGINT)
+    add(self, labels, *rest)
+Report.add = add_or_die
+trac_ik()
+"""
+
+
+def test_ctrl_c_half_way_leaves_the_old_output_and_nothing_else(tmp_path):
+    out = Path(shutil.copy(EARLIER / "joints.csv", tmp_path))
+    command = [sys.executable, "-c", KILLED_HALF_WAY, *SOLVE, "-", "-o", out]
+    poses = b"x,y,z\n" + b"0.4,0,0.3\n" * 1000
+    assert subprocess.run(command, cwd=EARLIER.parents[1], input=poses).returncode == -signal.SIGINT
+    assert list(tmp_path.iterdir()) == [out]
+    assert out.read_bytes() == (EARLIER / "joints.csv").read_bytes()
 
 
 def test_a_closed_pipe_ends_it_quietly():

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_limits
 
 from panda_core.dynamics import add_payload
 from panda_core.model import load_spec
@@ -12,6 +13,13 @@ from sim_com_node.instant import Instant
 TOUR = np.array(
     [[0.6, 0.3, 0.2, -1.6, 1.2, 2.6, -0.6], [-0.5, -0.9, -0.6, -2.6, -1.3, 1.0, 2.0], READY]
 )
+
+
+@pytest.fixture(autouse=True)
+def one_thread():
+    """On such small matrices BLAS's other threads only spin, which slows the tests beside these."""
+    with threadpool_limits(1, "blas"):
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,6 @@
 import re
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from panda_tools.report.bag import COMMANDS, DESIRED, TERMS, read_bag
 from panda_tools.report.cli import main
 from panda_tools.report.run import align
 
+EARLIER = Path(__file__).parents[1] / "earlier_output"
 STATES = "panda/joint_states"
 
 
@@ -119,6 +121,23 @@ def test_two_arms_need_a_choice_and_names_stay_text(run, tmp_path, capsys):
     assert "--namespace: /, /<b>" in capsys.readouterr().err
     page = report(bag, tmp_path, "--namespace", "<b>")
     assert "<b>" not in page and "<i>" not in page and "too poor" in page
+
+
+@pytest.mark.parametrize("options", [[], ["-o", "bag.html"]])
+def test_only_its_own_page_is_replaced_without_force(run, tmp_path, monkeypatch, capsys, options):
+    monkeypatch.chdir(tmp_path)
+    page, arguments = Path("bag.html"), ["bag", *options]
+    for other in "<!doctype html><p>My notes", (EARLIER / "swing/report.html").read_text():
+        page.write_text(other)
+        assert main(arguments) == 1  # Before it has looked for the bag.
+        (line,) = capsys.readouterr().err.splitlines()
+        assert "bag.html exists" in line and "--force" in line and page.read_text() == other
+
+    bags.write_bag(Path("bag"), messages([column[:50] for column in run], only=[COMMANDS]))
+    assert main([*arguments, "--force"]) == 0 and "Panda run: bag" in page.read_text()
+    assert main(arguments) == 0
+    shutil.copy(EARLIER / "bag.html", page)
+    assert main(arguments) == 0 and "<img" in page.read_text()
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Sequence
 
+from panda_core.files import OutputError
 from trac_ik_py.cli.options import parse_options
 from trac_ik_py.cli.report import say
 from trac_ik_py.cli.solve import solve
@@ -24,6 +25,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 141
     except KeyboardInterrupt:
         return 130
-    except (TracIKError, OSError) as error:
+    except (TracIKError, OutputError, OSError) as error:
         say(str(error))
         return 2

@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import NoReturn
 
+from panda_core.files import FORCE_HELP
 from trac_ik_py.errors import InputError
 
 _EXAMPLES = """examples:
@@ -47,6 +48,7 @@ def _parser() -> _Parser:
     add("tip", metavar="TIP", help="the link to place")
     add("poses", metavar="POSES.csv", nargs="?", help="a table of poses, or - for standard input")
     add("-o", "--output", metavar="FILE", help="write here, not to standard output")
+    add("--force", action="store_true", help=FORCE_HELP)
     add(
         "--arg",
         metavar="NAME:=VALUE",

@@ -1,13 +1,17 @@
 """What the command writes: CSV for the results, and standard error for everything else."""
 
 import csv
+import io
 import re
 import sys
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import TextIO, TypeVar
 
 Item = TypeVar("Item")
 
+_STATUS, _ERRORS = "status", ["position_error_m", "rotation_error_rad"]
+_LONGEST_HEADER = 2**20
 _PLAIN_NUMBER = re.compile(r"[+-]?[0-9]+(?:[.,][0-9]+)?(?:[eE][+-]?[0-9]+)?")
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 # A spreadsheet set to another separator starts a cell after any of these.
@@ -34,13 +38,20 @@ def as_text(cell: str) -> str:
     return cell if _PLAIN_NUMBER.fullmatch(cell) else _FORMULA_START.sub(r"\1'", cell)
 
 
+def is_report(path: Path) -> bool:
+    """Whether the file starts with a `Report`'s header, for any robot and labels."""
+    with path.open(encoding="utf-8", errors="replace", newline="") as file:
+        names = next(csv.reader(io.StringIO(file.read(_LONGEST_HEADER))))
+    return names[0] in ("line", _STATUS) and _STATUS in names and names[-2:] == _ERRORS
+
+
 class Report:
     """The table of results: a row for each pose, after that pose's labels."""
 
     def __init__(self, file: TextIO, labels: Sequence[str], joint_names: Sequence[str]) -> None:
         self._writer = csv.writer(file, lineterminator="\n")
         self._joint_count = len(joint_names)
-        own = ["status", *joint_names, "position_error_m", "rotation_error_rad"]
+        own = [_STATUS, *joint_names, *_ERRORS]
         names: list[str] = []
         taken = set(own)
         for label in labels:

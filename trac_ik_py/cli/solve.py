@@ -7,14 +7,16 @@ import sys
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import contextmanager
 from itertools import islice
+from pathlib import Path
 from typing import TextIO
 
 import numpy as np
 
+from panda_core.files import Outputs
 from trac_ik_py.chain import Chain
-from trac_ik_py.cli.report import Report, progress, say
+from trac_ik_py.cli.report import Report, is_report, progress, say
 from trac_ik_py.cli.table import LARGEST_RADIANS, PoseTable, Row, read_lines
 from trac_ik_py.errors import InputError
 from trac_ik_py.kernels.layout import Array
@@ -39,10 +41,9 @@ def solve(options: Namespace) -> bool:
 def _solve_one(solver: TracIK, options: Namespace) -> bool:
     pose, oriented = _pose(options)
     oriented &= not options.position_only
-    result = solver.solve(pose, *_seed_and_bounds(solver, options, oriented))
     with _output(options) as file:
+        result = solver.solve(pose, *_seed_and_bounds(solver, options, oriented))
         _add(Report(file, [], solver.joint_names), [], result, oriented)
-        file.flush()
     if not result.success:
         say(f"not solved: {result.reason}")
     return result.success
@@ -50,18 +51,18 @@ def _solve_one(solver: TracIK, options: Namespace) -> bool:
 
 def _solve_table(solver: TracIK, options: Namespace) -> bool:
     source = "standard input" if options.poses == "-" else options.poses
-    try:
-        lines = read_lines(options.poses, options.encoding)
-        table = PoseTable(lines, options.columns, options.position_only)
-    except InputError as error:
-        raise InputError(f"{source}: {error}") from None
-    seed, bounds = _seed_and_bounds(solver, options, table.has_orientation)
-    # A bad seed or bound is refused before the output is touched.
-    solver.solve(solver.fk(solver.chain.mid_range()), seed, bounds, timeout=1e-6)
-
     counts: Counter[str] = Counter()
     faults = []
     with _output(options) as file:
+        try:
+            lines = read_lines(options.poses, options.encoding)
+            table = PoseTable(lines, options.columns, options.position_only)
+        except InputError as error:
+            raise InputError(f"{source}: {error}") from None
+        seed, bounds = _seed_and_bounds(solver, options, table.has_orientation)
+        # A bad seed or bound is refused before anything is printed.
+        solver.solve(solver.fk(solver.chain.mid_range()), seed, bounds, timeout=1e-6)
+
         report = Report(file, ["line", *table.extra_names], solver.joint_names)
         for row, result in progress(_results(solver, table, seed, bounds), len(table), "solving"):
             labels = [str(row.line), *row.extras]
@@ -72,7 +73,6 @@ def _solve_table(solver: TracIK, options: Namespace) -> bool:
             report.add(labels, f"{_BAD_ROW}: {row.fault}")
             if counts[_BAD_ROW] <= _BAD_ROWS_SHOWN:
                 faults.append(f"{source}: line {row.line}: {row.fault}")
-        file.flush()
     for line in *faults, _summary(counts, table):
         say(line)
     return counts[Reason.SOLVED.value] == len(table)
@@ -142,14 +142,19 @@ def _seed_and_bounds(solver: TracIK, options: Namespace, oriented: bool) -> tupl
     return seed, bounds
 
 
-def _output(options: Namespace) -> AbstractContextManager[TextIO]:
+@contextmanager
+def _output(options: Namespace) -> Iterator[TextIO]:
+    """Standard output gets each row as it comes, and a file all of them at the end."""
     if options.output in (None, "-"):
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(encoding="utf-8")
-        return nullcontext(sys.stdout)
-    if os.path.isfile(options.output):
-        target = os.stat(options.output)
-        for source in options.robot, 0 if options.poses == "-" else options.poses:
-            if source is not None and os.path.samestat(os.stat(source), target):
-                raise InputError(f"--output would overwrite the input '{options.output}'")
-    return open(options.output, "w", encoding="utf-8", newline="")
+        yield sys.stdout
+        sys.stdout.flush()
+        return
+    path, rows = Path(options.output), io.BytesIO()
+    inputs = options.robot, 0 if options.poses == "-" else options.poses
+    outputs = Outputs({path: is_report}, options.force, inputs)
+    with io.TextIOWrapper(rows, "utf-8", newline="") as file:
+        yield file
+        file.flush()
+        outputs.write({path: rows.getvalue()})

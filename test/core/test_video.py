@@ -1,0 +1,68 @@
+"""Each command knows its own videos, and takes no other for one."""
+
+import io
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from golf_swing.replay import ANALYSIS_VIDEO, POLICY_VIDEO
+from panda_core.files import OutputError, is_recognised
+from panda_core.model import load_spec
+from panda_core.video import VideoKind
+from panda_tools.demo_video import draw
+
+EARLIER = Path(__file__).parents[1] / "earlier_output"
+SCENE = "pick_and_place.xml"
+
+
+def authors(path):
+    kinds = {"analyze": ANALYSIS_VIDEO, "play": POLICY_VIDEO}
+    if path.suffix == ".gif":
+        del kinds["analyze"]  # It only ever asks about replay.mp4.
+    found = [name for name, kind in kinds.items() if is_recognised(path, kind.recognise)]
+    try:
+        draw(SCENE, path, b"", force=False)
+    except OutputError:
+        return found
+    return [*found, "demo"]
+
+
+@pytest.mark.parametrize(
+    ("name", "author"),
+    [
+        ("swing/replay.mp4", "analyze"),
+        ("play.mp4", "play"),
+        ("play.gif", "play"),
+        ("demo.mp4", "demo"),
+        ("demo.gif", "demo"),
+    ],
+)
+def test_an_earlier_versions_video_is_known_to_its_command_alone(tmp_path, name, author):
+    assert authors(Path(shutil.copy(EARLIER / name, tmp_path))) == [author]
+
+
+@pytest.mark.parametrize("name", ["a.gif", "a.MP4"])
+def test_a_video_is_known_by_its_signature_whatever_it_shows(tmp_path, name):
+    path = tmp_path / name
+    path.write_bytes(POLICY_VIDEO.encode(path.suffix, iter(np.zeros((2, 8, 8, 3), "u1")), 10))
+    assert authors(path) == ["play"]
+
+
+@pytest.mark.parametrize(("name", "rate"), [("a.gif", 25), ("a.mp4", 25), ("a.mp4", 30)])
+def test_an_unsigned_video_of_our_size_and_rate_is_not_ours(tmp_path, monkeypatch, name, rate):
+    path, frames = tmp_path / name, np.full((2, 480, 640, 3), POLICY_VIDEO.sky, "u1")
+    with monkeypatch.context() as patch:
+        patch.setattr(VideoKind, "signature", "")
+        path.write_bytes(POLICY_VIDEO.encode(path.suffix, iter(frames), rate))
+    assert authors(path) == []
+
+
+def test_the_demo_replaces_another_video_only_by_force(tmp_path):
+    (path := tmp_path / "demo.mp4").write_bytes(b"mine")
+    np.save(poses := io.BytesIO(), load_spec(SCENE).compile().key_qpos[:1])
+    with pytest.raises(OutputError, match="--force"):
+        draw(SCENE, path, poses.getvalue(), force=False)
+    draw(SCENE, path, poses.getvalue(), force=True)
+    assert authors(path) == ["demo"]

@@ -1,17 +1,18 @@
 """The Panda's visual meshes as arrays, converted from COLLADA (which MuJoCo cannot read) once."""
 
+import io
 import logging
 import os
-import tempfile
 import zipfile
 from collections import defaultdict
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from panda_core.errors import ModelError
+from panda_core.files import OutputError, Outputs
 from panda_core.mesh_packages import MESH_NAMES, PYPI_PACKAGE, ROS_PACKAGE, find_mesh_package
 
 _logger = logging.getLogger(__name__)
@@ -51,7 +52,7 @@ def load_meshes() -> Meshes:
     meshes = {name: _convert(package.visual_file(name)) for name in MESH_NAMES}
     try:
         _write(path, meshes)
-    except OSError as error:
+    except OutputError as error:
         _logger.warning("Cannot cache the meshes (%s); set XDG_CACHE_HOME to start faster.", error)
     return meshes
 
@@ -63,16 +64,20 @@ def _convert(collada_file: Path) -> list[MeshPart]:
     except ImportError as error:
         raise ModelError("converting the meshes needs `pip install trimesh pycollada`") from error
 
-    # A MuJoCo mesh has one colour.
-    pieces: list = trimesh.load_scene(collada_file).dump()
-    by_colour = defaultdict(list)
-    for piece in pieces:
-        by_colour[tuple(piece.visual.material.baseColorFactor)].append(piece)
+    # `scene.dump()` would place the pieces too, but drops the file's normals, and trimesh needs
+    # SciPy to make new ones.
+    scene: Any = trimesh.load_scene(collada_file)
+    by_colour = defaultdict(list)  # A MuJoCo mesh has one colour.
+    for node in scene.graph.nodes_geometry:
+        placement, name = scene.graph[node]
+        piece, linear = scene.geometry[name], placement[:3, :3]
+        vertices = piece.vertices @ linear.T + placement[:3, 3]
+        normals = trimesh.unitize(piece.vertex_normals @ np.linalg.inv(linear))
+        colour = tuple(piece.visual.material.baseColorFactor)
+        by_colour[colour].append(np.c_[vertices, normals][piece.faces])
     parts = []
     for colour, pieces in by_colour.items():
-        corners = np.vstack(
-            [np.dstack([p.vertices[p.faces], p.vertex_normals[p.faces]]) for p in pieces]
-        ).astype(np.float32)
+        corners = np.vstack(pieces).astype(np.float32)
         # Corners merge only where their normals agree too, which keeps edges sharp.
         points, faces = np.unique(corners.reshape(-1, 6), axis=0, return_inverse=True)
         rgba = np.array(colour, dtype=np.float32) / np.float32(255)
@@ -98,9 +103,6 @@ def _write(path: Path, meshes: Meshes) -> None:
     for name, parts in meshes.items():
         for index, part in enumerate(parts):
             arrays |= {f"{name}.{index}.{field}": array for field, array in part._asdict().items()}
-    path.parent.mkdir(parents=True, exist_ok=True)
-    # Renamed into place, so that another process sees the whole file or none.
-    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-        draft = Path(folder, path.name)
-        np.savez(draft, **arrays)
-        draft.replace(path)
+    np.savez(content := io.BytesIO(), **arrays)
+    # The folder is ours alone, so whatever is there is a damaged cache.
+    Outputs({path: lambda _: True}, make_folders=True).write({path: content.getvalue()})

@@ -154,6 +154,19 @@ def test_without_a_converter_the_message_names_it(spec, monkeypatch):
         main()
 
 
+def test_converting_needs_no_scipy_and_gives_outward_normals():
+    cache_file().unlink()
+    program = "import sys; sys.modules['scipy'] = None; from panda_core.meshes import main; main()"
+    root = Path(mesh_packages.__file__).parents[1]
+    done = subprocess.run([sys.executable, "-c", program], cwd=root, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+    for parts in load_meshes().values():
+        for part in parts:
+            crosses = trimesh.triangles.cross(part.vertices[part.faces])
+            agreement = np.sum(crosses * part.normals[part.faces].mean(axis=1))
+            assert agreement == pytest.approx(np.linalg.norm(crosses, axis=1).sum(), rel=0.02)
+
+
 def test_a_damaged_cache_is_made_again():
     size = cache_file().stat().st_size
     os.truncate(cache_file(), size // 2)

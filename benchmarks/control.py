@@ -34,15 +34,17 @@ def _laws() -> Iterator[Figure]:
     controller = Controller()
     state = np.r_[READY, 0.04, 0.04], np.full(9, 1e-6), np.zeros(9)
     controller.update(0, *state)
-    slow = checks.accept(np.array([1e4]), at_rest(READY + 0.01)[None], controller.starting_point())
-    controller.follow(slow, 0, Tolerances())
+    departure = controller.departure()
+    slow = checks.accept(np.array([1e4]), at_rest(READY + 0.01)[None], departure.sample, arm)
+    controller.follow(slow, departure, Tolerances(), can_wait=True)
+    limits = joint.SoftLimits(q)
 
     steps = {
         "tracking": lambda: joint.tracking(arm.update(q, dq), q, dq, desired, 35),
         "joint impedance": lambda: joint.joint_impedance(
             arm.update(q, dq), q, dq, desired, stiffness, 1
         ),
-        "floating": lambda: joint.floating(arm.update(q, dq), q, dq),
+        "floating": lambda: joint.floating(arm.update(q, dq), q, dq, limits),
         "Cartesian impedance": lambda: spring.torque(arm.update(q, dq), q, dq, 0.001, gains),
         "a whole tracking cycle": lambda: controller.update(controller.time + 0.001, *state),
     }

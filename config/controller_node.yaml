@@ -3,7 +3,6 @@
   ros__parameters:
     mode: tracking
     model: panda.xml
-    gravity_compensation: false
     on_hardware: false
     payload_mass: 0.0
     payload_center: [0.0, 0.0, 0.1034]

@@ -1,45 +1,84 @@
 """What a trajectory must pass before anything moves, in simulation and on a real arm alike."""
 
+import math
+
 import numpy as np
 
+from panda_control.motion import demands
+from panda_control.motion.demands import Demands
+from panda_control.motion.rounding import rounded
 from panda_control.trajectory import Trajectory
+from panda_core.dynamics import Dynamics
 from panda_core.errors import CommandError
-from panda_core.robot import ARM_JOINTS, POSITION_LOWER, POSITION_UPPER, VELOCITY_LIMIT
+from panda_core.robot import ACCELERATION_LIMIT, ARM_JOINTS
 
 MAX_POINTS = 100_000
 MAX_DURATION = 24 * 3600.0
 LARGEST_JUMP = 0.01  # Radians, as MoveIt's allowed_start_tolerance.
+SPEED_SHARE = 0.99  # Of the velocity limit. The rest is left for tracking errors.
+_MOTOR_SHARE = 0.92  # Of torque and its rate. The rest is left for feedback.
+_LARGEST_OVERSHOOT = 1.03  # Of the velocity limit, between points. A stretch takes it out.
 _LARGEST_DRIFT = 0.05
+_SMALL_SPEED = 0.03  # Rad/s. A step of this size in the velocity needs no rounding.
 _SHORTEST_SEGMENT = 1e-6
-_ROUNDING = 1e-6
-_FRACTIONS = np.linspace(0, 1, 65)
+_ROUNDING = 1 + 1e-5
+_WIDTHS = 0.02 * 1.3 ** np.arange(13)  # Seconds over which corners are rounded, up to 0.47.
+_MOST_ROUNDED_POINTS = 200_000
+# Radians by which rounding may move a path: one of straight lines, and one given as smooth.
+_CORNER_CUT, _SMOOTH_CUT = 0.05, 0.005
 
 
-def accept(times: np.ndarray, points: np.ndarray, current: np.ndarray) -> Trajectory:
+def accept(
+    times: np.ndarray,
+    points: np.ndarray,
+    current: np.ndarray,
+    arm: Dynamics,
+    tolerance: np.ndarray | float = math.inf,
+    speed_share: float = SPEED_SHARE,
+) -> Trajectory:
     """The trajectory that the arm would follow from now on; a CommandError says why it may not.
+
+    It is the one given, stretched if it comes too near a velocity limit, and with its corners
+    rounded if the motors cannot take them.
 
     Args:
         times: (n,) seconds from now, and negative for points that are already past.
         points: (n, 3, 7), as for `Trajectory`.
         current: (3, 7), where the arm is. The way to a first point that lies ahead starts here.
+        arm: Gives the torques. No other thread may use it meanwhile.
+        tolerance: Radians, for each joint, by which rounding may leave the path.
+        speed_share: The share of each velocity limit that the result keeps within.
     """
     _check_points(times, points)
-    if times[0] >= _SHORTEST_SEGMENT:
-        trajectory = Trajectory(np.r_[0, times], np.concatenate([current[None], points]))
-    else:
-        trajectory = Trajectory(times, points)
-        gap = np.abs(trajectory.sample(0)[0] - current[0])
-        if gap.max() > LARGEST_JUMP:
-            raise CommandError(
-                f"{ARM_JOINTS[gap.argmax()]} would jump by {gap.max():.3f} rad; start within "
-                f"{LARGEST_JUMP} rad of the arm, or give the first point a later time"
-            )
-    # An arm that was pushed a little past a limit must be able to come back.
-    limits = np.minimum(POSITION_LOWER, current[0]), np.maximum(POSITION_UPPER, current[0])
-    _check_limits(times, points, *limits)
-    for fraction in _FRACTIONS:
-        _check_limits(*trajectory.in_each_segment(fraction), *limits)
-    return trajectory
+    asked = _from(current, times, points)
+    _check_given_values(asked, current)
+    demanded = Demands(asked)
+    demanded.require_range(current[0])
+    if (fastest := demanded.speed()).share > _LARGEST_OVERSHOOT:
+        raise CommandError(f"{fastest}; allow more time")
+    if (stretch := fastest.share / speed_share) > 1:
+        slower = asked.stretched(stretch)
+        times, points = slower.times[-len(times) :], slower.points[-len(times) :]
+        demanded = Demands(_from(current, times, points))
+
+    # A moving arm's own speed is no demand of the trajectory's.
+    speed_share = max(speed_share, demands.speed(times, current[1:2]).share) * 1.002
+    has_corners = _has_corners(demanded, current)
+    if not has_corners and not (excess := _excess(demanded, current, arm, speed_share)):
+        return demanded.trajectory
+    largest_cut = np.minimum(_CORNER_CUT if has_corners else _SMOOTH_CUT, tolerance)
+    too_sharp = f"its velocity jumps, and cannot be smoothed within {largest_cut.min():g} rad"
+    cause = too_sharp if has_corners else excess
+    for width in np.unique(_WIDTHS.clip(times[-1] / _MOST_ROUNDED_POINTS)):
+        smooth, cut = _round(times, points, current, width)
+        if np.any(cut > largest_cut):
+            break
+        if not (excess := _excess(Demands(smooth), current, arm, speed_share)):
+            return smooth
+        cause = excess if has_corners else cause
+    if has_corners:
+        raise CommandError(f"{cause}; allow more time, or give each point its velocities")
+    raise CommandError(f"{cause}; allow more time")
 
 
 def require_near(trajectory: Trajectory, elapsed: float, q: np.ndarray) -> None:
@@ -69,17 +108,64 @@ def _check_points(times: np.ndarray, points: np.ndarray) -> None:
         raise CommandError("the last point's velocity must be zero")
 
 
-def _check_limits(
-    times: np.ndarray, samples: np.ndarray, lower: np.ndarray, upper: np.ndarray
-) -> None:
-    q, speed = samples[:, 0], np.abs(samples[:, 1])
-    for row, joint in np.argwhere((q < lower - _ROUNDING) | (q > upper + _ROUNDING))[:1]:
+def _from(current: np.ndarray, times: np.ndarray, points: np.ndarray) -> Trajectory:
+    """With two points or more, and the way from `current` to a first point that lies ahead."""
+    if times[0] >= _SHORTEST_SEGMENT:
+        return Trajectory(np.r_[0, times], np.concatenate([current[None], points]))
+    if len(times) == 1:
+        return Trajectory(np.r_[times - 1e-3, times], np.tile(np.nan_to_num(points), (2, 1, 1)))
+    return Trajectory(times, points)
+
+
+def _check_given_values(asked: Trajectory, current: np.ndarray) -> None:
+    gap = np.abs(asked.sample(0)[0] - current[0])
+    if gap.max() > LARGEST_JUMP:
         raise CommandError(
-            f"{ARM_JOINTS[joint]} would be at {q[row, joint]:.4f} rad after {times[row]:.3f} s, "
-            f"outside its range of {POSITION_LOWER[joint]} to {POSITION_UPPER[joint]}"
+            f"{ARM_JOINTS[gap.argmax()]} would jump by {gap.max():.3f} rad; start within "
+            f"{LARGEST_JUMP} rad of the arm, or give the first point a later time"
         )
-    for row, joint in np.argwhere(speed > VELOCITY_LIMIT + _ROUNDING)[:1]:
-        raise CommandError(
-            f"{ARM_JOINTS[joint]} would move at {speed[row, joint]:.3f} rad/s after "
-            f"{times[row]:.3f} s, above its limit of {VELOCITY_LIMIT[joint]}; allow more time"
-        )
+    times, q = asked.times[1:], asked.points[:, 0]
+    demands.require_range(asked.times, q, current[0])
+    means = np.diff(q, axis=0) / np.diff(asked.times)[:, None]
+    for velocities in means, np.nan_to_num(asked.points[1:, 1]):
+        if (fastest := demands.speed(times, velocities)).share > _ROUNDING:
+            raise CommandError(f"{fastest}; allow more time")
+
+
+def _has_corners(demanded: Demands, current: np.ndarray) -> bool:
+    """Whether the velocity jumps: at the start, or at the ends of a straight segment."""
+    trajectory = demanded.trajectory
+    given = ~np.isnan(trajectory.points[:, 1, 0])
+    straight = ~(given[:-1] & given[1:])
+    moves = np.any(demanded.lowest[straight, 1])
+    return bool(moves or np.abs(trajectory.sample(0)[1] - current[1]).max() > _SMALL_SPEED)
+
+
+def _excess(demanded: Demands, current: np.ndarray, arm: Dynamics, speed_share: float) -> str:
+    """What the trajectory demands beyond the limits; empty if nothing."""
+    try:
+        demanded.require_range(current[0])
+    except CommandError as error:
+        return str(error)
+    for demand, share in (demanded.speed(), speed_share), (demanded.acceleration(), _ROUNDING):
+        if demand.share > share:
+            return str(demand)
+    worst = max(demanded.torque_and_rate(arm, current), key=lambda demand: demand.share)
+    return str(worst) if worst.share > _MOTOR_SHARE else ""
+
+
+def _round(
+    times: np.ndarray, points: np.ndarray, current: np.ndarray, width: float
+) -> tuple[Trajectory, np.ndarray]:
+    """The rounded trajectory, and how far each joint gets from the one that was given."""
+    start = current.copy()
+    start[2] = start[2].clip(-ACCELERATION_LIMIT, ACCELERATION_LIMIT)
+    # Rounding the first corner takes `width`, for which a moving arm goes on as it does.
+    coasted = start.copy()
+    coasted[0] += width * start[1]
+    continues = times[0] < _SHORTEST_SEGMENT and np.abs(start[1]).max() > _SMALL_SPEED
+    delay = 0.0 if continues else width
+    asked = _from(coasted, times, points)
+    smooth = rounded(asked, start, width, delay)
+    moments = np.r_[asked.times, smooth.times - delay].clip(0)
+    return smooth, np.abs(smooth.positions(moments + delay) - asked.positions(moments)).max(axis=0)

@@ -1,13 +1,15 @@
 """Turns each state of the arm into one command, under whichever law is in force. No ROS."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from panda_control import checks
 from panda_control.execution import Code, Execution, Outcome, Tolerances
-from panda_control.laws import joint
-from panda_control.laws.cartesian import CartesianImpedance
+from panda_control.lateness import Lateness
+from panda_control.laws import gripper, joint
+from panda_control.laws.cartesian import CartesianImpedance, cartesian_frequency
 from panda_control.laws.gripper import Gripper, GripperGoal, tendon_mass
 from panda_control.motion import profiles
 from panda_control.settings import ControllerSettings
@@ -17,27 +19,54 @@ from panda_core.errors import CommandError
 
 _LONGEST_GAP = 0.1001  # Seconds. After that the simulator has braked, and the plan is void.
 _BLEND_TIME = 0.05  # Seconds over which the difference between two laws fades.
+_SAME_COURSE = np.array([[checks.LARGEST_JUMP], [0.15]])  # Radians, and rad/s.
+_RESTING_SPEED = 0.01
+
+
+class Departure(NamedTuple):
+    """Where a new trajectory starts: a (3, 7) sample, and the time of it."""
+
+    sample: np.ndarray
+    time: float
+
+    @property
+    def rests(self) -> bool:
+        return bool(np.abs(self.sample[1]).max() < _RESTING_SPEED)
+
+
+class OutrunError(CommandError):
+    """The arm has left a trajectory behind in the time that its check took."""
 
 
 class Controller:
-    """It starts by holding the pose of its first state, and does so again after a reset."""
+    """It starts by holding the pose of its first state, and does so again after a reset.
+
+    Its commands are the whole motor torque. While they act late, its gains are scaled down to the
+    share `softness` of their natural frequency.
+    """
 
     def __init__(self, settings: ControllerSettings | None = None) -> None:
         self.settings = settings = settings or ControllerSettings()
-        self._arm = Dynamics(settings.model, settings.payload_mass, settings.payload_center)
-        model = self._arm.model
-        if settings.on_hardware:
-            model.dof_damping[:] = 0  # The robot makes up for its own friction.
+        self._arm = self.new_dynamics()
         self.enabled = not settings.on_hardware
-        self._finger_mass = tendon_mass(model)
-        self._joint_stiffness = np.array(self.settings.joint_stiffness)
+        self._finger_mass = tendon_mass(self._arm.model)
         self.time = -math.inf
         self.restarts = 0
+        self.lateness, self.softness = Lateness(), 1.0
         self.actual = self.desired = np.zeros((3, 7))
         self.gripper = Gripper(0.0, 0.0, self._finger_mass)
         self.execution: Execution | None = None
         self._cartesian: CartesianImpedance | None = None
         self._command, self._last_torque = np.zeros(8), np.zeros(7)
+        self.configure(settings)
+
+    def new_dynamics(self) -> Dynamics:
+        """The arm as this controller believes it to be, for use in another thread too."""
+        settings = self.settings
+        arm = Dynamics(settings.model, settings.payload_mass, settings.payload_center)
+        if settings.on_hardware:
+            arm.model.dof_damping[:] = 0  # The robot makes up for its own friction.
+        return arm
 
     @property
     def law(self) -> str:
@@ -66,6 +95,7 @@ class Controller:
             return self._command
         self.actual = np.array([q, dq, (dq - self.actual[1]) / (dt or math.inf)])
         self.time = time
+        self.lateness.observe(time, dt, effort[:7])
 
         self.desired = self._reference.sample(time - self._origin)
         if self.execution:
@@ -73,10 +103,10 @@ class Controller:
         command = np.zeros(8)
         torque = self._blended(self._torque(q, dq, dt), dt)
         command[:7] = self._last_torque = joint.within_limits(torque, self._last_torque, dt)
+        self.lateness.sent(time, self._last_torque)
         if not self.settings.on_hardware:
-            command[7] = self.gripper.force(float(position[7]), float(velocity[7]), dt)
-        if self.settings.gravity_compensation:
-            command[:7] -= self._arm.gravity()
+            softness = self.lateness.softness(gripper.FREQUENCY)
+            command[7] = self.gripper.force(float(position[7]), float(velocity[7]), dt, softness)
         self._command = command
         return command
 
@@ -85,12 +115,19 @@ class Controller:
         if self.time > -math.inf:
             self.stop("torque was disabled")
             self.time = -math.inf
-        return np.append(self._arm.gravity() * (not self.settings.gravity_compensation), 0)
+        return np.append(self._arm.gravity(), 0)
 
     def configure(self, settings: ControllerSettings) -> None:
         """Take new gains, or a new mode, which also stops the arm."""
         previous, self.settings = self.settings, settings
         self._joint_stiffness = np.array(settings.joint_stiffness)
+        self._frequencies = {
+            "tracking": settings.tracking_frequency,
+            "joint_impedance": joint.impedance_frequency(
+                self._joint_stiffness, settings.damping_ratio
+            ),
+            "cartesian_impedance": cartesian_frequency(settings),
+        }
         if not self.restarts:
             return
         if settings.mode != previous.mode:
@@ -102,15 +139,34 @@ class Controller:
             self.time = -math.inf
         self._switched = True
 
-    def starting_point(self) -> np.ndarray:
-        """Where a new trajectory starts, (3, 7). Raises if none may start now."""
+    def departure(self) -> Departure:
+        """Where and when a new trajectory starts. Raises if none may start now."""
         self._require_control()
-        return self._departure()
+        return Departure(self._present(), self.time)
 
-    def follow(self, trajectory: Trajectory, origin: float, tolerances: Tolerances) -> Execution:
-        """Follow a trajectory that `checks.accept` gave, with its time zero at `origin`."""
+    def brake_for_departure(self) -> Departure:
+        """Stop, and give the end of that stop, which no check can be too slow for."""
         self._require_control()
-        checks.require_near(trajectory, self.time - origin, self._departure()[0])
+        self.stop("a newer trajectory took its place")
+        end = self._reference.end
+        return Departure(self._reference.sample(end), self._origin + end)
+
+    def follow(
+        self, trajectory: Trajectory, departure: Departure, tolerances: Tolerances, can_wait: bool
+    ) -> Execution:
+        """Follow what `checks.accept` gave for `departure`; late, if it rests and `can_wait`."""
+        self._require_control()
+        origin = departure.time
+        if origin > self.time and self._is_braking_to(departure):
+            trajectory, origin = self._reference.then(trajectory), self._origin
+        elif origin > self.time or (can_wait and departure.rests):
+            origin = self.time
+        # What counts is what has changed since the check, which has judged the rest.
+        moved_on = self._present() - trajectory.sample(self.time - origin)
+        if origin >= departure.time:
+            moved_on -= departure.sample - trajectory.sample(0)
+        if np.any(np.abs(moved_on[:2]) > _SAME_COURSE):
+            raise OutrunError("the arm moved on while the trajectory was checked; send it again")
         self._replace_reference(trajectory, origin, "a newer trajectory took its place")
         self.execution = Execution(trajectory, origin, tolerances)
         return self.execution
@@ -118,15 +174,20 @@ class Controller:
     def stop(self, reason: str = "it was cancelled") -> None:
         """Brake smoothly, and hold where the arm comes to rest."""
         if self.restarts:
-            self._replace_reference(profiles.stop(self._departure()), self.time, reason)
+            self._replace_reference(profiles.stop(self._present()), self.time, reason)
 
     def set_target(self, position: np.ndarray, rotation: np.ndarray) -> None:
         """Pull the TCP to a pose by Cartesian impedance, until a trajectory or a mode follows."""
         self._require_control()
         if not self._cartesian:
             self.stop("a target pose took its place")
-            self._cartesian = CartesianImpedance(self._arm)
+            self._cartesian = CartesianImpedance(self._arm, self.actual[0])
         self._cartesian.target = position, rotation
+
+    def withdraw_target(self) -> None:
+        """Hang the Cartesian spring where the arm is, if that law is in force."""
+        if self._cartesian:
+            self._cartesian, self._switched = CartesianImpedance(self._arm, self.actual[0]), True
 
     def grip(self, position: float, force: float) -> GripperGoal:
         """See `Gripper.command`."""
@@ -141,16 +202,20 @@ class Controller:
         if not self.restarts or self.time == -math.inf:
             raise CommandError("no joint state has arrived yet")
 
-    def _departure(self) -> np.ndarray:
+    def _present(self) -> np.ndarray:
         # Starting from the reference keeps a load's sag from adding up, move after move.
         close = np.abs(self.desired[0] - self.actual[0]).max() < checks.LARGEST_JUMP / 2
         return self.desired if close and not self._cartesian else without_acceleration(self.actual)
+
+    def _is_braking_to(self, departure: Departure) -> bool:
+        return not self._cartesian and self._origin + self._reference.end == departure.time
 
     def _replace_reference(self, reference: Trajectory, origin: float, reason: str) -> None:
         if self.execution:
             self.execution.outcome = self.execution.outcome or Outcome(Code.INVALID_GOAL, reason)
         self._reference, self._origin = reference, origin
         self.execution = self._cartesian = None
+        self._floating_limits = joint.SoftLimits(self.actual[0])
         self.desired = reference.sample(self.time - origin)
         self._switched = True
 
@@ -185,15 +250,27 @@ class Controller:
             self.execution = None
 
     def _torque(self, q: np.ndarray, dq: np.ndarray, dt: float) -> np.ndarray:
-        arm, gains = self._arm, self.settings
+        arm, gains, law = self._arm, self.settings, self.law
+        self.softness = share = self.lateness.softness(
+            self._frequencies.get(law, joint.LIMIT_FREQUENCY)
+        )
+        if share < 1:
+            # Gravity that is made up for too late drives the arm on, so look ahead to when it acts.
+            q = q + (1 - share) * self.lateness.seconds * dq
+            arm.update(q, dq)
+        aim = joint.bounded(self.desired)
+        if law == "tracking":
+            return joint.tracking(arm, q, dq, aim, share * gains.tracking_frequency)
+        if law == "joint_impedance":
+            stiffness = share**2 * self._joint_stiffness
+            return joint.joint_impedance(arm, q, dq, aim, stiffness, gains.damping_ratio)
+        # This scales every stiffness by the share squared, and every damping by the share.
+        felt = dq if share == 1 else dq / share
         if self._cartesian:
-            return self._cartesian.torque(arm, q, dq, dt, gains)
-        if gains.mode == "tracking":
-            return joint.tracking(arm, q, dq, self.desired, gains.tracking_frequency)
-        if gains.mode == "joint_impedance":
-            stiffness = self._joint_stiffness
-            return joint.joint_impedance(arm, q, dq, self.desired, stiffness, gains.damping_ratio)
-        return joint.floating(arm, q, dq)
+            torque = self._cartesian.torque(arm, q, felt, share * dt, gains)
+        else:
+            torque = joint.floating(arm, q, felt, self._floating_limits)
+        return torque if share == 1 else share**2 * torque + (1 - share**2) * arm.bias()
 
     def _blended(self, torque: np.ndarray, dt: float) -> np.ndarray:
         if self._switched:

@@ -11,6 +11,7 @@ from panda_control.trajectory import Trajectory
 from panda_core.robot import ARM_JOINTS
 
 STOPPED_VELOCITY = 0.01
+SETTLING_TIME = 3.0
 QUANTITIES = "position", "velocity", "acceleration"
 
 
@@ -28,17 +29,20 @@ class Outcome(NamedTuple):
     reason: str = ""
 
 
-def _unlimited(velocity: float = math.inf) -> np.ndarray:
-    return np.tile([[math.inf], [velocity], [math.inf]], 7)
+def _for_each_joint(position: float, velocity: float) -> np.ndarray:
+    return np.tile([[position], [velocity], [math.inf]], 7)
 
 
 @dataclass
 class Tolerances:
-    """Largest errors, (3, 7), of position, velocity and acceleration."""
+    """Largest errors, (3, 7), of position, velocity and acceleration, and seconds to settle.
 
-    path: np.ndarray = field(default_factory=_unlimited)
-    goal: np.ndarray = field(default_factory=lambda: _unlimited(STOPPED_VELOCITY))
-    goal_time: float = math.inf
+    The defaults are wide enough for a soft arm with a load, and give up at an obstacle.
+    """
+
+    path: np.ndarray = field(default_factory=lambda: _for_each_joint(0.15, math.inf))
+    goal: np.ndarray = field(default_factory=lambda: _for_each_joint(0.05, STOPPED_VELOCITY))
+    goal_time: float = SETTLING_TIME
 
 
 class Execution:

@@ -17,9 +17,6 @@ class ControllerSettings(PayloadSettings):
         live=True,
     )
     model: str = parameter("panda.xml", "The MJCF whose Panda gives the feed-forward.")
-    gravity_compensation: bool = parameter(
-        False, "Leave gravity out, for a simulator that has this parameter set."
-    )
     on_hardware: bool = parameter(
         False, "Work behind bridge_node, and leave the public actions to it and the driver."
     )
@@ -39,7 +36,10 @@ class ControllerSettings(PayloadSettings):
         30.0, "Of Cartesian impedance, in N·m/rad.", limits=(0, 100), live=True
     )
     posture_stiffness: float = parameter(
-        5.0, "Of the null space, towards the ready pose, in N·m/rad.", limits=(0, 50), live=True
+        5.0,
+        "Of the null space, towards the starting posture, in N·m/rad.",
+        limits=(0, 50),
+        live=True,
     )
     damping_ratio: float = parameter(
         1.0, "Of joint and Cartesian impedance; 1 is critical.", limits=(0.3, 1.5), live=True

@@ -83,6 +83,14 @@ class Trajectory:
         s = (times - self.times[index]) / (self.times[index + 1] - self.times[index])
         return np.einsum("tp,tdpj->tdj", s[:, None] ** _POWERS, self._coefficients[index])
 
+    def positions(self, times: np.ndarray) -> np.ndarray:
+        """(len(times), joints), for any times."""
+        return self.samples(times.clip(self.start, self.end))[:, 0]
+
+    def in_segments(self, segments: slice, fractions: np.ndarray) -> np.ndarray:
+        """(segments, 3, len(fractions), joints): the samples at fractions of the way."""
+        return fractions[:, None] ** _POWERS @ self._coefficients[segments]
+
     def in_each_segment(self, fraction: float) -> tuple[np.ndarray, np.ndarray]:
         """The time and the sample at a fraction of the way through every segment."""
         times = self.times[:-1] + fraction * np.diff(self.times)
@@ -91,3 +99,8 @@ class Trajectory:
     def stretched(self, factor: float) -> "Trajectory":
         """The same path in `factor` times the time."""
         return Trajectory(self.times * factor, self.points / factor ** np.arange(3)[:, None])
+
+    def then(self, other: "Trajectory") -> "Trajectory":
+        """This one, and from its end on `other`, which starts at time zero where this one ends."""
+        times = np.r_[self.times, self.end + other.times[1:]]
+        return Trajectory(times, np.concatenate([self.points, other.points[1:]]))

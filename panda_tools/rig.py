@@ -2,8 +2,10 @@
 
 from collections import deque
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from panda_control import checks
 from panda_control.client.arm import DEFAULT_SPEED, Arm
@@ -14,23 +16,34 @@ from panda_control.laws.gripper import GripperGoal
 from panda_control.motion.planner import Planner
 from panda_control.settings import ControllerSettings
 from panda_control.trajectory import Trajectory
-from sim_com_node import Simulator, SimulatorSettings, State
+from sim_com_node import Simulator, State
+from sim_com_node.settings import NodeSettings
 
 
 class Rig:
-    """Commands reach the simulator `delay` periods late. `watch` is called after each period."""
+    """Commands reach the simulator `delay` periods late. `watch` is called after each period.
+
+    `start` is the arm's posture. `simulation` holds settings of the simulator, whose defaults are
+    those of its node.
+    """
 
     def __init__(
-        self, model: str = "", settings: ControllerSettings | None = None, delay: int = 0
+        self,
+        model: str = "",
+        settings: ControllerSettings | None = None,
+        delay: int = 0,
+        start: ArrayLike | None = None,
+        **simulation: Any,
     ) -> None:
         self.controller = Controller(settings)
-        gravity_compensation = self.controller.settings.gravity_compensation
-        self.simulator = Simulator(
-            SimulatorSettings(model=model, gravity_compensation=gravity_compensation)
-        )
+        self.simulator = Simulator(NodeSettings(model=model, **simulation))
+        if start is not None:
+            self.simulator.data.qpos[:7] = start
+            self.simulator.refresh()
         self.planner = Planner(model)
         self.watch: Callable[[State], object] = lambda state: None
-        self._in_flight: deque[np.ndarray] = deque(maxlen=delay + 1)
+        self._in_flight: deque[tuple[np.ndarray, int]] = deque(maxlen=delay + 1)
+        self._arm = self.controller.new_dynamics()
         self.step()
 
     @property
@@ -41,8 +54,9 @@ class Rig:
     def step(self) -> None:
         state = self.simulator.state
         joints = state.qpos[:9], state.qvel[:9], state.effort[:9]
-        self._in_flight.append(self.controller.update(state.time, *joints))
-        self.simulator.command(self._in_flight[0])
+        self._in_flight.append((self.controller.update(state.time, *joints), state.time_ns))
+        command, answered_ns = self._in_flight[0]
+        self.simulator.command(command, includes_gravity=True, answered_ns=answered_ns)
         self.watch(self.simulator.step())
 
     def wait(self, seconds: float) -> None:
@@ -50,9 +64,11 @@ class Rig:
             self.step()
 
     def start(self, trajectory: Trajectory, tolerances: Tolerances | None = None) -> Execution:
-        controller = self.controller
-        accepted = checks.accept(trajectory.times, trajectory.points, controller.starting_point())
-        return controller.follow(accepted, controller.time, tolerances or Tolerances(goal_time=2))
+        departure, tolerances = self.controller.departure(), tolerances or Tolerances()
+        accepted = checks.accept(
+            trajectory.times, trajectory.points, departure.sample, self._arm, tolerances.path[0]
+        )
+        return self.controller.follow(accepted, departure, tolerances, can_wait=True)
 
     def follow(self, trajectory: Trajectory, tolerances: Tolerances | None = None) -> Execution:
         execution = self.start(trajectory, tolerances)

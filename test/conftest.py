@@ -1,8 +1,12 @@
-"""Small models that both the ROS-free tests and the ROS tests use."""
+"""Small models and data that tests in several folders use."""
 
+import os
+
+import numpy as np
 import pytest
 
 from benchmarks.undamped_arm import write_undamped_arm
+from panda_control.trajectory import Trajectory
 from panda_core.paths import PANDA_MJCF
 
 
@@ -41,3 +45,12 @@ def unstable_model(write_model):
         </body></worldbody>
         <actuator><motor joint="spring" ctrlrange="-1 1"/></actuator>"""
     )
+
+
+@pytest.fixture(scope="session")
+def moveit_plans():
+    """MoveIt's own output. A row holds the time, and 7 positions, velocities and accelerations."""
+    if not (path := os.environ.get("MOVEIT_TRAJECTORIES")):
+        pytest.skip("set MOVEIT_TRAJECTORIES to an .npz file of MoveIt's plans")
+    with np.load(path) as plans:
+        return [Trajectory(rows[:, 0], rows[:, 1:].reshape(-1, 3, 7)) for rows in plans.values()]

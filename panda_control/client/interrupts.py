@@ -11,10 +11,12 @@ from rclpy.signals import (
     uninstall_signal_handlers,
 )
 
+from panda_core.ros.process import ending_signals
+
 
 @contextmanager
 def deferred_signals(interrupted: threading.Event) -> Iterator[None]:
-    """SIGINT and SIGTERM set `interrupted`, and reach their usual handlers on leaving.
+    """Signals that end a program set `interrupted`, and reach their usual handlers on leaving.
 
     A program's rclpy would otherwise shut down every context at once, and ours with them.
     """
@@ -29,7 +31,7 @@ def deferred_signals(interrupted: threading.Event) -> Iterator[None]:
 
     ros_handlers = get_current_signal_handlers_options()
     uninstall_signal_handlers()
-    usual = {number: signal.signal(number, note) for number in (signal.SIGINT, signal.SIGTERM)}
+    usual = {number: signal.signal(number, note) for number in [*ending_signals(), signal.SIGQUIT]}
     try:
         yield
     finally:

@@ -27,6 +27,7 @@ from panda_core.ros.sampler import Sampler
 Spin = Callable[[float], None]
 _NAMESPACE = re.compile(r"/?([A-Za-z_]\w*(/|$))*", re.ASCII)
 _POLL_PERIOD = 0.02
+_MOST_QUEUED = 3  # The latched topic, and each action's last status.
 
 
 class Joints(NamedTuple):
@@ -90,6 +91,11 @@ class Link:
             if time.monotonic() > deadline:
                 return bool(condition())
         return True
+
+    def catch_up(self) -> None:
+        """Take in messages that have arrived since the last call."""
+        for _ in range(_MOST_QUEUED):
+            self._executor.spin_once(0)
 
     def require(self, condition: Callable[[], object], name: str, spin: Spin | None = None) -> None:
         if not self.spin_until(condition, self.patience, spin):

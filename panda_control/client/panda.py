@@ -3,17 +3,19 @@
 import atexit
 import math
 import threading
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
 from action_msgs.msg import GoalStatus
+from builtin_interfaces.msg import Time
 from control_msgs.action import FollowJointTrajectory, GripperCommand
-from control_msgs.msg import JointTolerance
 from geometry_msgs.msg import PoseStamped
 from numpy.typing import ArrayLike
 from rcl_interfaces.srv import GetParameters, SetParametersAtomically
+from rclpy.duration import Duration
 from rclpy.parameter import Parameter
 from std_msgs.msg import Bool
 from std_srvs.srv import SetBool
@@ -23,21 +25,27 @@ from panda_control.client.goals import Goals
 from panda_control.client.interrupts import deferred_signals
 from panda_control.client.link import Link
 from panda_control.errors import ExecutionError, NotConnectedError
+from panda_control.execution import SETTLING_TIME, Tolerances
 from panda_control.motion.planner import Planner
 from panda_control.poses import quaternion_of
-from panda_control.ros.trajectories import GRIPPER_ACTION, TRAJECTORY_ACTION, to_message
+from panda_control.ros.trajectories import (
+    GRIPPER_ACTION,
+    TARGET_TOPIC,
+    TRAJECTORY_ACTION,
+    WITHDRAWAL_TOPIC,
+    to_goal,
+)
 from panda_control.settings import ControllerSettings
 from panda_control.trajectory import Trajectory
 from panda_core.errors import ModelError, PandaError, ParameterError
-from panda_core.robot import ARM_JOINTS, BASE_LINK
-from panda_core.ros.messages import latched, to_duration, to_pose
+from panda_core.robot import BASE_LINK
+from panda_core.ros.messages import latched, to_pose, to_stamp
 from panda_core.ros.torques import ENABLE_SERVICE, ENABLED_TOPIC
 
 _AT_REST = 0.02  # Rad/s.
-_SETTLING_TIME = 3.0
 _GRIP_TIME = 10.0
-# Radians. Wide enough for a soft arm with a load, and narrow enough to give up at an obstacle.
-_PATH_TOLERANCE, _GOAL_TOLERANCE = 0.15, 0.05
+_WITHDRAWAL_PATIENCE = Duration(seconds=1.5)
+_SERVERS = "bridge_node", "sim_com_node"
 
 
 class Panda(Arm):
@@ -63,8 +71,11 @@ class Panda(Arm):
         self._busy, self._interrupted = threading.RLock(), threading.Event()
         self._closed = False
         atexit.register(self.close)
-        self._targets = link.node.create_publisher(PoseStamped, "panda/target_pose", 1)
-        self._target_is_set = self._enabled_torque = self._takes_torque = False
+        self._targets = link.node.create_publisher(PoseStamped, TARGET_TOPIC, 1)
+        self._withdrawals = link.node.create_publisher(Time, WITHDRAWAL_TOPIC, 1)
+        self._target_stamp: Time | None = None  # All targets up to a withdrawal share it.
+        self._silent_server = ""
+        self._enabled_torque = self._takes_torque = False
         link.node.create_subscription(Bool, ENABLED_TOPIC, self._on_enabled, latched())
         self._moves = Goals(link, FollowJointTrajectory, TRAJECTORY_ACTION, self._interrupted)
         self._grips = Goals(link, GripperCommand, GRIPPER_ACTION, self._interrupted)
@@ -100,15 +111,12 @@ class Panda(Arm):
         """Stop the call that another thread is in, or the way to a target. From any thread."""
         self._interrupted.set()
         with self._busy:
-            if self._target_is_set and not self._closed:
-                with suppress(PandaError):  # Then nothing pulls the arm any more.
-                    self.set_target(self.pose)
-                self._target_is_set = False
-                self._link.spin_until(lambda: False, 0.1)  # Let it leave before the process ends.
+            if not self._closed:
+                self._withdraw_target()
 
     def wait(self, seconds: float) -> None:
         """Let time pass on the arm's clock."""
-        with self._turn():
+        with self._turn(), self._interruptible():
             if self._link.follow_clock(
                 self._interrupted.is_set, checked("seconds", seconds, 0, math.inf)
             ):
@@ -122,10 +130,14 @@ class Panda(Arm):
         with self._turn():
             if self._server != "bridge_node":
                 return
+            if enabled:
+                self._require_one_server()
+            self._link.catch_up()
+            is_another_clients = self._takes_torque and not self._enabled_torque
             reply = self._link.call(SetBool, ENABLE_SERVICE, data=enabled)
             if not reply.success:
                 raise ExecutionError(reply.message)
-            self._enabled_torque, self._target_is_set = enabled, False
+            self._enabled_torque, self._target_stamp = enabled and not is_another_clients, None
             self._link.require(lambda: self._takes_torque == enabled, ENABLED_TOPIC)
 
     def set_mode(self, mode: str) -> None:
@@ -146,7 +158,8 @@ class Panda(Arm):
             result = self._link.call(SetParametersAtomically, service, parameters=parameters).result
             if not result.successful:
                 raise ParameterError(result.reason)
-            self._target_is_set &= "mode" not in gains
+            if "mode" in gains:
+                self._withdraw_target()
 
     def set_target(self, pose: ArrayLike) -> None:
         """Pull the TCP towards a pose by Cartesian impedance, and return at once.
@@ -155,17 +168,36 @@ class Panda(Arm):
         """
         with self._turn():
             pose = self._planner.pose(self._positions(), pose)
-            self._link.spin_until(lambda: False, 0)
+            self._require_one_server()
+            self._link.catch_up()
             if self._server == "bridge_node" and not self._takes_torque:
                 raise ExecutionError("torque is disabled or was stopped; call enable_torque")
-            if not self._target_is_set:
+            if self._target_stamp is None:
                 if (mode := self._parameter("controller_node", "mode")) in ("floating", "released"):
                     raise ExecutionError(f"the mode is {mode}; set it to tracking first")
-                self._link.require(self._targets.get_subscription_count, "controller_node")
+                for topic in self._targets, self._withdrawals:
+                    self._link.require(topic.get_subscription_count, "controller_node")
+                self._target_stamp = to_stamp(time.time_ns())
             message = PoseStamped(pose=to_pose(pose[:3, 3], quaternion_of(pose[:3, :3])))
-            message.header.frame_id = BASE_LINK
+            message.header.frame_id, message.header.stamp = BASE_LINK, self._target_stamp
             self._targets.publish(message)
-            self._target_is_set = True
+
+    def _withdraw_target(self) -> None:
+        """Only the controller knows whether the arm still follows it, or by now someone else."""
+        stamp, self._target_stamp = self._target_stamp, None
+        if stamp is not None and self._link.context.ok():
+            self._withdrawals.publish(stamp)
+            self._withdrawals.wait_for_all_acked(_WITHDRAWAL_PATIENCE)
+
+    @contextmanager
+    def _interruptible(self) -> Iterator[None]:
+        """A signal may end the program without `close`, so the target goes first."""
+        with deferred_signals(self._interrupted):
+            try:
+                yield
+            finally:
+                if self._interrupted.is_set():
+                    self._withdraw_target()
 
     @contextmanager
     def _turn(self) -> Iterator[None]:
@@ -191,15 +223,48 @@ class Panda(Arm):
     def _on_enabled(self, message: Bool) -> None:
         self._takes_torque = message.data
 
+    def _servers_on_the_graph(self) -> list[str]:
+        def is_there(node: str) -> bool:
+            return self._link.client(GetParameters, f"{node}/get_parameters").service_is_ready()
+
+        return list(filter(is_there, _SERVERS))
+
     def _find_server(self) -> str:
-        nodes = "bridge_node", "sim_com_node"
-        clients = {n: self._link.client(GetParameters, f"{n}/get_parameters") for n in nodes}
+        """The one that answers. A node that was killed stays on the graph for a while."""
+        link = self._link
+        link.require(self._servers_on_the_graph, " or ".join(_SERVERS))
+        if len(servers := self._servers_on_the_graph()) == 1:
+            return servers[0]
+        replies = {
+            node: link.client(GetParameters, f"{node}/get_parameters").call_async(
+                GetParameters.Request()
+            )
+            for node in servers
+        }
 
-        def present() -> list[str]:
-            return [node for node, client in clients.items() if client.service_is_ready()]
+        def answering() -> list[str]:
+            return [node for node, reply in replies.items() if reply.done()]
 
-        self._link.require(present, " or ".join(nodes))
-        return present()[0]
+        link.require(answering, " or ".join(_SERVERS))
+        if link.spin_until(lambda: len(answering()) > 1, link.patience / 4):
+            raise NotConnectedError(
+                f"both a simulator and a real arm answer in the namespace "
+                f"{link.node.get_namespace()}, and a command would reach both. End one of them, "
+                "or give it another namespace or ROS_DOMAIN_ID"
+            )
+        (self._silent_server,) = replies.keys() - answering()
+        return answering()[0]
+
+    def _require_one_server(self) -> None:
+        """Before each command, since the other kind of arm may have joined meanwhile."""
+        present = self._servers_on_the_graph()
+        if self._silent_server not in present:
+            self._silent_server = ""
+        is_news = set(present) - {self._server, self._silent_server}
+        if is_news and (server := self._find_server()) != self._server:
+            raise NotConnectedError(
+                f"this Panda was made for {self._server}, but now {server} answers; make a new one"
+            )
 
     def _move(self, plan: Plan, speed: float | None, timeout: float | None) -> None:
         with self._turn():
@@ -218,20 +283,16 @@ class Panda(Arm):
                 abs(j.velocity[:7]).max() < _AT_REST for j in recent[-2:]
             )
 
-        if not link.follow_clock(at_rest, _SETTLING_TIME):
+        if not link.follow_clock(at_rest, SETTLING_TIME):
             raise ExecutionError("the arm is still moving; wait for it, or stop what moves it")
         return recent[-1].position
 
     def _follow(self, trajectory: Trajectory, timeout: float | None) -> None:
-        goal = FollowJointTrajectory.Goal(
-            trajectory=to_message(trajectory),
-            path_tolerance=[JointTolerance(name=j, position=_PATH_TOLERANCE) for j in ARM_JOINTS],
-            goal_tolerance=[JointTolerance(name=j, position=_GOAL_TOLERANCE) for j in ARM_JOINTS],
-            goal_time_tolerance=to_duration(_SETTLING_TIME),
-        )
-        self._target_is_set = False
-        with deferred_signals(self._interrupted):
-            status, result = self._moves.run(goal, trajectory.end + 2 * _SETTLING_TIME, timeout)
+        goal = to_goal(trajectory, Tolerances())
+        self._require_one_server()
+        with self._interruptible():
+            status, result = self._moves.run(goal, trajectory.end + 2 * SETTLING_TIME, timeout)
+        self._target_stamp = None  # The move took its place.
         if status != GoalStatus.STATUS_SUCCEEDED:
             raise ExecutionError(
                 f"the move ended early: {result.error_string}. Check what is in the way, "
@@ -241,7 +302,8 @@ class Panda(Arm):
     def _grip(self, position: float, force: float, timeout: float | None) -> float:
         goal = GripperCommand.Goal()
         goal.command.position, goal.command.max_effort = position, force
-        with self._turn(), deferred_signals(self._interrupted):
+        with self._turn(), self._interruptible():
+            self._require_one_server()
             status, result = self._grips.run(goal, _GRIP_TIME, timeout)
         if status != GoalStatus.STATUS_SUCCEEDED:
             with self._turn():

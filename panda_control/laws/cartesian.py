@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from panda_control.laws.arrays import ManyArms, OneArm
-from panda_control.laws.joint import SOFT_UPPER, away_from_limits
+from panda_control.laws.joint import LIMIT_FREQUENCY, SOFT_UPPER, SoftLimits
 from panda_control.settings import ControllerSettings
 from panda_core.dynamics import Dynamics
 from panda_core.many_dynamics import ManyDynamics
@@ -21,16 +21,24 @@ _REGULARISATION = 1e-5 * np.eye(6)
 _UPPER = np.where(np.arange(7) == 3, -0.75, SOFT_UPPER)
 
 
+def cartesian_frequency(gains: ControllerSettings) -> float:
+    """About the highest natural frequency of the law, in rad/s, where the TCP is lightest."""
+    squared = max(gains.linear_stiffness / 2, gains.angular_stiffness / _INERTIA)
+    return max(math.sqrt(squared), LIMIT_FREQUENCY)
+
+
 class CartesianImpedance:
     """τ = Jᵀ (K e − D ẋ) + N τ_posture + τ_limits + C q̇ + g, with N = I − Jᵀ (J Jᵀ)⁻¹ J.
 
     The spring hangs from a set-point, which starts at the TCP and travels to the target at a
-    bounded speed. It never gets farther from the TCP than the largest force allows.
+    bounded speed. It never gets farther from the TCP than the largest force allows. The null
+    space keeps near `posture`, (7,).
     """
 
-    def __init__(self, arm: Dynamics | ManyDynamics) -> None:
+    def __init__(self, arm: Dynamics | ManyDynamics, posture: np.ndarray = READY) -> None:
         self.target = tuple(part.copy() for part in arm.tcp())
         self.position, self.rotation = (part.copy() for part in arm.tcp())
+        self._posture, self._limits = posture.copy(), SoftLimits(posture, _UPPER)
         self._ops: Any = OneArm if self.position.ndim == 1 else ManyArms
         self._wrench = np.empty((*self.position.shape[:-1], 6))
 
@@ -52,12 +60,12 @@ class CartesianImpedance:
             twist[..., 3:], gains.angular_stiffness * _INERTIA, gains.max_angular_speed, 1, gains
         )
 
-        away = READY - q
+        away = self._posture - q
         pull = gains.posture_stiffness * ops.share_within(away, _POSTURE_REACH)
         posture = pull * away - _POSTURE_DAMPING * dq
         felt = ops.solve(jacobian @ transposed + _REGULARISATION, ops.apply(jacobian, posture))
         task = ops.apply(transposed, wrench - felt)
-        return task + posture + away_from_limits(q, dq, _UPPER) + arm.bias()
+        return task + posture + self._limits.torque(q, dq) + arm.bias()
 
     def _spring(
         self, arm: Dynamics | ManyDynamics, dt: float, gains: ControllerSettings

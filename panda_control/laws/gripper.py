@@ -9,7 +9,7 @@ from panda_core.errors import CommandError
 from panda_core.robot import FINGER_FORCE, FINGER_SPEED, FINGER_TRAVEL
 
 DEFAULT_FORCE = 30.0  # Newtons a finger, about the least that the real hand gives.
-_FREQUENCY = 45.0  # Of the position loop, in rad/s.
+FREQUENCY = 45.0  # Of the position loop, in rad/s.
 _FORCE_RATE = 1500.0  # N/s a finger.
 _BLOCKED_LAG = 0.0015  # The fingers have met something when they lag by this much, in metres.
 _OVERRUN = 0.0025  # A grasp feels this far past its width, as the driver's default epsilon.
@@ -40,7 +40,7 @@ class Gripper:
     """
 
     def __init__(self, position: float, finger_force: float, mass: float) -> None:
-        self._stiffness, self._damping = mass * _FREQUENCY**2 / 2, mass * _FREQUENCY * 0.7
+        self._stiffness, self._damping = mass * FREQUENCY**2 / 2, mass * FREQUENCY * 0.7
         self.position = self._set_point = self._aim = position
         self._force = finger_force
         self._grip = -finger_force if finger_force < -1 else 0.0
@@ -74,22 +74,24 @@ class Gripper:
         self._grasping = False
         self._set_point = self._aim = self.position
 
-    def force(self, position: float, velocity: float, dt: float) -> float:
+    def force(self, position: float, velocity: float, dt: float, softness: float = 1.0) -> float:
+        """`softness` is the share of the usual speed and `FREQUENCY` to work with."""
         self.position = position
         if self._grip:
             wanted = -self._grip
             self._goal.done |= self._force == wanted and abs(velocity) < _AT_REST
         else:
-            wanted = self._follow(velocity, dt)
+            wanted = self._follow(velocity, dt, softness)
         step = _FORCE_RATE * dt
         self._force = min(max(wanted, self._force - step), self._force + step)
         return 2 * self._force
 
-    def _follow(self, velocity: float, dt: float) -> float:
+    def _follow(self, velocity: float, dt: float, softness: float) -> float:
         goal = self._goal
         if self._force < -DEFAULT_FORCE / 3 and self._aim > self.position:
             return 0.0  # Let go before moving off.
-        step = min(max(self._aim - self._set_point, -FINGER_SPEED * dt), FINGER_SPEED * dt)
+        reach = softness * FINGER_SPEED * dt
+        step = min(max(self._aim - self._set_point, -reach), reach)
         self._set_point += step
         lag = self._set_point - self.position
         if self._grasping:
@@ -102,5 +104,5 @@ class Gripper:
         elif not step and abs(velocity) < _AT_REST and abs(lag) < 4 * _SAME_POSITION:
             goal.done = True
         speed = step / dt if dt else 0.0
-        force = self._stiffness * lag + self._damping * (speed - velocity)
+        force = softness * (softness * self._stiffness * lag + self._damping * (speed - velocity))
         return min(max(force, -goal.force), FINGER_FORCE)

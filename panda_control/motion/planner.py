@@ -8,9 +8,11 @@ from numpy.typing import ArrayLike
 
 from panda_control.errors import PlanningError
 from panda_control.motion import paths, timing
+from panda_control.motion.demands import Demands
 from panda_control.trajectory import Trajectory
 from panda_core.collision import CollisionChecker
 from panda_core.dynamics import Dynamics
+from panda_core.errors import CommandError
 from panda_core.model import load_spec
 from panda_core.paths import PANDA_URDF
 from panda_core.robot import (
@@ -26,6 +28,7 @@ from trac_ik_py import Reason, TracIK, TracIKError
 _CHECK_SPACING = 0.005  # Radians, which is under 5 mm at full reach.
 _WAY_OUT = 0.05  # Radians for which a contact that exists at the start may last.
 _LARGEST_STEP = 0.15  # Radians between neighbouring poses of a path.
+_PATH_ROOM = 0.01  # Radians that lines and arcs keep from each joint limit.
 _NEARBY = 0.5, 1.0, 2.0, None  # Ever wider searches, so that the arm takes a near solution.
 _LIMITS = POSITION_LOWER + 0.02, POSITION_UPPER - 0.02
 
@@ -105,9 +108,15 @@ class Planner:
     def _through(self, start: np.ndarray, poses: np.ndarray) -> Trajectory:
         # Each solution is the one nearest to the last, which makes the joints' paths smooth.
         rows = [start[:7]]
+        # The curve through the solutions swings past a limit that they lean on.
+        inside = start[:7].clip(POSITION_LOWER, POSITION_UPPER)
+        limits = (
+            np.minimum(POSITION_LOWER + _PATH_ROOM, inside),
+            np.maximum(POSITION_UPPER - _PATH_ROOM, inside),
+        )
         for index, pose in enumerate(poses[1:], 1):
-            seed = np.clip(rows[-1], POSITION_LOWER, POSITION_UPPER)
-            result = self._ik.solve(pose, seed, max_step=_LARGEST_STEP)
+            seed = np.clip(rows[-1], *limits)
+            result = self._ik.solve(pose, seed, limits=limits, max_step=_LARGEST_STEP)
             if not result.success:
                 raise PlanningError(
                     f"the path meets a joint limit, a singularity or the edge of the workspace "
@@ -115,7 +124,12 @@ class Planner:
                 )
             rows.append(result.q)
         self._require_clear(start, np.array(rows[1:]))
-        return timing.within_limits(timing.along(np.array(rows)), self._arm)
+        trajectory = timing.within_limits(timing.along(np.array(rows)), self._arm)
+        try:
+            Demands(trajectory).require_range(start[:7])
+        except CommandError as error:
+            raise PlanningError(f"{error}; use move_to_pose or go less far") from None
+        return trajectory
 
     def _require_clear(self, start: np.ndarray, corners: np.ndarray) -> None:
         if obstacle := self._obstacle(start, corners):

@@ -9,6 +9,7 @@ from panda_core.robot import ACCELERATION_LIMIT, JERK_LIMIT, POSITION_LOWER, POS
 # The whole of the listed jerk would need 15 times the allowed torque rate.
 JERK_SHARE = 0.05
 _SHORTEST_PHASE = 1e-4
+_FASTEST_STOP = 5.0  # Rad/s, twice what a joint may do. From far more, Ruckig finds no stop.
 
 
 def _calculate(request: ruckig.InputParameter) -> Trajectory:
@@ -41,12 +42,14 @@ def stop(current: np.ndarray) -> Trajectory:
         return Trajectory(np.zeros(1), at_rest(current[0])[None])
     request = ruckig.InputParameter(7)
     request.control_interface = ruckig.ControlInterface.Velocity
-    request.current_position, request.current_velocity = current[:2].tolist()
+    request.current_position = current[0].tolist()
+    request.current_velocity = current[1].clip(-_FASTEST_STOP, _FASTEST_STOP).tolist()
     request.current_acceleration = np.clip(
         current[2], -0.999 * ACCELERATION_LIMIT, 0.999 * ACCELERATION_LIMIT
     ).tolist()
     request.max_acceleration = ACCELERATION_LIMIT.tolist()
     request.max_jerk = (JERK_SHARE / 2 * JERK_LIMIT).tolist()
     braking = _calculate(request)
-    braking.points[:, 0] = np.clip(braking.points[:, 0], POSITION_LOWER, POSITION_UPPER)
+    limits = np.minimum(POSITION_LOWER, current[0]), np.maximum(POSITION_UPPER, current[0])
+    braking.points[:, 0] = np.clip(braking.points[:, 0], *limits)
     return Trajectory(braking.times, braking.points)

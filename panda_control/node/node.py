@@ -1,31 +1,36 @@
 """`controller_node`: answers each joint state with one torque message."""
 
+import sys
 import threading
-from functools import partial
+from typing import NamedTuple
 
-import numpy as np
+from builtin_interfaces.msg import Time
 from control_msgs.action import FollowJointTrajectory, GripperCommand
 from geometry_msgs.msg import PoseStamped
 from rclpy.node import Node
 from rclpy.publisher import Publisher
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Bool, Float64MultiArray
-from trajectory_msgs.msg import JointTrajectory
 
-from panda_control.controller import Controller
-from panda_control.execution import Execution, Tolerances
+from panda_control import checks
+from panda_control.controller import Controller, Departure, OutrunError
+from panda_control.execution import Tolerances
 from panda_control.laws.gripper import GripperGoal
 from panda_control.poses import checked_target
 from panda_control.ros import trajectories
 from panda_control.ros.goals import GoalServer
+from panda_control.ros.intake import CheckAgain, TrajectoryIntake
 from panda_control.ros.jobs import GripperJob, TrajectoryJob
 from panda_control.ros.trajectories import (
     GRIPPER_ACTION,
     OWN_TRAJECTORY_ACTION,
+    TARGET_TOPIC,
     TRAJECTORY_ACTION,
     TRAJECTORY_TOPIC,
+    WITHDRAWAL_TOPIC,
 )
 from panda_control.settings import ControllerSettings
+from panda_control.trajectory import Trajectory
 from panda_core.errors import CommandError
 from panda_core.robot import ARM_JOINTS, BASE_LINK, FINGER_JOINTS
 from panda_core.ros.diagnostics import OK, WARN, Diagnostics, Status
@@ -42,6 +47,15 @@ from panda_core.ros.process import run_node
 from panda_core.ros.torques import ENABLED_TOPIC, TORQUE_TOPIC, answer
 
 _FEEDBACK_PERIOD = 0.02
+_NOTABLE_SOFTNESS = 0.9
+_THREAD_TURN = 0.0005  # Python's default lets a check keep the loop waiting for 5 ms at a time.
+
+
+class _Checked(NamedTuple):
+    goal: FollowJointTrajectory.Goal
+    trajectory: Trajectory
+    departure: Departure
+    tolerances: Tolerances
 
 
 class ControllerNode(Node):
@@ -50,6 +64,7 @@ class ControllerNode(Node):
         self._lock = threading.Lock()
         settings = declare_parameters(self, ControllerSettings, self._configure)
         self._controller = Controller(settings)
+        self._checked_arm = self._controller.new_dynamics()
         self._diagnostics = Diagnostics(
             self, self._status, ["rejected_goals", "refused_targets", "refused_states"]
         )
@@ -60,7 +75,9 @@ class ControllerNode(Node):
         self._states = self._states_at_last_report = 0
         self._feedback_time = 0.0
 
-        self.create_subscription(PoseStamped, "panda/target_pose", self._on_target, any_publisher())
+        self._target_stamp = self._withdrawn_stamp = None
+        self.create_subscription(PoseStamped, TARGET_TOPIC, self._on_target, any_publisher())
+        self.create_subscription(Time, WITHDRAWAL_TOPIC, self._on_withdrawal, 10)
         self._servers = self._serve_actions(settings.on_hardware)
         self.loop = create_loop_node(self)
         self.loop.create_subscription(
@@ -73,17 +90,15 @@ class ControllerNode(Node):
         self.get_logger().info(f"mode {settings.mode}; waiting for panda/joint_states")
 
     def _serve_actions(self, on_hardware: bool) -> list[GoalServer]:
-        serve = partial(GoalServer, self, diagnostics=self._diagnostics)
+        action = OWN_TRAJECTORY_ACTION if on_hardware else TRAJECTORY_ACTION
+        steps = self._check_trajectory, self._begin_trajectory, self._stop
+        topic = "" if on_hardware else TRAJECTORY_TOPIC
+        self._intake = TrajectoryIntake(self, action, *steps, self._diagnostics, topic)
         if on_hardware:
             self.create_subscription(Bool, ENABLED_TOPIC, self._on_enabled, latched())
-            return [serve(FollowJointTrajectory, OWN_TRAJECTORY_ACTION, self._begin_trajectory)]
-        self.create_subscription(
-            JointTrajectory, TRAJECTORY_TOPIC, self._on_trajectory, any_publisher()
-        )
-        return [
-            serve(FollowJointTrajectory, TRAJECTORY_ACTION, self._begin_trajectory),
-            serve(GripperCommand, GRIPPER_ACTION, self._begin_grip),
-        ]
+            return [self._intake]
+        hand = GoalServer(self, GripperCommand, GRIPPER_ACTION, self._begin_grip, self._diagnostics)
+        return [self._intake, hand]
 
     def _on_enabled(self, message: Bool) -> None:
         with self._lock:
@@ -101,7 +116,7 @@ class ControllerNode(Node):
             if not self._torques:
                 return
             command = self._controller.update(time, *joints)
-            self._torques.publish(answer(command, state.header.stamp))
+            self._torques.publish(answer(command, state.header.stamp, with_gravity=True))
             desired = self._controller.reference
         if desired is not None and self._desired.get_subscription_count():
             self._desired.publish(
@@ -115,29 +130,34 @@ class ControllerNode(Node):
         for server in self._servers:
             server.wake()
 
-    def _follow(self, message: JointTrajectory, tolerances: Tolerances) -> Execution:
-        controller = self._controller
+    def _check_trajectory(
+        self, goal: FollowJointTrajectory.Goal, braking: bool = False
+    ) -> _Checked:
+        controller, tolerances = self._controller, trajectories.tolerances_of(goal)
+        times, points = trajectories.read(goal.trajectory)
         with self._lock:
-            now, current = controller.time, controller.starting_point()
-        trajectory = trajectories.accept(message, now, current)  # Too slow to hold the lock for.
-        can_wait = not to_nanoseconds(message.header.stamp) and np.abs(current[1]).max() < 1e-2
-        with self._lock:
-            return controller.follow(trajectory, controller.time if can_wait else now, tolerances)
+            departure = controller.brake_for_departure() if braking else controller.departure()
+        times += trajectories.delay_of(goal.trajectory, departure.time)
+        arm, allowed = self._checked_arm, tolerances.path[0]
+        trajectory = checks.accept(times, points, departure.sample, arm, allowed)
+        return _Checked(goal, trajectory, departure, tolerances)
 
-    def _begin_trajectory(self, goal: FollowJointTrajectory.Goal) -> TrajectoryJob:
-        execution = self._follow(goal.trajectory, trajectories.tolerances_of(goal))
+    def _begin_trajectory(self, checked: _Checked) -> TrajectoryJob:
+        goal, trajectory, departure, tolerances = checked
+        can_wait = not to_nanoseconds(goal.trajectory.header.stamp)
+        try:
+            with self._lock:
+                execution = self._controller.follow(trajectory, departure, tolerances, can_wait)
+        except OutrunError as error:
+            if can_wait and to_nanoseconds(goal.trajectory.points[0].time_from_start) > 0:
+                # It may start anywhere, and so it does from the end of a stop.
+                raise CheckAgain(str(error), lambda: self._check_trajectory(goal, True)) from None
+            raise
         return TrajectoryJob(self._controller, self._lock, execution)
 
-    def _on_trajectory(self, message: JointTrajectory) -> None:
-        try:
-            if message.points:
-                self._follow(message, Tolerances())
-            else:
-                with self._lock:
-                    self._controller.stop("an empty trajectory stopped it")
-        except CommandError as error:
-            self._diagnostics.refuse("rejected_goals", f"trajectory rejected: {error}")
-        self._wake_servers()
+    def _stop(self, reason: str) -> None:
+        with self._lock:
+            self._controller.stop(reason)
 
     def _begin_grip(self, goal: GripperCommand.Goal) -> GripperJob:
         try:
@@ -150,14 +170,23 @@ class ControllerNode(Node):
         return GripperJob(self._controller.gripper, self._lock, grip)
 
     def _on_target(self, message: PoseStamped) -> None:
+        if message.header.stamp == self._withdrawn_stamp:
+            return  # Its withdrawal overtook it.
         try:
             if (frame := message.header.frame_id) not in ("", BASE_LINK):
                 raise CommandError(f"its frame must be {BASE_LINK}, not '{frame[:80]}'")
             target = checked_target(*from_pose(message.pose))
             with self._lock:
                 self._controller.set_target(*target)
+            self._target_stamp = message.header.stamp
         except CommandError as error:
             self._diagnostics.complain("refused_targets", f"target refused: {error}")
+
+    def _on_withdrawal(self, stamp: Time) -> None:
+        self._withdrawn_stamp = stamp if to_nanoseconds(stamp) else None
+        if stamp == self._target_stamp:
+            with self._lock:
+                self._controller.withdraw_target()
 
     def _configure(self, settings: ControllerSettings) -> None:
         with self._lock:
@@ -175,15 +204,28 @@ class ControllerNode(Node):
         self._wake_servers()  # For goals that ended while no states came.
         states = self._states - self._states_at_last_report
         self._states_at_last_report += states
+        controller = self._controller
+        late, softness = controller.lateness.seconds, controller.softness
         values = {
-            "law": self._controller.law,
+            "law": controller.law,
             "states_per_second": states,
-            "enabled": self._controller.enabled,
+            "enabled": controller.enabled,
+            "checking": self._intake.checking,
+            "lateness": f"{late:.4f}",
+            "softness": f"{softness:.2f}",
         }
         if not states:
             return Status(WARN, "no joint states", values)
-        return Status(OK, self._controller.law, values)
+        if softness < _NOTABLE_SOFTNESS:
+            sentence = (
+                f"torques act {late * 1000:.0f} ms late, so the arm is softened to "
+                f"{softness**2:.0%} of its stiffness; shorten control_period, or unload the machine"
+            )
+            self.get_logger().warning(sentence, throttle_duration_sec=30)
+            return Status(WARN, sentence, values)
+        return Status(OK, controller.law, values)
 
 
 def main() -> None:
+    sys.setswitchinterval(_THREAD_TURN)
     run_node(ControllerNode, lambda node: spin_with_loop(node, node.loop))

@@ -1,15 +1,28 @@
-"""An action server for work that goes on elsewhere, so that no goal needs a thread."""
+"""An action server for work that goes on elsewhere, so that no goal needs a thread.
 
+It offers the action's three services and two topics itself. rclpy's `ActionServer` unpacks a goal
+under the lock that a cancel needs, which for a large one takes a second, and it keeps every
+finished goal whole.
+"""
+
+from collections import deque
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
-from rclpy.action import ActionServer, CancelResponse, GoalResponse
-from rclpy.action.server import ServerGoalHandle
+from action_msgs.msg import GoalInfo, GoalStatus, GoalStatusArray
+from action_msgs.srv import CancelGoal
+from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.node import Node
+from rclpy.qos import qos_profile_action_status_default
 from rclpy.task import Future
 
 from panda_core.errors import PandaError
 from panda_core.ros.diagnostics import Diagnostics
+from panda_core.ros.messages import to_nanoseconds
+
+KEPT_RESULTS = 1000
+_SHOWN_RESULTS = 5  # On the status topic, which is sent whole at each change.
 
 
 class Ending(NamedTuple):
@@ -28,6 +41,13 @@ class Job(Protocol):
         """Stop the work. An ending must follow."""
 
 
+@dataclass
+class _Goal:
+    state: GoalStatus
+    job: Job
+    result: Future
+
+
 class GoalServer:
     """`begin` starts the job of a goal, or raises a PandaError to reject it.
 
@@ -37,67 +57,116 @@ class GoalServer:
     def __init__(
         self,
         node: Node,
-        action: type,
+        action: Any,
         name: str,
         begin: Callable[[Any], Job],
         diagnostics: Diagnostics,
     ) -> None:
         self._node, self._begin, self._diagnostics = node, begin, diagnostics
-        self._running: dict[bytes, tuple[ServerGoalHandle, Job, Future]] = {}
+        self._kinds = kinds = action.Impl
+        self._running: dict[bytes, _Goal] = {}
+        self._results: dict[bytes, Future] = {}
+        self._finished: deque[GoalStatus] = deque(maxlen=_SHOWN_RESULTS)
         self._alarm = node.create_guard_condition(self._look)
-        ActionServer(
-            node,
-            action,
-            name,
-            self._conclude,
-            goal_callback=self._on_goal,
-            handle_accepted_callback=self._on_accepted,
-            cancel_callback=self._on_cancel,
+        prefix = f"{node.resolve_service_name(name)}/_action"
+        self._feedback = node.create_publisher(kinds.FeedbackMessage, f"{prefix}/feedback", 10)
+        self._status = node.create_publisher(
+            GoalStatusArray, f"{prefix}/status", qos_profile_action_status_default
         )
+        node.create_service(CancelGoal, f"{prefix}/cancel_goal", self._on_cancel)
+        node.create_service(
+            kinds.GetResultService,
+            f"{prefix}/get_result",
+            self._on_result_request,
+            callback_group=ReentrantCallbackGroup(),
+        )
+        self._serve_goals(f"{prefix}/send_goal")
 
     def wake(self) -> None:
         """Have the jobs' feedback and endings sent."""
         if self._running:
             self._alarm.trigger()
 
-    def _on_goal(self, goal: Any) -> GoalResponse:
-        try:
-            self._newest = self._begin(goal)
-        except PandaError as error:
-            self._diagnostics.refuse("rejected_goals", f"goal rejected: {error}")
-            return GoalResponse.REJECT
-        return GoalResponse.ACCEPT
+    def _serve_goals(self, service: str) -> None:
+        def on_goal(request: Any, response: Any) -> Any:
+            try:
+                self._admit(request.goal_id, request.goal, response)
+            except PandaError as error:
+                self._reject(error)
+            return response
 
-    def _on_accepted(self, handle: ServerGoalHandle) -> None:
-        ended = Future(executor=self._node.executor)
-        self._running[bytes(handle.goal_id.uuid)] = handle, self._newest, ended
-        handle.execute()
+        self._node.create_service(self._kinds.SendGoalService, service, on_goal)
+
+    def _admit(self, identity: Any, goal: Any, response: Any) -> None:
+        if (key := bytes(identity.uuid)) in self._results:
+            raise PandaError("its id is that of an earlier goal")
+        job = self._begin(goal)
+        response.accepted, response.stamp = True, self._node.get_clock().now().to_msg()
+        state = GoalStatus(
+            goal_info=GoalInfo(goal_id=identity, stamp=response.stamp),
+            status=GoalStatus.STATUS_EXECUTING,
+        )
+        self._results[key] = Future(executor=self._node.executor)
+        self._running[key] = _Goal(state, job, self._results[key])
+        if len(self._results) > KEPT_RESULTS + len(self._running):
+            del self._results[next(old for old in self._results if old not in self._running)]
+        self._publish_status()
         self.wake()
 
-    async def _conclude(self, handle: ServerGoalHandle) -> Any:
-        key = bytes(handle.goal_id.uuid)
-        succeeded, result = await self._running[key][2]
-        del self._running[key]
-        if succeeded:
-            handle.succeed()
-        elif handle.is_cancel_requested:
-            handle.canceled()
-        else:
-            handle.abort()
-        return result
+    def _reject(self, cause: object) -> None:
+        self._diagnostics.refuse("rejected_goals", f"goal rejected: {cause}")
 
-    def _on_cancel(self, handle: ServerGoalHandle) -> CancelResponse:
-        if not (entry := self._running.get(bytes(handle.goal_id.uuid))):
-            return CancelResponse.REJECT
-        entry[1].cancel()
-        self.wake()
-        return CancelResponse.ACCEPT
+    async def _on_result_request(self, request: Any, response: Any) -> Any:
+        if (result := self._results.get(bytes(request.goal_id.uuid))) is not None:
+            response.status, response.result = await result
+        return response
+
+    def _on_cancel(self, request: CancelGoal.Request, response: CancelGoal.Response) -> Any:
+        """It names one goal, all that were accepted up to a time, both, or, with neither, all."""
+        named, until = bytes(request.goal_info.goal_id.uuid), request.goal_info.stamp
+        for key, goal in self._running.items():
+            info = goal.state.goal_info
+            is_old = to_nanoseconds(info.stamp) <= to_nanoseconds(until)
+            if key == named or is_old or names_every_goal(request):
+                goal.job.cancel()
+                goal.state.status = GoalStatus.STATUS_CANCELING
+                response.goals_canceling.append(info)
+        if response.goals_canceling:
+            self._publish_status()
+            self.wake()
+        elif any(named):
+            known = named in self._results
+            response.return_code = (
+                response.ERROR_GOAL_TERMINATED if known else response.ERROR_UNKNOWN_GOAL_ID
+            )
+        return response
 
     def _look(self) -> None:
-        for handle, job, ended in self._running.values():
-            if ended.done():
-                continue
-            if ending := job.ending():
-                ended.set_result(ending)
-            elif feedback := job.feedback():
-                handle.publish_feedback(feedback)
+        for key, goal in list(self._running.items()):
+            if ending := goal.job.ending():
+                self._conclude(self._running.pop(key), ending)
+            elif feedback := goal.job.feedback():
+                identity = goal.state.goal_info.goal_id
+                self._feedback.publish(
+                    self._kinds.FeedbackMessage(goal_id=identity, feedback=feedback)
+                )
+
+    def _conclude(self, goal: _Goal, ending: Ending) -> None:
+        state = goal.state
+        if ending.succeeded:
+            state.status = GoalStatus.STATUS_SUCCEEDED
+        elif state.status == GoalStatus.STATUS_CANCELING:
+            state.status = GoalStatus.STATUS_CANCELED
+        else:
+            state.status = GoalStatus.STATUS_ABORTED
+        self._finished.append(state)
+        self._publish_status()
+        goal.result.set_result((state.status, ending.result))
+
+    def _publish_status(self) -> None:
+        states = [*self._finished, *(goal.state for goal in self._running.values())]
+        self._status.publish(GoalStatusArray(status_list=states))
+
+
+def names_every_goal(request: CancelGoal.Request) -> bool:
+    return not any(request.goal_info.goal_id.uuid) and not to_nanoseconds(request.goal_info.stamp)

@@ -20,14 +20,15 @@ TRAJECTORY_ACTION = "panda_arm_controller/follow_joint_trajectory"
 TRAJECTORY_TOPIC = "panda_arm_controller/joint_trajectory"
 OWN_TRAJECTORY_ACTION = "controller_node/follow_joint_trajectory"  # For the bridge to forward to.
 DESIRED_TOPIC = "panda/desired_joint_states"
+TARGET_TOPIC = "panda/target_pose"
+WITHDRAWAL_TOPIC = "panda/withdraw_target"
 GRIPPER_ACTION = "panda_gripper/gripper_action"
 MAX_DELAY = 600.0
 _FIELDS = "positions", "velocities", "accelerations"
 
 
-def accept(message: JointTrajectory, now: float, current: np.ndarray) -> Trajectory:
-    """The checked trajectory, with its time zero at `now`. See `checks.accept`."""
-    times, points = read(message)
+def delay_of(message: JointTrajectory, now: float) -> float:
+    """Seconds from `now` to the message's time zero."""
     stamp = to_seconds(message.header.stamp)
     delay = stamp - now if stamp else 0.0
     if delay > MAX_DELAY:
@@ -35,7 +36,7 @@ def accept(message: JointTrajectory, now: float, current: np.ndarray) -> Traject
             f"its stamp lies {delay:.0f} s ahead, and the limit is {MAX_DELAY:g} s; leave the "
             "stamp at zero, or set use_sim_time if the arm is simulated"
         )
-    return checks.accept(times + delay, points, current)
+    return delay
 
 
 def read(
@@ -83,7 +84,9 @@ def tolerances_of(
     _override(tolerances.goal, goal.goal_tolerance, joints)
     if (seconds := to_seconds(goal.goal_time_tolerance)) > 0:
         tolerances.goal_time = seconds
-    elif seconds not in (0, -1):
+    elif seconds == -1:
+        tolerances.goal_time = np.inf
+    elif seconds:
         raise CommandError(f"goal_time_tolerance must be positive, 0 or -1, not {seconds:g}")
     return tolerances
 
@@ -122,3 +125,27 @@ def to_message(
     if origin is not None:
         message.header.stamp = to_stamp(round((origin + trajectory.start) * 1e9))
     return message
+
+
+def to_goal(
+    trajectory: Trajectory,
+    tolerances: Tolerances,
+    joints: Sequence[str] = ARM_JOINTS,
+    origin: float | None = None,
+) -> FollowJointTrajectory.Goal:
+    """A goal that states every tolerance, so that no server's own defaults count."""
+
+    def stated(limits: np.ndarray) -> list[JointTolerance]:
+        columns = np.where(np.isfinite(limits), limits, -1.0).T.tolist()
+        return [
+            JointTolerance(name=name, **dict(zip(QUANTITIES, column, strict=True)))
+            for name, column in zip(joints, columns, strict=True)
+        ]
+
+    seconds = tolerances.goal_time
+    return FollowJointTrajectory.Goal(
+        trajectory=to_message(trajectory, joints, origin),
+        path_tolerance=stated(tolerances.path),
+        goal_tolerance=stated(tolerances.goal),
+        goal_time_tolerance=to_duration(seconds if seconds < np.inf else -1),
+    )

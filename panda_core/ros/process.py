@@ -20,12 +20,18 @@ _BAD_START = (
 )
 
 
+def ending_signals() -> list[signal.Signals]:
+    """Those that ask a program to end: Ctrl-C, kill, and a closed terminal unless under nohup."""
+    hang_up = [] if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN else [signal.SIGHUP]
+    return [signal.SIGINT, signal.SIGTERM, *hang_up]
+
+
 def run_node(
     create: Callable[[], N],
     spin: Callable[[N], None] | None = None,
     on_signal: Callable[[N], None] | None = None,
 ) -> None:
-    """Start ROS, create a node and spin it until SIGINT or SIGTERM.
+    """Start ROS, create a node and spin it until a signal ends it.
 
     A node that has something to finish first gets `on_signal`, and then ends `spin` itself.
     """
@@ -40,16 +46,19 @@ def run_node(
         sys.exit("error: " + " ".join(str(error).partition(", at /")[0].split()))
 
     # From here a signal only shuts the context down, so a second one cannot cut the clean-up.
-    for number in signal.SIGINT, signal.SIGTERM:
-        signal.signal(number, (lambda *_: on_signal(node)) if on_signal else signal.SIG_IGN)
-    if not on_signal:
+    if on_signal:
+        for number in ending_signals():
+            signal.signal(number, lambda *_: on_signal(node))
+    else:
+        for number in signal.SIGINT, signal.SIGTERM:
+            signal.signal(number, signal.SIG_IGN)
         install_signal_handlers(SignalHandlerOptions.ALL)
     try:
         (spin or _spin)(node)
     finally:
         if on_signal:  # Python drops its own handlers as it ends, but leaves these.
-            signal.signal(signal.SIGINT, signal.SIG_IGN)
-            signal.signal(signal.SIGTERM, signal.SIG_IGN)
+            for number in ending_signals():
+                signal.signal(number, signal.SIG_IGN)
         rclpy.try_shutdown()
         node.destroy_node()
 

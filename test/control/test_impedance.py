@@ -70,7 +70,7 @@ def test_a_target_under_the_floor_presses_with_the_largest_force():
     assert data.cfrc_ext[1:, 5].sum() == pytest.approx(30, rel=0.05)
 
 
-def test_the_null_space_returns_to_the_ready_posture():
+def test_the_null_space_returns_to_its_starting_posture():
     rig = Rig()
     home = rig.planner.tcp_pose(rig.q)
     aim(rig, home)
@@ -99,3 +99,47 @@ def test_a_floating_arm_stays_where_it_is_put_and_takes_no_goal():
     assert rig.q[0] > 0.3 and np.abs(rig.simulator.state.qvel).max() < 0.01
     with pytest.raises(CommandError, match="floating"):
         aim(rig, np.eye(4))
+
+
+POSTURES = [
+    [0, 0.3, 0, -0.1, 0, 1.5, 0.8],
+    [2.85, -1.7, 0.4, -1.5, -2.85, 3.7, 2.88],
+    [1.2, -0.6, -1.3, -2.0, 1.0, 1.8, 0],
+]
+
+
+@pytest.mark.parametrize("posture", POSTURES, ids=["straight elbow", "at limits", "elbow aside"])
+@pytest.mark.parametrize("law", ["cartesian", "floating"])
+def test_a_law_that_starts_where_the_arm_is_leaves_it_there(law, posture):
+    rig = Rig("panda.xml", start=posture)
+    if law == "cartesian":
+        aim(rig, rig.planner.tcp_pose(rig.q))
+    else:
+        rig.controller.configure(ControllerSettings(mode="floating"))
+    rig.wait(1)
+    np.testing.assert_allclose(rig.q[:7], posture, atol=1e-4)
+
+
+def test_an_elbow_that_started_straight_stays_bent_once_it_is():
+    rig = Rig("panda.xml", start=[0, 0.3, 0, -0.6, 0, 1.5, 0.8])
+    start = rig.planner.tcp_pose(rig.q)
+    aim(rig, pose_at(0.5, 0, 0.5))
+    rig.wait(3)
+    start[:3, 3] *= 2
+    aim(rig, start)
+    rig.wait(4)
+    assert -0.8 < rig.q[3] < -0.7
+
+
+def test_a_withdrawn_target_stops_the_arm_but_no_trajectory():
+    rig = Rig()
+    aim(rig, pose_at(0.6, 0.3, 0.3))
+    rig.wait(0.5)
+    rig.controller.withdraw_target()
+    here = rig.planner.tcp_pose(rig.q)
+    rig.wait(1.5)
+    np.testing.assert_allclose(rig.planner.tcp_pose(rig.q), here, atol=2e-3)
+    execution = rig.start(rig.planner.to_joints(rig.q, READY))
+    rig.controller.withdraw_target()
+    rig.wait(1)
+    assert execution.outcome.code == 0 and rig.controller.law == "tracking"

@@ -9,11 +9,12 @@ from panda_control.checks import accept
 from panda_control.motion.planner import Planner
 from panda_control.trajectory import at_rest
 from panda_core import robot
+from panda_core.dynamics import Dynamics
 from panda_core.paths import PANDA_URDF
 
 START = np.r_[robot.READY, 0.04, 0.04]
 MODEL = pinocchio.buildModelFromUrdf(str(PANDA_URDF))
-DATA = MODEL.createData()
+DATA, ARM = MODEL.createData(), Dynamics()
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +29,7 @@ def tcp(q):
 
 def checked_poses(trajectory):
     """The TCP's pose each millisecond, once every limit is seen to hold."""
-    accept(trajectory.times, trajectory.points, at_rest(robot.READY))
+    accept(trajectory.times, trajectory.points, at_rest(robot.READY), ARM)
     samples = trajectory.samples(np.r_[np.arange(0, trajectory.end, 0.001), trajectory.end])
     padded = np.pad(samples, [(0, 0), (0, 0), (0, 2)])
     torque = np.array([pinocchio.rnea(MODEL, DATA, *sample)[:7] for sample in padded])
@@ -114,3 +115,20 @@ def test_a_hand_that_touches_the_floor_may_lift_but_not_press(planner):
     assert planner.line(touching, [0.4, 0, 0.1]).end > 0.1
     with pytest.raises(PlanningError, match="floor"):
         planner.line(touching, [0.4, 0, 0.004])
+
+
+def test_every_line_that_is_planned_is_accepted_as_it_is():
+    random, planner, leaning = np.random.default_rng(0), Planner("panda.xml"), 0
+    lower, upper = robot.POSITION_LOWER, robot.POSITION_UPPER
+    for _ in range(60):
+        start = np.r_[robot.READY + random.uniform(-0.6, 0.6, 7), 0.04, 0.04]
+        joint = random.choice([0, 2, 4, 6])
+        start[joint] = random.choice([lower[joint] + 0.05, upper[joint] - 0.05])
+        try:
+            line = planner.line(start, tcp(start[:7])[:3, 3] + random.uniform(-0.2, 0.2, 3))
+        except PlanningError as error:
+            assert "outside its range" not in str(error)
+            continue
+        assert accept(line.times, line.points, at_rest(start[:7]), ARM).end == line.end
+        leaning += np.minimum(line.points[:, 0] - lower, upper - line.points[:, 0]).min() < 0.011
+    assert leaning >= 10

@@ -1,10 +1,13 @@
 import numpy as np
 import pytest
 
+from panda_control import checks, pose_at
+from panda_control.controller import OutrunError
 from panda_control.execution import Code, Tolerances
+from panda_control.motion.planner import Planner
 from panda_control.settings import ControllerSettings
 from panda_control.trajectory import Trajectory, at_rest
-from panda_core.robot import READY, TORQUE_LIMIT
+from panda_core.robot import READY, TORQUE_LIMIT, VELOCITY_LIMIT
 from panda_tools.rig import Rig
 
 FAR = np.array([1.8, 0.6, -0.9, -1.0, 1.5, 2.8, -1.5])
@@ -28,7 +31,7 @@ def test_it_starts_by_holding_the_pose():
 
 @pytest.mark.parametrize("gravity_compensation", [False, True])
 def test_full_speed_is_tracked_within_a_milliradian(gravity_compensation):
-    rig = Rig(settings=ControllerSettings(gravity_compensation=gravity_compensation))
+    rig = Rig(gravity_compensation=gravity_compensation)
     rows = record(rig)
     for goal in FAR, READY:
         assert rig.follow(rig.planner.to_joints(rig.q, goal)).outcome.code == Code.SUCCESSFUL
@@ -50,19 +53,6 @@ def test_delay_and_wrong_masses_cause_no_oscillation(scale):
     assert np.abs(velocity[-500:]).max() < 1e-3 and np.ptp(torque[-500:], axis=0).max() < 0.01
 
 
-@pytest.mark.parametrize("delay", [0, 5])
-def test_linear_corners_keep_to_the_torque_limits_and_settle(delay):
-    rig = Rig(delay=delay)
-    points = np.full((3, 3, 7), np.nan)
-    points[:, 0] = READY, READY + 0.7, READY
-    rows = record(rig)
-    assert rig.follow(Trajectory(np.array([0, 0.4, 0.8]), points)).outcome.code == Code.SUCCESSFUL
-    rig.wait(0.5)
-    torque = np.array(rows)[:, 2]
-    assert np.all(np.abs(torque) <= TORQUE_LIMIT) and np.abs(np.diff(torque, axis=0)).max() <= 1
-    np.testing.assert_allclose(rig.q[:7], READY, atol=1e-4)
-
-
 def test_a_stop_brakes_without_coming_back():
     rig = Rig()
     execution = rig.start(rig.planner.to_joints(rig.q, FAR))
@@ -79,9 +69,11 @@ def test_tolerances():
     rig = Rig()
     rig.simulator.data.qfrc_applied[0] = 8
     tight = Tolerances(goal_time=0.2)
-    tight.goal[0] = 1e-4
+    tight.path[0], tight.goal[0] = np.inf, 1e-4
     outcome = rig.follow(rig.planner.to_joints(rig.q, READY + 0.1), tight).outcome
     assert outcome.code == Code.GOAL_TOLERANCE_VIOLATED and "panda_joint1" in outcome.reason
+    rig.simulator.data.qfrc_applied[0] = 1
+    rig.wait(2)
     tight.path[0] = 1e-4
     outcome = rig.follow(rig.planner.to_joints(rig.q, READY), tight).outcome
     assert outcome.code == Code.PATH_TOLERANCE_VIOLATED
@@ -124,3 +116,58 @@ def test_a_repeated_state_gets_the_same_answer():
     state = rig.simulator.state
     first, second = (rig.controller.update(state.time, *state[1:]).copy() for _ in range(2))
     np.testing.assert_array_equal(first, second)
+
+
+def test_a_blocked_arm_is_no_success_under_the_default_tolerances():
+    for depth, code in (0.05, Code.GOAL_TOLERANCE_VIOLATED), (0.2, Code.PATH_TOLERANCE_VIOLATED):
+        rig = Rig("pick_and_place.xml")
+        rig.follow(rig.planner.to_pose(rig.q, pose_at(0.5, 0.1, 0.22)))
+        through_the_table = Planner("panda.xml").line(rig.q, pose_at(0.5, 0.1, 0.21 - depth))
+        assert rig.follow(through_the_table.stretched(3)).outcome.code == code
+
+
+def test_catching_up_keeps_to_the_velocity_limit():
+    rig, turn = Rig(), np.eye(7)[0]
+    execution = rig.start(rig.planner.to_joints(rig.q, READY + 2.8 * turn))
+    rig.wait(0.3)
+    rows = record(rig)
+    for _ in range(20):  # It is held back, in steps too small to be taken for a reset.
+        rig.simulator.data.qpos[0] -= 0.004
+        rig.simulator.refresh()
+        rig.step()
+    rig.wait(2)
+    error, velocity, _ = np.abs(rows).max(axis=(0, 2))
+    assert execution.outcome.code == Code.SUCCESSFUL
+    assert error > 0.04 and velocity < VELOCITY_LIMIT[0]
+
+
+def test_a_goal_that_the_arm_outran_starts_from_the_end_of_a_stop():
+    rig, goal = Rig(), at_rest(READY - 0.1)[None]
+    controller, arm = rig.controller, rig.controller.new_dynamics()
+
+    def follow_after_a_slow_check(departure):
+        accepted = checks.accept(np.array([2.0]), goal, departure.sample, arm)
+        rig.wait(0.08)
+        return controller.follow(accepted, departure, Tolerances(), can_wait=True)
+
+    first = rig.start(rig.planner.to_joints(rig.q, FAR))
+    rig.wait(0.01)
+    rows = record(rig)
+    with pytest.raises(OutrunError):
+        follow_after_a_slow_check(controller.departure())
+    assert first.outcome is None
+    second = follow_after_a_slow_check(controller.brake_for_departure())
+    rig.wait(2.5)
+    assert second.outcome.code == Code.SUCCESSFUL and np.abs(rows)[:, 0].max() < 2e-3
+    np.testing.assert_allclose(rig.q[:7], READY - 0.1, atol=1e-4)
+
+
+@pytest.mark.parametrize("speed", [10, 1e3, 1e6])
+def test_one_wild_velocity_hardly_moves_the_arm(speed):
+    rig = Rig()
+    rig.wait(0.05)
+    state = rig.simulator.state
+    command = rig.controller.update(state.time, state.qpos, np.full(9, speed), state.effort)
+    assert np.all(np.abs(command[:7]) <= TORQUE_LIMIT)
+    rig.wait(1)
+    np.testing.assert_allclose(rig.q[:7], READY, atol=0.005)

@@ -4,10 +4,11 @@ from scipy.interpolate import BPoly
 
 from panda_control.checks import accept
 from panda_control.trajectory import Trajectory, at_rest
+from panda_core.dynamics import Dynamics
 from panda_core.errors import CommandError
-from panda_core.robot import POSITION_LOWER, POSITION_UPPER, READY, VELOCITY_LIMIT
+from panda_core.robot import READY
 
-HERE = at_rest(READY)
+HERE, ARM = at_rest(READY), Dynamics()
 
 
 @pytest.mark.parametrize("given", [1, 2, 3])
@@ -47,27 +48,42 @@ def points_at(*offsets, velocity=0.0):
         ([5, 9], points_at(2.8, 2.8, velocity=1), "outside its range"),
         ([0.8], points_at(1), "above its limit of 2.175"),
         ([1e6], points_at(1), "longer than"),
+        ([1, 2], points_at(1, 2, velocity=2.176), r"2\.176 rad/s .* above its limit of 2.175"),
+        ([0.15], points_at(0.15), "accelerate at .* above its limit of 15"),
+        ([0, 1], points_at(0, 1, velocity=2), "give each point its velocities"),
     ],
 )
 def test_refusals_name_their_cause(times, points, cause):
     with pytest.raises(CommandError, match=cause):
-        accept(np.array(times, float), points, HERE)
+        accept(np.array(times, float), points, HERE, ARM)
 
 
-def test_what_is_accepted_keeps_to_the_limits_between_its_points():
-    rng = np.random.default_rng(0)
-    accepted = 0
-    for _ in range(150):
-        points = rng.normal(0, 0.45, (3, 3, 7)) + HERE
-        points[-1, 1] = 0
-        points[:, rng.integers(1, 4) :] = np.nan
-        times = np.cumsum(rng.uniform(0.5, 2, 3))
-        try:
-            trajectory = accept(times, points, HERE)
-        except CommandError:
-            continue
-        q, dq, _ = trajectory.samples(np.linspace(0, times[-1], 5000)).transpose(1, 0, 2)
-        assert np.all((q > POSITION_LOWER - 1e-3) & (q < POSITION_UPPER + 1e-3))
-        assert np.all(np.abs(dq) < 1.002 * VELOCITY_LIMIT)
-        accepted += 1
-    assert 20 < accepted < 130
+def test_a_load_that_the_motors_cannot_lift_is_refused():
+    laden = Dynamics(payload_mass=3, payload_center=(0, 0, 0.5))
+    reaching = at_rest(np.r_[READY[:5], 3.1, READY[6]])[None]
+    assert accept(np.array([3.0]), reaching, HERE, ARM).end == 3
+    with pytest.raises(CommandError, match=r"panda_joint6 would need .* above its limit of 12"):
+        accept(np.array([3.0]), reaching, HERE, laden)
+
+
+def test_a_smooth_trajectory_is_taken_as_it_is():
+    points = points_at(0.4, 0.0)
+    points[:, 2] = np.nan
+    accepted = accept(np.array([1.0, 2.0]), points, HERE, ARM)
+    np.testing.assert_array_equal(accepted.times, [0, 1, 2])
+    np.testing.assert_array_equal(accepted.points[1:], points)
+
+
+def test_corners_are_cut_by_no_more_than_the_path_tolerance():
+    times, points = np.array([1.0, 2.0]), points_at(0.6, 0.0)
+    points[:, 1:] = np.nan
+    turn = accept(times, points, HERE, ARM).positions(np.linspace(0, 3, 3000))[:, 0]
+    assert 0.55 < turn.max() < 0.595 and turn.min() > -1e-12 and turn[-1] == pytest.approx(0)
+    with pytest.raises(CommandError, match="give each point its velocities"):
+        accept(times, points, HERE, ARM, tolerance=0.005)
+
+
+def test_a_day_of_straight_lines_stays_a_few_points():
+    points = points_at(2.0, -2.0)
+    points[:, 1:] = np.nan
+    assert len(accept(np.array([40_000.0, 86_000.0]), points, HERE, ARM).times) < 20

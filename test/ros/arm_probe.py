@@ -1,5 +1,8 @@
 """A test's hold on whatever serves the arm's names."""
 
+import os
+from contextlib import contextmanager
+
 import numpy as np
 from control_msgs.action import FollowJointTrajectory, GripperCommand
 from rclpy.action import ActionClient
@@ -13,10 +16,11 @@ from simulation_interfaces.srv import (
 )
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
-from panda_control.ros.trajectories import GRIPPER_ACTION, TRAJECTORY_ACTION
+from panda_control.ros.trajectories import GRIPPER_ACTION, TRAJECTORY_ACTION, TRAJECTORY_TOPIC
 from panda_core.robot import ARM_JOINTS, READY
 from panda_core.ros.messages import from_vector, to_duration, to_seconds
 
+EMULATED = "PANDA_MUJOCO_EMULATED" in os.environ
 PERIOD = 0.005  # Fewer messages, for the emulator's sake.
 JOINT1 = np.eye(7)[0]
 
@@ -36,17 +40,35 @@ def trajectory(*points, names=ARM_JOINTS):
 
 def swinging(q=READY):
     """It goes on for longer than any machine takes to interrupt it."""
-    return trajectory(*(point(n, q + 0.6 * (n % 2) * JOINT1) for n in range(1, 301)))
+    seconds = range(1, 61 if EMULATED else 301)
+    return trajectory(*(point(n, q + 0.6 * (n % 2) * JOINT1) for n in seconds))
+
+
+def dense(count):
+    """It takes long to check, and ends at the ready pose."""
+    return trajectory(*(point(2 + n / 10, READY + 0.01 * (n % 2)) for n in range(count + 1)))
 
 
 class Goal:
-    def __init__(self, graph, client, goal):
+    def __init__(self, graph, client, goal, wait=True):
         self._graph, self.feedback = graph, []
         graph.wait_for(client.server_is_ready)
-        sent = client.send_goal_async(goal, lambda update: self.feedback.append(update.feedback))
-        graph.wait_for(sent.done)
-        self.handle = sent.result()
-        self.accepted = self.handle.accepted
+        self._sent = client.send_goal_async(goal, lambda news: self.feedback.append(news.feedback))
+        if wait:
+            graph.wait_for(self._sent.done)
+
+    @property
+    def answered(self):
+        return self._sent.done()
+
+    @property
+    def handle(self):
+        self._graph.wait_for(self._sent.done)
+        return self._sent.result()
+
+    @property
+    def accepted(self):
+        return self.handle.accepted
 
     def end(self):
         """Its status and result."""
@@ -58,7 +80,7 @@ class Goal:
 
 class ArmProbe:
     def __init__(self, graph, states="joint_states"):
-        self.graph = graph
+        self.graph, self._greetings = graph, 0
         self.states = graph.listen(JointState, states, 1)
         self._moves = ActionClient(graph.node, FollowJointTrajectory, TRAJECTORY_ACTION)
         self._grips = ActionClient(graph.node, GripperCommand, GRIPPER_ACTION)
@@ -108,9 +130,19 @@ class ArmProbe:
 
         self.graph.wait_for(is_still)
 
-    def send(self, message, **fields):
+    def send(self, message, wait=True, **fields):
         goal = FollowJointTrajectory.Goal(trajectory=message, **fields)
-        return Goal(self.graph, self._moves, goal)
+        return Goal(self.graph, self._moves, goal, wait)
+
+    def trajectory_topic(self, server):
+        """A publisher that `server` is known to hear, since its subscription is best effort."""
+        topic = self.graph.publisher(JointTrajectory, TRAJECTORY_TOPIC)
+        self._greetings += 1
+        greeting = trajectory(point(1, READY), names=[name := f"greeting{self._greetings}"])
+        timer = self.graph.node.create_timer(0.2, lambda: topic.publish(greeting))
+        self.graph.diagnostics(server, lambda report: name in report.get("last_refusal", ""))
+        self.graph.node.destroy_timer(timer)
+        return topic
 
     def grip(self, position, force=0.0):
         goal = GripperCommand.Goal()
@@ -122,15 +154,20 @@ class ArmProbe:
         self.graph.wait_for(lambda: np.abs(self.q - READY).max() < 1e-3)
         self.wait(0.02)
 
-    def step_alone(self, seconds):
+    @contextmanager
+    def paused(self):
         def set_mode(mode):
             request = SetSimulationState.Request(state=SimulationState(state=mode))
             self.graph.call(SetSimulationState, "sim_com_node/set_simulation_state", request)
 
         set_mode(SimulationState.STATE_PAUSED)
-        request = StepSimulation.Request(steps=round(seconds / PERIOD))
-        self.graph.call(StepSimulation, "sim_com_node/step_simulation", request)
+        yield
         set_mode(SimulationState.STATE_PLAYING)
+
+    def step_alone(self, seconds):
+        with self.paused():
+            request = StepSimulation.Request(steps=round(seconds / PERIOD))
+            self.graph.call(StepSimulation, "sim_com_node/step_simulation", request)
 
     def cube(self):
         request = GetEntityState.Request(entity="cube")

@@ -24,6 +24,7 @@ BAD_GOALS = {
     "velocity must be zero": {"message": trajectory(point(1, READY, [0.1] * 7))},
     "outside its range": {"message": trajectory(point(9, READY + 3 * JOINT1))},
     "above its limit": {"message": trajectory(point(0.2, READY + JOINT1))},
+    "accelerate at": {"message": trajectory(point(0.1, READY + 0.1 * JOINT1))},
     "would jump": {"message": trajectory(point(0, READY + 0.1), point(2, READY))},
     "s ago": {"message": _stamped(Time(nanosec=1), trajectory(point(0.001, READY)))},
     "use_sim_time": {"message": _stamped(Time(sec=2**31 - 1), trajectory(point(1, READY)))},

@@ -1,11 +1,14 @@
 """`Panda` and the examples, against real nodes."""
 
+import re
 import signal
 import threading
 
 import numpy as np
 import pytest
 from arm_probe import JOINT1, ArmProbe, swinging
+from rcl_interfaces.srv import GetParameters
+from sensor_msgs.msg import JointState
 
 from panda_control import (
     ExecutionError,
@@ -16,9 +19,12 @@ from panda_control import (
     PlanningError,
     pose_at,
 )
+from panda_control.ros.trajectories import DESIRED_TOPIC
+from panda_core.dynamics import Dynamics
 from panda_core.errors import ParameterError
 from panda_core.paths import EXAMPLES_DIR
 from panda_core.robot import READY
+from panda_core.ros.messages import to_seconds
 from panda_tools import placing
 
 ENDLESS_MOTION = """
@@ -57,18 +63,43 @@ def test_the_ten_lines_place_the_cube(probe):
     assert placing.miss(probe.cube()) < placing.TOLERANCE
 
 
-@pytest.mark.parametrize(
-    ("example", "output"),
-    [
-        ("joint_trajectory", "result code 0"),
-        ("cartesian_impedance", "back at [ 0.30"),
-        ("joint_impedance", "off by 0.00"),
-        ("floating", "left at"),
-    ],
-)
-def test_each_example_runs(probe, example, output):
+def printed_numbers(probe, example, words):
     log = probe.graph.finish(probe.graph.start(EXAMPLES_DIR / f"{example}.py"))
-    assert output in log.replace("[0.30", "[ 0.30") and "Traceback" not in log
+    (line,) = (line for line in log.splitlines() if line.startswith(words))
+    assert "Traceback" not in log
+    return [float(number) for number in re.findall(r"-?\d[\d.]*(?:e-\d+)?", line)]
+
+
+def test_the_trajectory_example_swings_out_and_back(probe):
+    probe.states.clear()
+    assert printed_numbers(probe, "joint_trajectory", "result code") == [0]
+    assert max(state.position[0] for state in probe.states) > 0.35
+    np.testing.assert_allclose(probe.q, READY, atol=1e-3)
+
+
+def test_the_cartesian_example_draws_its_circle(probe):
+    arm, home = Dynamics(), [0.307, 0, 0.487]
+    probe.states.clear()
+    assert printed_numbers(probe, "cartesian_impedance", "back at") == pytest.approx(home, abs=3e-3)
+    tcp = np.array([arm.update(state.position[:7]).tcp_pose()[:3, 3] for state in probe.states])
+    np.testing.assert_allclose(np.ptp(tcp, axis=0), [0, 0.08, 0.08], atol=0.02)
+
+
+def test_the_joint_impedance_example_arrives(probe):
+    (error,) = printed_numbers(probe, "joint_impedance", "off by")
+    assert error == pytest.approx(np.abs(probe.q - READY - 0.3 * JOINT1).max(), abs=2e-3)
+    assert error < 5e-3
+
+
+def test_the_floating_example_floats_and_then_holds(probe):
+    example = probe.graph.start(EXAMPLES_DIR / "floating.py")
+    laws = probe.graph.listen(JointState, DESIRED_TOPIC)
+    left_at = re.findall(r"-?\d[\d.]*", probe.graph.finish(example).partition("left at")[2])
+    np.testing.assert_allclose(np.array(left_at, float), READY, atol=2e-3)
+    # A floating arm has no reference.
+    probe.wait(0.05)
+    assert np.diff([to_seconds(each.header.stamp) for each in laws]).max() > 1.9
+    assert probe.graph.diagnostics("controller_node")["law"] == "tracking"
 
 
 def test_an_arc_ends_at_its_pose(arm):
@@ -116,22 +147,62 @@ def test_another_thread_can_stop_it(probe, arm):
     assert arm.q[0] < 2.4
 
 
+IN_A_THREAD = "Thread(target=move, args=[Panda()]).start(); rclpy.spin(rclpy.create_node('own'))"
+
+
 @pytest.mark.parametrize(
-    "program",
+    ("program", "how"),
     [
-        "move(Panda())",
-        "rclpy.init(); move(Panda())",
-        "rclpy.init(); Thread(target=move, args=[Panda()]).start(); rclpy.spin(rclpy.create_node('own'))",  # noqa: E501
+        ("move(Panda())", signal.SIGINT),
+        ("move(Panda())", signal.SIGHUP),
+        ("arm = Panda(); arm.set_target([0.3, 5, 0.5]); arm.wait(1e6)", signal.SIGHUP),
+        ("rclpy.init(); move(Panda())", signal.SIGINT),
+        (f"rclpy.init(); {IN_A_THREAD}", signal.SIGINT),
     ],
-    ids=["script", "beside rclpy", "in a thread beside rclpy"],
+    ids=["Ctrl-C", "hang-up", "hang-up under a target", "beside rclpy", "in a thread beside rclpy"],
 )
-def test_ctrl_c_stops_the_arm(probe, program):
+def test_a_signal_stops_the_arm(probe, arm, program, how):
+    arm.set_gains(max_linear_speed=0.01)
     imports = "import rclpy; from threading import Thread; from panda_control import Panda"
     script = probe.graph.script(f"    {imports}{ENDLESS_MOTION}    {program}")
     probe.wait_until_moving(0.005)
-    assert script.stop() != 0
+    assert script.stop(how) != 0
     probe.wait_until_still(0.002)
-    assert probe.q[0] < 2.4
+    assert probe.q[0] < 2.4 and arm.pose[1, 3] < 0.5
+    arm.set_gains(max_linear_speed=0.25)
+
+
+def test_closing_withdraws_a_target_but_leaves_another_clients_motion(probe, arm):
+    def with_a_target():
+        client = Panda(probe.graph.namespace, timeout=120)
+        client.set_target([0.3, 5, 0.5])
+        probe.graph.diagnostics("controller_node", lambda r: r["law"] == "cartesian_impedance")
+        return client
+
+    arm.set_gains(max_linear_speed=0.01)
+    with with_a_target():
+        probe.wait_until_moving(0.005)
+    probe.wait_until_still(0.002)
+    assert arm.pose[1, 3] < 0.5
+
+    with with_a_target():
+        moving = probe.send(swinging(probe.q))
+        probe.wait_until_moving()
+    assert probe.graph.diagnostics("controller_node")["law"] == "tracking"
+    moving.handle.cancel_goal_async()
+    assert moving.end()[1].error_string == "it was cancelled"
+    arm.set_gains(max_linear_speed=0.25)
+
+
+def test_a_simulator_and_a_real_arm_under_one_name_are_refused(probe, arm):
+    bridge = probe.graph.start("panda_bridge.node", driver="mock")
+    probe.graph.call(GetParameters, "bridge_node/get_parameters")
+    with pytest.raises(NotConnectedError, match="both a simulator and a real arm"):
+        Panda(probe.graph.namespace, timeout=120)
+    with pytest.raises(NotConnectedError, match="both a simulator and a real arm"):
+        arm.move_to_joints(READY + 0.1)
+    np.testing.assert_allclose(probe.q, READY, atol=1e-4)
+    bridge.stop()
 
 
 def test_a_killed_controller_leaves_the_arm_held_and_the_cube_in_hand(graph):

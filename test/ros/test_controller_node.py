@@ -3,16 +3,16 @@
 import numpy as np
 import pytest
 from action_msgs.msg import GoalStatus
-from arm_probe import JOINT1, ArmProbe, point, swinging, trajectory
+from arm_probe import EMULATED, JOINT1, ArmProbe, dense, point, swinging, trajectory
 from bad_goals import assert_all_rejected
 from control_msgs.msg import JointTolerance
 from diagnostic_msgs.msg import DiagnosticStatus
 from geometry_msgs.msg import PoseStamped, WrenchStamped
+from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 from trajectory_msgs.msg import JointTrajectory
 from visualization_msgs.msg import Marker, MarkerArray
 
-from panda_control.ros.trajectories import TRAJECTORY_TOPIC
 from panda_core.robot import ARM_JOINTS, READY
 from panda_core.ros.messages import from_vector, to_duration, to_pose, to_seconds, to_stamp
 
@@ -31,8 +31,8 @@ def arm(running):
 
 
 def test_a_goal_in_any_joint_order_succeeds_with_feedback(arm):
-    goal = READY + np.linspace(0.1, 0.3, 7)
-    sent = arm.send(trajectory(point(1, goal[::-1]), names=ARM_JOINTS[::-1]))
+    goal = READY + np.linspace(0.05, 0.15, 7)
+    sent = arm.send(trajectory(point(0.5, goal[::-1]), names=ARM_JOINTS[::-1]))
     status, result = sent.end()
     assert (status, result.error_code) == (GoalStatus.STATUS_SUCCEEDED, 0)
     np.testing.assert_allclose(arm.q, goal, atol=1e-3)
@@ -43,13 +43,13 @@ def test_a_goal_in_any_joint_order_succeeds_with_feedback(arm):
 
 
 def test_a_stamp_sets_the_start(arm):
-    message = trajectory(point(0, READY), point(0.3, READY + 0.1 * JOINT1))
-    # As far ahead as this machine's simulation gets in three seconds.
-    factor = float(arm.graph.diagnostics("sim_com_node")["real_time_factor"])
-    start = arm.time + 0.3 + 3 * factor
-    message.header.stamp = to_stamp(round(start * 1e9))
-    arm.states.clear()
-    assert arm.send(message).end()[0] == GoalStatus.STATUS_SUCCEEDED
+    message = trajectory(point(0, READY), point(0.3, READY + 0.05 * JOINT1))
+    with arm.paused():
+        start = arm.time + 0.2
+        message.header.stamp = to_stamp(round(start * 1e9))
+        sent = arm.send(message)
+        arm.states.clear()
+    assert sent.end()[0] == GoalStatus.STATUS_SUCCEEDED
     arm.state()
     moved = [to_seconds(s.header.stamp) for s in arm.states if abs(s.position[0]) > 1e-3]
     assert min(moved) > start
@@ -66,10 +66,7 @@ def test_a_cancel_stops_the_arm(arm):
 def test_a_new_goal_preempts_the_old(arm):
     first = arm.send(swinging())
     arm.wait_until_moving()
-    # In a fast lock-step, the arm may outrun the check; the rejection says to send it again.
-    second = arm.graph.wait_for(
-        lambda: (sent := arm.send(trajectory(point(1, READY - 0.1 * JOINT1)))).accepted and sent
-    )
+    second = arm.send(trajectory(point(1, READY - 0.1 * JOINT1)))
     status, result = first.end()
     assert (status, result.error_code) == (GoalStatus.STATUS_ABORTED, result.INVALID_GOAL)
     assert second.end()[0] == GoalStatus.STATUS_SUCCEEDED
@@ -79,7 +76,7 @@ def test_a_new_goal_preempts_the_old(arm):
 @pytest.mark.parametrize(("field", "code"), [("path_tolerance", -4), ("goal_tolerance", -5)])
 def test_a_broken_tolerance_aborts(arm, field, code):
     tight = {field: [JointTolerance(name="panda_joint1", position=1e-12)]}
-    message = trajectory(point(0.3, READY + 0.2 * JOINT1))
+    message = trajectory(point(0.4, READY + 0.05 * JOINT1))
     status, result = arm.send(message, goal_time_tolerance=to_duration(0.02), **tight).end()
     assert (status, result.error_code) == (GoalStatus.STATUS_ABORTED, code)
     assert "panda_joint1" in result.error_string
@@ -90,13 +87,37 @@ def test_each_bad_goal_is_rejected_with_its_cause_and_nothing_moves(arm):
     np.testing.assert_allclose(arm.q, READY, atol=1e-4)
 
 
-def test_the_topic_starts_a_trajectory_and_an_empty_one_stops_it(arm):
-    topic = arm.graph.publisher(JointTrajectory, TRAJECTORY_TOPIC)
-    arm.graph.diagnostics("controller_node")  # It has had time to discover us too.
+def test_the_topic_starts_a_trajectory_and_an_empty_one_stops_it_whatever_follows(arm):
+    topic = arm.trajectory_topic("controller_node")
     topic.publish(swinging())
     arm.wait_until_moving()
-    topic.publish(JointTrajectory())
+    for message in JointTrajectory(), *[trajectory(point(1, READY[:6]))] * 20:
+        topic.publish(message)
     arm.wait_until_still()
+
+
+def test_a_stop_overtakes_the_check_of_a_large_goal(arm):
+    topic, running = arm.trajectory_topic("controller_node"), arm.send(swinging())
+    arm.wait_until_moving()
+    large = arm.send(dense(2500 if EMULATED else 50_000), wait=False)
+    arm.graph.diagnostics("controller_node", lambda report: report["checking"] == "True")
+    running.handle.cancel_goal_async()
+    assert running.end()[0] == GoalStatus.STATUS_CANCELED
+    topic.publish(JointTrajectory())
+    assert not large.answered and not large.accepted
+    arm.graph.diagnostics("controller_node", lambda r: "a stop came" in r.get("last_refusal", ""))
+    arm.wait_until_still()
+
+
+def test_an_absurd_state_is_refused_and_the_controller_goes_on(arm):
+    states, state = arm.graph.publisher(JointState, "panda/joint_states"), arm.state()
+    state.velocity[0] = 1e6
+    timer = arm.graph.node.create_timer(0.1, lambda: states.publish(state))  # Best effort.
+    arm.graph.diagnostics("controller_node", lambda report: report["refused_states"] != "0")
+    arm.graph.node.destroy_timer(timer)
+    arm.graph.node.destroy_publisher(states)
+    assert "velocity is given as 1e+06" in arm.controller.log
+    assert arm.send(trajectory(point(0.2, READY + 0.01))).end()[1].error_code == 0
 
 
 def test_a_reset_in_mid_motion_causes_no_lunge(arm):
@@ -166,11 +187,15 @@ def test_two_senders_are_named_and_a_released_controller_steps_back(arm):
     arm.wait(0.05)
 
 
-def test_a_second_arm_in_another_namespace_is_on_its_own(arm, other_graph):
-    other = ArmProbe.simulated(other_graph)
+def test_a_second_arm_is_on_its_own_with_its_own_gravity_and_a_coarse_period(arm, other_graph):
+    other = ArmProbe.simulated(other_graph, gravity_compensation=True, control_period=0.05)
+    report = other_graph.diagnostics("controller_node", lambda r: float(r["softness"]) < 0.9)
+    assert report["level"] == DiagnosticStatus.WARN and "25 ms late" in report["message"]
     goals = [
-        each.send(trajectory(point(0.4, READY + way))) for each, way in [(arm, 0.1), (other, -0.1)]
+        arm.send(trajectory(point(0.4, READY + 0.1))),
+        other.send(trajectory(point(2, READY - 0.1))),
     ]
     assert [goal.end()[0] for goal in goals] == [GoalStatus.STATUS_SUCCEEDED] * 2
+    other.wait(1)
     np.testing.assert_allclose([arm.q, other.q], [READY + 0.1, READY - 0.1], atol=1e-3)
     assert other.controller.stop() == 0 and "Traceback" not in other.controller.log

@@ -1,0 +1,84 @@
+"""Our action server, as rclpy's own client meets it."""
+
+import gc
+import weakref
+
+import pytest
+from action_msgs.msg import GoalStatus, GoalStatusArray
+from action_msgs.srv import CancelGoal
+from arm_probe import Goal
+from control_msgs.action import GripperCommand
+from rclpy.action import ActionClient
+from rclpy.qos import qos_profile_action_status_default
+
+from panda_control.ros import goals
+from panda_control.ros.goals import Ending, GoalServer
+from panda_core.ros.diagnostics import OK, Diagnostics, Status
+
+
+class Job:
+    """It runs until it is cancelled, unless it has a position, which it gives back."""
+
+    def __init__(self, goal):
+        self.position, self.cancelled = goal.command.position, False
+
+    def ending(self):
+        if self.position or self.cancelled:
+            return Ending(not self.cancelled, GripperCommand.Result(position=self.position))
+        return None
+
+    def feedback(self):
+        return None
+
+    def cancel(self):
+        self.cancelled = True
+
+
+@pytest.fixture
+def send(graph):
+    def begin(goal):
+        send.jobs.add(job := Job(goal))
+        return job
+
+    def send(position=0.0):
+        goal = GripperCommand.Goal()
+        goal.command.position = position
+        return Goal(graph, client, goal)
+
+    send.jobs = weakref.WeakSet()
+    diagnostics = Diagnostics(graph.node, lambda: Status(OK, ""))
+    GoalServer(graph.node, GripperCommand, "grip", begin, diagnostics)
+    client = ActionClient(graph.node, GripperCommand, "grip")
+    return send
+
+
+def test_finished_goals_leave_only_their_results_and_only_the_newest(graph, send, monkeypatch):
+    monkeypatch.setattr(goals, "KEPT_RESULTS", 4)
+    states = graph.listen(GoalStatusArray, "grip/_action/status", qos_profile_action_status_default)
+    running, finished = send(), [send(position + 1.0) for position in range(12)]
+    assert [goal.end()[1].position for goal in finished[-4:]] == [9, 10, 11, 12]
+    assert finished[0].end()[0] == GoalStatus.STATUS_UNKNOWN
+    gc.collect()
+    assert len(send.jobs) == 1 and max(len(each.status_list) for each in states) < 8
+    running.handle.cancel_goal_async()
+    assert running.end()[0] == GoalStatus.STATUS_CANCELED
+
+
+def test_a_cancel_names_one_goal_those_up_to_a_time_or_all(graph, send):
+    def cancel(**fields):
+        request = CancelGoal.Request()
+        for name, value in fields.items():
+            setattr(request.goal_info, name, value)
+        reply = graph.call(CancelGoal, "grip/_action/cancel_goal", request)
+        return reply.return_code, [info.goal_id for info in reply.goals_canceling]
+
+    sent = [send() for _ in range(5)]
+    ids = [goal.handle.goal_id for goal in sent]
+    for fields, cancelled in [
+        ({"goal_id": ids[2]}, [2]),
+        ({"stamp": sent[1].handle.stamp}, [0, 1]),
+        ({}, [3, 4]),
+    ]:
+        assert cancel(**fields) == (0, [ids[index] for index in cancelled])
+        assert {sent[index].end()[0] for index in cancelled} == {GoalStatus.STATUS_CANCELED}
+    assert cancel(goal_id=ids[0]) == (CancelGoal.Response.ERROR_GOAL_TERMINATED, [])

@@ -15,7 +15,8 @@
         <geom material="panda_dark"/>
       </default>
       <!-- Armature and cubic damping stand for the hand's gearbox. They keep 70 N from throwing a
-           finger through its stop or an object; at the rated 0.05 m/s, the drag is under 1 N. -->
+           finger through its stop or an object; at the rated 0.05 m/s, the drag is under 1 N.
+           A hard blow on a finger is too much for this drag: see "Blows" in docs/model.md. -->
       <default class="panda_finger">
         <joint type="slide" axis="0 1 0" range="0 0.04" armature="1" damping="1 0 7000"
                solreflimit="0.002 1" solimplimit="0.99 0.999 0.001"/>

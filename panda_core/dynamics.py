@@ -23,10 +23,14 @@ def wrench_from_torques(jacobian: np.ndarray, torques: np.ndarray) -> np.ndarray
 
 
 class Gravity:
-    """g(q): the joint forces that hold a model still, (nv,) in N·m or N."""
+    """g(q): the joint forces that hold a model's weight, (nv,) in N·m or N.
 
-    def __init__(self, model: mujoco.MjModel) -> None:
+    With `beyond_gravcomp`, it leaves out the share that the bodies' `gravcomp` carries.
+    """
+
+    def __init__(self, model: mujoco.MjModel, beyond_gravcomp: bool = False) -> None:
         self._model = model
+        self._beyond_gravcomp = beyond_gravcomp and model.body_gravcomp.any()
         self._data = mujoco.MjData(model)
         self._force = np.zeros(model.nv)
 
@@ -35,6 +39,8 @@ class Gravity:
         self._data.qpos[:] = qpos
         mujoco.mj_kinematics(self._model, self._data)
         mujoco.mj_comPos(self._model, self._data)
+        if self._beyond_gravcomp:
+            self._data.cinert *= 1 - self._model.body_gravcomp[:, None]
         mujoco.mj_rne(self._model, self._data, 0, self._force)
         return self._force
 

@@ -12,6 +12,7 @@ from panda_core.model import load_spec
 from panda_core.robot import READY
 from panda_envs.actuation import Actuation
 from panda_envs.settings import STEP_TIME, EnvSettings
+from sim_com_node.stepping import dragged_fingers, step_batch
 
 SUCCESS_DISTANCE = 0.02
 OFFSET_SCALE = 10  # Offsets are observed in decimetres, so that all inputs have a like size.
@@ -35,6 +36,7 @@ class ArmTask(Task):
         self.actuation = Actuation(settings, count, threads)
         self.goal, self.tcp = np.zeros((count, 3)), np.zeros((count, 3))
         self._substeps = round(settings.control_period / model.opt.timestep)
+        self._fingers = dragged_fingers(model)
         self._periods = round(STEP_TIME / settings.control_period)
         self._delay = np.zeros(count, int)
         # The last commands, in a ring, of which each arm gets its own delay's.
@@ -92,5 +94,5 @@ class ArmTask(Task):
             newest[:, :7], newest[:, 7] = self.actuation.torques(q, dq, period), grip
             ctrl[:] = ring[(self._clock - self._delay) % len(ring), everyone]
             periods = 1 if left else 1 + self._periods - rounds
-            simulations.step(nstep=periods * self._substeps)
+            step_batch(simulations, self._fingers, periods * self._substeps)
         self.tcp[:] = self.actuation.arms.update(q).tcp()[0]

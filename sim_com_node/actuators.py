@@ -71,16 +71,15 @@ def _arm_actuators(model: mujoco.MjModel) -> list[int]:
     return [actuator for actuator in range(model.nactuator) if not _is_gripper(model, actuator)]
 
 
-def arm_controls(model: mujoco.MjModel) -> np.ndarray:
+def controls_of(model: mujoco.MjModel, actuator: int) -> list[int]:
+    """Its indices into `ctrl`."""
+    first = model.actuator_ctrladr[actuator]
+    return list(range(first, first + model.actuator_ctrlnum[actuator]))
+
+
+def arm_controls(model: mujoco.MjModel) -> list[int]:
     """Indices into `ctrl` of all but the gripper."""
-    return np.array(
-        [
-            model.actuator_ctrladr[actuator] + offset
-            for actuator in _arm_actuators(model)
-            for offset in range(model.actuator_ctrlnum[actuator])
-        ],
-        dtype=int,
-    )
+    return [index for actuator in _arm_actuators(model) for index in controls_of(model, actuator)]
 
 
 def control_limits(model: mujoco.MjModel) -> tuple[np.ndarray, np.ndarray]:
@@ -92,11 +91,10 @@ def control_limits(model: mujoco.MjModel) -> tuple[np.ndarray, np.ndarray]:
     )
 
 
-def arm_joint_strengths(model: mujoco.MjModel) -> dict[int, float]:
-    """The largest force that the motors put on each joint that they drive, the gripper aside."""
+def _joint_strengths(model: mujoco.MjModel, actuators: list[int]) -> dict[int, float]:
     largest = np.abs(control_limits(model)).max(axis=0, initial=0)
     strengths: dict[int, float] = {}
-    for actuator in _arm_actuators(model):
+    for actuator in actuators:
         gear = np.linalg.norm(model.actuator_gear[model.actuator_outadr[actuator]])
         gain = abs(model.actuator_gainprm[actuator, 0])
         force = gear * gain * largest[model.actuator_ctrladr[actuator]]
@@ -104,6 +102,17 @@ def arm_joint_strengths(model: mujoco.MjModel) -> dict[int, float]:
             if model.jnt_type[joint] != mujoco.mjtJoint.mjJNT_FREE:
                 strengths[joint] = strengths.get(joint, 0.0) + force
     return strengths
+
+
+def arm_joint_strengths(model: mujoco.MjModel) -> dict[int, float]:
+    """The largest force that the motors put on each joint that they drive, the gripper aside."""
+    return _joint_strengths(model, _arm_actuators(model))
+
+
+def gripper_joint_strengths(model: mujoco.MjModel) -> dict[int, dict[int, float]]:
+    """The same for each of the gripper's actuators, by its index."""
+    actuators = (actuator for actuator in range(model.nactuator) if _is_gripper(model, actuator))
+    return {actuator: _joint_strengths(model, [actuator]) for actuator in actuators}
 
 
 def controls_from_joint_forces(model: mujoco.MjModel) -> np.ndarray:

@@ -39,6 +39,27 @@ def add_brakes(spec: mujoco.MjSpec, model: mujoco.MjModel) -> None:
         )
 
 
+class Friction:
+    """Dry friction that can be put on some joints. `strengths` has its force for each joint."""
+
+    def __init__(self, model: mujoco.MjModel, strengths: dict[int, float]) -> None:
+        self._model = model
+        self.dofs = np.flatnonzero(np.isin(model.dof_jntid, list(strengths)))
+        self._strength = np.array([strengths[joint] for joint in model.dof_jntid[self.dofs]])
+        self._fields = model.dof_frictionloss, model.dof_solref, model.dof_solimp
+        self._own = [field[self.dofs] for field in self._fields]
+
+    def apply(self) -> None:
+        model = self._model
+        model.dof_frictionloss[self.dofs] += self._strength
+        model.dof_solref[self.dofs] = 2 * model.opt.timestep, 1
+        model.dof_solimp[self.dofs] = _STIFF_IMPEDANCE
+
+    def release(self) -> None:
+        for field, own in zip(self._fields, self._own, strict=True):
+            field[self.dofs] = own
+
+
 class Brakes:
     """The brakes of a model that `add_brakes` prepared. Each is as strong as its joint's motor."""
 
@@ -47,20 +68,13 @@ class Brakes:
         joints = _locked_joints(model)
         self._locks = [model.equality(_lock_name(joint)).id for joint in joints]
         self._positions = model.jnt_qposadr[joints]
-        strengths = arm_joint_strengths(model)
-        self._dofs = np.flatnonzero(np.isin(model.dof_jntid, list(strengths)))
-        self._strength = np.array([strengths[joint] for joint in model.dof_jntid[self._dofs]])
-        self._friction_fields = model.dof_frictionloss, model.dof_solref, model.dof_solimp
-        self._own_friction = [field.copy() for field in self._friction_fields]
+        self._friction = Friction(model, arm_joint_strengths(model))
         self._closed_at = 0.0
         self.closed = False
         self.slipping = False
 
     def close(self) -> None:
-        model = self._model
-        model.dof_frictionloss[self._dofs] += self._strength
-        model.dof_solref[self._dofs] = 2 * model.opt.timestep, 1
-        model.dof_solimp[self._dofs] = _STIFF_IMPEDANCE
+        self._friction.apply()
         self._closed_at = self._data.time
         self.closed = self.slipping = True
         self.lock_at_rest()
@@ -68,14 +82,13 @@ class Brakes:
     def lock_at_rest(self) -> None:
         """To be called after each step while `slipping`."""
         model, data = self._model, self._data
-        at_rest = np.all(np.abs(data.qvel[self._dofs]) < _REST_SPEED)
+        at_rest = np.all(np.abs(data.qvel[self._friction.dofs]) < _REST_SPEED)
         if at_rest or data.time - self._closed_at >= _LONGEST_STOP:
             model.eq_data[self._locks, 0] = (data.qpos - model.qpos0)[self._positions]
             data.eq_active[self._locks] = True
             self.slipping = False
 
     def open(self) -> None:
-        for field, own in zip(self._friction_fields, self._own_friction, strict=True):
-            field[:] = own
+        self._friction.release()
         self._data.eq_active[self._locks] = False
         self.closed = self.slipping = False

@@ -11,11 +11,10 @@ from panda_core.dynamics import EQUATION_TERMS, wrench_from_torques
 from panda_core.model import has_panda
 from panda_core.robot import BASE_LINK
 from sim_com_node.bodies import WORLD
+from sim_com_node.forces import outer_constraint_forces
 from sim_com_node.simulator import Simulator, State
 
 _WHOLE_STATE = mujoco.mjtState.mjSTATE_INTEGRATION
-_KINDS = mujoco.mjtConstraint
-_WITHIN_A_JOINT = [int(_KINDS.mjCNSTR_FRICTION_DOF), int(_KINDS.mjCNSTR_LIMIT_JOINT)]
 
 
 class Instant:
@@ -45,13 +44,7 @@ class Instant:
     def external_wrench(self) -> np.ndarray:
         """The force and moment (6,) at the TCP that explain what the surroundings do to the arm."""
         model, data = self._model, self._with_forces()
-        outer = ~np.isin(data.efc_type, _WITHIN_A_JOINT)
-        equalities = np.flatnonzero(data.efc_type == int(_KINDS.mjCNSTR_EQUALITY))
-        # Those between joints are the brakes and the fingers' coupling.
-        outer[equalities] = model.eq_type[data.efc_id[equalities]] != int(mujoco.mjtEq.mjEQ_JOINT)
-        torques = np.zeros(model.nv)
-        if data.nefc:
-            mujoco.mj_mulJacTVec(model, data, torques, data.efc_force * outer)
+        torques = outer_constraint_forces(model, data)
         jacobian = np.empty((6, model.nv))
         mujoco.mj_jacSite(model, data, jacobian[:3], jacobian[3:], self._tcp)
         wrench = wrench_from_torques(jacobian, torques + self._applied())

@@ -8,6 +8,7 @@ from panda_core.errors import ModelError
 from panda_core.model import add_missing_tcp, has_panda, load_spec
 from sim_com_node.actuators import servos_to_motors
 from sim_com_node.brakes import add_brakes
+from sim_com_node.gravcomp import compensated_bodies
 from sim_com_node.settings import SimulatorSettings
 
 
@@ -42,6 +43,12 @@ def load_model(settings: SimulatorSettings) -> tuple[mujoco.MjModel, list[str]]:
 
     try:
         add_brakes(spec, spec.compile())
-        return spec.compile(), changes
+        model = spec.compile()
     except ValueError as error:
         raise ModelError(f"cannot prepare {settings.model} for torque control: {error}") from error
+
+    if bodies := compensated_bodies(model):
+        names = ", ".join(model.body(body).name or f"body {body}" for body in bodies)
+        rest = "; gravity_compensation adds only the rest" if settings.gravity_compensation else ""
+        changes.append(f"gravcomp on {names} is off while commands include gravity{rest}")
+    return model, changes

@@ -111,14 +111,13 @@ class SimComNode(Node):
         )
 
     def _note_dropped_answer(self, answered_ns: int) -> None:
-        now = self._simulator.state.time
-        if answered_ns / 1e9 <= now:
+        if not self._playback.never_happened(answered_ns):
             self._diagnostics.count("dropped_answers")
             return
         self._diagnostics.complain(
             "dropped_answers",
-            f"dropped an answer to the state at {answered_ns / 1e9} s, as the time is {now} s; "
-            "unless a reset just came, check that the label is f'{sec}.{nanosec:09d}'",
+            f"dropped an answer to the state at {answered_ns / 1e9} s, as the time is "
+            f"{self._simulator.state.time} s; check that the label is f'{{sec}}.{{nanosec:09d}}'",
         )
 
     def _on_tick(self) -> None:

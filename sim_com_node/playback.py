@@ -1,12 +1,15 @@
 """Decides when a simulator advances: playing or paused, by the wall clock or in lock-step."""
 
 import enum
+from collections import deque
 from collections.abc import Callable
 
 from numpy.typing import ArrayLike
 
 from panda_core.errors import CommandError
 from sim_com_node.simulator import DivergedError, Simulator, State
+
+_STATES_REMEMBERED = 1000  # More than the queues to and from a controller hold.
 
 
 class Mode(enum.IntEnum):
@@ -33,6 +36,7 @@ class Playback:
         self._mode = Mode.PLAYING
         self._publish, self._alarm = publish, alarm
         self._reset_ns = 0
+        self._published_ns: deque[int] = deque(maxlen=_STATES_REMEMBERED)
 
     @property
     def mode(self) -> Mode:
@@ -51,6 +55,10 @@ class Playback:
         if self.lockstep:
             self.tick()
         return True
+
+    def never_happened(self, time_ns: int) -> bool:
+        """Whether a time lies ahead, and is not that of a state from just before a reset."""
+        return time_ns > self.simulator.state.time_ns and time_ns not in self._published_ns
 
     def tick(self) -> None:
         """One period, if playing."""
@@ -89,7 +97,10 @@ class Playback:
         self.repeat()
 
     def repeat(self) -> None:
-        self._publish(self.simulator.state)
+        """Publish the current state."""
+        state = self.simulator.state
+        self._published_ns.append(state.time_ns)
+        self._publish(state)
 
     def _advance(self, periods: int) -> None:
         try:
@@ -97,7 +108,7 @@ class Playback:
             self.periods_run += periods
         except DivergedError as error:
             self._alarm(str(error))
-        self._publish(self.simulator.state)
+        self.repeat()
 
     def _refuse_if_diverged(self) -> None:
         if self.simulator.diverged:

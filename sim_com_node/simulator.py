@@ -14,8 +14,11 @@ from panda_core.errors import CommandError, PandaError
 from panda_core.model import reset_to_start, ros_joint_name, scalar_joints
 from sim_com_node.actuators import arm_controls, control_limits, controls_from_joint_forces
 from sim_com_node.brakes import Brakes
+from sim_com_node.gravcomp import Gravcomp
+from sim_com_node.gripper_stop import GripperStop
 from sim_com_node.loading import load_model
 from sim_com_node.settings import SimulatorSettings
+from sim_com_node.stepping import Stepper
 
 _BAD_STATE = slice(mujoco.mjtWarning.mjWARN_BADQPOS, mujoco.mjtWarning.mjWARN_BADQACC + 1)
 _WHOLE_STATE = mujoco.mjtState.mjSTATE_INTEGRATION
@@ -72,7 +75,10 @@ class Simulator:
         self._lower, self._upper = (bound.tolist() for bound in control_limits(model))
         self._arm_controls = arm_controls(model)
         self._brakes = Brakes(model, data)
-        self._gravity = Gravity(model)
+        self._gripper_stop = GripperStop(model, data)
+        self._stepper = Stepper(model, data)
+        self._gravcomp = Gravcomp(model)
+        self._gravity = Gravity(model, beyond_gravcomp=True)
         self._gravity_to_controls = controls_from_joint_forces(model)
         self._checkpoint = np.empty(mujoco.mj_stateSize(model, _WHOLE_STATE))
         # Each access to a field of MjData costs as much as a copy of it, so keep the views.
@@ -88,6 +94,15 @@ class Simulator:
         return self._brakes.closed
 
     @property
+    def command_timeout(self) -> float:
+        """The setting of that name, which may be changed here."""
+        return self._timeout_ns / 1e9 if self._timeout_ns < math.inf else 0.0
+
+    @command_timeout.setter
+    def command_timeout(self, seconds: float) -> None:
+        self._timeout_ns = max(round(seconds * 1e9), 1) if seconds else math.inf
+
+    @property
     def command_age(self) -> float:
         """Simulated seconds since the last valid command, or since the state that it answered.
 
@@ -101,6 +116,9 @@ class Simulator:
         self.data.time = time_ns / 1e9
         self._brakes.open()
         self._brakes.close()
+        self._gripper_stop.release()
+        self._gravcomp.suspend(False)
+        self._silent = True  # No command is in force.
         self._commanded_ns: float = -math.inf
         self._command = [0.0] * self.model.nu
         self._adds_gravity = False
@@ -153,9 +171,14 @@ class Simulator:
             answered_ns = self.state.time_ns
         elif self._is_late(answered_ns):
             self.late_answers += 1
-            if braked and not self._brakes.closed:
+            if braked:
                 self._hold()
             return
+        if self._silent:
+            self._silent = False
+            self._gripper_stop.release()
+        if self._gravcomp.suspended != includes_gravity:
+            self._gravcomp.suspend(includes_gravity)
         if self._brakes.closed != braked:
             self._brakes.close() if braked else self._brakes.open()
         self._commanded_ns = answered_ns
@@ -197,11 +220,12 @@ class Simulator:
                 f"a command cannot answer the state at {answered_ns / 1e9} s, "
                 f"as the time is {self.state.time} s"
             )
-        return 0 < round(self.command_timeout * 1e9) <= age_ns
+        return age_ns >= self._timeout_ns
 
     def _hold(self) -> None:
         self._ctrl[self._arm_controls] = 0
-        self._brakes.close()
+        if not self._brakes.closed:
+            self._brakes.close()
 
     def _write_clamped(self) -> bool:
         wanted = np.array(self._command, dtype=float)
@@ -213,28 +237,37 @@ class Simulator:
     def _prepare(self, periods: int) -> int:
         """Set brakes and controls, and return for how many of `periods` they stay right."""
         brakes = self._brakes
-        if not brakes.closed:
+        if not self._silent:
             age_ns = self.state.time_ns - self._commanded_ns
-            if not age_ns and periods == 1:
-                return 1
-            left_ns = round(self.command_timeout * 1e9) - age_ns
-            if self.command_timeout and left_ns <= 0:
+            if age_ns >= self._timeout_ns:
+                self._silent = True
                 self._hold()
+                self._gripper_stop.engage()
                 self._report(f"no command for {self.command_timeout:g} s: holding the arm")
-            elif self._adds_gravity:
-                self._write_clamped()
+            elif self._adds_gravity and not brakes.closed:
+                if age_ns:  # A new command has just been written.
+                    self._write_clamped()
                 return 1
-            elif self.command_timeout:
-                periods = min(periods, math.ceil(left_ns / self.period_ns))
+            elif periods > 1 and self.command_timeout:
+                periods = min(periods, math.ceil((self._timeout_ns - age_ns) / self.period_ns))
         if brakes.slipping:
             brakes.lock_at_rest()
             return 1
-        return min(periods, _PERIODS_AT_ONCE)
+        # A checkpoint does not hold the gripper's stop, so no replay may span it.
+        return 1 if periods == 1 or self._gripper_stop.watched else min(periods, _PERIODS_AT_ONCE)
 
     def _advance(self, periods: int) -> bool:
         """Step and take the snapshot, unless the physics failed on the way."""
+        steps = periods * self._substeps
         try:
-            mujoco.mj_step(self.model, self.data, periods * self._substeps)
+            if self._gripper_stop.watched:
+                for _ in range(steps):
+                    self._stepper.step()
+                    self._gripper_stop.check()
+            elif steps == 1:
+                self._stepper.step()
+            else:
+                self._stepper.run(steps)
         except mujoco.FatalError:
             return False
         qvel = self._qvel

@@ -164,6 +164,18 @@ def test_a_policy_moves_the_simulator_as_it_moves_the_environment():
     assert info["is_success"] and driver.distance < 0.02
 
 
+@pytest.mark.parametrize("name", [REACH, PICK])
+def test_no_corner_of_the_torque_box_blows_up_an_environment(name):
+    envs = gymnasium.make_vec(name, 32, action="torque", **VARIED)
+    envs.reset(seed=0)
+    actions = np.random.default_rng(0).choice([-1.0, 1.0], envs.action_space.shape)
+    actions[:8, :7] = -1, -1, 1, 1, -1, -1, 1  # The fingers hit the floor.
+    for _ in range(16):
+        observation, *_, info = envs.step(actions)
+        assert not info["diverged"].any() and np.abs(observation[:, 7:14]).max() < 150
+        assert np.abs(envs.task.simulations.qpos[:, 7:9] - 0.02).max() < 0.035
+
+
 def test_bad_options_and_actions_are_named():
     with pytest.raises(ParameterError, match="one of torque, joint, cartesian"):
         gymnasium.make(REACH, action="velocity")

@@ -79,17 +79,17 @@ def test_the_arm_is_held_until_the_first_command():
     assert np.abs(simulator.step(100).qpos[:7] - READY).max() > 0.01
 
 
-def test_silence_brakes_the_arm_and_keeps_the_grip():
+def test_silence_brakes_the_arm():
     reports = []
     simulator = Simulator(SimulatorSettings(command_timeout=0.1), reports.append)
-    simulator.command(HOLDING + np.array([10, 0, 0, 0, 0, 0, 0, -60]))
+    simulator.command(HOLDING + np.array([10, 0, 0, 0, 0, 0, 0, 0]))
     assert simulator.step(100).qvel[0] > 1
     assert not simulator.held
     stopped = simulator.step(100)
     assert "no command for 0.1 s" in reports[-1]
     later = simulator.step(20_000)
     assert np.abs(later.qpos - stopped.qpos)[:7].max() < 1e-6
-    assert later.effort.tolist() == [0] * 7 + [-30, -30]
+    assert not later.effort.any()
 
 
 def test_the_brakes_are_no_stronger_than_the_motors():

@@ -1,7 +1,7 @@
 # LCAS/franka_arm_ros2, on Humble. For a driver of your own, write `like: lcas` and what differs.
 joint_prefix: panda_
 
-# A topic that holds libfranka's robot mode. It is used if its type is installed.
+# A topic that holds libfranka's robot mode. Without its type installed, a user stop is not seen.
 robot_mode:
   name: franka_robot_state_broadcaster/robot_state
   type: franka_msgs/msg/FrankaState
@@ -10,8 +10,12 @@ robot_mode:
 set_load: {name: param_service_server/set_load, type: franka_msgs/srv/SetLoad}
 
 # The services or actions that panda/recover calls, in order, each with an optional `request`.
+# If the first is a service, its `success` must tell whether there was an error to clear.
 recovery:
   - {name: error_recovery_service_server/error_recovery, type: franka_msgs/srv/ErrorRecovery}
+
+# The service or action that panda/home_hand calls. This one is the default.
+homing: {name: panda_gripper/homing, type: franka_msgs/action/Homing}
 
 # What hardware.launch.py starts, as package/file and package/program.
 description: franka_description/robots/panda_arm.urdf.xacro

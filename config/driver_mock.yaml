@@ -1,6 +1,7 @@
-# Our MuJoCo stand-in. Only a payload needs franka_msgs.
+# Our mock, in MuJoCo. Only a payload needs franka_msgs.
 joint_prefix: panda_
 robot_mode: {name: mock_driver/robot_mode, type: std_msgs/msg/UInt8, field: data}
 set_load: {name: mock_driver/set_load, type: franka_msgs/srv/SetLoad}
 recovery:
   - {name: mock_driver/error_recovery, type: std_srvs/srv/Trigger}
+homing: {name: mock_driver/homing, type: std_srvs/srv/Trigger}

@@ -1,2 +1,5 @@
-# tenfoldpaper/multipanda_ros2, on Humble. With a single arm, its names are those of the LCAS fork.
+# tenfoldpaper/multipanda_ros2, on Humble. It puts the arm's name before its services, even for one arm.
 like: lcas
+set_load: {name: panda_param_service_server/set_load, type: franka_msgs/srv/SetLoad}
+recovery:
+  - {name: panda_error_recovery_service_server/error_recovery, type: franka_msgs/srv/ErrorRecovery}

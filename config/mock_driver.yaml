@@ -1,4 +1,4 @@
-# The stand-in's defaults. docs/hardware.md says what each means.
+# The mock's defaults. docs/hardware.md says what each means.
 /**/mock_driver:
   ros__parameters:
     driver: mock
@@ -8,4 +8,5 @@
     state_period: 0.001
     real_time_factor: 1.0
     switch_delay: 0.1
+    hand_homed: true
     fault: none

@@ -8,7 +8,7 @@ from panda_bridge.settings import StopSettings
 
 
 class Liveness:
-    """A fresh stamp proves nothing: after a fault, the forks repeat their last state under one.
+    """A fresh stamp proves nothing: a driver that hears nothing repeats its last state under one.
 
     `now` is in seconds of a steady clock.
     """
@@ -26,6 +26,13 @@ class Liveness:
         self._arrived_at = now
         self._lateness = lateness if self._settings.clocks_agree else 0.0
 
+    @property
+    def is_frozen(self) -> bool:
+        return self._arrived_at - self._changed_at > self._timeout
+
+    def changed_after(self, time: float) -> bool:
+        return self._changed_at > time
+
     def problem(self, now: float) -> str:
         """Empty while the states are live."""
         if now - self._arrived_at > self._timeout:
@@ -36,5 +43,5 @@ class Liveness:
                 "machine, synchronise the clocks"
             )
         if now - self._changed_at > self._timeout:
-            return "the driver's state is frozen under fresh stamps, as after a fault"
+            return "the driver's state is frozen under fresh stamps"
         return ""

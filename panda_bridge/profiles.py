@@ -13,8 +13,11 @@ from panda_core.robot import ARM_JOINTS, PREFIX
 
 STATE_TOPIC = "franka/joint_states"
 FINGER_TOPIC = "panda_gripper/joint_states"
+# The bridge serves the gripper action, so the launch moves the driver's own to this name.
+DRIVER_GRIPPER_ACTION = "panda_gripper/driver_action"
 EFFORT_CONTROLLER = "panda_effort_controller"
 HOLDING_CONTROLLER = "panda_trajectory_controller"
+DRIVER_TRAJECTORY_ACTION = f"{HOLDING_CONTROLLER}/follow_joint_trajectory"
 SWITCH_SERVICE = "controller_manager/switch_controller"
 CONTROLLERS_FILE = CONFIG_DIR / "ros2_control.yaml"
 GRIPPER_FILE = CONFIG_DIR / "franka_gripper.yaml"
@@ -29,6 +32,10 @@ class Endpoint:
     type: str
     field: str = ""
     request: dict[str, Any] = dataclasses.field(default_factory=dict)
+
+    @property
+    def is_service(self) -> bool:
+        return "/srv/" in self.type
 
     def interface(self) -> Any:
         """None if its package is not installed."""
@@ -47,6 +54,9 @@ class Profile:
     robot_mode: Endpoint
     set_load: Endpoint
     recovery: tuple[Endpoint, ...]
+    homing: Endpoint = dataclasses.field(
+        default_factory=lambda: Endpoint("panda_gripper/homing", "franka_msgs/action/Homing")
+    )
     description: str = ""
     xacro_arguments: dict[str, Any] = dataclasses.field(default_factory=dict)
     manager: str = ""
@@ -67,7 +77,9 @@ def load_profile(driver: str) -> Profile:
         if base := fields.pop("like", ""):
             fields = _read(base) | fields
         fields["recovery"] = tuple(Endpoint(**step) for step in fields["recovery"])
-        for name in "robot_mode", "set_load":
+        if not fields["recovery"]:
+            raise TypeError("recovery needs at least one step")
+        for name in ["robot_mode", "set_load", *(fields.keys() & {"homing"})]:
             fields[name] = Endpoint(**fields[name])
         if bool(fields.get("description")) != bool(fields.get("manager")):
             raise TypeError("a real driver needs both description and manager")

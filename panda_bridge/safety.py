@@ -25,9 +25,15 @@ class SafetyFilter(Stopper):
         self.gripper_force = 0.0
         self._settings = settings
         self._command, self._command_stamp = np.zeros(7), -math.inf
-        self._commanded_at = -math.inf
+        self._commanded_at, self._adds_gravity = -math.inf, False
 
-    def on_command(self, now: float, values: Sequence[float], answered: float = math.inf) -> None:
+    def on_command(
+        self,
+        now: float,
+        values: Sequence[float],
+        answered: float = math.inf,
+        includes_gravity: bool = False,
+    ) -> None:
         """`answered` is the stamp of the state that it names. A bad one stops, and raises."""
         if len(values) != 8 or not all(map(math.isfinite, values)):
             self._command_stamp = -math.inf
@@ -36,6 +42,7 @@ class SafetyFilter(Stopper):
             raise CommandError(reason)
         self._command, self.gripper_force = np.array(values[:7]), values[7]
         self._command_stamp, self._commanded_at = min(answered, self.stamp), now
+        self._adds_gravity = self._settings.gravity_compensation and not includes_gravity
 
     def interrupt(self, cause: str) -> None:
         """Stop, if the arm is under torque or about to be."""
@@ -76,7 +83,7 @@ class SafetyFilter(Stopper):
         return super()._respond(now, dt)
 
     def _beyond_gravity(self, gravity: np.ndarray) -> np.ndarray:
-        whole = self._command + gravity if self._settings.gravity_compensation else self._command
+        whole = self._command + gravity if self._adds_gravity else self._command
         return np.minimum(np.maximum(whole, _LOWEST_TORQUE), TORQUE_LIMIT) - gravity
 
     def _silence(self, now: float) -> str:

@@ -6,6 +6,9 @@ from panda_core.errors import ParameterError
 from panda_core.parameters import Parameters, parameter
 from panda_core.payload import PayloadSettings
 
+TICK_PERIOD = 0.005
+LONGEST_SHUTDOWN = 1.5
+
 
 @dataclass(frozen=True)
 class StopSettings(Parameters):
@@ -25,7 +28,7 @@ class StopSettings(Parameters):
         True, "The driver's stamps are on this machine's clock, so a late state is noticed."
     )
     detect_frozen: bool = parameter(
-        True, "Take unchanging states for a fault. Off only for hardware that is faked."
+        True, "Take unchanging states or missing modes for a fault. Off only for faked hardware."
     )
     torque_limit: tuple[float, ...] = parameter(
         (40.0, 40.0, 40.0, 40.0, 8.0, 8.0, 8.0),
@@ -40,7 +43,9 @@ class StopSettings(Parameters):
 @dataclass(frozen=True)
 class BridgeSettings(PayloadSettings, StopSettings):
     model: str = parameter("", "The MJCF of the Panda and of the obstacles that clients avoid.")
-    gravity_compensation: bool = parameter(False, "Commands leave gravity out, as for libfranka.")
+    gravity_compensation: bool = parameter(
+        False, "Commands leave gravity out, as for libfranka, unless they say that they include it."
+    )
     command_timeout: float = parameter(
         0.02, "Seconds without a command before the arm is stopped.", limits=(0.002, 10)
     )

@@ -7,8 +7,11 @@ import numpy as np
 
 from panda_bridge.liveness import Liveness
 from panda_bridge.settings import StopSettings
+from panda_control.trajectory import at_rest
 from panda_core.dynamics import Dynamics
+from panda_core.errors import CommandError
 from panda_core.robot import TORQUE_LIMIT
+from panda_core.states import require_plausible
 
 DAMPING_RATE = 25.0  # 1/s. The same in every direction, so it stays stable with 30 ms of delay.
 REST_SPEED = 0.02  # Rad/s.
@@ -18,11 +21,11 @@ _LONGEST_STEP = 0.005  # Seconds' worth of torque rate that one message may use.
 
 
 class Phase(enum.Enum):
-    HOLDING = "the driver's trajectory controller has the arm"
+    HOLDING = "the driver's trajectory controller has the arm; or, during a fault, the robot itself"
     SWITCHING = "zero torque, while the effort controller starts"
     ENABLED = "commands pass"
     BRAKING = "damping, or on the way to zero torque"
-    RELEASING = "zero torque, while the trajectory controller starts"
+    RELEASING = "zero torque, while the effort controller ends"
 
 
 class Stopper:
@@ -53,15 +56,26 @@ class Stopper:
         self.phase, self.cause = Phase.BRAKING, cause
         self._braked_for = self._rested_for = 0.0
 
+    def current(self) -> np.ndarray:
+        """(3, 7): where a trajectory would start. Noise does not count as a velocity."""
+        q, dq, _ = self.joints
+        sample = at_rest(q)
+        if np.abs(dq).max() > REST_SPEED:
+            sample[1] = dq
+        return sample
+
     def held(self) -> None:
-        """The trajectory controller has taken over."""
+        """The trajectory controller has taken over, or the robot holds itself."""
         if self.phase is Phase.RELEASING:
             self.phase = Phase.HOLDING
 
     def on_state(
         self, now: float, stamp: float, joints: np.ndarray, lateness: float = 0.0
     ) -> np.ndarray | None:
-        """`joints` is (3, 7): position, velocity and effort."""
+        """`joints` is (3, 7): position, velocity and effort. An absurd state raises."""
+        require_plausible(joints)
+        if not (math.isfinite(stamp) and math.isfinite(lateness)):
+            raise CommandError(f"a state's stamp must be finite, not {stamp:g}")
         if not (dt := stamp - self.stamp):
             return None
         self.stamp, self.joints = stamp, joints

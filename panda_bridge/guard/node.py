@@ -3,24 +3,17 @@
 import math
 import time
 
-import numpy as np
 import rclpy
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Bool
 
-from panda_bridge.driver import (
-    BRIDGE_HEARTBEAT,
-    GUARD_HEARTBEAT,
-    LONGEST_SHUTDOWN,
-    TICK_PERIOD,
-    Driver,
-)
+from panda_bridge.guard.guard import CAUSE, Guard
 from panda_bridge.profiles import STATE_TOPIC, load_profile
-from panda_bridge.settings import StopSettings
-from panda_bridge.stopper import Phase, Stopper
-from panda_core.dynamics import Dynamics
+from panda_bridge.ros.driver import BRIDGE_HEARTBEAT, GUARD_HEARTBEAT, RosDriver
+from panda_bridge.settings import LONGEST_SHUTDOWN, TICK_PERIOD, StopSettings
+from panda_bridge.stopper import Phase
 from panda_core.errors import CommandError
 from panda_core.ros.diagnostics import ERROR, OK, WARN, Diagnostics, Status
 from panda_core.ros.loop import WITHOUT_CLOCK_TOPIC, create_loop_node
@@ -34,16 +27,17 @@ class BridgeGuard(Node):
     def __init__(self) -> None:
         super().__init__("bridge_guard", parameter_overrides=WITHOUT_CLOCK_TOPIC)
         self._settings = settings = declare_parameters(self, StopSettings)
-        self._stopper = Stopper(settings, Dynamics())
         self._diagnostics = Diagnostics(self, self._status, ["stops"])
         self._loop = loop = create_loop_node(self)
         profile = load_profile(settings.driver)
-        self._driver = Driver(loop, profile, self._stopper, settings.switch_timeout)
+        self._driver = RosDriver(self, loop, profile, settings.switch_timeout)
+        self._guard = guard = Guard(settings, profile, self._driver, time.monotonic)
         self._states = Sampler(self, JointState, STATE_TOPIC)
         self._heartbeat = loop.create_publisher(Bool, GUARD_HEARTBEAT, 1)
-        loop.create_subscription(Bool, BRIDGE_HEARTBEAT, self._on_heartbeat, any_publisher())
-        self._heard_at, self._end_by, self._beat_at = -math.inf, math.inf, -math.inf
-        self._under_torque = self._tripped = False
+        loop.create_subscription(
+            Bool, BRIDGE_HEARTBEAT, lambda beat: guard.on_heartbeat(beat.data), any_publisher()
+        )
+        self._end_by, self._beat_at = math.inf, -math.inf
 
     def end(self) -> None:
         self._end_by = min(self._end_by, time.monotonic() + LONGEST_SHUTDOWN)
@@ -53,63 +47,48 @@ class BridgeGuard(Node):
         duties, chores = SingleThreadedExecutor(), SingleThreadedExecutor()
         duties.add_node(self._loop)
         chores.add_node(self)
-        period = max(TICK_PERIOD, self._settings.heartbeat_timeout / 10)
+        guard, period = self._guard, max(TICK_PERIOD, self._settings.heartbeat_timeout / 10)
         while rclpy.ok() and time.monotonic() < self._end_by:
-            duties.spin_once(period)
-            if self._stopper.phase is not Phase.HOLDING:
+            duties.spin_once(0 if guard.is_stopping else period)
+            if guard.is_stopping:
                 self._go_on_stopping()
-            elif self._under_torque and self._bridge_is_silent():
+            elif guard.is_due:
                 duties.spin_once(0)  # It may be this process that was held up.
-                if self._bridge_is_silent():
-                    self._begin_stopping()
-            elif self._end_by < math.inf and not self._under_torque:
+                if guard.is_due:
+                    self._trip()
+            elif self._end_by < math.inf and not guard.under_torque:
                 return
             if time.monotonic() - self._beat_at >= period:
                 self._beat_at = time.monotonic()
                 self._heartbeat.publish(Bool(data=self._is_ready()))
                 chores.spin_once(0)
-
-    def _on_heartbeat(self, message: Bool) -> None:
-        self._heard_at, self._under_torque = time.monotonic(), message.data
-        # A bridge that was only late must learn of the stop, so readiness waits for its word.
-        if not message.data and self._stopper.phase is Phase.HOLDING:
-            self._tripped = False
-
-    def _bridge_is_silent(self) -> bool:
-        return time.monotonic() - self._heard_at > self._settings.heartbeat_timeout
+                guard.on_tick()
 
     def _is_ready(self) -> bool:
-        unfit = self._tripped or self._end_by < math.inf or self._bridge_is_silent()
-        return not unfit and self._driver.is_there()
+        return self._guard.is_ready and self._end_by == math.inf
 
-    def _begin_stopping(self) -> None:
-        self._tripped, self._under_torque = True, False
-        self._driver.send(np.zeros(7))  # Before anything else.
-        self._stopper.stop("the bridge's heartbeat stopped")
-        self._diagnostics.complain("stops", f"stopping the arm: {self._stopper.cause}")
+    def _trip(self) -> None:
+        self._guard.trip()
         self._states.take()  # Of unknown age.
-        self._take_state(self._settings.state_timeout)
+        self._go_on_stopping()
+        self._diagnostics.complain("stops", f"stopping the arm: {CAUSE}")
 
     def _go_on_stopping(self) -> None:
-        while self._stopper.phase is Phase.BRAKING and time.monotonic() < self._end_by:
-            self._take_state(TICK_PERIOD)
-            self._driver.on_tick()
-        self._driver.on_tick()
-
-    def _take_state(self, seconds: float) -> None:
-        deadline = time.monotonic() + seconds
-        while (state := self._states.take(TICK_PERIOD)) is None:
-            if time.monotonic() >= deadline:
+        """While it damps, nothing else is attended to."""
+        while True:
+            if (state := self._states.take(TICK_PERIOD)) is not None:
+                try:
+                    self._guard.on_state(*self._driver.read(state))
+                except CommandError as error:
+                    self._diagnostics.complain("refused_states", str(error))
+            self._guard.on_tick()
+            if self._guard.stopper.phase is not Phase.BRAKING or time.monotonic() > self._end_by:
                 return
-        try:
-            self._driver.on_state(state)
-        except CommandError as error:
-            self._diagnostics.complain("refused_states", str(error))
 
     def _status(self) -> Status:
-        values = {"phase": self._stopper.phase.name.lower()}
-        if self._tripped:
-            return Status(ERROR, f"stopped: {self._stopper.cause}", values)
+        values = {"phase": self._guard.stopper.phase.name.lower()}
+        if self._guard.tripped:
+            return Status(ERROR, f"stopped: {CAUSE}", values)
         if not self._is_ready():
             return Status(WARN, "waiting for the bridge and the driver", values)
         return Status(OK, "ready", values)

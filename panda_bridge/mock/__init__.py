@@ -1,1 +1,1 @@
-"""`mock_driver`: a MuJoCo stand-in for a Panda and its driver."""
+"""`mock_driver`: a Panda and its driver, in MuJoCo."""

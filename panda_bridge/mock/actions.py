@@ -1,41 +1,61 @@
-"""The stand-in's trajectory controller and gripper node."""
+"""The mock's trajectory controller and gripper node."""
 
+from collections.abc import Callable
 from contextlib import AbstractContextManager
+from typing import Any
 
+import numpy as np
 from control_msgs.action import FollowJointTrajectory, GripperCommand
 from rclpy.node import Node
 
+from panda_bridge.driver import Grip, Reply, Request
+from panda_bridge.mock.hand import DEFAULT_EPSILON
 from panda_bridge.mock.robot import MockRobot
-from panda_bridge.profiles import HOLDING_CONTROLLER, Profile
-from panda_control.laws.gripper import GripperGoal
+from panda_bridge.profiles import DRIVER_GRIPPER_ACTION, DRIVER_TRAJECTORY_ACTION, Profile
+from panda_control.execution import Tolerances
 from panda_control.ros import trajectories
-from panda_control.ros.goals import Ending, GoalServer
-from panda_control.ros.jobs import GripperJob, TrajectoryJob
+from panda_control.ros.goals import Ending, GoalServer, Job
+from panda_control.ros.jobs import TrajectoryJob
 from panda_control.trajectory import Trajectory
-from panda_core.errors import CommandError
 from panda_core.ros.diagnostics import Diagnostics
 from panda_core.ros.messages import to_nanoseconds
 
-_EPSILON = 0.005
 
-
-class _Grasp(GripperJob):
-    """The real hand lets go of whatever is not as wide as it was told."""
-
+class _HandJob:
     def __init__(
-        self, robot: MockRobot, lock: AbstractContextManager, goal: GripperGoal, widest: float
+        self, request: Request[Grip] | Request[Reply], action: Any, lock: AbstractContextManager
     ) -> None:
-        super().__init__(robot.gripper, lock, goal)
-        self._widest = widest
+        self._request, self._action, self._lock = request, action, lock
 
     def ending(self) -> Ending | None:
-        ending = super().ending()
-        if not ending or ending.result.position <= self._widest:
-            return ending
+        if isinstance(answer := self._request.answer, Grip):
+            result = self._action.Result(position=answer.gap, reached_goal=answer.reached)
+            return Ending(answer.reached, result)
+        if not answer:
+            return None
+        result = self._action.Result(success=answer.success, error=answer.complaint)
+        return Ending(answer.success, result)
+
+    def feedback(self) -> None:
+        return None
+
+    def cancel(self) -> None:
         with self._lock:
-            self._gripper.command(self._gripper.position + 2e-4, 0)
-        ending.result.reached_goal = False
-        return Ending(False, ending.result)
+            self._request.cancel()
+
+
+def _tolerances_of(goal: FollowJointTrajectory.Goal, joints: list[str]) -> Tolerances:
+    """The drivers' controller has no position or time tolerance but those that a goal states."""
+    tolerances = trajectories.tolerances_of(goal, joints)
+    for limits, given in (
+        (tolerances.path, goal.path_tolerance),
+        (tolerances.goal, goal.goal_tolerance),
+    ):
+        stated = {each.name for each in given if each.position}
+        limits[0, [joint not in stated for joint in joints]] = np.inf
+    if not to_nanoseconds(goal.goal_time_tolerance):
+        tolerances.goal_time = np.inf
+    return tolerances
 
 
 class MockActions:
@@ -51,13 +71,16 @@ class MockActions:
     ) -> None:
         self.origin_ns = 0
         self._robot, self._lock, self._profile = robot, lock, profile
-        self._epsilon = node.declare_parameter("default_grasp_epsilon.outer", _EPSILON).value
+        epsilon = node.declare_parameter("default_grasp_epsilon.outer", DEFAULT_EPSILON)
+        robot.hand.epsilon = epsilon.value
         self._diagnostics = diagnostics
-        name = f"{HOLDING_CONTROLLER}/follow_joint_trajectory"
-        self._servers = [
-            GoalServer(node, FollowJointTrajectory, name, self._follow, diagnostics),
-            GoalServer(node, GripperCommand, trajectories.GRIPPER_ACTION, self._grip, diagnostics),
+        served: list[tuple[Any, str, Callable[[Any], Job]]] = [
+            (FollowJointTrajectory, DRIVER_TRAJECTORY_ACTION, self._follow),
+            (GripperCommand, DRIVER_GRIPPER_ACTION, self._grip),
         ]
+        if not profile.homing.is_service and profile.homing.interface():
+            served.append((profile.homing.interface(), profile.homing.name, self._home))
+        self._servers = [GoalServer(node, *each, diagnostics) for each in served]
 
     def wake(self) -> None:
         for server in self._servers:
@@ -66,7 +89,7 @@ class MockActions:
     def _follow(self, goal: FollowJointTrajectory.Goal) -> TrajectoryJob:
         joints = self._profile.joints
         trajectory = Trajectory(*trajectories.read(goal.trajectory, joints))
-        tolerances = trajectories.tolerances_of(goal, joints)
+        tolerances = _tolerances_of(goal, joints)
         stamp = to_nanoseconds(goal.trajectory.header.stamp)
         with self._lock:
             origin = (stamp - self.origin_ns) / 1e9 if stamp else self._robot.time
@@ -74,12 +97,12 @@ class MockActions:
         self._diagnostics.count("trajectories")
         return TrajectoryJob(self._robot, self._lock, execution)
 
-    def _grip(self, goal: GripperCommand.Goal) -> GripperJob:
+    def _grip(self, goal: GripperCommand.Goal) -> _HandJob:
         self._diagnostics.count("gripper_goals")
-        position = goal.command.position
-        try:
-            with self._lock:
-                grip = self._robot.gripper.command(position, goal.command.max_effort)
-        except CommandError as error:
-            grip = GripperGoal(0.0, 0.0, done=True, failure=str(error))
-        return _Grasp(self._robot, self._lock, grip, 2 * position + self._epsilon)
+        with self._lock:
+            request = self._robot.hand.grip(goal.command.position, goal.command.max_effort)
+        return _HandJob(request, GripperCommand, self._lock)
+
+    def _home(self, goal: Any) -> _HandJob:
+        with self._lock:
+            return _HandJob(self._robot.hand.home(), self._profile.homing.interface(), self._lock)

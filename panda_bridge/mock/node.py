@@ -1,5 +1,8 @@
 """`mock_driver`: serves a `MockRobot` under a driver's names."""
 
+import math
+import os
+import signal
 import threading
 import time
 from typing import Any
@@ -14,10 +17,12 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 
 from panda_bridge import profiles
+from panda_bridge.driver import Reply
 from panda_bridge.mock.actions import MockActions
-from panda_bridge.mock.robot import PERIOD, MockRobot
+from panda_bridge.mock.body import PERIOD
+from panda_bridge.mock.robot import DriverAbortedError, MockRobot
 from panda_bridge.mock.settings import MockSettings
-from panda_bridge.profiles import EFFORT_CONTROLLER, HOLDING_CONTROLLER
+from panda_bridge.profiles import EFFORT_CONTROLLER
 from panda_core.errors import CommandError
 from panda_core.robot import ARM_JOINTS, FINGER_JOINTS
 from panda_core.ros.diagnostics import OK, WARN, Diagnostics, Status
@@ -36,6 +41,7 @@ from sim_com_node.scene import SceneTopic
 
 _SHUFFLED = [2, 5, 0, 6, 1, 4, 3]
 _SLOW_PERIOD = 0.02
+_ABORTED = 128 + signal.SIGABRT
 _LONGEST_CATCH_UP = 0.02  # Seconds of the wall clock.
 
 
@@ -46,6 +52,7 @@ class MockDriver(Node):
         self._settings = settings = declare_parameters(self, MockSettings, self._cause_fault)
         self._profile = profile = profiles.load_profile(settings.driver)
         self._robot = robot = MockRobot(settings)
+        self._cause_fault(settings)
         self._diagnostics = Diagnostics(self, self._status, ["trajectories", "gripper_goals"])
         self._actions = MockActions(self, robot, self._lock, profile, self._diagnostics)
         self._waits = Waits(self)
@@ -66,9 +73,11 @@ class MockDriver(Node):
         for step, handle in (
             (profile.set_load, self._set_load),
             (profile.recovery[0], self._recover),
+            (profile.homing, self._home),
         ):
-            if "/srv/" in step.type and step.interface():
-                self.create_service(step.interface(), step.name, handle)
+            if step.is_service and step.interface():
+                group = MutuallyExclusiveCallbackGroup()
+                self.create_service(step.interface(), step.name, handle, callback_group=group)
         self.create_service(
             SwitchController,
             profiles.SWITCH_SERVICE,
@@ -107,7 +116,7 @@ class MockDriver(Node):
                 robot.step()
             self._actions.origin_ns = stamp_ns + round(self._skipped * PERIOD * 1e9)
             stamp = to_stamp(self._actions.origin_ns + robot.simulator.state.time_ns)
-            if due > 0 and not robot.switching and robot.fault != "silent":
+            if due > 0 and not robot.is_silent:
                 self._states.publish(_joint_state(stamp, self._names, robot.reported[:, _SHUFFLED]))
             if robot.time - self._slow_time >= _SLOW_PERIOD - PERIOD / 2:
                 self._slow_time = robot.time
@@ -118,8 +127,9 @@ class MockDriver(Node):
         fingers = np.array([[truth[0, 7]] * 2, [0, 0], [0, 0]])
         names = [self._profile.renamed(name) for name in FINGER_JOINTS]
         self._fingers.publish(_joint_state(stamp, names, fingers))
-        if self._mode_type:
-            self._modes.publish(self._mode_type(**{self._profile.robot_mode.field: robot.mode}))
+        if self._mode_type and not robot.is_silent:
+            mode = {self._profile.robot_mode.field: int(robot.mode)}
+            self._modes.publish(self._mode_type(**mode))
         if self._truth.get_subscription_count():
             truth[2, :7] = robot.applied
             self._truth.publish(_joint_state(stamp, [*ARM_JOINTS, FINGER_JOINTS[0]], truth))
@@ -131,42 +141,34 @@ class MockDriver(Node):
         self._actions.wake()
 
     async def _switch(self, request: Any, response: Any) -> Any:
-        robot = self._robot
-        start = [name for name in request.activate_controllers if name != robot.active]
-        stays = robot.active not in request.deactivate_controllers
-        as_asked = start == list(request.activate_controllers) and set(
-            request.deactivate_controllers
-        ) <= {robot.active}
-        possible = (
-            set(start) <= {EFFORT_CONTROLLER, HOLDING_CONTROLLER}
-            and len(start) + (stays and bool(robot.active)) <= 1
-        )
-        response.ok = possible and (as_asked or request.strictness != request.STRICT)
-        if response.ok and (start or not stays):
-            with self._lock:
-                robot.switching = bool(robot.active)  # It coasts; an idle robot stays put.
-                robot.activate("")
-                end = robot.time + self._settings.switch_delay
-            await self._waits.until(lambda: robot.time >= end, float("inf"))
-            with self._lock:
-                robot.switching = False
-                robot.activate(start[0] if start else "")
+        start, stop = request.activate_controllers, request.deactivate_controllers
+        with self._lock:
+            switch = self._robot.switch(start, stop, request.strictness == request.STRICT)
+        await self._waits.until(lambda: switch.answer is not None, math.inf)
+        response.ok = switch.answer
         return response
 
     def _set_load(self, request: Any, response: Any) -> Any:
         try:
             with self._lock:
                 self._robot.set_load(request.mass, request.center_of_mass)
-            response.success = True
         except CommandError as error:
-            response.error = str(error)
-        return response
+            return _answered(response, Reply(False, str(error)))
+        return _answered(response, Reply(True))
 
     def _recover(self, request: Any, response: Any) -> Any:
-        """As on the forks, whichever controller is active goes on at once."""
+        try:
+            with self._lock:
+                return _answered(response, self._robot.recover())
+        except DriverAbortedError as error:
+            self.get_logger().fatal(str(error))
+            os._exit(_ABORTED)  # As the driver does: with no answer and no clean-up.
+
+    async def _home(self, request: Any, response: Any) -> Any:
         with self._lock:
-            response.success, self._robot.fault = bool(self._robot.fault), ""
-        return response
+            homing = self._robot.hand.home()
+        await self._waits.until(lambda: homing.answer, math.inf)
+        return _answered(response, homing.answer or Reply(False))
 
     def _cause_fault(self, settings: MockSettings) -> None:
         with self._lock:
@@ -177,9 +179,17 @@ class MockDriver(Node):
         values = {
             "controller": robot.active,
             "fault": robot.fault,
+            "error_flag": robot.has_error,
             "skipped_periods": self._skipped,
         }
-        return Status(WARN if robot.fault else OK, robot.fault or "no fault", values)
+        trouble = robot.fault or ("an error waits for a recovery" if robot.has_error else "")
+        return Status(WARN if trouble else OK, trouble or "no fault", values)
+
+
+def _answered(response: Any, reply: Reply) -> Any:
+    response.success = reply.success
+    setattr(response, "error" if hasattr(response, "error") else "message", reply.complaint)
+    return response
 
 
 def _joint_state(stamp: Time, names: list[str], rows: np.ndarray) -> JointState:

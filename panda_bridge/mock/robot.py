@@ -1,115 +1,109 @@
 """A Panda as its drivers present it, habits included. No ROS."""
 
-import copy
+from collections.abc import Sequence
 
-import mujoco
 import numpy as np
 import yaml
 from numpy.typing import ArrayLike
 
+from panda_bridge.driver import Mode, Reply, Request
+from panda_bridge.mock.body import MockBody
+from panda_bridge.mock.hand import MockHand
 from panda_bridge.mock.settings import MockSettings
 from panda_bridge.profiles import CONTROLLERS_FILE, EFFORT_CONTROLLER, HOLDING_CONTROLLER
+from panda_bridge.steps import Steps
 from panda_control.execution import Code, Execution, Outcome, Tolerances
-from panda_control.laws.gripper import Gripper, tendon_mass
+from panda_control.laws.gripper import tendon_mass
 from panda_control.trajectory import Trajectory, at_rest, without_acceleration
-from panda_core.dynamics import Gravity
-from panda_core.errors import CommandError, ModelError
-from panda_core.model import has_panda
-from panda_core.robot import (
-    ARM_JOINTS,
-    FINGER_JOINTS,
-    FLANGE_OFFSET,
-    POSITION_LOWER,
-    POSITION_UPPER,
-    VELOCITY_LIMIT,
-)
-from sim_com_node import Simulator, SimulatorSettings
+from panda_core.errors import CommandError, PandaError
+from panda_core.robot import ARM_JOINTS, POSITION_LOWER, POSITION_UPPER, VELOCITY_LIMIT
 
-PERIOD = 0.001
-# The masses of franka_description, which differ from those that our model has.
-_MASSES = dict(
-    zip(
-        [*(f"link{number}" for number in range(1, 8)), "hand"],
-        [2.7907, 2.542, 2.2513, 2.2037, 2.2855, 1.353, 0.35973, 0.6544],
-        strict=True,
-    )
-)
-_NOISE = np.array([[2e-6], [5e-4], [0.02]])  # Of position, velocity and torque.
-_TORQUE_STEP = 0.999  # N·m in a period.
-_MODES = {"reflex": 4, "user_stop": 5}
+_STOPS = {"reflex": Mode.REFLEX, "user_stop": Mode.USER_STOPPED, "guiding": Mode.GUIDING}
 
 
-def _carry(model: mujoco.MjModel, mass: float, center: ArrayLike) -> None:
-    link = model.body("link7")
-    moment = link.mass * link.ipos + mass * np.add((0, 0, FLANGE_OFFSET), center)
-    link.mass += mass
-    link.ipos = moment / link.mass
+class DriverAbortedError(PandaError):
+    """A real driver's process would have ended."""
 
 
-class MockRobot:
-    """`active` is the controller that has the arm. With none, the robot holds itself."""
+class MockRobot(MockBody):
+    """`active` is the controller that has the arm. With none, the robot holds itself.
+
+    `fault` is what is wrong with the robot now. `has_error` is the driver's flag, which outlasts
+    it until a recovery. While that is set, the state stays live and every torque is dropped.
+    """
 
     def __init__(self, settings: MockSettings) -> None:
-        self.simulator = Simulator(SimulatorSettings(model=settings.model, command_timeout=0))
-        model = self.simulator.model
-        names = self.simulator.joint_names
-        if not has_panda(model) or model.nu != 8:
-            raise ModelError(f"{settings.model} must hold one Panda, and no other actuator")
-        joints = [names.index(name) for name in (*ARM_JOINTS, FINGER_JOINTS[0])]
-        self._qpos, self._dofs = (
-            self.simulator.joint_qpos[joints],
-            self.simulator.joint_dofs[joints],
-        )
-        for body, mass in _MASSES.items():
-            model.body(body).inertia *= mass / model.body(body).mass
-            model.body(body).mass = mass
-        model.dof_damping[self._dofs[:7]] = 0
-        self._unloaded = copy.copy(model)
-        self._gravity = Gravity(self._unloaded)
-        _carry(model, settings.payload_mass, settings.payload_center)
-        mujoco.mj_setConst(model, mujoco.MjData(model))
-
+        super().__init__(settings)
         controllers = yaml.safe_load(CONTROLLERS_FILE.read_bytes())
         gains = controllers[f"/**/{HOLDING_CONTROLLER}"]["ros__parameters"]["gains"]
         self._gains = np.array([[gains[joint][gain] for joint in ARM_JOINTS] for gain in "pd"])
-        self.gripper = Gripper(float(self.true_state()[0, 7]), 0.0, tendon_mass(model))
-        self.active = self.fault = ""
-        self.switching = False
+        finger = float(self.true_state()[0, 7])
+        self.hand = MockHand(finger, tendon_mass(self.simulator.model), settings.hand_homed)
+        self.active = self._fault = ""
+        self.has_error = self._has_reflex = self._is_driven = self._is_blocked = False
         self.execution: Execution | None = None
-        self.command, self.applied = np.zeros(7), np.zeros(7)
-        self._random = np.random.default_rng(0)
-        self.reported = self._measure()
+        self.command, self._written = np.zeros(7), np.zeros(7)
+        self._switch_delay = settings.switch_delay
+        self._switches: list[Steps[None]] = []
+        self._is_starting = False
+        self.reported, self.mode = self._measure(self.true_state()), Mode.IDLE
         self.desired = at_rest(self.reported[0])
-
-    @property
-    def time(self) -> float:
-        return self.simulator.state.time
 
     @property
     def actual(self) -> np.ndarray:
         return without_acceleration(self.reported)
 
     @property
-    def mode(self) -> int:
-        """libfranka's robot mode."""
-        return _MODES.get(self.fault, 2 if self.active else 1)
+    def is_silent(self) -> bool:
+        """Whether the driver publishes nothing."""
+        return self._is_blocked or self._fault == "silent"
 
-    def true_state(self) -> np.ndarray:
-        """(3, 8): position, velocity and motor torque, of the arm and one finger."""
-        state = self.simulator.state
-        return np.array([state.qpos[self._qpos], state.qvel[self._dofs], state.effort[self._dofs]])
+    @property
+    def fault(self) -> str:
+        return self._fault or ("reflex" if self._has_reflex else "")
+
+    @fault.setter
+    def fault(self, fault: str) -> None:
+        if fault == "reflex":
+            self._has_reflex = True  # Only a recovery ends that.
+        else:
+            self._fault = fault
+        self._notice_fault()
+
+    def recover(self) -> Reply:
+        """Whichever controller is active goes on at once."""
+        if not self.has_error:
+            self._fault = "" if self._fault in ("silent", "frozen") else self._fault
+            return Reply(False, "No errors")
+        if self._fault in ("user_stop", "guiding") or self._is_past_a_limit(self.true_state()):
+            raise DriverAbortedError(
+                "a real driver would have aborted: the robot refuses a recovery in the mode "
+                f"{self.mode.name.lower()} or at a joint's limit"
+            )
+        self.has_error = self._has_reflex = False
+        self._fault, self._is_driven = "", bool(self.active)
+        return Reply(True)
 
     def set_load(self, mass: float, center: ArrayLike) -> None:
         if self.active:
             raise CommandError("a load can be set only while no controller is active")
-        believed = copy.copy(self._unloaded)
-        _carry(believed, mass, center)
-        self._gravity = Gravity(believed)
+        self._believe_in_load(mass, center)
+
+    def switch(self, start: Sequence[str], stop: Sequence[str], strict: bool) -> Request[bool]:
+        """As the controller manager does it, one at a time, and in `switch_delay`."""
+        request = Request[bool]()
+        self._switches.append(self._switch(request, list(start), set(stop), strict))
+        return request
 
     def activate(self, controller: str) -> None:
-        """An empty name deactivates."""
+        """At once. An empty name deactivates.
+
+        It starts the torque loop with the last torque that was not dropped, error or not.
+        """
         self.stop("its controller was deactivated")
         self.active, self.command = controller, np.zeros(7)
+        self._is_driven = bool(controller)
+        self._notice_fault()
 
     def follow(self, trajectory: Trajectory, origin: float, tolerances: Tolerances) -> Execution:
         """Nothing about the trajectory is checked."""
@@ -126,26 +120,58 @@ class MockRobot:
         self.execution, self.desired = None, at_rest(self.reported[0])
 
     def step(self) -> None:
+        if self._switches and next(self._switches[0], self) is self:
+            del self._switches[0]
         state = self.true_state()
-        q, dq = state[:2, :7]
-        if np.any((np.abs(dq) > VELOCITY_LIMIT) | (q < POSITION_LOWER) | (q > POSITION_UPPER)):
+        too_fast = np.any(np.abs(state[1, :7]) > VELOCITY_LIMIT)
+        if too_fast or self._is_past_a_limit(state):
             self.fault = "reflex"
-        if self.fault not in ("reflex", "frozen"):
+        if not (self._fault == "frozen" or self._is_blocked or self._is_starting):
             self.reported = self._measure(state)
-        wanted = self._controller_torque()
-        self.applied = self.applied + np.clip(wanted - self.applied, -_TORQUE_STEP, _TORQUE_STEP)
+            self.mode = _STOPS.get(self.fault, Mode.MOVE if self._is_driven else Mode.IDLE)
+        # On a repeated state, a controller has nothing to go by.
+        wanted = np.zeros(7) if self._is_starting else self._controller_torque()
+        if not self.has_error:
+            self._written = wanted
+        grip = self.hand.force(float(state[0, 7]), float(state[1, 7]))
+        self._advance(self._written if self._is_driven else None, grip)
 
-        torques = self.applied + self._gravity(self.simulator.state.qpos)[self._dofs[:7]]
-        grip = self.gripper.force(float(state[0, 7]), float(state[1, 7]), PERIOD)
-        holds_itself = self.fault not in ("", "silent") or not (self.active or self.switching)
-        if holds_itself:
-            self.applied = np.zeros(7)
-        self.simulator.command(np.append(torques, grip), braked=holds_itself)
-        self.simulator.step()
+    def _notice_fault(self) -> None:
+        """The driver learns of a stop through its control loop, and looks for a reflex besides."""
+        if self._has_reflex or (self._is_driven and self._fault not in ("", "silent")):
+            self.has_error, self._is_driven = True, False
 
-    def _measure(self, state: np.ndarray | None = None) -> np.ndarray:
-        state = self.true_state() if state is None else state
-        return state[:, :7] + _NOISE * self._random.standard_normal((3, 7))
+    def _switch(
+        self, request: Request[bool], asked: list[str], stop: set[str], strict: bool
+    ) -> Steps[None]:
+        start = [name for name in asked if name != self.active]
+        stays = bool(self.active) and self.active not in stop
+        as_asked = start == asked and stop <= {self.active}
+        possible = set(start) <= {EFFORT_CONTROLLER, HOLDING_CONTROLLER} and len(start) + stays <= 1
+        if not possible or (strict and not as_asked):
+            request.answer = False
+            return
+        if start or (self.active and not stays):
+            # The arm coasts, if it was driven, while the manager waits for the old loop to end.
+            self.stop("its controller was deactivated")
+            self.active, self._is_blocked = "", True
+            yield from self._wait(self._switch_delay / 2)
+            self._is_blocked, self._is_starting = False, True
+            request.answer = True
+            self.activate(start[0] if start else "")
+            yield from self._wait(self._switch_delay / 2)
+            self._is_starting = False
+        request.answer = True
+
+    def _wait(self, seconds: float) -> Steps[None]:
+        end = self.time + seconds
+        while self.time < end:
+            yield
+
+    @staticmethod
+    def _is_past_a_limit(state: np.ndarray) -> bool:
+        q = state[0, :7]
+        return bool(np.any((q < POSITION_LOWER) | (q > POSITION_UPPER)))
 
     def _controller_torque(self) -> np.ndarray:
         if self.active != HOLDING_CONTROLLER:

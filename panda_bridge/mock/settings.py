@@ -1,11 +1,11 @@
-"""The stand-in's parameters."""
+"""The mock's parameters."""
 
 from dataclasses import dataclass
 
 from panda_core.parameters import parameter
 from panda_core.payload import PayloadSettings
 
-FAULTS = "none", "reflex", "user_stop", "frozen", "silent"
+FAULTS = "none", "reflex", "user_stop", "guiding", "frozen", "silent"
 
 
 @dataclass(frozen=True)
@@ -19,8 +19,12 @@ class MockSettings(PayloadSettings):
         1.0, "Below 1, the bridge needs clocks_agree unset.", limits=(0.001, 1)
     )
     switch_delay: float = parameter(
-        0.1, "Simulated seconds without torque or states in each switch.", limits=(0, 2)
+        0.1, "Simulated seconds without torque or new states in each switch.", limits=(0, 2)
     )
+    hand_homed: bool = parameter(True, "If false, the hand refuses to open until it is homed.")
     fault: str = parameter(
-        "none", "Setting this causes a fault, until a recovery.", choices=FAULTS, live=True
+        "none",
+        "Setting this causes a fault. `none` takes its cause away, but is no recovery.",
+        choices=FAULTS,
+        live=True,
     )

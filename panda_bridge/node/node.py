@@ -4,36 +4,70 @@ import gc
 import math
 import sys
 import time
-from collections.abc import Awaitable, Callable
 from typing import Any
 
 import rclpy
 from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Bool, Float64MultiArray
 from std_srvs.srv import SetBool, Trigger
 
-from panda_bridge.driver import LONGEST_SHUTDOWN
-from panda_bridge.node.forwarding import Forwarder
-from panda_bridge.node.gripper import GripperLink
-from panda_bridge.node.loop import Loop
-from panda_bridge.node.procedures import Procedures
-from panda_bridge.node.robot_mode import RobotMode
-from panda_bridge.profiles import FINGER_TOPIC, load_profile
-from panda_bridge.settings import BridgeSettings
+from panda_bridge.bridge import Bridge
+from panda_bridge.driver import Request
+from panda_bridge.hand import HOMING_SERVICE
+from panda_bridge.loop import Loop
+from panda_bridge.node.actions import serve_actions
+from panda_bridge.node.topics import StateTopics
+from panda_bridge.profiles import FINGER_TOPIC, STATE_TOPIC, load_profile
+from panda_bridge.ros.driver import BRIDGE_HEARTBEAT, GUARD_HEARTBEAT, RosDriver
+from panda_bridge.ros.requests import TrajectoryClient
+from panda_bridge.settings import TICK_PERIOD, BridgeSettings
 from panda_bridge.stopper import Phase
+from panda_control.ros.trajectories import DESIRED_TOPIC, OWN_TRAJECTORY_ACTION, to_desired
 from panda_core.errors import CommandError
 from panda_core.ros.diagnostics import ERROR, OK, WARN, Diagnostics, Status
-from panda_core.ros.loop import WITHOUT_CLOCK_TOPIC, spin_with_loop
+from panda_core.ros.loop import (
+    WITHOUT_CLOCK_TOPIC,
+    WITHOUT_EVENTS,
+    create_loop_node,
+    spin_with_loop,
+)
+from panda_core.ros.messages import any_publisher, latched
 from panda_core.ros.parameters import declare_parameters
 from panda_core.ros.process import run_node
-from panda_core.ros.torques import ENABLE_SERVICE, Senders
+from panda_core.ros.torques import (
+    ENABLE_SERVICE,
+    ENABLED_TOPIC,
+    TORQUE_TOPIC,
+    Senders,
+    answered_ns,
+    includes_gravity,
+)
 from panda_core.ros.waits import Waits
 
-_DISABLED = "torque was disabled"
 _POLL_PERIOD = 0.02
-_LAST_WORDS = 0.2  # Seconds for a braking trajectory to leave before the process ends.
 _THREAD_TURN = 0.0002  # Python's default lets another thread keep the loop waiting for 5 ms.
+_COUNTERS = "stops", "refused_commands", "refused_states", "rejected_goals", "hand_failures"
+
+
+class _Log:
+    def __init__(self, node: Node, diagnostics: Diagnostics) -> None:
+        self._logger, self._diagnostics = node.get_logger(), diagnostics
+
+    def stopped(self, cause: str) -> None:
+        self._diagnostics.count("stops")
+        self._logger.error(f"stopping the arm: {cause}")
+
+    def failed(self, reason: str) -> None:
+        self._logger.error(reason)
+
+    def hand_failed(self, reason: str) -> None:
+        self._diagnostics.refuse("hand_failures", f"gripper goal aborted: {reason}")
+
+    def ready(self) -> None:
+        self._logger.info("the arm is held and takes trajectories; torque is disabled")
 
 
 class BridgeNode(Node):
@@ -41,116 +75,120 @@ class BridgeNode(Node):
         super().__init__("bridge_node", parameter_overrides=WITHOUT_CLOCK_TOPIC)
         settings = declare_parameters(self, BridgeSettings)
         profile = load_profile(settings.driver)
-        counters = ["stops", "refused_commands", "refused_states", "rejected_goals"]
-        self._diagnostics = diagnostics = Diagnostics(self, self._status, counters)
-        self.loop = loop = Loop(self, settings, profile, diagnostics)
-        self._filter = loop.filter
-        self._mode = RobotMode(self, profile.robot_mode, 10 * settings.state_timeout)
-        self._waits = Waits(self)
-        self._procedures = Procedures(self, loop, settings, profile, self._waits, self._mode.fault)
-        self._forwarder = Forwarder(self, loop, profile, diagnostics, self._obstacle)
-        self._gripper = GripperLink(self)
-        self._senders = Senders(self)
-        self._occupation = "waiting for the driver and its controllers"
-        self._started = False
-        self._failure = self._logged_cause = ""
-        self._ending_since = math.inf
-
-        one_at_a_time = MutuallyExclusiveCallbackGroup()
-        self.create_service(SetBool, ENABLE_SERVICE, self._on_enable, callback_group=one_at_a_time)
-        self.create_service(
-            Trigger, "panda/recover", self._on_recover, callback_group=one_at_a_time
+        self._diagnostics = diagnostics = Diagnostics(self, self._status, _COUNTERS)
+        self.loop = create_loop_node(self)
+        self._driver = driver = RosDriver(
+            self, self.loop, profile, settings.switch_timeout, self._on_feedback
         )
-        period = max(_POLL_PERIOD, settings.state_timeout / 10)
-        self.create_timer(period, self._poll, clock=Clock(clock_type=ClockType.STEADY_TIME))
+        driver.connect_services()
+        self._loop = Loop(settings, profile, driver, self._beat, time.monotonic)
+        self._filter = self._loop.filter
+        sender = TrajectoryClient(self, OWN_TRAJECTORY_ACTION)
+        self._bridge = Bridge(self._loop, sender, settings, profile, _Log(self, diagnostics))
+
+        self._topics = StateTopics(self, settings, self._bridge.hand.on_gap)
+        self._desired = self.create_publisher(JointState, DESIRED_TOPIC, 10)
+        self._heartbeat = self.create_publisher(Bool, BRIDGE_HEARTBEAT, 1)
+        self._enabled_topic = self.create_publisher(Bool, ENABLED_TOPIC, latched())
+        self._announced: bool | None = None
+        self._senders, self._waits = Senders(self), Waits(self)
+        self._servers = serve_actions(self, self._bridge, diagnostics)
+        self._serve_requests()
+        self._start_loop(settings)
 
     def end(self) -> None:
-        self._ending_since = min(self._ending_since, time.monotonic())
+        self._bridge.end()
 
-    def _obstacle(self) -> str:
-        """Why no motion may start."""
-        if self._ending_since < math.inf:
-            return "the bridge is shutting down"
-        unready = "" if self._procedures.ready else self._failure
-        return self.loop.unreadable or self._occupation or unready or self._mode.fault()
+    def _serve_requests(self) -> None:
+        arm, hand = MutuallyExclusiveCallbackGroup(), MutuallyExclusiveCallbackGroup()
+        self.create_service(SetBool, ENABLE_SERVICE, self._on_enable, callback_group=arm)
+        self.create_service(Trigger, "panda/recover", self._on_recover, callback_group=arm)
+        self.create_service(Trigger, HOMING_SERVICE, self._on_home, callback_group=hand)
+
+    def _start_loop(self, settings: BridgeSettings) -> None:
+        for kind, topic, callback in (
+            (JointState, STATE_TOPIC, self._on_state),
+            (Float64MultiArray, TORQUE_TOPIC, self._on_torques),
+            (Bool, GUARD_HEARTBEAT, lambda ready: self._loop.on_guard(ready.data)),
+        ):
+            self.loop.create_subscription(
+                kind, topic, callback, any_publisher(), event_callbacks=WITHOUT_EVENTS
+            )
+        steady, timeout = Clock(clock_type=ClockType.STEADY_TIME), settings.state_timeout
+        tick_period = max(TICK_PERIOD, min(settings.heartbeat_timeout, timeout) / 10)
+        self.loop.create_timer(tick_period, self._loop.on_tick, clock=steady)
+        self.create_timer(max(_POLL_PERIOD, timeout / 10), self._poll, clock=steady)
+
+    def _beat(self) -> None:
+        self._heartbeat.publish(Bool(data=self._filter.phase is not Phase.HOLDING))
+        if (enabled := self._filter.phase is Phase.ENABLED) is not self._announced:
+            self._announced = enabled
+            self._enabled_topic.publish(Bool(data=enabled))
+
+    def _on_state(self, state: JointState) -> None:
+        try:
+            stamp, joints, lateness = self._driver.read(state)
+            self._loop.on_state(stamp, joints, lateness)
+        except CommandError as error:
+            self._loop.refuse_state(str(error))
+            self._diagnostics.complain("refused_states", self._loop.unreadable)
+            return
+        self._topics.publish(state.header.stamp, joints)
+
+    def _on_torques(self, message: Float64MultiArray) -> None:
+        answered = math.inf if (stamp := answered_ns(message)) is None else stamp / 1e9
+        try:
+            self._loop.on_command(message.data, answered, includes_gravity(message))
+        except CommandError as error:
+            self._diagnostics.complain("refused_commands", f"command refused: {error}")
+
+    def _on_feedback(self, feedback: Any) -> None:
+        """The driver's. While torque is enabled, controller_node says what it desires itself."""
+        point = feedback.desired
+        self._desired.publish(to_desired(feedback.header.stamp, point.positions, point.velocities))
 
     def _poll(self) -> None:
-        if not self._started and self.executor:
-            self._started = True
-            self.executor.create_task(self._start)
-        self._mode.poll()
-        ending_for = time.monotonic() - self._ending_since
-        with self.loop.lock:
-            if cause := "the bridge is shutting down" if ending_for >= 0 else self._mode.fault():
-                self._filter.interrupt(cause)
-            phase, cause = self._filter.phase, self._filter.cause
-        if cause != self._logged_cause:
-            self._logged_cause = cause
-            if cause not in ("", _DISABLED):
-                self._diagnostics.count("stops")
-                self.get_logger().error(f"stopping the arm: {cause}")
+        self._bridge.poll()
         self._waits.poll()
-        self._forwarder.watch(self._mode.fault())
-        self._gripper.follow(self._filter.gripper_force if phase is Phase.ENABLED else None)
-        if ending_for >= 0:
-            self._forwarder.stop("the bridge is shutting down")
-            if ending_for > (_LAST_WORDS if phase is Phase.HOLDING else LONGEST_SHUTDOWN):
-                rclpy.try_shutdown()
-
-    async def _start(self) -> None:
-        if not await self._attempt(self._occupation, self._procedures.start):
-            self.get_logger().info("the arm is held and takes trajectories; torque is disabled")
-
-    async def _attempt(self, occupation: str, procedure: Callable[[], Awaitable[None]]) -> str:
-        """Why it failed; empty if it did not."""
-        self._occupation, self._failure = occupation, ""
-        try:
-            await procedure()
-        except CommandError as error:
-            self._failure = str(error)
-            self.get_logger().error(f"{occupation}: {error}")
-        self._occupation = ""
-        return self._failure
+        for server in self._servers:
+            server.wake()
+        if self._bridge.has_ended:
+            rclpy.try_shutdown()
 
     async def _on_enable(self, request: SetBool.Request, response: SetBool.Response) -> Any:
         if not request.data:
-            failure = self._occupation or await self._attempt(
-                "disabling torque", lambda: self._procedures.disable(_DISABLED)
-            )
-        elif failure := self._obstacle() or self._senders.conflict():
-            pass
-        elif self._forwarder.busy and self._filter.phase is not Phase.ENABLED:
-            failure = "a trajectory is running; wait for it, or cancel it"
-        else:
-            failure = await self._attempt("enabling torque", self._procedures.enable)
-        response.success = not failure
-        response.message = failure or f"torque is {'enabled' if request.data else 'disabled'}"
-        return response
+            return await self._answer(self._bridge.disable(), response, "torque is disabled")
+        self._bridge.on_senders(self._senders.conflict())
+        return await self._answer(self._bridge.enable(), response, "torque is enabled")
 
     async def _on_recover(self, request: Trigger.Request, response: Trigger.Response) -> Any:
-        self._forwarder.stop("a recovery was asked for")
-        failure = self._occupation or await self._attempt("recovering", self._procedures.recover)
-        response.success = not failure
-        response.message = failure or "the arm is held, and torque is disabled"
+        success = "the arm is held, and torque is disabled"
+        return await self._answer(self._bridge.recover(), response, success)
+
+    async def _on_home(self, request: Trigger.Request, response: Trigger.Response) -> Any:
+        return await self._answer(self._bridge.home_hand(), response, "the hand is homed")
+
+    async def _answer(self, request: Request[str], response: Any, success: str) -> Any:
+        if request.answer is None:
+            await self._waits.until(lambda: request.answer is not None, math.inf)
+        response.success, response.message = not request.answer, request.answer or success
         return response
 
     def _status(self) -> Status:
-        phase, cause = self._filter.phase, self._filter.cause
+        bridge = self._bridge
+        bridge.on_senders(self._senders.conflict())
+        phase = self._filter.phase
         values = {
             "phase": phase.name.lower(),
-            "stop_cause": cause,
-            "guard_ready": self.loop.guard_is_ready(),
+            "stop_cause": bridge.stop_cause,
+            "needs_recovery": bool(bridge.fault()),
+            "guard_ready": self._loop.guard_is_ready(),
         }
-        if conflict := self._senders.conflict():
-            with self.loop.lock:
-                self._filter.interrupt(conflict)
-        if error := self.loop.unreadable or conflict or self._mode.fault():
+        if error := bridge.error():
             return Status(ERROR, error, values)
-        if cause not in ("", _DISABLED):
-            return Status(ERROR, f"stopped: {cause}", values)
-        if obstacle := self._obstacle() or self._filter.liveness.problem(time.monotonic()):
+        if obstacle := bridge.obstacle() or self._filter.liveness.problem(time.monotonic()):
             return Status(WARN, obstacle, values)
-        if self.loop.topics.finger is None:
+        if self._topics.finger is None:
             return Status(WARN, f"waiting for the hand on {FINGER_TOPIC}", values)
         return Status(OK, f"torque {'enabled' if phase is Phase.ENABLED else 'disabled'}", values)
 
@@ -158,7 +196,7 @@ class BridgeNode(Node):
 def _spin(node: BridgeNode) -> None:
     sys.setswitchinterval(_THREAD_TURN)
     gc.freeze()  # A full collection would outlast command_timeout.
-    spin_with_loop(node, node.loop.node)
+    spin_with_loop(node, node.loop)
 
 
 def main() -> None:

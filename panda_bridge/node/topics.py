@@ -1,5 +1,7 @@
 """Publishes the driver's states under the names that the simulator serves."""
 
+from collections.abc import Callable
+
 import numpy as np
 from builtin_interfaces.msg import Time
 from geometry_msgs.msg import PoseStamped, WrenchStamped
@@ -19,9 +21,15 @@ _DEPTH = 100
 
 
 class StateTopics:
-    """Nothing is published until the hand has said where its fingers are."""
+    """Nothing is published until the hand has said where its fingers are.
 
-    def __init__(self, node: Node, settings: BridgeSettings) -> None:
+    `on_gap` gets the distance between them each time that it does.
+    """
+
+    def __init__(
+        self, node: Node, settings: BridgeSettings, on_gap: Callable[[float], None]
+    ) -> None:
+        self._on_gap = on_gap
         self.finger: float | None = None
         self._arm = Dynamics(settings.model, settings.payload_mass, settings.payload_center)
         zeros = [0.0] * 9
@@ -40,6 +48,7 @@ class StateTopics:
         for name, position in zip(state.name, state.position, strict=False):
             if name.endswith("finger_joint1") and np.isfinite(position):
                 self.finger = position
+                self._on_gap(2 * position)
 
     def publish(self, stamp: Time, joints: np.ndarray) -> None:
         if self.finger is None:

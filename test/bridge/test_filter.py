@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 
-from panda_bridge.hand import HandSwitch
 from panda_bridge.safety import SafetyFilter
 from panda_bridge.settings import BridgeSettings
 from panda_bridge.stopper import Phase
@@ -91,6 +90,41 @@ def test_a_stop_is_latched_with_its_cause(inputs, cause):
     assert feed.enable().filter.cause == ""
 
 
+def test_a_command_that_says_it_includes_gravity_gets_none_added():
+    feed = Feed(gravity_compensation=True).enable(np.zeros(7))
+    feed.filter.on_command(feed.now, [*GRAVITY, 0], includes_gravity=True)
+    assert np.abs(feed.cycle(None)).max() < 1e-3
+
+
+@pytest.mark.parametrize("value", [1e308, -1e308, 1e150, np.nan, np.inf])
+@pytest.mark.parametrize("row", range(3))
+@pytest.mark.parametrize("braking", [False, True])
+def test_an_absurd_state_is_refused_and_leaves_no_trace(braking, row, value):
+    feed = Feed().enable()
+    feed.cycle(GRAVITY + 3)
+    if braking:
+        feed.filter.stop("it was asked for")
+    joints = at_rest(READY)
+    joints[row, 1] = value
+    with pytest.raises(CommandError, match="must be finite"):
+        feed.filter.on_state(feed.now, feed.now + 0.001, joints)
+    with pytest.raises(CommandError, match="must be finite"):
+        feed.filter.on_state(feed.now, np.nan, at_rest(READY))
+    assert np.abs(feed.cycle(GRAVITY)).max() < 1
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("stamp", [-1e308, 0.0, 1e308])
+@pytest.mark.parametrize("sign", [-1, 1])
+def test_the_largest_inputs_that_pass_give_a_torque_within_the_limit(sign, stamp):
+    feed = Feed().enable()
+    feed.filter.on_command(feed.now, [sign * 1e308] * 8)
+    joints = sign * np.tile([[100.0], [1000.0], [10_000.0]], 7)
+    for each in stamp, -stamp, feed.now, feed.now + 0.001:
+        output = feed.filter.on_state(feed.now, each, joints)
+        assert output is None or np.all(np.abs(output) <= feed.settings.torque_limit)
+
+
 def test_an_answer_to_an_old_state_is_no_fresh_command():
     feed = Feed().enable()
     feed.filter.on_command(feed.now, [*GRAVITY, 0], answered=feed.now - 0.5)
@@ -118,7 +152,7 @@ def test_no_sequence_of_inputs_takes_the_output_past_its_limits(seed):
             elif event < 80:
                 output = feed.cycle(wild(7), dt=random.choice([1e-4, 0.001, 0.001, 0.015]))
             elif event < 81:
-                output = feed.cycle(None, random.normal(size=7) * 3, wild(7).clip(-1e3, 1e3))
+                output = feed.cycle(None, random.normal(size=7) * 3, wild(7))
             elif event < 82:
                 safety.on_command(feed.now, random.choice([np.nan, np.inf, 0], random.integers(12)))
             elif event < 95:
@@ -150,11 +184,3 @@ def test_the_box_holds_between_a_trajectorys_points_and_lets_the_arm_come_back()
             envelope.check(sweep(*turns))
     with pytest.raises(ParameterError, match="must lie below"):
         BridgeSettings(box_lower=(0, 0, 2))
-
-
-def test_the_gripper_gets_one_goal_for_each_change_of_sign():
-    hand = HandSwitch()
-    forces = [0, -80, -80, 1, -1, -90, 0, -80, 10, 1.5, -1.5, 30, -6]
-    goals = [hand.goal(0.01 * index, force) for index, force in enumerate(forces)]
-    assert [goal for goal in goals if goal] == [(0, 40), (0.04, 0), (0, 30)]
-    assert hand.goal(5, 0) is None and hand.goal(6, -500) == (0, 70)

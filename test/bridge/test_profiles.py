@@ -3,6 +3,7 @@ import yaml
 
 from panda_bridge.profiles import CONTROLLERS_FILE, load_profile
 from panda_core.errors import ParameterError
+from panda_core.paths import CONFIG_DIR
 from panda_core.robot import ARM_JOINTS
 
 
@@ -22,6 +23,19 @@ def test_each_profile_loads(driver, joint):
     assert bool(profile.manager) == (driver != "mock")
 
 
+def test_multipanda_has_the_arms_name_before_its_services():
+    profile = load_profile("multipanda")
+    assert profile.set_load.name == "panda_param_service_server/set_load"
+    assert profile.recovery[0].name == "panda_error_recovery_service_server/error_recovery"
+
+
+def test_a_profile_that_names_no_homing_gets_that_of_frankas_hand(tmp_path):
+    fields = yaml.safe_load((CONFIG_DIR / "driver_lcas.yaml").read_text())
+    del fields["homing"]
+    (path := tmp_path / "mine.yaml").write_text(yaml.safe_dump(fields))
+    assert load_profile(str(path)) == load_profile("lcas")
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_profile_of_ones_own_names_what_differs(tmp_path, encoding):
     (path := tmp_path / "mine.yaml").write_text(
@@ -38,6 +52,7 @@ def test_a_profile_of_ones_own_names_what_differs(tmp_path, encoding):
         ("joint_prefix: a_", "lacks 'recovery'"),
         ("like: lcas\nprefix: a_", "prefix"),
         ("like: lcas\nmanager:", "both description and manager"),
+        ("like: lcas\nrecovery: []", "at least one step"),
         ("like: [", "line 1"),
     ],
 )

@@ -1,49 +1,56 @@
-"""A test's hold on the stand-in, the bridge and the guard.
+"""A test's hold on the mock, the bridge and the guard.
 
-The stand-in runs slowly, and every limit on the wall clock is stretched to match.
+The mock runs slowly, and every limit on the wall clock is stretched to match. The bridge's logic
+is tested in test/bridge; these tests are for what only processes and DDS can show.
 """
 
-import os
 from pathlib import Path
 
-from arm_probe import PERIOD, ArmProbe
+import numpy as np
+from arm_probe import EMULATED, JOINT1, PERIOD, ArmProbe, point, trajectory
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 from std_srvs.srv import SetBool, Trigger
 from visualization_msgs.msg import MarkerArray
 
-from panda_bridge.profiles import EFFORT_CONTROLLER, GRIPPER_FILE, HOLDING_CONTROLLER
-from panda_core.ros.messages import from_vector
+from panda_bridge.profiles import GRIPPER_FILE, HOLDING_CONTROLLER
+from panda_core.ros.messages import any_publisher, from_vector
+from panda_core.ros.torques import TORQUE_TOPIC
 
-SLOWDOWN = 20 if "PANDA_MUJOCO_EMULATED" in os.environ else 4
+SLOWDOWN = 10 if EMULATED else 3
 STOP_SETTINGS = {
-    "state_timeout": 0.15 * SLOWDOWN,
-    "heartbeat_timeout": 0.15 * SLOWDOWN,
-    "switch_timeout": 3.0 * SLOWDOWN,
+    "state_timeout": 0.25 * SLOWDOWN,
+    "heartbeat_timeout": 0.25 * SLOWDOWN,
+    "switch_timeout": 6.0 * SLOWDOWN,
     "clocks_agree": False,
 }
 SENDER = Path(__file__).with_name("scripted_sender.py")
 
 
 class BridgeProbe(ArmProbe):
-    """`state`, `q` and the waits go by the stand-in's true state, which no fault freezes."""
+    """`state`, `q` and the waits go by the mock's true state, which no fault freezes."""
 
-    def __init__(self, graph, driver="mock", model="", payload_mass=0.0, **bridge):
+    def __init__(self, graph, driver="mock", payload_mass=0.0, hand_homed=True, **bridge):
         super().__init__(graph, "mock_driver/true_joint_states")
-        robot = {"driver": driver, "payload_mass": payload_mass} | (
-            {"model": model} if model else {}
+        robot = {"driver": driver, "payload_mass": payload_mass, "model": "panda.xml"}
+        pace = {"real_time_factor": 1 / SLOWDOWN, "state_period": PERIOD, "switch_delay": 0.02}
+        self.mock = graph.start(
+            "panda_bridge.mock",
+            "--params-file",
+            GRIPPER_FILE,
+            hand_homed=hand_homed,
+            **robot,
+            **pace,
         )
-        pace = {"real_time_factor": 1 / SLOWDOWN, "state_period": PERIOD, "switch_delay": 0.04}
-        self.mock = graph.start("panda_bridge.mock", "--params-file", GRIPPER_FILE, **robot, **pace)
         self._parameters = {
             "bridge": (
                 "panda_bridge.node",
-                STOP_SETTINGS | {"command_timeout": 0.1} | robot | bridge,
+                STOP_SETTINGS | {"command_timeout": 0.25} | robot | bridge,
             ),
             "guard": ("panda_bridge.guard", STOP_SETTINGS | {"driver": driver}),
-            "sender": (SENDER, {}),
+            "sender": (SENDER, {"payload_mass": payload_mass}),
         }
-        self.processes, self._senders = {}, 0
+        self.processes = {}
         self.ensure("bridge", "guard")
 
     def ensure(self, *parts):
@@ -51,17 +58,24 @@ class BridgeProbe(ArmProbe):
         for part in parts:
             if part not in self.processes or self.processes[part].popen.poll() is not None:
                 program, parameters = self._parameters[part]
-                if part == "sender":  # A request must not go to a killed one's service.
-                    self._senders += 1
-                naming = ["-r", f"__node:=sender{self._senders}"] if part == "sender" else []
-                self.processes[part] = self.graph.start(program, *naming, **parameters)
+                self.processes[part] = self.graph.start(program, **parameters)
 
     def report(self, condition=lambda report: True):
         return self.graph.diagnostics("bridge_node", condition)
 
     def wait_until_ready(self):
-        settled = "torque disabled", "stopped: "
-        self.report(lambda r: r["guard_ready"] == "True" and r["message"].startswith(settled))
+        self.report(
+            lambda report: (
+                report["guard_ready"] == "True"
+                and report["phase"] == "holding"
+                and report["message"].startswith(("torque disabled", "stopped: "))
+            )
+        )
+
+    def wait_for_commands(self):
+        """Until the bridge must have had one that was sent after this call."""
+        self.next_message(Float64MultiArray, TORQUE_TOPIC)
+        self.wait(0.04)
 
     def enable(self, enabled=True):
         return self.graph.call(SetBool, "panda/enable_torque", SetBool.Request(data=enabled))
@@ -72,29 +86,37 @@ class BridgeProbe(ArmProbe):
     def script(self, **parameters):
         """Change what scripted_sender.py sends."""
         for name, value in parameters.items():
-            assert self.graph.set_parameter(f"sender{self._senders}", name, value).successful
+            assert self.graph.set_parameter("scripted_sender", name, value).successful
 
     def cause_fault(self, fault):
         assert self.graph.set_parameter("mock_driver", "fault", fault).successful
 
-    def assert_held_at_rest(self, fault=""):
-        report = self.graph.diagnostics(
-            "mock_driver", lambda r: r["controller"] == HOLDING_CONTROLLER
-        )
-        self.wait_until_still()
-        assert report["fault"] == fault
+    def start_turning(self):
+        """A trajectory that outlasts any stop, and takes little time to check."""
+        q = self.q
+        sent = self.send(trajectory(point(5, q - np.copysign(2.5, q[0]) * JOINT1, velocities=())))
+        self.wait_until_moving()
+        return sent
 
-    def efforts(self):
-        return self.graph.listen(Float64MultiArray, f"{EFFORT_CONTROLLER}/commands")
+    def assert_held_at_rest(self):
+        self.graph.wait_for(lambda: np.abs(self.state().velocity[:7]).max() < 0.02)
+        report = self.graph.diagnostics(
+            "mock_driver", lambda report: report["controller"] == HOLDING_CONTROLLER
+        )
+        assert report["error_flag"] == "False"
+        self.wait_until_still(0.05)
+
+    def next_message(self, kind, topic):
+        messages = []
+        listener = self.graph.node.create_subscription(
+            kind, topic, messages.append, any_publisher()
+        )
+        self.graph.wait_for(lambda: messages)
+        self.graph.node.destroy_subscription(listener)
+        return messages[0]
 
     def public_state(self):
-        states = []
-        listener = self.graph.node.create_subscription(
-            JointState, "panda/joint_states", states.append, 1
-        )
-        self.graph.wait_for(lambda: states)
-        self.graph.node.destroy_subscription(listener)
-        return states[0]
+        return self.next_message(JointState, "panda/joint_states")
 
 
 def cube_in_scene(graph):

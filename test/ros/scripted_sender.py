@@ -1,4 +1,4 @@
-"""Answers each state with gravity, times a share, plus what its parameters say.
+"""Answers each state with gravity, plus what its parameters say.
 
 With `speed`, it also keeps one joint turning at that speed, and damps the others.
 """
@@ -21,10 +21,11 @@ from panda_core.ros.torques import TORQUE_TOPIC, answer
 
 @dataclass(frozen=True)
 class Script(Parameters):
-    gravity: float = parameter(1.0, "", live=True)
     joint: int = parameter(0, "", live=True)
     speed: float = parameter(0.0, "", live=True)
     grip: float = parameter(0.0, "", live=True)
+    says_gravity: bool = parameter(False, "", live=True)
+    payload_mass: float = parameter(0.0, "")
     length: int = parameter(8, "", live=True)
 
 
@@ -32,7 +33,7 @@ class ScriptedSender(Node):
     def __init__(self):
         super().__init__("scripted_sender")
         self.script = declare_parameters(self, Script, lambda new: setattr(self, "script", new))
-        self.arm = Dynamics()
+        self.arm = Dynamics(payload_mass=self.script.payload_mass)
         self.torques = self.create_publisher(Float64MultiArray, TORQUE_TOPIC, 1)
         self.create_timer(1, lambda: None)
         self.loop = create_loop_node(self)
@@ -42,11 +43,10 @@ class ScriptedSender(Node):
 
     def answer(self, state):
         script, arm = self.script, self.arm.update(state.position[:7])
-        wanted = 8 * (script.speed * np.eye(7)[script.joint] - state.velocity[:7])
-        torques = arm.inverse(wanted.clip(-5, 5)) + (script.gravity - 1) * arm.gravity()
-        self.torques.publish(
-            answer(np.append(torques, script.grip)[: script.length], state.header.stamp)
-        )
+        wanted = 12 * (script.speed * np.eye(7)[script.joint] - state.velocity[:7])
+        torques = arm.inverse(wanted.clip(-5, 5))
+        command = np.append(torques, script.grip)[: script.length]
+        self.torques.publish(answer(command, state.header.stamp, script.says_gravity))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Each stop, in mid-motion and over real DDS, ends with the arm held and at rest."""
+"""Stops that need real processes: each, in mid-motion, ends with the arm held and at rest."""
 
 import signal
 
@@ -6,117 +6,158 @@ import numpy as np
 import pytest
 from arm_probe import point, trajectory
 from bridge_probe import BridgeProbe
+from std_msgs.msg import Float64MultiArray
+from std_srvs.srv import Trigger
 
-from panda_core.robot import POSITION_UPPER, READY
+from panda_bridge.profiles import EFFORT_CONTROLLER, load_profile
+from panda_core.robot import READY
+from panda_core.ros.torques import TORQUE_TOPIC
 
-BOX_TOP = 0.53
+PAYLOAD = 2.0 if load_profile("mock").set_load.interface() else 0.0
 
 
 @pytest.fixture(scope="module")
 def running(module_graph):
-    return BridgeProbe(module_graph, box_upper=[0.9, 0.9, BOX_TOP], velocity_share=0.4)
+    return BridgeProbe(module_graph, payload_mass=PAYLOAD)
 
 
-def take_the_arm(arm, start=READY):
-    arm.ensure("bridge", "guard", "sender")
-    arm.script(speed=0.0, length=8)
-    arm.wait_until_ready()  # Also for DDS to forget a killed sender.
-    if (way := np.abs(arm.q - start).max()) > 0.3 or abs(arm.q[3] - start[3]) > 0.02:
-        assert arm.send(trajectory(point(0.4 + way, start))).end()[1].error_code == 0
-        arm.wait_until_still()
-    reply = arm.enable()
-    assert reply.success, reply.message
+@pytest.fixture
+def arm(running):
+    running.ensure("bridge", "guard", "sender")
+    running.script(speed=0.0, length=8)
+    running.wait_until_ready()
+    return running
 
 
 def set_moving(arm):
-    take_the_arm(arm)
-    arm.script(joint=0, speed=0.25 if arm.q[0] < 0 else -0.25)
+    arm.wait_for_commands()
+    reply = arm.enable()
+    assert reply.success, reply.message
+    arm.script(speed=0.25 if arm.q[0] < 0 else -0.25)
     arm.wait_until_moving(0.15)
 
 
-def assert_stopped(arm, cause, fault=""):
-    arm.assert_held_at_rest(fault)
-    report = arm.report(lambda report: report["phase"] == "holding")
-    assert cause in report["stop_cause"]
+def assert_stopped(arm, cause):
+    arm.assert_held_at_rest()
+    assert cause in arm.report(lambda report: report["phase"] == "holding")["stop_cause"]
 
 
-def test_a_bad_message(running):
-    efforts = running.efforts()
-    set_moving(running)
-    running.script(length=7)
-    assert_stopped(running, "7 values")
-    running.script(length=8)
-    running.wait(0.1)
-    assert_stopped(running, "7 values")  # Good commands alone do not start it again.
+def end(arm, part, how):
+    process = arm.processes[part]
+    assert process.stop(how) == (-how if how == signal.SIGKILL else 0)
+    assert "Traceback" not in process.log
+
+
+def guards_stops(arm):
+    return int(arm.graph.diagnostics("bridge_guard")["stops"])
+
+
+@pytest.mark.skipif(not PAYLOAD, reason="this ROS 2 has no franka_msgs")
+def test_a_payload_reaches_the_robot(arm):
+    arm.assert_held_at_rest()
+    np.testing.assert_allclose(arm.q, READY, atol=1e-3)  # Unknown, it would sag by 15 mrad.
+
+
+def test_a_bad_message(arm):
+    efforts = arm.graph.listen(Float64MultiArray, f"{EFFORT_CONTROLLER}/commands")
+    listener = list(arm.graph.node.subscriptions)[-1]
+    set_moving(arm)
+    arm.script(length=7)
+    assert_stopped(arm, "7 values")
     assert {len(message.data) for message in efforts} == {7}
     assert np.abs(efforts[0].data).max() == np.abs(efforts[-1].data).max() == 0
-    running.graph.node.destroy_subscription(list(running.graph.node.subscriptions)[-1])
+    arm.graph.node.destroy_subscription(listener)
 
 
-def test_disabling(running):
-    set_moving(running)
-    assert running.enable(False).success
-    assert_stopped(running, "disabled")
+def test_a_second_sender(arm):
+    set_moving(arm)
+    second = arm.graph.node.create_publisher(Float64MultiArray, TORQUE_TOPIC, 1)
+    assert_stopped(arm, "probe and")
+    assert "scripted_sender publish on" in arm.enable().message
+    arm.graph.node.destroy_publisher(second)
 
 
-def test_a_joint_near_its_velocity_limit(running):
-    take_the_arm(running)
-    running.script(joint=6, speed=3.0)
-    assert_stopped(running, "panda_joint7 is near its velocity limit")
+def test_a_user_stop_and_its_recovery(arm):
+    set_moving(arm)
+    arm.cause_fault("user_stop")
+    arm.report(lambda report: "user stop" in report["stop_cause"])
+    arm.script(speed=0.0)
+    assert "release it first" in arm.recover().message
+    arm.cause_fault("none")
+    before = arm.q
+    assert "panda/recover" in arm.enable().message
+    assert not arm.send(trajectory(point(1, before))).accepted
+    mock = arm.graph.diagnostics("mock_driver")
+    assert (mock["controller"], mock["error_flag"]) == ("", "True")
 
-
-def test_a_joint_near_its_position_limit(running):
-    take_the_arm(running, np.r_[READY[:6], 2.6])
-    running.script(joint=6, speed=0.6)
-    assert_stopped(running, "panda_joint7 is within stopping distance")
-    assert max(state.position[6] for state in running.states) < POSITION_UPPER[6]
-
-
-def test_the_tcp_leaving_its_box(running):
-    take_the_arm(running)
-    running.script(joint=3, speed=0.3)
-    assert_stopped(running, "leaving its box, at z")
-
-
-@pytest.mark.parametrize(
-    ("fault", "cause"),
-    [("silent", "no state"), ("frozen", "frozen"), ("user_stop", "user stop"), ("reflex", "")],
-)
-def test_a_fault_and_its_recovery(running, fault, cause):
-    set_moving(running)
-    running.cause_fault(fault)
-    report = running.report(lambda report: report["phase"] == "holding")
-    assert report["stop_cause"] and cause in report["stop_cause"]
-    running.assert_held_at_rest(fault)
-    assert not running.enable().success and not running.send(trajectory(point(1, READY))).accepted
-
-    before = running.q
-    reply = running.recover()
+    reply = arm.recover()
     assert reply.success, reply.message
-    running.assert_held_at_rest()
-    np.testing.assert_allclose(running.q, before, atol=0.01)
-    assert running.report()["phase"] == "holding"
+    arm.assert_held_at_rest()
+    np.testing.assert_allclose(arm.q, before, atol=2e-3)
+    assert arm.report()["message"] == "torque disabled"
 
 
-@pytest.mark.parametrize(
-    "how", [signal.SIGSTOP, signal.SIGKILL, signal.SIGINT], ids=lambda s: s.name
-)
-@pytest.mark.parametrize(
-    ("part", "cause"), [("sender", "no fresh command"), ("guard", "guard"), ("bridge", "")]
-)
-def test_a_process_that_stops_or_dies(running, part, cause, how):
-    set_moving(running)
-    process = running.processes[part]
-    if how == signal.SIGSTOP:
-        process.popen.send_signal(how)
-    else:
-        assert process.stop(how) == (0 if how == signal.SIGINT else -how)
-    running.assert_held_at_rest()
-    assert "Traceback" not in process.log
-    if how == signal.SIGSTOP:
-        before = running.q
-        process.popen.send_signal(signal.SIGCONT)
-        running.wait(0.2)
-        np.testing.assert_allclose(running.q, before, atol=1e-3)
-    if part != "bridge" or how == signal.SIGSTOP:
-        assert_stopped(running, cause)
+def test_a_bridge_that_is_held_up(arm):
+    set_moving(arm)
+    bridge = arm.processes["bridge"].popen
+    bridge.send_signal(signal.SIGSTOP)
+    arm.assert_held_at_rest()
+    before = arm.q
+    bridge.send_signal(signal.SIGCONT)
+    assert_stopped(arm, "the bridge was held up")
+    np.testing.assert_allclose(arm.q, before, atol=2e-3)
+
+
+def test_a_bridge_that_is_ended_stops_the_arm_itself(arm):
+    set_moving(arm)
+    end(arm, "bridge", signal.SIGINT)
+    assert "stopping the arm: the bridge is shutting down" in arm.processes["bridge"].log
+    arm.assert_held_at_rest()
+
+
+@pytest.mark.parametrize("occupy", [set_moving, BridgeProbe.start_turning], ids=["torque", "goal"])
+def test_the_guard_stops_the_arm_of_a_killed_bridge(arm, occupy):
+    before, start = guards_stops(arm), arm.q
+    occupy(arm)
+    end(arm, "bridge", signal.SIGKILL)
+    arm.assert_held_at_rest()
+    assert abs(arm.q - start)[0] < 1.5 and guards_stops(arm) == before + 1
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL], ids=lambda how: how.name)
+def test_a_guard_that_ends(arm, how):
+    set_moving(arm)
+    end(arm, "guard", how)
+    assert_stopped(arm, "the guard is gone")
+
+
+def test_a_restarted_bridge_stops_the_trajectory_that_the_driver_still_has(arm):
+    end(arm, "guard", signal.SIGINT)
+    q = arm.q
+    swings = (point(2 * n, q + 0.3 * (n % 2) * np.eye(7)[6]) for n in range(1, 61))
+    assert arm.send(trajectory(*swings)).accepted
+    arm.wait_until_moving(0.1)
+    end(arm, "bridge", signal.SIGKILL)
+    arm.ensure("bridge")
+    arm.report(lambda report: report["message"] == "torque disabled")
+    before = arm.q
+    arm.wait(0.5)  # Longer than the trajectory lingers at a turning point.
+    np.testing.assert_allclose(arm.q, before, atol=3e-3)
+
+
+def test_a_killed_sender(arm):
+    """It comes last, since DDS takes long to forget a killed publisher."""
+    set_moving(arm)
+    end(arm, "sender", signal.SIGKILL)
+    assert_stopped(arm, "no fresh command")
+
+
+def test_the_mock_aborts_as_a_driver_does_on_a_recovery_under_the_user_stop(graph):
+    mock = graph.start(
+        "panda_bridge.mock", real_time_factor=0.05, state_period=0.02, fault="reflex"
+    )
+    recovery = graph.node.create_client(Trigger, "mock_driver/error_recovery")
+    graph.wait_for(recovery.service_is_ready)
+    assert graph.set_parameter("mock_driver", "fault", "user_stop").successful
+    recovery.call_async(Trigger.Request())
+    assert mock.wait() == 128 + signal.SIGABRT and "would have aborted" in mock.log

@@ -1,4 +1,4 @@
-"""The filter and the stand-in in one loop, with delays: does a stop really end in time?"""
+"""The filter and the mock in one loop, with delays: does a stop really end in time?"""
 
 from collections import deque
 
@@ -8,7 +8,7 @@ import yaml
 
 from panda_bridge.mock.robot import MockRobot
 from panda_bridge.mock.settings import MockSettings
-from panda_bridge.profiles import EFFORT_CONTROLLER, HOLDING_CONTROLLER
+from panda_bridge.profiles import EFFORT_CONTROLLER
 from panda_bridge.safety import SafetyFilter
 from panda_bridge.settings import BridgeSettings
 from panda_bridge.stopper import Phase
@@ -17,10 +17,10 @@ from panda_control.controller import Controller
 from panda_control.settings import ControllerSettings
 from panda_core.dynamics import Dynamics
 from panda_core.paths import CONFIG_DIR
-from panda_core.robot import POSITION_LOWER, POSITION_UPPER, READY, TCP_OFFSET, TORQUE_LIMIT
+from panda_core.robot import POSITION_LOWER, POSITION_UPPER, READY, TORQUE_LIMIT
 
 
-class Rehearsal:
+class DelayedLoop:
     def __init__(self, start=READY, delay=4, mock=None, **settings):
         self.robot = MockRobot(mock or MockSettings(model="panda.xml"))
         self.robot.simulator.data.qpos[:7] = start
@@ -59,13 +59,13 @@ def test_any_constant_push_ends_at_rest_within_the_limits_and_the_box(seed):
     floor = arm.update(start).tcp()[0][2] - random.uniform(0.03, 0.3)
     push = TORQUE_LIMIT * random.choice([-1, 0, 1], 7) * random.choice([0.01, 0.1, 1])
     push[seed % 7] = TORQUE_LIMIT[seed % 7] * random.choice([-1, -0.1, -0.02, 0.02, 0.1, 1])
-    rehearsal = Rehearsal(start, box_lower=(-1, -1, floor))
-    rehearsal.robot.simulator.model.geom_contype[:] = 0  # The filter knows no self-collision.
-    rehearsal.enable()
-    rehearsal.run(lambda: np.append(rehearsal.gravity() + push, 0), 20)
-    assert rehearsal.filter.phase is Phase.RELEASING and not rehearsal.robot.fault
-    assert np.abs(rehearsal.robot.true_state()[1, :7]).max() < 0.03
-    q = np.array(rehearsal.q)
+    loop = DelayedLoop(start, box_lower=(-1, -1, floor))
+    loop.robot.simulator.model.geom_contype[:] = 0  # The filter knows no self-collision.
+    loop.enable()
+    loop.run(lambda: np.append(loop.gravity() + push, 0), 20)
+    assert loop.filter.phase is Phase.RELEASING and not loop.robot.fault
+    assert np.abs(loop.robot.true_state()[1, :7]).max() < 0.03
+    q = np.array(loop.q)
     assert np.all((q > POSITION_LOWER) & (q < POSITION_UPPER))
     assert min(arm.update(each).tcp()[0][2] for each in q[::5]) > floor
 
@@ -74,43 +74,22 @@ def test_any_constant_push_ends_at_rest_within_the_limits_and_the_box(seed):
 def test_cartesian_impedance_settles_with_the_hardware_gains(delay):
     (section,) = yaml.safe_load((CONFIG_DIR / "controller_on_hardware.yaml").read_text()).values()
     controller = Controller(ControllerSettings(**section["ros__parameters"]))
-    rehearsal = Rehearsal(delay=delay)
+    loop = DelayedLoop(delay=delay)
 
     def sender():
-        joints = np.pad(rehearsal.robot.reported, ((0, 0), (0, 2)))
-        return controller.update(rehearsal.robot.time, *joints)
+        joints = np.pad(loop.robot.reported, ((0, 0), (0, 2)))
+        return controller.update(loop.robot.time, *joints)
 
-    rehearsal.enable()
+    loop.enable()
     controller.enabled = True
-    rehearsal.run(sender, 0.1)
+    loop.run(sender, 0.1)
     target = pose_at(0.4, 0.1, 0.4, 0.3)
     controller.set_target(target[:3, 3], target[:3, :3])
-    rehearsal.run(sender, 5)
-    assert rehearsal.filter.phase is Phase.ENABLED and not sender()[7]
-    np.testing.assert_allclose(Dynamics().update(rehearsal.q[-1]).tcp_pose(), target, atol=3e-3)
-    assert np.abs(rehearsal.robot.true_state()[1]).max() < 0.02
+    loop.run(sender, 5)
+    assert loop.filter.phase is Phase.ENABLED and not sender()[7]
+    np.testing.assert_allclose(Dynamics().update(loop.q[-1]).tcp_pose(), target, atol=3e-3)
+    assert np.abs(loop.robot.true_state()[1]).max() < 0.02
 
     controller.enabled = False
-    np.testing.assert_allclose(sender()[:7], rehearsal.gravity())
+    np.testing.assert_allclose(sender()[:7], loop.gravity())
     assert controller.law == "joint_impedance"
-
-
-def test_the_stand_in_has_the_drivers_habits():
-    robot = MockRobot(MockSettings(payload_mass=1))
-    robot.set_load(1, (0, 0, TCP_OFFSET))
-    robot.activate(EFFORT_CONTROLLER)
-    for _ in range(200):
-        robot.step()
-    np.testing.assert_allclose(robot.true_state()[0, :7], READY, atol=1e-4)
-    assert abs(robot.reported[2, 3] - Dynamics(payload_mass=1).update(READY).gravity()[3]) > 1
-
-    robot.command = 10 * np.eye(7)[0]
-    robot.step()
-    assert robot.applied[0] < 1
-    while not robot.fault:
-        robot.step()
-    frozen = robot.reported.copy()
-    robot.activate(HOLDING_CONTROLLER)
-    for _ in range(100):
-        robot.step()
-    assert robot.mode == 4 and np.array_equal(robot.reported, frozen)

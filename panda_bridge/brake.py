@@ -1,0 +1,46 @@
+"""Stops whatever trajectory the driver has, whoever sent it."""
+
+import numpy as np
+
+from panda_bridge.driver import REJECTED, Driver, Request
+from panda_bridge.stopper import Stopper
+from panda_control.execution import Outcome, Tolerances
+from panda_control.motion import profiles
+from panda_control.trajectory import Trajectory
+
+_AFTER_BRAKING = 0.5  # Seconds of rest, so that a braking trajectory is never already over.
+
+
+class Brake:
+    """The driver's cancel would stop the arm dead, so a smooth stop takes the goal's place."""
+
+    def __init__(self, driver: Driver, states: Stopper) -> None:
+        self._driver, self._states = driver, states
+        self._braking: Request[Outcome] | None = None
+        self._at_rest_by = 0.0
+
+    @property
+    def applied(self) -> bool:
+        """Whether the arm is still on its way to rest."""
+        running = self._braking is not None and self._braking.answer is None
+        return running and self._states.stamp < self._at_rest_by
+
+    def apply(self, now: float, goal_on_its_way: bool = False) -> None:
+        """A cancel could overtake a goal that was only just sent, which another goal cannot."""
+        if self.applied and not goal_on_its_way:
+            return  # Starting afresh with each of many stops would never end.
+        current = self._states.current()
+        if self._states.liveness.problem(now) or not (goal_on_its_way or current[1].any()):
+            self._driver.cancel_trajectories()
+            return
+        stop, stamp = profiles.stop(current), self._states.stamp
+        times = np.r_[stop.times, stop.end + _AFTER_BRAKING]
+        points = np.concatenate([stop.points, stop.points[-1:]])
+        goal = self._driver.pack(Trajectory(times, points), Tolerances(), stamp)
+        self._braking = self._driver.follow(goal)
+        self._at_rest_by = stamp + stop.end
+
+    def poll(self) -> None:
+        if self._braking and self._braking.answer is REJECTED:
+            self._braking = None
+            self._driver.cancel_trajectories()

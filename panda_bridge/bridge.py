@@ -1,0 +1,165 @@
+"""The bridge without ROS: what may start, one procedure at a time, and what to report."""
+
+import math
+from collections.abc import Callable
+from typing import Protocol
+
+from panda_bridge.brake import Brake
+from panda_bridge.driver import Request, Sender
+from panda_bridge.forwarding import Forwarder
+from panda_bridge.hand import Hand
+from panda_bridge.loop import Loop
+from panda_bridge.procedures import RECOVERY_ASKED, Procedures
+from panda_bridge.profiles import Profile
+from panda_bridge.settings import LONGEST_SHUTDOWN, BridgeSettings
+from panda_bridge.steps import Steps
+from panda_bridge.stopper import Phase
+from panda_core.errors import CommandError
+
+_DISABLED = "torque was disabled"
+_ENDING = "the bridge is shutting down"
+_LAST_WORDS = 0.2  # Seconds for a braking trajectory to leave before the process ends.
+
+
+class Log(Protocol):
+    def stopped(self, cause: str) -> None: ...
+
+    def failed(self, reason: str) -> None: ...
+
+    def hand_failed(self, reason: str) -> None: ...
+
+    def ready(self) -> None: ...
+
+
+class Bridge:
+    """All but the 1 kHz `loop`. A request's answer is why it failed, and empty if it did not."""
+
+    def __init__(
+        self, loop: Loop, sender: Sender, settings: BridgeSettings, profile: Profile, log: Log
+    ) -> None:
+        self._loop, self._filter, self._clock, self._log = loop, loop.filter, loop.clock, log
+        brake = Brake(loop.driver, loop.filter)
+        self.forwarder = Forwarder(loop, brake, sender, settings, self.obstacle)
+        self.hand = Hand(
+            loop.driver, profile.homing, settings.switch_timeout, log.hand_failed, loop.clock
+        )
+        self._procedures = Procedures(loop, brake, settings, profile)
+        self._work: dict[Steps[None], Request[str]] = {}
+        self._conflict = self._logged_cause = ""
+        self._ending_since, self._has_stopped_all = math.inf, False
+        self._occupation = ""
+        self._occupy("waiting for the driver's states, modes and controllers", self._start)
+
+    @property
+    def has_ended(self) -> bool:
+        holding = self._filter.phase is Phase.HOLDING
+        return self._clock() - self._ending_since > (_LAST_WORDS if holding else LONGEST_SHUTDOWN)
+
+    def end(self) -> None:
+        """For a signal handler: `poll` does the work."""
+        self._ending_since = min(self._ending_since, self._clock())
+
+    def on_senders(self, conflict: str) -> None:
+        """`conflict` names the nodes that send torques, if there are several."""
+        self._conflict = conflict
+        if conflict:
+            with self._loop.lock:
+                self._filter.interrupt(conflict)
+
+    def fault(self) -> str:
+        cause = self._loop.faults.cause
+        return cause and f"{cause}; clear the cause, then call panda/recover"
+
+    @property
+    def stop_cause(self) -> str:
+        return self._loop.faults.cause or self._filter.cause
+
+    def error(self) -> str:
+        """What is wrong, or what last stopped the arm."""
+        cause = self._filter.cause
+        stopped = f"stopped: {cause}" if cause not in ("", _DISABLED) else ""
+        return self._loop.unreadable or self._conflict or self.fault() or stopped
+
+    def obstacle(self) -> str:
+        """Why no motion may start."""
+        if self._ending_since < math.inf:
+            return _ENDING
+        return self._loop.unreadable or self.fault() or self._occupation
+
+    def enable(self) -> Request[str]:
+        if refusal := self.obstacle() or self._conflict:
+            return Request(refusal)
+        if self.forwarder.running and self._filter.phase is not Phase.ENABLED:
+            return Request("a trajectory is running; wait for it, or cancel it")
+        return self._occupy("enabling torque", self._procedures.enable)
+
+    def disable(self) -> Request[str]:
+        return self._occupy("disabling torque", lambda: self._procedures.disable(_DISABLED))
+
+    def recover(self) -> Request[str]:
+        self.forwarder.stop(RECOVERY_ASKED)
+        return self._occupy("recovering", self._recover)
+
+    def home_hand(self) -> Request[str]:
+        self._work[self.hand.home()] = request = Request[str]()
+        return request
+
+    def poll(self) -> None:
+        """To be called every few hundredths of a second."""
+        with self._loop.lock:
+            if self._ending_since < math.inf:
+                self._stop_all()
+            self._resume_work()
+            self.forwarder.poll()
+            enabled = self._filter.phase is Phase.ENABLED
+            self.hand.follow(self._filter.gripper_force if enabled else None)
+            self.hand.poll()
+            cause = self.stop_cause
+        if cause != self._logged_cause:
+            self._logged_cause = cause
+            if cause not in ("", _DISABLED):
+                self._log.stopped(cause)
+
+    def _stop_all(self) -> None:
+        self._filter.interrupt(_ENDING)
+        self.hand.stop(_ENDING)
+        if not self._has_stopped_all:
+            self._has_stopped_all = True
+            self.forwarder.stop(_ENDING)
+
+    def _start(self) -> Steps[None]:
+        yield from self._procedures.start()
+        self._log.ready()
+
+    def _recover(self) -> Steps[None]:
+        yield from self._procedures.recover()
+        self._filter.cause = ""
+
+    def _occupy(self, occupation: str, procedure: Callable[[], Steps[None]]) -> Request[str]:
+        if self._occupation:
+            return Request(self._occupation)
+
+        def occupied() -> Steps[None]:
+            try:
+                yield from procedure()
+            except CommandError as error:
+                self._log.failed(f"{occupation}: {error}")
+                raise
+            finally:
+                self._occupation = ""
+
+        self._occupation = occupation
+        self._work[occupied()] = request = Request[str]()
+        return request
+
+    def _resume_work(self) -> None:
+        for work, request in list(self._work.items()):
+            try:
+                next(work)
+                continue
+            except StopIteration:
+                request.answer = ""
+            except CommandError as error:
+                is_fault = str(error) == self._loop.faults.cause
+                request.answer = self.fault() if is_fault else str(error)
+            del self._work[work]

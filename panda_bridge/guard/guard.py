@@ -1,0 +1,84 @@
+"""The guard without ROS: stops the arm when the bridge's heartbeat does."""
+
+import math
+
+import numpy as np
+
+from panda_bridge.brake import Brake
+from panda_bridge.controllers import Controllers
+from panda_bridge.driver import Clock, Driver
+from panda_bridge.profiles import Profile
+from panda_bridge.settings import StopSettings
+from panda_bridge.stopper import Phase, Stopper
+from panda_core.dynamics import Dynamics
+
+CAUSE = "the bridge's heartbeat stopped"
+# In heartbeat timeouts. A trajectory was checked, so a bridge that is only late does no harm to it.
+_PATIENCE = 5
+
+
+class Guard:
+    """When it `is_due`, call `trip`. It needs states and ticks only while it `is_stopping`."""
+
+    def __init__(
+        self, settings: StopSettings, profile: Profile, driver: Driver, clock: Clock
+    ) -> None:
+        self.stopper = Stopper(settings, Dynamics())
+        self.under_torque = self.tripped = False
+        self._settings, self._driver, self._clock = settings, driver, clock
+        self._controllers = Controllers(driver, profile, self.stopper, settings)
+        self._brake = Brake(driver, self.stopper)
+        self._heard_at = -math.inf
+        self._watching = False
+        self._tripped_at: float | None = None  # Until the first state after that.
+
+    @property
+    def is_ready(self) -> bool:
+        is_heard = self._clock() - self._heard_at <= self._settings.heartbeat_timeout
+        return is_heard and not self.tripped and self._driver.is_there()
+
+    @property
+    def is_due(self) -> bool:
+        timeout = self._settings.heartbeat_timeout * (1 if self.under_torque else _PATIENCE)
+        return self._watching and self._clock() - self._heard_at > timeout
+
+    @property
+    def is_stopping(self) -> bool:
+        return self._tripped_at is not None or self.stopper.phase is not Phase.HOLDING
+
+    def on_heartbeat(self, under_torque: bool) -> None:
+        self._heard_at, self._watching = self._clock(), True
+        self.under_torque = under_torque
+        # A bridge that was only late must learn of the stop, so readiness waits for its word.
+        if not under_torque and not self.is_stopping:
+            self.tripped = False
+
+    def trip(self) -> None:
+        if self.under_torque:
+            self._driver.send(np.zeros(7))  # Before anything else.
+            # What the robot did before does not count: a recovery may have come since.
+            self._controllers.faults.clear()
+            self._controllers.faults.expect_driven(None)
+            self._driver.take_mode()
+            self.stopper.stop(CAUSE)
+        self.tripped, self._tripped_at = True, self._clock()
+        self._watching = self.under_torque = False
+
+    def on_state(self, stamp: float, joints: np.ndarray, lateness: float = 0.0) -> None:
+        self._controllers.on_state(self._clock(), stamp, joints, lateness)
+        self._stop_trajectory()
+
+    def on_tick(self) -> None:
+        now = self._clock()
+        if self._tripped_at is not None:
+            if now - self._tripped_at <= self._settings.state_timeout:
+                return
+            self._stop_trajectory()
+        if self.stopper.phase is not Phase.HOLDING:
+            self._controllers.on_tick(now)
+        self._brake.poll()
+
+    def _stop_trajectory(self) -> None:
+        if self._tripped_at is not None and self.stopper.phase is Phase.HOLDING:
+            self._brake.apply(self._clock())
+        self._tripped_at = None

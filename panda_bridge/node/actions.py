@@ -1,0 +1,81 @@
+"""The trajectory and gripper actions that the simulator's controller serves, on a real arm."""
+
+from functools import partial
+
+from control_msgs.action import FollowJointTrajectory, GripperCommand
+from rclpy.node import Node
+
+from panda_bridge.bridge import Bridge
+from panda_bridge.forwarding import Checked, Forwarder, Motion
+from panda_bridge.hand import Hand, HandGoal
+from panda_control.execution import Code
+from panda_control.ros import trajectories
+from panda_control.ros.goals import Ending, GoalServer
+from panda_control.ros.intake import TrajectoryIntake
+from panda_control.ros.trajectories import GRIPPER_ACTION, TRAJECTORY_ACTION, TRAJECTORY_TOPIC
+from panda_core.robot import ARM_JOINTS
+from panda_core.ros.diagnostics import Diagnostics
+from panda_core.ros.messages import to_nanoseconds
+
+
+class _MotionJob:
+    def __init__(self, forwarder: Forwarder, checked: Checked) -> None:
+        self._forwarder = forwarder
+        self._motion: Motion = forwarder.begin(checked)
+
+    def ending(self) -> Ending | None:
+        if not (outcome := self._motion.outcome):
+            return None
+        result = FollowJointTrajectory.Result(
+            error_code=int(outcome.code), error_string=outcome.reason
+        )
+        return Ending(outcome.code is Code.SUCCESSFUL, result)
+
+    def feedback(self) -> FollowJointTrajectory.Feedback | None:
+        request = self._motion.request
+        feedback, request.feedback = request.feedback, None
+        if feedback:
+            feedback.joint_names = list(ARM_JOINTS)
+        return feedback
+
+    def cancel(self) -> None:
+        self._forwarder.cancel(self._motion)
+
+
+class _HandJob:
+    def __init__(self, hand: Hand, goal: GripperCommand.Goal) -> None:
+        self._hand = hand
+        self._goal: HandGoal = hand.command(goal.command.position, goal.command.max_effort)
+
+    def ending(self) -> Ending | None:
+        if not self._goal.done:
+            return None
+        reached = not self._goal.failure
+        return Ending(reached, GripperCommand.Result(position=self._gap(), reached_goal=reached))
+
+    def feedback(self) -> GripperCommand.Feedback:
+        return GripperCommand.Feedback(position=self._gap())
+
+    def cancel(self) -> None:
+        self._goal.end("it was cancelled")
+
+    def _gap(self) -> float:
+        return self._hand.gap or 0.0
+
+
+def serve_actions(node: Node, bridge: Bridge, diagnostics: Diagnostics) -> list[GoalServer]:
+    forwarder = bridge.forwarder
+
+    def check(goal: FollowJointTrajectory.Goal) -> Checked:
+        message, tolerances = goal.trajectory, trajectories.tolerances_of(goal)
+        is_stamped = to_nanoseconds(message.header.stamp)
+        delay = partial(trajectories.delay_of, message) if is_stamped else None
+        return forwarder.check(*trajectories.read(message), tolerances, delay, goal)
+
+    begin, grip = partial(_MotionJob, forwarder), partial(_HandJob, bridge.hand)
+    return [
+        TrajectoryIntake(
+            node, TRAJECTORY_ACTION, check, begin, forwarder.stop, diagnostics, TRAJECTORY_TOPIC
+        ),
+        GoalServer(node, GripperCommand, GRIPPER_ACTION, grip, diagnostics),
+    ]

@@ -1,0 +1,220 @@
+"""The steps that hand the arm from one controller to another: start, enable, disable, recover."""
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import numpy as np
+
+from panda_bridge import steps
+from panda_bridge.brake import Brake
+from panda_bridge.controllers import NO_CONTROLLER
+from panda_bridge.driver import Mode
+from panda_bridge.loop import Loop
+from panda_bridge.profiles import EFFORT_CONTROLLER, HOLDING_CONTROLLER, Profile
+from panda_bridge.settings import BridgeSettings
+from panda_bridge.steps import Steps
+from panda_bridge.stopper import Phase
+from panda_core.dynamics import PAYLOAD_GYRATION
+from panda_core.errors import CommandError, ParameterError
+from panda_core.robot import ARM_JOINTS, POSITION_LOWER, POSITION_UPPER
+
+RECOVERY_ASKED = "a recovery was asked for"
+_RECOVERY_TIMEOUTS = 5  # A recovery may take this many times as long as a switch.
+_SETTLING_TIMEOUTS = 10  # In state timeouts, for an arm that still sways from its last move.
+_AT_LIMIT = 0.001  # Radians.
+# In these modes libfranka answers a recovery with an exception that ends the forks.
+_BARS_RECOVERY: dict[int | None, str] = {
+    Mode.OTHER: "the robot is not ready; unlock its joints in Desk",
+    Mode.GUIDING: "the robot is being guided by hand; let go of it",
+    Mode.USER_STOPPED: "the robot's user stop is pressed; release it",
+    Mode.RECOVERING: "the robot is recovering already; wait for it",
+}
+
+
+class Procedures:
+    """Each raises a CommandError with its cause. Run one at a time, under the loop's lock."""
+
+    def __init__(
+        self, loop: Loop, brake: Brake, settings: BridgeSettings, profile: Profile
+    ) -> None:
+        if settings.payload_mass and not loop.driver.knows(profile.set_load):
+            raise ParameterError(f"payload_mass needs {profile.set_load.type}; install the driver")
+        self._loop, self._brake, self._settings, self._profile = loop, brake, settings, profile
+        self._filter, self._controllers, self._faults = loop.filter, loop.controllers, loop.faults
+        self._driver, self._clock = loop.driver, loop.clock
+
+    def start(self) -> Steps[None]:
+        """The driver may be new, or as an earlier bridge left it: moving, or with a fault."""
+        yield from self._until(self._has_heard_all, math.inf)
+        with self._failure_latched():
+            if self._filter.current()[1].any():
+                yield from self._until(self._driver.takes_trajectories)
+                self._brake.apply(self._clock())
+            yield from self._release()
+            self._require_no_fault()
+            # Only the reply to a recovery shows the forks' error flag. It moves nothing here.
+            probe = self._profile.recovery[0]
+            can_probe = self._faults.reads_modes and probe.is_service and self._driver.knows(probe)
+            if can_probe and (yield from self._clear_error_flag()):
+                raise CommandError("the robot had a fault before the bridge started")
+            yield from self._hold()
+
+    def enable(self) -> Steps[None]:
+        if self._filter.phase is Phase.ENABLED:
+            return
+        settling = _SETTLING_TIMEOUTS * self._settings.state_timeout
+        yield from self._until(lambda: not self._filter.current()[1].any(), settling)
+        yield from self._reach(Mode.MOVE)  # A fault of the last moments must show before a switch.
+        if not self._loop.guard_is_ready():
+            raise CommandError("the guard is not ready; start bridge_guard beside the bridge")
+        self._filter.prepare(self._clock())
+        try:
+            self._loop.on_tick()  # The guard must know first.
+            if self._filter.phase is not Phase.SWITCHING:
+                raise CommandError(self._filter.cause)
+            yield from self._switch(EFFORT_CONTROLLER, strict=True)
+            yield from self._reach(Mode.MOVE)
+            # There was no new state during the switch, and so the sender has had none to answer.
+            yield from self._until(self._try_to_enable, 4 * self._settings.state_timeout)
+            if self._filter.phase is not Phase.ENABLED:
+                self._filter.enable(self._clock())
+        except CommandError as error:
+            self._filter.interrupt(str(error))
+            raise CommandError(self._filter.cause) from None  # An earlier stop is the real cause.
+
+    def disable(self, cause: str) -> Steps[None]:
+        self._filter.interrupt(cause)
+        seconds = 2 * self._settings.switch_timeout
+        if not (yield from self._until(lambda: self._filter.phase is Phase.HOLDING, seconds)):
+            raise CommandError("the torque is off, but the driver has not switched controllers")
+
+    def recover(self) -> Steps[None]:
+        for step in self._profile.recovery:
+            if not self._driver.knows(step):
+                raise CommandError(f"recovery needs {step.type}, which is not installed")
+        yield from self.disable(RECOVERY_ASKED)
+        with self._failure_latched():
+            # A recovery resumes whichever controller is active, with its old torque or goal.
+            yield from self._release()
+            yield from self._clear_error_flag()
+            for step in self._profile.recovery[1:]:
+                yield from steps.call(self._driver, step, self._recovery_timeout, self._clock)
+            yield from self._reach(Mode.IDLE, despite_fault=True)
+            self._faults.clear()
+            yield from self._hold()
+
+    @property
+    def _recovery_timeout(self) -> float:
+        return _RECOVERY_TIMEOUTS * self._settings.switch_timeout
+
+    def _has_heard_all(self) -> bool:
+        has_mode = not self._faults.reads_modes or self._faults.mode(-math.inf) is not None
+        return has_mode and self._filter.stamp > -math.inf and self._driver.is_there()
+
+    @contextmanager
+    def _failure_latched(self) -> Iterator[None]:
+        """For steps after which no controller may have the arm."""
+        try:
+            yield
+        except CommandError as error:
+            self._faults.latch(str(error))
+            raise
+
+    def _clear_error_flag(self) -> Steps[bool]:
+        """Whether it was set."""
+        step, seconds = self._profile.recovery[0], self._recovery_timeout
+        yield from steps.reach(self._driver, step, seconds, self._clock)
+        yield from self._require_recoverable()
+        reply = yield from steps.call(self._driver, step, seconds, self._clock)
+        # The forks report a failure if there was nothing to recover from, too.
+        if not reply.success and reply.complaint and "no error" not in reply.complaint.lower():
+            raise CommandError(f"the driver's recovery failed: {reply.complaint}")
+        return reply.success
+
+    def _require_recoverable(self) -> Steps[None]:
+        if not self._faults.reads_modes:
+            return
+        mode, now = (yield from self._fresh_mode()), self._clock()
+        # A driver that has stopped its broadcasters needs the recovery to start them.
+        if mode is None and not self._filter.liveness.problem(now):
+            raise CommandError(
+                f"{self._faults.doubt(now, now)}, so a recovery could end the driver"
+            )
+        if mode in _BARS_RECOVERY:
+            raise CommandError(f"{_BARS_RECOVERY[mode]} first")
+        q = self._filter.joints[0]
+        at_limit = (q < POSITION_LOWER + _AT_LIMIT) | (q > POSITION_UPPER - _AT_LIMIT)
+        if mode == Mode.REFLEX and at_limit.any():
+            raise CommandError(
+                f"{ARM_JOINTS[at_limit.argmax()]} is at its limit; recover from that in Desk first"
+            )
+
+    def _fresh_mode(self) -> Steps[int | None]:
+        since = self._clock()
+        yield from self._until(lambda: self._faults.mode(since) is not None)
+        return self._faults.mode(since)
+
+    def _reach(self, mode: Mode, despite_fault: bool = False) -> Steps[None]:
+        """Wait until the robot shows `mode` anew."""
+        since, faults = self._clock(), self._faults
+
+        def is_settled() -> bool:
+            return faults.is_in(mode, since, self._clock()) or bool(
+                faults.cause and not despite_fault
+            )
+
+        if not (yield from self._until(is_settled)):
+            raise CommandError(faults.doubt(self._clock(), since))
+        if not despite_fault:
+            self._require_no_fault()
+
+    def _require_no_fault(self) -> None:
+        if self._faults.cause:
+            raise CommandError(self._faults.cause)
+
+    def _try_to_enable(self) -> bool:
+        try:
+            self._filter.enable(self._clock())
+        except CommandError:
+            return self._filter.phase is not Phase.SWITCHING
+        return True
+
+    def _release(self) -> Steps[None]:
+        yield from self._until(lambda: not self._brake.applied)
+        yield from self._until(lambda: not self._controllers.switching)
+        if self._controllers.active != NO_CONTROLLER:
+            yield from self._switch(NO_CONTROLLER)
+
+    def _hold(self) -> Steps[None]:
+        if self._settings.payload_mass:
+            yield from self._set_load()  # The robot takes it only while no controller is active.
+        yield from self._reach(Mode.IDLE)
+        yield from self._switch(HOLDING_CONTROLLER)
+        yield from self._reach(Mode.MOVE)
+
+    def _set_load(self) -> Steps[None]:
+        mass = self._settings.payload_mass
+        reply = yield from steps.call(
+            self._driver,
+            self._profile.set_load,
+            self._settings.switch_timeout,
+            self._clock,
+            mass=mass,
+            center_of_mass=self._settings.payload_center,
+            load_inertia=(mass * PAYLOAD_GYRATION**2 * np.eye(3)).ravel(),
+        )
+        if not reply.success:
+            raise CommandError(f"the robot refused the payload: {reply.complaint}")
+
+    def _switch(self, controller: str, strict: bool = False) -> Steps[None]:
+        self._controllers.switch(self._clock(), controller, strict)
+        yield from self._until(lambda: not self._controllers.switching, math.inf)
+        if self._controllers.active != controller:
+            if controller:
+                self._require_no_fault()
+            what = f"start {controller}" if controller else "stop its controllers"
+            raise CommandError(f"the driver did not {what}; see its log")
+
+    def _until(self, condition: Callable[[], object], seconds: float = 0.0) -> Steps[bool]:
+        return steps.until(condition, seconds or self._settings.switch_timeout, self._clock)

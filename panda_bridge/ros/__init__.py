@@ -1,0 +1,1 @@
+"""What the bridge and the guard share on ROS."""

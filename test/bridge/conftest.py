@@ -1,0 +1,261 @@
+"""The bridge, its guard and the mock in one thread, on the mock's clock and with no ROS."""
+
+import numpy as np
+import pytest
+
+from panda_bridge.bridge import Bridge
+from panda_bridge.driver import REJECTED, Reply, Request
+from panda_bridge.guard.guard import Guard
+from panda_bridge.loop import Loop
+from panda_bridge.mock.robot import MockRobot
+from panda_bridge.mock.settings import MockSettings
+from panda_bridge.profiles import EFFORT_CONTROLLER, HOLDING_CONTROLLER, load_profile
+from panda_bridge.settings import BridgeSettings
+from panda_bridge.stopper import Phase
+from panda_control.execution import Tolerances
+from panda_control.trajectory import at_rest
+from panda_core.dynamics import Dynamics
+from panda_core.errors import CommandError
+
+PROFILE = load_profile("mock")
+
+
+class DirectDriver:
+    """One process's connection to the mock. What it asks for goes into the rehearsal's lists."""
+
+    def __init__(self, rehearsal):
+        self._rehearsal, self._robot = rehearsal, rehearsal.robot
+        self.mode = None
+
+    def is_there(self):
+        return True
+
+    def knows(self, endpoint):
+        return endpoint not in self._rehearsal.not_installed
+
+    def serves(self, endpoint):
+        return True
+
+    def take_mode(self):
+        mode, self.mode = self.mode, None
+        return mode if self.knows(PROFILE.robot_mode) else None
+
+    def send(self, torques):
+        if self._robot.active == EFFORT_CONTROLLER:
+            self._robot.command = torques.copy()
+
+    def switch(self, activate, deactivate, strict):
+        if self._robot.has_error:
+            self._rehearsal.started_in_a_fault += activate
+        return self._robot.switch(activate, deactivate, strict)
+
+    def call(self, endpoint, **fields):
+        if endpoint == PROFILE.homing:
+            return self._robot.hand.home()
+        if endpoint == PROFILE.set_load:
+            self._robot.set_load(fields["mass"], fields["center_of_mass"])
+            return Request(Reply(True))
+        return Request(self._robot.recover())
+
+    def takes_trajectories(self):
+        return True
+
+    def pack(self, *goal):
+        return goal
+
+    def follow(self, goal):
+        robot, (trajectory, tolerances, origin) = self._robot, goal
+        try:
+            execution = robot.follow(trajectory, origin or robot.time, tolerances)
+        except CommandError:
+            return Request(REJECTED)
+        request = Request(cancel=lambda: execution.outcome or robot.stop())
+        self._rehearsal.executions.append((request, execution))
+        return request
+
+    def cancel_trajectories(self):
+        if self._robot.execution:
+            self._robot.stop()
+
+    def takes_grips(self):
+        return True
+
+    def grip(self, position, force):
+        self._rehearsal.grips.append((position, force))
+        return self._robot.hand.grip(position, force)
+
+
+class NoSender:
+    def takes_trajectories(self):
+        return False
+
+
+class Log:
+    def __init__(self):
+        self.stops, self.failures, self.hand_failures = [], [], []
+        self.stopped, self.failed = self.stops.append, self.failures.append
+        self.hand_failed = self.hand_failures.append
+
+    def ready(self):
+        pass
+
+
+class Rehearsal:
+    """`running` has the parts that get their turn: take one out to hold it up or to end it.
+
+    The sender adds `push` to the torque that holds the arm and turns its joints at `speeds`.
+    """
+
+    def __init__(self, mock=None, not_installed=(), prepare=None, **settings):
+        mock = {"model": "panda.xml", "switch_delay": 0.04} | (mock or {})
+        self.robot = MockRobot(MockSettings(**mock))
+        self.robot.hand.epsilon = 0.08
+        self.settings = BridgeSettings(**settings)
+        self.not_installed = [getattr(PROFILE, name) for name in not_installed]
+        self.started_in_a_fault, self.executions, self.grips, self.path = [], [], [], []
+        self.speeds, self.push, self.grip = np.zeros(7), np.zeros(7), 0.0
+        self.running, self.sends_modes = {"guard"}, True
+        self._arm, self._steps = Dynamics(payload_mass=self.settings.payload_mass), 0
+        self._guards_driver = DirectDriver(self)
+        self.guard = Guard(self.settings, PROFILE, self._guards_driver, self._clock)
+        if prepare:
+            prepare(self)
+        self.start_bridge()
+
+    @property
+    def q(self):
+        return self.robot.true_state()[0, :7]
+
+    @property
+    def speed(self):
+        return np.abs(self.robot.true_state()[1, :7]).max()
+
+    @property
+    def phase(self):
+        return self.loop.filter.phase
+
+    def start_bridge(self, wait=True):
+        self.driver, self.log = DirectDriver(self), Log()
+        self.loop = Loop(self.settings, PROFILE, self.driver, self._beat, self._clock)
+        self.bridge = Bridge(self.loop, NoSender(), self.settings, PROFILE, self.log)
+        self.running.add("bridge")
+        if wait:
+            self.until(lambda: self.log.failures or not self.bridge.obstacle())
+
+    def run(self, seconds):
+        for _ in range(round(seconds * 1000)):
+            self._step()
+
+    def until(self, condition, seconds=8):
+        for _ in range(round(seconds * 1000)):
+            if condition():
+                return
+            self._step()
+        pytest.fail(f"it did not happen in {seconds} s; the bridge says '{self.bridge.error()}'")
+
+    def answer(self, request):
+        """Why it failed, or nothing."""
+        self.until(lambda: request.answer is not None, 40)
+        return request.answer
+
+    def enable(self):
+        self.running.add("sender")
+        return self.answer(self.bridge.enable())
+
+    def recover(self):
+        return self.answer(self.bridge.recover())
+
+    def set_moving(self, joint=0, speed=0.3):
+        """Under torque."""
+        assert self.enable() == ""
+        self.speeds[joint] = speed
+        self.until(lambda: self.speed > 0.2)
+
+    def check(self, *targets, seconds=1.0, tolerances=None):
+        """A trajectory that comes to rest at each of the offsets from where the arm is."""
+        points = np.array([at_rest(self.q + target) for target in targets])
+        times = seconds * np.arange(1.0, len(points) + 1)
+        return self.bridge.forwarder.check(times, points, tolerances or Tolerances())
+
+    def move(self, *targets, **options):
+        return self.bridge.forwarder.begin(self.check(*targets, **options))
+
+    def outcome(self, motion):
+        self.until(lambda: motion.outcome)
+        return motion.outcome
+
+    def assert_held_at_rest(self):
+        self.until(lambda: self.robot.active == HOLDING_CONTROLLER and self.speed < 0.005, 2)
+        self.assert_stays()
+        assert self.robot.active == HOLDING_CONTROLLER and not self.robot.has_error
+
+    def assert_stays(self, seconds=0.3):
+        before = self.q
+        self.run(seconds)
+        np.testing.assert_allclose(self.q, before, atol=2e-3)
+
+    def _clock(self):
+        return self.robot.time
+
+    def _beat(self):
+        if "guard" in self.running:
+            self.guard.on_heartbeat(self.phase is not Phase.HOLDING)
+
+    def _step(self):
+        robot = self.robot
+        robot.step()
+        self._steps += 1
+        self.path.append(robot.true_state())
+        for request, execution in self.executions:
+            request.answer = execution.outcome
+        if self.sends_modes and not robot.is_silent and self._steps % 33 == 0:  # As multipanda.
+            self.driver.mode = self._guards_driver.mode = robot.mode
+        if "bridge" in self.running:
+            self._step_bridge()
+        if "guard" in self.running:
+            self._step_guard()
+
+    def _step_bridge(self):
+        robot = self.robot
+        if not robot.is_silent:
+            self.loop.on_state(robot.time, robot.reported)
+            if "sender" in self.running:
+                q, dq, _ = robot.reported
+                wanted = (8 * (self.speeds - dq)).clip(-5, 5)
+                self.loop.on_command(
+                    [*(self._arm.update(q).inverse(wanted) + self.push), self.grip]
+                )
+        if self._steps % 5 == 0:
+            self.loop.on_tick()
+        if self._steps % 20 == 0:
+            self.bridge.hand.on_gap(robot.hand.gap)
+            self.bridge.poll()
+
+    def _step_guard(self):
+        guard = self.guard
+        if not guard.is_stopping and guard.is_due:
+            guard.trip()
+        elif guard.is_stopping and not self.robot.is_silent:
+            guard.on_state(self.robot.time, self.robot.reported)
+        if self._steps % 5 == 0:
+            guard.on_tick()
+            if "bridge" in self.running:
+                self.loop.on_guard(guard.is_ready)
+
+
+@pytest.fixture
+def rehearse():
+    """Makes rehearsals. In none may a controller be started while the driver has an error."""
+    made = []
+
+    def make(**options):
+        made.append(Rehearsal(**options))
+        return made[-1]
+
+    yield make
+    assert [each.started_in_a_fault for each in made] == [[]] * len(made)
+
+
+@pytest.fixture
+def arm(rehearse):
+    return rehearse()

@@ -7,6 +7,7 @@ class Settings(Parameters):
 
 import dataclasses
 import math
+import re
 from collections.abc import Sequence
 from numbers import Real
 from typing import Any, TypeVar
@@ -15,6 +16,10 @@ from panda_core.errors import ParameterError
 
 T = TypeVar("T")
 _KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
+_TRUTHS = {
+    **dict.fromkeys(("true", "yes", "y", "on", "1"), True),
+    **dict.fromkeys(("false", "no", "n", "off", "0"), False),
+}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -47,6 +52,16 @@ class Rule:
         except (TypeError, ValueError):
             raise ParameterError(f"{name} must be {self.allowed}, not {value!r}") from None
 
+    def parsed(self, name: str, text: str) -> Any:
+        """Like `checked`, for a value as it was typed: `5e-4`, `True`, `[0, .5, 1]` or `0 .5 1`."""
+        try:
+            if isinstance(self.default, tuple):
+                kind = type(self.default[0])
+                return self.checked(name, [_read(kind, word) for word in _items(text)])
+            return self.checked(name, _read(type(self.default), text))
+        except (KeyError, ValueError, OverflowError):
+            raise ParameterError(f"{name} must be {self.allowed}, not {text!r}") from None
+
     def _scalar(self, kind: Any, value: Any) -> Any:
         if kind in (float, int) and isinstance(value, Real) and not isinstance(value, bool):
             value = float(value)
@@ -57,6 +72,35 @@ class Rule:
         if self.limits and not self.limits[0] <= value <= self.limits[1]:
             raise ValueError
         return self.choices[self.choices.index(value.lower())] if self.choices else value
+
+
+def with_even_lists(arguments: Sequence[str]) -> list[str]:
+    """A command line with `name:=[0, 0, 0.1]` all in decimals, since ROS refuses a mixed list."""
+
+    def even(argument: str) -> str:
+        name, separator, value = argument.partition(":=")
+        if not value.strip().startswith("["):
+            return argument
+        try:
+            return f"{name}{separator}{[_read(float, word) for word in _items(value)]}"
+        except (ValueError, OverflowError):
+            return argument
+
+    return list(map(even, arguments))
+
+
+def _items(text: str) -> list[str]:
+    inside = re.sub(r"^[\[(](.*)[\])]$", r"\1", text.strip(), flags=re.DOTALL).strip()
+    return inside.removesuffix(",").split(",") if "," in inside else inside.split()
+
+
+def _read(kind: type, text: str) -> Any:
+    # Not by YAML, to which `5e-4` and `-.5` are text, and `010` is eight.
+    if kind is str:
+        return text
+    if kind is bool:
+        return _TRUTHS[text.strip().lower()]
+    return float.fromhex(text) if "0x" in text.lower() else float(text.replace("−", "-"))
 
 
 def parameter(

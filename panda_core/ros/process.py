@@ -11,6 +11,7 @@ from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions, install_signal_handlers
 
 from panda_core.errors import PandaError
+from panda_core.parameters import with_even_lists
 
 N = TypeVar("N", bound=Node)
 _BAD_START = (
@@ -38,7 +39,7 @@ def run_node(
     # Start-up may sit in compiled code for seconds, where only the default action is prompt.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     try:
-        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+        rclpy.init(args=with_even_lists(sys.argv), signal_handler_options=SignalHandlerOptions.NO)
         node = create()
     except rclpy_implementation.UnknownROSArgsError as error:
         sys.exit(f"error: ROS does not know the arguments {error}")

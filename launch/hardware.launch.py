@@ -1,16 +1,14 @@
-"""A real Panda, or its stand-in, behind the names that the simulator serves."""
-
-from launch.actions import Shutdown
+"""A real Panda, or its mock, behind the names that the simulator serves."""
 
 from panda_bridge.profiles import GRIPPER_FILE, load_profile
-from panda_bridge.settings import BridgeSettings
+from panda_bridge.settings import BridgeSettings, StopSettings
 from panda_core.paths import CONFIG_DIR
 from panda_tools.driver_launch import driver_nodes
-from panda_tools.launching import describe
+from panda_tools.launching import describe, end_after
 
 ROBOT = ["model", "payload_mass", "payload_center"]
-STOP = ["driver", "state_timeout", "heartbeat_timeout"]
-PARAMETERS = [*ROBOT, *STOP, "gravity_compensation", "command_timeout", "box_lower", "box_upper"]
+PARAMETERS = [*ROBOT, "driver", "state_timeout", "heartbeat_timeout"]
+PARAMETERS += ["gravity_compensation", "command_timeout", "box_lower", "box_upper"]
 ARGUMENTS = {
     "robot_ip": ("", "The address of the robot's control unit."),
     "use_fake_hardware": ("false", "Run the driver on ros2_control's mock hardware."),
@@ -19,32 +17,30 @@ ARGUMENTS = {
 
 
 def nodes(parts):
-    def given(*names):
-        return parts.overrides(BridgeSettings, names)
-
-    faked = {"detect_frozen": False} if parts.wants("use_fake_hardware") else {}
+    settings = parts.settings
+    faked = {"detect_frozen": False} if settings.wants("use_fake_hardware") else {}
+    # Nothing else could stop the arm, and the driver would go on with its last command.
+    unguarded = end_after(2, "the bridge and its guard have both ended, so the driver ends too")
     bridge = [
-        parts.ours("bridge_guard", given(*STOP), faked),
-        parts.ours("bridge_node", given(*PARAMETERS), faked),
+        parts.ours("bridge_guard", shared=[*StopSettings.rules()], fixed=faked, on_exit=unguarded),
+        parts.ours("bridge_node", fixed=faked, on_exit=unguarded),
     ]
-    profile = load_profile(parts.given["driver"] or BridgeSettings().driver)
+    profile = load_profile(settings.values("bridge_node").get("driver", BridgeSettings().driver))
     if profile.manager:
         started = driver_nodes(parts, profile, then=bridge)
     else:
-        end = Shutdown(reason="the stand-in ended")
-        mock = parts.ours("mock_driver", GRIPPER_FILE, given(*ROBOT, "driver"), on_exit=end)
+        end = end_after(1, "the mock has ended, and so does the launch")
+        mock = parts.ours("mock_driver", GRIPPER_FILE, shared=[*ROBOT, "driver"], on_exit=end)
         started = [mock, *bridge]
     gentle = CONFIG_DIR / "controller_on_hardware.yaml"
     makers = {
-        "controller": lambda: parts.ours(
-            "controller_node", gentle, given(*ROBOT, "gravity_compensation")
-        ),
-        "ik": lambda: parts.ours("ik_node", given("model")),
+        "controller": lambda: parts.ours("controller_node", gentle, shared=ROBOT),
+        "ik": lambda: parts.ours("ik_node", shared=["model"]),
         "rviz": parts.rviz,
     }
-    others = [make() for part, make in makers.items() if parts.wants(part)]
+    others = [make() for part, make in makers.items() if settings.wants(part)]
     return [*started, parts.state_publisher(), *others]
 
 
 def generate_launch_description():
-    return describe(nodes, ARGUMENTS, BridgeSettings, PARAMETERS)
+    return describe(nodes, ARGUMENTS, "bridge_node", PARAMETERS, hardware=True)

@@ -1,9 +1,6 @@
 """The simulated Panda, with its controller, IK service, TF tree and RViz."""
 
-from launch.actions import Shutdown
-
-from panda_tools.launching import describe
-from sim_com_node.settings import NodeSettings
+from panda_tools.launching import describe, end_after
 
 PARAMETERS = ["model", "lockstep", "real_time_factor", "gravity_compensation", "viewer"]
 PARAMETERS += ["control_period", "integrator", "solver", "timestep"]
@@ -15,20 +12,16 @@ ARGUMENTS = {
 
 
 def nodes(parts):
-    parts.use_sim_time = True
-    simulator = parts.overrides(NodeSettings, PARAMETERS)
-    scene = parts.overrides(NodeSettings, ["model"])
-    controller = parts.overrides(NodeSettings, ["model", "gravity_compensation"])
-    end = Shutdown(reason="the simulator ended")
+    end = end_after(1, "the simulator has ended, and so does the launch")
     makers = {
-        "simulator": lambda: parts.ours("sim_com_node", simulator, on_exit=end),
-        "controller": lambda: parts.ours("controller_node", controller),
-        "ik": lambda: parts.ours("ik_node", scene),
+        "simulator": lambda: parts.ours("sim_com_node", on_exit=end),
+        "controller": lambda: parts.ours("controller_node", shared=["model"]),
+        "ik": lambda: parts.ours("ik_node", shared=["model"]),
         "state_publisher": parts.state_publisher,
         "rviz": parts.rviz,
     }
-    return [make() for part, make in makers.items() if parts.wants(part)]
+    return [make() for part, make in makers.items() if parts.settings.wants(part)]
 
 
 def generate_launch_description():
-    return describe(nodes, ARGUMENTS, NodeSettings, PARAMETERS)
+    return describe(nodes, ARGUMENTS, "sim_com_node", PARAMETERS)

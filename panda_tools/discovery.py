@@ -51,15 +51,14 @@ def decide_reach(
     if is_humble:
         if hardware:
             raise ParameterError(f"any machine on the network could move the arm. {_ON_HUMBLE}")
-        return Reach(own, f"other machines can reach these nodes. {_ON_HUMBLE}")
+        return Reach(dict(env), f"other machines can reach these nodes. {_ON_HUMBLE}")
 
-    own[RANGE] = "LOCALHOST"
+    # Cyclone gets no more than the range: on loopback alone, it would miss the second terminal.
+    local = {**env, RANGE: "LOCALHOST"}
     if "fastrtps" in rmw:
         # Under LOCALHOST, it would bind every interface and answer any host that asks it directly.
-        own |= {RANGE: "SYSTEM_DEFAULT", FAST_DDS_PROFILE: str(FAST_DDS_LOOPBACK)}
-    elif "cyclonedds" in rmw:
-        own[CYCLONE_PROFILE] = CYCLONE_LOOPBACK
-    return Reach(own, "discovery stays on this machine; network:=true lets other machines in")
+        local |= {RANGE: "SYSTEM_DEFAULT", FAST_DDS_PROFILE: str(FAST_DDS_LOOPBACK)}
+    return Reach(local, "discovery stays on this machine; network:=true lets other machines in")
 
 
 def _without_our_profiles(env: Mapping[str, str]) -> dict[str, str]:

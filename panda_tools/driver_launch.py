@@ -10,7 +10,12 @@ from launch.actions import Shutdown
 from launch_ros.parameter_descriptions import ParameterValue
 
 from panda_bridge import profiles
-from panda_bridge.profiles import EFFORT_CONTROLLER, HOLDING_CONTROLLER, Profile
+from panda_bridge.profiles import (
+    DRIVER_GRIPPER_ACTION,
+    EFFORT_CONTROLLER,
+    HOLDING_CONTROLLER,
+    Profile,
+)
 from panda_core.errors import ParameterError
 from panda_core.robot import PREFIX
 from panda_tools.launching import Parts
@@ -21,7 +26,7 @@ _kept_files: list[object] = []  # They are deleted when the launch ends.
 
 def driver_nodes(parts: Parts, profile: Profile, then: list[Action]) -> list[Action]:
     """`then` starts once our controllers are loaded."""
-    address, is_fake = parts.given["robot_ip"], parts.wants("use_fake_hardware")
+    address, is_fake = parts.settings.given["robot_ip"], parts.settings.wants("use_fake_hardware")
     if not address and not is_fake:
         raise ParameterError("give robot_ip:=ADDRESS, or rehearse with driver:=mock")
     manager_package, _, manager = profile.manager.partition("/")
@@ -78,6 +83,11 @@ def driver_nodes(parts: Parts, profile: Profile, then: list[Action]) -> list[Act
             profiles.GRIPPER_FILE,
             {"robot_ip": ParameterValue(address or "none", value_type=str)},
             name="panda_gripper",
+            # The bridge serves this action. Humble can rename one only part by part.
+            remappings=[
+                (f"~/gripper_action/_action/{part}", f"{DRIVER_GRIPPER_ACTION}/_action/{part}")
+                for part in ("send_goal", "cancel_goal", "get_result", "feedback", "status")
+            ],
         ),
         spawner(
             "joint_state_broadcaster", *([] if is_fake else ["franka_robot_state_broadcaster"])

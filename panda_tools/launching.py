@@ -1,71 +1,71 @@
 """What the launch files share."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+import sys
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import yaml
 from ament_index_python import has_resource
 from launch.action import Action
-from launch.actions import DeclareLaunchArgument, LogInfo, OpaqueFunction
+from launch.actions import DeclareLaunchArgument, LogInfo, OpaqueFunction, Shutdown
+from launch.launch_context import LaunchContext
 from launch.launch_description import LaunchDescription
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
+from rclpy.utilities import get_rmw_implementation_identifier
 
 from panda_core.description import robot_description
-from panda_core.errors import ParameterError
-from panda_core.parameters import Parameters
 from panda_core.paths import CONFIG_DIR
+from panda_tools.discovery import decide_reach
+from panda_tools.launch_settings import LaunchSettings, check_argument_names
+from panda_tools.params_file import SETTINGS
 from sim_com_node.viewer import has_display
 
+_PACKAGE = "panda_mujoco"
 _GLOBAL_TOPICS = "clock", "tf", "tf_static"
 
 
 class Parts:
-    """Makes the nodes of one arm from a launch file's arguments."""
+    """Makes the nodes of one arm."""
 
-    def __init__(self, given: Mapping[str, str]) -> None:
-        self.given = given
-        self.namespace = given["namespace"].strip("/")
-        self.use_sim_time = False
-
-    def wants(self, part: str) -> bool:
-        if not isinstance(value := yaml.safe_load(self.given[part].lower()), int):
-            raise ParameterError(f"{part} must be true or false, not '{self.given[part]}'")
-        return bool(value)
-
-    def overrides(self, kind: type[Parameters], names: Iterable[str]) -> dict[str, Any]:
-        """The parameters among `names` that were given, checked and in their own types."""
-        values = {}
-        for name in filter(self.given.get, names):
-            rule, text = kind.rules()[name], self.given[name]
-            value = text if isinstance(rule.default, str) else yaml.safe_load(text)
-            value = rule.checked(name, value)
-            values[name] = list(value) if isinstance(value, tuple) else value
-        return values
+    def __init__(self, settings: LaunchSettings, *, hardware: bool) -> None:
+        self.settings = settings
+        self._use_sim_time = not hardware
+        rmw, network = get_rmw_implementation_identifier(), settings.wants("network")
+        self._env, notice = decide_reach(os.environ, rmw, network=network, hardware=hardware)
+        self.notices = [notice]
 
     def node(self, package: str, program: str, *parameters: Path | dict, **options: Any) -> Node:
-        moved = [(f"/{topic}", topic) for topic in _GLOBAL_TOPICS if self.namespace]
+        namespace = self.settings.namespace
+        moved = [(f"/{topic}", topic) for topic in _GLOBAL_TOPICS if namespace]
         return Node(
             package=package,
             executable=program,
-            namespace=self.namespace or None,
-            parameters=[*parameters, {"use_sim_time": self.use_sim_time}],
+            namespace=namespace or None,
+            parameters=[*filter(None, parameters), {"use_sim_time": self._use_sim_time}],
             remappings=[*options.pop("remappings", []), *moved],
+            env=self._env,  # For each node, so that a launch that includes ours keeps its own.
             output="screen",
             **options,
         )
 
-    def ours(self, program: str, *overrides: Path | dict, **options: Any) -> Node:
-        """With its defaults, then files among `overrides`, the user's file, and values."""
-        files = [Path(self.given["params_file"]).expanduser()] if self.given["params_file"] else []
-        if files and not files[0].is_file():
-            raise ParameterError(f"params_file '{files[0]}' is not a file")
-        presets = [each for each in overrides if isinstance(each, Path)]
-        values = [each for each in overrides if isinstance(each, dict) and each]
-        defaults = CONFIG_DIR / f"{program}.yaml"
-        return self.node("panda_mujoco", program, defaults, *presets, *files, *values, **options)
+    def ours(
+        self,
+        program: str,
+        *presets: Path,
+        shared: Sequence[str] = (),
+        fixed: dict[str, Any] | None = None,
+        **options: Any,
+    ) -> Node:
+        """With its defaults, then `presets`, then the user's values, and then `fixed`."""
+        if missed := self.settings.file.missed_by(program):
+            self.notices.append(
+                f"params_file has {', '.join(missed)}, but this {program} is in another namespace. "
+                f"To reach it in any, write /**/{program}"
+            )
+        defaults, values = CONFIG_DIR / f"{program}.yaml", self.settings.values(program, shared)
+        return self.node(_PACKAGE, program, defaults, *presets, values, fixed or {}, **options)
 
     def state_publisher(self) -> Node:
         description = {"robot_description": ParameterValue(robot_description(), value_type=str)}
@@ -80,24 +80,47 @@ class Parts:
         return self.node("rviz2", "rviz2", arguments=["-d", str(CONFIG_DIR / "panda.rviz")])
 
 
+def end_after(count: int, reason: str) -> Callable[[object, LaunchContext], list[Action]]:
+    """An `on_exit` for `count` nodes, which ends the launch once all of them have ended."""
+    ended: list[object] = []
+
+    def on_exit(event: object, context: LaunchContext) -> list[Action]:
+        ended.append(event)
+        is_due = len(ended) == count and not context.is_shutdown
+        return [LogInfo(msg=reason), Shutdown(reason=reason)] if is_due else []
+
+    return on_exit
+
+
 def describe(
     make: Callable[[Parts], list[Action]],
     arguments: Mapping[str, tuple[str, str]],
-    kind: type[Parameters],
-    parameters: Iterable[str],
+    main: str,
+    parameters: Sequence[str],
+    *,
+    hardware: bool = False,
 ) -> LaunchDescription:
-    """`arguments` has defaults and descriptions; `parameters` of `kind` become arguments too."""
+    """`arguments` has defaults and descriptions; `parameters` of node `main` become some too."""
     everything = {
         "namespace": ("", "Gives a second arm. /clock and /tf move into it too."),
         "params_file": ("", "A YAML file of your own, for any of this package's nodes."),
+        "network": ("false", "Let other machines reach the nodes, and so move the arm."),
         "ik": ("true", "Start ik_node."),
         "rviz": ("true", "Start RViz, if there is a display."),
         **arguments,
-        **{name: ("", kind.rules()[name].description) for name in parameters},
+        **{name: ("", SETTINGS[main].rules()[name].description) for name in parameters},
     }
     declared = [
         DeclareLaunchArgument(name, default_value=default, description=description)
         for name, (default, description) in everything.items()
     ]
-    nodes = OpaqueFunction(function=lambda context: make(Parts(context.launch_configurations)))
-    return LaunchDescription([*declared, nodes])
+
+    def start(context: LaunchContext) -> list[Action]:
+        given = context.launch_configurations
+        if _PACKAGE in sys.argv:  # Otherwise, those of a launch that includes ours are here too.
+            check_argument_names(given, everything)
+        parts = Parts(LaunchSettings(given, main, parameters), hardware=hardware)
+        nodes = make(parts)
+        return [*(LogInfo(msg=notice) for notice in parts.notices), *nodes]
+
+    return LaunchDescription([*declared, OpaqueFunction(function=start)])

@@ -1,61 +1,68 @@
-"""The simulator on one host and the controller on another: two network namespaces of our own."""
+"""Nodes on two hosts, in the environment that a launch gives them."""
 
-import os
-import shutil
-import subprocess
+import json
 
 import pytest
 from arm_probe import PERIOD
+from hosts import ADDRESSES, DISTRO, RMW, SOURCED, on, two_hosts
 
 from panda_core.paths import EXAMPLES_DIR
+from panda_tools.discovery import decide_reach
 
-ADDRESSES = "192.0.2.1", "192.0.2.2"
-OWN_SETTINGS = "FASTRTPS_DEFAULT_PROFILES_FILE", "CYCLONEDDS_URI", "ROS_LOCALHOST_ONLY"
-IP = shutil.which("ip", path=f"{os.environ['PATH']}:/usr/sbin:/sbin")
-
-
-@pytest.fixture
-def hosts():
-    """For each host, the command that runs a program on it. They reach nothing but each other."""
-    as_root = [] if os.geteuid() == 0 else ["--user", "--map-root-user"]
-    keepers = []
-
-    def add_host(*command):
-        keeper = subprocess.Popen(
-            [*command, "sh", "-c", "echo; exec cat"], stdin=subprocess.PIPE, stdout=subprocess.PIPE
-        )
-        keepers.append(keeper)
-        if not keeper.stdout.readline() and as_root:
-            pytest.skip("this user may not make network namespaces")
-        user = ["--user", "--preserve-credentials"] if as_root else []
-        return ["nsenter", f"--target={keeper.pid}", *user, "--net"]
-
-    first = add_host("unshare", *as_root, "--net")
-    second = add_host(*first, "unshare", "--net")
-    cable = f"link add lan type veth peer name lan netns {keepers[1].pid}"
-    subprocess.run([*first, IP, *cable.split()], check=True)
-    for host, address in zip((first, second), ADDRESSES, strict=True):
-        script = f"address add {address}/24 dev lan\nlink set lan up\nlink set lo up\n"
-        subprocess.run([*host, IP, "-batch", "-"], input=script, text=True, check=True)
-    network = [
-        *("env", *(f"--unset={name}" for name in OWN_SETTINGS)),
-        *("ROS_AUTOMATIC_DISCOVERY_RANGE=SUBNET", f"ROS_STATIC_PEERS={';'.join(ADDRESSES)}"),
-        "FASTDDS_BUILTIN_TRANSPORTS=UDPv4",  # Two real hosts share no memory.
-    ]
-    yield [*first, *network], [*second, *network]
-    for keeper in keepers:
-        keeper.communicate()
+hosts = pytest.fixture(two_hosts)
 
 
-def test_a_trajectory_runs_across_two_hosts(hosts, graph):
-    first, second = hosts
+def test_with_network_a_trajectory_runs_across_two_hosts(hosts, graph):
+    first, second = (on(host, decide_reach(SOURCED, RMW, network=True).env) for host in hosts)
     graph.start("sim_com_node", under=first, lockstep=True, control_period=PERIOD)
     graph.start("panda_control.node", under=second)
-    ready = """
+    example = f"""
+        import runpy
         from panda_control import Panda
         with Panda(timeout=200) as arm:
             arm.wait(0.05)
+        runpy.run_path({str(EXAMPLES_DIR / "joint_trajectory.py")!r}, run_name="__main__")
     """
-    graph.finish(graph.script(ready, under=first))
-    example = graph.start(EXAMPLES_DIR / "joint_trajectory.py", under=first)
-    assert "result code 0" in graph.finish(example)
+    assert "result code 0" in graph.finish(graph.script(example, under=first))
+
+
+@pytest.mark.skipif(DISTRO == "humble", reason="Humble cannot have both")
+def test_a_launched_node_answers_a_second_terminal_and_no_other_host(hosts, graph):
+    here, elsewhere = hosts
+    launched = on(here, decide_reach(SOURCED, RMW, hardware=True).env)
+    graph.start("sim_com_node", under=launched, lockstep=True)
+    terminal = graph.script(
+        """
+        import rclpy
+        from rcl_interfaces.srv import ListParameters
+        rclpy.init()
+        node = rclpy.create_node("terminal")
+        client = node.create_client(ListParameters, "sim_com_node/list_parameters")
+        client.wait_for_service()
+        answer = client.call_async(ListParameters.Request())
+        rclpy.spin_until_future_complete(node, answer)
+        print(answer.result().result.names, flush=True)
+        rclpy.spin(node)
+        """,
+        under=on(here, SOURCED),
+    )
+    graph.wait_for(lambda: "lockstep" in terminal.log)
+
+    # Fast DDS keeps out even a host that names this one as a peer.
+    peers = {"ROS_STATIC_PEERS": ADDRESSES[0]} if "fastrtps" in RMW else {}
+    # By the time that the terminal has answered a request, whatever would answer has been found.
+    outsider = graph.script(
+        """
+        import json, rclpy
+        from rcl_interfaces.srv import ListParameters
+        rclpy.init()
+        node = rclpy.create_node("outsider")
+        client = node.create_client(ListParameters, "terminal/list_parameters")
+        client.wait_for_service()
+        rclpy.spin_until_future_complete(node, client.call_async(ListParameters.Request()))
+        listeners = node.count_subscribers("panda/joint_torques")
+        print(json.dumps([sorted(node.get_node_names()), listeners]))
+        """,
+        under=on(elsewhere, SOURCED | peers),
+    )
+    assert json.loads(graph.finish(outsider).splitlines()[-1]) == [["outsider", "terminal"], 0]

@@ -1,0 +1,60 @@
+"""What each node of a launch is given, from the launch's arguments and its `params_file`."""
+
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any
+
+from panda_core.errors import ParameterError
+from panda_core.parameters import Rule
+from panda_tools.params_file import SETTINGS, ParamsFile
+from panda_tools.spelling import meant
+
+_SWITCH = Rule(False, "", None, (), False)
+
+
+class LaunchSettings:
+    """`given` has the arguments as they were typed, among them `parameters` of the node `main`."""
+
+    def __init__(self, given: Mapping[str, str], main: str, parameters: Iterable[str]) -> None:
+        self.given = given
+        self.namespace = given["namespace"].strip("/")
+        # A launch file that includes ours may have pushed a namespace of its own.
+        whole_namespace = f"{given.get('ros_namespace', '')}/{self.namespace}"
+        self.file = ParamsFile(given["params_file"], whole_namespace)
+        self._main = main
+        rules = SETTINGS[main].rules()
+        self._arguments = {
+            name: rules[name].parsed(name, given[name]) for name in parameters if given.get(name)
+        }
+
+    def wants(self, switch: str) -> bool:
+        return bool(_SWITCH.parsed(switch, self.given[switch]))
+
+    def values(self, node: str, shared: Collection[str] = ()) -> dict[str, Any]:
+        """A node's checked values: the file's, and over those the arguments.
+
+        For the parameters in `shared`, another node follows the main one unless the file gives it
+        a value of its own.
+        """
+        if node == self._main:
+            values = self.file.values(node) | self._arguments
+        else:
+            followed = _only(self.file.values(self._main), shared)
+            values = followed | self.file.values(node) | _only(self._arguments, shared)
+        kind = SETTINGS[node]
+        kind(**_only(values, kind.rules()))  # Some values are wrong only together.
+        return values
+
+
+def check_argument_names(typed: Iterable[str], declared: Collection[str]) -> None:
+    """Refuse an argument that was meant for us and would be ignored. Others are ROS's own."""
+    for word in typed:
+        if word in declared:
+            continue
+        if any(word in kind.rules() for kind in SETTINGS.values()):
+            raise ParameterError(f"'{word}' is no argument of this launch; set it in params_file")
+        if name := meant(word, declared):
+            raise ParameterError(f"'{word}' is no argument of this launch; the nearest is '{name}'")
+
+
+def _only(values: Mapping[str, Any], names: Collection[str]) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if name in names}

@@ -93,12 +93,12 @@ class ControllerNode(Node):
         action = OWN_TRAJECTORY_ACTION if on_hardware else TRAJECTORY_ACTION
         steps = self._check_trajectory, self._begin_trajectory, self._stop
         topic = "" if on_hardware else TRAJECTORY_TOPIC
-        self._intake = TrajectoryIntake(self, action, *steps, self._diagnostics, topic)
+        intake = TrajectoryIntake(self, action, *steps, self._diagnostics, topic)
         if on_hardware:
             self.create_subscription(Bool, ENABLED_TOPIC, self._on_enabled, latched())
-            return [self._intake]
+            return [intake]
         hand = GoalServer(self, GripperCommand, GRIPPER_ACTION, self._begin_grip, self._diagnostics)
-        return [self._intake, hand]
+        return [intake, hand]
 
     def _on_enabled(self, message: Bool) -> None:
         with self._lock:
@@ -210,7 +210,6 @@ class ControllerNode(Node):
             "law": controller.law,
             "states_per_second": states,
             "enabled": controller.enabled,
-            "checking": self._intake.checking,
             "lateness": f"{late:.4f}",
             "softness": f"{softness:.2f}",
         }

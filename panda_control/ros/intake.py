@@ -52,8 +52,8 @@ class TrajectoryIntake(GoalServer):
         self._prepare, self._stop = prepare, stop
         self._desk = create_loop_node(node, "goals")
         super().__init__(node, FollowJointTrajectory, action, begin, diagnostics)
-        self.checking = False
         self._stops = self._stops_on_arrival = 0
+        self._was_overtaken = False
         self._waiting: deque[tuple[bytes, int]] = deque(maxlen=_WAITING_MESSAGES)
         self._bell = self._desk.create_guard_condition(self._check_waiting_messages)
         if topic:
@@ -91,8 +91,9 @@ class TrajectoryIntake(GoalServer):
                 return executor.wait_for_ready_callbacks(timeout_sec=seconds)[0]
 
         while self._is_needed():
-            # A goal that waited during the last check counts as old as that one.
-            if not (task := next_task(0)):
+            # A goal that queued behind a check counts as old as that one, if a stop overtook it.
+            if not (self._was_overtaken and (task := next_task(0))):
+                self._was_overtaken = False
                 task = next_task(_POLL_PERIOD)
                 self._stops_on_arrival = self._stops
             if task:
@@ -123,7 +124,6 @@ class TrajectoryIntake(GoalServer):
                 raise CommandError("a stop came while it was being checked")
             start(prepared)
 
-        self.checking = True
         try:
             try:
                 self._on_executor(start_unless_stopped, self._prepare(goal))
@@ -131,7 +131,7 @@ class TrajectoryIntake(GoalServer):
                 self._on_executor(start_unless_stopped, again.prepare())
         except Exception as error:  # This thread must outlive even a fault of our own.
             self._on_executor(self._reject, error if isinstance(error, PandaError) else repr(error))
-        self.checking = False
+        self._was_overtaken = stops != self._stops
 
     def _on_executor(self, function: Callable[[Any], object], argument: object) -> object:
         """Wait for a call on the node's executor, and raise what it raised."""

@@ -17,9 +17,17 @@ JOINT1 = np.eye(7)[0]
 
 def free_rig(start=READY, **options):
     """Neither contacts nor the joints' end stops hide what the controller does."""
-    rig = Rig("panda.xml", start=start, **options)
+    rig = Rig("panda.xml", **options)
     rig.simulator.model.opt.disableflags |= mujoco.mjtDisableBit.mjDSBL_CONTACT
     rig.simulator.model.jnt_limited[:7] = False
+    return placed(rig, start)
+
+
+def placed(rig, q):
+    rig.simulator.reset()
+    rig.simulator.data.qpos[:7] = q
+    rig.simulator.refresh()
+    rig.wait(0.003)
     return rig
 
 
@@ -110,10 +118,7 @@ def test_no_random_trajectory_is_accepted_and_then_breaks_a_limit(seed):
 def test_moveits_plans_are_stretched_a_few_percent_at_most_and_followed(moveit_plans):
     rig = free_rig()
     for plan in moveit_plans:
-        rig.simulator.reset()
-        rig.simulator.data.qpos[:7] = plan.points[0, 0]
-        rig.simulator.refresh()
-        rig.wait(0.002)
+        placed(rig, plan.points[0, 0])
         if plan.end < 10:
             assert len(follow_within_limits(rig, plan)) < 1050 * plan.end + 10
         else:

@@ -44,11 +44,6 @@ def swinging(q=READY):
     return trajectory(*(point(n, q + 0.6 * (n % 2) * JOINT1) for n in seconds))
 
 
-def dense(count):
-    """It takes long to check, and ends at the ready pose."""
-    return trajectory(*(point(2 + n / 10, READY + 0.01 * (n % 2)) for n in range(count + 1)))
-
-
 class Goal:
     def __init__(self, graph, client, goal, wait=True):
         self._graph, self.feedback = graph, []
@@ -56,10 +51,6 @@ class Goal:
         self._sent = client.send_goal_async(goal, lambda news: self.feedback.append(news.feedback))
         if wait:
             graph.wait_for(self._sent.done)
-
-    @property
-    def answered(self):
-        return self._sent.done()
 
     @property
     def handle(self):

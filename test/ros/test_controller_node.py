@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from action_msgs.msg import GoalStatus
-from arm_probe import EMULATED, JOINT1, ArmProbe, dense, point, swinging, trajectory
+from arm_probe import JOINT1, ArmProbe, point, swinging, trajectory
 from bad_goals import assert_all_rejected
 from control_msgs.msg import JointTolerance
 from diagnostic_msgs.msg import DiagnosticStatus
@@ -93,19 +93,6 @@ def test_the_topic_starts_a_trajectory_and_an_empty_one_stops_it_whatever_follow
     arm.wait_until_moving()
     for message in JointTrajectory(), *[trajectory(point(1, READY[:6]))] * 20:
         topic.publish(message)
-    arm.wait_until_still()
-
-
-def test_a_stop_overtakes_the_check_of_a_large_goal(arm):
-    topic, running = arm.trajectory_topic("controller_node"), arm.send(swinging())
-    arm.wait_until_moving()
-    large = arm.send(dense(2500 if EMULATED else 50_000), wait=False)
-    arm.graph.diagnostics("controller_node", lambda report: report["checking"] == "True")
-    running.handle.cancel_goal_async()
-    assert running.end()[0] == GoalStatus.STATUS_CANCELED
-    topic.publish(JointTrajectory())
-    assert not large.answered and not large.accepted
-    arm.graph.diagnostics("controller_node", lambda r: "a stop came" in r.get("last_refusal", ""))
     arm.wait_until_still()
 
 

@@ -1,30 +1,34 @@
 """Our action server, as rclpy's own client meets it."""
 
 import gc
+import threading
 import weakref
 
 import pytest
 from action_msgs.msg import GoalStatus, GoalStatusArray
 from action_msgs.srv import CancelGoal
-from arm_probe import Goal
-from control_msgs.action import GripperCommand
+from arm_probe import Goal, point, trajectory
+from control_msgs.action import FollowJointTrajectory, GripperCommand
 from rclpy.action import ActionClient
 from rclpy.qos import qos_profile_action_status_default
+from trajectory_msgs.msg import JointTrajectory
 
 from panda_control.ros import goals
 from panda_control.ros.goals import Ending, GoalServer
+from panda_control.ros.intake import TrajectoryIntake
 from panda_core.ros.diagnostics import OK, Diagnostics, Status
 
 
 class Job:
     """It runs until it is cancelled, unless it has a position, which it gives back."""
 
-    def __init__(self, goal):
+    def __init__(self, goal, result=None):
         self.position, self.cancelled = goal.command.position, False
+        self._result = result or GripperCommand.Result(position=self.position)
 
     def ending(self):
         if self.position or self.cancelled:
-            return Ending(not self.cancelled, GripperCommand.Result(position=self.position))
+            return Ending(not self.cancelled, self._result)
         return None
 
     def feedback(self):
@@ -82,3 +86,63 @@ def test_a_cancel_names_one_goal_those_up_to_a_time_or_all(graph, send):
         assert cancel(**fields) == (0, [ids[index] for index in cancelled])
         assert {sent[index].end()[0] for index in cancelled} == {GoalStatus.STATUS_CANCELED}
     assert cancel(goal_id=ids[0]) == (CancelGoal.Response.ERROR_GOAL_TERMINATED, [])
+
+
+class Checks:
+    """An intake whose checks last until the test lets them go."""
+
+    def __init__(self, graph):
+        self.begun, self.stops, self.checked = [], [], []
+        self.may_end = threading.Event()
+        self._graph, action = graph, FollowJointTrajectory
+        diagnostics = Diagnostics(graph.node, lambda: Status(OK, ""))
+        steps = self._prepare, self._begin, self.stops.append
+        TrajectoryIntake(graph.node, "follow", *steps, diagnostics, "trajectory")
+        self._client = ActionClient(graph.node, action, "follow")
+        self.topic = graph.publisher(JointTrajectory, "trajectory")
+
+    def _prepare(self, goal):
+        self.checked.append(name := goal.trajectory.joint_names[0])
+        if name == "slow":
+            self.may_end.wait()
+        return 1 / 0 if name == "faulty" else name
+
+    def _begin(self, name):
+        self.begun.append(name)
+        return Job(GripperCommand.Goal(), FollowJointTrajectory.Result())
+
+    def send(self, name, wait=True):
+        goal = FollowJointTrajectory.Goal(trajectory=named(name))
+        return Goal(self._graph, self._client, goal, wait)
+
+
+def named(name):
+    return trajectory(point(1, [0] * 7), names=[name])
+
+
+@pytest.fixture
+def checks(graph):
+    checks = Checks(graph)
+    yield checks
+    checks.may_end.set()
+
+
+def test_a_cancel_and_a_stop_overtake_a_check_and_void_what_came_before(graph, checks):
+    running, slow = checks.send("running"), checks.send("slow", wait=False)
+    graph.wait_for(lambda: "slow" in checks.checked)
+    running.handle.cancel_goal_async()
+    assert running.end()[0] == GoalStatus.STATUS_CANCELED
+    for message in named("before"), JointTrajectory(), named("after"):
+        checks.topic.publish(message)
+    graph.wait_for(lambda: checks.stops)
+    checks.may_end.set()
+    assert not slow.accepted
+    graph.wait_for(lambda: "after" in checks.begun)
+    assert checks.begun == ["running", "after"]
+
+
+def test_a_goal_after_a_stop_or_after_a_fault_in_a_check_is_taken(graph, checks):
+    checks.topic.publish(JointTrajectory())
+    graph.wait_for(lambda: checks.stops)
+    assert checks.send("next").accepted
+    assert not checks.send("faulty").accepted and checks.send("last").accepted

@@ -3,12 +3,12 @@
 from panda_tools.discovery import (
     CYCLONE_LOOPBACK,
     CYCLONE_PROFILE,
+    FAST_DDS_LOOPBACK,
     FAST_DDS_PROFILE,
     HUMBLE_RANGE,
     PEERS_AND_PROFILES,
     RANGE,
 )
-from runtime.steps import RUNTIME
 
 
 def limit_range(env: dict[str, str]) -> None:
@@ -24,7 +24,7 @@ def confine(env: dict[str, str], *, sourced: bool) -> None:
     limit_range(env)
     if not sourced:
         # LOCALHOST would add transports on every interface to the profile's.
-        env.update({RANGE: "SYSTEM_DEFAULT", FAST_DDS_PROFILE: str(RUNTIME / "loopback.xml")})
+        env.update({RANGE: "SYSTEM_DEFAULT", FAST_DDS_PROFILE: str(FAST_DDS_LOOPBACK)})
     elif HUMBLE_RANGE not in env:  # Humble selects loopback itself, and refuses it twice.
         env[CYCLONE_PROFILE] = CYCLONE_LOOPBACK
 

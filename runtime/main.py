@@ -41,7 +41,7 @@ def leave_outer_run() -> None:
             os.environ[name] = ":".join(e for e in entries if "/runtime/.build/" not in e)
     if os.environ.pop("PANDA_MUJOCO_EMULATED", None):
         os.environ.pop("MUJOCO_GL", None)
-    if os.environ.get("FASTRTPS_DEFAULT_PROFILES_FILE", "").endswith("/runtime/loopback.xml"):
+    if os.environ.get("FASTRTPS_DEFAULT_PROFILES_FILE", "").endswith("/config/loopback.xml"):
         del os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"]
         if os.environ.get(discovery.RANGE) == "SYSTEM_DEFAULT":
             del os.environ[discovery.RANGE]

@@ -16,7 +16,7 @@ import pytest
 
 # A test must never find a real robot, whatever the shell has set.
 # The portable runtime's own profile is stricter still.
-if not os.environ.get("FASTRTPS_DEFAULT_PROFILES_FILE", "").endswith("runtime/loopback.xml"):
+if not os.environ.get("FASTRTPS_DEFAULT_PROFILES_FILE", "").endswith("config/loopback.xml"):
     os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
 os.environ["ROS_DOMAIN_ID"] = str(20 + os.getpid() % 80)
 os.environ.pop("ROS_STATIC_PEERS", None)

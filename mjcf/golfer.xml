@@ -3,7 +3,7 @@
   <compiler angle="degree" autolimits="true" />
   <option timestep="0.001" integrator="implicitfast" cone="elliptic" impratio="10" />
   <default>
-    <joint armature="0.004" damping="0.05" />
+    <joint armature="0.004" damping="0.05 0 3e-05" solreflimit="0.005 1" />
     <geom contype="1" conaffinity="0" />
     <site group="4" size="0.01" />
   </default>

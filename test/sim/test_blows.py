@@ -81,3 +81,14 @@ def test_a_drag_that_is_not_a_pandas_is_left_alone(write_model):
     simulator = Simulator(SimulatorSettings(path, control_period=0.002))
     mujoco.mj_step(simulator.model, plain := mujoco.MjData(simulator.model), 500)
     assert simulator.step(500).qvel == plain.qvel < -2
+
+
+def test_the_golfer_survives_being_shaken_at_full_strength():
+    simulator = Simulator(SimulatorSettings("golfer.xml"))
+    strength = simulator.model.actuator_ctrlrange[:, 1]
+    random = np.random.default_rng(0)
+    for hold in [20, 30, 50] * 3:
+        simulator.reset()
+        for _ in range(2000 // hold):
+            simulator.command(strength * random.choice([-1, 1], len(strength)))
+            assert np.abs(simulator.step(hold).qvel).max() < 300

@@ -98,7 +98,7 @@ class Bridge:
 
     def recover(self) -> Request[str]:
         self.forwarder.stop(RECOVERY_ASKED)
-        return self._occupy("recovering", self._recover)
+        return self._occupy("recovering", self._procedures.recover)
 
     def home_hand(self) -> Request[str]:
         self._work[self.hand.home()] = request = Request[str]()
@@ -130,10 +130,6 @@ class Bridge:
     def _start(self) -> Steps[None]:
         yield from self._procedures.start()
         self._log.ready()
-
-    def _recover(self) -> Steps[None]:
-        yield from self._procedures.recover()
-        self._filter.cause = ""
 
     def _occupy(self, occupation: str, procedure: Callable[[], Steps[None]]) -> Request[str]:
         if self._occupation:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from panda_bridge import steps
 from panda_bridge.driver import Clock, Driver, Grip
@@ -36,6 +37,14 @@ class HandGoal:
             self.done, self.failure = True, failure
 
 
+class _Hold(NamedTuple):
+    """The grasp in force. Fingers that stopped just where they were sent may have met nothing."""
+
+    gap: float
+    force: float
+    met_something: bool
+
+
 class Hand:
     """One goal at a time, since the driver would run a second beside the first.
 
@@ -58,7 +67,7 @@ class Hand:
         self._streamed: HandGoal | None = None
         self._work: Steps[None] | None = None
         self._is_homing = False
-        self._held: HandGoal | None = None  # The grasp in force, with the gap that it found.
+        self._held: _Hold | None = None
         self._asked_to_open = False
 
     def on_gap(self, gap: float) -> None:
@@ -88,10 +97,12 @@ class Hand:
 
     def follow(self, force: float | None) -> None:
         """To be called regularly with the eighth value, or None while commands do not count."""
-        if wish := self._switch.goal(self._clock(), force or 0.0):
-            self._streamed = self.command(*wish)
-        elif force is None and self._streamed:
+        if force is not None:
+            if wish := self._switch.goal(self._clock(), force):
+                self._streamed = self.command(*wish)
+        elif self._streamed:
             self._streamed.end("commands stopped")
+            self._streamed, self._switch = None, HandSwitch()
 
     def poll(self) -> None:
         if not self._work and self._wish and not self._wish.done:
@@ -165,14 +176,15 @@ class Hand:
 
     def _grasp(self, goal: HandGoal, start: float) -> Steps[None]:
         """A second grasp would fail or hang, so none is sent."""
-        if self._held and self._holds_something():
-            if goal.force not in (0, self._held.force):
+        held, is_there = self._held, goal.gap > start - _PLAY
+        if held and self._holds_something() and (held.met_something or is_there):
+            if goal.force not in (0, held.force):
                 raise CommandError(
-                    f"the hand goes on holding with {self._held.force:g} N, and cannot change that "
+                    f"the hand goes on holding with {held.force:g} N, and cannot change that "
                     "without letting go; open it first"
                 )
             return
-        if self._held and start < _PLAY:
+        if held and start < _PLAY:
             return
         force, self._asked_to_open = goal.force or DEFAULT_FORCE, False
         reached, found = yield from self._send(goal, goal.gap, force, opens=False)
@@ -180,9 +192,7 @@ class Hand:
             raise CommandError(
                 "the hand did not grasp; if it held something already, open it first"
             )
-        # Fingers that stopped just where they were sent may have met nothing.
-        if found > goal.gap + _PLAY or found < _PLAY:
-            self._held = HandGoal(found, force)
+        self._held = _Hold(found, force, found > goal.gap + _PLAY)
 
     def _send(self, goal: HandGoal, gap: float, force: float, opens: bool) -> Steps[Grip]:
         request = self._driver.grip(gap / 2, force)

@@ -11,7 +11,7 @@ from panda_bridge.brake import Brake
 from panda_bridge.controllers import NO_CONTROLLER
 from panda_bridge.driver import Mode
 from panda_bridge.loop import Loop
-from panda_bridge.profiles import EFFORT_CONTROLLER, HOLDING_CONTROLLER, Profile
+from panda_bridge.profiles import EFFORT_CONTROLLER, HOLDING_CONTROLLER, Endpoint, Profile
 from panda_bridge.settings import BridgeSettings
 from panda_bridge.steps import Steps
 from panda_bridge.stopper import Phase
@@ -54,10 +54,10 @@ class Procedures:
             yield from self._release()
             self._require_no_fault()
             # Only the reply to a recovery shows the forks' error flag. It moves nothing here.
-            probe = self._profile.recovery[0]
-            can_probe = self._faults.reads_modes and probe.is_service and self._driver.knows(probe)
-            if can_probe and (yield from self._clear_error_flag()):
-                raise CommandError("the robot had a fault before the bridge started")
+            for step in self._profile.recovery[:1]:
+                can_ask = self._faults.reads_modes and step.is_service and self._driver.knows(step)
+                if can_ask and (yield from self._clear_error_flag(step)):
+                    raise CommandError("the robot had a fault before the bridge started")
             yield from self._hold()
 
     def enable(self) -> Steps[None]:
@@ -97,11 +97,13 @@ class Procedures:
         with self._failure_latched():
             # A recovery resumes whichever controller is active, with its old torque or goal.
             yield from self._release()
-            yield from self._clear_error_flag()
+            for step in self._profile.recovery[:1]:
+                yield from self._clear_error_flag(step)
             for step in self._profile.recovery[1:]:
                 yield from steps.call(self._driver, step, self._recovery_timeout, self._clock)
             yield from self._reach(Mode.IDLE, despite_fault=True)
             self._faults.clear()
+            self._filter.cause = ""
             yield from self._hold()
 
     @property
@@ -121,9 +123,9 @@ class Procedures:
             self._faults.latch(str(error))
             raise
 
-    def _clear_error_flag(self) -> Steps[bool]:
+    def _clear_error_flag(self, step: Endpoint) -> Steps[bool]:
         """Whether it was set."""
-        step, seconds = self._profile.recovery[0], self._recovery_timeout
+        seconds = self._recovery_timeout
         yield from steps.reach(self._driver, step, seconds, self._clock)
         yield from self._require_recoverable()
         reply = yield from steps.call(self._driver, step, seconds, self._clock)

@@ -77,8 +77,6 @@ def load_profile(driver: str) -> Profile:
         if base := fields.pop("like", ""):
             fields = _read(base) | fields
         fields["recovery"] = tuple(Endpoint(**step) for step in fields["recovery"])
-        if not fields["recovery"]:
-            raise TypeError("recovery needs at least one step")
         for name in ["robot_mode", "set_load", *(fields.keys() & {"homing"})]:
             fields[name] = Endpoint(**fields[name])
         if bool(fields.get("description")) != bool(fields.get("manager")):

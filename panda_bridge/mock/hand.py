@@ -18,6 +18,7 @@ class MockHand:
         self.max_width = HOMED_WIDTH if homed else 0.0
         self.epsilon = DEFAULT_EPSILON
         self.is_grasped = False
+        self._force = 0.0
         self._gripper, self._mass = Gripper(position, 0.0, mass), mass
         self._work: Steps[None] | None = None
 
@@ -55,14 +56,15 @@ class MockHand:
         """The tendon's, for the next period."""
         if self._work and next(self._work, self) is self:
             self._work = None
-        return self._gripper.force(position, velocity, PERIOD)
+        self._force = self._gripper.force(position, velocity, PERIOD)
+        return self._force
 
     def _grip(self, request: Request[Grip], position: float, force: float) -> Steps[None]:
         reached = yield from self._move(position, force)
         if force and self.gap > 2 * position + self.epsilon:
             reached = False
             self._let_go()
-        self.is_grasped = reached and bool(force)
+        self.is_grasped = reached and bool(force) and self._force <= -force
         request.answer = Grip(reached, self.gap)
 
     def _home(self, request: Request[Reply]) -> Steps[None]:

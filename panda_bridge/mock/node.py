@@ -72,7 +72,7 @@ class MockDriver(Node):
             self._modes = self.create_publisher(self._mode_type, profile.robot_mode.name, 1)
         for step, handle in (
             (profile.set_load, self._set_load),
-            (profile.recovery[0], self._recover),
+            *((step, self._recover) for step in profile.recovery[:1]),
             (profile.homing, self._home),
         ):
             if step.is_service and step.interface():
@@ -114,7 +114,9 @@ class MockDriver(Node):
         with self._lock:
             for _ in range(min(due, self._most_at_once)):
                 robot.step()
-            self._actions.origin_ns = stamp_ns + round(self._skipped * PERIOD * 1e9)
+            # Only in real time must the stamps keep up with the wall clock.
+            lost = self._skipped * PERIOD if self._settings.real_time_factor == 1 else 0.0
+            self._actions.origin_ns = stamp_ns + round(lost * 1e9)
             stamp = to_stamp(self._actions.origin_ns + robot.simulator.state.time_ns)
             if due > 0 and not robot.is_silent:
                 self._states.publish(_joint_state(stamp, self._names, robot.reported[:, _SHUFFLED]))

@@ -85,9 +85,18 @@ class DirectDriver:
         return self._robot.hand.grip(position, force)
 
 
-class NoSender:
+class Sender:
+    """It lists the goals that it was asked to cancel, and follows none."""
+
+    def __init__(self):
+        self.is_there, self.cancelled = False, []
+
     def takes_trajectories(self):
-        return False
+        return self.is_there
+
+    def follow(self, goal):
+        request = Request(cancel=lambda: self.cancelled.append(request))
+        return request
 
 
 class Log:
@@ -135,9 +144,9 @@ class Rehearsal:
         return self.loop.filter.phase
 
     def start_bridge(self, wait=True):
-        self.driver, self.log = DirectDriver(self), Log()
+        self.driver, self.sender, self.log = DirectDriver(self), Sender(), Log()
         self.loop = Loop(self.settings, PROFILE, self.driver, self._beat, self._clock)
-        self.bridge = Bridge(self.loop, NoSender(), self.settings, PROFILE, self.log)
+        self.bridge = Bridge(self.loop, self.sender, self.settings, PROFILE, self.log)
         self.running.add("bridge")
         if wait:
             self.until(lambda: self.log.failures or not self.bridge.obstacle())

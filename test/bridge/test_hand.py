@@ -75,6 +75,18 @@ def test_a_second_grasp_keeps_hold(near_a_block):
     assert_holds(arm, 60)
 
 
+def test_a_grasp_at_the_objects_own_width_can_be_repeated(near_a_block):
+    arm = near_a_block()
+    assert grip(arm, BLOCK / 2 - 3e-4, 40) == grip(arm, BLOCK / 2 - 3e-4, 40) == ""
+    assert_holds(arm, 40)
+
+
+def test_an_empty_hand_narrows_step_by_step(arm):
+    for position in 0.035, 0.03:
+        assert grip(arm, position) == ""
+        assert arm.robot.hand.gap == pytest.approx(2 * position, abs=5e-4)
+
+
 def test_a_second_grasp_does_not_cancel_a_first_that_is_under_way(near_a_block):
     arm = near_a_block()
     first = arm.bridge.hand.command(0, 40)

@@ -64,12 +64,11 @@ def test_it_adds_gravity_limits_the_rate_and_has_a_reflex():
     assert robot.fault == "reflex" and robot.mode is Mode.REFLEX and robot.has_error
 
 
-def test_a_scene_that_compensates_gravity_itself_is_not_compensated_twice(write_model):
-    included = write_model(f'<include file="{PANDA_MJCF}"/>')
-    with open(included, "w") as file:
-        text = PANDA_MJCF.read_text().replace("<body name", '<body gravcomp="1" name')
-        file.write(text.replace('meshdir="', f'meshdir="{PANDA_MJCF.parent}/'))
-    robot = MockRobot(MockSettings(model=included))
+def test_a_scene_that_compensates_gravity_itself_is_not_compensated_twice(tmp_path):
+    text = PANDA_MJCF.read_text().replace("<body name", '<body gravcomp="1" name')
+    (path := tmp_path / "arm.xml").write_text(text)
+    robot = MockRobot(MockSettings(model=str(path)))
+    assert robot.simulator.model.ngravcomp
     robot.activate(EFFORT_CONTROLLER)
     run(robot, 0.3)
     np.testing.assert_allclose(robot.true_state()[0, :7], READY, atol=1e-3)
@@ -143,5 +142,8 @@ def test_the_hand_refuses_its_whole_width_and_any_at_all_until_it_is_homed():
 
 def test_the_hand_takes_zero_effort_at_its_word_and_fails_a_second_grasp(robot):
     assert not answer(robot, robot.hand.grip(0, 0)).reached and robot.hand.gap > 0.079
-    assert answer(robot, robot.hand.grip(0.03, 30)).reached
-    assert not answer(robot, robot.hand.grip(0, 30)).reached
+    model = robot.simulator.model
+    for finger in "finger_joint1", "finger_joint2":
+        model.joint(finger).range[0] = 0.03  # As an object would stop them.
+    assert answer(robot, robot.hand.grip(0.029, 30)).reached
+    assert not answer(robot, robot.hand.grip(0.028, 30)).reached

@@ -36,6 +36,11 @@ def test_a_profile_that_names_no_homing_gets_that_of_frankas_hand(tmp_path):
     assert load_profile(str(path)) == load_profile("lcas")
 
 
+def test_a_profile_may_have_no_recovery_step(tmp_path):
+    (path := tmp_path / "mine.yaml").write_text("like: lcas\nrecovery: []")
+    assert load_profile(str(path)).recovery == ()
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_profile_of_ones_own_names_what_differs(tmp_path, encoding):
     (path := tmp_path / "mine.yaml").write_text(
@@ -52,7 +57,6 @@ def test_a_profile_of_ones_own_names_what_differs(tmp_path, encoding):
         ("joint_prefix: a_", "lacks 'recovery'"),
         ("like: lcas\nprefix: a_", "prefix"),
         ("like: lcas\nmanager:", "both description and manager"),
-        ("like: lcas\nrecovery: []", "at least one step"),
         ("like: [", "line 1"),
     ],
 )

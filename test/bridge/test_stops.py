@@ -115,6 +115,26 @@ def test_enabling_needs_the_guard_and_no_trajectory(arm):
         arm.move(0.1 * JOINT1)
 
 
+def test_under_torque_a_goal_is_the_senders_and_ends_with_a_stop(arm):
+    arm.sender.is_there = True
+    assert arm.enable() == ""
+    first = arm.move(0.1 * JOINT1)
+    arm.bridge.forwarder.stop("stop")
+    assert arm.sender.cancelled == [first.request] and arm.phase is Phase.ENABLED
+    second = arm.move(0.1 * JOINT1)
+    arm.running.remove("sender")
+    assert "the arm was stopped: no fresh command" in arm.outcome(second).reason
+    assert not arm.executions
+
+
+def test_enabling_waits_for_an_arm_that_still_sways(arm):
+    arm.outcome(arm.move(0.05 * JOINT1, seconds=0.2))
+    arm.robot.simulator.data.qvel[0] = 0.1
+    arm.robot.simulator.refresh()
+    arm.run(0.002)
+    assert arm.enable() == ""
+
+
 def test_a_driver_that_refuses_the_switch_keeps_the_arm(arm, monkeypatch):
     switch = arm.robot.switch
     monkeypatch.setattr(

@@ -95,9 +95,10 @@ def test_a_cancel_does_not_wait_for_the_check_of_another_goal(arm):
     second = arm.send(far, wait=False)
     arm.wait(0.04)
     first.handle.cancel_goal_async()
-    assert first.end()[0] == GoalStatus.STATUS_CANCELED and not second.answered
+    assert first.end()[0] == GoalStatus.STATUS_CANCELED
     topic.publish(trajectory())
     assert not second.accepted
+    assert "a stop came while it was being checked" in arm.report()["last_refusal"]
     arm.assert_held_at_rest()
 
 

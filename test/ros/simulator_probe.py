@@ -23,17 +23,17 @@ class SimulatorProbe:
         self.mode()
 
     @staticmethod
-    def message(torques, label=None):
+    def message(torques, *labels):
         message = Float64MultiArray(data=[float(value) for value in torques])
-        message.layout.dim = [MultiArrayDimension(label=label)] if label else []
+        message.layout.dim = [MultiArrayDimension(label=label) for label in labels]
         return message
 
     @staticmethod
     def label_of(state):
         return label_for(state.header.stamp.sec, state.header.stamp.nanosec)
 
-    def send(self, torques, label=None):
-        self._torques.publish(self.message(torques, label))
+    def send(self, torques, *labels):
+        self._torques.publish(self.message(torques, *labels))
 
     def state_at(self, milliseconds):
         def find():

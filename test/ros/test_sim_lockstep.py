@@ -60,31 +60,44 @@ def test_effort_is_clamped_and_counted(sim):
     assert float(report["command_age"]) == 0.001
 
 
-@pytest.mark.parametrize(
-    ("torques", "cause"),
-    [
-        ([1.0] * 7, "needs 8 values, one for each actuator, but this has 7"),
-        ([1.0] * 7 + [float("nan")], "data[7] is nan"),
-        ([float("inf")] + [1.0] * 7, "data[0] is inf"),
-    ],
-)
-def test_a_bad_command_is_refused_whole(sim, torques, cause):
+def test_a_bad_command_is_refused_whole(sim):
     before = int(sim.diagnostics()["refused_commands"])
-    for _ in range(5):
-        sim.send(torques)
-    report = sim.diagnostics(lambda report: int(report["refused_commands"]) == before + 5)
+    for torques in [1.0] * 7, [1.0] * 7 + [float("nan")], [float("inf")] + [1.0] * 7:
+        for _ in range(5):
+            sim.send(torques)
+    report = sim.diagnostics(lambda report: int(report["refused_commands"]) == before + 15)
     assert (report["simulated_time"], report["held"]) == ("0.0", "True")
-    assert 1 <= sim.process.log.count(cause) < 5
+    for cause in "each actuator, but this has 7", "data[7] is nan", "data[0] is inf":
+        assert 1 <= sim.process.log.count(cause) < 5
 
 
 def test_second_and_late_answers_are_dropped(sim):
-    sim.send([1.0] * 8, label="0.000000000")
-    sim.send([2.0] * 8, label="0.000000000")
-    sim.send([3.0] * 8, label="0.001000000")
-    sim.send([4.0] * 8, label="0.000000000")
-    sim.send([5.0] * 8, label="9.000000000")
-    sim.send([6.0] * 8, label="torques")
+    sim.send([1.0] * 8, "0.000000000")
+    sim.send([2.0] * 8, "0.000000000")
+    sim.send([3.0] * 8, "0.001000000")
+    sim.send([4.0] * 8, "0.000000000")
+    sim.send([5.0] * 8, "9.000000000")
+    sim.send([6.0] * 8, "torques")
     assert [sim.state_at(step).effort[0] for step in (1, 2, 3)] == [1, 3, 6]
+
+
+def test_labels_after_a_reset_and_the_mark_for_gravity(graph):
+    """With a node of its own, whose log holds no earlier warning."""
+    sim = SimulatorProbe(graph, lockstep=True, gravity_compensation=True)
+    sim.send(ZERO, "0.000000000", "with_gravity")
+    sim.send(ZERO, "0.001000000")
+    sim.send(ZERO, "with_gravity")
+    efforts = [sim.state_at(step).effort[3] for step in (1, 2, 3)]
+    assert efforts == [0, pytest.approx(22.02, abs=0.01), 0]
+
+    before = sim.state_at(3)
+    sim.reset()
+    sim.send(ZERO, sim.label_of(before))
+    sim.advance(ZERO)
+    assert "check that the label" not in sim.process.log
+    sim.send(ZERO, "0.1000000")
+    sim.advance(ZERO)
+    assert "check that the label is f'{sec}.{nanosec:09d}'" in sim.process.log
 
 
 def test_a_best_effort_controller_that_starts_late_gets_a_state_to_answer(sim):
@@ -133,7 +146,7 @@ def test_pause_step_and_the_brakes(sim):
     later = sim.state_at(600)
     assert stopped.position[0] > 0.01
     np.testing.assert_allclose(later.position[:7], stopped.position[:7], atol=1e-6)
-    assert list(later.effort) == [0] * 7 + [-20, -20]
+    assert list(later.effort) == [0] * 9 and 0.01 < later.position[7] < 0.03
     assert "no command for 0.1 s: holding the arm" in sim.process.log
     assert "from 1 to 1000000" in sim.step(2**63).error_message
 
@@ -212,8 +225,8 @@ def test_parameters_are_described_and_checked(sim):
     assert set_to("command_timeout", 0.1).successful
 
 
-def test_the_equations_terms_balance_and_belong_to_their_state(graph):
-    sim = SimulatorProbe(graph, lockstep=True)
+def test_the_equations_terms_balance_and_belong_to_their_state(sim):
+    graph = sim.graph
     heard = [graph.listen(JointState, f"panda/dynamics/{term}") for term in EQUATION_TERMS]
     graph.wait_for(lambda: all(heard))
     for _ in range(5):

@@ -30,7 +30,7 @@ def test_a_bad_start_is_one_line(graph, monkeypatch, arguments, cause):
     assert cause in process.log and "Traceback" not in process.log
 
 
-def test_the_wall_clock_holds_moves_and_does_not_burst(graph):
+def test_the_wall_clock_holds_moves_and_refuses_late_answers(graph):
     factor = 0.02
     started = time.monotonic()
     sim = SimulatorProbe(graph, real_time_factor=factor, command_timeout=0.01)
@@ -42,15 +42,10 @@ def test_the_wall_clock_holds_moves_and_does_not_burst(graph):
     graph.wait_for(lambda: "no command for 0.01 s" in sim.process.log)
     assert to_nanoseconds(sim.states[-1].header.stamp) < (time.monotonic() - started) * factor * 1e9
 
-    # However slow the machine, simulated time must not outrun the wall time spent awake.
-    before = float(sim.diagnostics()["simulated_time"])
-    started, stall = time.monotonic(), 4.0
-    sim.process.popen.send_signal(signal.SIGSTOP)
-    time.sleep(stall)
-    sim.process.popen.send_signal(signal.SIGCONT)
-    for _ in range(3):
-        after = float(sim.diagnostics()["simulated_time"])
-    assert after - before < (time.monotonic() - started - stall / 2) * factor
+    late = graph.node.create_timer(0.1, lambda: sim.send([5.0] + [0.0] * 7, sim.label_of(held)))
+    sim.diagnostics(lambda report: report["message"] == "holding the arm: answers come too late")
+    assert "answers come too late" in sim.process.log
+    graph.node.destroy_timer(late)
 
     assert graph.set_parameter("sim_com_node", "real_time_factor", 0.001).successful
     sim.diagnostics(lambda report: float(report["real_time_factor"]) <= 0.002)

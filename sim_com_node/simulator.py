@@ -184,7 +184,7 @@ class Simulator:
         self._commanded_ns = answered_ns
         self._adds_gravity = self.settings.gravity_compensation and not includes_gravity
         if ordinary and not self._adds_gravity:
-            self._ctrl[:] = torques
+            self._ctrl[...] = torques
         else:
             self._command = values
             self.clamped_commands += self._write_clamped()
@@ -271,10 +271,12 @@ class Simulator:
         except mujoco.FatalError:
             return False
         qvel = self._qvel
-        if self._alarms.tobytes() != self._no_alarms or not qvel.dot(qvel) < _ABSURD_SPEED**2:
+        speed = math.hypot(*qvel.tolist())  # On so few values it is faster than NumPy.
+        if self._alarms.tobytes() != self._no_alarms or not speed < _ABSURD_SPEED:
             return False
         time_ns = self.state.time_ns + periods * self.period_ns
-        self.state = State(time_ns, self._qpos.copy(), qvel.copy(), self._effort.copy())
+        fields = time_ns, self._qpos.copy(), qvel.copy(), self._effort.copy()
+        self.state = tuple.__new__(State, fields)  # Faster than State's own constructor.
         return True
 
     def _advance_from_checkpoint(self, periods: int) -> None:

@@ -63,7 +63,9 @@ class ReachPoses(Node):
 
         command = Float64MultiArray(data=[*self.data.qfrc_inverse[:7], 0.0])  # Last: the gripper.
         # Naming the state that this answers makes a lock-step run repeat exactly.
-        command.layout.dim = [MultiArrayDimension(label=f"{stamp.sec}.{stamp.nanosec:09d}")]
+        # The second label keeps a receiver under gravity_compensation from adding gravity again.
+        labels = f"{stamp.sec}.{stamp.nanosec:09d}", "with_gravity"
+        command.layout.dim = [MultiArrayDimension(label=label) for label in labels]
         self.torques.publish(command)
 
     def enable_torque(self, enabled: bool) -> None:

@@ -29,7 +29,8 @@ read, times = JointReader(ARM_JOINTS), []
 def on_state(state: JointState) -> None:
     q, dq, _ = read(state)
     times.append(to_seconds(state.header.stamp))
-    torques.publish(answer(driver.update(times[-1], q, dq), state.header.stamp))
+    command = driver.update(times[-1], q, dq)
+    torques.publish(answer(command, state.header.stamp, with_gravity=True))
 
 
 rclpy.init()

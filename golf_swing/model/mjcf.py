@@ -47,7 +47,11 @@ def golfer(subject: Subject, free: bool) -> Element:
     add(root, "compiler", angle="degree", autolimits="true")
     add(root, "option", timestep=0.001, integrator="implicitfast", cone="elliptic", impratio=10)
     defaults = add(root, "default")
-    add(defaults, "joint", armature=0.004, damping=0.05)
+    joint = add(defaults, "joint", armature=0.004, damping=0.05)
+    if free:
+        # Full torques would spin the joints through their limits until the simulation diverged.
+        # The cubic drag is 0.5 N·m at a swing's 25 rad/s, and 100 N·m at 150.
+        joint.attrib.update(damping="0.05 0 3e-05", solreflimit="0.005 1")
     add(defaults, "geom", contype="1", conaffinity="0")  # Bodies touch the ground, not each other.
     add(defaults, "site", group="4", size=0.01)
     world = _scenery(root)

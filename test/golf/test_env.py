@@ -63,3 +63,11 @@ def test_each_weight_scales_its_part_of_the_reward():
 
     parts = [total(*weights) for weights in np.eye(3).tolist()]
     assert min(parts) > 0.2 and total(2, 3, 4) == pytest.approx(np.dot(parts, (2, 3, 4)))
+
+
+def test_full_torques_at_random_do_not_diverge():
+    envs = gymnasium.make_vec(NAME, 8)
+    envs.reset(seed=0)
+    for actions in np.random.default_rng(0).choice([-1.0, 1.0], (30, 8, 41)):
+        for _ in range(2):
+            assert not envs.step(actions)[-1]["diverged"].any()

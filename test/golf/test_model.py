@@ -55,6 +55,7 @@ def test_the_bundled_file_is_the_default_subject():
         "body_pos",
         "body_inertia",
         "jnt_range",
+        "jnt_solref",
         "geom_size",
         "actuator_ctrlrange",
         "key_qpos",

@@ -84,6 +84,7 @@ class Faults:
         if self.is_in(Mode.MOVE, max(before, self._driven_from), now):
             self._was_driven, self._doubted_for = True, 0.0
             return
+        # A state that pauses is no proof: the other of bridge and guard may be switching.
         self._doubted_for += min(now - before, _LONGEST_STEP * self._patience)
-        if self._doubted_for > self._patience or (self._was_driven and self._liveness.is_frozen):
+        if self._doubted_for > self._patience:
             self.latch(self.doubt(now, now - self._patience))

@@ -26,10 +26,6 @@ class Liveness:
         self._arrived_at = now
         self._lateness = lateness if self._settings.clocks_agree else 0.0
 
-    @property
-    def is_frozen(self) -> bool:
-        return self._arrived_at - self._changed_at > self._timeout
-
     def changed_after(self, time: float) -> bool:
         return self._changed_at > time
 

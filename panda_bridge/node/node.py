@@ -115,9 +115,9 @@ class BridgeNode(Node):
                 kind, topic, callback, any_publisher(), event_callbacks=WITHOUT_EVENTS
             )
         steady, timeout = Clock(clock_type=ClockType.STEADY_TIME), settings.state_timeout
-        tick_period = max(TICK_PERIOD, min(settings.heartbeat_timeout, timeout) / 10)
+        tick_period = max(TICK_PERIOD, min(settings.heartbeat_timeout, timeout) / 20)
         self.loop.create_timer(tick_period, self._loop.on_tick, clock=steady)
-        self.create_timer(max(_POLL_PERIOD, timeout / 10), self._poll, clock=steady)
+        self.create_timer(max(_POLL_PERIOD, timeout / 20), self._poll, clock=steady)
 
     def _beat(self) -> None:
         self._heartbeat.publish(Bool(data=self._filter.phase is not Phase.HOLDING))

@@ -100,6 +100,17 @@ def test_a_part_that_is_held_up(arm, part, cause):
     assert arm.enable() == ""
 
 
+@pytest.mark.parametrize("late", [0.06, 0.2, 0.3, 0.4])
+def test_the_guards_switch_is_no_fault_to_a_bridge_that_was_late(rehearse, late):
+    arm = rehearse(mock={"switch_delay": 0.2})
+    arm.set_moving()
+    arm.running.remove("bridge")
+    arm.run(late)
+    arm.running.add("bridge")
+    arm.until(lambda: arm.phase is not Phase.ENABLED)
+    assert_stopped(arm, "held up")
+
+
 def test_enabling_needs_the_guard_and_no_trajectory(arm):
     motion = swing(arm)
     assert "trajectory is running" in arm.enable()

@@ -17,10 +17,10 @@ from panda_bridge.profiles import GRIPPER_FILE, HOLDING_CONTROLLER
 from panda_core.ros.messages import any_publisher, from_vector
 from panda_core.ros.torques import TORQUE_TOPIC
 
-SLOWDOWN = 10 if EMULATED else 3
+SLOWDOWN = 8 if EMULATED else 3
 STOP_SETTINGS = {
-    "state_timeout": 0.25 * SLOWDOWN,
-    "heartbeat_timeout": 0.25 * SLOWDOWN,
+    "state_timeout": 0.3 * SLOWDOWN,
+    "heartbeat_timeout": 0.3 * SLOWDOWN,
     "switch_timeout": 6.0 * SLOWDOWN,
     "clocks_agree": False,
 }
@@ -45,7 +45,7 @@ class BridgeProbe(ArmProbe):
         self._parameters = {
             "bridge": (
                 "panda_bridge.node",
-                STOP_SETTINGS | {"command_timeout": 0.25} | robot | bridge,
+                STOP_SETTINGS | {"command_timeout": 0.3} | robot | bridge,
             ),
             "guard": ("panda_bridge.guard", STOP_SETTINGS | {"driver": driver}),
             "sender": (SENDER, {"payload_mass": payload_mass}),

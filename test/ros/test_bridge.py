@@ -26,13 +26,7 @@ def running(module_graph, tmp_path_factory):
     homing, profile = load_profile("lcas").homing, tmp_path_factory.mktemp("profile") / "fer.yaml"
     action = f"homing: {{name: {homing.name}, type: {homing.type}}}" if homing.interface() else ""
     profile.write_text(f"like: mock\njoint_prefix: fer_\n{action}")
-    return BridgeProbe(
-        module_graph,
-        profile,
-        hand_homed=False,
-        box_upper=[0.9, 0.9, 0.8],
-        gravity_compensation=True,
-    )
+    return BridgeProbe(module_graph, profile, hand_homed=False, box_upper=[0.9, 0.9, 0.8])
 
 
 @pytest.fixture
@@ -76,6 +70,20 @@ def test_a_tolerance_counts_and_feedback_has_our_names(arm):
     np.testing.assert_allclose(arm.q, READY, atol=5e-3)
 
 
+def test_the_torque_example_reaches_a_pose(arm):
+    ik, stops = arm.graph.start("trac_ik_py.node"), arm.report()["stops"]
+    example = arm.graph.script(f"""
+        import runpy, sys
+        example = runpy.run_path({str(EXAMPLES_DIR / "reach_poses.py")!r})
+        del example["TARGETS"][:-1]  # The last is the nearest.
+        sys.exit(example["main"]())
+    """)
+    assert "reached" in arm.graph.finish(example)
+    ik.stop()
+    arm.assert_held_at_rest()
+    assert arm.report()["stops"] == stops
+
+
 def test_an_empty_trajectory_stops_the_arm_whatever_follows_it(arm):
     topic, start = arm.trajectory_topic("bridge_node"), arm.q
     topic.publish(trajectory(point(5, start + 2.5 * JOINT1, velocities=())))
@@ -116,19 +124,17 @@ def test_the_client_grasps_and_opens_once_the_hand_is_homed(arm):
         assert client.width > 0.079
 
 
-def test_a_sender_must_keep_to_gravity_compensation_and_its_eighth_value_works_the_hand(arm):
+def test_the_eighth_value_works_the_hand_until_commands_stop(arm):
     assert "start the sender" in arm.enable().message
     arm.ensure("sender")
-    arm.wait_for_commands()
-    assert "gravity is in it twice" in arm.enable().message
-    arm.script(says_gravity=True, grip=-80.0)
+    arm.script(grip=-80.0)
     arm.wait_for_commands()
     reply = arm.enable()
     assert reply.success, reply.message
     arm.graph.wait_for(lambda: arm.state().position[7] < 0.038)
     assert arm.enable(False).success
     arm.processes["sender"].stop()
-    arm.wait(0.1)
+    arm.graph.wait_for(lambda: abs(arm.state().velocity[7]) < 0.002)
     before = arm.state().position[7]
     arm.wait(0.1)
     assert arm.state().position[7] == pytest.approx(before, abs=5e-4) and before > 0.005
@@ -159,21 +165,6 @@ def test_impedance_works_through_the_bridge_under_names_of_its_own(arm):
         assert arm.report()["phase"] == "enabled"
     arm.assert_held_at_rest()
     controller.stop()
-
-
-def test_the_torque_example_reaches_a_pose(graph):
-    arm = BridgeProbe(graph)
-    graph.start("trac_ik_py.node")
-    arm.wait_until_ready()
-    example = graph.script(f"""
-        import runpy, sys
-        example = runpy.run_path({str(EXAMPLES_DIR / "reach_poses.py")!r})
-        del example["TARGETS"][:-1]  # The last is the nearest.
-        sys.exit(example["main"]())
-    """)
-    assert "reached" in graph.finish(example)
-    arm.assert_held_at_rest()
-    assert arm.report()["stops"] == "0"
 
 
 def test_a_robot_with_other_joints_is_refused(graph):

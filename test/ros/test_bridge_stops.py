@@ -18,13 +18,13 @@ PAYLOAD = 2.0 if load_profile("mock").set_load.interface() else 0.0
 
 @pytest.fixture(scope="module")
 def running(module_graph):
-    return BridgeProbe(module_graph, payload_mass=PAYLOAD)
+    return BridgeProbe(module_graph, payload_mass=PAYLOAD, gravity_compensation=True)
 
 
 @pytest.fixture
 def arm(running):
     running.ensure("bridge", "guard", "sender")
-    running.script(speed=0.0, length=8)
+    running.script(speed=0.0, length=8, says_gravity=True)
     running.wait_until_ready()
     return running
 
@@ -56,6 +56,12 @@ def guards_stops(arm):
 def test_a_payload_reaches_the_robot(arm):
     arm.assert_held_at_rest()
     np.testing.assert_allclose(arm.q, READY, atol=1e-3)  # Unknown, it would sag by 15 mrad.
+
+
+def test_gravity_is_added_to_a_command_that_does_not_say_that_it_has_it(arm):
+    arm.script(says_gravity=False)
+    arm.wait_for_commands()
+    assert "gravity is in it twice" in arm.enable().message
 
 
 def test_a_bad_message(arm):
@@ -124,15 +130,16 @@ def test_the_guard_stops_the_arm_of_a_killed_bridge(arm, occupy):
     assert abs(arm.q - start)[0] < 1.5 and guards_stops(arm) == before + 1
 
 
-@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL], ids=lambda how: how.name)
-def test_a_guard_that_ends(arm, how):
+def test_a_killed_guard(arm):
     set_moving(arm)
-    end(arm, "guard", how)
+    end(arm, "guard", signal.SIGKILL)
     assert_stopped(arm, "the guard is gone")
 
 
-def test_a_restarted_bridge_stops_the_trajectory_that_the_driver_still_has(arm):
-    end(arm, "guard", signal.SIGINT)
+def test_without_a_guard_a_restarted_bridge_stops_the_trajectory_that_the_driver_still_has(arm):
+    set_moving(arm)
+    end(arm, "guard", signal.SIGINT)  # It stays until the bridge has stopped the arm.
+    assert_stopped(arm, "the guard is gone")
     q = arm.q
     swings = (point(2 * n, q + 0.3 * (n % 2) * np.eye(7)[6]) for n in range(1, 61))
     assert arm.send(trajectory(*swings)).accepted

@@ -107,7 +107,7 @@ def test_the_guards_switch_is_no_fault_to_a_bridge_that_was_late(rehearse, late)
     arm.running.remove("bridge")
     arm.run(late)
     arm.running.add("bridge")
-    arm.until(lambda: arm.phase is not Phase.ENABLED)
+    arm.run(0.7)  # The arm coasts until the switch is over.
     assert_stopped(arm, "held up")
 
 

@@ -1,4 +1,4 @@
-# tenfoldpaper/multipanda_ros2, on Humble. It puts the arm's name before its services, even for one arm.
+# tenfoldpaper/multipanda_ros2, on Humble. Its services have the arm's name, even for one arm.
 like: lcas
 set_load: {name: panda_param_service_server/set_load, type: franka_msgs/srv/SetLoad}
 recovery:

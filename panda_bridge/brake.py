@@ -8,7 +8,8 @@ from panda_control.execution import Outcome, Tolerances
 from panda_control.motion import profiles
 from panda_control.trajectory import Trajectory
 
-_AFTER_BRAKING = 0.5  # Seconds of rest, so that a braking trajectory is never already over.
+# Seconds of rest, in which the arm stops swaying, and so that the trajectory is never already over.
+_AFTER_BRAKING = 0.5
 
 
 class Brake:
@@ -38,7 +39,7 @@ class Brake:
         points = np.concatenate([stop.points, stop.points[-1:]])
         goal = self._driver.pack(Trajectory(times, points), Tolerances(), stamp)
         self._braking = self._driver.follow(goal)
-        self._at_rest_by = stamp + stop.end
+        self._at_rest_by = stamp + times[-1]
 
     def poll(self) -> None:
         if self._braking and self._braking.answer is REJECTED:

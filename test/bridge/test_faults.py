@@ -18,6 +18,7 @@ CAUSES = {
     "frozen": "frozen",
     "silent": "no state",
 }
+MOMENTS = [0.01, 0.02, 0.03, 0.04, 0.05]  # They fall differently among the polls and the modes.
 
 
 def hold(arm):
@@ -82,7 +83,10 @@ def test_a_user_stop_that_no_message_shows_is_latched_too(arm, occupy):
     assert_recovers(arm)
 
 
-def test_enabling_looks_for_a_fault_of_the_last_moment(arm):
+@pytest.mark.parametrize("moment", MOMENTS)
+def test_enabling_looks_for_a_fault_of_the_last_moment(arm, moment):
+    arm.running.add("sender")
+    arm.run(moment)
     cause(arm, "user_stop", 0)
     assert "left its controller" in arm.enable()
 
@@ -108,10 +112,17 @@ def test_a_short_silence_stops_the_arm_but_is_no_fault(arm):
 
 
 @pytest.mark.parametrize("way", [0.005, 0.03, 1.0])
-@pytest.mark.parametrize("stopped_at", [0.0, 0.999])
-def test_no_trajectory_succeeds_through_a_fault(arm, way, stopped_at):
+def test_no_trajectory_succeeds_through_a_fault(arm, way):
     motion = arm.move(way * JOINT1)
-    arm.run(stopped_at)
+    cause(arm, "user_stop", 0)
+    assert "left its controller" in arm.outcome(motion).reason
+
+
+@pytest.mark.parametrize("moment", MOMENTS)
+def test_nor_does_one_that_the_driver_ends_before_the_fault_shows(arm, moment):
+    arm.run(moment)
+    motion = arm.move(0.002 * JOINT1, seconds=0.2)
+    arm.run(0.195)
     cause(arm, "user_stop", 0)
     assert "left its controller" in arm.outcome(motion).reason
 

@@ -8,7 +8,7 @@ from panda_bridge.stopper import Phase
 from panda_control.execution import Code, Outcome, Tolerances
 from panda_control.trajectory import Trajectory, at_rest
 from panda_core.errors import CommandError
-from panda_core.robot import POSITION_UPPER, READY
+from panda_core.robot import ACCELERATION_LIMIT, POSITION_UPPER, READY
 
 JOINT1, JOINT7 = np.eye(7)[[0, 6]]
 
@@ -29,10 +29,13 @@ def swing(arm):
 
 def assert_braked_smoothly(arm):
     first, start = len(arm.path), arm.q
+    arm.until(lambda: not arm.bridge.obstacle())
     arm.assert_held_at_rest()
     assert 0.01 < (arm.q - start)[0] < 0.15
     # A dead stop, which is what the driver's cancel gives, takes 15 N·m or more.
     assert max(abs(state[2, 0]) for state in arm.path[first:]) < 10
+    speeds = [state[1, 0] for state in arm.path[first:]]
+    assert np.abs(np.diff(speeds)).max() < 0.001 * ACCELERATION_LIMIT[0]
 
 
 def test_a_bad_command(arm):
@@ -207,7 +210,6 @@ def test_a_restarted_bridge_stops_the_trajectory_of_the_last(arm):
     swing(arm)
     arm.start_bridge(wait=False)
     assert_braked_smoothly(arm)
-    arm.until(lambda: not arm.bridge.obstacle())
 
 
 def test_the_guard_stops_the_trajectory_of_a_dead_bridge(arm):

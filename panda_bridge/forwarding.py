@@ -9,6 +9,7 @@ import numpy as np
 from panda_bridge.brake import Brake
 from panda_bridge.driver import REJECTED, Mode, Request, Sender
 from panda_bridge.loop import Loop
+from panda_bridge.overshoot import accept_for_driver
 from panda_bridge.profiles import HOLDING_CONTROLLER
 from panda_bridge.settings import BridgeSettings
 from panda_bridge.stopper import Phase
@@ -105,7 +106,7 @@ class Forwarder:
             self._goes_to_sender()
             now, current = self._filter.stamp, self._filter.current()
         times = times + delay(now) if delay else times
-        trajectory = checks.accept(times, points, current, self._arm, tolerances.path[0])
+        trajectory = accept_for_driver(times, points, current, self._arm, tolerances.path[0])
         self._filter.envelope.check(trajectory)
         origin = now if delay or current[1].any() else None
         # The very points that were checked, so the driver has no start of its own to choose.

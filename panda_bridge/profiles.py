@@ -1,10 +1,12 @@
 """What sets one driver apart from another, from a file in config/."""
 
 import dataclasses
+import functools
 import importlib
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import yaml
 
 from panda_core.errors import ParameterError
@@ -69,6 +71,14 @@ class Profile:
     @property
     def joints(self) -> list[str]:
         return [self.renamed(name) for name in ARM_JOINTS]
+
+
+@functools.cache
+def holding_gains() -> np.ndarray:
+    """The stiffness and the damping, (2, 7), of the driver's trajectory controller."""
+    controllers = yaml.safe_load(CONTROLLERS_FILE.read_bytes())
+    gains = controllers[f"/**/{HOLDING_CONTROLLER}"]["ros__parameters"]["gains"]
+    return np.array([[gains[joint][gain] for joint in ARM_JOINTS] for gain in "pd"])
 
 
 def load_profile(driver: str) -> Profile:

@@ -3,20 +3,19 @@
 from collections.abc import Sequence
 
 import numpy as np
-import yaml
 from numpy.typing import ArrayLike
 
 from panda_bridge.driver import Mode, Reply, Request
 from panda_bridge.mock.body import MockBody
 from panda_bridge.mock.hand import MockHand
 from panda_bridge.mock.settings import MockSettings
-from panda_bridge.profiles import CONTROLLERS_FILE, EFFORT_CONTROLLER, HOLDING_CONTROLLER
+from panda_bridge.profiles import EFFORT_CONTROLLER, HOLDING_CONTROLLER, holding_gains
 from panda_bridge.steps import Steps
 from panda_control.execution import Code, Execution, Outcome, Tolerances
 from panda_control.laws.gripper import tendon_mass
 from panda_control.trajectory import Trajectory, at_rest, without_acceleration
 from panda_core.errors import CommandError, PandaError
-from panda_core.robot import ARM_JOINTS, POSITION_LOWER, POSITION_UPPER, VELOCITY_LIMIT
+from panda_core.robot import POSITION_LOWER, POSITION_UPPER, VELOCITY_LIMIT
 
 _STOPS = {"reflex": Mode.REFLEX, "user_stop": Mode.USER_STOPPED, "guiding": Mode.GUIDING}
 
@@ -34,9 +33,7 @@ class MockRobot(MockBody):
 
     def __init__(self, settings: MockSettings) -> None:
         super().__init__(settings)
-        controllers = yaml.safe_load(CONTROLLERS_FILE.read_bytes())
-        gains = controllers[f"/**/{HOLDING_CONTROLLER}"]["ros__parameters"]["gains"]
-        self._gains = np.array([[gains[joint][gain] for joint in ARM_JOINTS] for gain in "pd"])
+        self._gains = holding_gains()
         finger = float(self.true_state()[0, 7])
         self.hand = MockHand(finger, tendon_mass(self.simulator.model), settings.hand_homed)
         self.active = self._fault = ""

@@ -21,7 +21,7 @@ from panda_core.robot import ARM_JOINTS, READY
 from panda_core.ros.messages import from_vector, to_duration, to_seconds
 
 EMULATED = "PANDA_MUJOCO_EMULATED" in os.environ
-PERIOD = 0.005  # Fewer messages, for the emulator's sake.
+PERIOD = 0.01  # For the emulator's sake: the longest that the controller takes with full gains.
 JOINT1 = np.eye(7)[0]
 
 

@@ -7,7 +7,7 @@ is tested in test/bridge; these tests are for what only processes and DDS can sh
 from pathlib import Path
 
 import numpy as np
-from arm_probe import EMULATED, JOINT1, PERIOD, ArmProbe, point, trajectory
+from arm_probe import EMULATED, JOINT1, ArmProbe, point, trajectory
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 from std_srvs.srv import SetBool, Trigger
@@ -33,7 +33,7 @@ class BridgeProbe(ArmProbe):
     def __init__(self, graph, driver="mock", payload_mass=0.0, hand_homed=True, **bridge):
         super().__init__(graph, "mock_driver/true_joint_states")
         robot = {"driver": driver, "payload_mass": payload_mass, "model": "panda.xml"}
-        pace = {"real_time_factor": 1 / SLOWDOWN, "state_period": PERIOD, "switch_delay": 0.02}
+        pace = {"real_time_factor": 1 / SLOWDOWN, "state_period": 0.005, "switch_delay": 0.02}
         self.mock = graph.start(
             "panda_bridge.mock",
             "--params-file",

@@ -6,7 +6,7 @@ import threading
 
 import numpy as np
 import pytest
-from arm_probe import JOINT1, ArmProbe, swinging
+from arm_probe import EMULATED, JOINT1, ArmProbe, swinging
 from rcl_interfaces.srv import GetParameters
 from sensor_msgs.msg import JointState
 
@@ -27,11 +27,12 @@ from panda_core.robot import READY
 from panda_core.ros.messages import to_seconds
 from panda_tools import placing
 
-ENDLESS_MOTION = """
+CREEPING = 0.05 if EMULATED else 0.01  # A speed that outlasts any interruption.
+ENDLESS_MOTION = f"""
     def move(arm):
         while True:
             for turn in 2.5, -2.5:
-                arm.move_to_joints([turn, *arm.q[1:]], speed=0.01)
+                arm.move_to_joints([turn, *arm.q[1:]], speed={CREEPING})
 """
 
 
@@ -132,7 +133,7 @@ def test_errors_say_what_to_do(arm):
 
 def test_a_timeout_stops_the_arm(probe, arm):
     with pytest.raises(PandaTimeoutError):
-        arm.move_to_joints(READY + 2.5 * JOINT1, speed=0.01, timeout=0.5)
+        arm.move_to_joints(READY + 2.5 * JOINT1, speed=CREEPING, timeout=0.5)
     probe.wait_until_still(0.002)
     assert arm.q[0] < 2.4
 
@@ -141,7 +142,7 @@ def test_another_thread_can_stop_it(probe, arm):
     stopper = threading.Thread(target=lambda: (probe.wait_until_moving(0.005), arm.stop()))
     stopper.start()
     with pytest.raises(ExecutionError, match="stopped"):
-        arm.move_to_joints(READY + 2.5 * JOINT1, speed=0.01)
+        arm.move_to_joints(READY + 2.5 * JOINT1, speed=CREEPING)
     stopper.join()
     probe.wait_until_still(0.002)
     assert arm.q[0] < 2.4
@@ -205,21 +206,19 @@ def test_a_simulator_and_a_real_arm_under_one_name_are_refused(probe, arm):
     bridge.stop()
 
 
-def test_a_killed_controller_leaves_the_arm_held_and_the_cube_in_hand(graph):
-    probe = ArmProbe.simulated(graph, model=placing.SCENE)
-    with Panda(graph.namespace, speed=1, timeout=120) as arm:
-        arm.move_to_pose(pose_at(0.5, -0.15, 0.3))
-        arm.move_linear(pose_at(0.5, -0.15, 0.22))
-        assert arm.grasp(width=0.04) == pytest.approx(0.04, abs=1e-3)
-        arm.move_linear(pose_at(0.5, -0.15, 0.4))
-        probe.send(swinging(arm.q))
-        probe.wait_until_moving()
-        probe.controller.stop(signal.SIGKILL)
-        # Lock-step stands still without a controller, so let a second pass by hand.
-        probe.step_alone(1.0)
-        assert graph.diagnostics("sim_com_node")["held"] == "True"
-        assert np.abs(probe.state().velocity).max() < 1e-3
-        assert np.linalg.norm(probe.cube() - arm.pose[:3, 3]) < 2e-3 and probe.cube()[2] > 0.39
-        probe.start_controller()
-        arm.move_linear(pose_at(0.5, -0.1, 0.45))
-        assert np.linalg.norm(probe.cube() - [0.5, -0.1, 0.45]) < 3e-3
+def test_a_killed_controller_leaves_the_arm_held_and_the_cube_in_hand(probe, arm):
+    arm.move_to_pose(pose_at(0.5, -0.15, 0.3))
+    arm.move_linear(pose_at(0.5, -0.15, 0.22))
+    assert arm.grasp(width=0.04) == pytest.approx(0.04, abs=1e-3)
+    arm.move_linear(pose_at(0.5, -0.15, 0.4))
+    probe.send(swinging(arm.q))
+    probe.wait_until_moving()
+    probe.controller.stop(signal.SIGKILL)
+    # Lock-step stands still without a controller, so let a second pass by hand.
+    probe.step_alone(1.0)
+    assert probe.graph.diagnostics("sim_com_node")["held"] == "True"
+    assert np.abs(probe.state().velocity).max() < 1e-3
+    assert np.linalg.norm(probe.cube() - arm.pose[:3, 3]) < 2e-3 and probe.cube()[2] > 0.39
+    probe.start_controller()
+    arm.move_linear(pose_at(0.5, -0.1, 0.45))
+    assert np.linalg.norm(probe.cube() - [0.5, -0.1, 0.45]) < 3e-3

@@ -1,0 +1,84 @@
+"""The driver follows with springs and dampers alone, so the arm overshoots its trajectory."""
+
+import numpy as np
+
+from panda_bridge.profiles import holding_gains
+from panda_control import checks
+from panda_control.motion import demands
+from panda_control.motion.demands import Demands
+from panda_control.trajectory import Trajectory
+from panda_core.dynamics import Dynamics
+from panda_core.errors import CommandError
+from panda_core.robot import POSITION_LOWER, POSITION_UPPER, VELOCITY_LIMIT
+
+_SPEED_SHARE = 0.98  # Of the velocity limit. The rest is left for errors in our masses.
+_PAST_LIMIT = 1e-4  # Radians. So little is below what this prediction can tell.
+_STEP = 0.005
+_SETTLING_TIME = 0.6
+# Seconds. For each rad/s² on any joint, no joint's speed is off by more than this many rad/s, nor
+# its position by more than the square of it in radians.
+_SLOWEST_RESPONSE = 0.15
+_ATTEMPTS = 4
+
+
+def accept_for_driver(
+    times: np.ndarray, points: np.ndarray, current: np.ndarray, arm: Dynamics, tolerance: np.ndarray
+) -> Trajectory:
+    """As `checks.accept`, and slow enough for the arm under the driver to keep the limits too."""
+    share = checks.SPEED_SHARE
+    for _ in range(_ATTEMPTS):
+        demanded = Demands(checks.accept(times, points, current, arm, tolerance, share))
+        moments, q, dq = _predict(demanded, current, arm)
+        fastest = demands.speed(moments, dq)
+        if fastest.share <= _SPEED_SHARE:
+            break
+        share = demanded.speed().share * (_SPEED_SHARE - 0.003) / fastest.share
+    else:
+        raise CommandError(f"under the driver's gains, {fastest}; allow more time")
+    try:
+        inside = q.clip(POSITION_LOWER, POSITION_UPPER)
+        demands.require_range(moments, np.where(abs(q - inside) > _PAST_LIMIT, q, inside), q[0])
+    except CommandError as error:
+        raise CommandError(f"under the driver's gains, {error}; slow down near it") from None
+    return demanded.trajectory
+
+
+def _predict(
+    demanded: Demands, current: np.ndarray, arm: Dynamics
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Times, positions and velocities of the arm: at the start, and wherever a limit is near."""
+    trajectory, (stiffness, damping) = demanded.trajectory, holding_gains()
+    rows = [(0.0, current[0], np.zeros(7))]
+    for start, end in _spans_near_limits(demanded):
+        q, dq = trajectory.sample(start)[:2] if start else current[:2]
+        for time in np.arange(start, end, _STEP):
+            aim = trajectory.sample(time)
+            pull = stiffness * (aim[0] - q) + damping * (aim[1] - dq)
+            ddq = arm.update(q, dq).response(pull - arm.coriolis())
+            dq = dq + _STEP * ddq
+            q = q + _STEP * (dq - _STEP / 2 * ddq)
+            rows.append((time, q, dq))
+    times, q, dq = map(np.array, zip(*rows, strict=True))
+    return times, q, dq
+
+
+def _spans_near_limits(demanded: Demands) -> list[list[float]]:
+    """Starts and ends, each with time for the arm's swaying to build up and to die down."""
+    times, lowest, highest = demanded.trajectory.times, demanded.lowest, demanded.highest
+    peaks = np.maximum(-lowest, highest)
+    # Coriolis torques count as a tenth of the speed squared.
+    drive = (peaks[:, 2] + 0.1 * peaks[:, 1] ** 2).max(axis=1)
+    recent = np.searchsorted(times[1:], times[:-1] - _SETTLING_TIME)
+    drive = np.array([[drive[first : last + 1].max()] for last, first in enumerate(recent)])
+    room = np.minimum(lowest[:, 0] - POSITION_LOWER, POSITION_UPPER - highest[:, 0])
+    near = (peaks[:, 1] + _SLOWEST_RESPONSE * drive > _SPEED_SHARE * VELOCITY_LIMIT) | (
+        _SLOWEST_RESPONSE**2 * drive > np.maximum(room, _PAST_LIMIT)
+    )
+    spans: list[list[float]] = []
+    for segment in np.flatnonzero(near.any(axis=1)):
+        start, end = max(times[segment] - _SETTLING_TIME, 0), times[segment + 1] + _SETTLING_TIME
+        if spans and start <= spans[-1][1]:
+            spans[-1][1] = end
+        else:
+            spans.append([start, end])
+    return spans

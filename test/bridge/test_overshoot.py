@@ -1,0 +1,76 @@
+"""What the bridge lets through keeps within the limits under the driver's own gains."""
+
+import numpy as np
+import pytest
+
+from panda_bridge.envelope import Envelope
+from panda_bridge.mock.robot import MockRobot
+from panda_bridge.mock.settings import MockSettings
+from panda_bridge.overshoot import accept_for_driver
+from panda_bridge.profiles import HOLDING_CONTROLLER
+from panda_bridge.settings import BridgeSettings
+from panda_control import checks
+from panda_control.execution import Code, Tolerances
+from panda_control.motion.planner import Planner
+from panda_control.trajectory import at_rest
+from panda_core.collision import CollisionChecker
+from panda_core.dynamics import Dynamics
+from panda_core.errors import CommandError
+from panda_core.model import load_spec
+from panda_core.robot import ARM_JOINTS, POSITION_UPPER, READY
+
+ARM = Dynamics()
+
+
+def for_driver(plan):
+    start = at_rest(plan.points[0, 0])
+    return accept_for_driver(plan.times, plan.points, start, ARM, Tolerances().path[0])
+
+
+def succeeds_on_the_mock(trajectory):
+    """The mock has a reflex at any position or velocity limit."""
+    robot = MockRobot(MockSettings())
+    robot.simulator.model.key_qpos[0, :7] = trajectory.points[0, 0]
+    robot.simulator.reset()
+    robot.step()
+    robot.activate(HOLDING_CONTROLLER)
+    execution = robot.follow(trajectory, robot.time, Tolerances())
+    while not execution.outcome:
+        robot.step()
+    return execution.outcome.code == Code.SUCCESSFUL and not robot.fault
+
+
+def test_moveits_plans_that_touch_nothing_and_keep_to_the_box_run(moveit_plans):
+    scene, ran = CollisionChecker(load_spec().compile(), ARM_JOINTS), 0
+    envelope = Envelope(BridgeSettings())
+    for plan in moveit_plans:
+        trajectory = for_driver(plan)
+        assert trajectory.end < 1.15 * plan.end
+        if any(map(scene.collision, trajectory.positions(np.linspace(0, trajectory.end, 300)))):
+            continue
+        try:
+            envelope.check(trajectory)
+        except CommandError:
+            continue
+        assert succeeds_on_the_mock(trajectory)
+        ran += 1
+    assert ran >= 0.37 * len(moveit_plans)
+
+
+def test_our_own_fastest_move_is_slowed_as_far_as_the_driver_needs(rehearse):
+    plan = Planner().to_joints(np.r_[READY, 0.04, 0.04], READY + 2 * np.eye(7)[0])
+    assert not succeeds_on_the_mock(checks.accept(plan.times, plan.points, at_rest(READY), ARM))
+    rehearsal = rehearse()
+    forwarder = rehearsal.bridge.forwarder
+    checked = forwarder.check(plan.times, plan.points, Tolerances())
+    assert checked.trajectory.end < 1.2 * plan.end
+    assert rehearsal.outcome(forwarder.begin(checked)).code == Code.SUCCESSFUL
+
+
+def test_a_fast_stop_at_a_joints_limit_is_rejected_and_a_slow_one_near_it_runs():
+    planner, start = Planner("panda.xml"), np.r_[2.0, READY[1:], 0.04, 0.04]
+    to_the_edge = planner.to_joints(start, np.r_[POSITION_UPPER[0] - 0.002, READY[1:]])
+    assert not succeeds_on_the_mock(to_the_edge.stretched(1.2))
+    with pytest.raises(CommandError, match=r"driver's gains, panda_joint1 would reach 2\.9"):
+        for_driver(to_the_edge.stretched(1.2))
+    assert succeeds_on_the_mock(for_driver(to_the_edge.stretched(10)))

@@ -67,9 +67,7 @@ class Envelope:
 
     def check(self, trajectory: Trajectory) -> None:
         """Raise unless the TCP stays in the box, or comes back into it."""
-        corners = np.stack(
-            [trajectory.in_each_segment(share)[1][:, 0] for share in np.linspace(0, 1, 33)[1:]], 1
-        )
+        corners = trajectory.in_segments(slice(None), np.linspace(0, 1, 33)[1:])[:, 0]
         path = np.concatenate([trajectory.points[:1, 0], corners.reshape(-1, 7)])
         travelled = np.r_[0, np.cumsum(np.abs(np.diff(path, axis=0)).sum(axis=1))]
         count = int(travelled[-1] / _CHECK_SPACING) + 2

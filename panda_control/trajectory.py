@@ -91,11 +91,6 @@ class Trajectory:
         """(segments, 3, len(fractions), joints): the samples at fractions of the way."""
         return fractions[:, None] ** _POWERS @ self._coefficients[segments]
 
-    def in_each_segment(self, fraction: float) -> tuple[np.ndarray, np.ndarray]:
-        """The time and the sample at a fraction of the way through every segment."""
-        times = self.times[:-1] + fraction * np.diff(self.times)
-        return times, fraction**_POWERS @ self._coefficients
-
     def stretched(self, factor: float) -> "Trajectory":
         """The same path in `factor` times the time."""
         return Trajectory(self.times * factor, self.points / factor ** np.arange(3)[:, None])

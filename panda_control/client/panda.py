@@ -307,13 +307,13 @@ class Panda(Arm):
             status, result = self._grips.run(goal, _GRIP_TIME, timeout)
         if status != GoalStatus.STATUS_SUCCEEDED:
             with self._turn():
-                if (
-                    self._server != "bridge_node"
-                    and self._parameter("controller_node", "mode") == "released"
-                ):
-                    raise ExecutionError("the mode is released; set it to tracking first")
+                if self._server == "bridge_node":
+                    cause = self._link.last_refusal()
+                elif self._parameter("controller_node", "mode") == "released":
+                    cause = "the mode is released; set it to tracking first"
+                else:
+                    cause = "check what is in the way, and the log of the controller"
             raise ExecutionError(
-                f"the gripper gave up at a gap of {result.position:.3f} m; check what is in the "
-                "way, and the log of the controller or the driver"
+                f"the gripper gave up at a gap of {result.position:.3f} m: {cause}"
             )
         return result.position

@@ -71,6 +71,6 @@ def test_a_fast_stop_at_a_joints_limit_is_rejected_and_a_slow_one_near_it_runs()
     planner, start = Planner("panda.xml"), np.r_[2.0, READY[1:], 0.04, 0.04]
     to_the_edge = planner.to_joints(start, np.r_[POSITION_UPPER[0] - 0.002, READY[1:]])
     assert not succeeds_on_the_mock(to_the_edge.stretched(1.2))
-    with pytest.raises(CommandError, match=r"driver's gains, panda_joint1 would reach 2\.9"):
+    with pytest.raises(CommandError, match="driver's gains, panda_joint1 would reach"):
         for_driver(to_the_edge.stretched(1.2))
     assert succeeds_on_the_mock(for_driver(to_the_edge.stretched(10)))

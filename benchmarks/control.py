@@ -7,16 +7,17 @@ import mujoco
 import numpy as np
 
 from benchmarks.figures import Figure, median_seconds
-from panda_control import checks, pose_at
+from panda_control import pose_at
 from panda_control.controller import Controller
 from panda_control.execution import Tolerances
 from panda_control.laws import joint
 from panda_control.laws.cartesian import CartesianImpedance
+from panda_control.motion import checks
 from panda_control.settings import ControllerSettings
 from panda_control.trajectory import at_rest
 from panda_core.dynamics import Dynamics
 from panda_core.robot import READY
-from panda_tools import placing
+from panda_tools.demo import placing
 
 STEPS = 500
 SEEDS = 100

@@ -14,8 +14,8 @@ from matplotlib.figure import Figure as Plot
 from benchmarks.figures import Figure, median_seconds
 from benchmarks.undamped_arm import write_undamped_arm
 from panda_control import pose_at
+from panda_control.rig import Rig, RigArm
 from panda_core.paths import SHARE_DIR
-from panda_tools.rig import Rig, RigArm
 from sim_com_node import Simulator, SimulatorSettings
 from sim_com_node.settings import INTEGRATORS, SOLVERS
 

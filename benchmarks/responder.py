@@ -7,10 +7,10 @@ from rclpy.node import Node
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray, MultiArrayDimension
 
-from panda_core.answers import label_for
+from panda_core.command_labels import label_for
 from panda_core.dynamics import Gravity
 from panda_core.ros.messages import any_publisher, to_nanoseconds
-from panda_tools.processes import Processes
+from panda_tools.demo.processes import Processes
 from sim_com_node import Simulator
 
 

@@ -14,7 +14,7 @@ from golf_swing.analysis.swing import Swing
 from golf_swing.model.anatomy import KEYPOINTS, SEGMENTS
 from panda_core.errors import PandaError
 from panda_core.model import set_pose
-from panda_core.video import VideoKind, render
+from panda_core.render.video import VideoKind, render
 from sim_com_node.display import show
 
 _RATE, _SLOW_MOTION = 30, 3

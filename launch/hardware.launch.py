@@ -3,8 +3,8 @@
 from panda_bridge.profiles import GRIPPER_FILE, load_profile
 from panda_bridge.settings import BridgeSettings, StopSettings
 from panda_core.paths import CONFIG_DIR
-from panda_tools.driver_launch import driver_nodes
-from panda_tools.launching import describe, end_after
+from panda_tools.launch.description import describe, end_after
+from panda_tools.launch.drivers import driver_nodes
 
 ROBOT = ["model", "payload_mass", "payload_center"]
 PARAMETERS = [*ROBOT, "driver", "state_timeout", "heartbeat_timeout"]

@@ -1,6 +1,6 @@
 """The simulated Panda, with its controller, IK service, TF tree and RViz."""
 
-from panda_tools.launching import describe, end_after
+from panda_tools.launch.description import describe, end_after
 
 PARAMETERS = ["model", "lockstep", "real_time_factor", "gravity_compensation", "viewer"]
 PARAMETERS += ["control_period", "integrator", "solver", "timestep"]

@@ -5,7 +5,7 @@ import numpy as np
 from panda_bridge.driver import REJECTED, Driver, Request
 from panda_bridge.stopper import Stopper
 from panda_control.execution import Outcome, Tolerances
-from panda_control.motion import profiles
+from panda_control.motion import jerk_limited
 from panda_control.trajectory import Trajectory
 
 # Seconds of rest, in which the arm stops swaying, and so that the trajectory is never already over.
@@ -34,7 +34,7 @@ class Brake:
         if self._states.liveness.problem(now) or not (goal_on_its_way or current[1].any()):
             self._driver.cancel_trajectories()
             return
-        stop, stamp = profiles.stop(current), self._states.stamp
+        stop, stamp = jerk_limited.stop(current), self._states.stamp
         times = np.r_[stop.times, stop.end + _AFTER_BRAKING]
         points = np.concatenate([stop.points, stop.points[-1:]])
         goal = self._driver.pack(Trajectory(times, points), Tolerances(), stamp)

@@ -3,8 +3,7 @@
 import numpy as np
 
 from panda_bridge.profiles import holding_gains
-from panda_control import checks
-from panda_control.motion import demands
+from panda_control.motion import checks, demands
 from panda_control.motion.demands import Demands
 from panda_control.trajectory import Trajectory
 from panda_core.dynamics import Dynamics

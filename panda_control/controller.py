@@ -5,13 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from panda_control import checks
 from panda_control.execution import Code, Execution, Outcome, Tolerances
 from panda_control.lateness import Lateness
 from panda_control.laws import gripper, joint
 from panda_control.laws.cartesian import CartesianImpedance, cartesian_frequency
 from panda_control.laws.gripper import Gripper, GripperGoal, tendon_mass
-from panda_control.motion import profiles
+from panda_control.motion import checks, jerk_limited
 from panda_control.settings import ControllerSettings
 from panda_control.trajectory import Trajectory, at_rest, without_acceleration
 from panda_core.dynamics import Dynamics
@@ -174,7 +173,7 @@ class Controller:
     def stop(self, reason: str = "it was cancelled") -> None:
         """Brake smoothly, and hold where the arm comes to rest."""
         if self.restarts:
-            self._replace_reference(profiles.stop(self._present()), self.time, reason)
+            self._replace_reference(jerk_limited.stop(self._present()), self.time, reason)
 
     def set_target(self, position: np.ndarray, rotation: np.ndarray) -> None:
         """Pull the TCP to a pose by Cartesian impedance, until a trajectory or a mode follows."""

@@ -2,7 +2,7 @@
 
 from xml.etree import ElementTree
 
-from panda_core.mesh_packages import find_mesh_package, mesh_name
+from panda_core.meshes.packages import find_mesh_package, mesh_name
 from panda_core.paths import PANDA_URDF
 from panda_core.robot import PREFIX
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from panda_core.learning.simulations import Simulations
 from panda_core.learning.task import Task
-from panda_core.meshes import add_visual_meshes
+from panda_core.meshes.dressing import add_visual_meshes
 from panda_core.model import load_spec
 from panda_core.robot import READY
 from panda_envs.actuation import Actuation

@@ -1,6 +1,6 @@
 """Keeps ROS 2 traffic on this machine, so that nothing finds a real robot by accident."""
 
-from panda_tools.discovery import (
+from panda_tools.launch.discovery import (
     CYCLONE_LOOPBACK,
     CYCLONE_PROFILE,
     FAST_DDS_LOOPBACK,

@@ -88,7 +88,7 @@ def convert_meshes() -> None:
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "panda_mujoco")
     if not cache.exists():
         stamp.unlink(missing_ok=True)
-    inputs = [lock_file("meshes"), *sorted(ROOT.glob("panda_core/mesh*.py"))]
+    inputs = [lock_file("meshes"), *sorted(ROOT.glob("panda_core/meshes/*.py"))]
     step("converting the meshes", stamp, inputs, lambda: NATIVE.prepare_cache("panda_core.meshes"))
 
 

@@ -9,7 +9,7 @@ from multiprocessing.connection import Connection
 
 import mujoco
 
-from panda_core.meshes import add_visual_meshes
+from panda_core.meshes.dressing import add_visual_meshes
 from panda_core.model import load_spec
 
 _FRAME_PERIOD = 1 / 60

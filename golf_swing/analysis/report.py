@@ -7,7 +7,7 @@ import numpy as np
 from golf_swing.analysis import energy
 from golf_swing.analysis.summary import body_weight, is_estimate, lead_share
 from golf_swing.analysis.swing import Swing
-from panda_core.pages import Page, page_titled, panels, trace
+from panda_core.render.html_report import Page, page_titled, panels, trace
 
 _TITLE = "Golf swing: "
 is_report = page_titled(_TITLE)

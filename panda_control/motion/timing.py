@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from panda_control.errors import PlanningError
-from panda_control.motion import profiles
+from panda_control.motion import jerk_limited
 from panda_control.trajectory import Trajectory
 from panda_core import robot
 from panda_core.dynamics import Dynamics
@@ -13,7 +13,7 @@ from panda_core.dynamics import Dynamics
 _MARGIN = 0.98  # Of kinematic limits, so that tracking error does not cross them.
 _TORQUE_MARGIN = 0.85  # Of torque and its rate, which leaves the rest to feedback.
 _JOINT_LIMITS = _MARGIN * np.array(
-    [robot.VELOCITY_LIMIT, robot.ACCELERATION_LIMIT, profiles.JERK_SHARE * robot.JERK_LIMIT]
+    [robot.VELOCITY_LIMIT, robot.ACCELERATION_LIMIT, jerk_limited.JERK_SHARE * robot.JERK_LIMIT]
 )
 _TCP_LIMITS = _MARGIN * np.array(
     [
@@ -27,7 +27,7 @@ _SAMPLE_PERIOD, _MOST_SAMPLES = 0.004, 1500
 def straight(start: np.ndarray, goal: np.ndarray) -> Trajectory:
     """A straight line in joint space, at the joints' kinematic limits."""
     way = goal - start
-    s = profiles.progress(*(_JOINT_LIMITS / np.maximum(np.abs(way), 1e-4)).min(axis=1))
+    s = jerk_limited.progress(*(_JOINT_LIMITS / np.maximum(np.abs(way), 1e-4)).min(axis=1))
     points = s.points * way
     points[:, 0] += start
     points[-1, 0] = goal
@@ -45,7 +45,7 @@ def along(rows: np.ndarray) -> Trajectory:
     )
     # A bend takes acceleration too, so each gets a part of the limit.
     bend_speed = np.sqrt(0.5 * _JOINT_LIMITS[1] / np.abs(curvature).max(axis=0).clip(1e-4)).min()
-    s = profiles.progress(min(velocity, bend_speed), 0.8 * acceleration, 0.8 * jerk)
+    s = jerk_limited.progress(min(velocity, bend_speed), 0.8 * acceleration, 0.8 * jerk)
 
     count = np.ceil(np.diff(s.times) / s.end * max(len(rows) / 2, 8)).astype(int)
     phases = map(np.linspace, s.times[:-1], s.times[1:], count + 1)

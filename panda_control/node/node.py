@@ -12,10 +12,10 @@ from rclpy.publisher import Publisher
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Bool, Float64MultiArray
 
-from panda_control import checks
 from panda_control.controller import Controller, Departure, OutrunError
 from panda_control.execution import Tolerances
 from panda_control.laws.gripper import GripperGoal
+from panda_control.motion import checks
 from panda_control.poses import checked_target
 from panda_control.ros import trajectories
 from panda_control.ros.goals import GoalServer

@@ -9,8 +9,8 @@ from control_msgs.msg import JointTolerance
 from sensor_msgs.msg import JointState
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
-from panda_control import checks
 from panda_control.execution import QUANTITIES, Tolerances
+from panda_control.motion import checks
 from panda_control.trajectory import Trajectory
 from panda_core.errors import CommandError
 from panda_core.robot import ARM_JOINTS

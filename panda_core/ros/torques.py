@@ -5,7 +5,7 @@ from builtin_interfaces.msg import Time
 from rclpy.node import Node
 from std_msgs.msg import Float64MultiArray, MultiArrayDimension
 
-from panda_core.answers import answered_time_ns, label_for
+from panda_core.command_labels import answered_time_ns, label_for
 
 TORQUE_TOPIC = "panda/joint_torques"
 # Served only on hardware.

@@ -10,7 +10,7 @@ from tqdm import tqdm
 
 from panda_core.errors import PandaError
 from panda_core.files import FORCE_HELP, Outputs
-from panda_core.pages import Page, page_titled
+from panda_core.render.html_report import Page, page_titled
 from panda_tools.report.bag import BagError, read_bag
 from panda_tools.report.run import align
 from panda_tools.report.sections import SECTIONS

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 import numpy as np
 
 from panda_core.dynamics import EQUATION_TERMS
-from panda_core.pages import Page, add_legend, panels, trace
+from panda_core.render.html_report import Page, add_legend, panels, trace
 from panda_core.robot import POSITION_LOWER, POSITION_UPPER, TORQUE_LIMIT, VELOCITY_LIMIT
 from panda_tools.report.bag import COMMANDS, DESIRED, TERMS
 from panda_tools.report.payload import Estimate, estimate_payloads

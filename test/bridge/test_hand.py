@@ -9,7 +9,7 @@ from panda_control.client.arm import Arm
 from panda_control.execution import Code, Outcome, Tolerances
 from panda_control.motion.planner import Planner
 from panda_core.paths import PANDA_MJCF
-from panda_tools import placing
+from panda_tools.demo import placing
 from sim_com_node.bodies import get_body
 
 BLOCK = 0.04

@@ -9,8 +9,8 @@ from panda_bridge.mock.settings import MockSettings
 from panda_bridge.overshoot import accept_for_driver
 from panda_bridge.profiles import HOLDING_CONTROLLER
 from panda_bridge.settings import BridgeSettings
-from panda_control import checks
 from panda_control.execution import Code, Tolerances
+from panda_control.motion import checks
 from panda_control.motion.planner import Planner
 from panda_control.trajectory import at_rest
 from panda_core.collision import CollisionChecker

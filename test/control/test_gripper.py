@@ -4,9 +4,9 @@ import pytest
 
 from panda_control import pose_at
 from panda_control.controller import Controller
+from panda_control.rig import Rig
 from panda_core.errors import CommandError
 from panda_core.paths import SHARE_DIR
-from panda_tools.rig import Rig
 from sim_com_node.bodies import get_body
 
 

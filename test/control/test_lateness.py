@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from panda_control.execution import Code
+from panda_control.rig import Rig
 from panda_control.settings import ControllerSettings
 from panda_core.robot import READY, VELOCITY_LIMIT
-from panda_tools.rig import Rig
 
 # The delay in periods, and the period.
 LATE = [(20, 0.001), (60, 0.001), (95, 0.001), (0, 0.02), (0, 0.05), (0, 0.1), (1, 0.04)]

@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 
 from panda_control.execution import Code
+from panda_control.rig import Rig
 from panda_control.settings import ControllerSettings
 from panda_control.trajectory import Trajectory
 from panda_core import robot
 from panda_core.errors import CommandError
 from panda_core.robot import POSITION_LOWER, POSITION_UPPER, READY, VELOCITY_LIMIT
-from panda_tools.rig import Rig
 
 JOINT1 = np.eye(7)[0]
 

@@ -1,7 +1,7 @@
 import pytest
 
 from panda_core.paths import EXAMPLES_DIR, SHARE_DIR
-from panda_tools import placing
+from panda_tools.demo import placing
 
 
 @pytest.mark.parametrize(("seed", "speed"), [(0, 0.3), (1, 0.5), (2, 1), (3, 1), (4, 1), (5, 1)])

@@ -5,7 +5,7 @@ import pinocchio
 import pytest
 
 from panda_control import PlanningError, pose_at
-from panda_control.checks import accept
+from panda_control.motion.checks import accept
 from panda_control.motion.planner import Planner
 from panda_control.trajectory import at_rest
 from panda_core import robot

@@ -1,14 +1,15 @@
 import numpy as np
 import pytest
 
-from panda_control import checks, pose_at
+from panda_control import pose_at
 from panda_control.controller import OutrunError
 from panda_control.execution import Code, Tolerances
+from panda_control.motion import checks
 from panda_control.motion.planner import Planner
+from panda_control.rig import Rig
 from panda_control.settings import ControllerSettings
 from panda_control.trajectory import Trajectory, at_rest
 from panda_core.robot import READY, TORQUE_LIMIT, VELOCITY_LIMIT
-from panda_tools.rig import Rig
 
 FAR = np.array([1.8, 0.6, -0.9, -1.0, 1.5, 2.8, -1.5])
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.interpolate import BPoly
 
-from panda_control.checks import accept
+from panda_control.motion.checks import accept
 from panda_control.trajectory import Trajectory, at_rest
 from panda_core.dynamics import Dynamics
 from panda_core.errors import CommandError

@@ -3,7 +3,7 @@
 import pytest
 
 from panda_core.errors import ParameterError
-from panda_tools.discovery import FAST_DDS_LOOPBACK, HUMBLE_RANGE, RANGE, decide_reach
+from panda_tools.launch.discovery import FAST_DDS_LOOPBACK, HUMBLE_RANGE, RANGE, decide_reach
 from runtime.discovery import confine
 
 FAST, CYCLONE = "rmw_fastrtps_cpp", "rmw_cyclonedds_cpp"

@@ -6,8 +6,8 @@ import pytest
 
 from panda_core.errors import ParameterError
 from panda_core.paths import CONFIG_DIR
-from panda_tools.launch_settings import LaunchSettings, check_argument_names
-from panda_tools.params_file import SETTINGS, ParamsFile
+from panda_tools.launch.params_file import SETTINGS, ParamsFile
+from panda_tools.launch.settings import LaunchSettings, check_argument_names
 
 # Released names, which a user's file may hold. Add to these, and never take one out.
 STOP = "driver state_timeout heartbeat_timeout switch_timeout clocks_agree detect_frozen "

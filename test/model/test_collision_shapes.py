@@ -6,7 +6,7 @@ import pytest
 import trimesh
 
 from panda_core import robot
-from panda_core.mesh_packages import find_mesh_package, mesh_name
+from panda_core.meshes.packages import find_mesh_package, mesh_name
 from panda_core.paths import PANDA_MJCF
 
 BODIES = [*(f"link{number}" for number in range(8)), "hand", "left_finger", "right_finger"]

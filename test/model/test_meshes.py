@@ -14,11 +14,13 @@ import pytest
 import trimesh
 from numpy.testing import assert_allclose, assert_array_equal
 
-from panda_core import mesh_packages
 from panda_core.description import robot_description
-from panda_core.mesh_cache import cache_file, load_meshes
-from panda_core.mesh_packages import ROS_PACKAGE, find_mesh_package, mesh_name
-from panda_core.meshes import COLLISION_GROUP, VISUAL_GROUP, add_visual_meshes, main
+from panda_core.meshes import add_visual_meshes
+from panda_core.meshes import packages as mesh_packages
+from panda_core.meshes.__main__ import main
+from panda_core.meshes.cache import cache_file, load_meshes
+from panda_core.meshes.dressing import COLLISION_GROUP, VISUAL_GROUP
+from panda_core.meshes.packages import ROS_PACKAGE, find_mesh_package, mesh_name
 from panda_core.paths import PANDA_MJCF, PANDA_URDF, SCENE_MJCF
 
 
@@ -29,7 +31,7 @@ def filled_cache(tmp_path_factory):
     processes = [
         subprocess.Popen(
             [sys.executable, "-m", "panda_core.meshes"],
-            cwd=Path(mesh_packages.__file__).parents[1],
+            cwd=Path(mesh_packages.__file__).parents[2],
             env=os.environ | {"XDG_CACHE_HOME": str(home)},
         )
         for _ in range(2)
@@ -156,8 +158,9 @@ def test_without_a_converter_the_message_names_it(spec, monkeypatch):
 
 def test_converting_needs_no_scipy_and_gives_outward_normals():
     cache_file().unlink()
-    program = "import sys; sys.modules['scipy'] = None; from panda_core.meshes import main; main()"
-    root = Path(mesh_packages.__file__).parents[1]
+    program = "import sys; sys.modules['scipy'] = None\n"
+    program += "from panda_core.meshes.__main__ import main; main()"
+    root = Path(mesh_packages.__file__).parents[2]
     done = subprocess.run([sys.executable, "-c", program], cwd=root, capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
     for parts in load_meshes().values():

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_limits
 
+from panda_control.rig import Rig
 from panda_core.dynamics import add_payload
 from panda_core.model import load_spec
 from panda_core.robot import READY
-from panda_tools.rig import Rig
 from sim_com_node.instant import Instant
 
 TOUR = np.array(

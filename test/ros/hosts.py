@@ -7,7 +7,7 @@ import subprocess
 import pytest
 from rclpy.utilities import get_rmw_implementation_identifier
 
-from panda_tools.discovery import HUMBLE_RANGE, PEERS_AND_PROFILES, RANGE
+from panda_tools.launch.discovery import HUMBLE_RANGE, PEERS_AND_PROFILES, RANGE
 
 ADDRESSES = "192.0.2.1", "192.0.2.2"
 RMW = get_rmw_implementation_identifier()

@@ -5,7 +5,7 @@ from simulation_interfaces import srv
 from simulation_interfaces.msg import SimulationState
 from std_msgs.msg import Float64MultiArray, MultiArrayDimension
 
-from panda_core.answers import label_for
+from panda_core.command_labels import label_for
 from panda_core.ros.messages import to_nanoseconds
 
 MILLISECOND = 1_000_000

@@ -25,7 +25,7 @@ from panda_core.errors import ParameterError
 from panda_core.paths import EXAMPLES_DIR
 from panda_core.robot import READY
 from panda_core.ros.messages import to_seconds
-from panda_tools import placing
+from panda_tools.demo import placing
 
 CREEPING = 0.05 if EMULATED else 0.01  # A speed that outlasts any interruption.
 ENDLESS_MOTION = f"""

@@ -16,8 +16,8 @@ from panda_control.poses import rotation_from_quaternion
 from panda_core.paths import EXAMPLES_DIR
 from panda_core.robot import READY
 from panda_core.ros.messages import from_pose, from_vector
-from panda_tools import placing
-from panda_tools.discovery import HUMBLE_RANGE, decide_reach
+from panda_tools.demo import placing
+from panda_tools.launch.discovery import HUMBLE_RANGE, decide_reach
 
 pytest.importorskip("launch_ros", reason="the portable runtime has no launch system")
 

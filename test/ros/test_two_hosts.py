@@ -7,7 +7,7 @@ from arm_probe import PERIOD
 from hosts import ADDRESSES, DISTRO, RMW, SOURCED, on, two_hosts
 
 from panda_core.paths import EXAMPLES_DIR
-from panda_tools.discovery import decide_reach
+from panda_tools.launch.discovery import decide_reach
 
 hosts = pytest.fixture(two_hosts)
 

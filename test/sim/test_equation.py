@@ -6,9 +6,9 @@ import pytest
 from scipy.integrate import solve_ivp
 
 from panda_control import pose_at
+from panda_control.rig import Rig
 from panda_core.dynamics import Dynamics
 from panda_core.robot import POSITION_UPPER, READY
-from panda_tools.rig import Rig
 from sim_com_node import Simulator, SimulatorSettings
 from sim_com_node.instant import Instant
 from sim_com_node.settings import INTEGRATORS, SOLVERS

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from panda_core.answers import answered_time_ns, label_for
+from panda_core.command_labels import answered_time_ns, label_for
 from sim_com_node import Simulator
 from sim_com_node.playback import Playback
 

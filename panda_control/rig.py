@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from panda_control import checks
 from panda_control.client.arm import DEFAULT_SPEED, Arm
 from panda_control.controller import Controller
 from panda_control.errors import ExecutionError
 from panda_control.execution import Execution, Tolerances
 from panda_control.laws.gripper import GripperGoal
+from panda_control.motion import checks
 from panda_control.motion.planner import Planner
 from panda_control.settings import ControllerSettings
 from panda_control.trajectory import Trajectory

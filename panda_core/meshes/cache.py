@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from panda_core.errors import ModelError
 from panda_core.files import OutputError, Outputs
-from panda_core.mesh_packages import MESH_NAMES, PYPI_PACKAGE, ROS_PACKAGE, find_mesh_package
+from panda_core.meshes.packages import MESH_NAMES, PYPI_PACKAGE, ROS_PACKAGE, find_mesh_package
 
 _logger = logging.getLogger(__name__)
 

@@ -1,6 +1,6 @@
 """Draws the demo's video. It is a program of its own, since the Python of ROS may have no OpenGL.
 
-python -m panda_tools.demo_video SCENE VIDEO [--force] < POSES.npy
+python -m panda_tools.demo.video SCENE VIDEO [--force] < POSES.npy
 """
 
 import io
@@ -12,7 +12,7 @@ import numpy as np
 
 from panda_core.errors import PandaError
 from panda_core.files import Outputs
-from panda_core.meshes import add_visual_meshes
+from panda_core.meshes.dressing import add_visual_meshes
 from panda_core.model import load_spec
 
 _FRAMES_PER_SECOND = 25  # That of panda/scene.
@@ -20,7 +20,7 @@ _FRAMES_PER_SECOND = 25  # That of panda/scene.
 
 def draw(scene: str, video: Path, poses: bytes, force: bool) -> None:
     """With no poses, it only checks that `video` may be written."""
-    from panda_core.video import VideoKind, render  # Of the extra `video`.
+    from panda_core.render.video import VideoKind, render  # Of the extra `video`.
 
     kind = VideoKind("the demo", (_FRAMES_PER_SECOND,), sky=(158, 176, 195), ground=(82, 95, 112))
     outputs = Outputs({video: kind.recognise}, force)

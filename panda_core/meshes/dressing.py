@@ -1,14 +1,13 @@
-"""Makes our Panda look like a real one. `python -m panda_core.meshes` fills the cache ahead."""
+"""Makes our Panda look like a real one."""
 
 import logging
 import re
-import sys
 
 import mujoco
 
 from panda_core.errors import ModelError
-from panda_core.mesh_cache import MeshPart, cache_file, load_meshes
-from panda_core.mesh_packages import mesh_name
+from panda_core.meshes.cache import MeshPart, load_meshes
+from panda_core.meshes.packages import mesh_name
 
 # The usual geom groups: MuJoCo's viewers show 2 and hide 3.
 VISUAL_GROUP = 2
@@ -71,17 +70,3 @@ def _add_part(spec: mujoco.MjSpec, body: mujoco.MjsBody, name: str, part: MeshPa
     geom.group = VISUAL_GROUP
     geom.material = ""
     geom.rgba = part.rgba
-
-
-def main() -> None:
-    try:
-        load_meshes()
-    except ModelError as error:
-        sys.exit(f"Cannot prepare the Panda's meshes: {error}")
-    if not cache_file().is_file():
-        sys.exit(f"Cannot write {cache_file()}")
-    print(f"The Panda's meshes are in {cache_file()}")
-
-
-if __name__ == "__main__":
-    main()

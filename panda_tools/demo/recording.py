@@ -18,7 +18,7 @@ from panda_core.dynamics import EQUATION_TERMS
 from panda_core.files import Outputs, scratch_folder
 from panda_core.ros.messages import NANOSECONDS
 from panda_core.ros.torques import TORQUE_TOPIC, answered_ns
-from panda_tools.listening import listening
+from panda_tools.demo.listening import listening
 
 _TOPICS = {
     "panda/joint_states": JointState,

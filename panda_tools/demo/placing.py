@@ -6,7 +6,7 @@ import numpy as np
 
 from panda_control import pose_at
 from panda_control.client.arm import DEFAULT_SPEED, Arm
-from panda_tools.rig import Rig, RigArm
+from panda_control.rig import Rig, RigArm
 from sim_com_node.bodies import BodyState, get_body, set_body
 
 SCENE = "pick_and_place.xml"

@@ -18,7 +18,7 @@ from panda_bridge.profiles import (
 )
 from panda_core.errors import ParameterError
 from panda_core.robot import PREFIX
-from panda_tools.launching import Parts
+from panda_tools.launch.description import Parts
 
 _DESCRIPTION_TOPIC = "franka/robot_description"
 _kept_files: list[object] = []  # They are deleted when the launch ends.

@@ -13,8 +13,8 @@ from sensor_msgs.msg import JointState
 from visualization_msgs.msg import MarkerArray
 
 from panda_core.ros.messages import from_pose, to_nanoseconds
-from panda_tools import placing
-from panda_tools.listening import listening
+from panda_tools.demo import placing
+from panda_tools.demo.listening import listening
 from sim_com_node.viewer import drawing_python
 
 _STILL = 1e-5
@@ -25,7 +25,7 @@ def draw(video: Path, force: bool, poses: bytes = b"") -> None:
     env = dict(os.environ)
     if env.get("MUJOCO_GL", "disable") == "disable":
         env["MUJOCO_GL"] = "osmesa"
-    command = [drawing_python(), "-m", "panda_tools.demo_video", placing.SCENE, str(video)]
+    command = [drawing_python(), "-m", "panda_tools.demo.video", placing.SCENE, str(video)]
     subprocess.run(command + ["--force"] * force, input=poses, env=env, check=True)
 
 

@@ -11,13 +11,13 @@ from simulation_interfaces.msg import Result
 from simulation_interfaces.srv import GetEntityState, SetEntityState
 
 from panda_control import Panda
-from panda_control.client.link import Link
+from panda_control.client.connection import Link
 from panda_core.errors import PandaError
 from panda_core.files import FORCE_HELP
 from panda_core.ros.messages import from_vector, to_pose
-from panda_tools import placing
-from panda_tools.filming import draw, filming
-from panda_tools.processes import Processes
+from panda_tools.demo import placing
+from panda_tools.demo.filming import draw, filming
+from panda_tools.demo.processes import Processes
 
 _SPEED = 0.5
 _EMULATED = "PANDA_MUJOCO_EMULATED" in os.environ
@@ -43,7 +43,7 @@ def _run(options: argparse.Namespace) -> int:
     if options.video:
         draw(options.video, options.force)
     if options.record:
-        from panda_tools.recording import Bag  # Of the extra `report`.
+        from panda_tools.demo.recording import Bag  # Of the extra `report`.
 
         bag = Bag(options.record)
     with contextlib.ExitStack() as stack:
@@ -118,7 +118,3 @@ def main() -> int:
         return 1
     except KeyboardInterrupt:
         return 130
-
-
-if __name__ == "__main__":
-    sys.exit(main())

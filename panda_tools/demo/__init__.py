@@ -1,0 +1,1 @@
+"""The demo: a pick and place over real ROS 2 nodes."""

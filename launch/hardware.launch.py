@@ -16,30 +16,32 @@ ARGUMENTS = {
 }
 
 
-def nodes(parts):
-    settings = parts.settings
+def nodes(factory):
+    settings = factory.settings
     faked = {"detect_frozen": False} if settings.wants("use_fake_hardware") else {}
     # Nothing else could stop the arm, and the driver would go on with its last command.
     unguarded = end_after(2, "the bridge and its guard have both ended, so the driver ends too")
     bridge = [
-        parts.ours("bridge_guard", shared=[*StopSettings.rules()], fixed=faked, on_exit=unguarded),
-        parts.ours("bridge_node", fixed=faked, on_exit=unguarded),
+        factory.ours(
+            "bridge_guard", shared=[*StopSettings.rules()], fixed=faked, on_exit=unguarded
+        ),
+        factory.ours("bridge_node", fixed=faked, on_exit=unguarded),
     ]
     profile = load_profile(settings.values("bridge_node").get("driver", BridgeSettings().driver))
     if profile.manager:
-        started = driver_nodes(parts, profile, then=bridge)
+        started = driver_nodes(factory, profile, then=bridge)
     else:
         end = end_after(1, "the mock has ended, and so does the launch")
-        mock = parts.ours("mock_driver", GRIPPER_FILE, shared=[*ROBOT, "driver"], on_exit=end)
+        mock = factory.ours("mock_driver", GRIPPER_FILE, shared=[*ROBOT, "driver"], on_exit=end)
         started = [mock, *bridge]
     gentle = CONFIG_DIR / "controller_on_hardware.yaml"
     makers = {
-        "controller": lambda: parts.ours("controller_node", gentle, shared=ROBOT),
-        "ik": lambda: parts.ours("ik_node", shared=["model"]),
-        "rviz": parts.rviz,
+        "controller": lambda: factory.ours("controller_node", gentle, shared=ROBOT),
+        "ik": lambda: factory.ours("ik_node", shared=["model"]),
+        "rviz": factory.rviz,
     }
     others = [make() for part, make in makers.items() if settings.wants(part)]
-    return [*started, parts.state_publisher(), *others]
+    return [*started, factory.state_publisher(), *others]
 
 
 def generate_launch_description():

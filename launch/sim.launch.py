@@ -11,16 +11,16 @@ ARGUMENTS = {
 }
 
 
-def nodes(parts):
+def nodes(factory):
     end = end_after(1, "the simulator has ended, and so does the launch")
     makers = {
-        "simulator": lambda: parts.ours("sim_com_node", on_exit=end),
-        "controller": lambda: parts.ours("controller_node", shared=["model"]),
-        "ik": lambda: parts.ours("ik_node", shared=["model"]),
-        "state_publisher": parts.state_publisher,
-        "rviz": parts.rviz,
+        "simulator": lambda: factory.ours("sim_com_node", on_exit=end),
+        "controller": lambda: factory.ours("controller_node", shared=["model"]),
+        "ik": lambda: factory.ours("ik_node", shared=["model"]),
+        "state_publisher": factory.state_publisher,
+        "rviz": factory.rviz,
     }
-    return [make() for part, make in makers.items() if parts.settings.wants(part)]
+    return [make() for part, make in makers.items() if factory.settings.wants(part)]
 
 
 def generate_launch_description():

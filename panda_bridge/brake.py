@@ -3,7 +3,7 @@
 import numpy as np
 
 from panda_bridge.driver import REJECTED, Driver, Request
-from panda_bridge.stopper import Stopper
+from panda_bridge.torque_stop import TorqueStop
 from panda_control.execution import Outcome, Tolerances
 from panda_control.motion import jerk_limited
 from panda_control.trajectory import Trajectory
@@ -15,7 +15,7 @@ _AFTER_BRAKING = 0.5
 class Brake:
     """The driver's cancel would stop the arm dead, so a smooth stop takes the goal's place."""
 
-    def __init__(self, driver: Driver, states: Stopper) -> None:
+    def __init__(self, driver: Driver, states: TorqueStop) -> None:
         self._driver, self._states = driver, states
         self._braking: Request[Outcome] | None = None
         self._at_rest_by = 0.0

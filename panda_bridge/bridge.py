@@ -13,7 +13,7 @@ from panda_bridge.procedures import RECOVERY_ASKED, Procedures
 from panda_bridge.profiles import Profile
 from panda_bridge.settings import LONGEST_SHUTDOWN, BridgeSettings
 from panda_bridge.steps import Steps
-from panda_bridge.stopper import Phase
+from panda_bridge.torque_stop import Phase
 from panda_core.errors import CommandError
 
 _DISABLED = "torque was disabled"

@@ -8,7 +8,7 @@ from panda_bridge.driver import Driver, Mode, Request
 from panda_bridge.faults import Faults
 from panda_bridge.profiles import EFFORT_CONTROLLER, HOLDING_CONTROLLER, Profile
 from panda_bridge.settings import StopSettings
-from panda_bridge.stopper import Phase, Stopper
+from panda_bridge.torque_stop import Phase, TorqueStop
 
 NO_CONTROLLER = ""
 _LOOK_PERIOD = 0.02
@@ -17,7 +17,7 @@ _LONGEST_DOUBT = 10  # In state timeouts. The arm floats meanwhile.
 
 
 class Controllers:
-    """Sends a `Stopper`'s torques, and ends each stop by handing the arm over.
+    """Sends a `TorqueStop`'s torques, and ends each stop by handing the arm over.
 
     It goes to the holding controller only if the robot is seen to be driven just then. During a
     fault, starting any controller would bring back the torque from before it, so both are
@@ -25,11 +25,11 @@ class Controllers:
     """
 
     def __init__(
-        self, driver: Driver, profile: Profile, stopper: Stopper, settings: StopSettings
+        self, driver: Driver, profile: Profile, torque_stop: TorqueStop, settings: StopSettings
     ) -> None:
-        self.faults = Faults(driver, profile.robot_mode, stopper.liveness, settings)
+        self.faults = Faults(driver, profile.robot_mode, torque_stop.liveness, settings)
         self.active: str | None = None  # None while it is not known.
-        self._driver, self._stopper, self._settings = driver, stopper, settings
+        self._driver, self._stop, self._settings = driver, torque_stop, settings
         self._switch: Request[bool] | None = None
         self._wanted = NO_CONTROLLER
         self._ends_stop = False
@@ -41,11 +41,11 @@ class Controllers:
         return self._switch is not None
 
     def on_state(self, now: float, stamp: float, joints: np.ndarray, lateness: float) -> None:
-        self._send(self._stopper.on_state(now, stamp, joints, lateness))
+        self._send(self._stop.on_state(now, stamp, joints, lateness))
 
     def on_tick(self, now: float) -> None:
-        self._send(self._stopper.on_tick(now))
-        phase = self._stopper.phase
+        self._send(self._stop.on_tick(now))
+        phase = self._stop.phase
         releasing = phase is Phase.RELEASING
         self._releasing_since = min(self._releasing_since, now) if releasing else math.inf
         if releasing or now - self._looked_at >= _LOOK_PERIOD:
@@ -66,7 +66,7 @@ class Controllers:
         self._driver.send(np.zeros(7))
         self._switch = self._driver.switch([controller] if controller else [], others, strict)
         self._wanted, self._asked_at, self.active = controller, now, None
-        self._ends_stop = self._stopper.phase is Phase.RELEASING
+        self._ends_stop = self._stop.phase is Phase.RELEASING
         self.faults.expect_driven(None)
 
     def _send(self, torques: np.ndarray | None) -> None:
@@ -84,7 +84,7 @@ class Controllers:
         self.active = self._wanted
         self.faults.expect_driven(now if self.active else None)
         if self._ends_stop:
-            self._stopper.held()
+            self._stop.held()
 
     def _hand_over(self, now: float) -> None:
         faults, since = self.faults, self._releasing_since

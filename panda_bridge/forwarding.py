@@ -12,7 +12,7 @@ from panda_bridge.loop import Loop
 from panda_bridge.overshoot import accept_for_driver
 from panda_bridge.profiles import HOLDING_CONTROLLER
 from panda_bridge.settings import BridgeSettings
-from panda_bridge.stopper import Phase
+from panda_bridge.torque_stop import Phase
 from panda_control.execution import Code, Outcome, Tolerances
 from panda_control.motion import checks
 from panda_control.trajectory import Trajectory

@@ -14,7 +14,7 @@ from panda_bridge.loop import Loop
 from panda_bridge.profiles import EFFORT_CONTROLLER, HOLDING_CONTROLLER, Endpoint, Profile
 from panda_bridge.settings import BridgeSettings
 from panda_bridge.steps import Steps
-from panda_bridge.stopper import Phase
+from panda_bridge.torque_stop import Phase
 from panda_core.dynamics import PAYLOAD_GYRATION
 from panda_core.errors import CommandError, ParameterError
 from panda_core.robot import ARM_JOINTS, POSITION_LOWER, POSITION_UPPER

@@ -7,7 +7,7 @@ import numpy as np
 
 from panda_bridge.envelope import Envelope
 from panda_bridge.settings import BridgeSettings
-from panda_bridge.stopper import REST_SPEED, Phase, Stopper
+from panda_bridge.torque_stop import REST_SPEED, Phase, TorqueStop
 from panda_core.dynamics import Dynamics
 from panda_core.errors import CommandError
 from panda_core.robot import ARM_JOINTS, TORQUE_LIMIT
@@ -15,7 +15,7 @@ from panda_core.robot import ARM_JOINTS, TORQUE_LIMIT
 _LOWEST_TORQUE = -TORQUE_LIMIT
 
 
-class SafetyFilter(Stopper):
+class SafetyFilter(TorqueStop):
     """Commands pass only from `enable` to the next stop, which stays until the next `enable`."""
 
     def __init__(self, settings: BridgeSettings) -> None:

@@ -9,8 +9,8 @@ from panda_control.errors import (
     PandaTimeoutError,
     PlanningError,
 )
-from panda_control.poses import pose_at
 from panda_core.errors import ModelError, PandaError, ParameterError
+from panda_core.spatial import pose_at
 
 if TYPE_CHECKING:
     from panda_control.client.panda import Panda

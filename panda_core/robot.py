@@ -39,10 +39,8 @@ TORQUE_RATE_LIMIT = _frozen(1000, 1000, 1000, 1000, 1000, 1000, 1000)  # N·m/s
 # Cartesian limits of the end effector, on the norm.
 LINEAR_VELOCITY_LIMIT = 1.7  # m/s
 LINEAR_ACCELERATION_LIMIT = 13.0  # m/s²
-LINEAR_JERK_LIMIT = 6500.0  # m/s³
 ANGULAR_VELOCITY_LIMIT = 2.5  # rad/s
 ANGULAR_ACCELERATION_LIMIT = 25.0  # rad/s²
-ANGULAR_JERK_LIMIT = 12500.0  # rad/s³
 
 # For each finger: the gap, its rate and the force on the MJCF's tendon are twice these.
 FINGER_TRAVEL = 0.04  # m

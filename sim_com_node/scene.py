@@ -12,7 +12,7 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from panda_core.model import has_panda
 from panda_core.ros.messages import to_pose, to_vector
-from sim_com_node.instant import Instant
+from sim_com_node.measurements import Measurements
 
 _GEOMS = mujoco.mjtGeom
 _MOST_TRIANGLES = 5000  # A larger mesh is drawn as its bounding box.
@@ -24,13 +24,15 @@ _MOVING_ALONE = 24  # Messages between those that hold the fixed bodies too.
 class SceneTopic:
     """A marker's `ns` is its body's name, and its `id` the geom's number."""
 
-    def __init__(self, node: Node, model: mujoco.MjModel, instant: Instant, stamp: Time) -> None:
-        self._instant = instant
+    def __init__(
+        self, node: Node, model: mujoco.MjModel, measured: Measurements, stamp: Time
+    ) -> None:
+        self._measured = measured
         self._publisher = node.create_publisher(MarkerArray, "panda/scene", 10)
         self._all = [_marker(model, geom) for geom in _scene_geoms(model)]
         for marker in self._all:
-            marker.header.frame_id, marker.header.stamp = instant.frame, stamp
-            marker.pose = to_pose(*instant.geom_pose(marker.id))
+            marker.header.frame_id, marker.header.stamp = measured.frame, stamp
+            marker.pose = to_pose(*measured.geom_pose(marker.id))
         self._moving = [each for each in self._all if model.body_weldid[model.geom_bodyid[each.id]]]
         self._listeners = self._partial_messages = 0
 
@@ -40,7 +42,7 @@ class SceneTopic:
         if not listeners:
             return
         for marker in self._moving:
-            marker.pose = to_pose(*self._instant.geom_pose(marker.id))
+            marker.pose = to_pose(*self._measured.geom_pose(marker.id))
         whole = repeated or listeners > before or self._partial_messages >= _MOVING_ALONE
         self._partial_messages = 0 if whole else self._partial_messages + 1
         if markers := self._all if whole else self._moving:

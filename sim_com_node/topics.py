@@ -9,7 +9,7 @@ from std_msgs.msg import Header
 
 from panda_core.dynamics import EQUATION_TERMS
 from panda_core.ros.messages import NANOSECONDS, to_pose, to_wrench
-from sim_com_node.instant import Instant
+from sim_com_node.measurements import Measurements
 from sim_com_node.scene import SceneTopic
 from sim_com_node.simulator import Simulator, State
 
@@ -41,10 +41,10 @@ class StateTopics:
             term: node.create_publisher(JointState, f"panda/dynamics/{term}", _DEPTH)
             for term in EQUATION_TERMS
         }
-        self._instant = instant = Instant(simulator)
-        self._scene = SceneTopic(node, simulator.model, instant, self._stamp)
-        if instant.has_tcp:
-            header = Header(stamp=self._stamp, frame_id=instant.frame)
+        self._measured = measured = Measurements(simulator)
+        self._scene = SceneTopic(node, simulator.model, measured, self._stamp)
+        if measured.has_tcp:
+            header = Header(stamp=self._stamp, frame_id=measured.frame)
             self._tcp_pose, self._wrench = PoseStamped(header=header), WrenchStamped(header=header)
             self._tcp_topic = node.create_publisher(PoseStamped, "panda/tcp_pose", _DEPTH)
             self._wrench_topic = node.create_publisher(
@@ -62,18 +62,18 @@ class StateTopics:
 
         if self._clock_topic.get_subscription_count():
             self._clock_topic.publish(self._clock)
-        instant = self._instant
+        measured = self._measured
         terms = None
         for term, topic in self._term_topics.items():
             if topic.get_subscription_count():
-                terms = terms or instant.terms()
+                terms = terms or measured.terms()
                 self._term.effort = terms[term][self._joint_dofs].tolist()
                 topic.publish(self._term)
-        if instant.has_tcp and self._wrench_topic.get_subscription_count():
-            self._wrench.wrench = to_wrench(instant.external_wrench())
+        if measured.has_tcp and self._wrench_topic.get_subscription_count():
+            self._wrench.wrench = to_wrench(measured.external_wrench())
             self._wrench_topic.publish(self._wrench)
-        if instant.has_tcp and self._tcp_topic.get_subscription_count():
-            self._tcp_pose.pose = to_pose(*instant.tcp_pose())
+        if measured.has_tcp and self._tcp_topic.get_subscription_count():
+            self._tcp_pose.pose = to_pose(*measured.tcp_pose())
             self._tcp_topic.publish(self._tcp_pose)
         repeated_or_reset = time_ns <= self._last_ns
         if repeated_or_reset or time_ns // _SLOW_PERIOD_NS > self._last_ns // _SLOW_PERIOD_NS:

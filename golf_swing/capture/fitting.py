@@ -15,7 +15,7 @@ from golf_swing.model.anatomy import LENGTHS, SEGMENTS, SIDES
 from golf_swing.model.postures import address_pose
 from golf_swing.model.skeleton import Rows, Skeleton, stacked
 from golf_swing.model.subject import CLUB_LENGTHS, Subject
-from panda_control.poses import rotation_from_vector
+from panda_core.spatial import rotation_from_vector
 
 _SKIN, _ON_CLUB, _KEYPOINT, _BRIDGED = 0.012, 0.008, 0.025, 3  # Errors in metres, and a factor.
 # How far, in radians, each joint strays from the address before the markers must show it.

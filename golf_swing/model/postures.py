@@ -9,7 +9,7 @@ import numpy as np
 from golf_swing.model import anatomy, mjcf
 from golf_swing.model.anatomy import SIDES
 from golf_swing.model.skeleton import Rows, Skeleton
-from panda_control.poses import rotation_from_vector
+from panda_core.spatial import rotation_from_vector
 
 PHASES = np.linspace(-1, 1, 81)
 _RELAXED = {

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from golf_swing.model import mjcf
 from golf_swing.model.subject import Subject
-from panda_control.poses import rotation_vector
+from panda_core.spatial import rotation_vector
 
 ROOT = 6  # The pelvis's coordinates, which have no motors.
 _LIMIT_WEIGHT = 1 / 0.02

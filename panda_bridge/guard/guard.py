@@ -9,7 +9,7 @@ from panda_bridge.controllers import Controllers
 from panda_bridge.driver import Clock, Driver
 from panda_bridge.profiles import Profile
 from panda_bridge.settings import StopSettings
-from panda_bridge.stopper import Phase, Stopper
+from panda_bridge.torque_stop import Phase, TorqueStop
 from panda_core.dynamics import Dynamics
 
 CAUSE = "the bridge's heartbeat stopped"
@@ -23,11 +23,11 @@ class Guard:
     def __init__(
         self, settings: StopSettings, profile: Profile, driver: Driver, clock: Clock
     ) -> None:
-        self.stopper = Stopper(settings, Dynamics())
+        self.torque_stop = TorqueStop(settings, Dynamics())
         self.under_torque = self.tripped = False
         self._settings, self._driver, self._clock = settings, driver, clock
-        self._controllers = Controllers(driver, profile, self.stopper, settings)
-        self._brake = Brake(driver, self.stopper)
+        self._controllers = Controllers(driver, profile, self.torque_stop, settings)
+        self._brake = Brake(driver, self.torque_stop)
         self._heard_at = -math.inf
         self._watching = False
         self._tripped_at: float | None = None  # Until the first state after that.
@@ -44,7 +44,7 @@ class Guard:
 
     @property
     def is_stopping(self) -> bool:
-        return self._tripped_at is not None or self.stopper.phase is not Phase.HOLDING
+        return self._tripped_at is not None or self.torque_stop.phase is not Phase.HOLDING
 
     def on_heartbeat(self, under_torque: bool) -> None:
         self._heard_at, self._watching = self._clock(), True
@@ -60,7 +60,7 @@ class Guard:
             self._controllers.faults.clear()
             self._controllers.faults.expect_driven(None)
             self._driver.take_mode()
-            self.stopper.stop(CAUSE)
+            self.torque_stop.stop(CAUSE)
         self.tripped, self._tripped_at = True, self._clock()
         self._watching = self.under_torque = False
 
@@ -74,11 +74,11 @@ class Guard:
             if now - self._tripped_at <= self._settings.state_timeout:
                 return
             self._stop_trajectory()
-        if self.stopper.phase is not Phase.HOLDING:
+        if self.torque_stop.phase is not Phase.HOLDING:
             self._controllers.on_tick(now)
         self._brake.poll()
 
     def _stop_trajectory(self) -> None:
-        if self._tripped_at is not None and self.stopper.phase is Phase.HOLDING:
+        if self._tripped_at is not None and self.torque_stop.phase is Phase.HOLDING:
             self._brake.apply(self._clock())
         self._tripped_at = None

@@ -13,7 +13,7 @@ from panda_bridge.guard.guard import CAUSE, Guard
 from panda_bridge.profiles import STATE_TOPIC, load_profile
 from panda_bridge.ros.driver import BRIDGE_HEARTBEAT, GUARD_HEARTBEAT, RosDriver
 from panda_bridge.settings import LONGEST_SHUTDOWN, TICK_PERIOD, StopSettings
-from panda_bridge.stopper import Phase
+from panda_bridge.torque_stop import Phase
 from panda_core.errors import CommandError
 from panda_core.ros.diagnostics import ERROR, OK, WARN, Diagnostics, Status
 from panda_core.ros.loop import WITHOUT_CLOCK_TOPIC, create_loop_node
@@ -82,11 +82,14 @@ class BridgeGuard(Node):
                 except CommandError as error:
                     self._diagnostics.complain("refused_states", str(error))
             self._guard.on_tick()
-            if self._guard.stopper.phase is not Phase.BRAKING or time.monotonic() > self._end_by:
+            if (
+                self._guard.torque_stop.phase is not Phase.BRAKING
+                or time.monotonic() > self._end_by
+            ):
                 return
 
     def _status(self) -> Status:
-        values = {"phase": self._guard.stopper.phase.name.lower()}
+        values = {"phase": self._guard.torque_stop.phase.name.lower()}
         if self._guard.tripped:
             return Status(ERROR, f"stopped: {CAUSE}", values)
         if not self._is_ready():

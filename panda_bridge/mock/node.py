@@ -36,7 +36,7 @@ from panda_core.ros.messages import to_stamp
 from panda_core.ros.parameters import declare_parameters
 from panda_core.ros.process import run_node
 from panda_core.ros.waits import Waits
-from sim_com_node.instant import Instant
+from sim_com_node.measurements import Measurements
 from sim_com_node.scene import SceneTopic
 
 _SHUFFLED = [2, 5, 0, 6, 1, 4, 3]
@@ -66,7 +66,9 @@ class MockDriver(Node):
         self._fingers = self.create_publisher(JointState, profiles.FINGER_TOPIC, 1)
         self._truth = self.create_publisher(JointState, "~/true_joint_states", 10)
         self._stamp = Time()
-        self._scene = SceneTopic(self, robot.simulator.model, Instant(robot.simulator), self._stamp)
+        self._scene = SceneTopic(
+            self, robot.simulator.model, Measurements(robot.simulator), self._stamp
+        )
         self._mode_type = profile.robot_mode.interface()
         if self._mode_type:
             self._modes = self.create_publisher(self._mode_type, profile.robot_mode.name, 1)

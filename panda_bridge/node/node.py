@@ -24,7 +24,7 @@ from panda_bridge.profiles import FINGER_TOPIC, STATE_TOPIC, load_profile
 from panda_bridge.ros.driver import BRIDGE_HEARTBEAT, GUARD_HEARTBEAT, RosDriver
 from panda_bridge.ros.requests import TrajectoryClient
 from panda_bridge.settings import TICK_PERIOD, BridgeSettings
-from panda_bridge.stopper import Phase
+from panda_bridge.torque_stop import Phase
 from panda_control.ros.trajectories import DESIRED_TOPIC, OWN_TRAJECTORY_ACTION, to_desired
 from panda_core.errors import CommandError
 from panda_core.ros.diagnostics import ERROR, OK, WARN, Diagnostics, Status

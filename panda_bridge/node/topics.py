@@ -11,10 +11,10 @@ from std_msgs.msg import Header
 
 from panda_bridge.profiles import FINGER_TOPIC
 from panda_bridge.settings import BridgeSettings
-from panda_control.poses import quaternion_of
 from panda_core.dynamics import Dynamics, wrench_from_torques
 from panda_core.robot import ARM_JOINTS, BASE_LINK, FINGER_JOINTS
 from panda_core.ros.messages import any_publisher, to_pose, to_seconds, to_wrench
+from panda_core.spatial import quaternion_of
 
 _SLOW_PERIOD = 0.02
 _DEPTH = 100

@@ -35,7 +35,7 @@ class Joints(NamedTuple):
     velocity: np.ndarray
 
 
-class Link:
+class Connection:
     """`patience` is how many seconds a node may take to appear or answer."""
 
     def __init__(self, namespace: str, patience: float) -> None:

@@ -12,7 +12,7 @@ from rclpy.action import ActionClient
 from unique_identifier_msgs.msg import UUID
 
 from panda_control.client.arm import checked
-from panda_control.client.connection import Link
+from panda_control.client.connection import Connection
 from panda_control.errors import ExecutionError, PandaTimeoutError
 
 _CANCEL_PATIENCE = 1.5
@@ -21,15 +21,19 @@ _CANCEL_PATIENCE = 1.5
 class Goals:
     """The goals of one action. Setting `interrupted` ends a wait."""
 
-    def __init__(self, link: Link, action: Any, name: str, interrupted: threading.Event) -> None:
-        self._link, self._name, self._interrupted = link, name, interrupted
-        self._client = ActionClient(link.node, action, name)
+    def __init__(
+        self, connection: Connection, action: Any, name: str, interrupted: threading.Event
+    ) -> None:
+        self._connection, self._name, self._interrupted = connection, name, interrupted
+        self._client = ActionClient(connection.node, action, name)
         self._cancel_service = f"{name}/_action/cancel_goal"
-        link.client(CancelGoal, self._cancel_service)  # Discovered before it is needed in a hurry.
+        connection.client(
+            CancelGoal, self._cancel_service
+        )  # Discovered before it is needed in a hurry.
 
     def run(self, goal: Any, duration: float, timeout: float | None) -> tuple[int, Any]:
         """The goal's status and result. It may take `duration` seconds of the arm's clock."""
-        link = self._link
+        connection = self._connection
         deadline = time.monotonic() + (
             math.inf if timeout is None else checked("timeout", timeout, 0, math.inf)
         )
@@ -41,15 +45,15 @@ class Goals:
                 raise PandaTimeoutError(f"the motion was stopped after {timeout:g} s; allow longer")
             return done
 
-        link.require(lambda: unless_cut_short(self._client.server_is_ready()), self._name)
+        connection.require(lambda: unless_cut_short(self._client.server_is_ready()), self._name)
         identity = UUID(uuid=list(uuid.uuid4().bytes))
         sent = self._client.send_goal_async(goal, goal_uuid=identity)
         try:
             # Not cut short: a cancel could overtake the goal, and then find nothing to cancel.
-            link.require(sent.done, self._name)
+            connection.require(sent.done, self._name)
             if accepted := sent.result().accepted:
                 ended = sent.result().get_result_async()
-                if not link.follow_clock(lambda: unless_cut_short(ended.done()), duration):
+                if not connection.follow_clock(lambda: unless_cut_short(ended.done()), duration):
                     raise PandaTimeoutError(
                         f"{self._name} did not finish in {duration:.1f} s; check that its node "
                         "runs, and that nothing is in the way"
@@ -58,17 +62,20 @@ class Goals:
             self._cancel(identity)
             raise
         if not accepted:
-            raise ExecutionError(link.last_refusal())
+            raise ExecutionError(connection.last_refusal())
         return ended.result().status, ended.result().result
 
     def _cancel(self, identity: UUID) -> None:
-        link = self._link
+        connection = self._connection
         # Ctrl-C in another thread's rclpy has shut our context down: cancel from a new one.
-        if not link.context.ok():
-            link = Link(link.node.get_namespace(), link.patience)
-        client = link.client(CancelGoal, self._cancel_service)
-        link.spin_until(client.service_is_ready, link.patience if link is not self._link else 0)
+        if not connection.context.ok():
+            connection = Connection(connection.node.get_namespace(), connection.patience)
+        client = connection.client(CancelGoal, self._cancel_service)
+        connection.spin_until(
+            client.service_is_ready,
+            connection.patience if connection is not self._connection else 0,
+        )
         reply = client.call_async(CancelGoal.Request(goal_info=GoalInfo(goal_id=identity)))
-        link.spin_until(reply.done, _CANCEL_PATIENCE)
-        if link is not self._link:
-            link.close()
+        connection.spin_until(reply.done, _CANCEL_PATIENCE)
+        if connection is not self._connection:
+            connection.close()

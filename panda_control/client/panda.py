@@ -21,13 +21,12 @@ from std_msgs.msg import Bool
 from std_srvs.srv import SetBool
 
 from panda_control.client.arm import DEFAULT_SPEED, Arm, Plan, checked
-from panda_control.client.connection import Link
+from panda_control.client.connection import Connection
 from panda_control.client.goals import Goals
 from panda_control.client.interrupts import deferred_signals
 from panda_control.errors import ExecutionError, NotConnectedError
 from panda_control.execution import SETTLING_TIME, Tolerances
 from panda_control.motion.planner import Planner
-from panda_control.poses import quaternion_of
 from panda_control.ros.trajectories import (
     GRIPPER_ACTION,
     TARGET_TOPIC,
@@ -41,6 +40,7 @@ from panda_core.errors import ModelError, PandaError, ParameterError
 from panda_core.robot import BASE_LINK
 from panda_core.ros.messages import latched, to_pose, to_stamp
 from panda_core.ros.torques import ENABLE_SERVICE, ENABLED_TOPIC
+from panda_core.spatial import quaternion_of
 
 _AT_REST = 0.02  # Rad/s.
 _GRIP_TIME = 10.0
@@ -67,20 +67,22 @@ class Panda(Arm):
         payload_mass: float = 0.0,
         timeout: float = 20.0,
     ) -> None:
-        self._link = link = Link(namespace, checked("timeout", timeout, 0, math.inf))
+        self._connection = connection = Connection(
+            namespace, checked("timeout", timeout, 0, math.inf)
+        )
         self._busy, self._interrupted = threading.RLock(), threading.Event()
         self._closed = False
         atexit.register(self.close)
-        self._targets = link.node.create_publisher(PoseStamped, TARGET_TOPIC, 1)
-        self._withdrawals = link.node.create_publisher(Time, WITHDRAWAL_TOPIC, 1)
+        self._targets = connection.node.create_publisher(PoseStamped, TARGET_TOPIC, 1)
+        self._withdrawals = connection.node.create_publisher(Time, WITHDRAWAL_TOPIC, 1)
         self._target_stamp: Time | None = None  # All targets up to a withdrawal share it.
         self._silent_server = ""
         self._enabled_torque = self._takes_torque = False
-        link.node.create_subscription(Bool, ENABLED_TOPIC, self._on_enabled, latched())
-        self._moves = Goals(link, FollowJointTrajectory, TRAJECTORY_ACTION, self._interrupted)
-        self._grips = Goals(link, GripperCommand, GRIPPER_ACTION, self._interrupted)
+        connection.node.create_subscription(Bool, ENABLED_TOPIC, self._on_enabled, latched())
+        self._moves = Goals(connection, FollowJointTrajectory, TRAJECTORY_ACTION, self._interrupted)
+        self._grips = Goals(connection, GripperCommand, GRIPPER_ACTION, self._interrupted)
         try:
-            link.joints()
+            connection.joints()
             self._server = self._find_server()
             super().__init__(self._planner_for(scene, payload_mass), speed)
         except BaseException:
@@ -98,14 +100,14 @@ class Panda(Arm):
         self._interrupted.set()
         with self._busy:
             if not self._closed:
-                if self._link.context.ok():
+                if self._connection.context.ok():
                     self.stop()
                     if self._enabled_torque:
                         with suppress(PandaError):  # The bridge's own stops remain.
                             self.enable_torque(False)
                 self._closed = True
                 atexit.unregister(self.close)
-                self._link.close()
+                self._connection.close()
 
     def stop(self) -> None:
         """Stop the call that another thread is in, or the way to a target. From any thread."""
@@ -117,7 +119,7 @@ class Panda(Arm):
     def wait(self, seconds: float) -> None:
         """Let time pass on the arm's clock."""
         with self._turn(), self._interruptible():
-            if self._link.follow_clock(
+            if self._connection.follow_clock(
                 self._interrupted.is_set, checked("seconds", seconds, 0, math.inf)
             ):
                 raise ExecutionError("the wait was stopped")
@@ -132,13 +134,13 @@ class Panda(Arm):
                 return
             if enabled:
                 self._require_one_server()
-            self._link.catch_up()
+            self._connection.catch_up()
             is_another_clients = self._takes_torque and not self._enabled_torque
-            reply = self._link.call(SetBool, ENABLE_SERVICE, data=enabled)
+            reply = self._connection.call(SetBool, ENABLE_SERVICE, data=enabled)
             if not reply.success:
                 raise ExecutionError(reply.message)
             self._enabled_torque, self._target_stamp = enabled and not is_another_clients, None
-            self._link.require(lambda: self._takes_torque == enabled, ENABLED_TOPIC)
+            self._connection.require(lambda: self._takes_torque == enabled, ENABLED_TOPIC)
 
     def set_mode(self, mode: str) -> None:
         """`tracking`, `joint_impedance`, `floating` or `released`."""
@@ -155,7 +157,9 @@ class Panda(Arm):
         ]
         with self._turn():
             service = "controller_node/set_parameters_atomically"
-            result = self._link.call(SetParametersAtomically, service, parameters=parameters).result
+            result = self._connection.call(
+                SetParametersAtomically, service, parameters=parameters
+            ).result
             if not result.successful:
                 raise ParameterError(result.reason)
             if "mode" in gains:
@@ -169,14 +173,14 @@ class Panda(Arm):
         with self._turn():
             pose = self._planner.pose(self._positions(), pose)
             self._require_one_server()
-            self._link.catch_up()
+            self._connection.catch_up()
             if self._server == "bridge_node" and not self._takes_torque:
                 raise ExecutionError("torque is disabled or was stopped; call enable_torque")
             if self._target_stamp is None:
                 if (mode := self._parameter("controller_node", "mode")) in ("floating", "released"):
                     raise ExecutionError(f"the mode is {mode}; set it to tracking first")
                 for topic in self._targets, self._withdrawals:
-                    self._link.require(topic.get_subscription_count, "controller_node")
+                    self._connection.require(topic.get_subscription_count, "controller_node")
                 self._target_stamp = to_stamp(time.time_ns())
             message = PoseStamped(pose=to_pose(pose[:3, 3], quaternion_of(pose[:3, :3])))
             message.header.frame_id, message.header.stamp = BASE_LINK, self._target_stamp
@@ -185,7 +189,7 @@ class Panda(Arm):
     def _withdraw_target(self) -> None:
         """Only the controller knows whether the arm still follows it, or by now someone else."""
         stamp, self._target_stamp = self._target_stamp, None
-        if stamp is not None and self._link.context.ok():
+        if stamp is not None and self._connection.context.ok():
             self._withdrawals.publish(stamp)
             self._withdrawals.wait_for_all_acked(_WITHDRAWAL_PATIENCE)
 
@@ -209,7 +213,7 @@ class Panda(Arm):
             yield
 
     def _parameter(self, node: str, name: str) -> str:
-        reply = self._link.call(GetParameters, f"{node}/get_parameters", names=[name])
+        reply = self._connection.call(GetParameters, f"{node}/get_parameters", names=[name])
         return reply.values[0].string_value
 
     def _planner_for(self, scene: str | Path | None, payload_mass: float) -> Planner:
@@ -225,18 +229,20 @@ class Panda(Arm):
 
     def _servers_on_the_graph(self) -> list[str]:
         def is_there(node: str) -> bool:
-            return self._link.client(GetParameters, f"{node}/get_parameters").service_is_ready()
+            return self._connection.client(
+                GetParameters, f"{node}/get_parameters"
+            ).service_is_ready()
 
         return list(filter(is_there, _SERVERS))
 
     def _find_server(self) -> str:
         """The one that answers. A node that was killed stays on the graph for a while."""
-        link = self._link
-        link.require(self._servers_on_the_graph, " or ".join(_SERVERS))
+        connection = self._connection
+        connection.require(self._servers_on_the_graph, " or ".join(_SERVERS))
         if len(servers := self._servers_on_the_graph()) == 1:
             return servers[0]
         replies = {
-            node: link.client(GetParameters, f"{node}/get_parameters").call_async(
+            node: connection.client(GetParameters, f"{node}/get_parameters").call_async(
                 GetParameters.Request()
             )
             for node in servers
@@ -245,11 +251,11 @@ class Panda(Arm):
         def answering() -> list[str]:
             return [node for node, reply in replies.items() if reply.done()]
 
-        link.require(answering, " or ".join(_SERVERS))
-        if link.spin_until(lambda: len(answering()) > 1, link.patience / 4):
+        connection.require(answering, " or ".join(_SERVERS))
+        if connection.spin_until(lambda: len(answering()) > 1, connection.patience / 4):
             raise NotConnectedError(
                 f"both a simulator and a real arm answer in the namespace "
-                f"{link.node.get_namespace()}, and a command would reach both. End one of them, "
+                f"{connection.node.get_namespace()}, and a command would reach both. End one of them, "
                 "or give it another namespace or ROS_DOMAIN_ID"
             )
         (self._silent_server,) = replies.keys() - answering()
@@ -272,18 +278,18 @@ class Panda(Arm):
 
     def _positions(self) -> np.ndarray:
         with self._turn():
-            return self._link.joints().position
+            return self._connection.joints().position
 
     def _resting_positions(self) -> np.ndarray:
-        link, recent = self._link, []
+        connection, recent = self._connection, []
 
         def at_rest() -> bool:
-            recent.append(link.joints())
+            recent.append(connection.joints())
             return len(recent) > 1 and all(
                 abs(j.velocity[:7]).max() < _AT_REST for j in recent[-2:]
             )
 
-        if not link.follow_clock(at_rest, SETTLING_TIME):
+        if not connection.follow_clock(at_rest, SETTLING_TIME):
             raise ExecutionError("the arm is still moving; wait for it, or stop what moves it")
         return recent[-1].position
 
@@ -308,7 +314,7 @@ class Panda(Arm):
         if status != GoalStatus.STATUS_SUCCEEDED:
             with self._turn():
                 if self._server == "bridge_node":
-                    cause = self._link.last_refusal()
+                    cause = self._connection.last_refusal()
                 elif self._parameter("controller_node", "mode") == "released":
                     cause = "the mode is released; set it to tracking first"
                 else:

@@ -9,7 +9,7 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from panda_control import poses
+from panda_core import spatial as poses
 
 _SKEW = np.cross(np.eye(3)[:, None], np.eye(3)[None]).transpose(0, 2, 1).reshape(3, 9)
 

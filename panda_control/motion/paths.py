@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from panda_control.errors import PlanningError
-from panda_control.poses import rotation_from_vector, rotation_vector
+from panda_core.spatial import rotation_from_vector, rotation_vector
 
 _SPACING, _TURN_SPACING = 0.004, 0.02  # Metres and radians between poses.
 _LONGEST = 10.0

@@ -16,7 +16,6 @@ from panda_control.controller import Controller, Departure, OutrunError
 from panda_control.execution import Tolerances
 from panda_control.laws.gripper import GripperGoal
 from panda_control.motion import checks
-from panda_control.poses import checked_target
 from panda_control.ros import trajectories
 from panda_control.ros.goals import GoalServer
 from panda_control.ros.intake import CheckAgain, TrajectoryIntake
@@ -45,6 +44,7 @@ from panda_core.ros.messages import any_publisher, from_pose, latched, to_nanose
 from panda_core.ros.parameters import declare_parameters
 from panda_core.ros.process import run_node
 from panda_core.ros.torques import ENABLED_TOPIC, TORQUE_TOPIC, answer
+from panda_core.spatial import checked_target
 
 _FEEDBACK_PERIOD = 0.02
 _NOTABLE_SOFTNESS = 0.9

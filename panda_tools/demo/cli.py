@@ -11,7 +11,7 @@ from simulation_interfaces.msg import Result
 from simulation_interfaces.srv import GetEntityState, SetEntityState
 
 from panda_control import Panda
-from panda_control.client.connection import Link
+from panda_control.client.connection import Connection
 from panda_core.errors import PandaError
 from panda_core.files import FORCE_HELP
 from panda_core.ros.messages import from_vector, to_pose
@@ -49,14 +49,18 @@ def _run(options: argparse.Namespace) -> int:
     with contextlib.ExitStack() as stack:
         processes = stack.enter_context(Processes("demo"))
         _start_nodes(processes, options.viewer)
-        link = stack.enter_context(contextlib.closing(Link(processes.namespace, _PATIENCE)))
+        connection = stack.enter_context(
+            contextlib.closing(Connection(processes.namespace, _PATIENCE))
+        )
         cube = placing.cube_for(options.seed)
         state = SetEntityState.Request().state
         state.pose = to_pose(cube.position, cube.quaternion)
-        client = link.client(SetEntityState, "sim_com_node/set_entity_state")
-        while not link.spin_until(client.service_is_ready, 0.1):
+        client = connection.client(SetEntityState, "sim_com_node/set_entity_state")
+        while not connection.spin_until(client.service_is_ready, 0.1):
             processes.check()
-        result = link.call(SetEntityState, client.srv_name, entity=placing.CUBE, state=state).result
+        result = connection.call(
+            SetEntityState, client.srv_name, entity=placing.CUBE, state=state
+        ).result
         if result.result != Result.RESULT_OK:
             raise PandaError(result.error_message)
 
@@ -71,7 +75,9 @@ def _run(options: argparse.Namespace) -> int:
         print("Picking up the cube at x = {:.3f}, y = {:.3f}".format(*cube.position), flush=True)
         placing.pick_and_place(arm, cube)
 
-        reply = link.call(GetEntityState, "sim_com_node/get_entity_state", entity=placing.CUBE)
+        reply = connection.call(
+            GetEntityState, "sim_com_node/get_entity_state", entity=placing.CUBE
+        )
         miss = placing.miss(from_vector(reply.state.pose.position))
         print(f"The cube is {miss * 1000:.3f} mm from the mark", flush=True)
         processes.end()  # The recordings finish once the topics are quiet.

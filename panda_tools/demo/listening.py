@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from functools import partial
 
-from panda_control.client.connection import Link
+from panda_control.client.connection import Connection
 
 _QUEUE = 20_000
 _PATIENCE = 240.0
@@ -23,8 +23,8 @@ def listening(
 
     On leaving, it takes in what is still queued, and so the topics must have fallen quiet.
     """
-    with closing(Link(namespace, _PATIENCE)) as link:
-        node, done = link.node, threading.Event()
+    with closing(Connection(namespace, _PATIENCE)) as connection:
+        node, done = connection.node, threading.Event()
         heard = threading.Event()
 
         def hear(topic: str, message: object) -> None:
@@ -34,8 +34,10 @@ def listening(
         for topic, kind in topics.items():
             node.create_subscription(kind, topic, partial(hear, topic), _QUEUE, raw=raw)
         for topic in topics:
-            link.require(partial(node.count_publishers, node.resolve_topic_name(topic)), topic)
-        thread = threading.Thread(target=link.spin_until, args=(done.is_set, float("inf")))
+            connection.require(
+                partial(node.count_publishers, node.resolve_topic_name(topic)), topic
+            )
+        thread = threading.Thread(target=connection.spin_until, args=(done.is_set, float("inf")))
         thread.start()
         try:
             yield

@@ -26,7 +26,7 @@ _PACKAGE = "panda_mujoco"
 _GLOBAL_TOPICS = "clock", "tf", "tf_static"
 
 
-class Parts:
+class NodeFactory:
     """Makes the nodes of one arm."""
 
     def __init__(self, settings: LaunchSettings, *, hardware: bool) -> None:
@@ -93,7 +93,7 @@ def end_after(count: int, reason: str) -> Callable[[object, LaunchContext], list
 
 
 def describe(
-    make: Callable[[Parts], list[Action]],
+    make: Callable[[NodeFactory], list[Action]],
     arguments: Mapping[str, tuple[str, str]],
     main: str,
     parameters: Sequence[str],
@@ -119,8 +119,8 @@ def describe(
         given = context.launch_configurations
         if _PACKAGE in sys.argv:  # Otherwise, those of a launch that includes ours are here too.
             check_argument_names(given, everything)
-        parts = Parts(LaunchSettings(given, main, parameters), hardware=hardware)
-        nodes = make(parts)
-        return [*(LogInfo(msg=notice) for notice in parts.notices), *nodes]
+        factory = NodeFactory(LaunchSettings(given, main, parameters), hardware=hardware)
+        nodes = make(factory)
+        return [*(LogInfo(msg=notice) for notice in factory.notices), *nodes]
 
     return LaunchDescription([*declared, OpaqueFunction(function=start)])

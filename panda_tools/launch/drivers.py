@@ -18,15 +18,18 @@ from panda_bridge.profiles import (
 )
 from panda_core.errors import ParameterError
 from panda_core.robot import PREFIX
-from panda_tools.launch.description import Parts
+from panda_tools.launch.description import NodeFactory
 
 _DESCRIPTION_TOPIC = "franka/robot_description"
 _kept_files: list[object] = []  # They are deleted when the launch ends.
 
 
-def driver_nodes(parts: Parts, profile: Profile, then: list[Action]) -> list[Action]:
+def driver_nodes(factory: NodeFactory, profile: Profile, then: list[Action]) -> list[Action]:
     """`then` starts once our controllers are loaded."""
-    address, is_fake = parts.settings.given["robot_ip"], parts.settings.wants("use_fake_hardware")
+    address, is_fake = (
+        factory.settings.given["robot_ip"],
+        factory.settings.wants("use_fake_hardware"),
+    )
     if not address and not is_fake:
         raise ParameterError("give robot_ip:=ADDRESS, or rehearse with driver:=mock")
     manager_package, _, manager = profile.manager.partition("/")
@@ -42,14 +45,14 @@ def driver_nodes(parts: Parts, profile: Profile, then: list[Action]) -> list[Act
     description = {"robot_description": ParameterValue(urdf, value_type=str)}
 
     def spawner(*words: str, **options: object) -> Action:
-        return parts.node("controller_manager", "spawner", arguments=words, **options)
+        return factory.node("controller_manager", "spawner", arguments=words, **options)
 
     def after_loading(event: object, context: object) -> list[Action]:
         failed = getattr(event, "returncode", 1)
         return [Shutdown(reason="the driver did not load our controllers")] if failed else then
 
     return [
-        parts.node(
+        factory.node(
             manager_package,
             manager,
             _controllers_file(profile),
@@ -64,7 +67,7 @@ def driver_nodes(parts: Parts, profile: Profile, then: list[Action]) -> list[Act
             on_exit=Shutdown(reason="the driver ended"),
         ),
         # Jazzy's manager takes the description from a topic. TF comes from our own model.
-        parts.node(
+        factory.node(
             "robot_state_publisher",
             "robot_state_publisher",
             description,
@@ -77,7 +80,7 @@ def driver_nodes(parts: Parts, profile: Profile, then: list[Action]) -> list[Act
                 ),
             ],
         ),
-        parts.node(
+        factory.node(
             "franka_gripper",
             "fake_gripper_state_publisher.py" if is_fake else "franka_gripper_node",
             profiles.GRIPPER_FILE,

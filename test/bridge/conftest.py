@@ -11,7 +11,7 @@ from panda_bridge.mock.robot import MockRobot
 from panda_bridge.mock.settings import MockSettings
 from panda_bridge.profiles import EFFORT_CONTROLLER, HOLDING_CONTROLLER, load_profile
 from panda_bridge.settings import BridgeSettings
-from panda_bridge.stopper import Phase
+from panda_bridge.torque_stop import Phase
 from panda_control.execution import Tolerances
 from panda_control.trajectory import at_rest
 from panda_core.dynamics import Dynamics

@@ -5,7 +5,7 @@ import pytest
 
 from panda_bridge.driver import Mode, Reply
 from panda_bridge.profiles import HOLDING_CONTROLLER
-from panda_bridge.stopper import Phase
+from panda_bridge.torque_stop import Phase
 from panda_control.execution import Code
 from panda_core.errors import CommandError, ParameterError
 from panda_core.robot import POSITION_UPPER, READY

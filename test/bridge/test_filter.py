@@ -5,7 +5,7 @@ import pytest
 
 from panda_bridge.safety import SafetyFilter
 from panda_bridge.settings import BridgeSettings
-from panda_bridge.stopper import Phase
+from panda_bridge.torque_stop import Phase
 from panda_control.trajectory import Trajectory, at_rest
 from panda_core.dynamics import Dynamics
 from panda_core.errors import CommandError, ParameterError

@@ -11,7 +11,7 @@ from panda_bridge.mock.settings import MockSettings
 from panda_bridge.profiles import EFFORT_CONTROLLER
 from panda_bridge.safety import SafetyFilter
 from panda_bridge.settings import BridgeSettings
-from panda_bridge.stopper import Phase
+from panda_bridge.torque_stop import Phase
 from panda_control import pose_at
 from panda_control.controller import Controller
 from panda_control.settings import ControllerSettings

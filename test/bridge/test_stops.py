@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from panda_bridge.driver import REJECTED, Request
-from panda_bridge.stopper import Phase
+from panda_bridge.torque_stop import Phase
 from panda_control.execution import Code, Outcome, Tolerances
 from panda_control.trajectory import Trajectory, at_rest
 from panda_core.errors import CommandError

@@ -3,11 +3,11 @@ import numpy as np
 import pytest
 
 from panda_control import pose_at
-from panda_control.poses import rotation_from_vector, rotation_vector
 from panda_control.rig import Rig
 from panda_control.settings import ControllerSettings
 from panda_core.errors import CommandError
 from panda_core.robot import POSITION_LOWER, POSITION_UPPER, READY, VELOCITY_LIMIT
+from panda_core.spatial import rotation_from_vector, rotation_vector
 
 
 def aim(rig, pose):

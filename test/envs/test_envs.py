@@ -7,12 +7,12 @@ from gymnasium.utils.env_checker import check_env
 
 import panda_envs  # noqa: F401
 from panda_control.laws.cartesian import CartesianImpedance
-from panda_control.poses import rotation_from_vector
 from panda_control.settings import ControllerSettings
 from panda_core.dynamics import Dynamics
 from panda_core.errors import ParameterError
 from panda_core.many_dynamics import ManyDynamics
 from panda_core.robot import READY, TORQUE_LIMIT
+from panda_core.spatial import rotation_from_vector
 from panda_envs.deployment import ReachDriver
 from sim_com_node import Simulator
 

@@ -8,7 +8,7 @@ from panda_control.rig import Rig
 from panda_core.dynamics import add_payload
 from panda_core.model import load_spec
 from panda_core.robot import READY
-from sim_com_node.instant import Instant
+from sim_com_node.measurements import Measurements
 
 TOUR = np.array(
     [[0.6, 0.3, 0.2, -1.6, 1.2, 2.6, -0.6], [-0.5, -0.9, -0.6, -2.6, -1.3, 1.0, 2.0], READY]
@@ -32,14 +32,14 @@ def simulate(tmp_path_factory):
         spec.compile()
         (path := tmp_path_factory.mktemp("model") / "loaded.xml").write_text(spec.to_xml())
         rig, rows = Rig(str(path)), []
-        instant, controller = Instant(rig.simulator), rig.controller
+        instant, controller = Measurements(rig.simulator), rig.controller
         rig.watch = lambda state: rows.append(
             (
                 state.time,
                 *state[1:],
                 rig.simulator.data.ctrl.copy(),
                 controller.desired[0],
-                np.array(list(instant.terms().values())),
+                np.array(list(measured.terms().values())),
             )
         )
         for goal in goals:

@@ -12,10 +12,10 @@ from geometry_msgs.msg import PoseStamped
 from hosts import DISTRO, RMW, SOURCED, on, two_hosts
 from rcl_interfaces.srv import GetParameters
 
-from panda_control.poses import rotation_from_quaternion
 from panda_core.paths import EXAMPLES_DIR
 from panda_core.robot import READY
 from panda_core.ros.messages import from_pose, from_vector
+from panda_core.spatial import rotation_from_quaternion
 from panda_tools.demo import placing
 from panda_tools.launch.discovery import HUMBLE_RANGE, decide_reach
 

@@ -6,7 +6,7 @@ from panda_core.errors import ModelError
 from panda_core.paths import PANDA_MJCF
 from panda_core.robot import READY, TORQUE_LIMIT
 from sim_com_node import Simulator, SimulatorSettings
-from sim_com_node.instant import Instant
+from sim_com_node.measurements import Measurements
 
 PENDULUM = """<worldbody><body><joint name="swing" axis="0 1 0" {}/>
   <geom size="0.05" pos="0.3 0 0" mass="1"/></body></worldbody>"""
@@ -36,7 +36,9 @@ def test_a_servo_panda_takes_torques(servo_panda):
     assert "servos into motors" in simulator.model_changes[0]
     assert simulator.model.opt.timestep == 0.001
     assert not simulator.step().effort.any()
-    np.testing.assert_allclose(Instant(simulator).tcp_pose()[0], [0.30689, 0, 0.48688], atol=1e-4)
+    np.testing.assert_allclose(
+        Measurements(simulator).tcp_pose()[0], [0.30689, 0, 0.48688], atol=1e-4
+    )
     simulator.command([1000, 20, 3, 4, -1000, 6, 7, -1000])
     assert simulator.step().effort.tolist() == [87, 20, 3, 4, -12, 6, 7, -50, -50]
 

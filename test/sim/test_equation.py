@@ -10,12 +10,12 @@ from panda_control.rig import Rig
 from panda_core.dynamics import Dynamics
 from panda_core.robot import POSITION_UPPER, READY
 from sim_com_node import Simulator, SimulatorSettings
-from sim_com_node.instant import Instant
+from sim_com_node.measurements import Measurements
 from sim_com_node.settings import INTEGRATORS, SOLVERS
 
 
 def balanced_terms(simulator, tolerance=1e-6):
-    terms = Instant(simulator).terms()
+    terms = Measurements(simulator).terms()
     right = terms["actuator"] + terms["passive"] + terms["applied"] + terms["constraint"]
     np.testing.assert_allclose(terms["inertial"] + terms["bias"], right, atol=tolerance)
     return terms

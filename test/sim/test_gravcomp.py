@@ -8,7 +8,7 @@ from panda_core.dynamics import Dynamics
 from panda_core.paths import SCENE_MJCF
 from panda_core.robot import READY
 from sim_com_node import Simulator, SimulatorSettings
-from sim_com_node.instant import Instant
+from sim_com_node.measurements import Measurements
 
 either_setting = pytest.mark.parametrize("gravity_compensation", [False, True])
 either_route = pytest.mark.parametrize("through_actuators", [False, True])
@@ -42,7 +42,7 @@ def scene(tmp_path):
 def assert_all_stays(simulator):
     start = simulator.state.qpos
     np.testing.assert_allclose(simulator.step(300).qpos, start, atol=1e-4)
-    instant = Instant(simulator)
+    instant = Measurements(simulator)
     assert instant.external_wrench() == pytest.approx(0, abs=1e-9)
     terms = instant.terms()
     np.testing.assert_allclose(

@@ -9,7 +9,7 @@ from panda_core.paths import SCENE_MJCF
 from panda_core.robot import ARM_JOINTS, FINGER_JOINTS, READY, TORQUE_LIMIT
 from sim_com_node import DivergedError, Simulator, SimulatorSettings
 from sim_com_node.bodies import BodyState, get_body, set_body
-from sim_com_node.instant import Instant
+from sim_com_node.measurements import Measurements
 
 HOLDING = np.array([0, -3.99, -0.64, 22.02, 0.63, 2.28, 0, 0])
 
@@ -230,7 +230,7 @@ def test_the_tcp_belongs_to_the_same_instant_as_the_joints():
     simulator = make()
     simulator.command(np.zeros(8))
     state = simulator.step(100)
-    position, _ = Instant(simulator).tcp_pose()
+    position, _ = Measurements(simulator).tcp_pose()
     data = mujoco.MjData(simulator.model)
     data.qpos = state.qpos
     mujoco.mj_forward(simulator.model, data)

@@ -4,7 +4,7 @@ import pytest
 from panda_control import pose_at
 from panda_control.rig import Rig
 from sim_com_node import Simulator
-from sim_com_node.instant import Instant
+from sim_com_node.measurements import Measurements
 
 FORCE, MOMENT = np.array([6, -8, 10]), np.array([0.5, 1, -1])
 
@@ -20,22 +20,22 @@ def test_a_push_is_reported_while_the_arm_gives_way_and_at_rest():
     target = pose_at(0.4, 0, 0.45)
     rig.controller.set_target(target[:3, 3], target[:3, :3])
     rig.watch = lambda state: push_the_hand(rig.simulator)
-    instant = Instant(rig.simulator)
+    measured = Measurements(rig.simulator)
     for seconds in 0.1, 3:
         rig.wait(seconds)
-        np.testing.assert_allclose(instant.external_wrench(), [*FORCE, *MOMENT], rtol=0.02)
+        np.testing.assert_allclose(measured.external_wrench(), [*FORCE, *MOMENT], rtol=0.02)
 
 
 def test_the_brakes_are_no_external_force():
     simulator = Simulator()
     simulator.step(50)
-    assert Instant(simulator).external_wrench() == pytest.approx(0, abs=1e-9)
+    assert Measurements(simulator).external_wrench() == pytest.approx(0, abs=1e-9)
 
 
 def test_looking_leaves_the_physics_alone():
     watched, alone = Rig("pick_and_place.xml"), Rig("pick_and_place.xml")
-    instant = Instant(watched.simulator)
-    watched.watch = lambda state: instant.external_wrench()
+    measured = Measurements(watched.simulator)
+    watched.watch = lambda state: measured.external_wrench()
     for rig in watched, alone:
         rig.grip(0.03)
     np.testing.assert_array_equal(watched.simulator.state.qpos, alone.simulator.state.qpos)

@@ -17,7 +17,7 @@ from sim_com_node.simulator import Simulator, State
 _WHOLE_STATE = mujoco.mjtState.mjSTATE_INTEGRATION
 
 
-class Instant:
+class Measurements:
     """Poses are seen from `frame`: the Panda's base, or the world for another robot."""
 
     def __init__(self, simulator: Simulator) -> None:

@@ -28,7 +28,7 @@ class Phase(enum.Enum):
     RELEASING = "zero torque, while the effort controller ends"
 
 
-class Stopper:
+class TorqueStop:
     """Each `on_` method returns the seven torques to send, or None.
 
     `now` is in seconds of a steady clock, and `stamp` of the robot's.

@@ -10,8 +10,7 @@ from benchmarks.figures import Figure, median_seconds
 from panda_control import pose_at
 from panda_control.controller import Controller
 from panda_control.execution import Tolerances
-from panda_control.laws import joint
-from panda_control.laws.cartesian import CartesianImpedance
+from panda_control.laws import LAWS, CartesianImpedance
 from panda_control.motion import checks
 from panda_control.settings import ControllerSettings
 from panda_control.trajectory import at_rest
@@ -26,8 +25,9 @@ SEEDS = 100
 def _laws() -> Iterator[Figure]:
     arm, gains = Dynamics(), ControllerSettings()
     q, dq, desired = READY + 0.01, np.full(7, 0.1), at_rest(READY)
-    stiffness, spring = np.array(gains.joint_stiffness), CartesianImpedance(arm)
-    target = pose_at(0.5, 0.1, 0.3, 0.5)
+    laws = {name: kind(arm, gains) for name, kind in LAWS.items()}
+    target, spring = pose_at(0.5, 0.1, 0.3, 0.5), laws["cartesian_impedance"]
+    assert isinstance(spring, CartesianImpedance)
     spring.target = target[:3, 3], target[:3, :3]
     data = mujoco.MjData(arm.model)
     data.qpos[:7] = READY
@@ -38,15 +38,12 @@ def _laws() -> Iterator[Figure]:
     departure = controller.departure()
     slow = checks.accept(np.array([1e4]), at_rest(READY + 0.01)[None], departure.sample, arm)
     controller.follow(slow, departure, Tolerances(), can_wait=True)
-    limits = joint.SoftLimits(q)
 
     steps = {
-        "tracking": lambda: joint.tracking(arm.update(q, dq), q, dq, desired, 35),
-        "joint impedance": lambda: joint.joint_impedance(
-            arm.update(q, dq), q, dq, desired, stiffness, 1
-        ),
-        "floating": lambda: joint.floating(arm.update(q, dq), q, dq, limits),
-        "Cartesian impedance": lambda: spring.torque(arm.update(q, dq), q, dq, 0.001, gains),
+        **{
+            name: lambda law=law: law.torque(arm.update(q, dq), q, dq, desired, 0.001)
+            for name, law in laws.items()
+        },
         "a whole tracking cycle": lambda: controller.update(controller.time + 0.001, *state),
     }
     for name, step in steps.items():

@@ -7,8 +7,7 @@ import numpy as np
 
 from panda_control.execution import Code, Execution, Outcome, Tolerances
 from panda_control.lateness import Lateness
-from panda_control.laws import gripper, joint
-from panda_control.laws.cartesian import CartesianImpedance, cartesian_frequency
+from panda_control.laws import LAWS, CartesianImpedance, Law, gripper, limits
 from panda_control.laws.gripper import Gripper, GripperGoal, tendon_mass
 from panda_control.motion import checks, jerk_limited
 from panda_control.settings import ControllerSettings
@@ -55,9 +54,8 @@ class Controller:
         self.actual = self.desired = np.zeros((3, 7))
         self.gripper = Gripper(0.0, 0.0, self._finger_mass)
         self.execution: Execution | None = None
-        self._cartesian: CartesianImpedance | None = None
+        self._law = self._law_of_the_mode()
         self._command, self._last_torque = np.zeros(8), np.zeros(7)
-        self.configure(settings)
 
     def new_dynamics(self) -> Dynamics:
         """The arm as this controller believes it to be, for use in another thread too."""
@@ -69,14 +67,12 @@ class Controller:
 
     @property
     def law(self) -> str:
-        return "cartesian_impedance" if self._cartesian else self.settings.mode
+        return "released" if self.settings.mode == "released" else self._law.name
 
     @property
     def reference(self) -> np.ndarray | None:
         """`desired`, if the law in force follows it."""
-        return (
-            self.desired if self.enabled and self.law in ("tracking", "joint_impedance") else None
-        )
+        return self.desired if self.enabled and self._law.follows_reference else None
 
     def update(
         self, time: float, position: np.ndarray, velocity: np.ndarray, effort: np.ndarray
@@ -101,7 +97,7 @@ class Controller:
             self._judge(self.execution)
         command = np.zeros(8)
         torque = self._blended(self._torque(q, dq, dt), dt)
-        command[:7] = self._last_torque = joint.within_limits(torque, self._last_torque, dt)
+        command[:7] = self._last_torque = limits.within_limits(torque, self._last_torque, dt)
         self.lateness.sent(time, self._last_torque)
         if not self.settings.on_hardware:
             softness = self.lateness.softness(gripper.FREQUENCY)
@@ -119,15 +115,9 @@ class Controller:
     def configure(self, settings: ControllerSettings) -> None:
         """Take new gains, or a new mode, which also stops the arm."""
         previous, self.settings = self.settings, settings
-        self._joint_stiffness = np.array(settings.joint_stiffness)
-        self._frequencies = {
-            "tracking": settings.tracking_frequency,
-            "joint_impedance": joint.impedance_frequency(
-                self._joint_stiffness, settings.damping_ratio
-            ),
-            "cartesian_impedance": cartesian_frequency(settings),
-        }
+        self._law.set_gains(settings)
         if not self.restarts:
+            self._law = self._law_of_the_mode()
             return
         if settings.mode != previous.mode:
             self.desired = without_acceleration(self.actual)
@@ -178,15 +168,16 @@ class Controller:
     def set_target(self, position: np.ndarray, rotation: np.ndarray) -> None:
         """Pull the TCP to a pose by Cartesian impedance, until a trajectory or a mode follows."""
         self._require_control()
-        if not self._cartesian:
+        if not isinstance(self._law, CartesianImpedance):
             self.stop("a target pose took its place")
-            self._cartesian = CartesianImpedance(self._arm, self.actual[0])
-        self._cartesian.target = position, rotation
+            self._law = CartesianImpedance(self._arm, self.settings, self.actual[0])
+        self._law.target = position, rotation
 
     def withdraw_target(self) -> None:
         """Hang the Cartesian spring where the arm is, if that law is in force."""
-        if self._cartesian:
-            self._cartesian, self._switched = CartesianImpedance(self._arm, self.actual[0]), True
+        if isinstance(self._law, CartesianImpedance):
+            self._law = CartesianImpedance(self._arm, self.settings, self.actual[0])
+            self._switched = True
 
     def grip(self, position: float, force: float) -> GripperGoal:
         """See `Gripper.command`."""
@@ -204,17 +195,23 @@ class Controller:
     def _present(self) -> np.ndarray:
         # Starting from the reference keeps a load's sag from adding up, move after move.
         close = np.abs(self.desired[0] - self.actual[0]).max() < checks.LARGEST_JUMP / 2
-        return self.desired if close and not self._cartesian else without_acceleration(self.actual)
+        on_course = close and self._law.follows_reference
+        return self.desired if on_course else without_acceleration(self.actual)
 
     def _is_braking_to(self, departure: Departure) -> bool:
-        return not self._cartesian and self._origin + self._reference.end == departure.time
+        return self._law.follows_reference and self._origin + self._reference.end == departure.time
+
+    def _law_of_the_mode(self) -> Law:
+        mode = self.settings.mode  # What a released controller computes is never sent.
+        return LAWS["floating" if mode == "released" else mode](
+            self._arm, self.settings, self.actual[0]
+        )
 
     def _replace_reference(self, reference: Trajectory, origin: float, reason: str) -> None:
         if self.execution:
             self.execution.outcome = self.execution.outcome or Outcome(Code.INVALID_GOAL, reason)
         self._reference, self._origin = reference, origin
-        self.execution = self._cartesian = None
-        self._floating_limits = joint.SoftLimits(self.actual[0])
+        self.execution, self._law = None, self._law_of_the_mode()
         self.desired = reference.sample(self.time - origin)
         self._switched = True
 
@@ -249,27 +246,12 @@ class Controller:
             self.execution = None
 
     def _torque(self, q: np.ndarray, dq: np.ndarray, dt: float) -> np.ndarray:
-        arm, gains, law = self._arm, self.settings, self.law
-        self.softness = share = self.lateness.softness(
-            self._frequencies.get(law, joint.LIMIT_FREQUENCY)
-        )
-        if share < 1:
+        self.softness = softness = self.lateness.softness(self._law.frequency)
+        if softness < 1:
             # Gravity that is made up for too late drives the arm on, so look ahead to when it acts.
-            q = q + (1 - share) * self.lateness.seconds * dq
-            arm.update(q, dq)
-        aim = joint.bounded(self.desired)
-        if law == "tracking":
-            return joint.tracking(arm, q, dq, aim, share * gains.tracking_frequency)
-        if law == "joint_impedance":
-            stiffness = share**2 * self._joint_stiffness
-            return joint.joint_impedance(arm, q, dq, aim, stiffness, gains.damping_ratio)
-        # This scales every stiffness by the share squared, and every damping by the share.
-        felt = dq if share == 1 else dq / share
-        if self._cartesian:
-            torque = self._cartesian.torque(arm, q, felt, share * dt, gains)
-        else:
-            torque = joint.floating(arm, q, felt, self._floating_limits)
-        return torque if share == 1 else share**2 * torque + (1 - share**2) * arm.bias()
+            q = q + (1 - softness) * self.lateness.seconds * dq
+            self._arm.update(q, dq)
+        return self._law.torque(self._arm, q, dq, limits.bounded(self.desired), dt, softness)
 
     def _blended(self, torque: np.ndarray, dt: float) -> np.ndarray:
         if self._switched:

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from panda_control.laws import joint
+from panda_control.laws import LAWS, CartesianImpedance, limits
 from panda_control.laws.arrays import ManyArms
-from panda_control.laws.cartesian import CartesianImpedance
 from panda_control.settings import ControllerSettings
 from panda_core.many_dynamics import ManyDynamics
 from panda_core.robot import TORQUE_LIMIT
@@ -25,7 +24,8 @@ class Actuation:
         self.is_steady = self._kind == "torque" and not self._adds_gravity
         self._desired, self._torques = np.zeros((3, count, 7)), np.zeros((count, 7))
         self._wanted = np.zeros((count, 7))
-        self._spring = CartesianImpedance(self.arms)
+        self._spring = CartesianImpedance(self.arms, GAINS)
+        self._law = LAWS["tracking"](self.arms, GAINS) if self._kind == "joint" else self._spring
         self._down, self._yaw = self._spring.rotation[0].copy(), np.zeros(count)
 
     def reset(self, ids: np.ndarray, q: np.ndarray) -> np.ndarray:
@@ -39,7 +39,9 @@ class Actuation:
         if self._kind == "torque":
             self._wanted = actions * TORQUE_LIMIT
         elif self._kind == "joint":
-            self._desired[0] = np.clip(q + JOINT_STEP * actions, joint.SOFT_LOWER, joint.SOFT_UPPER)
+            self._desired[0] = np.clip(
+                q + JOINT_STEP * actions, limits.SOFT_LOWER, limits.SOFT_UPPER
+            )
         else:
             self._yaw = np.clip(self._yaw + TURN_STEP * actions[:, 3], -np.pi / 2, np.pi / 2)
             turn = ManyArms.rotation_from_vector(self._yaw[:, None] * (0, 0, 1))
@@ -49,10 +51,6 @@ class Actuation:
     def torques(self, q: np.ndarray, dq: np.ndarray, dt: float) -> np.ndarray:
         if self._kind == "torque":
             return self._wanted + self.arms.update(q).bias() if self._adds_gravity else self._wanted
-        arms = self.arms.update(q, dq)
-        if self._kind == "joint":
-            wanted = joint.tracking(arms, q, dq, self._desired, GAINS.tracking_frequency)
-        else:
-            wanted = self._spring.torque(arms, q, dq, dt, GAINS)
-        self._torques = joint.within_limits(wanted, self._torques, dt)
+        wanted = self._law.torque(self.arms.update(q, dq), q, dq, self._desired, dt)
+        self._torques = limits.within_limits(wanted, self._torques, dt)
         return self._torques

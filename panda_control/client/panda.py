@@ -255,8 +255,8 @@ class Panda(Arm):
         if connection.spin_until(lambda: len(answering()) > 1, connection.patience / 4):
             raise NotConnectedError(
                 f"both a simulator and a real arm answer in the namespace "
-                f"{connection.node.get_namespace()}, and a command would reach both. End one of them, "
-                "or give it another namespace or ROS_DOMAIN_ID"
+                f"{connection.node.get_namespace()}, and a command would reach both. End one of "
+                "them, or give it another namespace or ROS_DOMAIN_ID"
             )
         (self._silent_server,) = replies.keys() - answering()
         return answering()[0]

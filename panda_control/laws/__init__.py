@@ -1,1 +1,11 @@
-"""Control laws. Each takes a `Dynamics` that stands at the arm's state, and returns torques."""
+"""The control laws, in one table for the controller and the environments."""
+
+from panda_control.laws.cartesian import CartesianImpedance
+from panda_control.laws.joint import Floating, JointImpedance, Tracking
+from panda_control.laws.law import Law
+
+LAWS: dict[str, type[Law]] = {
+    law.name: law for law in (Tracking, JointImpedance, Floating, CartesianImpedance)
+}
+
+__all__ = ["LAWS", "CartesianImpedance", "Law"]

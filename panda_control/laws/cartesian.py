@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 
 from panda_control.laws.arrays import ManyArms, OneArm
-from panda_control.laws.joint import LIMIT_FREQUENCY, SOFT_UPPER, SoftLimits
+from panda_control.laws.law import Arms, Law
+from panda_control.laws.limits import LIMIT_FREQUENCY, SOFT_UPPER, SoftLimits
 from panda_control.settings import ControllerSettings
-from panda_core.dynamics import Dynamics
-from panda_core.many_dynamics import ManyDynamics
 from panda_core.robot import READY
 
 _MASS, _INERTIA = 5.0, 0.1  # What the TCP usually feels like, in kg and kg·m².
@@ -21,35 +20,46 @@ _REGULARISATION = 1e-5 * np.eye(6)
 _UPPER = np.where(np.arange(7) == 3, -0.75, SOFT_UPPER)
 
 
-def cartesian_frequency(gains: ControllerSettings) -> float:
-    """About the highest natural frequency of the law, in rad/s, where the TCP is lightest."""
-    squared = max(gains.linear_stiffness / 2, gains.angular_stiffness / _INERTIA)
-    return max(math.sqrt(squared), LIMIT_FREQUENCY)
-
-
-class CartesianImpedance:
+class CartesianImpedance(Law):
     """τ = Jᵀ (K e − D ẋ) + N τ_posture + τ_limits + C q̇ + g, with N = I − Jᵀ (J Jᵀ)⁻¹ J.
 
     The spring hangs from a set-point, which starts at the TCP and travels to the target at a
     bounded speed. It never gets farther from the TCP than the largest force allows. The null
-    space keeps near `posture`, (7,).
+    space keeps near the posture in which the law started.
     """
 
-    def __init__(self, arm: Dynamics | ManyDynamics, posture: np.ndarray = READY) -> None:
+    name = "cartesian_impedance"
+
+    def __init__(self, arm: Arms, gains: ControllerSettings, start: np.ndarray = READY) -> None:
+        super().__init__(arm, gains, start)
         self.target = tuple(part.copy() for part in arm.tcp())
         self.position, self.rotation = (part.copy() for part in arm.tcp())
-        self._posture, self._limits = posture.copy(), SoftLimits(posture, _UPPER)
+        self._posture, self._limits = start.copy(), SoftLimits(start, _UPPER)
         self._ops: Any = OneArm if self.position.ndim == 1 else ManyArms
         self._wrench = np.empty((*self.position.shape[:-1], 6))
 
+    def set_gains(self, gains: ControllerSettings) -> None:
+        self._gains = gains
+        # The TCP is lightest at about 2 kg.
+        squared = max(gains.linear_stiffness / 2, gains.angular_stiffness / _INERTIA)
+        self.frequency = max(math.sqrt(squared), LIMIT_FREQUENCY)
+
     def torque(
         self,
-        arm: Dynamics | ManyDynamics,
+        arm: Arms,
         q: np.ndarray,
         dq: np.ndarray,
+        desired: np.ndarray,
         dt: float,
-        gains: ControllerSettings,
+        softness: float = 1.0,
     ) -> np.ndarray:
+        if softness == 1:
+            return self._pull(arm, q, dq, dt) + arm.bias()
+        # The same law, in a world whose time runs slower.
+        return softness**2 * self._pull(arm, q, dq / softness, softness * dt) + arm.bias()
+
+    def _pull(self, arm: Arms, q: np.ndarray, dq: np.ndarray, dt: float) -> np.ndarray:
+        gains = self._gains
         ops, wrench, jacobian = self._ops, self._wrench, arm.jacobian()
         twist, transposed = ops.apply(jacobian, dq), jacobian.swapaxes(-1, -2)
         offset, turn = self._spring(arm, dt, gains)
@@ -65,10 +75,10 @@ class CartesianImpedance:
         posture = pull * away - _POSTURE_DAMPING * dq
         felt = ops.solve(jacobian @ transposed + _REGULARISATION, ops.apply(jacobian, posture))
         task = ops.apply(transposed, wrench - felt)
-        return task + posture + self._limits.torque(q, dq) + arm.bias()
+        return task + posture + self._limits.torque(q, dq)
 
     def _spring(
-        self, arm: Dynamics | ManyDynamics, dt: float, gains: ControllerSettings
+        self, arm: Arms, dt: float, gains: ControllerSettings
     ) -> tuple[np.ndarray, np.ndarray]:
         """Move the set-point on, and return its offset and turn from the TCP."""
         ops, (position, rotation) = self._ops, arm.tcp()

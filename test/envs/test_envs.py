@@ -113,16 +113,16 @@ def test_the_cartesian_law_is_the_same_for_many_arms():
     random, gains = np.random.default_rng(0), ControllerSettings()
     q, dq = READY + random.normal(size=(6, 7)) * 0.6, random.normal(size=(6, 7))
     arms = ManyDynamics(6).update(q, dq)
-    many = CartesianImpedance(arms)
+    many = CartesianImpedance(arms, gains)
     turns = np.array(
         [rotation_from_vector(v) for v in [(0, 0, 0), (0, np.pi - 1e-9, 0), *q[2:, :3]]]
     )
     many.target = random.normal(size=(6, 3)), turns @ arms.tcp()[1]
-    torques = [many.torque(arms, q, dq, 0.05, gains) for _ in range(5)][-1]
+    torques = [many.torque(arms, q, dq, None, 0.05) for _ in range(5)][-1]
     for row in range(6):
-        one = CartesianImpedance(arm := Dynamics().update(q[row], dq[row]))
+        one = CartesianImpedance(arm := Dynamics().update(q[row], dq[row]), gains)
         one.target = many.target[0][row], many.target[1][row]
-        torque = [one.torque(arm, q[row], dq[row], 0.05, gains) for _ in range(5)][-1]
+        torque = [one.torque(arm, q[row], dq[row], None, 0.05) for _ in range(5)][-1]
         np.testing.assert_allclose(torques[row], torque, atol=1e-8)
 
 

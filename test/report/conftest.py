@@ -32,7 +32,7 @@ def simulate(tmp_path_factory):
         spec.compile()
         (path := tmp_path_factory.mktemp("model") / "loaded.xml").write_text(spec.to_xml())
         rig, rows = Rig(str(path)), []
-        instant, controller = Measurements(rig.simulator), rig.controller
+        measured, controller = Measurements(rig.simulator), rig.controller
         rig.watch = lambda state: rows.append(
             (
                 state.time,

@@ -21,9 +21,9 @@ from std_msgs.msg import Bool
 from std_srvs.srv import SetBool
 
 from panda_control.client.arm import DEFAULT_SPEED, Arm, Plan, checked
-from panda_control.client.connection import Connection
-from panda_control.client.goals import Goals
-from panda_control.client.interrupts import deferred_signals
+from panda_control.client.ros.connection import Connection
+from panda_control.client.ros.goals import Goals
+from panda_control.client.ros.interrupts import deferred_signals
 from panda_control.errors import ExecutionError, NotConnectedError
 from panda_control.execution import SETTLING_TIME, Tolerances
 from panda_control.motion.planner import Planner

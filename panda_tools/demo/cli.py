@@ -11,7 +11,7 @@ from simulation_interfaces.msg import Result
 from simulation_interfaces.srv import GetEntityState, SetEntityState
 
 from panda_control import Panda
-from panda_control.client.connection import Connection
+from panda_control.client.ros.connection import Connection
 from panda_core.errors import PandaError
 from panda_core.files import FORCE_HELP
 from panda_core.ros.messages import from_vector, to_pose

@@ -25,7 +25,7 @@ def draw(video: Path, force: bool, poses: bytes = b"") -> None:
     env = dict(os.environ)
     if env.get("MUJOCO_GL", "disable") == "disable":
         env["MUJOCO_GL"] = "osmesa"
-    command = [drawing_python(), "-m", "panda_tools.demo.video", placing.SCENE, str(video)]
+    command = [drawing_python(), "-m", "panda_core.render.film_program", placing.SCENE, str(video)]
     subprocess.run(command + ["--force"] * force, input=poses, env=env, check=True)
 
 

@@ -10,8 +10,8 @@ import pytest
 from golf_swing.replay import ANALYSIS_VIDEO, POLICY_VIDEO
 from panda_core.files import OutputError, is_recognised
 from panda_core.model import load_spec
+from panda_core.render.film_program import draw
 from panda_core.render.video import VideoKind
-from panda_tools.demo.video import draw
 
 EARLIER = Path(__file__).parents[1] / "earlier_output"
 SCENE = "pick_and_place.xml"

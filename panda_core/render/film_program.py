@@ -1,6 +1,6 @@
 """Draws the demo's video. It is a program of its own, since the Python of ROS may have no OpenGL.
 
-python -m panda_tools.demo.video SCENE VIDEO [--force] < POSES.npy
+python -m panda_core.render.film_program SCENE VIDEO [--force] < POSES.npy
 """
 
 import io

@@ -12,7 +12,7 @@ from rclpy.action import ActionClient
 from unique_identifier_msgs.msg import UUID
 
 from panda_control.client.arm import checked
-from panda_control.client.connection import Connection
+from panda_control.client.ros.connection import Connection
 from panda_control.errors import ExecutionError, PandaTimeoutError
 
 _CANCEL_PATIENCE = 1.5

@@ -1,0 +1,1 @@
+"""How `Panda` reaches an arm over ROS."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from multiprocessing import Pool
+from typing import Any
 
 import mujoco
 import numpy as np
@@ -15,6 +16,7 @@ from panda_control.motion import checks
 from panda_control.settings import ControllerSettings
 from panda_control.trajectory import at_rest
 from panda_core.dynamics import Dynamics
+from panda_core.paths import EXAMPLES_DIR
 from panda_core.robot import READY
 from panda_tools.demo import placing
 
@@ -57,8 +59,27 @@ def _laws() -> Iterator[Figure]:
         yield Figure(f"{name}, µs", ours / STEPS * 1e6, detail, at_most=goal)
 
 
+def _ten_lines() -> Figure:
+    lines = (EXAMPLES_DIR / "pick_and_place.py").read_text()
+    program = lines.replace("Panda()", f"Panda.simulated('{placing.SCENE}')")
+    names: dict[str, Any] = {}
+    exec(program, names)  # The first run loads the IK kernels.
+    simulator = names["arm"].simulator
+    model, seconds = simulator.model, simulator.state.time
+    data = mujoco.MjData(model)
+
+    def bare() -> None:
+        mujoco.mj_copyData(data, model, simulator.data)
+        mujoco.mj_step(model, data, round(seconds / model.opt.timestep))
+
+    ours, peer = median_seconds(lambda: exec(program, {}), bare, rounds=7)
+    detail = f"{ours / peer:.1f} times as long as its bare steps"
+    return Figure("the ten lines without ROS, times real time", seconds / ours, detail, at_least=10)
+
+
 def run() -> Iterator[Figure]:
     yield from _laws()
+    yield _ten_lines()
     with Pool() as pool:
         misses = np.array(pool.map(placing.miss_without_ros, range(SEEDS)))
     detail = f"median miss {np.median(misses) * 1e3:.3f} mm, worst {misses.max() * 1e3:.3f} mm"

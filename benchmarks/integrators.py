@@ -13,8 +13,7 @@ from matplotlib.figure import Figure as Plot
 
 from benchmarks.figures import Figure, median_seconds
 from benchmarks.undamped_arm import write_undamped_arm
-from panda_control import pose_at
-from panda_control.rig import Rig, RigArm
+from panda_control import Panda, pose_at
 from panda_core.paths import SHARE_DIR
 from sim_com_node import Simulator, SimulatorSettings
 from sim_com_node.settings import INTEGRATORS, SOLVERS
@@ -59,13 +58,12 @@ def _integrators() -> Iterator[Figure]:
 
 
 def _solvers() -> Iterator[Figure]:
-    rig = Rig("pick_and_place.xml")
-    arm = RigArm(rig, speed=1)
+    arm = Panda.simulated("pick_and_place.xml", speed=1)
     for height in 0.32, 0.22:
         arm.move_linear(pose_at(0.5, -0.15, height))
     arm.grasp()
     arm.move_linear(pose_at(0.5, -0.15, 0.32))
-    model, held = rig.simulator.model, rig.simulator.data
+    model, held = arm.simulator.model, arm.simulator.data
     for solver in SOLVERS:
         model.opt.solver = getattr(mujoco.mjtSolver, f"mjSOL_{solver.upper()}")
         data = mujoco.MjData(model)

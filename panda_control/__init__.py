@@ -30,12 +30,9 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    """The client needs ROS and the rest does not, so it is imported when it is asked for."""
+    """The client brings the IK solver and numba, which the nodes would only start slower for."""
     if name != "Panda":
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    try:
-        from panda_control.client.panda import Panda
-    except ModuleNotFoundError as error:
-        advice = "Panda needs ROS 2: source it, or start Python through `./run ros`"
-        raise ModuleNotFoundError(f"{error}. {advice}", name=error.name) from None
+    from panda_control.client.panda import Panda
+
     return Panda

@@ -1,21 +1,24 @@
-"""The simulator and the controller in one loop, with no ROS: for tests, tuning and benchmarks."""
+"""The simulator and the controller in one loop, with no ROS."""
 
 from collections import deque
 from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from panda_control.client.arm import DEFAULT_SPEED, Arm
 from panda_control.controller import Controller
-from panda_control.errors import ExecutionError
 from panda_control.execution import Execution, Tolerances
 from panda_control.laws.gripper import GripperGoal
 from panda_control.motion import checks
 from panda_control.motion.planner import Planner
 from panda_control.settings import ControllerSettings
 from panda_control.trajectory import Trajectory
+from panda_core.errors import ModelError
+from panda_core.model import has_panda
+from panda_core.robot import ARM_JOINTS, FINGER_JOINTS
 from sim_com_node import Simulator, State
 from sim_com_node.settings import NodeSettings
 
@@ -29,34 +32,52 @@ class Rig:
 
     def __init__(
         self,
-        model: str = "",
+        model: str | Path = "",
         settings: ControllerSettings | None = None,
         delay: int = 0,
         start: ArrayLike | None = None,
         **simulation: Any,
     ) -> None:
+        self.simulator = simulator = Simulator(NodeSettings(model=str(model), **simulation))
+        if not has_panda(simulator.model) or simulator.model.nu != 8:
+            raise ModelError(f"{model} must hold one Panda with its hand, and no other actuator")
         self.controller = Controller(settings)
-        self.simulator = Simulator(NodeSettings(model=model, **simulation))
+        joints = [simulator.joint_names.index(name) for name in ARM_JOINTS + FINGER_JOINTS]
+        self._qpos, self._dofs = simulator.joint_qpos[joints], simulator.joint_dofs[joints]
         if start is not None:
-            self.simulator.data.qpos[:7] = start
-            self.simulator.refresh()
-        self.planner = Planner(model)
+            simulator.data.qpos[self._qpos[:7]] = start
+            simulator.refresh()
+        self.command: np.ndarray | None = None
         self.watch: Callable[[State], object] = lambda state: None
         self._in_flight: deque[tuple[np.ndarray, int]] = deque(maxlen=delay + 1)
         self._arm = self.controller.new_dynamics()
         self.step()
 
+    @cached_property
+    def planner(self) -> Planner:
+        return Planner(self.simulator.settings.model)
+
     @property
     def q(self) -> np.ndarray:
         """The nine joint positions."""
-        return self.simulator.state.qpos[:9]
+        return self.joints()[0]
+
+    def joints(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The positions, velocities and efforts of the nine joints."""
+        state = self.simulator.state
+        return state.qpos[self._qpos], state.qvel[self._dofs], state.effort[self._dofs]
+
+    def answer(self) -> np.ndarray:
+        """Show the controller the present state, and return its command."""
+        return self.controller.update(self.simulator.state.time, *self.joints())
 
     def step(self) -> None:
-        state = self.simulator.state
-        joints = state.qpos[:9], state.qvel[:9], state.effort[:9]
-        self._in_flight.append((self.controller.update(state.time, *joints), state.time_ns))
-        command, answered_ns = self._in_flight[0]
-        self.simulator.command(command, includes_gravity=True, answered_ns=answered_ns)
+        """One control period. `command` is then what the controller sent for it, if anything."""
+        self.command = None
+        if self.controller.settings.mode != "released":
+            self._in_flight.append((self.answer(), self.simulator.state.time_ns))
+            self.command, answered_ns = self._in_flight[0]
+            self.simulator.command(self.command, includes_gravity=True, answered_ns=answered_ns)
         self.watch(self.simulator.step())
 
     def wait(self, seconds: float) -> None:
@@ -81,25 +102,3 @@ class Rig:
         while not goal.done:
             self.step()
         return goal
-
-
-class RigArm(Arm):
-    """The client's calls, on a rig."""
-
-    def __init__(self, rig: Rig, speed: float = DEFAULT_SPEED) -> None:
-        super().__init__(rig.planner, speed)
-        self._rig = rig
-
-    def _positions(self) -> np.ndarray:
-        return self._rig.q
-
-    _resting_positions = _positions
-
-    def _follow(self, trajectory: Trajectory, timeout: float | None) -> None:
-        if (outcome := self._rig.follow(trajectory).outcome) and outcome.code:
-            raise ExecutionError(outcome.reason)
-
-    def _grip(self, position: float, force: float, timeout: float | None) -> float:
-        if failure := self._rig.grip(position, force).failure:
-            raise ExecutionError(failure)
-        return self.width

@@ -2,6 +2,7 @@
 
 import re
 
+WITH_GRAVITY = "with_gravity"  # A second label, on a command that is the whole motor torque.
 _STAMP = re.compile(r"([0-9]{1,10})\.([0-9]{1,20})")
 
 

@@ -7,6 +7,7 @@ class Settings(Parameters):
 
 import dataclasses
 import math
+import os
 import re
 from collections.abc import Sequence
 from numbers import Real
@@ -63,6 +64,8 @@ class Rule:
             raise ParameterError(f"{name} must be {self.allowed}, not {text!r}") from None
 
     def _scalar(self, kind: Any, value: Any) -> Any:
+        if kind is str and isinstance(value, os.PathLike):
+            value = os.fspath(value)
         if kind in (float, int) and isinstance(value, Real) and not isinstance(value, bool):
             value = float(value)
         if kind is int and isinstance(value, float) and value.is_integer():

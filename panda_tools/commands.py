@@ -1,10 +1,11 @@
 """The installed commands. Each imports its program late, so Ctrl-C is quiet from the start."""
 
-import ctypes.util
 import importlib
 import os
 import signal
 import sys
+
+from panda_core.render.graphics import offscreen_environment
 
 _NEEDS_ROS = "Source ROS 2 and install the README's requirements, or start this through `./run ros`"
 
@@ -47,8 +48,7 @@ def panda_report() -> None:
 
 
 def golf_swing() -> None:
-    if not os.environ.get("DISPLAY") and ctypes.util.find_library("OSMesa"):
-        os.environ.setdefault("MUJOCO_GL", "osmesa")  # MuJoCo reads it when it is imported.
+    os.environ.update(offscreen_environment())
     _start("golf_swing.cli", 'In the checkout, run: pip install ".[golf]"')
 
 

@@ -9,6 +9,7 @@ from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from std_msgs.msg import Float64MultiArray
 
+from panda_core import topics
 from panda_core.errors import CommandError
 from panda_core.ros.diagnostics import ERROR, OK, WARN, Diagnostics, Status
 from panda_core.ros.loop import (
@@ -20,7 +21,7 @@ from panda_core.ros.loop import (
 from panda_core.ros.messages import any_publisher
 from panda_core.ros.parameters import declare_parameters
 from panda_core.ros.process import run_node
-from panda_core.ros.torques import TORQUE_TOPIC, Senders, answered_ns, includes_gravity
+from panda_core.ros.torques import Senders, answered_ns, includes_gravity
 from sim_com_node.pacing import Pacer
 from sim_com_node.playback import Mode, Playback
 from sim_com_node.services import SimulationServices
@@ -49,7 +50,11 @@ class SimComNode(Node):
         self._simulator = simulator = Simulator(
             settings, lambda text: diagnostics.complain("command_timeouts", text)
         )
-        self._viewer = Viewer(settings, simulator) if settings.viewer != "none" else None
+        self._viewer = (
+            Viewer(simulator, settings.viewer, settings.viewer_port)
+            if settings.viewer != "none"
+            else None
+        )
         self._playback = Playback(
             simulator,
             settings.lockstep,
@@ -66,7 +71,7 @@ class SimComNode(Node):
         queue = any_publisher(_LOCKSTEP_QUEUE if settings.lockstep else 1)
         self.loop.create_subscription(
             Float64MultiArray,
-            TORQUE_TOPIC,
+            topics.TORQUES,
             self._on_torques,
             queue,
             event_callbacks=WITHOUT_EVENTS,

@@ -7,7 +7,7 @@ from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Header
 
-from panda_core.dynamics import EQUATION_TERMS
+from panda_core import topics
 from panda_core.ros.messages import NANOSECONDS, to_pose, to_wrench
 from sim_com_node.measurements import Measurements
 from sim_com_node.scene import SceneTopic
@@ -33,23 +33,21 @@ class StateTopics:
         self._clock = Clock(clock=self._stamp)
         self._last_ns = 0
 
-        self._joint_topic = node.create_publisher(JointState, "panda/joint_states", _DEPTH)
-        self._slow_joint_topic = node.create_publisher(JointState, "joint_states", 10)
+        self._joint_topic = node.create_publisher(JointState, topics.STATES, _DEPTH)
+        self._slow_joint_topic = node.create_publisher(JointState, topics.SLOW_STATES, 10)
         self._clock_topic = node.create_publisher(Clock, "/clock", 10)
         self._term = JointState(header=joints.header, name=simulator.joint_names, effort=zeros)
         self._term_topics = {
-            term: node.create_publisher(JointState, f"panda/dynamics/{term}", _DEPTH)
-            for term in EQUATION_TERMS
+            term: node.create_publisher(JointState, topic, _DEPTH)
+            for term, topic in topics.TERMS.items()
         }
         self._measured = measured = Measurements(simulator)
         self._scene = SceneTopic(node, simulator.model, measured, self._stamp)
         if measured.has_tcp:
             header = Header(stamp=self._stamp, frame_id=measured.frame)
             self._tcp_pose, self._wrench = PoseStamped(header=header), WrenchStamped(header=header)
-            self._tcp_topic = node.create_publisher(PoseStamped, "panda/tcp_pose", _DEPTH)
-            self._wrench_topic = node.create_publisher(
-                WrenchStamped, "panda/external_wrench", _DEPTH
-            )
+            self._tcp_topic = node.create_publisher(PoseStamped, topics.TCP_POSE, _DEPTH)
+            self._wrench_topic = node.create_publisher(WrenchStamped, topics.WRENCH, _DEPTH)
 
     def publish(self, state: State) -> None:
         time_ns = state.time_ns

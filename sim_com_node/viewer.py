@@ -5,22 +5,12 @@ import importlib.util
 import multiprocessing
 import os
 import subprocess
-import sys
 import threading
 
-from panda_core.errors import ParameterError
+from panda_core.errors import PandaError, ParameterError
 from panda_core.model import find_model
-from sim_com_node.settings import NodeSettings
+from panda_core.render.graphics import drawing_python, has_display
 from sim_com_node.simulator import Simulator
-
-
-def has_display() -> bool:
-    return bool(os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"))
-
-
-def drawing_python() -> str:
-    """Where ROS runs emulated, a native Python draws."""
-    return os.environ.get("PANDA_MUJOCO_NATIVE_PYTHON", sys.executable)
 
 
 def has_web_viewer() -> bool:
@@ -37,11 +27,11 @@ def require_viewer(kind: str) -> None:
 class Viewer:
     """A slow, frozen or closed viewer holds up only the thread that feeds it."""
 
-    def __init__(self, settings: NodeSettings, simulator: Simulator) -> None:
-        require_viewer(settings.viewer)
-        self._simulator = simulator
+    def __init__(self, simulator: Simulator, kind: str, port: int = 0) -> None:
+        require_viewer(kind)
+        self._simulator, self._shown = simulator, threading.Event()
         self._connection, far_end = multiprocessing.Pipe()
-        arguments = far_end.fileno(), settings.viewer, settings.viewer_port
+        arguments = far_end.fileno(), kind, port
         with far_end:
             self._process = subprocess.Popen(
                 [drawing_python(), "-m", "sim_com_node.display", *map(str, arguments)],
@@ -49,13 +39,19 @@ class Viewer:
                 stdin=subprocess.DEVNULL,
                 start_new_session=True,  # It ends with its connection, not with Ctrl-C.
             )
-        self._connection.send_bytes(os.fsencode(find_model(settings.model)))
+        self._connection.send_bytes(os.fsencode(find_model(simulator.settings.model)))
         threading.Thread(target=self._feed, daemon=True).start()
+
+    def wait_until_shown(self) -> None:
+        while not self._shown.wait(0.1):
+            if self._process.poll() is not None:
+                raise PandaError("the viewer did not start; its own message is above")
 
     def _feed(self) -> None:
         with contextlib.suppress(EOFError, OSError):
             while True:
                 self._connection.recv_bytes()
+                self._shown.set()
                 state = self._simulator.state
                 self._connection.send((state.time, state.qpos.tolist()))
 

@@ -25,7 +25,8 @@ from panda_bridge.ros.driver import BRIDGE_HEARTBEAT, GUARD_HEARTBEAT, RosDriver
 from panda_bridge.ros.requests import TrajectoryClient
 from panda_bridge.settings import TICK_PERIOD, BridgeSettings
 from panda_bridge.torque_stop import Phase
-from panda_control.ros.trajectories import DESIRED_TOPIC, OWN_TRAJECTORY_ACTION, to_desired
+from panda_control.ros.trajectories import OWN_TRAJECTORY_ACTION, to_desired
+from panda_core import topics
 from panda_core.errors import CommandError
 from panda_core.ros.diagnostics import ERROR, OK, WARN, Diagnostics, Status
 from panda_core.ros.loop import (
@@ -40,7 +41,6 @@ from panda_core.ros.process import run_node
 from panda_core.ros.torques import (
     ENABLE_SERVICE,
     ENABLED_TOPIC,
-    TORQUE_TOPIC,
     Senders,
     answered_ns,
     includes_gravity,
@@ -87,7 +87,7 @@ class BridgeNode(Node):
         self._bridge = Bridge(self._loop, sender, settings, profile, _Log(self, diagnostics))
 
         self._topics = StateTopics(self, settings, self._bridge.hand.on_gap)
-        self._desired = self.create_publisher(JointState, DESIRED_TOPIC, 10)
+        self._desired = self.create_publisher(JointState, topics.DESIRED, 10)
         self._heartbeat = self.create_publisher(Bool, BRIDGE_HEARTBEAT, 1)
         self._enabled_topic = self.create_publisher(Bool, ENABLED_TOPIC, latched())
         self._announced: bool | None = None
@@ -108,7 +108,7 @@ class BridgeNode(Node):
     def _start_loop(self, settings: BridgeSettings) -> None:
         for kind, topic, callback in (
             (JointState, STATE_TOPIC, self._on_state),
-            (Float64MultiArray, TORQUE_TOPIC, self._on_torques),
+            (Float64MultiArray, topics.TORQUES, self._on_torques),
             (Bool, GUARD_HEARTBEAT, lambda ready: self._loop.on_guard(ready.data)),
         ):
             self.loop.create_subscription(

@@ -11,6 +11,7 @@ from std_msgs.msg import Header
 
 from panda_bridge.profiles import FINGER_TOPIC
 from panda_bridge.settings import BridgeSettings
+from panda_core import topics
 from panda_core.dynamics import Dynamics, wrench_from_torques
 from panda_core.robot import ARM_JOINTS, BASE_LINK, FINGER_JOINTS
 from panda_core.ros.messages import any_publisher, to_pose, to_seconds, to_wrench
@@ -38,10 +39,10 @@ class StateTopics:
         )
         self._rows = [np.asarray(row) for row in (joints.position, joints.velocity, joints.effort)]
         self._slow_time = 0.0
-        self._joint_topic = node.create_publisher(JointState, "panda/joint_states", _DEPTH)
-        self._slow_joint_topic = node.create_publisher(JointState, "joint_states", 10)
-        self._tcp_topic = node.create_publisher(PoseStamped, "panda/tcp_pose", _DEPTH)
-        self._wrench_topic = node.create_publisher(WrenchStamped, "panda/external_wrench", _DEPTH)
+        self._joint_topic = node.create_publisher(JointState, topics.STATES, _DEPTH)
+        self._slow_joint_topic = node.create_publisher(JointState, topics.SLOW_STATES, 10)
+        self._tcp_topic = node.create_publisher(PoseStamped, topics.TCP_POSE, _DEPTH)
+        self._wrench_topic = node.create_publisher(WrenchStamped, topics.WRENCH, _DEPTH)
         node.create_subscription(JointState, FINGER_TOPIC, self._on_fingers, any_publisher())
 
     def _on_fingers(self, state: JointState) -> None:

@@ -1,59 +1,49 @@
-"""`Panda`: the simulated or the real arm, whichever is on the graph."""
+"""`Panda`: moves and grasps that are planned here, and carried out by a `Backend`."""
 
 import atexit
 import math
 import threading
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from action_msgs.msg import GoalStatus
-from builtin_interfaces.msg import Time
-from control_msgs.action import FollowJointTrajectory, GripperCommand
-from geometry_msgs.msg import PoseStamped
 from numpy.typing import ArrayLike
-from rcl_interfaces.srv import GetParameters, SetParametersAtomically
-from rclpy.duration import Duration
-from rclpy.parameter import Parameter
-from std_msgs.msg import Bool
-from std_srvs.srv import SetBool
 
-from panda_control.client.arm import DEFAULT_SPEED, Arm, Plan, checked
-from panda_control.client.ros.connection import Connection
-from panda_control.client.ros.goals import Goals
-from panda_control.client.ros.interrupts import deferred_signals
-from panda_control.errors import ExecutionError, NotConnectedError
-from panda_control.execution import SETTLING_TIME, Tolerances
+from panda_control.client.backend import Backend, CutShort, Joints
+from panda_control.errors import ExecutionError, GraspError, NotConnectedError, PandaTimeoutError
+from panda_control.execution import SETTLING_TIME
 from panda_control.motion.planner import Planner
-from panda_control.ros.trajectories import (
-    GRIPPER_ACTION,
-    TARGET_TOPIC,
-    TRAJECTORY_ACTION,
-    WITHDRAWAL_TOPIC,
-    to_goal,
-)
 from panda_control.settings import ControllerSettings
 from panda_control.trajectory import Trajectory
-from panda_core.errors import ModelError, PandaError, ParameterError
-from panda_core.robot import BASE_LINK
-from panda_core.ros.messages import latched, to_pose, to_stamp
-from panda_core.ros.torques import ENABLE_SERVICE, ENABLED_TOPIC
-from panda_core.spatial import quaternion_of
+from panda_core.errors import ModelError, ParameterError
+from panda_core.parameters import Rule
+from panda_core.robot import FINGER_FORCE, FINGER_TRAVEL
 
+if TYPE_CHECKING:
+    from sim_com_node import Simulator
+
+DEFAULT_SPEED = 0.3
+_SLOWEST = 0.01
 _AT_REST = 0.02  # Rad/s.
-_GRIP_TIME = 10.0
-_WITHDRAWAL_PATIENCE = Duration(seconds=1.5)
-_SERVERS = "bridge_node", "sim_com_node"
+_EMPTY_HAND = 0.001  # Metres of gap.
+_WIDTH_TOLERANCE = 0.005
 
 
-class Panda(Arm):
-    """Connects to the arm. Ctrl-C during a call stops the motion, and then acts as usual.
+class Panda:
+    """Connects to the simulated or the real arm on the ROS graph. See also `simulated`.
+
+    Poses are the TCP's, 4x4, in the base's frame; a point x, y, z keeps the hand's orientation.
+    A move or a grasp returns when the motion is over. Its `timeout` is in seconds of the wall
+    clock; without one, it may take as long as its motion does, and a little more. Ctrl-C during a
+    call stops the motion, and then acts as usual.
 
     Args:
         namespace: The arm's. By default the program's own, from `--ros-args`.
-        speed: The share of full speed for moves that name none.
+        speed: The share of the fastest possible move, for moves that name none.
         scene: The MJCF whose fixed bodies are obstacles. By default the simulator's or bridge's.
         payload_mass: What the hand will carry, in kg, so that moves keep to the torque limits.
         timeout: Seconds for which a node may fail to appear or to answer.
@@ -67,27 +57,68 @@ class Panda(Arm):
         payload_mass: float = 0.0,
         timeout: float = 20.0,
     ) -> None:
-        self._connection = connection = Connection(
-            namespace, checked("timeout", timeout, 0, math.inf)
-        )
-        self._busy, self._interrupted = threading.RLock(), threading.Event()
-        self._closed = False
-        atexit.register(self.close)
-        self._targets = connection.node.create_publisher(PoseStamped, TARGET_TOPIC, 1)
-        self._withdrawals = connection.node.create_publisher(Time, WITHDRAWAL_TOPIC, 1)
-        self._target_stamp: Time | None = None  # All targets up to a withdrawal share it.
-        self._silent_server = ""
-        self._enabled_torque = self._takes_torque = False
-        connection.node.create_subscription(Bool, ENABLED_TOPIC, self._on_enabled, latched())
-        self._moves = Goals(connection, FollowJointTrajectory, TRAJECTORY_ACTION, self._interrupted)
-        self._grips = Goals(connection, GripperCommand, GRIPPER_ACTION, self._interrupted)
         try:
-            connection.joints()
-            self._server = self._find_server()
-            super().__init__(self._planner_for(scene, payload_mass), speed)
-        except BaseException:
-            self.close()
-            raise
+            from panda_control.client.ros.backend import RosBackend
+        except ModuleNotFoundError as error:
+            raise NotConnectedError(
+                f"{error}. Panda() needs ROS 2: source it, or start Python through `./run ros`. "
+                'Without ROS, use Panda.simulated("pick_and_place.xml")'
+            ) from None
+        backend = RosBackend(namespace, _checked("timeout", timeout, 0, math.inf))
+        with ExitStack() as unless_ready:
+            unless_ready.enter_context(closing(backend))
+            try:
+                planner = Planner(backend.model() if scene is None else scene, payload_mass)
+            except ModelError as error:
+                advice = ". Give this machine's copy: Panda(scene=...)" if scene is None else ""
+                raise ModelError(f"{error}{advice}") from None
+            self._attach(backend, planner, speed)
+            unless_ready.pop_all()
+
+    @classmethod
+    def simulated(
+        cls,
+        model: str | Path = "",
+        *,
+        speed: float = DEFAULT_SPEED,
+        payload_mass: float = 0.0,
+        viewer: str = "none",
+        video: str | Path | None = None,
+        record: str | Path | None = None,
+        force: bool = False,
+        **settings: Any,
+    ) -> "Panda":
+        """An arm in this process, with no ROS. Time passes only inside its calls.
+
+        Args:
+            model: An MJCF file, or the name of a bundled one.
+            viewer: `window` or `web` shows the arm, and holds it to the wall clock.
+            video: A `.mp4` or `.gif` file that is drawn when the arm is closed.
+            record: A new folder for a bag, which is written when the arm is closed.
+            force: Whether `video` may replace a file that this class did not write.
+            settings: Any of `SimulatorSettings`.
+        """
+        from panda_control.client.local import LocalBackend
+
+        _checked("speed", speed, _SLOWEST, 1)
+        planner = Planner(model, payload_mass)
+        backend = LocalBackend.create(model, settings, viewer, video, record, force)
+        return cls.with_backend(backend, planner, speed)
+
+    @classmethod
+    def with_backend(
+        cls, backend: Backend, planner: Planner, speed: float = DEFAULT_SPEED
+    ) -> "Panda":
+        arm = cls.__new__(cls)
+        arm._attach(backend, planner, speed)
+        return arm
+
+    def _attach(self, backend: Backend, planner: Planner, speed: float) -> None:
+        self.speed = _checked("speed", speed, _SLOWEST, 1)
+        self._backend, self._planner = backend, planner
+        self._busy, self._closed = threading.RLock(), False
+        if backend.must_be_closed:
+            atexit.register(self.close)
 
     def __enter__(self) -> "Panda":
         return self
@@ -95,231 +126,184 @@ class Panda(Arm):
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def close(self) -> None:
-        """Stop any motion of this client's and leave the graph. What is held stays held."""
-        self._interrupted.set()
-        with self._busy:
-            if not self._closed:
-                if self._connection.context.ok():
-                    self.stop()
-                    if self._enabled_torque:
-                        with suppress(PandaError):  # The bridge's own stops remain.
-                            self.enable_torque(False)
-                self._closed = True
-                atexit.unregister(self.close)
-                self._connection.close()
+    @property
+    def simulator(self) -> "Simulator":
+        """That of an arm from `simulated`, with MuJoCo's `model` and `data`."""
+        return self._backend.simulator
 
-    def stop(self) -> None:
-        """Stop the call that another thread is in, or the way to a target. From any thread."""
-        self._interrupted.set()
-        with self._busy:
-            if not self._closed:
-                self._withdraw_target()
+    @property
+    def q(self) -> np.ndarray:
+        """The seven joint angles."""
+        with self._turn() as backend:
+            return backend.joints().position[:7]
 
-    def wait(self, seconds: float) -> None:
-        """Let time pass on the arm's clock."""
-        with self._turn(), self._interruptible():
-            if self._connection.follow_clock(
-                self._interrupted.is_set, checked("seconds", seconds, 0, math.inf)
-            ):
-                raise ExecutionError("the wait was stopped")
+    @property
+    def pose(self) -> np.ndarray:
+        """The TCP's pose in the base's frame, (4, 4)."""
+        with self._turn():
+            return self._planner.tcp_pose(self.q)
 
-    def enable_torque(self, enabled: bool = True) -> None:
-        """On a real arm, let `controller_node` or your own node drive it. Closing disables again.
+    @property
+    def width(self) -> float:
+        """The gap between the fingers, in metres."""
+        with self._turn() as backend:
+            return float(backend.joints().position[7:].sum())
 
-        A simulator always takes torques, so there this does nothing.
+    def move_to_joints(
+        self, q: ArrayLike, *, speed: float | None = None, timeout: float | None = None
+    ) -> None:
+        self._move(lambda start: self._planner.to_joints(start, q), speed, timeout)
+
+    def move_to_pose(
+        self, pose: ArrayLike, *, speed: float | None = None, timeout: float | None = None
+    ) -> None:
+        """Along a straight line in joint space."""
+        self._move(lambda start: self._planner.to_pose(start, pose), speed, timeout)
+
+    def move_linear(
+        self, pose: ArrayLike, *, speed: float | None = None, timeout: float | None = None
+    ) -> None:
+        """With the TCP on a straight line."""
+        self._move(lambda start: self._planner.line(start, pose), speed, timeout)
+
+    def move_arc(
+        self,
+        via: ArrayLike,
+        pose: ArrayLike,
+        *,
+        speed: float | None = None,
+        timeout: float | None = None,
+    ) -> None:
+        """With the TCP on a circle through the point `via`."""
+        self._move(lambda start: self._planner.arc(start, via, pose), speed, timeout)
+
+    def grasp(
+        self, force: float = 40.0, width: float | None = None, *, timeout: float | None = None
+    ) -> float:
+        """Close with `force` newtons on each finger, keep holding, and return the gap.
+
+        Raises GraspError if nothing is held, or if the gap is not within 5 mm of `width`.
         """
-        with self._turn():
-            if self._server != "bridge_node":
-                return
-            if enabled:
-                self._require_one_server()
-            self._connection.catch_up()
-            is_another_clients = self._takes_torque and not self._enabled_torque
-            reply = self._connection.call(SetBool, ENABLE_SERVICE, data=enabled)
-            if not reply.success:
-                raise ExecutionError(reply.message)
-            self._enabled_torque, self._target_stamp = enabled and not is_another_clients, None
-            self._connection.require(lambda: self._takes_torque == enabled, ENABLED_TOPIC)
+        if width is not None:
+            _checked("width", width, 0, 2 * FINGER_TRAVEL)
+        gap = self._grip(0.0, _checked("force", force, 1, FINGER_FORCE), timeout)
+        if gap < _EMPTY_HAND:
+            raise GraspError("the fingers closed on nothing; open them, and check the pose")
+        if width is not None and abs(gap - width) > _WIDTH_TOLERANCE:
+            raise GraspError(
+                f"the fingers hold something {gap:.3f} m wide, not {width:g} m; "
+                "open them, and check the pose"
+            )
+        return gap
 
-    def set_mode(self, mode: str) -> None:
-        """`tracking`, `joint_impedance`, `floating` or `released`."""
-        self.set_gains(mode=mode)
-
-    def set_gains(self, **gains: float | str | Sequence[float]) -> None:
-        """Change live parameters of `controller_node`, all or none."""
-        rules = {name: rule for name, rule in ControllerSettings.rules().items() if rule.live}
-        if unknown := gains.keys() - rules.keys():
-            raise ParameterError(f"there is no {min(unknown)}; choose from {', '.join(rules)}")
-        parameters = [
-            Parameter(name, value=rules[name].checked(name, value)).to_parameter_msg()
-            for name, value in gains.items()
-        ]
-        with self._turn():
-            service = "controller_node/set_parameters_atomically"
-            result = self._connection.call(
-                SetParametersAtomically, service, parameters=parameters
-            ).result
-            if not result.successful:
-                raise ParameterError(result.reason)
-            if "mode" in gains:
-                self._withdraw_target()
+    def open(self, width: float = 2 * FINGER_TRAVEL, *, timeout: float | None = None) -> None:
+        """Widen the gap to `width`. The real hand can narrow it only by grasping."""
+        width, gap = _checked("width", width, 0, 2 * FINGER_TRAVEL), self.width
+        if width < gap - _EMPTY_HAND:
+            raise ParameterError(f"the gap is {gap:.3f} m already; to close the hand, use grasp")
+        self._grip(max(width, min(gap, 2 * FINGER_TRAVEL)) / 2, 0.0, timeout)
 
     def set_target(self, pose: ArrayLike) -> None:
         """Pull the TCP towards a pose by Cartesian impedance, and return at once.
 
         The way there is not checked for collisions.
         """
-        with self._turn():
-            pose = self._planner.pose(self._positions(), pose)
-            self._require_one_server()
-            self._connection.catch_up()
-            if self._server == "bridge_node" and not self._takes_torque:
-                raise ExecutionError("torque is disabled or was stopped; call enable_torque")
-            if self._target_stamp is None:
-                if (mode := self._parameter("controller_node", "mode")) in ("floating", "released"):
-                    raise ExecutionError(f"the mode is {mode}; set it to tracking first")
-                for topic in self._targets, self._withdrawals:
-                    self._connection.require(topic.get_subscription_count, "controller_node")
-                self._target_stamp = to_stamp(time.time_ns())
-            message = PoseStamped(pose=to_pose(pose[:3, 3], quaternion_of(pose[:3, :3])))
-            message.header.frame_id, message.header.stamp = BASE_LINK, self._target_stamp
-            self._targets.publish(message)
+        with self._turn() as backend:
+            backend.set_target(self._planner.pose(backend.joints().position, pose))
 
-    def _withdraw_target(self) -> None:
-        """Only the controller knows whether the arm still follows it, or by now someone else."""
-        stamp, self._target_stamp = self._target_stamp, None
-        if stamp is not None and self._connection.context.ok():
-            self._withdrawals.publish(stamp)
-            self._withdrawals.wait_for_all_acked(_WITHDRAWAL_PATIENCE)
+    def set_mode(self, mode: str) -> None:
+        """`tracking`, `joint_impedance`, `floating` or `released`."""
+        self.set_gains(mode=mode)
+
+    def set_gains(self, **gains: float | str | Sequence[float]) -> None:
+        """Change live parameters of the controller, all or none."""
+        rules = {name: rule for name, rule in ControllerSettings.rules().items() if rule.live}
+        if unknown := gains.keys() - rules.keys():
+            raise ParameterError(f"there is no {min(unknown)}; choose from {', '.join(rules)}")
+        values = {name: rules[name].checked(name, value) for name, value in gains.items()}
+        with self._turn() as backend:
+            backend.set_gains(values)
+            if "mode" in gains:
+                backend.withdraw_target()
+
+    def enable_torque(self, enabled: bool = True) -> None:
+        """On a real arm, let `controller_node` or your own node drive it. Closing disables again.
+
+        A simulator always takes torques, so there this does nothing.
+        """
+        with self._turn() as backend:
+            backend.enable_torque(enabled)
+
+    def wait(self, seconds: float) -> None:
+        """Let time pass on the arm's clock."""
+        seconds = _checked("seconds", seconds, 0, math.inf)
+        with self._turn() as backend, backend.interruptible():
+            if backend.wait_until(backend.interrupted.is_set, seconds):
+                raise ExecutionError("the wait was stopped")
+
+    def stop(self) -> None:
+        """Stop the call that another thread is in, or the way to a target. From any thread."""
+        self._backend.interrupted.set()
+        with self._busy:
+            if not self._closed:
+                self._backend.withdraw_target()
+
+    def close(self) -> None:
+        """Stop this client's motion, and write its video and bag. What is held stays held."""
+        self.stop()
+        with self._busy:
+            if not self._closed:
+                self._closed = True
+                atexit.unregister(self.close)
+                self._backend.close()
 
     @contextmanager
-    def _interruptible(self) -> Iterator[None]:
-        """A signal may end the program without `close`, so the target goes first."""
-        with deferred_signals(self._interrupted):
-            try:
-                yield
-            finally:
-                if self._interrupted.is_set():
-                    self._withdraw_target()
-
-    @contextmanager
-    def _turn(self) -> Iterator[None]:
+    def _turn(self) -> Iterator[Backend]:
         """One call at a time."""
         with self._busy:
             if self._closed:
                 raise NotConnectedError("this Panda is closed; make a new one")
-            self._interrupted.clear()
-            yield
+            self._backend.interrupted.clear()
+            yield self._backend
 
-    def _parameter(self, node: str, name: str) -> str:
-        reply = self._connection.call(GetParameters, f"{node}/get_parameters", names=[name])
-        return reply.values[0].string_value
+    def _move(
+        self, plan: Callable[[np.ndarray], Trajectory], speed: float | None, timeout: float | None
+    ) -> None:
+        speed = _checked("speed", self.speed if speed is None else speed, _SLOWEST, 1)
+        with self._turn() as backend:
+            trajectory = plan(self._resting_positions()).stretched(1 / speed)
+            with backend.interruptible():
+                backend.follow(trajectory, self._cut_short(timeout))
 
-    def _planner_for(self, scene: str | Path | None, payload_mass: float) -> Planner:
-        if scene is not None:
-            return Planner(scene, payload_mass)
-        try:
-            return Planner(self._parameter(self._server, "model"), payload_mass)
-        except ModelError as error:
-            raise ModelError(f"{error}. Give this machine's copy: Panda(scene=...)") from None
-
-    def _on_enabled(self, message: Bool) -> None:
-        self._takes_torque = message.data
-
-    def _servers_on_the_graph(self) -> list[str]:
-        def is_there(node: str) -> bool:
-            return self._connection.client(
-                GetParameters, f"{node}/get_parameters"
-            ).service_is_ready()
-
-        return list(filter(is_there, _SERVERS))
-
-    def _find_server(self) -> str:
-        """The one that answers. A node that was killed stays on the graph for a while."""
-        connection = self._connection
-        connection.require(self._servers_on_the_graph, " or ".join(_SERVERS))
-        if len(servers := self._servers_on_the_graph()) == 1:
-            return servers[0]
-        replies = {
-            node: connection.client(GetParameters, f"{node}/get_parameters").call_async(
-                GetParameters.Request()
-            )
-            for node in servers
-        }
-
-        def answering() -> list[str]:
-            return [node for node, reply in replies.items() if reply.done()]
-
-        connection.require(answering, " or ".join(_SERVERS))
-        if connection.spin_until(lambda: len(answering()) > 1, connection.patience / 4):
-            raise NotConnectedError(
-                f"both a simulator and a real arm answer in the namespace "
-                f"{connection.node.get_namespace()}, and a command would reach both. End one of "
-                "them, or give it another namespace or ROS_DOMAIN_ID"
-            )
-        (self._silent_server,) = replies.keys() - answering()
-        return answering()[0]
-
-    def _require_one_server(self) -> None:
-        """Before each command, since the other kind of arm may have joined meanwhile."""
-        present = self._servers_on_the_graph()
-        if self._silent_server not in present:
-            self._silent_server = ""
-        is_news = set(present) - {self._server, self._silent_server}
-        if is_news and (server := self._find_server()) != self._server:
-            raise NotConnectedError(
-                f"this Panda was made for {self._server}, but now {server} answers; make a new one"
-            )
-
-    def _move(self, plan: Plan, speed: float | None, timeout: float | None) -> None:
-        with self._turn():
-            super()._move(plan, speed, timeout)
-
-    def _positions(self) -> np.ndarray:
-        with self._turn():
-            return self._connection.joints().position
+    def _grip(self, position: float, force: float, timeout: float | None) -> float:
+        with self._turn() as backend, backend.interruptible():
+            return backend.grip(position, force, self._cut_short(timeout))
 
     def _resting_positions(self) -> np.ndarray:
-        connection, recent = self._connection, []
+        """Two states, since in one an arm may only be turning round."""
+        recent: deque[Joints] = deque(maxlen=2)
 
         def at_rest() -> bool:
-            recent.append(connection.joints())
-            return len(recent) > 1 and all(
-                abs(j.velocity[:7]).max() < _AT_REST for j in recent[-2:]
-            )
+            recent.append(self._backend.joints())
+            return len(recent) > 1 and all(abs(j.velocity[:7]).max() < _AT_REST for j in recent)
 
-        if not connection.follow_clock(at_rest, SETTLING_TIME):
+        if not self._backend.wait_until(at_rest, SETTLING_TIME):
             raise ExecutionError("the arm is still moving; wait for it, or stop what moves it")
         return recent[-1].position
 
-    def _follow(self, trajectory: Trajectory, timeout: float | None) -> None:
-        goal = to_goal(trajectory, Tolerances())
-        self._require_one_server()
-        with self._interruptible():
-            status, result = self._moves.run(goal, trajectory.end + 2 * SETTLING_TIME, timeout)
-        self._target_stamp = None  # The move took its place.
-        if status != GoalStatus.STATUS_SUCCEEDED:
-            raise ExecutionError(
-                f"the move ended early: {result.error_string}. Check what is in the way, "
-                "and plan it again"
-            )
+    def _cut_short(self, timeout: float | None) -> CutShort:
+        seconds = math.inf if timeout is None else _checked("timeout", timeout, 0, math.inf)
+        deadline, is_interrupted = time.monotonic() + seconds, self._backend.interrupted.is_set
 
-    def _grip(self, position: float, force: float, timeout: float | None) -> float:
-        goal = GripperCommand.Goal()
-        goal.command.position, goal.command.max_effort = position, force
-        with self._turn(), self._interruptible():
-            self._require_one_server()
-            status, result = self._grips.run(goal, _GRIP_TIME, timeout)
-        if status != GoalStatus.STATUS_SUCCEEDED:
-            with self._turn():
-                if self._server == "bridge_node":
-                    cause = self._connection.last_refusal()
-                elif self._parameter("controller_node", "mode") == "released":
-                    cause = "the mode is released; set it to tracking first"
-                else:
-                    cause = "check what is in the way, and the log of the controller"
-            raise ExecutionError(
-                f"the gripper gave up at a gap of {result.position:.3f} m: {cause}"
-            )
-        return result.position
+        def cut_short() -> None:
+            if is_interrupted():
+                raise ExecutionError("the motion was stopped")
+            if time.monotonic() > deadline:
+                raise PandaTimeoutError(f"the motion was stopped after {seconds:g} s; allow longer")
+
+        return cut_short
+
+
+def _checked(name: str, value: object, low: float, high: float) -> float:
+    """`value` as a number, or a ParameterError."""
+    return Rule(0.0, "", (low, high), (), live=False).checked(name, value)

@@ -30,6 +30,7 @@ from panda_control.ros.trajectories import (
 )
 from panda_control.settings import ControllerSettings
 from panda_control.trajectory import Trajectory
+from panda_core import topics
 from panda_core.errors import CommandError
 from panda_core.robot import ARM_JOINTS, BASE_LINK, FINGER_JOINTS
 from panda_core.ros.diagnostics import OK, WARN, Diagnostics, Status
@@ -43,7 +44,7 @@ from panda_core.ros.loop import (
 from panda_core.ros.messages import any_publisher, from_pose, latched, to_nanoseconds, to_seconds
 from panda_core.ros.parameters import declare_parameters
 from panda_core.ros.process import run_node
-from panda_core.ros.torques import ENABLED_TOPIC, TORQUE_TOPIC, answer
+from panda_core.ros.torques import ENABLED_TOPIC, answer
 from panda_core.spatial import checked_target
 
 _FEEDBACK_PERIOD = 0.02
@@ -71,7 +72,7 @@ class ControllerNode(Node):
         self._read = JointReader(ARM_JOINTS + FINGER_JOINTS)
         self._torques: Publisher | None = None
         self._configure(settings)
-        self._desired = self.create_publisher(JointState, trajectories.DESIRED_TOPIC, 100)
+        self._desired = self.create_publisher(JointState, topics.DESIRED, 100)
         self._states = self._states_at_last_report = 0
         self._feedback_time = 0.0
 
@@ -82,7 +83,7 @@ class ControllerNode(Node):
         self.loop = create_loop_node(self)
         self.loop.create_subscription(
             JointState,
-            "panda/joint_states",
+            topics.STATES,
             self._on_state,
             any_publisher(),
             event_callbacks=WITHOUT_EVENTS,
@@ -194,7 +195,7 @@ class ControllerNode(Node):
             # With no publisher left, the node that takes over is alone on the topic.
             if settings.mode != "released":
                 self._torques = self._torques or self.create_publisher(
-                    Float64MultiArray, TORQUE_TOPIC, 1
+                    Float64MultiArray, topics.TORQUES, 1
                 )
             elif self._torques:
                 self.destroy_publisher(self._torques)

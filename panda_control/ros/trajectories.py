@@ -19,7 +19,6 @@ from panda_core.ros.messages import to_duration, to_seconds, to_stamp
 TRAJECTORY_ACTION = "panda_arm_controller/follow_joint_trajectory"
 TRAJECTORY_TOPIC = "panda_arm_controller/joint_trajectory"
 OWN_TRAJECTORY_ACTION = "controller_node/follow_joint_trajectory"  # For the bridge to forward to.
-DESIRED_TOPIC = "panda/desired_joint_states"
 TARGET_TOPIC = "panda/target_pose"
 WITHDRAWAL_TOPIC = "panda/withdraw_target"
 GRIPPER_ACTION = "panda_gripper/gripper_action"

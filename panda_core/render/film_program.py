@@ -1,6 +1,6 @@
-"""Draws the demo's video. It is a program of its own, since the Python of ROS may have no OpenGL.
+"""The process behind `Film`. It prints the cause of a failure.
 
-python -m panda_core.render.film_program SCENE VIDEO [--force] < POSES.npy
+python -m panda_core.render.film_program COMMAND SCENE VIDEO [--force] < POSES.npy
 """
 
 import io
@@ -8,37 +8,51 @@ import signal
 import sys
 from pathlib import Path
 
+import mujoco
 import numpy as np
 
 from panda_core.errors import PandaError
 from panda_core.files import Outputs
 from panda_core.meshes.dressing import add_visual_meshes
 from panda_core.model import load_spec
+from panda_core.render.film import DEMO, FRAMES_PER_SECOND
 
-_FRAMES_PER_SECOND = 25  # That of panda/scene.
+_WIDTH, _HEIGHT = 640, 480
+_FREE_CAMERA = -1
 
 
-def draw(scene: str, video: Path, poses: bytes, force: bool) -> None:
-    """With no poses, it only checks that `video` may be written."""
+def draw(command: str, scene: str, video: Path, poses: bytes, force: bool) -> None:
+    """With no poses, it only checks that `video` can be drawn and may be written."""
     from panda_core.render.video import VideoKind, render  # Of the extra `video`.
 
-    kind = VideoKind("the demo", (_FRAMES_PER_SECOND,), sky=(158, 176, 195), ground=(82, 95, 112))
+    demo = VideoKind(DEMO, (FRAMES_PER_SECOND,), sky=(158, 176, 195), ground=(82, 95, 112))
+    kind = demo if command == DEMO else VideoKind(command)
     outputs = Outputs({video: kind.recognise}, force)
-    if poses:
-        spec = load_spec(scene)
-        add_visual_meshes(spec)
-        frames = render(spec.compile(), np.load(io.BytesIO(poses)), "overview")
-        outputs.write({video: kind.encode(video.suffix, frames, _FRAMES_PER_SECOND)})
+    if not poses:
+        mujoco.Renderer(mujoco.MjModel.from_xml_string("<mujoco/>")).close()
+        return
+    spec = load_spec(scene)
+    add_visual_meshes(spec)
+    spec.visual.global_.offwidth, spec.visual.global_.offheight = _WIDTH, _HEIGHT
+    camera = "overview" if spec.camera("overview") else _FREE_CAMERA
+    frames = render(spec.compile(), np.load(io.BytesIO(poses)), camera, _WIDTH, _HEIGHT)
+    outputs.write({video: kind.encode(video.suffix, frames, FRAMES_PER_SECOND)})
 
 
-def main() -> None:
+def main() -> int:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    scene, video, *flags = sys.argv[1:]
+    command, scene, video, *flags = sys.argv[1:]
     try:
-        draw(scene, Path(video), sys.stdin.buffer.read(), "--force" in flags)
-    except (PandaError, ModuleNotFoundError) as error:
-        sys.exit(f"error: {error}")
+        draw(command, scene, Path(video), sys.stdin.buffer.read(), "--force" in flags)
+        return 0
+    except PandaError as error:
+        print(error)
+    except ModuleNotFoundError as error:
+        print(f'{error}. In the checkout, run: pip install ".[video]"')
+    except mujoco.FatalError as error:
+        print(f"{video} cannot be drawn: {error}. With no display, install libosmesa6")
+    return 1
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

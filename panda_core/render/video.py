@@ -22,13 +22,13 @@ class VideoKind(NamedTuple):
     """The videos of one command, which signs them in their comment.
 
     Version 0.1.0 signed none. Its videos are known by their size, their `rates`, and the colours
-    of the `sky` and the `ground` in the first frame's corners.
+    of the `sky` and the `ground` in the first frame's corners. A newer command has no `rates`.
     """
 
     command: str
-    rates: tuple[int, ...]
-    sky: tuple[int, int, int]
-    ground: tuple[int, int, int]
+    rates: tuple[int, ...] = ()
+    sky: tuple[int, int, int] = (0, 0, 0)
+    ground: tuple[int, int, int] = (0, 0, 0)
 
     @property
     def signature(self) -> str:
@@ -52,7 +52,7 @@ class VideoKind(NamedTuple):
                 first = next(mp4.decode(video=0)).to_ndarray(format="rgb24")
         if comment:
             return comment == self.signature
-        if first.shape != _UNSIGNED_SHAPE:
+        if not self.rates or first.shape != _UNSIGNED_SHAPE:
             return False
         corners = first[np.ix_([4, -5], [4, -5])]
         return bool(np.abs(corners - [[self.sky], [self.ground]]).max() <= _COLOUR_TOLERANCE)
@@ -85,7 +85,7 @@ def _write_gif(file: io.BytesIO, frames: Iterator[np.ndarray], rate: int, commen
 
 
 def render(
-    model: mujoco.MjModel, poses: np.ndarray, camera: str, width: int = 640, height: int = 480
+    model: mujoco.MjModel, poses: np.ndarray, camera: str | int, width: int = 640, height: int = 480
 ) -> Iterator[np.ndarray]:
     """One frame for each row, as `set_pose` takes them."""
     data = mujoco.MjData(model)

@@ -5,13 +5,13 @@ from builtin_interfaces.msg import Time
 from rclpy.node import Node
 from std_msgs.msg import Float64MultiArray, MultiArrayDimension
 
-from panda_core.command_labels import answered_time_ns, label_for
+from panda_core import topics
+from panda_core.command_labels import WITH_GRAVITY, answered_time_ns, label_for
 
-TORQUE_TOPIC = "panda/joint_torques"
 # Served only on hardware.
 ENABLE_SERVICE = "panda/enable_torque"
 ENABLED_TOPIC = "panda/torque_enabled"
-_WITH_GRAVITY = MultiArrayDimension(label="with_gravity")
+_WITH_GRAVITY = MultiArrayDimension(label=WITH_GRAVITY)
 
 
 def answer(torques: np.ndarray, stamp: Time, with_gravity: bool = False) -> Float64MultiArray:
@@ -42,7 +42,7 @@ class Senders:
 
     def __init__(self, node: Node) -> None:
         self._node = node
-        self._topic = node.resolve_topic_name(TORQUE_TOPIC)
+        self._topic = node.resolve_topic_name(topics.TORQUES)
 
     def conflict(self) -> str:
         """A sentence that names the publishers if there are several. It is logged as an error."""

@@ -3,7 +3,6 @@
 import argparse
 import contextlib
 import os
-import subprocess
 import sys
 from pathlib import Path
 
@@ -14,9 +13,11 @@ from panda_control import Panda
 from panda_control.client.ros.connection import Connection
 from panda_core.errors import PandaError
 from panda_core.files import FORCE_HELP
+from panda_core.model import find_model
+from panda_core.render.film import DEMO, Film
 from panda_core.ros.messages import from_vector, to_pose
 from panda_tools.demo import placing
-from panda_tools.demo.filming import draw, filming
+from panda_tools.demo.filming import filming
 from panda_tools.demo.processes import Processes
 
 _SPEED = 0.5
@@ -41,11 +42,12 @@ def _start_nodes(processes: Processes, viewer: str) -> None:
 
 def _run(options: argparse.Namespace) -> int:
     if options.video:
-        draw(options.video, options.force)
+        film = Film(DEMO, find_model(placing.SCENE), options.video, options.force)
     if options.record:
-        from panda_tools.demo.recording import Bag  # Of the extra `report`.
+        from panda_core.bags import NewBag  # Of the extra `report`.
+        from panda_tools.demo.recording import recording
 
-        bag = Bag(options.record)
+        bag = NewBag(options.record)
     with contextlib.ExitStack() as stack:
         processes = stack.enter_context(Processes("demo"))
         _start_nodes(processes, options.viewer)
@@ -68,9 +70,9 @@ def _run(options: argparse.Namespace) -> int:
         if options.viewer == "web" and sys.stdin.isatty():
             input("Open the address above, then press Enter to start.\n")
         if options.video:
-            stack.enter_context(filming(processes.namespace, options.video, options.force))
+            stack.enter_context(filming(processes.namespace, film))
         if options.record:
-            stack.enter_context(bag.recording(processes.namespace))
+            stack.enter_context(recording(processes.namespace, bag))
         arm.wait(0.1)  # Until the controller has the arm.
         print("Picking up the cube at x = {:.3f}, y = {:.3f}".format(*cube.position), flush=True)
         placing.pick_and_place(arm, cube)
@@ -81,7 +83,9 @@ def _run(options: argparse.Namespace) -> int:
         miss = placing.miss(from_vector(reply.state.pose.position))
         print(f"The cube is {miss * 1000:.3f} mm from the mark", flush=True)
         processes.end()  # The recordings finish once the topics are quiet.
-        return 0 if miss <= placing.TOLERANCE else 1
+    if options.record:
+        print(f"Recorded {options.record}. For a report: ./run report {options.record}")
+    return 0 if miss <= placing.TOLERANCE else 1
 
 
 def _seed(text: str) -> int:
@@ -90,25 +94,16 @@ def _seed(text: str) -> int:
     return int(text)
 
 
-def _video_file(text: str) -> Path:
-    path = Path(text).expanduser()
-    if path.suffix.lower() not in (".gif", ".mp4") or not path.parent.is_dir():
-        raise argparse.ArgumentTypeError("must be a .gif or .mp4 file in a folder that exists")
-    return path
-
-
-def _new_folder(text: str) -> Path:
-    if (path := Path(text).expanduser()).exists():
-        raise argparse.ArgumentTypeError(f"{path} exists already; name a new folder")
-    return path
+def _path(text: str) -> Path:
+    return Path(text).expanduser()
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="./run demo", description=__doc__, allow_abbrev=False)
     parser.add_argument("--seed", type=_seed, default=0, help="places and turns the cube")
-    parser.add_argument("--video", type=_video_file, metavar="FILE", help="a .gif or .mp4 to write")
+    parser.add_argument("--video", type=_path, metavar="FILE", help="a .gif or .mp4 to write")
     parser.add_argument("--force", action="store_true", help=FORCE_HELP)
-    parser.add_argument("--record", type=_new_folder, metavar="DIR", help="a ROS 2 bag to write")
+    parser.add_argument("--record", type=_path, metavar="DIR", help="a ROS 2 bag to write")
     parser.add_argument(
         "--viewer",
         choices=["none", "window", "web"],
@@ -119,8 +114,6 @@ def main() -> int:
         return _run(parser.parse_args())
     except (PandaError, OSError, ModuleNotFoundError) as error:
         print(f"error: {error}", file=sys.stderr)
-        return 1
-    except subprocess.CalledProcessError:  # The program that draws has said why.
         return 1
     except KeyboardInterrupt:
         return 130

@@ -4,9 +4,8 @@ import math
 
 import numpy as np
 
-from panda_control import pose_at
-from panda_control.client.arm import DEFAULT_SPEED, Arm
-from panda_control.rig import Rig, RigArm
+from panda_control import Panda, pose_at
+from panda_control.client.panda import DEFAULT_SPEED
 from sim_com_node.bodies import BodyState, get_body, set_body
 
 SCENE = "pick_and_place.xml"
@@ -23,7 +22,7 @@ def cube_for(seed: int) -> BodyState:
     return BodyState(np.array([x, y, MARK[2]]), quaternion, np.zeros(3), np.zeros(3))
 
 
-def pick_and_place(arm: Arm, cube: BodyState) -> None:
+def pick_and_place(arm: Panda, cube: BodyState) -> None:
     x, y, z = cube.position
     # A cube looks the same every quarter turn, so the hand takes the nearest.
     yaw = math.remainder(2 * math.atan2(cube.quaternion[3], cube.quaternion[0]), math.pi / 2)
@@ -44,7 +43,7 @@ def miss(position: np.ndarray) -> float:
 
 
 def miss_without_ros(seed: int, speed: float = DEFAULT_SPEED) -> float:
-    rig, cube = Rig(SCENE), cube_for(seed)
-    set_body(rig.simulator, CUBE, cube)
-    pick_and_place(RigArm(rig, speed), cube)
-    return miss(get_body(rig.simulator, CUBE).position)
+    with Panda.simulated(SCENE, speed=speed) as arm:
+        set_body(arm.simulator, CUBE, cube := cube_for(seed))
+        pick_and_place(arm, cube)
+        return miss(get_body(arm.simulator, CUBE).position)

@@ -17,10 +17,10 @@ from rclpy.utilities import get_rmw_implementation_identifier
 
 from panda_core.description import robot_description
 from panda_core.paths import CONFIG_DIR
+from panda_core.render.graphics import has_display
 from panda_tools.launch.discovery import decide_reach
 from panda_tools.launch.params_file import SETTINGS
 from panda_tools.launch.settings import LaunchSettings, check_argument_names
-from sim_com_node.viewer import has_display
 
 _PACKAGE = "panda_mujoco"
 _GLOBAL_TOPICS = "clock", "tf", "tf_static"

@@ -10,15 +10,15 @@ import numpy as np
 from rosbags.rosbag2 import Reader
 from tqdm import tqdm
 
-from panda_core.dynamics import EQUATION_TERMS
+from panda_core import topics
 from panda_core.errors import PandaError
 from panda_core.files import scratch_folder
 from panda_tools.report.columns import FLOAT_ARRAY, JOINT_STATE, Columns, Series
 from panda_tools.report.repair import repair
 
-STATE_TOPICS = "panda/joint_states", "franka/joint_states", "joint_states"  # The best first.
-COMMANDS, DESIRED = "panda/joint_torques", "panda/desired_joint_states"
-TERMS = [f"panda/dynamics/{term}" for term in EQUATION_TERMS]
+STATE_TOPICS = topics.STATES, "franka/joint_states", topics.SLOW_STATES  # The best first.
+COMMANDS, DESIRED = topics.TORQUES, topics.DESIRED
+TERMS = list(topics.TERMS.values())
 _PROGRESS_STEP = 10_000
 
 

@@ -5,7 +5,8 @@ import pytest
 
 from panda_bridge.driver import Request
 from panda_bridge.hand_switch import HandSwitch
-from panda_control.client.arm import Arm
+from panda_control import Panda
+from panda_control.client.backend import Backend, Joints
 from panda_control.execution import Code, Outcome, Tolerances
 from panda_control.motion.planner import Planner
 from panda_core.paths import PANDA_MJCF
@@ -203,33 +204,38 @@ def test_when_commands_stop_moving_fingers_stop_and_a_grasp_holds(near_a_block, 
         assert arm.robot.hand.gap > 0.055
 
 
-class BridgedArm(Arm):
-    """The client's moves and grasps, as `Panda` sends them."""
+class BridgeBackend(Backend):
+    """The client's moves and grasps, as they arrive at the bridge."""
+
+    must_be_closed = False
+    set_target = withdraw_target = set_gains = enable_torque = close = None
 
     def __init__(self, rehearsal):
-        super().__init__(Planner(placing.SCENE))
+        super().__init__()
         self._rehearsal = rehearsal
 
-    def _positions(self):
-        return np.r_[self._rehearsal.q, [self._rehearsal.robot.hand.gap / 2] * 2]
+    def joints(self):
+        q, dq, _ = self._rehearsal.robot.true_state()
+        return Joints(np.r_[q, q[7]], np.r_[dq, dq[7]])
 
-    def _resting_positions(self):
-        self._rehearsal.until(lambda: self._rehearsal.speed < 0.01)
-        return self._positions()
+    def wait_until(self, condition, seconds):
+        self._rehearsal.until(lambda: self._rehearsal.speed < 0.01 and condition(), seconds)
+        return True
 
-    def _follow(self, trajectory, timeout):
+    def follow(self, trajectory, cut_short):
         forwarder = self._rehearsal.bridge.forwarder
         motion = forwarder.begin(forwarder.check(trajectory.times, trajectory.points, Tolerances()))
         assert self._rehearsal.outcome(motion) == Outcome(Code.SUCCESSFUL)
 
-    def _grip(self, position, force, timeout):
+    def grip(self, position, force, cut_short):
         assert grip(self._rehearsal, position, force) == ""
         return self._rehearsal.bridge.hand.gap
 
 
 def test_the_clients_pick_and_place_puts_the_cube_on_its_mark(rehearse):
     arm = rehearse(mock={"model": placing.SCENE}, model=placing.SCENE)
-    placing.pick_and_place(BridgedArm(arm), get_body(arm.robot.simulator, placing.CUBE))
+    client = Panda.with_backend(BridgeBackend(arm), Planner(placing.SCENE))
+    placing.pick_and_place(client, get_body(arm.robot.simulator, placing.CUBE))
     assert placing.miss(get_body(arm.robot.simulator, placing.CUBE).position) < placing.TOLERANCE
 
 

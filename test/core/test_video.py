@@ -10,6 +10,7 @@ import pytest
 from golf_swing.replay import ANALYSIS_VIDEO, POLICY_VIDEO
 from panda_core.files import OutputError, is_recognised
 from panda_core.model import load_spec
+from panda_core.render.film import DEMO
 from panda_core.render.film_program import draw
 from panda_core.render.video import VideoKind
 
@@ -21,9 +22,10 @@ def authors(path):
     kinds = {"analyze": ANALYSIS_VIDEO, "play": POLICY_VIDEO}
     if path.suffix == ".gif":
         del kinds["analyze"]  # It only ever asks about replay.mp4.
+    kinds["client"] = VideoKind("Panda.simulated")
     found = [name for name, kind in kinds.items() if is_recognised(path, kind.recognise)]
     try:
-        draw(SCENE, path, b"", force=False)
+        draw(DEMO, SCENE, path, b"", force=False)
     except OutputError:
         return found
     return [*found, "demo"]
@@ -63,6 +65,6 @@ def test_the_demo_replaces_another_video_only_by_force(tmp_path):
     (path := tmp_path / "demo.mp4").write_bytes(b"mine")
     np.save(poses := io.BytesIO(), load_spec(SCENE).compile().key_qpos[:1])
     with pytest.raises(OutputError, match="--force"):
-        draw(SCENE, path, poses.getvalue(), force=False)
-    draw(SCENE, path, poses.getvalue(), force=True)
+        draw(DEMO, SCENE, path, poses.getvalue(), force=False)
+    draw(DEMO, SCENE, path, poses.getvalue(), force=True)
     assert authors(path) == ["demo"]

@@ -14,8 +14,8 @@ from std_srvs.srv import SetBool, Trigger
 from visualization_msgs.msg import MarkerArray
 
 from panda_bridge.profiles import GRIPPER_FILE, HOLDING_CONTROLLER
+from panda_core import topics
 from panda_core.ros.messages import any_publisher, from_vector
-from panda_core.ros.torques import TORQUE_TOPIC
 
 SLOWDOWN = 8 if EMULATED else 3
 STOP_SETTINGS = {
@@ -74,7 +74,7 @@ class BridgeProbe(ArmProbe):
 
     def wait_for_commands(self):
         """Until the bridge must have had one that was sent after this call."""
-        self.next_message(Float64MultiArray, TORQUE_TOPIC)
+        self.next_message(Float64MultiArray, topics.TORQUES)
         self.wait(0.04)
 
     def enable(self, enabled=True):

@@ -10,13 +10,14 @@ from rclpy.node import Node
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 
+from panda_core import topics
 from panda_core.dynamics import Dynamics
 from panda_core.parameters import Parameters, parameter
 from panda_core.ros.loop import create_loop_node, spin_with_loop
 from panda_core.ros.messages import any_publisher
 from panda_core.ros.parameters import declare_parameters
 from panda_core.ros.process import run_node
-from panda_core.ros.torques import TORQUE_TOPIC, answer
+from panda_core.ros.torques import answer
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class ScriptedSender(Node):
         super().__init__("scripted_sender")
         self.script = declare_parameters(self, Script, lambda new: setattr(self, "script", new))
         self.arm = Dynamics(payload_mass=self.script.payload_mass)
-        self.torques = self.create_publisher(Float64MultiArray, TORQUE_TOPIC, 1)
+        self.torques = self.create_publisher(Float64MultiArray, topics.TORQUES, 1)
         self.create_timer(1, lambda: None)
         self.loop = create_loop_node(self)
         self.loop.create_subscription(

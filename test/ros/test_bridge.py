@@ -14,7 +14,7 @@ from std_srvs.srv import Trigger
 
 from panda_bridge.profiles import STATE_TOPIC, load_profile
 from panda_control import ExecutionError, GraspError, Panda
-from panda_control.ros.trajectories import DESIRED_TOPIC
+from panda_core import topics
 from panda_core.paths import CONFIG_DIR, EXAMPLES_DIR
 from panda_core.robot import ARM_JOINTS, FINGER_JOINTS, READY
 from panda_core.ros.messages import from_vector
@@ -63,7 +63,7 @@ def test_a_tolerance_counts_and_feedback_has_our_names(arm):
 
     first = arm.start_turning()
     assert tuple(arm.graph.wait_for(lambda: first.feedback)[0].joint_names) == ARM_JOINTS
-    assert abs(arm.next_message(JointState, DESIRED_TOPIC).velocity[0]) > 0.3
+    assert abs(arm.next_message(JointState, topics.DESIRED).velocity[0]) > 0.3
     second = arm.send(trajectory(point(0.7, READY)))
     assert first.end()[0] == GoalStatus.STATUS_ABORTED
     assert second.end()[0] == GoalStatus.STATUS_SUCCEEDED

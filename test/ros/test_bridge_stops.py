@@ -10,8 +10,8 @@ from std_msgs.msg import Float64MultiArray
 from std_srvs.srv import Trigger
 
 from panda_bridge.profiles import EFFORT_CONTROLLER, load_profile
+from panda_core import topics
 from panda_core.robot import READY
-from panda_core.ros.torques import TORQUE_TOPIC
 
 PAYLOAD = 2.0 if load_profile("mock").set_load.interface() else 0.0
 
@@ -77,7 +77,7 @@ def test_a_bad_message(arm):
 
 def test_a_second_sender(arm):
     set_moving(arm)
-    second = arm.graph.node.create_publisher(Float64MultiArray, TORQUE_TOPIC, 1)
+    second = arm.graph.node.create_publisher(Float64MultiArray, topics.TORQUES, 1)
     assert_stopped(arm, "probe and")
     assert "scripted_sender publish on" in arm.enable().message
     arm.graph.node.destroy_publisher(second)

@@ -19,7 +19,7 @@ from panda_control import (
     PlanningError,
     pose_at,
 )
-from panda_control.ros.trajectories import DESIRED_TOPIC
+from panda_core import topics
 from panda_core.dynamics import Dynamics
 from panda_core.errors import ParameterError
 from panda_core.paths import EXAMPLES_DIR
@@ -94,7 +94,7 @@ def test_the_joint_impedance_example_arrives(probe):
 
 def test_the_floating_example_floats_and_then_holds(probe):
     example = probe.graph.start(EXAMPLES_DIR / "floating.py")
-    laws = probe.graph.listen(JointState, DESIRED_TOPIC)
+    laws = probe.graph.listen(JointState, topics.DESIRED)
     left_at = re.findall(r"-?\d[\d.]*", probe.graph.finish(example).partition("left at")[2])
     np.testing.assert_allclose(np.array(left_at, float), READY, atol=2e-3)
     # A floating arm has no reference.

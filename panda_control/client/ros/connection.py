@@ -6,9 +6,8 @@ import re
 import time
 import uuid
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.executors import SingleThreadedExecutor
@@ -16,7 +15,9 @@ from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import JointState
 
+from panda_control.client.backend import Joints
 from panda_control.errors import NotConnectedError, PandaTimeoutError
+from panda_core import topics
 from panda_core.errors import ParameterError
 from panda_core.robot import ARM_JOINTS, FINGER_JOINTS
 from panda_core.ros.joint_states import JointReader
@@ -28,11 +29,6 @@ Spin = Callable[[float], None]
 _NAMESPACE = re.compile(r"/?([A-Za-z_]\w*(/|$))*", re.ASCII)
 _POLL_PERIOD = 0.02
 _MOST_QUEUED = 3  # The latched topic, and each action's last status.
-
-
-class Joints(NamedTuple):
-    position: np.ndarray
-    velocity: np.ndarray
 
 
 class Connection:
@@ -60,7 +56,7 @@ class Connection:
         )
         self._executor = SingleThreadedExecutor(context=self.context)
         self._executor.add_node(self.node)
-        self._states = Sampler(self.node, JointState, "panda/joint_states")
+        self._states = Sampler(self.node, JointState, topics.STATES)
         self._read = JointReader(ARM_JOINTS + FINGER_JOINTS)
         self._state: JointState | None = None
         self._clients: dict[str, Any] = {}
@@ -77,7 +73,7 @@ class Connection:
         """A state that arrives after this call."""
         self.clock()
         stale = self._state
-        self.require(lambda: self._state is not stale, "panda/joint_states", self._take_state)
+        self.require(lambda: self._state is not stale, topics.STATES, self._take_state)
         return Joints(*self._read(self._state)[:2])
 
     def spin_until(
@@ -143,8 +139,8 @@ class Connection:
                 if status.name in (f"{namespace}/controller_node", f"{namespace}/bridge_node"):
                     reasons.extend(v.value for v in status.values if v.key == "last_refusal")
 
-        topics = {self.node.resolve_topic_name(name) for name in ("/diagnostics", "diagnostics")}
-        listeners = [self.node.create_subscription(DiagnosticArray, t, keep, 10) for t in topics]
+        heard = {self.node.resolve_topic_name(name) for name in ("/diagnostics", "diagnostics")}
+        listeners = [self.node.create_subscription(DiagnosticArray, t, keep, 10) for t in heard]
         self.spin_until(lambda: reasons, self.patience / 4)
         for listener in listeners:
             self.node.destroy_subscription(listener)

@@ -1,8 +1,5 @@
 """Sends one goal and waits for it. However the wait ends, the goal does not outlive it."""
 
-import math
-import threading
-import time
 import uuid
 from typing import Any
 
@@ -11,7 +8,7 @@ from action_msgs.srv import CancelGoal
 from rclpy.action import ActionClient
 from unique_identifier_msgs.msg import UUID
 
-from panda_control.client.arm import checked
+from panda_control.client.backend import CutShort
 from panda_control.client.ros.connection import Connection
 from panda_control.errors import ExecutionError, PandaTimeoutError
 
@@ -19,33 +16,19 @@ _CANCEL_PATIENCE = 1.5
 
 
 class Goals:
-    """The goals of one action. Setting `interrupted` ends a wait."""
+    """The goals of one action."""
 
-    def __init__(
-        self, connection: Connection, action: Any, name: str, interrupted: threading.Event
-    ) -> None:
-        self._connection, self._name, self._interrupted = connection, name, interrupted
+    def __init__(self, connection: Connection, action: Any, name: str) -> None:
+        self._connection, self._name = connection, name
         self._client = ActionClient(connection.node, action, name)
         self._cancel_service = f"{name}/_action/cancel_goal"
-        connection.client(
-            CancelGoal, self._cancel_service
-        )  # Discovered before it is needed in a hurry.
+        # Discovered before it is needed in a hurry.
+        connection.client(CancelGoal, self._cancel_service)
 
-    def run(self, goal: Any, duration: float, timeout: float | None) -> tuple[int, Any]:
+    def run(self, goal: Any, duration: float, cut_short: CutShort) -> tuple[int, Any]:
         """The goal's status and result. It may take `duration` seconds of the arm's clock."""
         connection = self._connection
-        deadline = time.monotonic() + (
-            math.inf if timeout is None else checked("timeout", timeout, 0, math.inf)
-        )
-
-        def unless_cut_short(done: bool) -> bool:
-            if self._interrupted.is_set():
-                raise ExecutionError("the motion was stopped")
-            if not done and time.monotonic() > deadline:
-                raise PandaTimeoutError(f"the motion was stopped after {timeout:g} s; allow longer")
-            return done
-
-        connection.require(lambda: unless_cut_short(self._client.server_is_ready()), self._name)
+        connection.require(lambda: cut_short() or self._client.server_is_ready(), self._name)
         identity = UUID(uuid=list(uuid.uuid4().bytes))
         sent = self._client.send_goal_async(goal, goal_uuid=identity)
         try:
@@ -53,7 +36,7 @@ class Goals:
             connection.require(sent.done, self._name)
             if accepted := sent.result().accepted:
                 ended = sent.result().get_result_async()
-                if not connection.follow_clock(lambda: unless_cut_short(ended.done()), duration):
+                if not connection.follow_clock(lambda: ended.done() or cut_short(), duration):
                     raise PandaTimeoutError(
                         f"{self._name} did not finish in {duration:.1f} s; check that its node "
                         "runs, and that nothing is in the way"

@@ -1,0 +1,87 @@
+"""How `Panda` reaches an arm."""
+
+import abc
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from panda_control.errors import ExecutionError
+from panda_control.trajectory import Trajectory
+from panda_core.errors import PandaError
+
+if TYPE_CHECKING:
+    from sim_com_node import Simulator
+
+GRIP_TIME = 10.0  # Seconds of the arm's clock that the hand may take.
+# A backend calls it often during a motion. When it raises, the backend stops that motion.
+CutShort = Callable[[], object]
+
+
+class Joints(NamedTuple):
+    """Of the seven joints and the two fingers."""
+
+    position: np.ndarray
+    velocity: np.ndarray
+
+
+class Backend(abc.ABC):
+    """It gets one call at a time. Another thread or a signal sets `interrupted` to end one."""
+
+    must_be_closed = True  # Whether the end of the program must close it, if nothing else has.
+
+    def __init__(self) -> None:
+        self.interrupted = threading.Event()
+
+    @property
+    def simulator(self) -> "Simulator":
+        raise PandaError("only an arm from Panda.simulated has a simulator in this process")
+
+    @contextmanager
+    def interruptible(self) -> Iterator[None]:
+        """Around a call during which a signal must stop the arm before it acts."""
+        yield
+
+    @abc.abstractmethod
+    def joints(self) -> Joints: ...
+
+    @abc.abstractmethod
+    def wait_until(self, condition: Callable[[], object], seconds: float) -> bool:
+        """Let up to `seconds` pass on the arm's clock, and tell whether the condition came true."""
+
+    @abc.abstractmethod
+    def follow(self, trajectory: Trajectory, cut_short: CutShort) -> None:
+        """Return at its end, or raise an ExecutionError."""
+
+    @abc.abstractmethod
+    def grip(self, position: float, force: float, cut_short: CutShort) -> float:
+        """Send one finger to `position`, and return the gap at the end."""
+
+    @abc.abstractmethod
+    def set_target(self, pose: np.ndarray) -> None: ...
+
+    @abc.abstractmethod
+    def withdraw_target(self) -> None:
+        """Stop the way to this client's target, unless something else has taken its place."""
+
+    @abc.abstractmethod
+    def set_gains(self, gains: Mapping[str, Any]) -> None:
+        """Live parameters of the controller, whose values are already checked."""
+
+    @abc.abstractmethod
+    def enable_torque(self, enabled: bool) -> None: ...
+
+    @abc.abstractmethod
+    def close(self) -> None: ...
+
+
+def move_failure(reason: str) -> ExecutionError:
+    return ExecutionError(
+        f"the move ended early: {reason}. Check what is in the way, and plan it again"
+    )
+
+
+def grip_failure(gap: float, reason: str) -> ExecutionError:
+    return ExecutionError(f"the gripper gave up at a gap of {gap:.3f} m: {reason}")

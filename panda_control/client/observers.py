@@ -1,0 +1,86 @@
+"""What watches a simulation in the caller's process: a viewer, a video and a bag."""
+
+import time
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+
+from panda_control.rig import Rig
+from panda_core.errors import PandaError
+from panda_core.model import find_model
+from sim_com_node import Simulator
+
+_LONGEST_LAG = 0.05  # Seconds behind the wall clock that are made up. More is a pause.
+
+
+class Observer(Protocol):
+    def observe(self) -> None:
+        """Called after each control period."""
+
+    def close(self) -> None: ...
+
+
+def make_observers(
+    rig: Rig, viewer: str, video: str | Path | None, record: str | Path | None, force: bool
+) -> list[Observer]:
+    """Files are refused here, before the run."""
+    observers: list[Observer] = []
+    try:
+        if video is not None:
+            observers.append(_Video(rig.simulator, Path(video).expanduser(), force))
+        if record is not None:
+            from panda_control.client.recorder import Recorder
+
+            observers.append(Recorder(rig, Path(record).expanduser()))
+    except ModuleNotFoundError as error:
+        raise PandaError(f'{error}. In the checkout, run: pip install ".[report]"') from None
+    if viewer != "none":
+        observers.append(_LiveView(rig.simulator, viewer))
+    return observers
+
+
+class _Video:
+    def __init__(self, simulator: Simulator, path: Path, force: bool) -> None:
+        from panda_core.render.film import FRAME_PERIOD_NS, Film
+
+        self._simulator, self._frame_period_ns = simulator, FRAME_PERIOD_NS
+        scene = find_model(simulator.settings.model)
+        self._film = Film("Panda.simulated", scene, path, force, force_option="force=True")
+        self._poses: list[np.ndarray] = []
+        self._due_ns = 0
+        self.observe()
+
+    def observe(self) -> None:
+        simulator = self._simulator
+        while self._due_ns <= 0:
+            self._poses.append(np.r_[simulator.state.qpos, simulator.data.mocap_pos.ravel()])
+            self._due_ns += self._frame_period_ns
+        self._due_ns -= simulator.period_ns
+
+    def close(self) -> None:
+        self._film.draw(np.array(self._poses))
+
+
+class _LiveView:
+    """It holds the simulation to the wall clock, so that there is something to see."""
+
+    def __init__(self, simulator: Simulator, kind: str) -> None:
+        from sim_com_node.viewer import Viewer
+
+        self._period, self._due = simulator.period_ns / 1e9, 0.0
+        self._viewer = Viewer(simulator, kind)
+        with ExitStack() as unless_shown:
+            unless_shown.callback(self.close)
+            self._viewer.wait_until_shown()
+            unless_shown.pop_all()
+
+    def observe(self) -> None:
+        now = time.monotonic()
+        self._due = (self._due if now - self._due < _LONGEST_LAG else now) + self._period
+        if self._due > now:
+            time.sleep(self._due - now)
+
+    def close(self) -> None:
+        self._viewer.close()

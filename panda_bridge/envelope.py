@@ -8,8 +8,6 @@ from panda_core.dynamics import Dynamics
 from panda_core.errors import CommandError
 from panda_core.robot import (
     ARM_JOINTS,
-    POSITION_LOWER,
-    POSITION_UPPER,
     TORQUE_LIMIT,
     VELOCITY_LIMIT,
 )
@@ -25,18 +23,18 @@ _WAY_BACK = 0.002  # Metres that a move from outside the box may stray farther.
 
 class Envelope:
     def __init__(self, settings: BridgeSettings) -> None:
+        self._arm = Dynamics(settings.model)  # Its own, as another thread checks trajectories.
+        lower, upper = self._arm.joint_range
         self._box = list(zip("xyz", settings.box_lower, settings.box_upper, strict=True))
         self._rate = settings.torque_rate_limit
         braking = np.minimum(settings.torque_limit, TORQUE_LIMIT) / _HEAVIEST
         columns = (
-            POSITION_LOWER + _MARGIN,
-            POSITION_UPPER - _MARGIN,
+            lower + _MARGIN,
+            upper - _MARGIN,
             settings.velocity_share * VELOCITY_LIMIT,
             0.5 / braking,
         )
         self._joints = np.transpose(columns).tolist()
-        # Of its own, as trajectories are checked in another thread.
-        self._arm = Dynamics(settings.model)
 
     def danger(self, arm: Dynamics, joints: np.ndarray, torque: np.ndarray) -> str:
         """Why an arm under `torque`, on top of gravity, must stop now; empty if it need not."""

@@ -8,7 +8,7 @@ from panda_control.motion.demands import Demands
 from panda_control.trajectory import Trajectory
 from panda_core.dynamics import Dynamics
 from panda_core.errors import CommandError
-from panda_core.robot import POSITION_LOWER, POSITION_UPPER, VELOCITY_LIMIT
+from panda_core.robot import VELOCITY_LIMIT
 
 _SPEED_SHARE = 0.98  # Of the velocity limit. The rest is left for errors in our masses.
 _PAST_LIMIT = 1e-4  # Radians. So little is below what this prediction can tell.
@@ -35,8 +35,9 @@ def accept_for_driver(
     else:
         raise CommandError(f"under the driver's gains, {fastest}; allow more time")
     try:
-        inside = q.clip(POSITION_LOWER, POSITION_UPPER)
-        demands.require_range(moments, np.where(abs(q - inside) > _PAST_LIMIT, q, inside), q[0])
+        inside = q.clip(*arm.joint_range)
+        reached = np.where(abs(q - inside) > _PAST_LIMIT, q, inside)
+        demands.require_range(moments, reached, arm.joint_range, q[0])
     except CommandError as error:
         raise CommandError(f"under the driver's gains, {error}; slow down near it") from None
     return demanded.trajectory
@@ -48,7 +49,7 @@ def _predict(
     """Times, positions and velocities of the arm: at the start, and wherever a limit is near."""
     trajectory, (stiffness, damping) = demanded.trajectory, holding_gains()
     rows = [(0.0, current[0], np.zeros(7))]
-    for start, end in _spans_near_limits(demanded):
+    for start, end in _spans_near_limits(demanded, arm.joint_range):
         q, dq = trajectory.sample(start)[:2] if start else current[:2]
         for time in np.arange(start, end, _STEP):
             aim = trajectory.sample(time)
@@ -61,7 +62,7 @@ def _predict(
     return times, q, dq
 
 
-def _spans_near_limits(demanded: Demands) -> list[list[float]]:
+def _spans_near_limits(demanded: Demands, joint_range: np.ndarray) -> list[list[float]]:
     """Starts and ends, each with time for the arm's swaying to build up and to die down."""
     times, lowest, highest = demanded.trajectory.times, demanded.lowest, demanded.highest
     peaks = np.maximum(-lowest, highest)
@@ -69,7 +70,7 @@ def _spans_near_limits(demanded: Demands) -> list[list[float]]:
     drive = (peaks[:, 2] + 0.1 * peaks[:, 1] ** 2).max(axis=1)
     recent = np.searchsorted(times[1:], times[:-1] - _SETTLING_TIME)
     drive = np.array([[drive[first : last + 1].max()] for last, first in enumerate(recent)])
-    room = np.minimum(lowest[:, 0] - POSITION_LOWER, POSITION_UPPER - highest[:, 0])
+    room = np.minimum(lowest[:, 0] - joint_range[0], joint_range[1] - highest[:, 0])
     near = (peaks[:, 1] + _SLOWEST_RESPONSE * drive > _SPEED_SHARE * VELOCITY_LIMIT) | (
         _SLOWEST_RESPONSE**2 * drive > np.maximum(room, _PAST_LIMIT)
     )

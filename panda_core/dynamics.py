@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from panda_core.errors import ModelError, ParameterError
 from panda_core.model import add_missing_tcp, base_pose, has_panda, load_spec, reset_to_start
 from panda_core.paths import PANDA_MJCF
-from panda_core.robot import FLANGE_OFFSET, TCP_OFFSET
+from panda_core.robot import FLANGE_OFFSET, POSITION_LOWER, POSITION_UPPER, TCP_OFFSET
 
 PAYLOAD_GYRATION = 0.03  # Metres. A payload is taken to be a compact lump.
 EQUATION_TERMS = "inertial", "bias", "actuator", "passive", "applied", "constraint"
@@ -52,6 +52,8 @@ class Dynamics:
     M includes the motors' armature, and no contact or joint limit acts. Poses and the Jacobian
     are those of the TCP, in the base's frame. An instance is for one thread.
 
+    `joint_range`, (2, 7), holds the lowest and highest angles: the model's, within the Panda's own.
+
     Args:
         model: An MJCF file that holds the Panda. Only the arm's own bodies are used.
         payload_mass: What the hand carries, in kg.
@@ -74,6 +76,10 @@ class Dynamics:
         self._q = data.qpos[first.qposadr[0] : first.qposadr[0] + 7]
         self._dq, self._ddq = data.qvel[arm], data.qacc[arm]
         self._armature, self._damping = self.model.dof_armature[arm], self.model.dof_damping[arm]
+        self._joints = joints = slice(first.id, first.id + 7)
+        own = np.array([POSITION_LOWER, POSITION_UPPER])
+        given = np.where(self.model.jnt_limited[joints], self.model.jnt_range[joints].T, own)
+        self.joint_range = given.clip(*own)
         self._force = np.zeros(self.model.nv)
         self._arm_force = self._force[arm]
         self._push, self._solved = np.zeros(self.model.nv), np.zeros((1, self.model.nv))
@@ -145,6 +151,10 @@ class Dynamics:
         body = self.model.site_bodyid[site]
         mujoco.mj_jacDot(self.model, self._data, linear, angular, self._tcp[0], body)
         return self._jacobian[:, self._arm].copy()
+
+    def joint_axes(self) -> tuple[np.ndarray, np.ndarray]:
+        """A point on each joint's axis, and its direction, both (7, 3)."""
+        return self._data.xanchor[self._joints].copy(), self._data.xaxis[self._joints].copy()
 
     def tcp(self) -> tuple[np.ndarray, np.ndarray]:
         """Position (3,) and rotation (3, 3), which the next `update` overwrites."""

@@ -16,7 +16,8 @@ class ManyDynamics:
     """Of the bundled Panda. Every argument and result has a first axis of `count`."""
 
     def __init__(self, count: int, threads: int = 0) -> None:
-        model = Dynamics().model
+        arm = Dynamics()
+        model, self.joint_range = arm.model, arm.joint_range
         model.opt.disableflags |= mujoco.mjtDisableBit.mjDSBL_CONSTRAINT
         self._batch = batch = Batch(model, count, threads)
         reset_to_start(model, data := mujoco.MjData(model))

@@ -24,6 +24,7 @@ class Actuation:
         self.is_steady = self._kind == "torque" and not self._adds_gravity
         self._desired, self._torques = np.zeros((3, count, 7)), np.zeros((count, 7))
         self._wanted = np.zeros((count, 7))
+        self._soft_range = limits.soft_range(self.arms.joint_range)
         self._spring = CartesianImpedance(self.arms, GAINS)
         self._law = LAWS["tracking"](self.arms, GAINS) if self._kind == "joint" else self._spring
         self._down, self._yaw = self._spring.rotation[0].copy(), np.zeros(count)
@@ -39,9 +40,7 @@ class Actuation:
         if self._kind == "torque":
             self._wanted = actions * TORQUE_LIMIT
         elif self._kind == "joint":
-            self._desired[0] = np.clip(
-                q + JOINT_STEP * actions, limits.SOFT_LOWER, limits.SOFT_UPPER
-            )
+            self._desired[0] = np.clip(q + JOINT_STEP * actions, *self._soft_range)
         else:
             self._yaw = np.clip(self._yaw + TURN_STEP * actions[:, 3], -np.pi / 2, np.pi / 2)
             turn = ManyArms.rotation_from_vector(self._yaw[:, None] * (0, 0, 1))

@@ -7,7 +7,7 @@ import numpy as np
 
 from panda_control.laws.arrays import ManyArms, OneArm
 from panda_control.laws.law import Arms, Law
-from panda_control.laws.limits import LIMIT_FREQUENCY, SOFT_UPPER, SoftLimits
+from panda_control.laws.limits import LIMIT_FREQUENCY, SoftLimits, soft_range
 from panda_control.settings import ControllerSettings
 from panda_core.robot import READY
 
@@ -17,7 +17,7 @@ _POSTURE_DAMPING = 2.0
 _POSTURE_REACH = 0.5  # Radians. The posture pulls no harder from farther away.
 _REGULARISATION = 1e-5 * np.eye(6)
 # The arm is straight, and singular, with its elbow at -0.467 rad.
-_UPPER = np.where(np.arange(7) == 3, -0.75, SOFT_UPPER)
+_STRAIGHTEST_ELBOW = -0.75
 
 
 class CartesianImpedance(Law):
@@ -34,7 +34,9 @@ class CartesianImpedance(Law):
         super().__init__(arm, gains, start)
         self.target = tuple(part.copy() for part in arm.tcp())
         self.position, self.rotation = (part.copy() for part in arm.tcp())
-        self._posture, self._limits = start.copy(), SoftLimits(start, _UPPER)
+        free = soft_range(arm.joint_range)
+        free[1, 3] = max(min(free[1, 3], _STRAIGHTEST_ELBOW), free[0, 3])
+        self._posture, self._limits = start.copy(), SoftLimits(free, start)
         self._ops: Any = OneArm if self.position.ndim == 1 else ManyArms
         self._wrench = np.empty((*self.position.shape[:-1], 6))
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from panda_control.laws.law import Arms, Law
-from panda_control.laws.limits import LIMIT_FREQUENCY, SoftLimits
+from panda_control.laws.limits import LIMIT_FREQUENCY, SoftLimits, soft_range
 from panda_control.settings import ControllerSettings
 from panda_core.robot import ACCELERATION_LIMIT, READY, VELOCITY_LIMIT
 
@@ -79,7 +79,7 @@ class Floating(Law):
 
     def __init__(self, arm: Arms, gains: ControllerSettings, start: np.ndarray = READY) -> None:
         super().__init__(arm, gains, start)
-        self._limits = SoftLimits(start)
+        self._limits = SoftLimits(soft_range(arm.joint_range), start)
 
     def set_gains(self, gains: ControllerSettings) -> None:
         self.frequency = LIMIT_FREQUENCY

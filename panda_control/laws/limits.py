@@ -4,8 +4,6 @@ import numpy as np
 
 from panda_core.robot import (
     ACCELERATION_LIMIT,
-    POSITION_LOWER,
-    POSITION_UPPER,
     TORQUE_LIMIT,
     TORQUE_RATE_LIMIT,
     VELOCITY_LIMIT,
@@ -18,7 +16,12 @@ _CALM_SPEED = 0.4 * VELOCITY_LIMIT
 _MOST = np.array([np.full(7, np.inf), VELOCITY_LIMIT, ACCELERATION_LIMIT])
 _LEAST = -_MOST
 LIMIT_FREQUENCY = 50.0  # Rad/s, about, of the push back from the limits.
-SOFT_LOWER, SOFT_UPPER = POSITION_LOWER + _LIMIT_ZONE, POSITION_UPPER - _LIMIT_ZONE
+
+
+def soft_range(joint_range: np.ndarray) -> np.ndarray:
+    """Where the push back begins, (2, 7). A narrow range keeps its middle third free."""
+    zone = np.minimum(_LIMIT_ZONE, np.diff(joint_range, axis=0)[0] / 3)
+    return joint_range + np.array([zone, -zone])
 
 
 def bounded(desired: np.ndarray) -> np.ndarray:
@@ -40,15 +43,16 @@ class SoftLimits:
     follows it out. So it never pushes an arm that nothing else moves.
     """
 
-    def __init__(self, start: np.ndarray, upper: np.ndarray = SOFT_UPPER) -> None:
-        self._usual_upper = upper
-        self._lower, self._upper = np.minimum(SOFT_LOWER, start), np.maximum(upper, start)
-        self._gives_way = bool(np.any((start < SOFT_LOWER) | (start > upper)))
+    def __init__(self, free_range: np.ndarray, start: np.ndarray) -> None:
+        """Within `free_range`, (2, 7), the spring never pushes."""
+        self._usual = lower, upper = free_range
+        self._lower, self._upper = np.minimum(lower, start), np.maximum(upper, start)
+        self._gives_way = bool(np.any((start < lower) | (start > upper)))
 
     def torque(self, q: np.ndarray, dq: np.ndarray) -> np.ndarray:
         if self._gives_way:
-            self._lower = np.clip(q, self._lower, SOFT_LOWER)
-            self._upper = np.clip(q, self._usual_upper, self._upper)
+            self._lower = np.clip(q, self._lower, self._usual[0])
+            self._upper = np.clip(q, self._usual[1], self._upper)
         intrusion = q - np.minimum(np.maximum(q, self._lower), self._upper)
         excess = dq - np.minimum(np.maximum(dq, -_CALM_SPEED), _CALM_SPEED)
         if not np.count_nonzero(intrusion):

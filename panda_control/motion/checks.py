@@ -45,15 +45,15 @@ def accept(
         times: (n,) seconds from now, and negative for points that are already past.
         points: (n, 3, 7), as for `Trajectory`.
         current: (3, 7), where the arm is. The way to a first point that lies ahead starts here.
-        arm: Gives the torques. No other thread may use it meanwhile.
+        arm: Gives the ranges and the torques. No other thread may use it meanwhile.
         tolerance: Radians, for each joint, by which rounding may leave the path.
         speed_share: The share of each velocity limit that the result keeps within.
     """
     _check_points(times, points)
     asked = _from(current, times, points)
-    _check_given_values(asked, current)
+    _check_given_values(asked, current, arm.joint_range)
     demanded = Demands(asked)
-    demanded.require_range(current[0])
+    demanded.require_range(arm.joint_range, current[0])
     if (fastest := demanded.speed()).share > _LARGEST_OVERSHOOT:
         raise CommandError(f"{fastest}; allow more time")
     if (stretch := fastest.share / speed_share) > 1:
@@ -117,7 +117,7 @@ def _from(current: np.ndarray, times: np.ndarray, points: np.ndarray) -> Traject
     return Trajectory(times, points)
 
 
-def _check_given_values(asked: Trajectory, current: np.ndarray) -> None:
+def _check_given_values(asked: Trajectory, current: np.ndarray, joint_range: np.ndarray) -> None:
     gap = np.abs(asked.sample(0)[0] - current[0])
     if gap.max() > LARGEST_JUMP:
         raise CommandError(
@@ -125,7 +125,7 @@ def _check_given_values(asked: Trajectory, current: np.ndarray) -> None:
             f"{LARGEST_JUMP} rad of the arm, or give the first point a later time"
         )
     times, q = asked.times[1:], asked.points[:, 0]
-    demands.require_range(asked.times, q, current[0])
+    demands.require_range(asked.times, q, joint_range, current[0])
     means = np.diff(q, axis=0) / np.diff(asked.times)[:, None]
     for velocities in means, np.nan_to_num(asked.points[1:, 1]):
         if (fastest := demands.speed(times, velocities)).share > _ROUNDING:
@@ -144,7 +144,7 @@ def _has_corners(demanded: Demands, current: np.ndarray) -> bool:
 def _excess(demanded: Demands, current: np.ndarray, arm: Dynamics, speed_share: float) -> str:
     """What the trajectory demands beyond the limits; empty if nothing."""
     try:
-        demanded.require_range(current[0])
+        demanded.require_range(arm.joint_range, current[0])
     except CommandError as error:
         return str(error)
     for demand, share in (demanded.speed(), speed_share), (demanded.acceleration(), _ROUNDING):

@@ -59,10 +59,10 @@ class Demands:
             self.lowest[some], self.highest[some] = samples.min(axis=2), samples.max(axis=2)
         self._peaks = np.maximum(-self.lowest, self.highest)
 
-    def require_range(self, start: np.ndarray) -> None:
+    def require_range(self, joint_range: np.ndarray, start: np.ndarray) -> None:
         """Raise if a joint leaves its range. From a `start` past a limit, it may come back."""
         for positions in self.lowest[:, 0], self.highest[:, 0]:
-            require_range(self.trajectory.times[1:], positions, start)
+            require_range(self.trajectory.times[1:], positions, joint_range, start)
 
     def speed(self) -> Demand:
         return speed(self.trajectory.times, self._peaks[:, 1])
@@ -99,13 +99,15 @@ def speed(times: np.ndarray, velocities: np.ndarray) -> Demand:
     return Demand.largest("move at", "rad/s", times, velocities, robot.VELOCITY_LIMIT)
 
 
-def require_range(times: np.ndarray, q: np.ndarray, start: np.ndarray) -> None:
-    lower, upper = robot.POSITION_LOWER, robot.POSITION_UPPER
+def require_range(
+    times: np.ndarray, q: np.ndarray, joint_range: np.ndarray, start: np.ndarray
+) -> None:
+    lower, upper = joint_range
     outside = (q < np.minimum(lower, start) - _ROUNDING) | (
         q > np.maximum(upper, start) + _ROUNDING
     )
     for row, joint in np.argwhere(outside)[:1]:
         raise CommandError(
             f"{robot.ARM_JOINTS[joint]} would reach {q[row, joint]:.6g} rad within "
-            f"{times[row]:.3f} s, outside its range of {lower[joint]} to {upper[joint]}"
+            f"{times[row]:.3f} s, outside its range of {lower[joint]:g} to {upper[joint]:g}"
         )

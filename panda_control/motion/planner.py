@@ -8,21 +8,14 @@ from numpy.typing import ArrayLike
 
 from panda_control.errors import PlanningError
 from panda_control.motion import paths, timing
+from panda_control.motion.chain import chain_of
 from panda_control.motion.demands import Demands
 from panda_control.trajectory import Trajectory
 from panda_core.collision import CollisionChecker
 from panda_core.dynamics import Dynamics
 from panda_core.errors import CommandError
 from panda_core.model import load_spec
-from panda_core.paths import PANDA_URDF
-from panda_core.robot import (
-    ARM_JOINTS,
-    BASE_LINK,
-    FINGER_JOINTS,
-    POSITION_LOWER,
-    POSITION_UPPER,
-    TCP_LINK,
-)
+from panda_core.robot import ARM_JOINTS, FINGER_JOINTS
 from trac_ik_py import Reason, TracIK, TracIKError
 
 _CHECK_SPACING = 0.005  # Radians, which is under 5 mm at full reach.
@@ -30,7 +23,7 @@ _WAY_OUT = 0.05  # Radians for which a contact that exists at the start may last
 _LARGEST_STEP = 0.15  # Radians between neighbouring poses of a path.
 _PATH_ROOM = 0.01  # Radians that lines and arcs keep from each joint limit.
 _NEARBY = 0.5, 1.0, 2.0, None  # Ever wider searches, so that the arm takes a near solution.
-_LIMITS = POSITION_LOWER + 0.02, POSITION_UPPER - 0.02
+_POSE_ROOM = 0.02  # Radians that the solution for a pose keeps from each joint limit.
 
 
 class Planner:
@@ -39,14 +32,16 @@ class Planner:
     Poses are the TCP's, 4x4, in the base's frame. A move that cannot be made raises PlanningError.
 
     Args:
-        scene: The MJCF whose fixed bodies are obstacles. Loose and held objects are not checked.
+        scene: The MJCF of the arm, whose TCP, ranges and mount count. Its fixed bodies are
+            obstacles; loose and held objects are not checked.
         payload_mass: What the hand carries, in kg, for the torque limits.
     """
 
     def __init__(self, scene: str | Path = "", payload_mass: float = 0.0) -> None:
-        self._arm = Dynamics(payload_mass=payload_mass)
+        self._arm = Dynamics(scene, payload_mass)
+        self._lower, self._upper = self._arm.joint_range
         self._checker = CollisionChecker(load_spec(scene).compile(), ARM_JOINTS + FINGER_JOINTS)
-        self._ik = TracIK.from_urdf(PANDA_URDF, BASE_LINK, TCP_LINK, timeout=0.1, epsilon=1e-9)
+        self._ik = TracIK(chain_of(self._arm), timeout=0.1, epsilon=1e-9)
 
     def tcp_pose(self, q: np.ndarray) -> np.ndarray:
         return self._arm.update(q[:7]).tcp_pose()
@@ -54,10 +49,10 @@ class Planner:
     def to_joints(self, start: np.ndarray, goal: ArrayLike) -> Trajectory:
         """A straight line in joint space."""
         goal = _numbers(goal, (7,), "seven joint angles")
-        for joint in np.flatnonzero((goal < POSITION_LOWER) | (goal > POSITION_UPPER)):
+        for joint in np.flatnonzero((goal < self._lower) | (goal > self._upper)):
             raise PlanningError(
-                f"{ARM_JOINTS[joint]} must be from {POSITION_LOWER[joint]} to "
-                f"{POSITION_UPPER[joint]} rad, not {goal[joint]:g}"
+                f"{ARM_JOINTS[joint]} must be from {self._lower[joint]:g} to "
+                f"{self._upper[joint]:g} rad, not {goal[joint]:g}"
             )
         self._require_clear(start, goal[None])
         return timing.within_limits(timing.straight(start[:7], goal), self._arm)
@@ -72,9 +67,10 @@ class Planner:
             )
             return not obstacles[-1]
 
+        limits = self._lower + self._room(_POSE_ROOM), self._upper - self._room(_POSE_ROOM)
         for step in _NEARBY:
-            seed = np.clip(start[:7], *_LIMITS)
-            result = self._ik.solve(pose, seed, limits=_LIMITS, max_step=step, is_valid=is_clear)
+            seed = np.clip(start[:7], *limits)
+            result = self._ik.solve(pose, seed, limits=limits, max_step=step, is_valid=is_clear)
             if result.success:
                 return self.to_joints(start, result.q)
             if result.reason is Reason.BEYOND_REACH:
@@ -109,10 +105,10 @@ class Planner:
         # Each solution is the one nearest to the last, which makes the joints' paths smooth.
         rows = [start[:7]]
         # The curve through the solutions swings past a limit that they lean on.
-        inside = start[:7].clip(POSITION_LOWER, POSITION_UPPER)
+        inside = start[:7].clip(self._lower, self._upper)
         limits = (
-            np.minimum(POSITION_LOWER + _PATH_ROOM, inside),
-            np.maximum(POSITION_UPPER - _PATH_ROOM, inside),
+            np.minimum(self._lower + self._room(_PATH_ROOM), inside),
+            np.maximum(self._upper - self._room(_PATH_ROOM), inside),
         )
         for index, pose in enumerate(poses[1:], 1):
             seed = np.clip(rows[-1], *limits)
@@ -126,10 +122,14 @@ class Planner:
         self._require_clear(start, np.array(rows[1:]))
         trajectory = timing.within_limits(timing.along(np.array(rows)), self._arm)
         try:
-            Demands(trajectory).require_range(start[:7])
+            Demands(trajectory).require_range(self._arm.joint_range, start[:7])
         except CommandError as error:
             raise PlanningError(f"{error}; use move_to_pose or go less far") from None
         return trajectory
+
+    def _room(self, wanted: float) -> np.ndarray:
+        """A scene may narrow a range to lock its joint."""
+        return np.minimum(wanted, (self._upper - self._lower) / 3)
 
     def _require_clear(self, start: np.ndarray, corners: np.ndarray) -> None:
         if obstacle := self._obstacle(start, corners):

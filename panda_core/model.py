@@ -1,6 +1,7 @@
 """Reads an MJCF file, and finds the Panda and the starting state in it."""
 
 import difflib
+import re
 from pathlib import Path
 
 import mujoco
@@ -12,6 +13,8 @@ from panda_core.robot import ARM_JOINTS, FINGER_JOINTS, POSITION_LOWER, PREFIX, 
 
 MAX_MODEL_BYTES = 64 * 2**20
 MJCF_ARM_JOINTS = tuple(name.removeprefix(PREFIX) for name in ARM_JOINTS)
+# MuJoCo's parser takes files that an XML library refuses.
+_BARE_INCLUDE = re.compile(rb"""<include\s+file\s*=\s*["'](\w+\.xml)["']""")
 _PANDA_NQ = len(ARM_JOINTS) + len(FINGER_JOINTS)
 
 
@@ -51,11 +54,25 @@ def load_spec(file: str | Path = "") -> mujoco.MjSpec:
 
 
 def _parse(path: Path) -> mujoco.MjSpec:
-    if path.suffix in (".xml", ".mjz", ".zip"):
+    if path.suffix in (".mjz", ".zip"):
         return mujoco.MjSpec.from_file(str(path))
+    content = path.read_bytes()
+    files = _our_includes(content, path.parent)
+    if path.suffix == ".xml":
+        return mujoco.MjSpec.from_file(str(path), include=files)
     # MuJoCo goes by the extension, and knows neither .XML nor .mjcf.
     alias = f"{path}.xml"
-    return mujoco.MjSpec.from_file(alias, include={alias: path.read_bytes()})
+    return mujoco.MjSpec.from_file(alias, include=files | {alias: content})
+
+
+def _our_includes(content: bytes, folder: Path) -> dict[str, bytes]:
+    """The bundled files that a scene includes by their bare names, and does not have beside it."""
+    files = {}
+    for name in map(bytes.decode, _BARE_INCLUDE.findall(re.sub(rb"(?s)<!--.*?-->", b"", content))):
+        if not (folder / name).exists() and (ours := SHARE_DIR / "mjcf" / name).is_file():
+            files[str(folder / name)] = included = ours.read_bytes()
+            files |= _our_includes(included, folder)
+    return files
 
 
 def _find_principal_axes(spec: mujoco.MjSpec) -> None:

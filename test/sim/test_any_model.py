@@ -113,3 +113,26 @@ def test_a_bad_model_names_its_cause(write_model, tmp_path):
         load(write_model(f'<include file="{PANDA_MJCF}"/><compiler angle="degree"/>'))
     with pytest.raises(ModelError, match=r"'home'.*ready"):
         load("panda.xml", keyframe="home")
+
+
+@pytest.mark.parametrize("name", ["lab.xml", "lab.mjcf"])
+@pytest.mark.parametrize(("ours", "bodies"), [("panda.xml", 12), ("pick_and_place.xml", 14)])
+def test_a_scene_anywhere_includes_our_files_by_name(tmp_path, name, ours, bodies):
+    (tmp_path / name).write_text(f'<mujoco><include file="{ours}"/></mujoco>')
+    assert load(tmp_path / name).model.nbody == bodies
+
+
+def test_a_file_of_the_scenes_own_wins_over_ours(tmp_path):
+    (tmp_path / "lab.xml").write_text('<mujoco><include file="scene.xml"/></mujoco>')
+    (tmp_path / "scene.xml").write_text(f"<mujoco>{PENDULUM.format('')}</mujoco>")
+    assert load(tmp_path / "lab.xml").joint_names == ["swing"]
+
+
+@pytest.mark.parametrize("folder", ["robot", "../robot"])
+def test_a_file_of_our_name_in_another_folder_is_not_taken_for_ours(tmp_path, folder):
+    (lab := tmp_path / "lab").mkdir()
+    (lab / folder).mkdir()
+    (lab / "lab.xml").write_text(f'<mujoco><include file="{folder}/scene.xml"/></mujoco>')
+    (lab / folder / "scene.xml").write_text('<mujoco><include file="panda.xml"/></mujoco>')
+    (lab / folder / "panda.xml").write_text(f"<mujoco>{PENDULUM.format('')}</mujoco>")
+    assert load(lab / "lab.xml").joint_names == ["swing"]

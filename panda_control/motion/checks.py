@@ -158,6 +158,8 @@ def _round(
     times: np.ndarray, points: np.ndarray, current: np.ndarray, width: float
 ) -> tuple[Trajectory, np.ndarray]:
     """The rounded trajectory, and how far each joint gets from the one that was given."""
+    if (steps := round(times[-1] / width)) > 1:
+        width = times[-1] / steps  # With a knot on the last corner, it is cut least.
     start = current.copy()
     start[2] = start[2].clip(-ACCELERATION_LIMIT, ACCELERATION_LIMIT)
     # Rounding the first corner takes `width`, for which a moving arm goes on as it does.

@@ -15,7 +15,7 @@ def rounded(trajectory: Trajectory, start: np.ndarray, width: float, delay: floa
     Its control points lie on `trajectory`, `width` seconds apart and `delay` seconds late. Each
     of its positions and velocities is a mean of theirs, so it overshoots neither.
     """
-    count = max(math.ceil((trajectory.end + delay) / width), 2)
+    count = max(math.ceil((trajectory.end + delay) / width - 1e-9), 2)
     ahead = trajectory.positions(np.arange(2, count + 3) * width - delay)
     q, step, bend = start * width ** np.arange(3)[:, None]
     middle = q - bend / 6

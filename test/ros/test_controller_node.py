@@ -134,6 +134,7 @@ def test_a_target_under_the_table_presses_on_it_with_the_largest_force(arm):
     targets.publish(target)
     arm.wait_until_moving(0.1)
     arm.wait_until_still(0.02)
+    arm.wait(1)  # The fingers creep, and their force swings, for half a second more.
     wrenches = []
     listener = graph.node.create_subscription(
         WrenchStamped, "panda/external_wrench", wrenches.append, 1

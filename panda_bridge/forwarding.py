@@ -10,7 +10,7 @@ from panda_bridge.brake import Brake
 from panda_bridge.driver import REJECTED, Mode, Request, Sender
 from panda_bridge.loop import Loop
 from panda_bridge.overshoot import accept_for_driver
-from panda_bridge.profiles import HOLDING_CONTROLLER
+from panda_bridge.profiles import HOLDING_CONTROLLER, holding_gains
 from panda_bridge.settings import BridgeSettings
 from panda_bridge.torque_stop import Phase
 from panda_control.execution import Code, Outcome, Tolerances
@@ -82,6 +82,7 @@ class Forwarder:
         self._loop, self._filter, self._driver = loop, loop.filter, loop.driver
         self._brake, self._sender, self._obstacle = brake, sender, obstacle
         self._arm = Dynamics(settings.model, settings.payload_mass, settings.payload_center)
+        holding_gains()  # Reading their file in the first check would stall the loop.
         self._newest: Motion | None = None
         self._replaced: Motion | None = None
 

@@ -1,8 +1,6 @@
 """`bridge_node`: a real arm behind the names that the simulator serves."""
 
-import gc
 import math
-import sys
 import time
 from typing import Any
 
@@ -48,7 +46,6 @@ from panda_core.ros.torques import (
 from panda_core.ros.waits import Waits
 
 _POLL_PERIOD = 0.02
-_THREAD_TURN = 0.0002  # Python's default lets another thread keep the loop waiting for 5 ms.
 _COUNTERS = "stops", "refused_commands", "refused_states", "rejected_goals", "hand_failures"
 
 
@@ -193,11 +190,5 @@ class BridgeNode(Node):
         return Status(OK, f"torque {'enabled' if phase is Phase.ENABLED else 'disabled'}", values)
 
 
-def _spin(node: BridgeNode) -> None:
-    sys.setswitchinterval(_THREAD_TURN)
-    gc.freeze()  # A full collection would outlast command_timeout.
-    spin_with_loop(node, node.loop)
-
-
 def main() -> None:
-    run_node(BridgeNode, _spin, on_signal=BridgeNode.end)
+    run_node(BridgeNode, lambda node: spin_with_loop(node, node.loop), on_signal=BridgeNode.end)

@@ -93,4 +93,6 @@ class Floating(Law):
         dt: float,
         softness: float = 1.0,
     ) -> np.ndarray:
+        if softness == 1:
+            return arm.bias() + self._limits.torque(q, dq)
         return arm.bias() + softness**2 * self._limits.torque(q, dq / softness)

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+import numpy.ma  # Or np.unique imports it in the first check, which stalls the control loop.
 
 from panda_control.trajectory import Trajectory
 from panda_core import robot

@@ -1,6 +1,5 @@
 """`controller_node`: answers each joint state with one torque message."""
 
-import sys
 import threading
 from typing import NamedTuple
 
@@ -49,7 +48,6 @@ from panda_core.spatial import checked_target
 
 _FEEDBACK_PERIOD = 0.02
 _NOTABLE_SOFTNESS = 0.9
-_THREAD_TURN = 0.0005  # Python's default lets a check keep the loop waiting for 5 ms at a time.
 
 
 class _Checked(NamedTuple):
@@ -227,5 +225,4 @@ class ControllerNode(Node):
 
 
 def main() -> None:
-    sys.setswitchinterval(_THREAD_TURN)
     run_node(ControllerNode, lambda node: spin_with_loop(node, node.loop))

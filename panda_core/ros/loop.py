@@ -4,6 +4,8 @@ rclpy walks through every service and timer of an executor twice for each messag
 delivers. So the loop's few subscriptions get a hidden node and an executor of their own.
 """
 
+import gc
+import sys
 import threading
 
 import rclpy
@@ -18,6 +20,7 @@ from panda_core.ros.process import until_shutdown
 WITHOUT_CLOCK_TOPIC = [Parameter("use_sim_time", value=False)]
 # For the loop's subscriptions, which match any publisher and so have no QoS events to report.
 WITHOUT_EVENTS = SubscriptionEventCallbacks(use_default_callbacks=False)
+_THREAD_TURN = 0.0002  # Python's default lets another thread keep the loop waiting for 5 ms.
 
 
 def create_loop_node(owner: Node, role: str = "loop") -> Node:
@@ -41,6 +44,8 @@ def spin_with_loop(owner: Node, loop: Node) -> None:
 
     `owner` must have a timer, as its diagnostics do, to be sure to notice a shutdown.
     """
+    sys.setswitchinterval(_THREAD_TURN)
+    gc.freeze()  # A full collection would outlast the bridge's command_timeout.
     failures: list[Exception] = []
 
     def spin(executor: SingleThreadedExecutor) -> None:

@@ -1,5 +1,8 @@
 """What the bridge lets through keeps within the limits under the driver's own gains."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -74,3 +77,17 @@ def test_a_fast_stop_at_a_joints_limit_is_rejected_and_a_slow_one_near_it_runs()
     with pytest.raises(CommandError, match="driver's gains, panda_joint1 would reach"):
         for_driver(to_the_edge.stretched(1.2))
     assert succeeds_on_the_mock(for_driver(to_the_edge.stretched(10)))
+
+
+FIRST_CHECK = """
+import sys, numpy as np
+from panda_bridge.overshoot import Dynamics, accept_for_driver
+arm, start = Dynamics(), np.array([[0, -0.8, 0, -2.4, 0, 1.6, 0.8], [0] * 7, [0] * 7])
+loaded = set(sys.modules)
+accept_for_driver(np.ones(1), (start + [[0.1], [np.nan], [np.nan]])[None], start, arm, 0.15)
+print(sorted(set(sys.modules) - loaded))
+"""
+
+
+def test_the_first_check_imports_nothing_since_that_would_stall_the_control_loop():
+    assert subprocess.check_output([sys.executable, "-c", FIRST_CHECK], text=True) == "[]\n"

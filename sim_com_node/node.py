@@ -11,6 +11,7 @@ from std_msgs.msg import Float64MultiArray
 
 from panda_core import topics
 from panda_core.errors import CommandError
+from panda_core.ros.arms import SIMULATOR, answer_whether_alone
 from panda_core.ros.diagnostics import ERROR, OK, WARN, Diagnostics, Status
 from panda_core.ros.loop import (
     WITHOUT_CLOCK_TOPIC,
@@ -36,7 +37,7 @@ _LOCKSTEP_QUEUE = 5000
 
 class SimComNode(Node):
     def __init__(self) -> None:
-        super().__init__("sim_com_node", parameter_overrides=WITHOUT_CLOCK_TOPIC)
+        super().__init__(SIMULATOR, parameter_overrides=WITHOUT_CLOCK_TOPIC)
         log = self.get_logger()
         self._lock = threading.Lock()
         self._settings = settings = declare_parameters(self, NodeSettings, self._change_settings)
@@ -62,6 +63,7 @@ class SimComNode(Node):
             lambda text: log.error(text),
         )
         self._requests = SimulationServices(self, self._playback, self._lock, diagnostics)
+        answer_whether_alone(self, SIMULATOR)
         self._senders = Senders(self)
         self._periods_at_last_look = 0
         self._last_report = time.monotonic(), 0, 0

@@ -26,6 +26,7 @@ from panda_bridge.torque_stop import Phase
 from panda_control.ros.trajectories import OWN_TRAJECTORY_ACTION, to_desired
 from panda_core import topics
 from panda_core.errors import CommandError
+from panda_core.ros.arms import BRIDGE, answer_whether_alone
 from panda_core.ros.diagnostics import ERROR, OK, WARN, Diagnostics, Status
 from panda_core.ros.loop import (
     WITHOUT_CLOCK_TOPIC,
@@ -69,7 +70,7 @@ class _Log:
 
 class BridgeNode(Node):
     def __init__(self) -> None:
-        super().__init__("bridge_node", parameter_overrides=WITHOUT_CLOCK_TOPIC)
+        super().__init__(BRIDGE, parameter_overrides=WITHOUT_CLOCK_TOPIC)
         settings = declare_parameters(self, BridgeSettings)
         profile = load_profile(settings.driver)
         self._diagnostics = diagnostics = Diagnostics(self, self._status, _COUNTERS)
@@ -101,6 +102,7 @@ class BridgeNode(Node):
         self.create_service(SetBool, ENABLE_SERVICE, self._on_enable, callback_group=arm)
         self.create_service(Trigger, "panda/recover", self._on_recover, callback_group=arm)
         self.create_service(Trigger, HOMING_SERVICE, self._on_home, callback_group=hand)
+        answer_whether_alone(self, BRIDGE)
 
     def _start_loop(self, settings: BridgeSettings) -> None:
         for kind, topic, callback in (

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from panda_core.errors import PandaError
-from panda_core.render.graphics import drawing_python, offscreen_environment
+from panda_core.render.graphics import drawing_python
 
 DEMO = "the demo"
 FRAMES_PER_SECOND = 25  # That of panda/scene.
@@ -40,7 +40,6 @@ class Film:
             [drawing_python(), "-m", "panda_core.render.film_program", *self._arguments],
             input=poses,
             stdout=subprocess.PIPE,
-            env=os.environ | offscreen_environment(),
         )
         if done.returncode:
             cause = os.fsdecode(done.stdout).strip() or "the program that draws the video failed"

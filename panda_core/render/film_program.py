@@ -4,18 +4,17 @@ python -m panda_core.render.film_program COMMAND SCENE VIDEO [--force] < POSES.n
 """
 
 import io
+import os
 import signal
 import sys
 from pathlib import Path
 
-import mujoco
 import numpy as np
 
 from panda_core.errors import PandaError
 from panda_core.files import Outputs
-from panda_core.meshes.dressing import add_visual_meshes
-from panda_core.model import load_spec
 from panda_core.render.film import DEMO, FRAMES_PER_SECOND
+from panda_core.render.graphics import offscreen_environment
 
 _WIDTH, _HEIGHT = 640, 480
 _FREE_CAMERA = -1
@@ -23,6 +22,10 @@ _FREE_CAMERA = -1
 
 def draw(command: str, scene: str, video: Path, poses: bytes, force: bool) -> None:
     """With no poses, it only checks that `video` can be drawn and may be written."""
+    import mujoco
+
+    from panda_core.meshes.dressing import add_visual_meshes
+    from panda_core.model import load_spec
     from panda_core.render.video import VideoKind, render  # Of the extra `video`.
 
     demo = VideoKind(DEMO, (FRAMES_PER_SECOND,), sky=(158, 176, 195), ground=(82, 95, 112))
@@ -41,6 +44,10 @@ def draw(command: str, scene: str, video: Path, poses: bytes, force: bool) -> No
 
 def main() -> int:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
+    # Chosen here, as an emulated caller cannot see this machine's libraries.
+    os.environ.update(offscreen_environment())
+    import mujoco
+
     command, scene, video, *flags = sys.argv[1:]
     try:
         draw(command, scene, Path(video), sys.stdin.buffer.read(), "--force" in flags)

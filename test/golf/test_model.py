@@ -149,5 +149,6 @@ def test_an_impossible_subject_is_refused():
 
 
 def test_panda_users_import_none_of_it():
-    script = "import sys, panda_tools.placing; assert not {'c3d', 'gymnasium'} & {*sys.modules}"
+    check = "assert not {'c3d', 'gymnasium'} & {*sys.modules}"
+    script = f"import sys, panda_tools.demo.placing; {check}"
     subprocess.run([sys.executable, "-c", script], check=True)

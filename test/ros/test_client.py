@@ -7,8 +7,8 @@ import threading
 import numpy as np
 import pytest
 from arm_probe import EMULATED, JOINT1, ArmProbe, swinging
-from rcl_interfaces.srv import GetParameters
 from sensor_msgs.msg import JointState
+from std_srvs.srv import Trigger
 
 from panda_control import (
     ExecutionError,
@@ -196,14 +196,21 @@ def test_closing_withdraws_a_target_but_leaves_another_clients_motion(probe, arm
 
 
 def test_a_simulator_and_a_real_arm_under_one_name_are_refused(probe, arm):
+    def are_alone(*nodes):
+        return [probe.graph.call(Trigger, f"{node}/is_alone").success for node in nodes]
+
+    assert are_alone("sim_com_node") == [True]
     bridge = probe.graph.start("panda_bridge.node", driver="mock")
-    probe.graph.call(GetParameters, "bridge_node/get_parameters")
-    with pytest.raises(NotConnectedError, match="both a simulator and a real arm"):
-        Panda(probe.graph.namespace, timeout=120)
-    with pytest.raises(NotConnectedError, match="both a simulator and a real arm"):
-        arm.move_to_joints(READY + 0.1)
-    np.testing.assert_allclose(probe.q, READY, atol=1e-4)
-    bridge.stop()
+    try:
+        probe.graph.wait_for(lambda: not any(are_alone("sim_com_node", "bridge_node")))
+        for _ in range(3):  # Each discovers the two in its own order.
+            with pytest.raises(NotConnectedError, match="both a simulator and a real arm"):
+                Panda(probe.graph.namespace, timeout=120)
+        with pytest.raises(NotConnectedError, match="both a simulator and a real arm"):
+            arm.move_to_joints(READY + 0.1)
+        np.testing.assert_allclose(probe.q, READY, atol=1e-4)
+    finally:
+        bridge.stop()
 
 
 def test_a_killed_controller_leaves_the_arm_held_and_the_cube_in_hand(probe, arm):

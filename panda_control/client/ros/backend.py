@@ -27,7 +27,7 @@ from panda_control.client.backend import (
 from panda_control.client.ros.connection import Connection
 from panda_control.client.ros.goals import Goals
 from panda_control.client.ros.interrupts import deferred_signals
-from panda_control.client.ros.servers import BRIDGE, Server
+from panda_control.client.ros.servers import Server
 from panda_control.errors import ExecutionError
 from panda_control.execution import SETTLING_TIME, Tolerances
 from panda_control.ros.trajectories import (
@@ -40,6 +40,7 @@ from panda_control.ros.trajectories import (
 from panda_control.trajectory import Trajectory
 from panda_core.errors import PandaError, ParameterError
 from panda_core.robot import BASE_LINK
+from panda_core.ros.arms import BRIDGE
 from panda_core.ros.messages import latched, to_pose, to_stamp
 from panda_core.ros.torques import ENABLE_SERVICE, ENABLED_TOPIC
 from panda_core.spatial import quaternion_of

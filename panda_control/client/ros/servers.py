@@ -1,12 +1,12 @@
 """Which kind of arm is on the graph: the simulator, or the bridge to a real one."""
 
-from rcl_interfaces.srv import GetParameters
+from typing import Any
+
+from std_srvs.srv import Trigger
 
 from panda_control.client.ros.connection import Connection
 from panda_control.errors import NotConnectedError
-
-BRIDGE = "bridge_node"
-_SERVERS = BRIDGE, "sim_com_node"
+from panda_core.ros.arms import ALONE_SERVICE, OTHER_KIND
 
 
 class Server:
@@ -14,41 +14,37 @@ class Server:
 
     def __init__(self, connection: Connection) -> None:
         self._connection, self._silent = connection, ""
+        self._clients = {
+            node: connection.client(Trigger, f"{node}/{ALONE_SERVICE}") for node in OTHER_KIND
+        }
         self.name = self._find()
 
     def _on_the_graph(self) -> list[str]:
-        def is_there(node: str) -> bool:
-            return self._connection.client(
-                GetParameters, f"{node}/get_parameters"
-            ).service_is_ready()
-
-        return list(filter(is_there, _SERVERS))
+        return [node for node, client in self._clients.items() if client.service_is_ready()]
 
     def _find(self) -> str:
         """The one that answers. A node that was killed stays on the graph for a while."""
         connection = self._connection
-        connection.require(self._on_the_graph, " or ".join(_SERVERS))
-        if len(servers := self._on_the_graph()) == 1:
-            return servers[0]
-        replies = {
-            node: connection.client(GetParameters, f"{node}/get_parameters").call_async(
-                GetParameters.Request()
-            )
-            for node in servers
-        }
+        replies: dict[str, Any] = {}
 
         def answering() -> list[str]:
+            for node in set(self._on_the_graph()) - replies.keys():
+                replies[node] = self._clients[node].call_async(Trigger.Request())
             return [node for node, reply in replies.items() if reply.done()]
 
-        connection.require(answering, " or ".join(_SERVERS))
-        if connection.spin_until(lambda: len(answering()) > 1, connection.patience / 4):
+        connection.require(answering, " or ".join(OTHER_KIND))
+        name = answering()[0]
+        other = OTHER_KIND[name]
+        if other not in replies and replies[name].result().success:
+            return name
+        if connection.spin_until(lambda: other in answering(), connection.patience / 4):
             raise NotConnectedError(
                 f"both a simulator and a real arm answer in the namespace "
                 f"{connection.node.get_namespace()}, and a command would reach both. End one of "
                 "them, or give it another namespace or ROS_DOMAIN_ID"
             )
-        (self._silent,) = replies.keys() - answering()
-        return answering()[0]
+        self._silent = other if other in replies else ""
+        return name
 
     def require_alone(self) -> None:
         """Before each command, since the other kind of arm may have joined meanwhile."""

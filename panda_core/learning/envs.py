@@ -11,7 +11,7 @@ from gymnasium.utils import seeding
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from panda_core.learning.pictures import Pictures
+from panda_core.learning.drawing import TaskRenderer
 from panda_core.learning.task import Task
 
 _METADATA = {"render_modes": ["rgb_array"], "render_fps": 20}
@@ -47,7 +47,7 @@ class TaskEnv(gymnasium.Env):
             raise ValueError("only gymnasium.make_vec takes threads")
         self.task = _make(self, task, render_mode, 1, 1, **options)
         self.observation_space, self.action_space = self.task.spaces()
-        self._pictures = Pictures(self.task)
+        self._pictures = TaskRenderer(self.task)
 
     def reset(self, *, seed: int | None = None, options: dict | None = None) -> tuple[Any, dict]:
         super().reset(seed=seed)
@@ -90,7 +90,7 @@ class TaskVectorEnv(VectorEnv):
         self.single_observation_space, self.single_action_space = self.task.spaces()
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
-        self._pictures = Pictures(self.task)
+        self._pictures = TaskRenderer(self.task)
         self._randoms: dict[int, np.random.Generator] = {}
         self._steps, self._ended = np.zeros(num_envs, int), np.zeros(num_envs, bool)
 

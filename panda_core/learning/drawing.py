@@ -11,7 +11,7 @@ _WIDTH, _HEIGHT = 640, 480
 _GOAL_SIZE, _GOAL_COLOUR = np.full(3, 0.02), np.array([0.1, 0.8, 0.3, 0.6], np.float32)
 
 
-class Pictures:
+class TaskRenderer:
     """The graphics context is made on first use, and is left out of a pickle."""
 
     def __init__(self, task: Task) -> None:
@@ -19,7 +19,7 @@ class Pictures:
         self._renderer: mujoco.Renderer | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Pictures, (self._task,)
+        return TaskRenderer, (self._task,)
 
     def draw(self, index: int) -> np.ndarray:
         if self._renderer is None:

@@ -10,6 +10,9 @@
     torque_limit: [40.0, 40.0, 40.0, 40.0, 8.0, 8.0, 8.0]
     torque_rate_limit: 950.0
     model: ""
+    robot: model
+    tool: ""
+    arm: ""
     gravity_compensation: false
     command_timeout: 0.02
     enable_tolerance: [4.0, 4.0, 4.0, 4.0, 1.0, 1.0, 1.0]

@@ -2,7 +2,7 @@
 /**/controller_node:
   ros__parameters:
     mode: tracking
-    model: panda.xml
+    model: ""
     on_hardware: false
     payload_mass: 0.0
     payload_center: [0.0, 0.0, 0.1034]

@@ -6,6 +6,7 @@
     description_topic: ""
     groups: ""
     model: ""
+    wait_for_scene: false
     solve_type: speed
     timeout: 0.05
     max_timeout: 1.0

@@ -3,6 +3,9 @@
   ros__parameters:
     driver: mock
     model: ""
+    robot: model
+    tool: ""
+    arm: ""
     payload_mass: 0.0
     payload_center: [0.0, 0.0, 0.1034]
     state_period: 0.001

@@ -2,6 +2,8 @@
 /**/sim_com_node:
   ros__parameters:
     model: ""
+    robot: model
+    tool: ""
     keyframe: ""
     control_period: 0.001
     command_timeout: 0.1

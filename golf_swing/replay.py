@@ -70,4 +70,4 @@ class Replay(NamedTuple):
                 time.sleep(1 / self.rate)
 
         with contextlib.suppress(KeyboardInterrupt):
-            show(viewer, self.model, data, frames())
+            show(viewer, ((self.model, data) for _ in frames()))

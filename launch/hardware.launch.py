@@ -1,4 +1,4 @@
-"""A real Panda, or its mock, behind the names that the simulator serves."""
+"""A real arm, or its mock, behind the names that the simulator serves."""
 
 from panda_bridge.profiles import GRIPPER_FILE, load_profile
 from panda_bridge.settings import BridgeSettings, StopSettings
@@ -6,7 +6,8 @@ from panda_core.paths import CONFIG_DIR
 from panda_tools.launch.description import describe, end_after
 from panda_tools.launch.drivers import driver_nodes
 
-ROBOT = ["model", "payload_mass", "payload_center"]
+PAYLOAD = ["payload_mass", "payload_center"]
+ROBOT = ["model", "robot", "tool", "arm", *PAYLOAD]
 PARAMETERS = [*ROBOT, "driver", "state_timeout", "heartbeat_timeout"]
 PARAMETERS += ["gravity_compensation", "command_timeout", "box_lower", "box_upper"]
 ARGUMENTS = {
@@ -36,8 +37,8 @@ def nodes(factory):
         started = [mock, *bridge]
     gentle = CONFIG_DIR / "controller_on_hardware.yaml"
     makers = {
-        "controller": lambda: factory.ours("controller_node", gentle, shared=ROBOT),
-        "ik": lambda: factory.ours("ik_node", shared=["model"]),
+        "controller": lambda: factory.ours("controller_node", gentle, shared=PAYLOAD),
+        "ik": factory.ik,
         "rviz": factory.rviz,
     }
     others = [make() for part, make in makers.items() if settings.wants(part)]

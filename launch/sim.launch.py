@@ -1,26 +1,28 @@
-"""The simulated Panda, with its controller, IK service, TF tree and RViz."""
+"""The simulated arms, with their controllers, the IK service, the TF tree and RViz."""
 
 from panda_tools.launch.description import describe, end_after
 
-PARAMETERS = ["model", "lockstep", "real_time_factor", "gravity_compensation", "viewer"]
-PARAMETERS += ["control_period", "integrator", "solver", "timestep"]
+PARAMETERS = ["model", "robot", "tool", "lockstep", "real_time_factor", "gravity_compensation"]
+PARAMETERS += ["viewer", "control_period", "integrator", "solver", "timestep"]
 ARGUMENTS = {
     "simulator": ("true", "Start sim_com_node."),
-    "controller": ("true", "Start controller_node. Turn it off to send torques yourself."),
+    "controller": ("true", "Start a controller_node for each arm. Turn it off to send torques."),
     "state_publisher": ("true", "Start robot_state_publisher."),
 }
 
 
 def nodes(factory):
     end = end_after(1, "the simulator has ended, and so does the launch")
+    arms = factory.scene.namespaces or [""]
     makers = {
-        "simulator": lambda: factory.ours("sim_com_node", on_exit=end),
-        "controller": lambda: factory.ours("controller_node", shared=["model"]),
-        "ik": lambda: factory.ours("ik_node", shared=["model"]),
-        "state_publisher": factory.state_publisher,
-        "rviz": factory.rviz,
+        "simulator": lambda: [factory.ours("sim_com_node", on_exit=end)],
+        "controller": lambda: [factory.ours("controller_node", arm=arm) for arm in arms],
+        "ik": lambda: [factory.ik(has_owner=factory.settings.wants("simulator"))],
+        "state_publisher": lambda: [factory.state_publisher()],
+        "rviz": lambda: [factory.rviz()],
     }
-    return [make() for part, make in makers.items() if factory.settings.wants(part)]
+    wanted = (make for part, make in makers.items() if factory.settings.wants(part))
+    return [node for make in wanted for node in make()]
 
 
 def generate_launch_description():

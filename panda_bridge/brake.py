@@ -34,7 +34,7 @@ class Brake:
         if self._states.liveness.problem(now) or not (goal_on_its_way or current[1].any()):
             self._driver.cancel_trajectories()
             return
-        stop, stamp = jerk_limited.stop(current), self._states.stamp
+        stop, stamp = jerk_limited.stop(current, self._states.robot), self._states.stamp
         times = np.r_[stop.times, stop.end + _AFTER_BRAKING]
         points = np.concatenate([stop.points, stop.points[-1:]])
         goal = self._driver.pack(Trajectory(times, points), Tolerances(), stamp)

@@ -39,9 +39,14 @@ class Bridge:
     ) -> None:
         self._loop, self._filter, self._clock, self._log = loop, loop.filter, loop.clock, log
         brake = Brake(loop.driver, loop.filter)
-        self.forwarder = Forwarder(loop, brake, sender, settings, self.obstacle)
+        self.forwarder = Forwarder(loop, brake, sender, self.obstacle)
         self.hand = Hand(
-            loop.driver, profile.homing, settings.switch_timeout, log.hand_failed, loop.clock
+            loop.driver,
+            profile.homing,
+            settings.switch_timeout,
+            log.hand_failed,
+            loop.clock,
+            loop.filter.arm.has_hand,
         )
         self._procedures = Procedures(loop, brake, settings, profile)
         self._work: dict[Steps[None], Request[str]] = {}

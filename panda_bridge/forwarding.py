@@ -11,12 +11,10 @@ from panda_bridge.driver import REJECTED, Mode, Request, Sender
 from panda_bridge.loop import Loop
 from panda_bridge.overshoot import accept_for_driver
 from panda_bridge.profiles import HOLDING_CONTROLLER, holding_gains
-from panda_bridge.settings import BridgeSettings
 from panda_bridge.torque_stop import Phase
 from panda_control.execution import Code, Outcome, Tolerances
 from panda_control.motion import checks
 from panda_control.trajectory import Trajectory
-from panda_core.dynamics import Dynamics
 from panda_core.errors import CommandError
 
 _LEAST_MOVE = 0.01  # Radians. Friction may swallow a smaller one.
@@ -76,12 +74,11 @@ class Forwarder:
         loop: Loop,
         brake: Brake,
         sender: Sender,
-        settings: BridgeSettings,
         obstacle: Callable[[], str],
     ) -> None:
         self._loop, self._filter, self._driver = loop, loop.filter, loop.driver
         self._brake, self._sender, self._obstacle = brake, sender, obstacle
-        self._arm = Dynamics(settings.model, settings.payload_mass, settings.payload_center)
+        self._arm = loop.filter.new_dynamics()
         holding_gains()  # Reading their file in the first check would stall the loop.
         self._newest: Motion | None = None
         self._replaced: Motion | None = None

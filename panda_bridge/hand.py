@@ -10,7 +10,7 @@ from panda_bridge.driver import Clock, Driver, Grip
 from panda_bridge.hand_switch import HandSwitch
 from panda_bridge.profiles import Endpoint
 from panda_bridge.steps import Steps
-from panda_control.laws.gripper import DEFAULT_FORCE
+from panda_control.laws.gripper import DEFAULT_FORCE, NO_HAND
 from panda_core.errors import CommandError
 from panda_core.robot import FINGER_FORCE, FINGER_TRAVEL
 
@@ -58,7 +58,9 @@ class Hand:
         switch_timeout: float,
         report: Callable[[str], None],
         clock: Clock,
+        is_fitted: bool,
     ) -> None:
+        self._is_fitted = is_fitted
         self.gap: float | None = None
         self._driver, self._homing, self._timeout = driver, homing, switch_timeout
         self._report, self._clock = report, clock
@@ -76,7 +78,9 @@ class Hand:
     def command(self, position: float, force: float) -> HandGoal:
         """Start a goal in place of the last. A `force` of zero takes the default."""
         goal = HandGoal(2 * min(position, FINGER_TRAVEL), min(force, FINGER_FORCE))
-        if not 0 <= position <= FINGER_TRAVEL + 1e-9:
+        if not self._is_fitted:
+            self._fail(goal, NO_HAND)
+        elif not 0 <= position <= FINGER_TRAVEL + 1e-9:
             self._fail(
                 goal,
                 f"position is one finger's, half the gap: 0 to {FINGER_TRAVEL} m, not {position:g}",
@@ -112,6 +116,8 @@ class Hand:
 
     def home(self) -> Steps[None]:
         """Have the hand measure its travel, for which it closes and opens all the way."""
+        if not self._is_fitted:
+            raise CommandError(NO_HAND)
         if self._work or (self._wish and not self._wish.done):
             raise CommandError("the hand is moving; wait for it, or cancel its goal")
         is_at_an_end = self.gap is not None and not _PLAY < self.gap < _LEAST_MAX_WIDTH

@@ -8,7 +8,7 @@ from panda_control.motion.demands import Demands
 from panda_control.trajectory import Trajectory
 from panda_core.dynamics import Dynamics
 from panda_core.errors import CommandError
-from panda_core.robot import VELOCITY_LIMIT
+from panda_core.robot import Robot
 
 _SPEED_SHARE = 0.98  # Of the velocity limit. The rest is left for errors in our masses.
 _PAST_LIMIT = 1e-4  # Radians. So little is below what this prediction can tell.
@@ -24,20 +24,20 @@ def accept_for_driver(
     times: np.ndarray, points: np.ndarray, current: np.ndarray, arm: Dynamics, tolerance: np.ndarray
 ) -> Trajectory:
     """As `checks.accept`, and slow enough for the arm under the driver to keep the limits too."""
-    share = checks.SPEED_SHARE
+    robot, share = arm.robot, checks.SPEED_SHARE
     for _ in range(_ATTEMPTS):
-        demanded = Demands(checks.accept(times, points, current, arm, tolerance, share))
+        demanded = Demands(checks.accept(times, points, current, arm, tolerance, share), robot)
         moments, q, dq = _predict(demanded, current, arm)
-        fastest = demands.speed(moments, dq)
+        fastest = demands.speed(robot, moments, dq, q)
         if fastest.share <= _SPEED_SHARE:
             break
         share = demanded.speed().share * (_SPEED_SHARE - 0.003) / fastest.share
     else:
         raise CommandError(f"under the driver's gains, {fastest}; allow more time")
     try:
-        inside = q.clip(*arm.joint_range)
+        inside = q.clip(*robot.joint_range)
         reached = np.where(abs(q - inside) > _PAST_LIMIT, q, inside)
-        demands.require_range(moments, reached, arm.joint_range, q[0])
+        demands.require_range(robot, moments, reached, q[0])
     except CommandError as error:
         raise CommandError(f"under the driver's gains, {error}; slow down near it") from None
     return demanded.trajectory
@@ -49,7 +49,7 @@ def _predict(
     """Times, positions and velocities of the arm: at the start, and wherever a limit is near."""
     trajectory, (stiffness, damping) = demanded.trajectory, holding_gains()
     rows = [(0.0, current[0], np.zeros(7))]
-    for start, end in _spans_near_limits(demanded, arm.joint_range):
+    for start, end in _spans_near_limits(demanded, arm.robot):
         q, dq = trajectory.sample(start)[:2] if start else current[:2]
         for time in np.arange(start, end, _STEP):
             aim = trajectory.sample(time)
@@ -62,7 +62,7 @@ def _predict(
     return times, q, dq
 
 
-def _spans_near_limits(demanded: Demands, joint_range: np.ndarray) -> list[list[float]]:
+def _spans_near_limits(demanded: Demands, robot: Robot) -> list[list[float]]:
     """Starts and ends, each with time for the arm's swaying to build up and to die down."""
     times, lowest, highest = demanded.trajectory.times, demanded.lowest, demanded.highest
     peaks = np.maximum(-lowest, highest)
@@ -70,8 +70,11 @@ def _spans_near_limits(demanded: Demands, joint_range: np.ndarray) -> list[list[
     drive = (peaks[:, 2] + 0.1 * peaks[:, 1] ** 2).max(axis=1)
     recent = np.searchsorted(times[1:], times[:-1] - _SETTLING_TIME)
     drive = np.array([[drive[first : last + 1].max()] for last, first in enumerate(recent)])
-    room = np.minimum(lowest[:, 0] - joint_range[0], joint_range[1] - highest[:, 0])
-    near = (peaks[:, 1] + _SLOWEST_RESPONSE * drive > _SPEED_SHARE * VELOCITY_LIMIT) | (
+    room = np.minimum(lowest[:, 0] - robot.lower, robot.upper - highest[:, 0])
+    fastest = np.minimum(
+        -robot.velocity_range(lowest[:, 0])[0], robot.velocity_range(highest[:, 0])[1]
+    )
+    near = (peaks[:, 1] + _SLOWEST_RESPONSE * drive > _SPEED_SHARE * fastest) | (
         _SLOWEST_RESPONSE**2 * drive > np.maximum(room, _PAST_LIMIT)
     )
     spans: list[list[float]] = []

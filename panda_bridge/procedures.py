@@ -17,7 +17,7 @@ from panda_bridge.steps import Steps
 from panda_bridge.torque_stop import Phase
 from panda_core.dynamics import PAYLOAD_GYRATION
 from panda_core.errors import CommandError, ParameterError
-from panda_core.robot import ARM_JOINTS, POSITION_LOWER, POSITION_UPPER
+from panda_core.robot import ROBOTS
 
 RECOVERY_ASKED = "a recovery was asked for"
 _RECOVERY_TIMEOUTS = 5  # A recovery may take this many times as long as a switch.
@@ -145,12 +145,12 @@ class Procedures:
             )
         if mode in _BARS_RECOVERY:
             raise CommandError(f"{_BARS_RECOVERY[mode]} first")
-        q = self._filter.joints[0]
-        at_limit = (q < POSITION_LOWER + _AT_LIMIT) | (q > POSITION_UPPER - _AT_LIMIT)
+        q, robot = self._filter.joints[0], self._filter.robot
+        lower, upper = ROBOTS[robot.name].joint_range  # The robot knows nothing of our scene.
+        at_limit = (q < lower + _AT_LIMIT) | (q > upper - _AT_LIMIT)
         if mode == Mode.REFLEX and at_limit.any():
-            raise CommandError(
-                f"{ARM_JOINTS[at_limit.argmax()]} is at its limit; recover from that in Desk first"
-            )
+            joint = robot.joints[at_limit.argmax()]
+            raise CommandError(f"{joint} is at its limit; recover from that in Desk first")
 
     def _fresh_mode(self) -> Steps[int | None]:
         since = self._clock()

@@ -10,22 +10,26 @@ from panda_bridge.settings import BridgeSettings
 from panda_bridge.torque_stop import REST_SPEED, Phase, TorqueStop
 from panda_core.dynamics import Dynamics
 from panda_core.errors import CommandError
-from panda_core.robot import ARM_JOINTS, TORQUE_LIMIT
-
-_LOWEST_TORQUE = -TORQUE_LIMIT
+from panda_core.scene import Scene
 
 
 class SafetyFilter(TorqueStop):
     """Commands pass only from `enable` to the next stop, which stays until the next `enable`."""
 
     def __init__(self, settings: BridgeSettings) -> None:
-        arm = Dynamics(settings.model, settings.payload_mass, settings.payload_center)
-        super().__init__(settings, arm)
-        self.envelope = Envelope(settings)
+        self._settings, self.scene = settings, Scene.chosen_by(settings)
+        self.arm = self.scene.arm(settings.arm)
+        super().__init__(settings, self.new_dynamics())
+        self.envelope = Envelope(settings, self.new_dynamics())
         self.gripper_force = 0.0
-        self._settings = settings
+        self._size, self._lowest_torque = 7 + self.arm.has_hand, -self.robot.torque
         self._command, self._command_stamp = np.zeros(7), -math.inf
         self._commanded_at, self._adds_gravity = -math.inf, False
+
+    def new_dynamics(self) -> Dynamics:
+        """The arm with its payload, for use in another thread too."""
+        settings = self._settings
+        return Dynamics(self.scene, settings.payload_mass, settings.payload_center, settings.arm)
 
     def on_command(
         self,
@@ -35,12 +39,12 @@ class SafetyFilter(TorqueStop):
         includes_gravity: bool = False,
     ) -> None:
         """`answered` is the stamp of the state that it names. A bad one stops, and raises."""
-        if len(values) != 8 or not all(map(math.isfinite, values)):
+        if len(values) != self._size or not all(map(math.isfinite, values)):
             self._command_stamp = -math.inf
-            got = f"{len(values)} values" if len(values) != 8 else "NaN or infinity"
-            self.interrupt(reason := f"a command is 8 finite values, but one had {got}")
+            got = f"{len(values)} values" if len(values) != self._size else "NaN or infinity"
+            self.interrupt(reason := f"a command is {self._size} finite values, but one had {got}")
             raise CommandError(reason)
-        self._command, self.gripper_force = np.array(values[:7]), values[7]
+        self._command, self.gripper_force = np.array(values[:7]), sum(values[7:])
         self._command_stamp, self._commanded_at = min(answered, self.stamp), now
         self._adds_gravity = self._settings.gravity_compensation and not includes_gravity
 
@@ -84,7 +88,7 @@ class SafetyFilter(TorqueStop):
 
     def _beyond_gravity(self, gravity: np.ndarray) -> np.ndarray:
         whole = self._command + gravity if self._adds_gravity else self._command
-        return np.minimum(np.maximum(whole, _LOWEST_TORQUE), TORQUE_LIMIT) - gravity
+        return np.minimum(np.maximum(whole, self._lowest_torque), self.robot.torque) - gravity
 
     def _silence(self, now: float) -> str:
         timeout = self._settings.command_timeout
@@ -117,9 +121,8 @@ class SafetyFilter(TorqueStop):
         if np.all(np.abs(extra) <= tolerance):
             return
         joint = np.argmax(np.abs(extra) / tolerance)
-        reason = (
-            f"the command is {extra[joint]:+.1f} N·m from the holding torque on {ARM_JOINTS[joint]}"
-        )
+        name = self.robot.joints[joint]
+        reason = f"the command is {extra[joint]:+.1f} N·m from the holding torque on {name}"
         if np.all(np.abs(extra + gravity) <= tolerance):
             advice = "it leaves gravity out; add gravity, or set gravity_compensation"
         elif np.all(np.abs(extra - gravity) <= tolerance):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from panda_core.errors import ParameterError
 from panda_core.parameters import Parameters, parameter
 from panda_core.payload import PayloadSettings
+from panda_core.scene.settings import ArmSettings
 
 TICK_PERIOD = 0.005
 LONGEST_SHUTDOWN = 1.5
@@ -41,8 +42,7 @@ class StopSettings(Parameters):
 
 
 @dataclass(frozen=True)
-class BridgeSettings(PayloadSettings, StopSettings):
-    model: str = parameter("", "The MJCF of the Panda and of the obstacles that clients avoid.")
+class BridgeSettings(PayloadSettings, ArmSettings, StopSettings):
     gravity_compensation: bool = parameter(
         False, "Commands leave gravity out, as for libfranka, unless they say that they include it."
     )

@@ -10,7 +10,6 @@ from panda_bridge.settings import StopSettings
 from panda_control.trajectory import at_rest
 from panda_core.dynamics import Dynamics
 from panda_core.errors import CommandError
-from panda_core.robot import TORQUE_LIMIT
 from panda_core.states import require_plausible
 
 DAMPING_RATE = 25.0  # 1/s. The same in every direction, so it stays stable with 30 ms of delay.
@@ -40,13 +39,17 @@ class TorqueStop:
         self.stamp = -math.inf
         self.joints = np.zeros((3, 7))
         self.liveness = Liveness(settings)
-        self._arm = arm
-        self._limit = np.minimum(settings.torque_limit, TORQUE_LIMIT)
-        self._lowest = -self._limit
+        self._torque_limit = settings.torque_limit
+        self.set_arm(arm)
         self._rate = settings.torque_rate_limit
         self._output, self._output_at = np.zeros(7), -math.inf
         self._damping = False
         self._braked_for = self._rested_for = 0.0
+
+    def set_arm(self, arm: Dynamics) -> None:
+        self._arm, self.robot = arm, arm.robot
+        self._limit = np.minimum(self._torque_limit, arm.robot.torque)
+        self._lowest = -self._limit
 
     def stop(self, cause: str) -> None:
         """Damp the arm to rest while its state is live, and then go to zero torque."""

@@ -10,12 +10,15 @@ from panda_control.errors import (
     PlanningError,
 )
 from panda_core.errors import ModelError, PandaError, ParameterError
+from panda_core.scene import Box, Cylinder, Sphere
 from panda_core.spatial import pose_at
 
 if TYPE_CHECKING:
     from panda_control.client.panda import Panda
 
 __all__ = [
+    "Box",
+    "Cylinder",
     "ExecutionError",
     "GraspError",
     "ModelError",
@@ -25,6 +28,7 @@ __all__ = [
     "PandaTimeoutError",
     "ParameterError",
     "PlanningError",
+    "Sphere",
     "pose_at",
 ]
 

@@ -8,12 +8,13 @@ import numpy as np
 from panda_control.execution import Code, Execution, Outcome, Tolerances
 from panda_control.lateness import Lateness
 from panda_control.laws import LAWS, CartesianImpedance, Law, gripper, limits
-from panda_control.laws.gripper import Gripper, GripperGoal, tendon_mass
+from panda_control.laws.gripper import NO_HAND, Gripper, GripperGoal, tendon_mass
 from panda_control.motion import checks, jerk_limited
 from panda_control.settings import ControllerSettings
 from panda_control.trajectory import Trajectory, at_rest, without_acceleration
 from panda_core.dynamics import Dynamics
 from panda_core.errors import CommandError
+from panda_core.scene import Scene
 
 _LONGEST_GAP = 0.1001  # Seconds. After that the simulator has braked, and the plan is void.
 _BLEND_TIME = 0.05  # Seconds over which the difference between two laws fades.
@@ -40,14 +41,21 @@ class Controller:
     """It starts by holding the pose of its first state, and does so again after a reset.
 
     Its commands are the whole motor torque. While they act late, its gains are scaled down to the
-    share `softness` of their natural frequency.
+    share `softness` of their natural frequency. It drives the arm `arm` of `scene`, or of the
+    settings' `model` if they have one.
     """
 
-    def __init__(self, settings: ControllerSettings | None = None) -> None:
+    def __init__(
+        self, settings: ControllerSettings | None = None, scene: Scene | None = None, arm: str = ""
+    ) -> None:
         self.settings = settings = settings or ControllerSettings()
-        self._arm = self.new_dynamics()
+        self._scene = scene = Scene(settings.model) if settings.model or not scene else scene
+        self.arm = scene.arm(arm if scene.namespaces else "")
+        self.arm.require_motors()
+        self._arm, self._limits = self.new_dynamics(), limits.HardLimits(self.arm.robot)
         self.enabled = not settings.on_hardware
-        self._finger_mass = tendon_mass(self._arm.model)
+        self._finger_mass, self._size = tendon_mass(scene.model, self.arm), len(self.arm.actuators)
+        self._drives_hand = self.arm.has_hand and not settings.on_hardware
         self.time = -math.inf
         self.restarts = 0
         self.lateness, self.softness = Lateness(), 1.0
@@ -55,12 +63,12 @@ class Controller:
         self.gripper = Gripper(0.0, 0.0, self._finger_mass)
         self.execution: Execution | None = None
         self._law = self._law_of_the_mode()
-        self._command, self._last_torque = np.zeros(8), np.zeros(7)
+        self._command, self._last_torque = np.zeros(self._size), np.zeros(7)
 
     def new_dynamics(self) -> Dynamics:
         """The arm as this controller believes it to be, for use in another thread too."""
         settings = self.settings
-        arm = Dynamics(settings.model, settings.payload_mass, settings.payload_center)
+        arm = Dynamics(self._scene, settings.payload_mass, settings.payload_center, self.arm.name)
         if settings.on_hardware:
             arm.model.dof_damping[:] = 0  # The robot makes up for its own friction.
         return arm
@@ -77,7 +85,7 @@ class Controller:
     def update(
         self, time: float, position: np.ndarray, velocity: np.ndarray, effort: np.ndarray
     ) -> np.ndarray:
-        """The command (8,) for a state of the nine joints. A repeated state gets the same one."""
+        """The command for a state of the joints and any fingers. A repeated state gets the same."""
         dt, q, dq = time - self.time, position[:7], velocity[:7]
         self._arm.update(q, dq)
         if not self.enabled:
@@ -95,11 +103,11 @@ class Controller:
         self.desired = self._reference.sample(time - self._origin)
         if self.execution:
             self._judge(self.execution)
-        command = np.zeros(8)
+        command = np.zeros(self._size)
         torque = self._blended(self._torque(q, dq, dt), dt)
-        command[:7] = self._last_torque = limits.within_limits(torque, self._last_torque, dt)
+        command[:7] = self._last_torque = self._limits.torque(torque, self._last_torque, dt)
         self.lateness.sent(time, self._last_torque)
-        if not self.settings.on_hardware:
+        if self._drives_hand:
             softness = self.lateness.softness(gripper.FREQUENCY)
             command[7] = self.gripper.force(float(position[7]), float(velocity[7]), dt, softness)
         self._command = command
@@ -110,7 +118,11 @@ class Controller:
         if self.time > -math.inf:
             self.stop("torque was disabled")
             self.time = -math.inf
-        return np.append(self._arm.gravity(), 0)
+        return np.append(self._arm.gravity(), 0)[: self._size]
+
+    def forget_state(self) -> None:
+        """The simulation was reset, so the next state starts afresh."""
+        self.time = -math.inf
 
     def configure(self, settings: ControllerSettings) -> None:
         """Take new gains, or a new mode, which also stops the arm."""
@@ -157,13 +169,14 @@ class Controller:
         if np.any(np.abs(moved_on[:2]) > _SAME_COURSE):
             raise OutrunError("the arm moved on while the trajectory was checked; send it again")
         self._replace_reference(trajectory, origin, "a newer trajectory took its place")
-        self.execution = Execution(trajectory, origin, tolerances)
+        self.execution = Execution(trajectory, origin, tolerances, self.arm.robot.joints)
         return self.execution
 
     def stop(self, reason: str = "it was cancelled") -> None:
         """Brake smoothly, and hold where the arm comes to rest."""
         if self.restarts:
-            self._replace_reference(jerk_limited.stop(self._present()), self.time, reason)
+            braking = jerk_limited.stop(self._present(), self.arm.robot)
+            self._replace_reference(braking, self.time, reason)
 
     def set_target(self, position: np.ndarray, rotation: np.ndarray) -> None:
         """Pull the TCP to a pose by Cartesian impedance, until a trajectory or a mode follows."""
@@ -182,6 +195,8 @@ class Controller:
     def grip(self, position: float, force: float) -> GripperGoal:
         """See `Gripper.command`."""
         self._require_control(except_in=("released",))
+        if not self.arm.has_hand:
+            raise CommandError(NO_HAND)
         return self.gripper.command(position, force)
 
     def _require_control(self, except_in: tuple[str, ...] = ("floating", "released")) -> None:
@@ -234,7 +249,8 @@ class Controller:
         self.actual[1] = velocity[:7]
         self.stop(reason)
         self.gripper.stop(reason)
-        self.gripper = Gripper(float(position[7]), float(effort[7]), self._finger_mass)
+        if self.arm.has_hand:
+            self.gripper = Gripper(float(position[7]), float(effort[7]), self._finger_mass)
         # Go on from the last controller's torque; under the brakes, from the holding torque.
         self._last_torque = effort[:7].copy() if effort[:7].any() else self._arm.bias()
 
@@ -251,7 +267,9 @@ class Controller:
             # Gravity that is made up for too late drives the arm on, so look ahead to when it acts.
             q = q + (1 - softness) * self.lateness.seconds * dq
             self._arm.update(q, dq)
-        return self._law.torque(self._arm, q, dq, limits.bounded(self.desired), dt, softness)
+        return self._law.torque(
+            self._arm, q, dq, self._limits.reference(self.desired), dt, softness
+        )
 
     def _blended(self, torque: np.ndarray, dt: float) -> np.ndarray:
         if self._switched:

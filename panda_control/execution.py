@@ -2,13 +2,13 @@
 
 import enum
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
 from panda_control.trajectory import Trajectory
-from panda_core.robot import ARM_JOINTS
 
 STOPPED_VELOCITY = 0.01
 SETTLING_TIME = 3.0
@@ -48,7 +48,10 @@ class Tolerances:
 class Execution:
     """`trajectory`'s time zero is `origin`. `outcome` is None for as long as it runs."""
 
-    def __init__(self, trajectory: Trajectory, origin: float, tolerances: Tolerances) -> None:
+    def __init__(
+        self, trajectory: Trajectory, origin: float, tolerances: Tolerances, joints: Sequence[str]
+    ) -> None:
+        self.joints = joints
         self.trajectory, self.origin, self._tolerances = trajectory, origin, tolerances
         self.outcome: Outcome | None = None
 
@@ -65,6 +68,6 @@ class Execution:
             kind = "path" if overtime < 0 else "goal"
             self.outcome = Outcome(
                 Code.PATH_TOLERANCE_VIOLATED if overtime < 0 else Code.GOAL_TOLERANCE_VIOLATED,
-                f"the {QUANTITIES[row]} of {ARM_JOINTS[joint]} is off by {error[row, joint]:.3g}, "
+                f"the {QUANTITIES[row]} of {self.joints[joint]} is off by {error[row, joint]:.3g}, "
                 f"past its {kind} tolerance of {allowed[row, joint]:g}",
             )

@@ -16,7 +16,9 @@ class ControllerSettings(PayloadSettings):
         choices=MODES,
         live=True,
     )
-    model: str = parameter("panda.xml", "The MJCF whose Panda gives the feed-forward.")
+    model: str = parameter(
+        "", "An MJCF whose arm gives the feed-forward. Empty: the published scene."
+    )
     on_hardware: bool = parameter(
         False, "Work behind bridge_node, and leave the public actions to it and the driver."
     )

@@ -18,10 +18,11 @@ RUN_TOPICS = {
     topics.TCP_POSE: "geometry_msgs/msg/PoseStamped",
     topics.WRENCH: "geometry_msgs/msg/WrenchStamped",
 }
+BAG_TOPICS = RUN_TOPICS | {topics.SCENE: "std_msgs/msg/String"}
 
 
 class Message(NamedTuple):
-    """One of `RUN_TOPICS`, serialised, at its simulated time."""
+    """On one of `BAG_TOPICS`, or that in an arm's namespace. Serialised, at its time."""
 
     topic: str
     time_ns: int
@@ -29,7 +30,7 @@ class Message(NamedTuple):
 
 
 class NewBag:
-    """A folder that does not exist yet, and appears whole. Its topics have no namespace."""
+    """A folder that does not exist yet, and appears whole."""
 
     def __init__(self, folder: Path) -> None:
         if folder.exists():
@@ -42,10 +43,10 @@ class NewBag:
         with scratch_folder() as scratch:
             draft = scratch / self._folder.name
             with Writer(draft, version=8, storage_plugin=StoragePlugin.MCAP) as bag:
-                connections = {
-                    topic: bag.add_connection(f"/{topic}", kind, typestore=TYPES)
-                    for topic, kind in RUN_TOPICS.items()
-                }
+                connections = {}
                 for topic, time_ns, content in messages:
+                    if topic not in connections:
+                        kind = BAG_TOPICS.get(topic) or BAG_TOPICS[topic.partition("/")[2]]
+                        connections[topic] = bag.add_connection(f"/{topic}", kind, typestore=TYPES)
                     bag.write(connections[topic], time_ns, content)
             self._outputs.write({file: (draft / file.name).read_bytes() for file in self._files})

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from panda_core.errors import ModelError
-from panda_core.model import reset_to_start, ros_joint_name, scalar_joints, unknown_name
+from panda_core.model import reset_to_start, ros_joint_names, unknown_name
 
 
 class CollisionChecker:
@@ -17,7 +17,7 @@ class CollisionChecker:
     """
 
     def __init__(self, model: mujoco.MjModel, joints: Sequence[str]) -> None:
-        by_name = {ros_joint_name(model, joint): joint for joint in scalar_joints(model)}
+        by_name = {name: joint for joint, name in ros_joint_names(model).items()}
         for name in joints:
             if name not in by_name:
                 raise ModelError(unknown_name("joint", name, list(by_name)))
@@ -55,5 +55,6 @@ class CollisionChecker:
 
     def _name(self, geom: int) -> str:
         body = self._model.geom_bodyid[geom]
-        own_name = self._model.geom(geom).name or f"geom {geom}"
+        kind = mujoco.mjtGeom(self._model.geom_type[geom]).name.removeprefix("mjGEOM_").lower()
+        own_name = self._model.geom(geom).name or f"an unnamed {kind}"
         return (body and self._model.body(body).name) or own_name

@@ -7,13 +7,17 @@ import mujoco
 import numpy as np
 from numpy.typing import ArrayLike
 
-from panda_core.errors import ModelError, ParameterError
-from panda_core.model import add_missing_tcp, base_pose, has_panda, load_spec, reset_to_start
+from panda_core.errors import ParameterError
+from panda_core.model import start_of
 from panda_core.paths import PANDA_MJCF
-from panda_core.robot import FLANGE_OFFSET, POSITION_LOWER, POSITION_UPPER, TCP_OFFSET
+from panda_core.robot import FLANGE_OFFSET
+from panda_core.scene import Scene
+from panda_core.scene.mjcf import arm_alone
+from panda_core.spatial import pose_from, quaternion_of
 
 PAYLOAD_GYRATION = 0.03  # Metres. A payload is taken to be a compact lump.
 EQUATION_TERMS = "inertial", "bias", "actuator", "passive", "applied", "constraint"
+_TCP = 0  # The only site of an arm's own model.
 _WRENCH_DAMPING = 1e-6 * np.eye(6)
 
 
@@ -46,46 +50,56 @@ class Gravity:
 
 
 class Dynamics:
-    """M(q) q̈ + C(q, q̇) q̇ + g(q) + D q̇ = τ, for the seven joints of the Panda's arm.
+    """M(q) q̈ + C(q, q̇) q̇ + g(q) + D q̇ = τ, for the seven joints of an arm.
 
     `update` sets the state, and the other methods give its terms. The fingers count as locked,
     M includes the motors' armature, and no contact or joint limit acts. Poses and the Jacobian
     are those of the TCP, in the base's frame. An instance is for one thread.
 
-    `joint_range`, (2, 7), holds the lowest and highest angles: the model's, within the Panda's own.
+    `arm` is the scene's, and `robot` has its names and limits.
 
     Args:
-        model: An MJCF file that holds the Panda. Only the arm's own bodies are used.
-        payload_mass: What the hand carries, in kg.
-        payload_center: Its centre of mass in the flange's frame, in metres.
+        model: A `Scene`, or an MJCF file. Only the arm's own bodies are used.
+        payload_mass: What the tool carries, in kg.
+        payload_center: Its centre of mass in the flange's frame, in metres. By default, the TCP.
+        arm: The arm's name, if the scene has several.
     """
 
     def __init__(
         self,
-        model: str | Path = PANDA_MJCF,
+        model: Scene | str | Path = PANDA_MJCF,
         payload_mass: float = 0.0,
-        payload_center: ArrayLike = (0.0, 0.0, TCP_OFFSET),
+        payload_center: ArrayLike | None = None,
+        arm: str = "",
     ) -> None:
         if not 0 <= payload_mass < np.inf:
             raise ParameterError(f"payload_mass must be 0 kg or more, not {payload_mass}")
-        self.model = _arm_alone(model, payload_mass, np.asarray(payload_center, float))
+        scene = Scene.of(model)
+        self.arm = own = scene.arm(arm)
+        self.robot = own.robot
+        spec = mujoco.MjSpec.from_string(arm_alone(scene.model, own))
+        self.model = spec.compile()
+        self.tcp_in_flange = _tcp_in_flange(self.model, own.prefix)
+        if payload_mass:
+            center = self.tcp_in_flange[:3, 3] if payload_center is None else payload_center
+            add_payload(spec, payload_mass, center, own.prefix)
+            self.model = spec.compile()
         self._data = data = mujoco.MjData(self.model)
-        reset_to_start(self.model, data)
-        first = self.model.joint("joint1")
-        self._arm = arm = slice(first.dofadr[0], first.dofadr[0] + 7)
+        start = start_of(scene.model)
+        for joint in map(data.joint, range(self.model.njnt)):
+            joint.qpos[:] = start.joint(joint.name).qpos
+        first = self.model.joint(f"{own.prefix}joint1")
+        self._arm = dofs = slice(first.dofadr[0], first.dofadr[0] + 7)
         self._q = data.qpos[first.qposadr[0] : first.qposadr[0] + 7]
-        self._dq, self._ddq = data.qvel[arm], data.qacc[arm]
-        self._armature, self._damping = self.model.dof_armature[arm], self.model.dof_damping[arm]
-        self._joints = joints = slice(first.id, first.id + 7)
-        own = np.array([POSITION_LOWER, POSITION_UPPER])
-        given = np.where(self.model.jnt_limited[joints], self.model.jnt_range[joints].T, own)
-        self.joint_range = given.clip(*own)
+        self._dq, self._ddq = data.qvel[dofs], data.qacc[dofs]
+        self._armature, self._damping = self.model.dof_armature[dofs], self.model.dof_damping[dofs]
+        self._joints = slice(first.id, first.id + 7)
         self._force = np.zeros(self.model.nv)
-        self._arm_force = self._force[arm]
+        self._arm_force = self._force[dofs]
         self._push, self._solved = np.zeros(self.model.nv), np.zeros((1, self.model.nv))
         self._jacobian = np.zeros((6, self.model.nv))
-        self._jacobian_parts = self._jacobian[:3], self._jacobian[3:], self.model.site("tcp").id
-        self._tcp = data.site("tcp").xpos, data.site("tcp").xmat.reshape(3, 3)
+        self._jacobian_parts = self._jacobian[:3], self._jacobian[3:], _TCP
+        self._tcp = data.site_xpos[_TCP], data.site_xmat[_TCP].reshape(3, 3)
         self.update(self._q.copy())
 
     def update(self, q: Sequence[float] | np.ndarray, dq: ArrayLike = 0.0) -> "Dynamics":
@@ -167,29 +181,16 @@ class Dynamics:
         return pose
 
 
-def add_payload(spec: mujoco.MjSpec, mass: float, center: ArrayLike) -> None:
-    """Fix a body named `payload` to the Panda's flange."""
-    payload = spec.body("link7").add_body(name="payload", pos=np.add((0, 0, FLANGE_OFFSET), center))
+def add_payload(spec: mujoco.MjSpec, mass: float, center: ArrayLike, prefix: str = "") -> None:
+    """Fix a body to the flange of the arm that has `prefix`."""
+    payload = spec.body(f"{prefix}link7").add_body(pos=np.add((0, 0, FLANGE_OFFSET), center))
     payload.explicitinertial = True
     payload.mass, payload.inertia = mass, [mass * PAYLOAD_GYRATION**2] * 3
     payload.ipos = 0, 0, 0
 
 
-def _arm_alone(file: str | Path, payload_mass: float, payload_center: np.ndarray) -> mujoco.MjModel:
-    """The model, with the payload, in a world that is the Panda's base."""
-    spec = load_spec(file)
-    scene = spec.compile()
-    if not has_panda(scene):
-        raise ModelError(f"{file} holds no Panda")
-    add_missing_tcp(spec)
-    if spec.site("tcp") is None:
-        raise ModelError(f"{file} needs a site named tcp, or the Panda's hand")
-    if payload_mass:
-        add_payload(spec, payload_mass, payload_center)
-    model = spec.compile()
-    model.opt.gravity[:] = model.opt.gravity @ base_pose(model)[:3, :3]
-    body = model.body("link0").id
-    while body:
-        model.body_pos[body], model.body_quat[body] = 0, (1, 0, 0, 0)
-        body = model.body_parentid[body]
-    return model
+def _tcp_in_flange(model: mujoco.MjModel, prefix: str) -> np.ndarray:
+    data = start_of(model)
+    link7, tcp = data.body(f"{prefix}link7"), data.site(_TCP)
+    flange = pose_from(link7.xpos, link7.xquat) @ pose_from((0, 0, FLANGE_OFFSET))
+    return np.linalg.solve(flange, pose_from(tcp.xpos, quaternion_of(tcp.xmat)))

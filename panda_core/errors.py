@@ -13,5 +13,9 @@ class ModelError(PandaError):
     """A model file cannot be read, or lacks what was asked for."""
 
 
+class UnknownNameError(ModelError):
+    """A scene has no part of the name that was asked for."""
+
+
 class CommandError(PandaError, ValueError):
     """A command or request was refused whole, and changed nothing."""

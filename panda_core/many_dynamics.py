@@ -7,7 +7,7 @@ import numpy as np
 from mujoco.batch import Batch
 
 from panda_core.dynamics import Dynamics
-from panda_core.model import reset_to_start
+from panda_core.robot import FINGER_TRAVEL
 
 _FORCES = int(mujoco.mjtStage.mjSTAGE_VEL)
 
@@ -17,11 +17,10 @@ class ManyDynamics:
 
     def __init__(self, count: int, threads: int = 0) -> None:
         arm = Dynamics()
-        model, self.joint_range = arm.model, arm.joint_range
+        model, self.robot = arm.model, arm.robot
         model.opt.disableflags |= mujoco.mjtDisableBit.mjDSBL_CONSTRAINT
         self._batch = batch = Batch(model, count, threads)
-        reset_to_start(model, data := mujoco.MjData(model))
-        batch.qpos[:] = data.qpos
+        batch.qpos[:] = *arm.robot.ready, FINGER_TRAVEL, FINGER_TRAVEL
         self._tcp, self._damping = model.site("tcp").id, model.dof_damping[:7]
         self._bias, self._sparse_mass = batch.bind("qfrc_bias")[:, :7], batch.bind("M")
         self._anchors, self._axes = batch.bind("xanchor")[:, :7], batch.bind("xaxis")[:, :7]

@@ -1,4 +1,4 @@
-"""Reads an MJCF file, and finds the Panda and the starting state in it."""
+"""Reads an MJCF file, and sets a model to its start."""
 
 import difflib
 import re
@@ -7,18 +7,22 @@ from pathlib import Path
 import mujoco
 import numpy as np
 
+from panda_core.arms import find_arms
 from panda_core.errors import ModelError
 from panda_core.paths import SCENE_MJCF, SHARE_DIR
-from panda_core.robot import ARM_JOINTS, FINGER_JOINTS, POSITION_LOWER, PREFIX, READY, TCP_OFFSET
+from panda_core.robot import FINGER_TRAVEL
 
+WORLD = "world"
 MAX_MODEL_BYTES = 64 * 2**20
-MJCF_ARM_JOINTS = tuple(name.removeprefix(PREFIX) for name in ARM_JOINTS)
 # MuJoCo's parser takes files that an XML library refuses.
-_BARE_INCLUDE = re.compile(rb"""<include\s+file\s*=\s*["'](\w+\.xml)["']""")
-_PANDA_NQ = len(ARM_JOINTS) + len(FINGER_JOINTS)
+_BARE_FILE = re.compile(rb"""<(include|model)\s[^>]*?\bfile\s*=\s*["'](\w+\.xml)["']""")
+_OPTIONS = re.compile(rb"<option [^>]*/>")
+_ARM_AND_FINGERS = 9
+_FIRST_HIDDEN_GROUP = 3  # As in MuJoCo's viewers.
+_STRAIGHTEST_IN_DEGREES = np.radians(-3.2)
 
 
-def find_model(model: str | Path = "") -> Path:
+def find_model(model: str | Path = "", kind: str = "model") -> Path:
     """The file that `model` names: a path, else a file of the package's `mjcf/`."""
     if not model:
         return SCENE_MJCF
@@ -28,7 +32,7 @@ def find_model(model: str | Path = "") -> Path:
         if candidate.is_file():
             return candidate.resolve()
     names = ", ".join(sorted(file.name for file in bundled.glob("*.xml")))
-    raise ModelError(f"model '{model}' is not a file; give a path or one of {names}")
+    raise ModelError(f"{kind} '{model}' is not a file; give a path or one of {names}")
 
 
 def load_spec(file: str | Path = "") -> mujoco.MjSpec:
@@ -38,19 +42,25 @@ def load_spec(file: str | Path = "") -> mujoco.MjSpec:
         raise ModelError(f"{path} is larger than the limit of {MAX_MODEL_BYTES // 2**20} MB")
     try:
         spec = _parse(path)
-        _find_principal_axes(spec)
-        robot_keys = [(key, list(key.qpos)) for key in spec.keys if len(key.qpos) == _PANDA_NQ]
+        find_principal_axes(spec)
+        robot_keys = [
+            (key, list(key.qpos)) for key in spec.keys if len(key.qpos) == _ARM_AND_FINGERS
+        ]
         model = spec.compile()
     except (OSError, ValueError) as error:
-        raise ModelError(f"cannot load {path}: {' '.join(str(error).split())}") from error
-    if has_panda(model):
-        if np.allclose(model.joint("joint4").range[0], np.radians(POSITION_LOWER[3])):
-            raise ModelError(f'{path} reads the Panda in degrees; remove angle="degree"')
-        # An included robot's keyframe counts from 0, even if the scene put other joints first.
-        before = model.qpos0[: model.joint(MJCF_ARM_JOINTS[0]).qposadr[0]]
-        for key, qpos in robot_keys:
-            key.qpos = [*before, *qpos]
+        raise ModelError(f"cannot load {path}: {one_line(error)}") from error
+    for arm in find_arms(model):
+        if model.jnt_range[arm.joints[3], 0] > _STRAIGHTEST_IN_DEGREES:
+            raise ModelError(f'{path} reads the arm in degrees; remove angle="degree"')
+        if not arm.prefix:
+            # An included robot's keyframe counts from 0, even if the scene put other joints first.
+            for key, qpos in robot_keys:
+                key.qpos = [*model.qpos0[: arm.qpos[0]], *qpos]
     return spec
+
+
+def one_line(error: Exception) -> str:
+    return " ".join(str(error).split())
 
 
 def _parse(path: Path) -> mujoco.MjSpec:
@@ -66,16 +76,19 @@ def _parse(path: Path) -> mujoco.MjSpec:
 
 
 def _our_includes(content: bytes, folder: Path) -> dict[str, bytes]:
-    """The bundled files that a scene includes by their bare names, and does not have beside it."""
-    files = {}
-    for name in map(bytes.decode, _BARE_INCLUDE.findall(re.sub(rb"(?s)<!--.*?-->", b"", content))):
+    """The bundled files that a scene names bare, and does not have beside it."""
+    files: dict[str, bytes] = {}
+    for tag, bare in _BARE_FILE.findall(re.sub(rb"(?s)<!--.*?-->", b"", content)):
+        name = bare.decode()
         if not (folder / name).exists() and (ours := SHARE_DIR / "mjcf" / name).is_file():
-            files[str(folder / name)] = included = ours.read_bytes()
-            files |= _our_includes(included, folder)
+            included = ours.read_bytes()
+            if tag == b"model":  # MuJoCo would ignore its options with a warning.
+                included = _OPTIONS.sub(b"", included)
+            files = {str(folder / name): included} | files | _our_includes(included, folder)
     return files
 
 
-def _find_principal_axes(spec: mujoco.MjSpec) -> None:
+def find_principal_axes(spec: mujoco.MjSpec) -> None:
     """MuJoCo's own search stops at about 1e-6 of a tensor, and the dynamics inherit that."""
     for body in spec.bodies:
         if np.isfinite(body.fullinertia).all():
@@ -84,21 +97,12 @@ def _find_principal_axes(spec: mujoco.MjSpec) -> None:
             body.inertia, body.fullinertia[0] = moments, np.nan
 
 
-def has_panda(model: mujoco.MjModel) -> bool:
-    """Whether the model holds our Panda or MuJoCo Menagerie's, which share their names."""
-    joints = {model.joint(index).name for index in range(model.njnt)}
-    bodies = {model.body(index).name for index in range(model.nbody)}
-    if not joints >= set(MJCF_ARM_JOINTS) or not bodies >= {"link0", "link7"}:
-        return False
-    # Many seven-joint arms use these names; the elbow's range sets the Panda apart.
-    return bool(model.joint("joint4").range[1] < 0)
-
-
-def ros_joint_name(model: mujoco.MjModel, joint: int) -> str:
-    """The Panda's joints gain their prefix, and others keep the name that they have."""
-    name = model.joint(joint).name or f"joint_{joint}"
-    is_panda = PREFIX + name in (*ARM_JOINTS, *FINGER_JOINTS) and has_panda(model)
-    return PREFIX + name if is_panda else name
+def ros_joint_names(model: mujoco.MjModel) -> dict[int, str]:
+    """Of the hinges and slides, by their indices. An arm's take its robot's names."""
+    names = {int(j): model.joint(j).name or f"joint_{j}" for j in scalar_joints(model)}
+    for arm in find_arms(model):
+        names |= zip(arm.joints.tolist(), arm.joint_names, strict=True)
+    return names
 
 
 def scalar_joints(model: mujoco.MjModel) -> np.ndarray:
@@ -108,7 +112,11 @@ def scalar_joints(model: mujoco.MjModel) -> np.ndarray:
 
 
 def reset_to_start(model: mujoco.MjModel, data: mujoco.MjData, keyframe: str = "") -> None:
-    """Set `data` to `keyframe`; by default `ready`, else the first, else the model's own pose."""
+    """Set `data` to `keyframe`; by default `ready`, else the first, else the model's own pose.
+
+    An arm that this leaves at all zeros, which is outside its range, takes the first keyframe that
+    places it, as its own does if it was attached. With none, it takes the ready pose.
+    """
     names = [model.key(index).name for index in range(model.nkey)]
     if keyframe and keyframe not in names:
         raise ModelError(f"keyframe '{keyframe}' is not in the model, which has {names or 'none'}")
@@ -117,11 +125,21 @@ def reset_to_start(model: mujoco.MjModel, data: mujoco.MjData, keyframe: str = "
         mujoco.mj_resetDataKeyframe(model, data, names.index(keyframe) if keyframe else 0)
     else:
         mujoco.mj_resetData(model, data)
-        if has_panda(model):
-            first = model.joint(MJCF_ARM_JOINTS[0]).qposadr[0]
-            data.qpos[first : first + 7] = READY  # All zeros lies outside joint 4's range.
+    for arm in find_arms(model):
+        if not data.qpos[arm.qpos[:7]].any():
+            data.qpos[arm.qpos[:7]] = arm.robot.ready.clip(*arm.robot.joint_range)
+            data.qpos[arm.qpos[7:]] = FINGER_TRAVEL
+            for qpos in [key for key in model.key_qpos[:, arm.qpos] if key[:7].any()][:1]:
+                data.qpos[arm.qpos] = qpos
     data.time = 0
     data.ctrl[:] = 0  # A keyframe's controls may be a servo's targets.
+
+
+def start_of(model: mujoco.MjModel) -> mujoco.MjData:
+    """New data at the model's start, with the poses of its bodies."""
+    reset_to_start(model, data := mujoco.MjData(model))
+    mujoco.mj_kinematics(model, data)
+    return data
 
 
 def set_pose(model: mujoco.MjModel, data: mujoco.MjData, pose: np.ndarray) -> None:
@@ -132,21 +150,14 @@ def set_pose(model: mujoco.MjModel, data: mujoco.MjData, pose: np.ndarray) -> No
     mujoco.mj_fwdPosition(model, data)
 
 
-def add_missing_tcp(spec: mujoco.MjSpec) -> bool:
-    """Give a Panda's hand the site `tcp`, which Menagerie's lacks, and tell whether it did."""
-    if spec.site("tcp") is not None or (hand := spec.body("hand")) is None:
-        return False
-    hand.add_site(name="tcp", pos=(0, 0, TCP_OFFSET), group=4)
-    return True
+def is_drawn(model: mujoco.MjModel, geom: int) -> bool:
+    return bool(model.geom_group[geom] < _FIRST_HIDDEN_GROUP)
 
 
-def base_pose(model: mujoco.MjModel) -> np.ndarray:
-    """The 4x4 pose of the Panda's base in the scene's world."""
-    data = mujoco.MjData(model)
-    mujoco.mj_kinematics(model, data)
-    pose = np.eye(4)
-    pose[:3, :3], pose[:3, 3] = data.body("link0").xmat.reshape(3, 3), data.body("link0").xpos
-    return pose
+def color_of(model: mujoco.MjModel, geom: int) -> np.ndarray:
+    """Red, green, blue and alpha."""
+    material = model.geom_matid[geom]
+    return model.geom_rgba[geom] if material < 0 else model.mat_rgba[material]
 
 
 def unknown_name(kind: str, name: str, known: list[str]) -> str:

@@ -1,4 +1,4 @@
-"""What the hand carries."""
+"""What a tool carries."""
 
 from dataclasses import dataclass
 
@@ -8,7 +8,7 @@ from panda_core.robot import TCP_OFFSET
 
 @dataclass(frozen=True)
 class PayloadSettings(Parameters):
-    payload_mass: float = parameter(0.0, "What the hand always carries, in kg.", limits=(0, 3))
+    payload_mass: float = parameter(0.0, "What the tool always carries, in kg.", limits=(0, 3))
     payload_center: tuple[float, ...] = parameter(
         (0.0, 0.0, TCP_OFFSET),
         "Its centre of mass in the flange's frame, in metres.",

@@ -1,48 +1,153 @@
-"""The Panda's names and limits, in SI units. Sources are in docs/model.md.
+"""The two robots' names and limits, in SI units. Sources are in docs/model.md.
 
-Arrays are read-only, have shape (7,) and follow the order of `ARM_JOINTS`.
+Arrays are read-only, have shape (7,) and follow the order of the joints.
 """
 
+import dataclasses
+from functools import cached_property
 from math import pi
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-
-def _frozen(*values: float) -> NDArray[np.float64]:
-    array = np.array(values, dtype=np.float64)
-    array.flags.writeable = False
-    return array
-
-
-# Names on ROS and in the URDF. A joint has the same name in the MJCF, without the prefix.
-PREFIX = "panda_"
-ARM_JOINTS = tuple(f"{PREFIX}joint{number}" for number in range(1, 8))
-FINGER_JOINTS = (f"{PREFIX}finger_joint1", f"{PREFIX}finger_joint2")
-BASE_LINK = f"{PREFIX}link0"
-FLANGE_LINK = f"{PREFIX}link8"
-TCP_LINK = f"{PREFIX}hand_tcp"
+Array = NDArray[np.float64]
 
 FLANGE_OFFSET = 0.107  # m along link7's z
-TCP_OFFSET = 0.1034  # m along the flange's z
-
-READY = _frozen(0, -pi / 4, 0, -3 * pi / 4, 0, pi / 2, pi / 4)  # rad; the hand points down
-
-POSITION_LOWER = _frozen(-2.8973, -1.7628, -2.8973, -3.0718, -2.8973, -0.0175, -2.8973)  # rad
-POSITION_UPPER = _frozen(2.8973, 1.7628, 2.8973, -0.0698, 2.8973, 3.7525, 2.8973)  # rad
-VELOCITY_LIMIT = _frozen(2.175, 2.175, 2.175, 2.175, 2.61, 2.61, 2.61)  # rad/s
-ACCELERATION_LIMIT = _frozen(15, 7.5, 10, 12.5, 15, 20, 20)  # rad/s²
-JERK_LIMIT = _frozen(7500, 3750, 5000, 6250, 7500, 10000, 10000)  # rad/s³
-TORQUE_LIMIT = _frozen(87, 87, 87, 87, 12, 12, 12)  # N·m
-TORQUE_RATE_LIMIT = _frozen(1000, 1000, 1000, 1000, 1000, 1000, 1000)  # N·m/s
-
-# Cartesian limits of the end effector, on the norm.
-LINEAR_VELOCITY_LIMIT = 1.7  # m/s
-LINEAR_ACCELERATION_LIMIT = 13.0  # m/s²
-ANGULAR_VELOCITY_LIMIT = 2.5  # rad/s
-ANGULAR_ACCELERATION_LIMIT = 25.0  # rad/s²
+TCP_OFFSET = 0.1034  # m along the flange's z, for the hand
 
 # For each finger: the gap, its rate and the force on the MJCF's tendon are twice these.
 FINGER_TRAVEL = 0.04  # m
 FINGER_SPEED = 0.05  # m/s
 FINGER_FORCE = 70.0  # N, continuous
+
+_STILL, _CREEPING = 0.001, 0.02  # rad/s
+
+
+def frozen(*values: float) -> Array:
+    array = np.array(values, dtype=np.float64)
+    array.flags.writeable = False
+    return array
+
+
+class Approach(NamedTuple):
+    """At the distance d from `lower` or `upper`, a joint may near it at √(2 a d) − offset."""
+
+    lower: Array
+    upper: Array
+    deceleration: Array
+    offset: Array
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Robot:
+    """A kind of arm. An arm of a scene has its own copy, with that scene's limits and prefix."""
+
+    name: str
+    prefix: str
+    """Of its joints and links on ROS."""
+    ready: Array  # rad; the hand points down
+    lower: Array  # rad
+    upper: Array
+    velocity: Array  # rad/s
+    acceleration: Array  # rad/s²
+    jerk: Array  # rad/s³
+    torque: Array  # N·m
+    torque_rate: Array  # N·m/s
+    tcp_velocity: tuple[float, float]  # m/s and rad/s, on the norm
+    tcp_acceleration: tuple[float, float]
+    approach: Approach | None = None
+
+    @cached_property
+    def joints(self) -> tuple[str, ...]:
+        return tuple(f"{self.prefix}joint{number}" for number in range(1, 8))
+
+    @cached_property
+    def fingers(self) -> tuple[str, ...]:
+        return f"{self.prefix}finger_joint1", f"{self.prefix}finger_joint2"
+
+    @cached_property
+    def joint_range(self) -> Array:
+        """The lowest and the highest angles, (2, 7)."""
+        return frozen(*self.lower, *self.upper).reshape(2, 7)
+
+    @cached_property
+    def usable_range(self) -> Array:
+        """As `joint_range`, without the last milliradians that `approach` lets no joint enter."""
+        if self.approach is None:
+            return self.joint_range
+        lower, upper, deceleration, offset = self.approach
+        margin = (offset + _CREEPING) ** 2 / (2 * deceleration)
+        return self.joint_range.clip(lower + margin, upper - margin)
+
+    @property
+    def base_link(self) -> str:
+        return f"{self.prefix}link0"
+
+    @property
+    def flange_link(self) -> str:
+        return f"{self.prefix}link8"
+
+    @property
+    def tcp_link(self) -> str:
+        """It has this name with any tool."""
+        return f"{self.prefix}hand_tcp"
+
+    def velocity_range(self, q: Array) -> tuple[Array, Array]:
+        """The lowest and the highest velocities that are allowed at the angles `q`, (..., 7)."""
+        if self.approach is None:
+            return -self.velocity, self.velocity
+        lower, upper, deceleration, offset = self.approach
+        room = np.maximum(np.array([q - lower, upper - q]), 0)
+        speeds = np.minimum(np.maximum(np.sqrt(2 * deceleration * room) - offset, 0), self.velocity)
+        return -speeds[0], speeds[1]
+
+    def speed_limit(self, q: Array, dq: Array) -> Array:
+        """How fast each joint may be at `q`, in the direction of `dq`. It is never quite zero."""
+        lowest, highest = self.velocity_range(q)
+        return np.maximum(np.where(dq < 0, -lowest, highest), _STILL)
+
+
+PANDA = Robot(
+    name="panda",
+    prefix="panda_",
+    ready=frozen(0, -pi / 4, 0, -3 * pi / 4, 0, pi / 2, pi / 4),
+    lower=frozen(-2.8973, -1.7628, -2.8973, -3.0718, -2.8973, -0.0175, -2.8973),
+    upper=frozen(2.8973, 1.7628, 2.8973, -0.0698, 2.8973, 3.7525, 2.8973),
+    velocity=frozen(2.175, 2.175, 2.175, 2.175, 2.61, 2.61, 2.61),
+    acceleration=frozen(15, 7.5, 10, 12.5, 15, 20, 20),
+    jerk=frozen(7500, 3750, 5000, 6250, 7500, 10000, 10000),
+    torque=frozen(87, 87, 87, 87, 12, 12, 12),
+    torque_rate=frozen(*[1000] * 7),
+    tcp_velocity=(1.7, 2.5),
+    tcp_acceleration=(13.0, 25.0),
+)
+FR3 = dataclasses.replace(
+    PANDA,
+    name="fr3",
+    prefix="fr3_",
+    lower=frozen(-2.7437, -1.7837, -2.9007, -3.0421, -2.8065, 0.5445, -3.0159),
+    upper=frozen(2.7437, 1.7837, 2.9007, -0.1518, 2.8065, 4.5169, 3.0159),
+    velocity=frozen(2.62, 2.62, 2.62, 2.62, 5.26, 4.18, 5.26),
+    acceleration=frozen(*[10] * 7),
+    jerk=frozen(*[5000] * 7),
+    tcp_velocity=(3.0, 2.5),
+    tcp_acceleration=(9.0, 17.0),
+    approach=Approach(
+        lower=frozen(-2.7501, -1.7918, -2.9065, -3.0481, -2.8101, 0.54092, -3.0196),
+        upper=frozen(2.7501, 1.7918, 2.9065, -0.1458, 2.8101, 4.5205, 3.0196),
+        deceleration=frozen(6, 2.585, 3.5, 4, 17, 5.5, 17),
+        offset=frozen(0.3, 0.2, 0.2, 0.3, 0.35, 0.35, 0.35),
+    ),
+)
+ROBOTS = {robot.name: robot for robot in (PANDA, FR3)}
+
+# The stock Panda's, for programs that drive no other arm.
+PREFIX, READY = PANDA.prefix, PANDA.ready
+ARM_JOINTS, FINGER_JOINTS = PANDA.joints, PANDA.fingers
+BASE_LINK, FLANGE_LINK, TCP_LINK = PANDA.base_link, PANDA.flange_link, PANDA.tcp_link
+POSITION_LOWER, POSITION_UPPER = PANDA.lower, PANDA.upper
+VELOCITY_LIMIT, ACCELERATION_LIMIT, JERK_LIMIT = PANDA.velocity, PANDA.acceleration, PANDA.jerk
+TORQUE_LIMIT, TORQUE_RATE_LIMIT = PANDA.torque, PANDA.torque_rate
+LINEAR_VELOCITY_LIMIT, ANGULAR_VELOCITY_LIMIT = PANDA.tcp_velocity
+LINEAR_ACCELERATION_LIMIT, ANGULAR_ACCELERATION_LIMIT = PANDA.tcp_acceleration

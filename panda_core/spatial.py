@@ -1,5 +1,6 @@
-"""4x4 poses of the TCP in the base's frame, and turns between them."""
+"""4x4 poses, and turns between them."""
 
+import contextlib
 import math
 
 import mujoco
@@ -9,6 +10,7 @@ from numpy.typing import ArrayLike
 from panda_core.errors import CommandError
 
 _FARTHEST_TARGET = 1000.0  # Metres.
+_ROUNDED_ROTATION = 2e-3
 
 
 def pose_at(x: float, y: float, z: float, yaw: float = 0.0) -> np.ndarray:
@@ -17,14 +19,48 @@ def pose_at(x: float, y: float, z: float, yaw: float = 0.0) -> np.ndarray:
     return np.array([[cos, sin, 0, x], [sin, -cos, 0, y], [0, 0, -1, z], [0, 0, 0, 1]], float)
 
 
-def checked_target(position: np.ndarray, quaternion: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Position (3,) and rotation (3, 3) of a pose that a user sent."""
-    if not np.all(np.abs(position) <= _FARTHEST_TARGET):
-        raise CommandError(f"the position must be within ±{_FARTHEST_TARGET:g} m, not {position}")
+def checked_pose(
+    position: np.ndarray, quaternion: np.ndarray, farthest: float = _FARTHEST_TARGET
+) -> np.ndarray:
+    """Of a point and a quaternion that a user sent."""
+    if not np.all(np.abs(position) <= farthest):
+        raise CommandError(f"the position must be within ±{farthest:g} m, not {position}")
     length = math.hypot(*quaternion)
     if not abs(length - 1) <= 0.05:
         raise CommandError(f"the quaternion must have length 1, not {length:g}")
-    return position, rotation_from_quaternion(quaternion / length)
+    return pose_from(position, np.divide(quaternion, length))
+
+
+def as_pose(pose: ArrayLike) -> np.ndarray:
+    """A user's 4x4 pose, or the upright one at a point x, y, z."""
+    with contextlib.suppress(TypeError, ValueError):
+        array = np.array(pose, float)
+        array = pose_from(array) if array.shape == (3,) else array
+        if array.shape == (4, 4) and np.all(np.abs(array) <= _FARTHEST_TARGET):
+            exact = pose_from(*position_and_quaternion(array))
+            if np.allclose(exact, array, atol=_ROUNDED_ROTATION):
+                return exact
+    raise CommandError(
+        f"expected a 4x4 pose or a point x, y, z within ±{_FARTHEST_TARGET:g} m, not {pose!r:.300}"
+    )
+
+
+def pose_from(position: ArrayLike, quaternion: ArrayLike = (1, 0, 0, 0)) -> np.ndarray:
+    """Of a point and a unit quaternion w, x, y, z."""
+    pose = np.eye(4)
+    pose[:3, 3], pose[:3, :3] = position, rotation_from_quaternion(np.asarray(quaternion, float))
+    return pose
+
+
+def position_and_quaternion(pose: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return pose[:3, 3], quaternion_of(pose[:3, :3])
+
+
+def roll_pitch_yaw(rotation: np.ndarray) -> tuple[float, float, float]:
+    """As in URDF. The roll comes from what the yaw leaves, which holds at a pitch of 90° too."""
+    (x, y, z), yaw = rotation, math.atan2(rotation[1, 0], rotation[0, 0])
+    sideways = math.cos(yaw) * y - math.sin(yaw) * x
+    return math.atan2(-sideways[2], sideways[1]), math.atan2(-z[0], math.hypot(x[0], y[0])), yaw
 
 
 def quaternion_of(rotation: np.ndarray) -> np.ndarray:

@@ -9,3 +9,16 @@ DESIRED = "panda/desired_joint_states"
 TCP_POSE = "panda/tcp_pose"
 WRENCH = "panda/external_wrench"
 TERMS = {term: f"panda/dynamics/{term}" for term in EQUATION_TERMS}
+MARKERS = "panda/scene"
+SCENE = "panda/scene_description"
+SLOW_PERIOD_NS = 20_000_000
+
+
+def of_arm(arm: str, topic: str) -> str:
+    """The name in the namespace of one of several arms."""
+    return f"{arm}/{topic}" if arm else topic
+
+
+def is_due(time_ns: int, last_ns: int, period_ns: int) -> bool:
+    """Whether a slow topic gets a state: one in each period, and any that is repeated or reset."""
+    return time_ns <= last_ns or time_ns // period_ns > last_ns // period_ns

@@ -1,13 +1,13 @@
 """A MuJoCo model of just the collision shapes of any URDF."""
 
 import copy
-import os
 from pathlib import Path
 from xml.etree import ElementTree
 
 import mujoco
 
 from panda_core.errors import ModelError
+from panda_core.packages import resolve_uri
 
 
 def collision_model(robot: ElementTree.Element, folder: Path) -> mujoco.MjModel:
@@ -38,12 +38,6 @@ def collision_model(robot: ElementTree.Element, folder: Path) -> mujoco.MjModel:
 
 
 def _find_mesh(uri: str, folder: Path) -> Path:
-    candidates = [folder / uri.removeprefix("file://")]
-    if uri.startswith("package://"):
-        prefixes = filter(None, os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep))
-        roots = [*(Path(prefix, "share") for prefix in prefixes), *folder.resolve().parents]
-        candidates = [root / uri.removeprefix("package://") for root in roots]
-    for path in candidates:
-        if path.is_file():
-            return path.resolve()
-    raise ModelError(f"the collision mesh {uri} is not installed")
+    if not (path := resolve_uri(uri, folder)).is_file():
+        raise ModelError(f"the collision mesh {uri} is not installed")
+    return path.resolve()

@@ -6,7 +6,6 @@ from panda_control.laws import LAWS, CartesianImpedance, limits
 from panda_control.laws.arrays import ManyArms
 from panda_control.settings import ControllerSettings
 from panda_core.many_dynamics import ManyDynamics
-from panda_core.robot import TORQUE_LIMIT
 from panda_envs.settings import EnvSettings
 
 JOINT_STEP = 0.1  # Radians from the arm to the target of a full action.
@@ -24,7 +23,8 @@ class Actuation:
         self.is_steady = self._kind == "torque" and not self._adds_gravity
         self._desired, self._torques = np.zeros((3, count, 7)), np.zeros((count, 7))
         self._wanted = np.zeros((count, 7))
-        self._soft_range = limits.soft_range(self.arms.joint_range)
+        self._soft_range = limits.soft_range(self.arms.robot.joint_range)
+        self._limits = limits.HardLimits(self.arms.robot)
         self._spring = CartesianImpedance(self.arms, GAINS)
         self._law = LAWS["tracking"](self.arms, GAINS) if self._kind == "joint" else self._spring
         self._down, self._yaw = self._spring.rotation[0].copy(), np.zeros(count)
@@ -38,7 +38,7 @@ class Actuation:
 
     def aim(self, actions: np.ndarray, q: np.ndarray) -> None:
         if self._kind == "torque":
-            self._wanted = actions * TORQUE_LIMIT
+            self._wanted = actions * self.arms.robot.torque
         elif self._kind == "joint":
             self._desired[0] = np.clip(q + JOINT_STEP * actions, *self._soft_range)
         else:
@@ -51,5 +51,5 @@ class Actuation:
         if self._kind == "torque":
             return self._wanted + self.arms.update(q).bias() if self._adds_gravity else self._wanted
         wanted = self._law.torque(self.arms.update(q, dq), q, dq, self._desired, dt)
-        self._torques = limits.within_limits(wanted, self._torques, dt)
+        self._torques = self._limits.torque(wanted, self._torques, dt)
         return self._torques

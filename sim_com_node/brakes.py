@@ -8,7 +8,6 @@ import mujoco
 import numpy as np
 
 from panda_core.model import scalar_joints
-from sim_com_node.actuators import arm_joint_strengths
 
 _REST_SPEED = 0.01
 _LONGEST_STOP = 0.5  # Seconds. A brake too weak for its load locks after this.
@@ -19,20 +18,18 @@ def _lock_name(joint: int) -> str:
     return f"sim_com_node/brake{joint}"
 
 
-def _locked_joints(model: mujoco.MjModel) -> np.ndarray:
-    return np.intersect1d(list(arm_joint_strengths(model)), scalar_joints(model)).astype(int)
+def _lockable(model: mujoco.MjModel, joints: list[int]) -> np.ndarray:
+    return np.intersect1d(joints, scalar_joints(model)).astype(int)
 
 
-def add_brakes(spec: mujoco.MjSpec, model: mujoco.MjModel) -> None:
-    """Add to `spec`, of which `model` is the compiled form, one open lock for each arm joint."""
-    for joint in _locked_joints(model):
-        element = spec.joints[joint]
-        element.name = element.name or f"joint_{joint}"
+def add_brakes(spec: mujoco.MjSpec, model: mujoco.MjModel, joints: list[int]) -> None:
+    """Add to `spec`, of which `model` is the compiled form, one open lock for each of `joints`."""
+    for joint in _lockable(model, joints):
         spec.add_equality(
             name=_lock_name(joint),
             type=mujoco.mjtEq.mjEQ_JOINT,
             objtype=mujoco.mjtObj.mjOBJ_JOINT,
-            name1=element.name,
+            name1=model.joint(joint).name,
             active=False,
             solref=(2 * spec.option.timestep, 1),
             solimp=_STIFF_IMPEDANCE,
@@ -61,14 +58,16 @@ class Friction:
 
 
 class Brakes:
-    """The brakes of a model that `add_brakes` prepared. Each is as strong as its joint's motor."""
+    """The brakes of a model that `add_brakes` prepared. `strengths` has each joint's force."""
 
-    def __init__(self, model: mujoco.MjModel, data: mujoco.MjData) -> None:
+    def __init__(
+        self, model: mujoco.MjModel, data: mujoco.MjData, strengths: dict[int, float]
+    ) -> None:
         self._model, self._data = model, data
-        joints = _locked_joints(model)
+        joints = _lockable(model, list(strengths))
         self._locks = [model.equality(_lock_name(joint)).id for joint in joints]
         self._positions = model.jnt_qposadr[joints]
-        self._friction = Friction(model, arm_joint_strengths(model))
+        self._friction = Friction(model, strengths)
         self._closed_at = 0.0
         self.closed = False
         self.slipping = False

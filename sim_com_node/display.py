@@ -1,6 +1,8 @@
 """The viewer's process: draws a copy of the model in the poses that `viewer.Viewer` sends."""
 
 import contextlib
+import copy
+import itertools
 import os
 import sys
 import time
@@ -8,39 +10,53 @@ from collections.abc import Iterator
 from multiprocessing.connection import Connection
 
 import mujoco
+import numpy as np
 
 from panda_core.meshes.dressing import add_visual_meshes
-from panda_core.model import load_spec
+from panda_core.model import set_pose
 
+Frames = Iterator[tuple[mujoco.MjModel, mujoco.MjData]]
 _FRAME_PERIOD = 1 / 60
+_VIEW = "azimuth", "elevation", "distance", "lookat"
 
 
-def _frames(connection: Connection, model: mujoco.MjModel, data: mujoco.MjData) -> Iterator[None]:
-    """Pose `data` for each frame, until the simulator is gone."""
+def _frames(connection: Connection) -> Frames:
+    """Until the simulator is gone. It sends its scene first, and again after each change."""
     with contextlib.suppress(EOFError, OSError):
         while True:
             connection.send_bytes(b"")
-            data.time, data.qpos[:] = connection.recv()
-            mujoco.mj_fwdPosition(model, data)
-            yield
+            scene, seconds, pose = connection.recv()
+            if scene:
+                add_visual_meshes(scene.spec)
+                data = mujoco.MjData(model := scene.spec.compile())
+            if len(pose) == model.nq + 3 * model.nmocap:  # Else it was taken during a change.
+                data.time = seconds
+                set_pose(model, data, np.array(pose))
+                yield model, data
             time.sleep(_FRAME_PERIOD)
 
 
-def _show_in_window(model: mujoco.MjModel, data: mujoco.MjData, frames: Iterator[None]) -> None:
+def _show_in_window(frames: Frames) -> None:
+    """A window keeps its model, so a new one opens for each, with the view of the last."""
     from mujoco import viewer
 
-    with viewer.launch_passive(model, data, show_left_ui=False, show_right_ui=False) as window:
-        with window.lock():
-            mujoco.mjv_defaultFreeCamera(model, window.cam)
-        for _ in frames:
-            if not window.is_running():
-                break
-            window.sync(state_only=True)
+    view: dict[str, object] = {}
+    for (model, data), alike in itertools.groupby(frames):
+        with viewer.launch_passive(model, data, show_left_ui=False, show_right_ui=False) as window:
+            with window.lock():
+                mujoco.mjv_defaultFreeCamera(model, window.cam)
+                for name, value in view.items():
+                    setattr(window.cam, name, value)
+            for _ in alike:
+                if not window.is_running():
+                    return
+                window.sync(state_only=True)
+            view = {name: copy.copy(getattr(window.cam, name)) for name in _VIEW}
+        while window.is_running():
+            time.sleep(_FRAME_PERIOD)
 
 
-def _show_on_web(
-    model: mujoco.MjModel, data: mujoco.MjData, frames: Iterator[None], port: int
-) -> None:
+def _show_on_web(frames: Frames, port: int) -> None:
     from mujoco.studio import launch_web, viewer_protocol
 
     # Without `private`, it would listen on every interface.
@@ -48,31 +64,24 @@ def _show_on_web(
         title="panda_mujoco", gfx="web", private=True, http_port=port
     )
     with launch_web.launch(config) as page:
-        for _ in frames:
+        for model, data in frames:
             if not page.is_running():
                 break
             page.sync(model, data)
 
 
-def show(
-    kind: str, model: mujoco.MjModel, data: mujoco.MjData, frames: Iterator[None], port: int = 0
-) -> None:
-    """Show `data` after each of `frames`, in a `window` or on the `web`."""
+def show(kind: str, frames: Frames, port: int = 0) -> None:
+    """Show each of `frames`, in a `window` or on the `web`."""
     if kind == "web":
-        _show_on_web(model, data, frames, port)
+        _show_on_web(frames, port)
     else:
-        _show_in_window(model, data, frames)
+        _show_in_window(frames)
 
 
 def main() -> None:
     descriptor, kind, port = sys.argv[1:]
     os.nice(10)  # On a busy machine, physics and control come first.
-    connection = Connection(int(descriptor))
-    spec = load_spec(os.fsdecode(connection.recv_bytes()))
-    add_visual_meshes(spec)
-    model = spec.compile()
-    data = mujoco.MjData(model)
-    show(kind, model, data, _frames(connection, model, data), int(port))
+    show(kind, _frames(Connection(int(descriptor))), int(port))
 
 
 if __name__ == "__main__":

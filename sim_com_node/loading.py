@@ -1,26 +1,29 @@
-"""Turns any MJCF into the model that the simulator steps."""
+"""Turns a scene into the model that the simulator steps."""
 
 import math
+from typing import NamedTuple
 
 import mujoco
 
 from panda_core.errors import ModelError
-from panda_core.model import add_missing_tcp, has_panda, load_spec
-from sim_com_node.actuators import servos_to_motors
+from panda_core.scene import Scene
+from sim_com_node.actuators import joint_strengths
 from sim_com_node.brakes import add_brakes
-from sim_com_node.gravcomp import compensated_bodies
+from sim_com_node.drive import Share, shares
 from sim_com_node.settings import SimulatorSettings
 
 
-def load_model(settings: SimulatorSettings) -> tuple[mujoco.MjModel, list[str]]:
-    """The compiled model, and a sentence for each way in which it differs from its file."""
-    spec = load_spec(settings.model)
-    model = spec.compile()
-    changes = []
+class Loaded(NamedTuple):
+    """`model` has the indices of the scene's. `changes` says how it differs from its file."""
 
-    if servos := servos_to_motors(spec, model):
-        changes.append(f"turned servos into motors with their force range: {', '.join(servos)}")
+    scene: Scene
+    model: mujoco.MjModel
+    shares: list[Share]
+    changes: list[str]
 
+
+def load(scene: Scene, settings: SimulatorSettings) -> Loaded:
+    spec, changes = scene.spec.copy(), list(scene.notes)
     if settings.integrator != "model":
         spec.option.integrator = getattr(
             mujoco.mjtIntegrator, f"mjINT_{settings.integrator.upper()}"
@@ -29,7 +32,7 @@ def load_model(settings: SimulatorSettings) -> tuple[mujoco.MjModel, list[str]]:
         spec.option.solver = getattr(mujoco.mjtSolver, f"mjSOL_{settings.solver.upper()}")
 
     # The largest step that divides the control period and is no coarser than the one asked for.
-    asked = settings.timestep or model.opt.timestep
+    asked = settings.timestep or spec.option.timestep
     substeps = math.ceil(settings.control_period / asked - 1e-9)
     spec.option.timestep = settings.control_period / substeps
     if not math.isclose(spec.option.timestep, asked):
@@ -38,17 +41,16 @@ def load_model(settings: SimulatorSettings) -> tuple[mujoco.MjModel, list[str]]:
             f"{spec.option.timestep:g} s, to fit control_period"
         )
 
-    if has_panda(model) and add_missing_tcp(spec):
-        changes.append("added the site tcp to the Panda's hand")
-
+    parts = shares(scene.model, scene.arms)
+    motors = [motor for share in parts for motor in share.motors]
     try:
-        add_brakes(spec, spec.compile())
+        add_brakes(spec, scene.model, list(joint_strengths(scene.model, motors)))
         model = spec.compile()
     except ValueError as error:
-        raise ModelError(f"cannot prepare {settings.model} for torque control: {error}") from error
+        raise ModelError(f"cannot prepare {scene.file} for torque control: {error}") from error
 
-    if bodies := compensated_bodies(model):
+    if bodies := [body for share in parts for body in share.floating]:
         names = ", ".join(model.body(body).name or f"body {body}" for body in bodies)
         rest = "; gravity_compensation adds only the rest" if settings.gravity_compensation else ""
         changes.append(f"gravcomp on {names} is off while commands include gravity{rest}")
-    return model, changes
+    return Loaded(scene, model, parts, changes)

@@ -8,9 +8,7 @@ import mujoco
 import numpy as np
 
 from panda_core.dynamics import EQUATION_TERMS, wrench_from_torques
-from panda_core.model import has_panda
-from panda_core.robot import BASE_LINK
-from sim_com_node.bodies import WORLD
+from panda_core.model import WORLD
 from sim_com_node.forces import outer_constraint_forces
 from sim_com_node.simulator import Simulator, State
 
@@ -18,19 +16,28 @@ _WHOLE_STATE = mujoco.mjtState.mjSTATE_INTEGRATION
 
 
 class Measurements:
-    """Poses are seen from `frame`: the Panda's base, or the world for another robot."""
+    """Poses are seen from `frame`: the base of `arm` or of the only one, else the world."""
 
-    def __init__(self, simulator: Simulator) -> None:
-        self._simulator = simulator
-        self._model = model = simulator.model
+    def __init__(self, simulator: Simulator, arm: str = "") -> None:
+        self._simulator, self._arm = simulator, arm
+        self._bind()
+
+    def _bind(self) -> None:
+        scene = self._simulator.scene
+        self._model = model = self._simulator.model
         self._data = mujoco.MjData(model)
         self._buffer = np.empty(mujoco.mj_stateSize(model, _WHOLE_STATE))
         self._posed: State | None = None
         self._solved: State | None = None
-        self._base = self._data.body("link0" if has_panda(model) else WORLD)
-        self.frame = BASE_LINK if has_panda(model) else WORLD
-        self._tcp = mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_SITE, "tcp")
-        self.has_tcp = self._tcp >= 0
+        if self._arm or len(scene.arms) == 1:
+            arm = scene.arm(self._arm)
+            base, self.frame, self._tcp = arm.bodies[0], arm.robot.base_link, arm.tcp
+        else:
+            base, self.frame = 0, WORLD
+            self._tcp = (
+                -1 if scene.arms else mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_SITE, "tcp")
+            )
+        self._base, self.has_tcp = self._data.body(base), self._tcp >= 0
 
     def tcp_pose(self) -> tuple[np.ndarray, np.ndarray]:
         """Position and quaternion of the site `tcp`."""
@@ -43,7 +50,7 @@ class Measurements:
 
     def external_wrench(self) -> np.ndarray:
         """The force and moment (6,) at the TCP that explain what the surroundings do to the arm."""
-        model, data = self._model, self._with_forces()
+        data, model = self._with_forces(), self._model
         torques = outer_constraint_forces(model, data)
         jacobian = np.empty((6, model.nv))
         mujoco.mj_jacSite(model, data, jacobian[:3], jacobian[3:], self._tcp)
@@ -64,15 +71,22 @@ class Measurements:
         data = self._data
         return data.qfrc_smooth + data.qfrc_bias - data.qfrc_passive - data.qfrc_actuator
 
+    def _present(self) -> State:
+        if self._model is not self._simulator.model:
+            self._bind()
+        return self._simulator.state
+
     def _with_poses(self) -> mujoco.MjData:
-        if self._posed is not (state := self._simulator.state):
+        if self._posed is not (state := self._present()):
+            source = self._simulator.data
             self._data.qpos[:] = state.qpos
+            self._data.mocap_pos[:], self._data.mocap_quat[:] = source.mocap_pos, source.mocap_quat
             mujoco.mj_kinematics(self._model, self._data)
             self._posed = state
         return self._data
 
     def _with_forces(self) -> mujoco.MjData:
-        if self._solved is not (state := self._simulator.state):
+        if self._solved is not (state := self._present()):
             mujoco.mj_getState(self._model, self._simulator.data, self._buffer, _WHOLE_STATE)
             mujoco.mj_setState(self._model, self._data, self._buffer, _WHOLE_STATE)
             mujoco.mj_forward(self._model, self._data)

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from functools import partial
 
 import mujoco
 import rclpy
@@ -28,7 +29,7 @@ from sim_com_node.playback import Mode, Playback
 from sim_com_node.services import SimulationServices
 from sim_com_node.settings import NodeSettings
 from sim_com_node.simulator import Simulator
-from sim_com_node.topics import StateTopics
+from sim_com_node.topics import SimulatorTopics
 from sim_com_node.viewer import Viewer
 
 _REPEAT_PERIOD = 0.2
@@ -39,7 +40,7 @@ class SimComNode(Node):
     def __init__(self) -> None:
         super().__init__(SIMULATOR, parameter_overrides=WITHOUT_CLOCK_TOPIC)
         log = self.get_logger()
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
         self._settings = settings = declare_parameters(self, NodeSettings, self._change_settings)
         self._diagnostics = diagnostics = Diagnostics(
             self,
@@ -59,25 +60,28 @@ class SimComNode(Node):
         self._playback = Playback(
             simulator,
             settings.lockstep,
-            StateTopics(self, simulator).publish,
+            SimulatorTopics(self, simulator).publish,
             lambda text: log.error(text),
         )
         self._requests = SimulationServices(self, self._playback, self._lock, diagnostics)
-        answer_whether_alone(self, SIMULATOR)
-        self._senders = Senders(self)
+        namespaces = ["", *simulator.scene.namespaces]
+        for arm in namespaces:
+            answer_whether_alone(self, SIMULATOR, arm)
+        self._senders = {arm: Senders(self, arm) for arm in namespaces}
         self._periods_at_last_look = 0
         self._last_report = time.monotonic(), 0, 0
 
         self.loop = create_loop_node(self)
         # The wall clock wants the newest command, and lock-step wants every one.
         queue = any_publisher(_LOCKSTEP_QUEUE if settings.lockstep else 1)
-        self.loop.create_subscription(
-            Float64MultiArray,
-            topics.TORQUES,
-            self._on_torques,
-            queue,
-            event_callbacks=WITHOUT_EVENTS,
-        )
+        for arm in namespaces:
+            self.loop.create_subscription(
+                Float64MultiArray,
+                topics.of_arm(arm, topics.TORQUES),
+                partial(self._on_torques, arm),
+                queue,
+                event_callbacks=WITHOUT_EVENTS,
+            )
         wall_clock = Clock(clock_type=ClockType.STEADY_TIME)
         self.create_timer(_REPEAT_PERIOD, self._look_after_idling, clock=wall_clock)
         if not settings.lockstep:
@@ -86,6 +90,8 @@ class SimComNode(Node):
 
         for change in simulator.model_changes:
             log.info(change)
+        if arms := simulator.scene.namespaces:
+            log.info(f"each of the arms has its topics in a namespace: {', '.join(arms)}")
         log.info(
             f"{simulator.model.nu} actuators, {len(simulator.joint_names)} joints, "
             f"{'lock-step' if settings.lockstep else 'wall clock'}; "
@@ -96,12 +102,14 @@ class SimComNode(Node):
     def _wall_period(self) -> float:
         return self._settings.control_period / self._settings.real_time_factor
 
-    def _on_torques(self, message: Float64MultiArray) -> None:
+    def _on_torques(self, arm: str, message: Float64MultiArray) -> None:
         answered = answered_ns(message)
         with self._lock:
             late_before = self._simulator.late_answers
             try:
-                if not self._playback.command(message.data, answered, includes_gravity(message)):
+                if not self._playback.command(
+                    message.data, answered, includes_gravity(message), arm
+                ):
                     self._note_dropped_answer(answered or 0)
                 elif self._simulator.late_answers > late_before:
                     self._note_late_answer(answered or 0)
@@ -137,8 +145,11 @@ class SimComNode(Node):
         if self._requests.quitting:
             rclpy.try_shutdown()
             return
+        gone = [arm for arm, senders in self._senders.items() if arm and not senders.count()]
         with self._lock:
             playback = self._playback
+            for arm in gone:
+                playback.stop_awaiting(arm)
             waits = playback.lockstep or playback.mode is not Mode.PLAYING
             if waits and playback.periods_run == self._periods_at_last_look:
                 playback.repeat()
@@ -168,7 +179,7 @@ class SimComNode(Node):
             "clamped_commands": simulator.clamped_commands,
             "held": simulator.held,
         }
-        if conflict := self._senders.conflict():
+        for conflict in filter(None, (senders.conflict() for senders in self._senders.values())):
             return Status(ERROR, conflict, values)
         if simulator.diverged:
             return Status(ERROR, "diverged: paused at the last good state until a reset", values)
@@ -178,7 +189,8 @@ class SimComNode(Node):
             holding = "holding the arm: " if simulator.held else ""
             return Status(WARN, f"{holding}answers come too late", values)
         if simulator.held:
-            return Status(WARN, "holding the arm: no command", values)
+            names = simulator.held_arms if simulator.scene.namespaces else []
+            return Status(WARN, f"{' '.join(['holding the arm', *names])}: no command", values)
         if not settings.lockstep and factor < 0.9 * settings.real_time_factor:
             return Status(WARN, "slower than real_time_factor asks", values)
         return Status(OK, "playing", values)

@@ -33,6 +33,8 @@ class Playback:
         self.simulator = simulator
         self.lockstep = lockstep
         self.periods_run = 0
+        self.awaited: set[str] = set()
+        self._answered: set[str] = set()
         self._mode = Mode.PLAYING
         self._publish, self._alarm = publish, alarm
         self._reset_ns = 0
@@ -43,18 +45,36 @@ class Playback:
         return Mode.PAUSED if self.simulator.diverged else self._mode
 
     def command(
-        self, torques: ArrayLike, answered_ns: int | None = None, includes_gravity: bool = False
+        self,
+        torques: ArrayLike,
+        answered_ns: int | None = None,
+        includes_gravity: bool = False,
+        arm: str = "",
     ) -> bool:
-        """Take a command, unless the state that it answers is gone. Lock-step then advances."""
+        """Take a command, unless the state that it answers is gone.
+
+        Lock-step then advances, once each of the arms that are `awaited` has answered.
+        """
+        if arm:  # Even a dropped answer counts, or a latecomer would never catch up.
+            self.awaited.add(arm)
         if answered_ns is not None:
             now_ns = self.simulator.state.time_ns
             oldest_ns = now_ns if self.lockstep else self._reset_ns
             if not oldest_ns <= answered_ns <= now_ns:
                 return False
-        self.simulator.command(torques, False, includes_gravity, answered_ns)
+        self.simulator.command(torques, False, includes_gravity, answered_ns, arm)
         if self.lockstep:
-            self.tick()
+            self._answered.add(arm)
+            if not arm or self._answered >= self.awaited:
+                self.tick()
         return True
+
+    def stop_awaiting(self, arm: str) -> None:
+        """Its controller has gone, so lock-step goes on with the others."""
+        if arm in self.awaited:
+            self.awaited.remove(arm)
+            if self.lockstep and self._answered and self._answered >= self.awaited:
+                self.tick()
 
     def never_happened(self, time_ns: int) -> bool:
         """Whether a time lies ahead, and is not that of a state from just before a reset."""
@@ -94,6 +114,7 @@ class Playback:
         else:
             return
         self._reset_ns = simulator.state.time_ns
+        self._answered.clear()
         self.repeat()
 
     def repeat(self) -> None:
@@ -103,6 +124,7 @@ class Playback:
         self._publish(state)
 
     def _advance(self, periods: int) -> None:
+        self._answered.clear()
         try:
             self.simulator.step(periods)
             self.periods_run += periods

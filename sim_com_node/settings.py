@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from panda_core.errors import ParameterError
-from panda_core.parameters import Parameters, parameter
+from panda_core.parameters import parameter
+from panda_core.scene.settings import SceneSettings
 
 INTEGRATORS = "euler", "rk4", "implicit", "implicitfast"
 SOLVERS = "pgs", "cg", "newton"
@@ -20,8 +21,7 @@ def _command_timeout(default: float) -> float:
 
 
 @dataclass(frozen=True)
-class SimulatorSettings(Parameters):
-    model: str = parameter("", "An MJCF file, or the name of a bundled one. Empty: scene.xml.")
+class SimulatorSettings(SceneSettings):
     keyframe: str = parameter("", "The starting keyframe. Empty: `ready`, else the model's first.")
     control_period: float = parameter(
         0.001, "Simulated seconds from one state to the next.", limits=(0.0001, 0.1)

@@ -11,12 +11,13 @@ from numpy.typing import ArrayLike
 
 from panda_core.dynamics import Gravity
 from panda_core.errors import CommandError, PandaError
-from panda_core.model import reset_to_start, ros_joint_name, scalar_joints
-from sim_com_node.actuators import arm_controls, control_limits, controls_from_joint_forces
-from sim_com_node.brakes import Brakes
-from sim_com_node.gravcomp import Gravcomp
-from sim_com_node.gripper_stop import GripperStop
-from sim_com_node.loading import load_model
+from panda_core.model import reset_to_start, ros_joint_names
+from panda_core.scene import Scene
+from panda_core.scene.editing import carry_over
+from sim_com_node.actuators import control_limits
+from sim_com_node.drive import Drive
+from sim_com_node.inlets import Inlet, Inlets, require_finite
+from sim_com_node.loading import Loaded, load
 from sim_com_node.settings import SimulatorSettings
 from sim_com_node.stepping import Stepper
 
@@ -45,10 +46,11 @@ class State(NamedTuple):
 
 
 class Simulator:
-    """Steps a model under torque commands, and brakes it when they stop.
+    """Steps a model under torque commands, and brakes each arm when its commands stop.
 
     `report` gets a sentence whenever missing commands close the brakes. The same calls give
-    bit-identical states, however the periods are divided between calls of `step`.
+    bit-identical states, however the periods are divided between calls of `step`. When an object
+    is added or removed, `scene`, `model` and `data` are replaced.
     """
 
     state: State
@@ -59,39 +61,64 @@ class Simulator:
         report: Callable[[str], None] = lambda message: None,
     ) -> None:
         self.settings = settings = settings or SimulatorSettings()
-        self.model, self.model_changes = load_model(settings)
-        model = self.model
-        self.data = data = mujoco.MjData(model)
         self.period_ns = round(settings.control_period * 1e9)
         self.command_timeout = settings.command_timeout
-        self.clamped_commands = self.late_answers = 0
+        self.clamped_commands = self.late_answers = self.resets = 0
+        self._report = report
+        self._bind(load(Scene.chosen_by(settings), settings))
+        self._command = np.zeros(self.model.nu)  # Before gravity is added.
+        self.reset()
 
-        joints = scalar_joints(model)
-        self.joint_names = [ros_joint_name(model, joint) for joint in joints]
+    def _bind(self, loaded: Loaded) -> None:
+        self.scene, self.model, shares, self.model_changes = loaded
+        model = self.model
+        self.data = data = mujoco.MjData(model)
+        names = ros_joint_names(model)
+        self.joint_names, joints = list(names.values()), list(names)
         self.joint_qpos, self.joint_dofs = model.jnt_qposadr[joints], model.jnt_dofadr[joints]
 
-        self._report = report
-        self._substeps = round(settings.control_period / model.opt.timestep)
-        self._lower, self._upper = (bound.tolist() for bound in control_limits(model))
-        self._arm_controls = arm_controls(model)
-        self._brakes = Brakes(model, data)
-        self._gripper_stop = GripperStop(model, data)
+        self._drives = [Drive(model, data, share) for share in shares]
+        self._inlets, self._limits = Inlets(model, self._drives), np.array(control_limits(model))
+        self._substeps = round(self.settings.control_period / model.opt.timestep)
         self._stepper = Stepper(model, data)
-        self._gravcomp = Gravcomp(model)
         self._gravity = Gravity(model, beyond_gravcomp=True)
-        self._gravity_to_controls = controls_from_joint_forces(model)
         self._checkpoint = np.empty(mujoco.mj_stateSize(model, _WHOLE_STATE))
         # Each access to a field of MjData costs as much as a copy of it, so keep the views.
         self._qpos, self._qvel, self._ctrl = data.qpos, data.qvel, data.ctrl
         self._effort = data.qfrc_actuator
         self._alarms = data.warning.number[_BAD_STATE]
         self._no_alarms = bytes(self._alarms.nbytes)
-        self.reset()
+
+    def adopt(self, loaded: Loaded) -> None:
+        """Go on in a scene with other objects. All that both have keeps its state."""
+        model, data, drives = self.model, self.data, self._drives
+        self._bind(loaded)
+        carry_over(model, data, self.model, self.data)
+        for drive, old in zip(self._drives, drives, strict=True):
+            drive.take_over(old)
+        mujoco.mj_kinematics(self.model, self.data)
+        self.refresh()
+
+    def joints(self, arm: str = "") -> tuple[list[str], np.ndarray, np.ndarray]:
+        """Names, and indices into `qpos` and `qvel`: of one arm, or of all hinges and slides."""
+        if not arm:
+            return self.joint_names, self.joint_qpos, self.joint_dofs
+        own = self.scene.arm(arm)
+        return list(own.joint_names), own.qpos, own.dofs
+
+    @property
+    def held_arms(self) -> list[str]:
+        """The names of those whose brakes are closed."""
+        return [drive.arm.name for drive in self._drives if drive.arm and drive.brakes.closed]
 
     @property
     def held(self) -> bool:
-        """Whether the brakes are closed."""
-        return self._brakes.closed
+        """Whether the brakes of any arm are closed, or those of another robot."""
+        return any(drive.brakes.closed for drive in self._main_drives)
+
+    @property
+    def _main_drives(self) -> list[Drive]:
+        return self._drives[: len(self.scene.arms) or 1]
 
     @property
     def command_timeout(self) -> float:
@@ -106,28 +133,24 @@ class Simulator:
     def command_age(self) -> float:
         """Simulated seconds since the last valid command, or since the state that it answered.
 
-        It is infinite before the first command.
+        It is infinite before the first command. With several arms, it is the oldest.
         """
-        return (self.state.time_ns - self._commanded_ns) / 1e9
+        return (self.state.time_ns - min(drive.commanded_ns for drive in self._main_drives)) / 1e9
 
     def reset(self, time_ns: int = 0) -> State:
         """Go back to the start, with the arm held, and set the clock to `time_ns`."""
         reset_to_start(self.model, self.data, self.settings.keyframe)
         self.data.time = time_ns / 1e9
-        self._brakes.open()
-        self._brakes.close()
-        self._gripper_stop.release()
-        self._gravcomp.suspend(False)
-        self._silent = True  # No command is in force.
-        self._commanded_ns: float = -math.inf
-        self._command = [0.0] * self.model.nu
-        self._adds_gravity = False
+        for drive in self._drives:
+            drive.reset()
+        self.resets += 1
         self.diverged = False
         return self._refresh(time_ns)
 
     def reset_time(self) -> State:
         """Set the clock to zero and leave all else as it is."""
-        self._commanded_ns -= self.state.time_ns
+        for drive in self._drives:
+            drive.commanded_ns -= self.state.time_ns
         self.state = self.state._replace(time_ns=0)
         return self.state
 
@@ -141,53 +164,45 @@ class Simulator:
         braked: bool = False,
         includes_gravity: bool = False,
         answered_ns: int | None = None,
+        arm: str = "",
     ) -> None:
-        """Apply `nu` values, clamped, from now on. A bad command raises and changes nothing.
+        """Apply the values, clamped, from now on. A bad command raises and changes nothing.
 
         Args:
-            torques: One value for each actuator.
+            torques: One value for each actuator of the model, or of one arm.
             braked: Whether to close the brakes. Otherwise the command opens them.
             includes_gravity: Whether this is the whole motor torque, to which nothing is added.
             answered_ns: The time of the state that the command answers, from which its age counts.
                 If that age has reached `command_timeout`, the torques are dropped, the brakes do
                 not open, and `late_answers` goes up by one.
+            arm: The name of the arm that it is for, if the scene has several.
         """
         try:
             values = torques.tolist()  # type: ignore[union-attr]
         except AttributeError:
             values = np.asarray(torques).tolist()
         try:
+            inlet = controls, lower, upper, drives, spare = self._inlets[arm, len(values)]
             # NaN fails these comparisons too. On so few values they are faster than NumPy.
-            ordinary = (
-                len(values) == len(self._lower)
-                and all(map(le, self._lower, values))
-                and all(map(le, values, self._upper))
-            )
+            ordinary = all(map(le, lower, values)) and all(map(le, values, upper))
         except TypeError:
             raise CommandError(f"a command is a flat list of {self.model.nu} numbers") from None
         if not ordinary:
-            self._check(values)
+            require_finite(values)
         if answered_ns is None:
             answered_ns = self.state.time_ns
         elif self._is_late(answered_ns):
             self.late_answers += 1
-            if braked:
-                self._hold()
+            for drive in drives if braked else ():
+                drive.hold()
             return
-        if self._silent:
-            self._silent = False
-            self._gripper_stop.release()
-        if self._gravcomp.suspended != includes_gravity:
-            self._gravcomp.suspend(includes_gravity)
-        if self._brakes.closed != braked:
-            self._brakes.close() if braked else self._brakes.open()
-        self._commanded_ns = answered_ns
-        self._adds_gravity = self.settings.gravity_compensation and not includes_gravity
-        if ordinary and not self._adds_gravity:
-            self._ctrl[...] = torques
+        adds_gravity = self.settings.gravity_compensation and not includes_gravity
+        for drive in drives:
+            drive.obey(answered_ns, braked, includes_gravity, adds_gravity)
+        if ordinary and not adds_gravity and not spare:
+            self._ctrl[controls] = torques
         else:
-            self._command = values
-            self.clamped_commands += self._write_clamped()
+            self._write(inlet, values)
 
     def step(self, periods: int = 1) -> State:
         """Advance by whole control periods under the last command."""
@@ -203,16 +218,6 @@ class Simulator:
             periods -= count
         return self.state
 
-    def _check(self, values: list[float]) -> None:
-        if len(values) != self.model.nu:
-            raise CommandError(
-                f"a command needs {self.model.nu} values, one for each actuator, "
-                f"but this has {len(values)}"
-            )
-        for index, value in enumerate(values):
-            if not math.isfinite(value):
-                raise CommandError(f"every value must be finite, but data[{index}] is {value}")
-
     def _is_late(self, answered_ns: int) -> bool:
         age_ns = self.state.time_ns - answered_ns
         if age_ns < 0:
@@ -222,48 +227,57 @@ class Simulator:
             )
         return age_ns >= self._timeout_ns
 
-    def _hold(self) -> None:
-        self._ctrl[self._arm_controls] = 0
-        if not self._brakes.closed:
-            self._brakes.close()
+    def _write(self, inlet: Inlet, values: list[float]) -> None:
+        self._command[inlet.controls] = values
+        if inlet.spare:
+            self._command[inlet.spare] = 0
+        clamped = [self._write_clamped(drive) for drive in inlet.drives]
+        self.clamped_commands += any(clamped)
 
-    def _write_clamped(self) -> bool:
-        wanted = np.array(self._command, dtype=float)
-        if self._adds_gravity:
-            wanted += self._gravity_to_controls @ self._gravity(self._qpos)
-        self._ctrl[:] = np.minimum(np.maximum(wanted, self._lower), self._upper)
-        return bool((self._ctrl != wanted).any())
+    def _write_clamped(self, drive: Drive) -> bool:
+        wanted = self._command[drive.controls]
+        if drive.adds_gravity:
+            wanted += drive.gravity_to_controls @ self._gravity(self._qpos)
+        lower, upper = self._limits[:, drive.controls]
+        self._ctrl[drive.controls] = clamped = np.minimum(np.maximum(wanted, lower), upper)
+        return bool((clamped != wanted).any())
 
     def _prepare(self, periods: int) -> int:
         """Set brakes and controls, and return for how many of `periods` they stay right."""
-        brakes = self._brakes
-        if not self._silent:
-            age_ns = self.state.time_ns - self._commanded_ns
-            if age_ns >= self._timeout_ns:
-                self._silent = True
-                self._hold()
-                self._gripper_stop.engage()
-                self._report(f"no command for {self.command_timeout:g} s: holding the arm")
-            elif self._adds_gravity and not brakes.closed:
-                if age_ns:  # A new command has just been written.
-                    self._write_clamped()
-                return 1
-            elif periods > 1 and self.command_timeout:
-                periods = min(periods, math.ceil((self._timeout_ns - age_ns) / self.period_ns))
-        if brakes.slipping:
-            brakes.lock_at_rest()
-            return 1
-        # A checkpoint does not hold the gripper's stop, so no replay may span it.
-        return 1 if periods == 1 or self._gripper_stop.watched else min(periods, _PERIODS_AT_ONCE)
+        self._watches_fingers = False
+        for drive in self._drives:
+            if not drive.is_silent:
+                age_ns = self.state.time_ns - drive.commanded_ns
+                if age_ns >= self._timeout_ns:
+                    self._time_out(drive)
+                elif drive.adds_gravity and not drive.brakes.closed:
+                    periods = 1
+                    if age_ns:  # A new command has just been written.
+                        self._write_clamped(drive)
+                elif periods > 1 and self.command_timeout:
+                    periods = min(periods, math.ceil((self._timeout_ns - age_ns) / self.period_ns))
+            if drive.brakes.slipping:
+                drive.brakes.lock_at_rest()
+                periods = 1
+            if drive.gripper_stop.watched:  # A checkpoint does not hold that, so none may span it.
+                periods, self._watches_fingers = 1, True
+        return periods if periods < _PERIODS_AT_ONCE else _PERIODS_AT_ONCE
+
+    def _time_out(self, drive: Drive) -> None:
+        drive.time_out()
+        if drive in self._main_drives:
+            name = f" {drive.arm.name}" if drive.arm and self.scene.namespaces else ""
+            self._report(f"no command for {self.command_timeout:g} s: holding the arm{name}")
 
     def _advance(self, periods: int) -> bool:
         """Step and take the snapshot, unless the physics failed on the way."""
         steps = periods * self._substeps
         try:
-            if self._gripper_stop.watched:
+            if self._watches_fingers:
                 for _ in range(steps):
                     self._stepper.step()
-                    self._gripper_stop.check()
+                    for drive in self._drives:
+                        drive.gripper_stop.check()
             elif steps == 1:
                 self._stepper.step()
             else:

@@ -3,12 +3,10 @@
 import contextlib
 import importlib.util
 import multiprocessing
-import os
 import subprocess
 import threading
 
 from panda_core.errors import PandaError, ParameterError
-from panda_core.model import find_model
 from panda_core.render.graphics import drawing_python, has_display
 from sim_com_node.simulator import Simulator
 
@@ -39,7 +37,6 @@ class Viewer:
                 stdin=subprocess.DEVNULL,
                 start_new_session=True,  # It ends with its connection, not with Ctrl-C.
             )
-        self._connection.send_bytes(os.fsencode(find_model(simulator.settings.model)))
         threading.Thread(target=self._feed, daemon=True).start()
 
     def wait_until_shown(self) -> None:
@@ -48,12 +45,16 @@ class Viewer:
                 raise PandaError("the viewer did not start; its own message is above")
 
     def _feed(self) -> None:
+        simulator, sent = self._simulator, None
         with contextlib.suppress(EOFError, OSError):
             while True:
                 self._connection.recv_bytes()
-                self._shown.set()
-                state = self._simulator.state
-                self._connection.send((state.time, state.qpos.tolist()))
+                if sent:
+                    self._shown.set()
+                scene, state, mocap = simulator.scene, simulator.state, simulator.data.mocap_pos
+                pose = [*state.qpos.tolist(), *mocap.ravel().tolist()]
+                self._connection.send((None if scene is sent else scene, state.time, pose))
+                sent = scene
 
     def close(self) -> None:
         self._process.terminate()

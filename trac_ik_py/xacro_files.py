@@ -3,13 +3,13 @@
 import io
 import os
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any
-from xml.etree import ElementTree
 
+from panda_core.packages import package_folders
 from trac_ik_py.errors import UrdfError, nearest_names
 
 _LOCK = threading.Lock()  # The library keeps its state in globals.
@@ -42,9 +42,8 @@ def expand_xacro(xml: str | bytes, path: Path | None, arguments: Mapping[str, ob
 
 def find_package(name: str, file: str | None) -> str:
     """Return the folder of the ROS package that `file` refers to as `$(find name)`."""
-    for folder in _candidates(name, Path(file).parents if file else ()):
-        if folder.is_dir():
-            return str(folder.absolute())
+    for folder in package_folders(name, Path(file).parents if file else ()):
+        return str(folder.absolute())
     raise UrdfError(
         f"package '{name}' is not around the file, on AMENT_PREFIX_PATH or on ROS_PACKAGE_PATH; "
         "source its workspace, or add its folder to ROS_PACKAGE_PATH"
@@ -93,38 +92,3 @@ def _cause(error: BaseException) -> str:
             return f"argument '{inner}' has no default, so it must be given"
         inner = getattr(inner, "exc", None)
     return " ".join(str(error).split()) or type(error).__name__
-
-
-def _candidates(name: str, around: Sequence[Path]) -> Iterator[Path]:
-    packages = [folder for folder in around if _package_name(folder)]
-    yield from (folder for folder in packages if _package_name(folder) == name)
-    for prefix in _search_path("AMENT_PREFIX_PATH"):
-        yield prefix / "share" / name
-    for root in _search_path("ROS_PACKAGE_PATH"):
-        yield from _packages_below(root, name)
-        yield root / name
-    # A copy without its package.xml, then a neighbour in the same repository.
-    yield from (folder for folder in around if folder.name == name)
-    for package in packages[:1]:
-        neighbours = sorted(package.parent.glob("*/package.xml"))
-        yield from (xml.parent for xml in neighbours if _package_name(xml.parent) == name)
-
-
-def _search_path(variable: str) -> list[Path]:
-    return [Path(entry) for entry in os.environ.get(variable, "").split(os.pathsep) if entry]
-
-
-def _packages_below(root: Path, name: str) -> Iterator[Path]:
-    for folder, children, files in os.walk(root):
-        children[:] = sorted(child for child in children if not child.startswith("."))
-        if "package.xml" in files:
-            children.clear()
-            if _package_name(Path(folder)) == name:
-                yield Path(folder)
-
-
-def _package_name(folder: Path) -> str:
-    try:
-        return ElementTree.parse(folder / "package.xml").findtext("name", "").strip()
-    except (OSError, ElementTree.ParseError):
-        return ""

@@ -14,6 +14,7 @@ from panda_bridge.profiles import STATE_TOPIC, load_profile
 from panda_bridge.ros.driver import BRIDGE_HEARTBEAT, GUARD_HEARTBEAT, RosDriver
 from panda_bridge.settings import LONGEST_SHUTDOWN, TICK_PERIOD, StopSettings
 from panda_bridge.torque_stop import Phase
+from panda_core.dynamics import Dynamics
 from panda_core.errors import CommandError
 from panda_core.ros.diagnostics import ERROR, OK, WARN, Diagnostics, Status
 from panda_core.ros.loop import WITHOUT_CLOCK_TOPIC, create_loop_node
@@ -21,6 +22,8 @@ from panda_core.ros.messages import any_publisher
 from panda_core.ros.parameters import declare_parameters
 from panda_core.ros.process import run_node
 from panda_core.ros.sampler import Sampler
+from panda_core.ros.scenes import SceneFollower
+from panda_core.scene import Scene
 
 
 class BridgeGuard(Node):
@@ -32,6 +35,7 @@ class BridgeGuard(Node):
         profile = load_profile(settings.driver)
         self._driver = RosDriver(self, loop, profile, settings.switch_timeout)
         self._guard = guard = Guard(settings, profile, self._driver, time.monotonic)
+        self._follower = SceneFollower(self, self._on_scene, arms_only=True)
         self._states = Sampler(self, JointState, STATE_TOPIC)
         self._heartbeat = loop.create_publisher(Bool, GUARD_HEARTBEAT, 1)
         loop.create_subscription(
@@ -64,8 +68,11 @@ class BridgeGuard(Node):
                 chores.spin_once(0)
                 guard.on_tick()
 
+    def _on_scene(self, scene: Scene, arm: str) -> None:
+        self._guard.torque_stop.set_arm(Dynamics(scene, arm=arm))
+
     def _is_ready(self) -> bool:
-        return self._guard.is_ready and self._end_by == math.inf
+        return self._guard.is_ready and not self._follower.problem and self._end_by == math.inf
 
     def _trip(self) -> None:
         self._guard.trip()

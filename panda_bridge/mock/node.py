@@ -24,7 +24,7 @@ from panda_bridge.mock.robot import DriverAbortedError, MockRobot
 from panda_bridge.mock.settings import MockSettings
 from panda_bridge.profiles import EFFORT_CONTROLLER
 from panda_core.errors import CommandError
-from panda_core.robot import ARM_JOINTS, FINGER_JOINTS
+from panda_core.robot import FINGER_JOINTS
 from panda_core.ros.diagnostics import OK, WARN, Diagnostics, Status
 from panda_core.ros.loop import (
     WITHOUT_CLOCK_TOPIC,
@@ -36,8 +36,8 @@ from panda_core.ros.messages import to_stamp
 from panda_core.ros.parameters import declare_parameters
 from panda_core.ros.process import run_node
 from panda_core.ros.waits import Waits
+from sim_com_node.markers import SceneMarkers
 from sim_com_node.measurements import Measurements
-from sim_com_node.scene import SceneTopic
 
 _SHUFFLED = [2, 5, 0, 6, 1, 4, 3]
 _SLOW_PERIOD = 0.02
@@ -66,8 +66,8 @@ class MockDriver(Node):
         self._fingers = self.create_publisher(JointState, profiles.FINGER_TOPIC, 1)
         self._truth = self.create_publisher(JointState, "~/true_joint_states", 10)
         self._stamp = Time()
-        self._scene = SceneTopic(
-            self, robot.simulator.model, Measurements(robot.simulator), self._stamp
+        self._scene = SceneMarkers(
+            self, robot.simulator, Measurements(robot.simulator, robot.arm.name), self._stamp
         )
         self._mode_type = profile.robot_mode.interface()
         if self._mode_type:
@@ -128,15 +128,16 @@ class MockDriver(Node):
 
     def _publish_slow_topics(self, stamp: Time) -> None:
         robot, truth = self._robot, self._robot.true_state()
-        fingers = np.array([[truth[0, 7]] * 2, [0, 0], [0, 0]])
-        names = [self._profile.renamed(name) for name in FINGER_JOINTS]
-        self._fingers.publish(_joint_state(stamp, names, fingers))
+        if robot.arm.has_hand:
+            fingers = np.array([[truth[0, 7]] * 2, [0, 0], [0, 0]])
+            names = [self._profile.renamed(name) for name in FINGER_JOINTS]
+            self._fingers.publish(_joint_state(stamp, names, fingers))
         if self._mode_type and not robot.is_silent:
             mode = {self._profile.robot_mode.field: int(robot.mode)}
             self._modes.publish(self._mode_type(**mode))
         if self._truth.get_subscription_count():
             truth[2, :7] = robot.applied
-            self._truth.publish(_joint_state(stamp, [*ARM_JOINTS, FINGER_JOINTS[0]], truth))
+            self._truth.publish(_joint_state(stamp, list(robot.arm.joint_names[:8]), truth))
         self._stamp.sec, self._stamp.nanosec = stamp.sec, stamp.nanosec
         self._scene.publish(repeated=False)
 

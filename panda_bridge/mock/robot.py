@@ -1,4 +1,4 @@
-"""A Panda as its drivers present it, habits included. No ROS."""
+"""An arm as its drivers present it, habits included. No ROS."""
 
 from collections.abc import Sequence
 
@@ -15,7 +15,7 @@ from panda_control.execution import Code, Execution, Outcome, Tolerances
 from panda_control.laws.gripper import tendon_mass
 from panda_control.trajectory import Trajectory, at_rest, without_acceleration
 from panda_core.errors import CommandError, PandaError
-from panda_core.robot import POSITION_LOWER, POSITION_UPPER, VELOCITY_LIMIT
+from panda_core.robot import ROBOTS
 
 _STOPS = {"reflex": Mode.REFLEX, "user_stop": Mode.USER_STOPPED, "guiding": Mode.GUIDING}
 
@@ -34,8 +34,11 @@ class MockRobot(MockBody):
     def __init__(self, settings: MockSettings) -> None:
         super().__init__(settings)
         self._gains = holding_gains()
-        finger = float(self.true_state()[0, 7])
-        self.hand = MockHand(finger, tendon_mass(self.simulator.model), settings.hand_homed)
+        self._own = ROBOTS[self.arm.robot.name]  # A robot knows nothing of a narrower scene.
+        finger = float(self.true_state()[0, 7:].sum())
+        self.hand = MockHand(
+            finger, tendon_mass(self.simulator.model, self.arm), settings.hand_homed
+        )
         self.active = self._fault = ""
         self.has_error = self._has_reflex = self._is_driven = self._is_blocked = False
         self.execution: Execution | None = None
@@ -107,7 +110,7 @@ class MockRobot(MockBody):
         if self.active != HOLDING_CONTROLLER:
             raise CommandError("the controller is not active")
         self.stop("a newer goal took its place")
-        self.execution = Execution(trajectory, origin, tolerances)
+        self.execution = Execution(trajectory, origin, tolerances, self._own.joints)
         return self.execution
 
     def stop(self, reason: str = "it was cancelled") -> None:
@@ -120,7 +123,7 @@ class MockRobot(MockBody):
         if self._switches and next(self._switches[0], self) is self:
             del self._switches[0]
         state = self.true_state()
-        too_fast = np.any(np.abs(state[1, :7]) > VELOCITY_LIMIT)
+        too_fast = np.any(np.abs(state[1, :7]) > self._own.speed_limit(*state[:2, :7]))
         if too_fast or self._is_past_a_limit(state):
             self.fault = "reflex"
         if not (self._fault == "frozen" or self._is_blocked or self._is_starting):
@@ -130,7 +133,7 @@ class MockRobot(MockBody):
         wanted = np.zeros(7) if self._is_starting else self._controller_torque()
         if not self.has_error:
             self._written = wanted
-        grip = self.hand.force(float(state[0, 7]), float(state[1, 7]))
+        grip = [self.hand.force(*state[:2, 7].tolist())] if self.arm.has_hand else []
         self._advance(self._written if self._is_driven else None, grip)
 
     def _notice_fault(self) -> None:
@@ -165,10 +168,9 @@ class MockRobot(MockBody):
         while self.time < end:
             yield
 
-    @staticmethod
-    def _is_past_a_limit(state: np.ndarray) -> bool:
+    def _is_past_a_limit(self, state: np.ndarray) -> bool:
         q = state[0, :7]
-        return bool(np.any((q < POSITION_LOWER) | (q > POSITION_UPPER)))
+        return bool(np.any((q < self._own.lower) | (q > self._own.upper)))
 
     def _controller_torque(self) -> np.ndarray:
         if self.active != HOLDING_CONTROLLER:

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 from panda_core.parameters import parameter
 from panda_core.payload import PayloadSettings
+from panda_core.scene.settings import ArmSettings
 
 FAULTS = "none", "reflex", "user_stop", "guiding", "frozen", "silent"
 
 
 @dataclass(frozen=True)
-class MockSettings(PayloadSettings):
+class MockSettings(PayloadSettings, ArmSettings):
     driver: str = parameter("mock", "The profile whose names it takes.")
-    model: str = parameter("", "The MJCF of the Panda and its scene.")
     state_period: float = parameter(
         0.001, "Simulated seconds between states.", limits=(0.001, 0.02)
     )

@@ -1,5 +1,6 @@
 """The trajectory and gripper actions that the simulator's controller serves, on a real arm."""
 
+from collections.abc import Sequence
 from functools import partial
 
 from control_msgs.action import FollowJointTrajectory, GripperCommand
@@ -13,14 +14,13 @@ from panda_control.ros import trajectories
 from panda_control.ros.goals import Ending, GoalServer
 from panda_control.ros.intake import TrajectoryIntake
 from panda_control.ros.trajectories import GRIPPER_ACTION, TRAJECTORY_ACTION, TRAJECTORY_TOPIC
-from panda_core.robot import ARM_JOINTS
 from panda_core.ros.diagnostics import Diagnostics
 from panda_core.ros.messages import to_nanoseconds
 
 
 class _MotionJob:
-    def __init__(self, forwarder: Forwarder, checked: Checked) -> None:
-        self._forwarder = forwarder
+    def __init__(self, forwarder: Forwarder, joints: Sequence[str], checked: Checked) -> None:
+        self._forwarder, self._joints = forwarder, joints
         self._motion: Motion = forwarder.begin(checked)
 
     def ending(self) -> Ending | None:
@@ -35,7 +35,7 @@ class _MotionJob:
         request = self._motion.request
         feedback, request.feedback = request.feedback, None
         if feedback:
-            feedback.joint_names = list(ARM_JOINTS)
+            feedback.joint_names = list(self._joints)
         return feedback
 
     def cancel(self) -> None:
@@ -63,16 +63,18 @@ class _HandJob:
         return self._hand.gap or 0.0
 
 
-def serve_actions(node: Node, bridge: Bridge, diagnostics: Diagnostics) -> list[GoalServer]:
+def serve_actions(
+    node: Node, bridge: Bridge, joints: Sequence[str], diagnostics: Diagnostics
+) -> list[GoalServer]:
     forwarder = bridge.forwarder
 
     def check(goal: FollowJointTrajectory.Goal) -> Checked:
-        message, tolerances = goal.trajectory, trajectories.tolerances_of(goal)
+        message, tolerances = goal.trajectory, trajectories.tolerances_of(goal, joints)
         is_stamped = to_nanoseconds(message.header.stamp)
         delay = partial(trajectories.delay_of, message) if is_stamped else None
-        return forwarder.check(*trajectories.read(message), tolerances, delay, goal)
+        return forwarder.check(*trajectories.read(message, joints), tolerances, delay, goal)
 
-    begin, grip = partial(_MotionJob, forwarder), partial(_HandJob, bridge.hand)
+    begin, grip = partial(_MotionJob, forwarder, joints), partial(_HandJob, bridge.hand)
     return [
         TrajectoryIntake(
             node, TRAJECTORY_ACTION, check, begin, forwarder.stop, diagnostics, TRAJECTORY_TOPIC

@@ -17,12 +17,13 @@ from panda_bridge.driver import Request
 from panda_bridge.hand import HOMING_SERVICE
 from panda_bridge.loop import Loop
 from panda_bridge.node.actions import serve_actions
-from panda_bridge.node.topics import StateTopics
+from panda_bridge.node.topics import BridgeTopics
 from panda_bridge.profiles import FINGER_TOPIC, STATE_TOPIC, load_profile
 from panda_bridge.ros.driver import BRIDGE_HEARTBEAT, GUARD_HEARTBEAT, RosDriver
 from panda_bridge.ros.requests import TrajectoryClient
 from panda_bridge.settings import TICK_PERIOD, BridgeSettings
 from panda_bridge.torque_stop import Phase
+from panda_bridge.world import ToldWorld
 from panda_control.ros.trajectories import OWN_TRAJECTORY_ACTION, to_desired
 from panda_core import topics
 from panda_core.errors import CommandError
@@ -37,6 +38,7 @@ from panda_core.ros.loop import (
 from panda_core.ros.messages import any_publisher, latched
 from panda_core.ros.parameters import declare_parameters
 from panda_core.ros.process import run_node
+from panda_core.ros.scenes import ScenePublisher
 from panda_core.ros.torques import (
     ENABLE_SERVICE,
     ENABLED_TOPIC,
@@ -45,6 +47,7 @@ from panda_core.ros.torques import (
     includes_gravity,
 )
 from panda_core.ros.waits import Waits
+from sim_com_node.entities import EntityServices
 
 _POLL_PERIOD = 0.02
 _COUNTERS = "stops", "refused_commands", "refused_states", "rejected_goals", "hand_failures"
@@ -84,13 +87,14 @@ class BridgeNode(Node):
         sender = TrajectoryClient(self, OWN_TRAJECTORY_ACTION)
         self._bridge = Bridge(self._loop, sender, settings, profile, _Log(self, diagnostics))
 
-        self._topics = StateTopics(self, settings, self._bridge.hand.on_gap)
+        self._topics = BridgeTopics(self, self._filter.new_dynamics(), self._bridge.hand.on_gap)
         self._desired = self.create_publisher(JointState, topics.DESIRED, 10)
         self._heartbeat = self.create_publisher(Bool, BRIDGE_HEARTBEAT, 1)
         self._enabled_topic = self.create_publisher(Bool, ENABLED_TOPIC, latched())
         self._announced: bool | None = None
         self._senders, self._waits = Senders(self), Waits(self)
-        self._servers = serve_actions(self, self._bridge, diagnostics)
+        self._servers = serve_actions(self, self._bridge, self._filter.robot.joints, diagnostics)
+        self.objects = self._serve_objects()
         self._serve_requests()
         self._start_loop(settings)
 
@@ -103,6 +107,14 @@ class BridgeNode(Node):
         self.create_service(Trigger, "panda/recover", self._on_recover, callback_group=arm)
         self.create_service(Trigger, HOMING_SERVICE, self._on_home, callback_group=hand)
         answer_whether_alone(self, BRIDGE)
+
+    def _serve_objects(self) -> Node:
+        """On a node of their own, so that no stop waits while MuJoCo compiles."""
+        node, world = create_loop_node(self, "objects"), ToldWorld(self._filter.scene)
+        arm = self._filter.arm.name if world.scene.namespaces else ""
+        scenes = ScenePublisher(self, world.scene, {"": arm})
+        EntityServices(node, BRIDGE, world, lambda: scenes.publish(world.scene), self._diagnostics)
+        return node
 
     def _start_loop(self, settings: BridgeSettings) -> None:
         for kind, topic, callback in (
@@ -143,8 +155,8 @@ class BridgeNode(Node):
 
     def _on_feedback(self, feedback: Any) -> None:
         """The driver's. While torque is enabled, controller_node says what it desires itself."""
-        point = feedback.desired
-        self._desired.publish(to_desired(feedback.header.stamp, point.positions, point.velocities))
+        stamp, point, joints = feedback.header.stamp, feedback.desired, self._filter.robot.joints
+        self._desired.publish(to_desired(stamp, joints, point.positions, point.velocities))
 
     def _poll(self) -> None:
         self._bridge.poll()
@@ -187,10 +199,14 @@ class BridgeNode(Node):
             return Status(ERROR, error, values)
         if obstacle := bridge.obstacle() or self._filter.liveness.problem(time.monotonic()):
             return Status(WARN, obstacle, values)
-        if self._topics.finger is None:
+        if self._topics.awaits_hand:
             return Status(WARN, f"waiting for the hand on {FINGER_TOPIC}", values)
         return Status(OK, f"torque {'enabled' if phase is Phase.ENABLED else 'disabled'}", values)
 
 
 def main() -> None:
-    run_node(BridgeNode, lambda node: spin_with_loop(node, node.loop), on_signal=BridgeNode.end)
+    run_node(
+        BridgeNode,
+        lambda node: spin_with_loop(node, node.loop, node.objects),
+        on_signal=BridgeNode.end,
+    )

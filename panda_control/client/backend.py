@@ -10,7 +10,9 @@ import numpy as np
 
 from panda_control.errors import ExecutionError
 from panda_control.trajectory import Trajectory
+from panda_core.arms import Arm
 from panda_core.errors import PandaError
+from panda_core.scene import Scene
 
 if TYPE_CHECKING:
     from sim_com_node import Simulator
@@ -21,7 +23,7 @@ CutShort = Callable[[], object]
 
 
 class Joints(NamedTuple):
-    """Of the seven joints and the two fingers."""
+    """Of the seven joints and any fingers."""
 
     position: np.ndarray
     velocity: np.ndarray
@@ -38,6 +40,19 @@ class Backend(abc.ABC):
     @property
     def simulator(self) -> "Simulator":
         raise PandaError("only an arm from Panda.simulated has a simulator in this process")
+
+    @property
+    @abc.abstractmethod
+    def scene(self) -> Scene:
+        """As it was at the last `catch_up`, or later."""
+
+    @property
+    @abc.abstractmethod
+    def arm(self) -> Arm:
+        """Its own, in `scene`."""
+
+    def catch_up(self) -> None:  # noqa: B027  (Only a remote scene can be out of date.)
+        """Learn of the changes that others have made to the scene."""
 
     @contextmanager
     def interruptible(self) -> Iterator[None]:
@@ -72,6 +87,27 @@ class Backend(abc.ABC):
 
     @abc.abstractmethod
     def enable_torque(self, enabled: bool) -> None: ...
+
+    @abc.abstractmethod
+    def of_arm(self, name: str) -> "Backend":
+        """The backend of another arm of the scene."""
+
+    # For `World`, but with poses in the world's frame.
+
+    @abc.abstractmethod
+    def add_object(self, name: str, mjcf: str, pose: np.ndarray) -> None: ...
+
+    @abc.abstractmethod
+    def place_object(self, name: str, pose: np.ndarray) -> None: ...
+
+    @abc.abstractmethod
+    def remove_object(self, name: str) -> None: ...
+
+    @abc.abstractmethod
+    def object_pose(self, name: str) -> np.ndarray: ...
+
+    @abc.abstractmethod
+    def reset(self) -> None: ...
 
     @abc.abstractmethod
     def close(self) -> None: ...

@@ -9,7 +9,7 @@ import numpy as np
 
 from panda_control.rig import Rig
 from panda_core.errors import PandaError
-from panda_core.model import find_model
+from panda_core.scene import Scene
 from sim_com_node import Simulator
 
 _LONGEST_LAG = 0.05  # Seconds behind the wall clock that are made up. More is a pause.
@@ -46,21 +46,22 @@ class _Video:
         from panda_core.render.film import FRAME_PERIOD_NS, Film
 
         self._simulator, self._frame_period_ns = simulator, FRAME_PERIOD_NS
-        scene = find_model(simulator.settings.model)
-        self._film = Film("Panda.simulated", scene, path, force, force_option="force=True")
-        self._poses: list[np.ndarray] = []
+        self._film = Film("Panda.simulated", path, force, force_option="force=True")
+        self._takes: list[tuple[Scene, list[np.ndarray]]] = []
         self._due_ns = 0
         self.observe()
 
     def observe(self) -> None:
         simulator = self._simulator
         while self._due_ns <= 0:
-            self._poses.append(np.r_[simulator.state.qpos, simulator.data.mocap_pos.ravel()])
+            if not self._takes or self._takes[-1][0] is not simulator.scene:
+                self._takes.append((simulator.scene, []))
+            self._takes[-1][1].append(np.r_[simulator.state.qpos, simulator.data.mocap_pos.ravel()])
             self._due_ns += self._frame_period_ns
         self._due_ns -= simulator.period_ns
 
     def close(self) -> None:
-        self._film.draw(np.array(self._poses))
+        self._film.draw([(scene, np.array(poses)) for scene, poses in self._takes])
 
 
 class _LiveView:

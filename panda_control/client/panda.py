@@ -14,14 +14,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from panda_control.client.backend import Backend, CutShort, Joints
+from panda_control.client.world import World
 from panda_control.errors import ExecutionError, GraspError, NotConnectedError, PandaTimeoutError
 from panda_control.execution import SETTLING_TIME
+from panda_control.laws.gripper import NO_HAND
 from panda_control.motion.planner import Planner
 from panda_control.settings import ControllerSettings
 from panda_control.trajectory import Trajectory
+from panda_core.dynamics import Dynamics
 from panda_core.errors import ModelError, ParameterError
 from panda_core.parameters import Rule
-from panda_core.robot import FINGER_FORCE, FINGER_TRAVEL
+from panda_core.robot import FINGER_FORCE, FINGER_TRAVEL, Robot
+from panda_core.scene import Scene
 
 if TYPE_CHECKING:
     from sim_com_node import Simulator
@@ -44,9 +48,10 @@ class Panda:
     Args:
         namespace: The arm's. By default the program's own, from `--ros-args`.
         speed: The share of the fastest possible move, for moves that name none.
-        scene: The MJCF whose fixed bodies are obstacles. By default the simulator's or bridge's.
+        scene: An MJCF to plan in. By default, the scene that the simulator or the bridge publishes.
         payload_mass: What the hand will carry, in kg, so that moves keep to the torque limits.
         timeout: Seconds for which a node may fail to appear or to answer.
+        arm: The arm's name, if the scene has several.
     """
 
     def __init__(
@@ -56,6 +61,7 @@ class Panda:
         scene: str | Path | None = None,
         payload_mass: float = 0.0,
         timeout: float = 20.0,
+        arm: str = "",
     ) -> None:
         try:
             from panda_control.client.ros.backend import RosBackend
@@ -64,22 +70,16 @@ class Panda:
                 f"{error}. Panda() needs ROS 2: source it, or start Python through `./run ros`. "
                 'Without ROS, use Panda.simulated("pick_and_place.xml")'
             ) from None
-        backend = RosBackend(namespace, _checked("timeout", timeout, 0, math.inf))
-        with ExitStack() as unless_ready:
-            unless_ready.enter_context(closing(backend))
-            try:
-                planner = Planner(backend.model() if scene is None else scene, payload_mass)
-            except ModelError as error:
-                advice = ". Give this machine's copy: Panda(scene=...)" if scene is None else ""
-                raise ModelError(f"{error}{advice}") from None
-            self._attach(backend, planner, speed)
-            unless_ready.pop_all()
+        own_scene = None if scene is None else Scene(scene)
+        backend = RosBackend(namespace, _checked("timeout", timeout, 0, math.inf), arm)
+        self._attach(backend, speed, payload_mass, own_scene)
 
     @classmethod
     def simulated(
         cls,
         model: str | Path = "",
         *,
+        arm: str = "",
         speed: float = DEFAULT_SPEED,
         payload_mass: float = 0.0,
         viewer: str = "none",
@@ -92,33 +92,59 @@ class Panda:
 
         Args:
             model: An MJCF file, or the name of a bundled one.
+            arm: The arm's name, if the scene has several. `world.arm` gives the others.
             viewer: `window` or `web` shows the arm, and holds it to the wall clock.
             video: A `.mp4` or `.gif` file that is drawn when the arm is closed.
             record: A new folder for a bag, which is written when the arm is closed.
             force: Whether `video` may replace a file that this class did not write.
-            settings: Any of `SimulatorSettings`.
+            settings: Any of `SimulatorSettings`, such as `robot` and `tool`.
         """
         from panda_control.client.local import LocalBackend
 
         _checked("speed", speed, _SLOWEST, 1)
-        planner = Planner(model, payload_mass)
-        backend = LocalBackend.create(model, settings, viewer, video, record, force)
-        return cls.with_backend(backend, planner, speed)
+        backend = LocalBackend.create(model, arm, settings, viewer, video, record, force)
+        return cls.with_backend(backend, speed, payload_mass)
 
     @classmethod
     def with_backend(
-        cls, backend: Backend, planner: Planner, speed: float = DEFAULT_SPEED
+        cls, backend: Backend, speed: float = DEFAULT_SPEED, payload_mass: float = 0.0
     ) -> "Panda":
         arm = cls.__new__(cls)
-        arm._attach(backend, planner, speed)
+        arm._attach(backend, speed, payload_mass, None)
         return arm
 
-    def _attach(self, backend: Backend, planner: Planner, speed: float) -> None:
-        self.speed = _checked("speed", speed, _SLOWEST, 1)
-        self._backend, self._planner = backend, planner
+    def _attach(
+        self, backend: Backend, speed: float, payload_mass: float, own_scene: Scene | None
+    ) -> None:
+        with ExitStack() as unless_ready:
+            unless_ready.enter_context(closing(backend))
+            self.speed = _checked("speed", speed, _SLOWEST, 1)
+            self._backend, self._payload_mass, self._own_scene = backend, payload_mass, own_scene
+            self._plan_in(backend.scene)
+            unless_ready.pop_all()
         self._busy, self._closed = threading.RLock(), False
+        self._clients = {backend.arm.name: self}
+        self._opened: list[Panda] = []
+        self.world = World(self._turn, self._client_of, own_scene is not None)
         if backend.must_be_closed:
             atexit.register(self.close)
+
+    def _plan_in(self, scene: Scene) -> None:
+        name = self._backend.arm.name
+        if own := self._own_scene:
+            own_name = name if own.namespaces else ""
+            _require_same_arm(Dynamics(own, arm=own_name), Dynamics(scene, arm=name))
+            name = own_name
+        self._planner, self._scene = Planner(own or scene, self._payload_mass, name), scene
+
+    def _client_of(self, name: str) -> "Panda":
+        with self._turn() as backend:
+            name = backend.scene.arm(name).name
+            if name not in self._clients or self._clients[name]._closed:
+                other = Panda.with_backend(backend.of_arm(name), self.speed)
+                other._clients, self._clients[name] = self._clients, other
+                self._opened.append(other)
+            return self._clients[name]
 
     def __enter__(self) -> "Panda":
         return self
@@ -132,6 +158,11 @@ class Panda:
         return self._backend.simulator
 
     @property
+    def robot(self) -> Robot:
+        """This arm's names on ROS, its limits and its ready pose."""
+        return self._backend.arm.robot
+
+    @property
     def q(self) -> np.ndarray:
         """The seven joint angles."""
         with self._turn() as backend:
@@ -140,13 +171,14 @@ class Panda:
     @property
     def pose(self) -> np.ndarray:
         """The TCP's pose in the base's frame, (4, 4)."""
-        with self._turn():
-            return self._planner.tcp_pose(self.q)
+        with self._turn() as backend:
+            return self._planner.tcp_pose(backend.joints().position)
 
     @property
     def width(self) -> float:
         """The gap between the fingers, in metres."""
         with self._turn() as backend:
+            self._require_hand()
             return float(backend.joints().position[7:].sum())
 
     def move_to_joints(
@@ -251,6 +283,8 @@ class Panda:
     def close(self) -> None:
         """Stop this client's motion, and write its video and bag. What is held stays held."""
         self.stop()
+        for other in self._opened:
+            other.close()
         with self._busy:
             if not self._closed:
                 self._closed = True
@@ -264,6 +298,9 @@ class Panda:
             if self._closed:
                 raise NotConnectedError("this Panda is closed; make a new one")
             self._backend.interrupted.clear()
+            self._backend.catch_up()
+            if self._backend.scene is not self._scene:
+                self._plan_in(self._backend.scene)
             yield self._backend
 
     def _move(
@@ -277,7 +314,12 @@ class Panda:
 
     def _grip(self, position: float, force: float, timeout: float | None) -> float:
         with self._turn() as backend, backend.interruptible():
+            self._require_hand()
             return backend.grip(position, force, self._cut_short(timeout))
+
+    def _require_hand(self) -> None:
+        if not self._backend.arm.has_hand:
+            raise ExecutionError(f"{NO_HAND}; choose the tool `hand`")
 
     def _resting_positions(self) -> np.ndarray:
         """Two states, since in one an arm may only be turning round."""
@@ -302,6 +344,15 @@ class Panda:
                 raise PandaTimeoutError(f"the motion was stopped after {seconds:g} s; allow longer")
 
         return cut_short
+
+
+def _require_same_arm(planned: Dynamics, running: Dynamics) -> None:
+    ours, theirs = ((each.robot.name, each.arm.has_hand) for each in (planned, running))
+    if ours != theirs or not np.allclose(planned.tcp_in_flange, running.tcp_in_flange, atol=1e-5):
+        raise ModelError(
+            "`scene` has another robot, tool or TCP than the arm that runs; leave it out, and "
+            "add obstacles through world.add"
+        )
 
 
 def _checked(name: str, value: object, low: float, high: float) -> float:

@@ -6,15 +6,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from panda_control.rig import Rig
+from panda_control.rig import ArmLoop, Rig
 from panda_core import topics
-from panda_core.bags import RUN_TOPICS, TYPES, Message, NewBag
+from panda_core.bags import BAG_TOPICS, TYPES, Message, NewBag
 from panda_core.command_labels import WITH_GRAVITY, label_for
-from panda_core.robot import ARM_JOINTS
-from sim_com_node import State
+from panda_core.scene import Scene
+from panda_core.scene.announcement import Announcement
+from sim_com_node import Simulator, State
 from sim_com_node.measurements import Measurements
 
-_SLOW_PERIOD_NS = 20_000_000
 _NOTHING = np.zeros(0)
 
 
@@ -26,29 +26,61 @@ class _Period(NamedTuple):
     reference: np.ndarray | None
     tcp: np.ndarray
     terms: np.ndarray
+    joints: tuple[list[str], np.ndarray, np.ndarray]
+    news: Announcement | None
 
 
 class Recorder:
+    """With several arms, each has its topics in its namespace."""
+
     def __init__(self, rig: Rig, folder: Path) -> None:
-        self._rig, self._bag = rig, NewBag(folder)
-        self._measured = Measurements(rig.simulator)
-        self._periods: list[_Period] = []
+        self._bag = NewBag(folder)
+        self._arms = [_ArmRecorder(rig.simulator, loop) for loop in rig.loops.values()]
 
     def observe(self) -> None:
-        rig, measured = self._rig, self._measured
-        terms = np.array(list(measured.terms().values()))[:, rig.simulator.joint_dofs]
-        tcp = np.concatenate([*measured.tcp_pose(), measured.external_wrench()])
-        self._periods.append(
-            _Period(rig.simulator.state, rig.command, rig.controller.reference, tcp, terms)
-        )
+        for arm in self._arms:
+            arm.observe()
 
     def close(self) -> None:
-        self._bag.write(message for period in self._periods for message in self._messages(period))
+        by_period = zip(*(arm.messages() for arm in self._arms), strict=True)
+        self._bag.write(message for arms in by_period for each in arms for message in each)
+
+
+class _ArmRecorder:
+    def __init__(self, simulator: Simulator, loop: ArmLoop) -> None:
+        self._simulator, self._loop = simulator, loop
+        self._namespace = loop.name if simulator.scene.namespaces else ""
+        self._measured = Measurements(simulator, self._namespace)
+        self._periods: list[_Period] = []
+        self._scene: Scene | None = None
+
+    def observe(self) -> None:
+        simulator, loop, measured = self._simulator, self._loop, self._measured
+        news = None
+        if self._scene is not (scene := simulator.scene):
+            self._scene, self._joints = scene, simulator.joints(self._namespace)
+            is_original = scene is scene.original
+            news = Announcement(
+                "", "", len(self._periods), is_original, self._namespace, scene.description()
+            )
+        terms = np.array(list(measured.terms().values()))[:, self._joints[2]]
+        tcp = np.concatenate([*measured.tcp_pose(), measured.external_wrench()])
+        sent = loop.command, loop.controller.reference
+        self._periods.append(_Period(simulator.state, *sent, tcp, terms, self._joints, news))
+
+    def messages(self) -> Iterator[list[Message]]:
+        """Those of each period."""
+        for period in self._periods:
+            yield [
+                message._replace(topic=topics.of_arm(self._namespace, message.topic))
+                for message in self._messages(period)
+            ]
 
     def _messages(self, period: _Period) -> Iterator[Message]:
-        simulator, state = self._rig.simulator, period.state
-        names, dofs = simulator.joint_names, simulator.joint_dofs
-        now, before = state.time_ns, state.time_ns - simulator.period_ns
+        state, (names, qpos, dofs) = period.state, period.joints
+        now, before = state.time_ns, state.time_ns - self._simulator.period_ns
+        if period.news:
+            yield _packed(topics.SCENE, before, period.news.text())
         if period.command is not None:
             labels = label_for(*divmod(before, 10**9)), WITH_GRAVITY
             dimensions = [_make("std_msgs/MultiArrayDimension", each, 0, 0) for each in labels]
@@ -56,13 +88,19 @@ class Recorder:
             yield _packed(topics.TORQUES, before, layout, period.command)
         if period.reference is not None:
             position, velocity, _ = period.reference
-            joints = _header(before), list(ARM_JOINTS), position, velocity, _NOTHING
+            joints = (
+                _header(before),
+                list(self._loop.controller.arm.robot.joints),
+                position,
+                velocity,
+                _NOTHING,
+            )
             yield _packed(topics.DESIRED, before, *joints)
 
         header, in_base = _header(now), _header(now, self._measured.frame)
-        rows = state.qpos[simulator.joint_qpos], state.qvel[dofs], state.effort[dofs]
+        rows = state.qpos[qpos], state.qvel[dofs], state.effort[dofs]
         yield _packed(topics.STATES, now, header, names, *rows)
-        if now // _SLOW_PERIOD_NS > before // _SLOW_PERIOD_NS:
+        if topics.is_due(now, before, topics.SLOW_PERIOD_NS):
             yield _packed(topics.SLOW_STATES, now, header, names, *rows)
         for topic, term in zip(topics.TERMS.values(), period.terms, strict=True):
             yield _packed(topic, now, header, names, _NOTHING, _NOTHING, term.copy())
@@ -83,5 +121,5 @@ def _header(time_ns: int, frame: str = "") -> Any:
 
 
 def _packed(topic: str, time_ns: int, *fields: Any) -> Message:
-    kind = RUN_TOPICS[topic]
+    kind = BAG_TOPICS[topic]
     return Message(topic, time_ns, bytes(TYPES.serialize_cdr(TYPES.types[kind](*fields), kind)))

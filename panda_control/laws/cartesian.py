@@ -34,9 +34,9 @@ class CartesianImpedance(Law):
         super().__init__(arm, gains, start)
         self.target = tuple(part.copy() for part in arm.tcp())
         self.position, self.rotation = (part.copy() for part in arm.tcp())
-        free = soft_range(arm.joint_range)
+        free = soft_range(arm.robot.joint_range)
         free[1, 3] = max(min(free[1, 3], _STRAIGHTEST_ELBOW), free[0, 3])
-        self._posture, self._limits = start.copy(), SoftLimits(free, start)
+        self._posture, self._limits = start.copy(), SoftLimits(arm.robot, free, start)
         self._ops: Any = OneArm if self.position.ndim == 1 else ManyArms
         self._wrench = np.empty((*self.position.shape[:-1], 6))
 

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 
 import mujoco
 
+from panda_core.arms import Arm
 from panda_core.errors import CommandError
 from panda_core.robot import FINGER_FORCE, FINGER_SPEED, FINGER_TRAVEL
 
+NO_HAND = "this arm has no hand"
 DEFAULT_FORCE = 30.0  # Newtons a finger, about the least that the real hand gives.
 FREQUENCY = 45.0  # Of the position loop, in rad/s.
 _FORCE_RATE = 1500.0  # N/s a finger.
@@ -17,9 +19,9 @@ _SAME_POSITION = 5e-5
 _AT_REST = 0.002
 
 
-def tendon_mass(model: mujoco.MjModel) -> float:
-    """What the tendon moves, in kg: both fingers with their gearbox."""
-    return 2 * float(model.dof_M0[model.joint("finger_joint1").dofadr[0]])
+def tendon_mass(model: mujoco.MjModel, arm: Arm) -> float:
+    """What the hand's motor moves, in kg: both fingers with their gearbox."""
+    return 2 * float(model.dof_M0[arm.dofs[7]]) if arm.has_hand else 0.0
 
 
 @dataclass

@@ -3,16 +3,16 @@
 import numpy as np
 
 from panda_control.laws.law import Arms, Law
-from panda_control.laws.limits import LIMIT_FREQUENCY, SoftLimits, soft_range
+from panda_control.laws.limits import LIMIT_FREQUENCY, SoftLimits, SpeedLimit, soft_range
 from panda_control.settings import ControllerSettings
-from panda_core.robot import ACCELERATION_LIMIT, READY, VELOCITY_LIMIT
+from panda_core.robot import READY
 
 # What 1000 N·m/s can surely give each joint, in rad/s³.
 _USABLE_JERK = np.array([150.0, 150, 200, 300, 1500, 1500, 2500])
 # Each joint's usual inertia in kg·m², which sets the damping that goes with a stiffness.
 _INERTIA = np.array([1.0, 1.6, 1.0, 1.0, 0.14, 0.15, 0.11])
 _LIGHTEST = 0.25  # Where two joints turn against each other and move little mass.
-_FASTEST, _FASTEST_BACK = 0.993 * VELOCITY_LIMIT, -0.993 * VELOCITY_LIMIT
+_FASTEST = 0.993  # Of the velocity limit.
 
 
 def _approach(error: np.ndarray, gain: float, braking: np.ndarray) -> np.ndarray:
@@ -30,6 +30,10 @@ class Tracking(Law):
 
     name, follows_reference = "tracking", True
 
+    def __init__(self, arm: Arms, gains: ControllerSettings, start: np.ndarray = READY) -> None:
+        super().__init__(arm, gains, start)
+        self._braking, self._within_limit = arm.robot.acceleration, SpeedLimit(arm.robot, _FASTEST)
+
     def set_gains(self, gains: ControllerSettings) -> None:
         self.frequency = gains.tracking_frequency
 
@@ -43,8 +47,8 @@ class Tracking(Law):
         softness: float = 1.0,
     ) -> np.ndarray:
         frequency = softness * self.frequency
-        velocity = desired[1] + _approach(desired[0] - q, frequency / 2, ACCELERATION_LIMIT)
-        velocity = np.minimum(np.maximum(velocity, _FASTEST_BACK), _FASTEST)
+        velocity = desired[1] + _approach(desired[0] - q, frequency / 2, self._braking)
+        velocity = self._within_limit(q, velocity)
         return arm.inverse(desired[2] + _approach(velocity - dq, 2 * frequency, _USABLE_JERK))
 
 
@@ -79,7 +83,7 @@ class Floating(Law):
 
     def __init__(self, arm: Arms, gains: ControllerSettings, start: np.ndarray = READY) -> None:
         super().__init__(arm, gains, start)
-        self._limits = SoftLimits(soft_range(arm.joint_range), start)
+        self._limits = SoftLimits(arm.robot, soft_range(arm.robot.joint_range), start)
 
     def set_gains(self, gains: ControllerSettings) -> None:
         self.frequency = LIMIT_FREQUENCY

@@ -1,20 +1,13 @@
-"""Keeps commands within the Panda's limits, and the arm away from its joints' ends."""
+"""Keeps commands within a robot's limits, and the arm away from its joints' ends."""
 
 import numpy as np
 
-from panda_core.robot import (
-    ACCELERATION_LIMIT,
-    TORQUE_LIMIT,
-    TORQUE_RATE_LIMIT,
-    VELOCITY_LIMIT,
-)
+from panda_core.robot import Robot
 
 _LIMIT_ZONE = 0.15  # Radians before a limit at which the push back starts.
 _LIMIT_STIFFNESS = np.array([200.0, 200, 200, 200, 40, 40, 40])
 _LIMIT_DAMPING = np.array([20.0, 25, 20, 20, 4, 4, 3])
-_CALM_SPEED = 0.4 * VELOCITY_LIMIT
-_MOST = np.array([np.full(7, np.inf), VELOCITY_LIMIT, ACCELERATION_LIMIT])
-_LEAST = -_MOST
+_CALM_SHARE = 0.4  # Of the velocity limit.
 LIMIT_FREQUENCY = 50.0  # Rad/s, about, of the push back from the limits.
 
 
@@ -24,16 +17,33 @@ def soft_range(joint_range: np.ndarray) -> np.ndarray:
     return joint_range + np.array([zone, -zone])
 
 
-def bounded(desired: np.ndarray) -> np.ndarray:
-    """With a feed-forward that is within the velocity and acceleration limits."""
-    return np.minimum(np.maximum(desired, _LEAST), _MOST)
+class HardLimits:
+    def __init__(self, robot: Robot) -> None:
+        self._most = np.array([np.full(7, np.inf), robot.velocity, robot.acceleration])
+        self._least, self._rate = -self._most, robot.torque_rate
+        self._torques = -robot.torque, robot.torque
+
+    def reference(self, desired: np.ndarray) -> np.ndarray:
+        """With a feed-forward that is within the velocity and acceleration limits."""
+        return np.minimum(np.maximum(desired, self._least), self._most)
+
+    def torque(self, torque: np.ndarray, last: np.ndarray, dt: float) -> np.ndarray:
+        """The nearest that the robot can give, `dt` after `last`."""
+        step, (lowest, highest) = self._rate * (0.999 * dt), self._torques
+        torque = np.minimum(np.maximum(torque, last - step), last + step)
+        return np.minimum(np.maximum(torque, lowest), highest)
 
 
-def within_limits(torque: np.ndarray, last: np.ndarray, dt: float) -> np.ndarray:
-    """The nearest that the Panda can give, `dt` after `last`."""
-    step = TORQUE_RATE_LIMIT * (0.999 * dt)
-    torque = np.minimum(np.maximum(torque, last - step), last + step)
-    return np.minimum(np.maximum(torque, -TORQUE_LIMIT), TORQUE_LIMIT)
+class SpeedLimit:
+    """Cuts velocities to a `share` of what the robot allows where it is."""
+
+    def __init__(self, robot: Robot, share: float) -> None:
+        self._robot, self._share = robot, share
+        self._fixed = None if robot.approach else (-share * robot.velocity, share * robot.velocity)
+
+    def __call__(self, q: np.ndarray, dq: np.ndarray) -> np.ndarray:
+        lowest, highest = self._fixed or (self._share * v for v in self._robot.velocity_range(q))
+        return np.minimum(np.maximum(dq, lowest), highest)
 
 
 class SoftLimits:
@@ -43,8 +53,9 @@ class SoftLimits:
     follows it out. So it never pushes an arm that nothing else moves.
     """
 
-    def __init__(self, free_range: np.ndarray, start: np.ndarray) -> None:
+    def __init__(self, robot: Robot, free_range: np.ndarray, start: np.ndarray) -> None:
         """Within `free_range`, (2, 7), the spring never pushes."""
+        self._calm = SpeedLimit(robot, _CALM_SHARE)
         self._usual = lower, upper = free_range
         self._lower, self._upper = np.minimum(lower, start), np.maximum(upper, start)
         self._gives_way = bool(np.any((start < lower) | (start > upper)))
@@ -54,7 +65,7 @@ class SoftLimits:
             self._lower = np.clip(q, self._lower, self._usual[0])
             self._upper = np.clip(q, self._usual[1], self._upper)
         intrusion = q - np.minimum(np.maximum(q, self._lower), self._upper)
-        excess = dq - np.minimum(np.maximum(dq, -_CALM_SPEED), _CALM_SPEED)
+        excess = dq - self._calm(q, dq)
         if not np.count_nonzero(intrusion):
             return _LIMIT_DAMPING * -excess
         depth = np.minimum(np.abs(intrusion) / 0.03, 1)  # Damping sets in without a step.

@@ -10,7 +10,7 @@ from panda_control.motion.rounding import rounded
 from panda_control.trajectory import Trajectory
 from panda_core.dynamics import Dynamics
 from panda_core.errors import CommandError
-from panda_core.robot import ACCELERATION_LIMIT, ARM_JOINTS
+from panda_core.robot import Robot
 
 MAX_POINTS = 100_000
 MAX_DURATION = 24 * 3600.0
@@ -49,20 +49,21 @@ def accept(
         tolerance: Radians, for each joint, by which rounding may leave the path.
         speed_share: The share of each velocity limit that the result keeps within.
     """
+    robot = arm.robot
     _check_points(times, points)
     asked = _from(current, times, points)
-    _check_given_values(asked, current, arm.joint_range)
-    demanded = Demands(asked)
-    demanded.require_range(arm.joint_range, current[0])
+    _check_given_values(asked, current, robot)
+    demanded = Demands(asked, robot)
+    demanded.require_range(current[0])
     if (fastest := demanded.speed()).share > _LARGEST_OVERSHOOT:
         raise CommandError(f"{fastest}; allow more time")
     if (stretch := fastest.share / speed_share) > 1:
         slower = asked.stretched(stretch)
         times, points = slower.times[-len(times) :], slower.points[-len(times) :]
-        demanded = Demands(_from(current, times, points))
+        demanded = Demands(_from(current, times, points), robot)
 
     # A moving arm's own speed is no demand of the trajectory's.
-    speed_share = max(speed_share, demands.speed(times, current[1:2]).share) * 1.002
+    speed_share = max(speed_share, demands.speed(robot, times, current[1:2]).share) * 1.002
     has_corners = _has_corners(demanded, current)
     if not has_corners and not (excess := _excess(demanded, current, arm, speed_share)):
         return demanded.trajectory
@@ -70,10 +71,10 @@ def accept(
     too_sharp = f"its velocity jumps, and cannot be smoothed within {largest_cut.min():g} rad"
     cause = too_sharp if has_corners else excess
     for width in np.unique(_WIDTHS.clip(times[-1] / _MOST_ROUNDED_POINTS)):
-        smooth, cut = _round(times, points, current, width)
+        smooth, cut = _round(times, points, current, width, robot)
         if np.any(cut > largest_cut):
             break
-        if not (excess := _excess(Demands(smooth), current, arm, speed_share)):
+        if not (excess := _excess(Demands(smooth, robot), current, arm, speed_share)):
             return smooth
         cause = excess if has_corners else cause
     if has_corners:
@@ -117,18 +118,18 @@ def _from(current: np.ndarray, times: np.ndarray, points: np.ndarray) -> Traject
     return Trajectory(times, points)
 
 
-def _check_given_values(asked: Trajectory, current: np.ndarray, joint_range: np.ndarray) -> None:
+def _check_given_values(asked: Trajectory, current: np.ndarray, robot: Robot) -> None:
     gap = np.abs(asked.sample(0)[0] - current[0])
     if gap.max() > LARGEST_JUMP:
         raise CommandError(
-            f"{ARM_JOINTS[gap.argmax()]} would jump by {gap.max():.3f} rad; start within "
+            f"{robot.joints[gap.argmax()]} would jump by {gap.max():.3f} rad; start within "
             f"{LARGEST_JUMP} rad of the arm, or give the first point a later time"
         )
     times, q = asked.times[1:], asked.points[:, 0]
-    demands.require_range(asked.times, q, joint_range, current[0])
+    demands.require_range(robot, asked.times, q, current[0])
     means = np.diff(q, axis=0) / np.diff(asked.times)[:, None]
     for velocities in means, np.nan_to_num(asked.points[1:, 1]):
-        if (fastest := demands.speed(times, velocities)).share > _ROUNDING:
+        if (fastest := demands.speed(robot, times, velocities)).share > _ROUNDING:
             raise CommandError(f"{fastest}; allow more time")
 
 
@@ -144,7 +145,7 @@ def _has_corners(demanded: Demands, current: np.ndarray) -> bool:
 def _excess(demanded: Demands, current: np.ndarray, arm: Dynamics, speed_share: float) -> str:
     """What the trajectory demands beyond the limits; empty if nothing."""
     try:
-        demanded.require_range(arm.joint_range, current[0])
+        demanded.require_range(current[0])
     except CommandError as error:
         return str(error)
     for demand, share in (demanded.speed(), speed_share), (demanded.acceleration(), _ROUNDING):
@@ -155,13 +156,13 @@ def _excess(demanded: Demands, current: np.ndarray, arm: Dynamics, speed_share: 
 
 
 def _round(
-    times: np.ndarray, points: np.ndarray, current: np.ndarray, width: float
+    times: np.ndarray, points: np.ndarray, current: np.ndarray, width: float, robot: Robot
 ) -> tuple[Trajectory, np.ndarray]:
     """The rounded trajectory, and how far each joint gets from the one that was given."""
     if (steps := round(times[-1] / width)) > 1:
         width = times[-1] / steps  # With a knot on the last corner, it is cut least.
     start = current.copy()
-    start[2] = start[2].clip(-ACCELERATION_LIMIT, ACCELERATION_LIMIT)
+    start[2] = start[2].clip(-robot.acceleration, robot.acceleration)
     # Rounding the first corner takes `width`, for which a moving arm goes on as it does.
     coasted = start.copy()
     coasted[0] += width * start[1]

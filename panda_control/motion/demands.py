@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 import numpy.ma  # Or np.unique imports it in the first check, which stalls the control loop.
 
+from panda_control.motion.sampling import torques_and_twists
 from panda_control.trajectory import Trajectory
-from panda_core import robot
 from panda_core.dynamics import Dynamics
 from panda_core.errors import CommandError
+from panda_core.robot import Robot
 
 _FRACTIONS = np.linspace(0, 1, 65)
 _SEGMENTS_AT_ONCE = 500  # So that the control loop's thread never waits long for its turn.
@@ -23,18 +24,25 @@ class Demand(NamedTuple):
 
     verb: str
     unit: str
-    joint: int
+    joint: str
     time: float
     value: float
     limit: float
 
     @classmethod
     def largest(
-        cls, verb: str, unit: str, times: np.ndarray, values: np.ndarray, limits: np.ndarray
+        cls,
+        verb: str,
+        unit: str,
+        robot: Robot,
+        times: np.ndarray,
+        values: np.ndarray,
+        limits: np.ndarray,
     ) -> "Demand":
-        """Of `values`, (n, 7), at `times`, (n,)."""
+        """Of `values`, (n, 7), at `times`, (n,). `limits` is (7,) or (n, 7)."""
         row, joint = divmod(int(np.argmax(np.abs(values) / limits)), 7)
-        return cls(verb, unit, joint, times[row], abs(values[row, joint]), limits[joint])
+        limit = np.broadcast_to(limits, values.shape)[row, joint]
+        return cls(verb, unit, robot.joints[joint], times[row], abs(values[row, joint]), limit)
 
     @property
     def share(self) -> float:
@@ -43,52 +51,58 @@ class Demand(NamedTuple):
     def __str__(self) -> str:
         relation = "above" if self.share > 1 else "too near"
         return (
-            f"{robot.ARM_JOINTS[self.joint]} would {self.verb} {self.value:.5g} {self.unit} after "
-            f"{self.time:.3f} s, {relation} its limit of {self.limit:g}"
+            f"{self.joint} would {self.verb} {self.value:.5g} {self.unit} after "
+            f"{self.time:.3f} s, {relation} its limit of {self.limit:.4g}"
         )
 
 
 class Demands:
     """Of a trajectory with two points or more. `lowest` and `highest` are each segment's."""
 
-    def __init__(self, trajectory: Trajectory) -> None:
-        self.trajectory = trajectory
+    def __init__(self, trajectory: Trajectory, robot: Robot) -> None:
+        self.trajectory, self._robot = trajectory, robot
         self.lowest, self.highest = np.empty((2, len(trajectory.times) - 1, 3, 7))
+        self._speeds: list[Demand] = []
         for first in range(0, len(self.lowest), _SEGMENTS_AT_ONCE):
             some = slice(first, first + _SEGMENTS_AT_ONCE)
             samples = trajectory.in_segments(some, _FRACTIONS)
             self.lowest[some], self.highest[some] = samples.min(axis=2), samples.max(axis=2)
+            if robot.approach:
+                times = trajectory.times[:-1][some].repeat(len(_FRACTIONS))
+                q, dq = (samples[:, row].reshape(-1, 7) for row in (0, 1))
+                self._speeds.append(speed(robot, times, dq, q))
         self._peaks = np.maximum(-self.lowest, self.highest)
 
-    def require_range(self, joint_range: np.ndarray, start: np.ndarray) -> None:
+    def require_range(self, start: np.ndarray) -> None:
         """Raise if a joint leaves its range. From a `start` past a limit, it may come back."""
         for positions in self.lowest[:, 0], self.highest[:, 0]:
-            require_range(self.trajectory.times[1:], positions, joint_range, start)
+            require_range(self._robot, self.trajectory.times[1:], positions, start)
 
     def speed(self) -> Demand:
-        return speed(self.trajectory.times, self._peaks[:, 1])
+        anywhere = speed(self._robot, self.trajectory.times, self._peaks[:, 1])
+        return max([anywhere, *self._speeds], key=lambda demand: demand.share)
 
     def acceleration(self) -> Demand:
-        times, limits = self.trajectory.times, robot.ACCELERATION_LIMIT
-        return Demand.largest("accelerate at", "rad/s²", times, self._peaks[:, 2], limits)
+        robot, times, peaks = self._robot, self.trajectory.times, self._peaks[:, 2]
+        return Demand.largest("accelerate at", "rad/s²", robot, times, peaks, robot.acceleration)
 
     def torque_and_rate(self, arm: Dynamics, start: np.ndarray) -> tuple[Demand, Demand]:
         """The rate counts from the torque of `start`, (3, 7), to that of the final rest."""
-        times = self._ticks()
+        robot, times = self._robot, self._ticks()
         samples = self.trajectory.samples(times)
         samples[times >= self.trajectory.end] = self.trajectory.sample(self.trajectory.end)
-        torques = np.array([arm.update(q, dq).inverse(ddq) for q, dq, ddq in (start, *samples)])
+        torques, _ = torques_and_twists(arm, np.concatenate([start[None], samples]))
         rates = np.diff(torques, axis=0) / np.diff(times, prepend=-_TICK)[:, None]
         return (
-            Demand.largest("need", "N·m", times, torques[1:], robot.TORQUE_LIMIT),
-            Demand.largest("change its torque at", "N·m/s", times, rates, robot.TORQUE_RATE_LIMIT),
+            Demand.largest("need", "N·m", robot, times, torques[1:], robot.torque),
+            Demand.largest("change its torque at", "N·m/s", robot, times, rates, robot.torque_rate),
         )
 
     def _ticks(self) -> np.ndarray:
         """Multiples of `_TICK`: on both sides of each point, and between them as is needed."""
         ends = self.trajectory.times.clip(0) / _TICK
         travel = (self.highest - self.lowest)[:, 0].max(axis=1) / _TICK_TRAVEL
-        vigour = (self._peaks[:, 2] / robot.ACCELERATION_LIMIT).max(axis=1)
+        vigour = (self._peaks[:, 2] / self._robot.acceleration).max(axis=1)
         needed = np.minimum(travel + _TICKS_AT_FULL_ACCELERATION * vigour, np.diff(ends))
         counted = np.r_[0, np.cumsum(np.ceil(needed) + 1)]
         between = np.interp(np.arange(counted[-1]), counted, ends).round()
@@ -96,19 +110,19 @@ class Demands:
         return np.unique(np.r_[0, between, after, (after - 2).clip(0), after - 1]) * _TICK
 
 
-def speed(times: np.ndarray, velocities: np.ndarray) -> Demand:
-    return Demand.largest("move at", "rad/s", times, velocities, robot.VELOCITY_LIMIT)
+def speed(robot: Robot, times: np.ndarray, dq: np.ndarray, q: np.ndarray | None = None) -> Demand:
+    """Against the limit that holds at `q`; without that, against the top speed."""
+    limits = robot.velocity if q is None else robot.speed_limit(q, dq)
+    return Demand.largest("move at", "rad/s", robot, times, dq, limits)
 
 
-def require_range(
-    times: np.ndarray, q: np.ndarray, joint_range: np.ndarray, start: np.ndarray
-) -> None:
-    lower, upper = joint_range
+def require_range(robot: Robot, times: np.ndarray, q: np.ndarray, start: np.ndarray) -> None:
+    lower, upper = robot.joint_range
     outside = (q < np.minimum(lower, start) - _ROUNDING) | (
         q > np.maximum(upper, start) + _ROUNDING
     )
     for row, joint in np.argwhere(outside)[:1]:
         raise CommandError(
-            f"{robot.ARM_JOINTS[joint]} would reach {q[row, joint]:.6g} rad within "
+            f"{robot.joints[joint]} would reach {q[row, joint]:.6g} rad within "
             f"{times[row]:.3f} s, outside its range of {lower[joint]:g} to {upper[joint]:g}"
         )

@@ -4,12 +4,12 @@ import numpy as np
 import ruckig
 
 from panda_control.trajectory import Trajectory, at_rest
-from panda_core.robot import ACCELERATION_LIMIT, JERK_LIMIT, POSITION_LOWER, POSITION_UPPER
+from panda_core.robot import Robot
 
 # The whole of the listed jerk would need 15 times the allowed torque rate.
 JERK_SHARE = 0.05
 _SHORTEST_PHASE = 1e-4
-_FASTEST_STOP = 5.0  # Rad/s, twice what a joint may do. From far more, Ruckig finds no stop.
+_FASTEST_STOP = 2.0  # Times the velocity limit. From far more, Ruckig finds no stop.
 
 
 def _calculate(request: ruckig.InputParameter) -> Trajectory:
@@ -36,20 +36,20 @@ def progress(velocity: float, acceleration: float, jerk: float) -> Trajectory:
     return _calculate(request)
 
 
-def stop(current: np.ndarray) -> Trajectory:
+def stop(current: np.ndarray, robot: Robot) -> Trajectory:
     """The shortest smooth way to rest from `current`, (3, 7)."""
     if np.abs(current[1]).max() < 1e-3:
         return Trajectory(np.zeros(1), at_rest(current[0])[None])
-    request = ruckig.InputParameter(7)
+    request, fastest = ruckig.InputParameter(7), _FASTEST_STOP * robot.velocity
     request.control_interface = ruckig.ControlInterface.Velocity
     request.current_position = current[0].tolist()
-    request.current_velocity = current[1].clip(-_FASTEST_STOP, _FASTEST_STOP).tolist()
+    request.current_velocity = current[1].clip(-fastest, fastest).tolist()
     request.current_acceleration = np.clip(
-        current[2], -0.999 * ACCELERATION_LIMIT, 0.999 * ACCELERATION_LIMIT
+        current[2], -0.999 * robot.acceleration, 0.999 * robot.acceleration
     ).tolist()
-    request.max_acceleration = ACCELERATION_LIMIT.tolist()
-    request.max_jerk = (JERK_SHARE / 2 * JERK_LIMIT).tolist()
+    request.max_acceleration = robot.acceleration.tolist()
+    request.max_jerk = (JERK_SHARE / 2 * robot.jerk).tolist()
     braking = _calculate(request)
-    limits = np.minimum(POSITION_LOWER, current[0]), np.maximum(POSITION_UPPER, current[0])
+    limits = np.minimum(robot.lower, current[0]), np.maximum(robot.upper, current[0])
     braking.points[:, 0] = np.clip(braking.points[:, 0], *limits)
     return Trajectory(braking.times, braking.points)

@@ -1,6 +1,5 @@
 """Point-to-point moves, lines and arcs, checked against the robot itself and the scene."""
 
-import math
 from pathlib import Path
 
 import numpy as np
@@ -10,12 +9,12 @@ from panda_control.errors import PlanningError
 from panda_control.motion import paths, timing
 from panda_control.motion.chain import chain_of
 from panda_control.motion.demands import Demands
+from panda_control.motion.sampling import evenly_spaced
 from panda_control.trajectory import Trajectory
 from panda_core.collision import CollisionChecker
 from panda_core.dynamics import Dynamics
 from panda_core.errors import CommandError
-from panda_core.model import load_spec
-from panda_core.robot import ARM_JOINTS, FINGER_JOINTS
+from panda_core.scene import Scene
 from trac_ik_py import Reason, TracIK, TracIKError
 
 _CHECK_SPACING = 0.005  # Radians, which is under 5 mm at full reach.
@@ -27,20 +26,26 @@ _POSE_ROOM = 0.02  # Radians that the solution for a pose keeps from each joint 
 
 
 class Planner:
-    """Each method takes the nine joint positions at the start, and gives a full-speed trajectory.
+    """Each method takes the positions of the seven joints and any fingers at the start.
 
-    Poses are the TCP's, 4x4, in the base's frame. A move that cannot be made raises PlanningError.
+    It gives a full-speed trajectory, or raises PlanningError. Poses are the TCP's, 4x4, in the
+    base's frame.
 
     Args:
-        scene: The MJCF of the arm, whose TCP, ranges and mount count. Its fixed bodies are
-            obstacles; loose and held objects are not checked.
-        payload_mass: What the hand carries, in kg, for the torque limits.
+        scene: A `Scene` or an MJCF file. Its fixed bodies are obstacles; loose and held objects
+            and the links of other arms are not checked.
+        payload_mass: What the tool carries, in kg, for the torque limits.
+        arm: The arm's name, if the scene has several.
     """
 
-    def __init__(self, scene: str | Path = "", payload_mass: float = 0.0) -> None:
-        self._arm = Dynamics(scene, payload_mass)
-        self._lower, self._upper = self._arm.joint_range
-        self._checker = CollisionChecker(load_spec(scene).compile(), ARM_JOINTS + FINGER_JOINTS)
+    def __init__(
+        self, scene: Scene | str | Path = "", payload_mass: float = 0.0, arm: str = ""
+    ) -> None:
+        self.scene = scene = Scene.of(scene)
+        self._arm = Dynamics(scene, payload_mass, arm=arm)
+        self._robot = self._arm.robot
+        self._lower, self._upper = self._robot.usable_range
+        self._checker = CollisionChecker(scene.model, self._arm.arm.joint_names)
         self._ik = TracIK(chain_of(self._arm), timeout=0.1, epsilon=1e-9)
 
     def tcp_pose(self, q: np.ndarray) -> np.ndarray:
@@ -51,11 +56,11 @@ class Planner:
         goal = _numbers(goal, (7,), "seven joint angles")
         for joint in np.flatnonzero((goal < self._lower) | (goal > self._upper)):
             raise PlanningError(
-                f"{ARM_JOINTS[joint]} must be from {self._lower[joint]:g} to "
+                f"{self._robot.joints[joint]} must be from {self._lower[joint]:g} to "
                 f"{self._upper[joint]:g} rad, not {goal[joint]:g}"
             )
         self._require_clear(start, goal[None])
-        return timing.within_limits(timing.straight(start[:7], goal), self._arm)
+        return timing.within_limits(timing.straight(start[:7], goal, self._robot), self._arm)
 
     def to_pose(self, start: np.ndarray, pose: ArrayLike) -> Trajectory:
         """A straight line in joint space, to a near solution to which that line is clear."""
@@ -120,9 +125,9 @@ class Planner:
                 )
             rows.append(result.q)
         self._require_clear(start, np.array(rows[1:]))
-        trajectory = timing.within_limits(timing.along(np.array(rows)), self._arm)
+        trajectory = timing.within_limits(timing.along(np.array(rows), self._robot), self._arm)
         try:
-            Demands(trajectory).require_range(self._arm.joint_range, start[:7])
+            Demands(trajectory, self._robot).require_range(start[:7])
         except CommandError as error:
             raise PlanningError(f"{error}; use move_to_pose or go less far") from None
         return trajectory
@@ -138,17 +143,13 @@ class Planner:
     def _obstacle(self, start: np.ndarray, corners: np.ndarray) -> str | None:
         """The first collision on straight lines through `corners` (n, 7)."""
         touching = self._checker.collision(start)
-        state, previous, travelled = start.copy(), start[:7], 0.0
-        for corner in corners:
-            length = float(np.linalg.norm(corner - previous))
-            count = max(1, math.ceil(length / _CHECK_SPACING))
-            for state[:7] in np.linspace(previous, corner, count + 1)[1:]:
-                travelled += length / count
-                collision = self._checker.collision(state)
-                if collision and (not touching or travelled > _WAY_OUT):
-                    return collision
-                touching = collision
-            previous = corner
+        state = start.copy()
+        rows, ways = evenly_spaced(np.vstack([start[:7], corners]), _CHECK_SPACING)
+        for state[:7], way in zip(rows[1:], ways[1:], strict=True):
+            collision = self._checker.collision(state)
+            if collision and (not touching or way > _WAY_OUT):
+                return collision
+            touching = collision
         return touching
 
 

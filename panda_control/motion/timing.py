@@ -1,4 +1,4 @@
-"""Gives a path in joint space its timing, within all of the Panda's limits."""
+"""Gives a path in joint space its timing, within all of a robot's limits."""
 
 import math
 
@@ -6,45 +6,40 @@ import numpy as np
 
 from panda_control.errors import PlanningError
 from panda_control.motion import jerk_limited
+from panda_control.motion.sampling import torques_and_twists
 from panda_control.trajectory import Trajectory
-from panda_core import robot
 from panda_core.dynamics import Dynamics
+from panda_core.robot import Robot
 
 _MARGIN = 0.98  # Of kinematic limits, so that tracking error does not cross them.
 _TORQUE_MARGIN = 0.85  # Of torque and its rate, which leaves the rest to feedback.
-_JOINT_LIMITS = _MARGIN * np.array(
-    [robot.VELOCITY_LIMIT, robot.ACCELERATION_LIMIT, jerk_limited.JERK_SHARE * robot.JERK_LIMIT]
-)
-_TCP_LIMITS = _MARGIN * np.array(
-    [
-        [robot.LINEAR_VELOCITY_LIMIT, robot.ANGULAR_VELOCITY_LIMIT],
-        [robot.LINEAR_ACCELERATION_LIMIT, robot.ANGULAR_ACCELERATION_LIMIT],
-    ]
-)
 _SAMPLE_PERIOD, _MOST_SAMPLES = 0.004, 1500
 
 
-def straight(start: np.ndarray, goal: np.ndarray) -> Trajectory:
+def _joint_limits(robot: Robot) -> np.ndarray:
+    jerk = jerk_limited.JERK_SHARE * robot.jerk
+    return _MARGIN * np.array([robot.velocity, robot.acceleration, jerk])
+
+
+def straight(start: np.ndarray, goal: np.ndarray, robot: Robot) -> Trajectory:
     """A straight line in joint space, at the joints' kinematic limits."""
-    way = goal - start
-    s = jerk_limited.progress(*(_JOINT_LIMITS / np.maximum(np.abs(way), 1e-4)).min(axis=1))
+    way, limits = goal - start, _joint_limits(robot)
+    s = jerk_limited.progress(*(limits / np.maximum(np.abs(way), 1e-4)).min(axis=1))
     points = s.points * way
     points[:, 0] += start
     points[-1, 0] = goal
     return Trajectory(s.times, points)
 
 
-def along(rows: np.ndarray) -> Trajectory:
+def along(rows: np.ndarray, robot: Robot) -> Trajectory:
     """Through evenly spaced configurations (n, 7), at about the joints' kinematic limits."""
-    knots = np.linspace(0, 1, len(rows))
+    knots, limits = np.linspace(0, 1, len(rows)), _joint_limits(robot)
     slope = np.gradient(rows, knots, axis=0, edge_order=2)
     curvature = np.gradient(slope, knots, axis=0, edge_order=2)
     path = Trajectory(knots, np.stack([rows, slope, curvature], axis=1))
-    velocity, acceleration, jerk = (_JOINT_LIMITS / np.abs(slope).max(axis=0).clip(1e-4)).min(
-        axis=1
-    )
+    velocity, acceleration, jerk = (limits / np.abs(slope).max(axis=0).clip(1e-4)).min(axis=1)
     # A bend takes acceleration too, so each gets a part of the limit.
-    bend_speed = np.sqrt(0.5 * _JOINT_LIMITS[1] / np.abs(curvature).max(axis=0).clip(1e-4)).min()
+    bend_speed = np.sqrt(0.5 * limits[1] / np.abs(curvature).max(axis=0).clip(1e-4)).min()
     s = jerk_limited.progress(min(velocity, bend_speed), 0.8 * acceleration, 0.8 * jerk)
 
     count = np.ceil(np.diff(s.times) / s.end * max(len(rows) / 2, 8)).astype(int)
@@ -71,26 +66,25 @@ def _slowing_needed(trajectory: Trajectory, arm: Dynamics) -> float:
     count = min(math.ceil(trajectory.end / _SAMPLE_PERIOD) + 2, _MOST_SAMPLES)
     times = np.unique(np.r_[np.linspace(0, trajectory.end, count), trajectory.times].round(5))
     samples = trajectory.samples(times)
-    torque, twist = np.empty((len(times), 7)), np.empty((len(times), 6))
-    for row, (q, dq, ddq) in enumerate(samples):
-        torque[row], twist[row] = arm.update(q, dq).inverse(ddq), arm.jacobian() @ dq
+    torque, twist = torques_and_twists(arm, samples)
+    robot, limits = arm.robot, _joint_limits(arm.robot)
 
     def rate(values: np.ndarray) -> np.ndarray:
         return np.diff(values, axis=0) / np.diff(times)[:, None]
 
-    def share(values: np.ndarray, limits: np.ndarray) -> float:
-        return float(np.max(np.abs(values) / limits))
+    def share(values: np.ndarray, most: np.ndarray) -> float:
+        return float(np.max(np.abs(values) / most))
 
     def norms(twists: np.ndarray) -> np.ndarray:
         return np.linalg.norm(twists.reshape(-1, 2, 3), axis=2)
 
     # Slowing by k divides velocity by k, acceleration by k² and jerk by k³.
     return max(
-        share(samples[:, 1], _JOINT_LIMITS[0]),
-        share(samples[:, 2], _JOINT_LIMITS[1]) ** (1 / 2),
-        share(rate(samples[:, 2]), _JOINT_LIMITS[2]) ** (1 / 3),
-        share(norms(twist), _TCP_LIMITS[0]),
-        share(norms(rate(twist)), _TCP_LIMITS[1]) ** (1 / 2),
-        share(torque, _TORQUE_MARGIN * robot.TORQUE_LIMIT),
-        share(rate(torque), _TORQUE_MARGIN * robot.TORQUE_RATE_LIMIT) ** (1 / 3),
+        share(samples[:, 1], _MARGIN * robot.speed_limit(samples[:, 0], samples[:, 1])),
+        share(samples[:, 2], limits[1]) ** (1 / 2),
+        share(rate(samples[:, 2]), limits[2]) ** (1 / 3),
+        share(norms(twist), _MARGIN * np.array(robot.tcp_velocity)),
+        share(norms(rate(twist)), _MARGIN * np.array(robot.tcp_acceleration)) ** (1 / 2),
+        share(torque, _TORQUE_MARGIN * robot.torque),
+        share(rate(torque), _TORQUE_MARGIN * robot.torque_rate) ** (1 / 3),
     )

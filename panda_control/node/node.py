@@ -30,8 +30,7 @@ from panda_control.ros.trajectories import (
 from panda_control.settings import ControllerSettings
 from panda_control.trajectory import Trajectory
 from panda_core import topics
-from panda_core.errors import CommandError
-from panda_core.robot import ARM_JOINTS, BASE_LINK, FINGER_JOINTS
+from panda_core.errors import CommandError, ModelError
 from panda_core.ros.diagnostics import OK, WARN, Diagnostics, Status
 from panda_core.ros.joint_states import JointReader
 from panda_core.ros.loop import (
@@ -43,8 +42,10 @@ from panda_core.ros.loop import (
 from panda_core.ros.messages import any_publisher, from_pose, latched, to_nanoseconds, to_seconds
 from panda_core.ros.parameters import declare_parameters
 from panda_core.ros.process import run_node
+from panda_core.ros.scenes import SceneFollower
 from panda_core.ros.torques import ENABLED_TOPIC, answer
-from panda_core.spatial import checked_target
+from panda_core.scene import Scene
+from panda_core.spatial import checked_pose
 
 _FEEDBACK_PERIOD = 0.02
 _NOTABLE_SOFTNESS = 0.9
@@ -62,13 +63,13 @@ class ControllerNode(Node):
         super().__init__("controller_node", parameter_overrides=WITHOUT_CLOCK_TOPIC)
         self._lock = threading.Lock()
         settings = declare_parameters(self, ControllerSettings, self._configure)
-        self._controller = Controller(settings)
-        self._checked_arm = self._controller.new_dynamics()
         self._diagnostics = Diagnostics(
             self, self._status, ["rejected_goals", "refused_targets", "refused_states"]
         )
-        self._read = JointReader(ARM_JOINTS + FINGER_JOINTS)
         self._torques: Publisher | None = None
+        # Without a model of its own, this first controller gets no state: it only keeps settings.
+        self._drive(Controller(settings, arm=self.get_namespace().rpartition("/")[2]))
+        self._follower = None if settings.model else SceneFollower(self, self._on_scene, True)
         self._configure(settings)
         self._desired = self.create_publisher(JointState, topics.DESIRED, 100)
         self._states = self._states_at_last_report = 0
@@ -88,6 +89,24 @@ class ControllerNode(Node):
         )
         self.get_logger().info(f"mode {settings.mode}; waiting for panda/joint_states")
 
+    def _drive(self, controller: Controller) -> None:
+        checked_arm = controller.new_dynamics()
+        with self._lock:
+            self._controller, self._checked_arm = controller, checked_arm
+            self._read, self._robot = JointReader(controller.arm.joint_names), controller.arm.robot
+
+    def _on_scene(self, scene: Scene, arm: str) -> None:
+        if scene.namespaces and not arm:
+            names = ", ".join(scene.namespaces)
+            raise ModelError(
+                f"the scene has several arms; start a controller in each namespace: {names}"
+            )
+        old, new = self._controller, Controller(self._controller.settings, scene, arm)
+        new.enabled = old.enabled
+        self._drive(new)
+        old.stop(reason := "the simulator or the bridge was started again")
+        old.gripper.stop(reason)
+
     def _serve_actions(self, on_hardware: bool) -> list[GoalServer]:
         action = OWN_TRAJECTORY_ACTION if on_hardware else TRAJECTORY_ACTION
         steps = self._check_trajectory, self._begin_trajectory, self._stop
@@ -104,14 +123,16 @@ class ControllerNode(Node):
             self._controller.enabled = message.data
 
     def _on_state(self, state: JointState) -> None:
-        try:
-            joints = self._read(state)
-        except CommandError as error:
-            self._diagnostics.complain("refused_states", str(error))
+        if self._follower and self._follower.problem:
             return
-        self._states += 1
         time = to_seconds(state.header.stamp)
         with self._lock:
+            try:
+                joints = self._read(state)
+            except CommandError as error:
+                self._diagnostics.complain("refused_states", str(error))
+                return
+            self._states += 1
             if not self._torques:
                 return
             command = self._controller.update(time, *joints)
@@ -119,7 +140,9 @@ class ControllerNode(Node):
             desired = self._controller.reference
         if desired is not None and self._desired.get_subscription_count():
             self._desired.publish(
-                trajectories.to_desired(state.header.stamp, *desired[:2].tolist())
+                trajectories.to_desired(
+                    state.header.stamp, self._robot.joints, *desired[:2].tolist()
+                )
             )
         if not 0 < time - self._feedback_time < _FEEDBACK_PERIOD:
             self._feedback_time = time
@@ -132,8 +155,9 @@ class ControllerNode(Node):
     def _check_trajectory(
         self, goal: FollowJointTrajectory.Goal, braking: bool = False
     ) -> _Checked:
-        controller, tolerances = self._controller, trajectories.tolerances_of(goal)
-        times, points = trajectories.read(goal.trajectory)
+        controller, joints = self._controller, self._robot.joints
+        tolerances = trajectories.tolerances_of(goal, joints)
+        times, points = trajectories.read(goal.trajectory, joints)
         with self._lock:
             departure = controller.brake_for_departure() if braking else controller.departure()
         times += trajectories.delay_of(goal.trajectory, departure.time)
@@ -172,11 +196,11 @@ class ControllerNode(Node):
         if message.header.stamp == self._withdrawn_stamp:
             return  # Its withdrawal overtook it.
         try:
-            if (frame := message.header.frame_id) not in ("", BASE_LINK):
-                raise CommandError(f"its frame must be {BASE_LINK}, not '{frame[:80]}'")
-            target = checked_target(*from_pose(message.pose))
+            if (frame := message.header.frame_id) not in ("", base := self._robot.base_link):
+                raise CommandError(f"its frame must be {base}, not '{frame[:80]}'")
+            target = checked_pose(*from_pose(message.pose))
             with self._lock:
-                self._controller.set_target(*target)
+                self._controller.set_target(target[:3, 3], target[:3, :3])
             self._target_stamp = message.header.stamp
         except CommandError as error:
             self._diagnostics.complain("refused_targets", f"target refused: {error}")
@@ -212,6 +236,8 @@ class ControllerNode(Node):
             "lateness": f"{late:.4f}",
             "softness": f"{softness:.2f}",
         }
+        if self._follower and self._follower.problem:
+            return Status(WARN, self._follower.problem, values)
         if not states:
             return Status(WARN, "no joint states", values)
         if softness < _NOTABLE_SOFTNESS:

@@ -10,7 +10,6 @@ from panda_control.execution import Code, Execution
 from panda_control.laws.gripper import Gripper, GripperGoal
 from panda_control.ros.goals import Ending
 from panda_control.ros.trajectories import to_point
-from panda_core.robot import ARM_JOINTS
 from panda_core.ros.messages import to_stamp
 
 
@@ -48,7 +47,7 @@ class TrajectoryJob:
         time = max(time, self._execution.origin)
         elapsed = time - self._execution.origin
         feedback = FollowJointTrajectory.Feedback(
-            joint_names=list(ARM_JOINTS),
+            joint_names=list(self._execution.joints),
             desired=to_point(desired, elapsed),
             actual=to_point(actual, elapsed),
             error=to_point(desired - actual, elapsed),

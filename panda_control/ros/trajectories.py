@@ -13,7 +13,6 @@ from panda_control.execution import QUANTITIES, Tolerances
 from panda_control.motion import checks
 from panda_control.trajectory import Trajectory
 from panda_core.errors import CommandError
-from panda_core.robot import ARM_JOINTS
 from panda_core.ros.messages import to_duration, to_seconds, to_stamp
 
 TRAJECTORY_ACTION = "panda_arm_controller/follow_joint_trajectory"
@@ -38,9 +37,7 @@ def delay_of(message: JointTrajectory, now: float) -> float:
     return delay
 
 
-def read(
-    message: JointTrajectory, joints: Sequence[str] = ARM_JOINTS
-) -> tuple[np.ndarray, np.ndarray]:
+def read(message: JointTrajectory, joints: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
     """Times from the stamp, and points as `Trajectory` takes them."""
     if sorted(message.joint_names) != list(joints):
         raise CommandError(
@@ -69,9 +66,7 @@ def _read_point(index: int, point: JointTrajectoryPoint) -> np.ndarray:
     return rows
 
 
-def tolerances_of(
-    goal: FollowJointTrajectory.Goal, joints: Sequence[str] = ARM_JOINTS
-) -> Tolerances:
+def tolerances_of(goal: FollowJointTrajectory.Goal, joints: Sequence[str]) -> Tolerances:
     """Zero keeps a default, and -1 removes it."""
     # Early Humble releases of control_msgs lack these fields.
     multi_dof = getattr(goal, "multi_dof_trajectory", None)
@@ -102,8 +97,10 @@ def _override(limits: np.ndarray, given: Sequence[JointTolerance], joints: Seque
                 row[joints.index(tolerance.name)] = np.inf if value == -1 else value
 
 
-def to_desired(stamp: Time, position: Sequence[float], velocity: Sequence[float]) -> JointState:
-    message = JointState(name=list(ARM_JOINTS), position=position, velocity=velocity)
+def to_desired(
+    stamp: Time, joints: Sequence[str], position: Sequence[float], velocity: Sequence[float]
+) -> JointState:
+    message = JointState(name=list(joints), position=position, velocity=velocity)
     message.header.stamp = stamp
     return message
 
@@ -116,7 +113,7 @@ def to_point(sample: np.ndarray, time: float) -> JointTrajectoryPoint:
 
 
 def to_message(
-    trajectory: Trajectory, joints: Sequence[str] = ARM_JOINTS, origin: float | None = None
+    trajectory: Trajectory, joints: Sequence[str], origin: float | None = None
 ) -> JointTrajectory:
     """With its time zero at the stamp `origin`; without one, it starts on arrival."""
     points = map(to_point, trajectory.points, (trajectory.times - trajectory.start).tolist())
@@ -129,7 +126,7 @@ def to_message(
 def to_goal(
     trajectory: Trajectory,
     tolerances: Tolerances,
-    joints: Sequence[str] = ARM_JOINTS,
+    joints: Sequence[str],
     origin: float | None = None,
 ) -> FollowJointTrajectory.Goal:
     """A goal that states every tolerance, so that no server's own defaults count."""

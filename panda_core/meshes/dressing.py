@@ -13,48 +13,42 @@ from panda_core.meshes.packages import mesh_name
 VISUAL_GROUP = 2
 COLLISION_GROUP = 3
 
-_BODIES = (*(f"link{number}" for number in range(8)), "hand", "left_finger", "right_finger")
-_PRIMITIVE = re.compile(r"_(\d|pad|stem)")  # What follows the body's name in our geoms' names.
-_MARK_GEOM, _MARK_MATERIAL = "left_finger_pad", "panda_dark"  # Only our Panda has this pair.
+# A geom of panda.xml: its body's prefix and name, and what follows those.
+_PRIMITIVE = re.compile(r"(.*?)(link[0-7]|hand|left_finger|right_finger)_(\d|pad|stem)")
+_MATERIALS = "panda_white", "panda_dark"
 
 _logger = logging.getLogger(__name__)
 
 
 def add_visual_meshes(spec: mujoco.MjSpec) -> bool:
-    """Draw each of our Pandas in `spec` with the real meshes, and hide its collision primitives.
+    """Draw each of our arms and hands in `spec` with the real meshes, and hide their primitives.
 
     The physics stays the same to the bit, but geom ids shift. Other robots, and geoms that the user
-    added to the arm, are left alone. Returns False, with `spec` unchanged, if it holds no Panda of
+    added to the arm, are left alone. Returns False, with `spec` unchanged, if it holds nothing of
     ours or the meshes are not installed.
     """
-    prefixes = _panda_prefixes(spec)
-    if not prefixes:
+    primitives = [
+        (geom, link) for geom in spec.geoms if (link := link_of(geom.name, geom.material))
+    ]
+    if not primitives:
         return False
     try:
         meshes = load_meshes()
     except ModelError as error:
         _logger.info("The Panda is drawn from its collision shapes, as %s.", error)
         return False
-    for prefix in prefixes:
-        for name in _BODIES:
-            body = spec.body(prefix + name)
-            if body is None or spec.geom(f"{body.name}_visual0") is not None:
-                continue
-            for geom in body.geoms:
-                if _PRIMITIVE.fullmatch(geom.name.removeprefix(body.name)):
-                    geom.group = COLLISION_GROUP
-            for index, part in enumerate(meshes[mesh_name(name)]):
+    for geom, link in primitives:
+        geom.group, body = COLLISION_GROUP, geom.parent
+        if spec.geom(f"{body.name}_visual0") is None:
+            for index, part in enumerate(meshes[mesh_name(link)]):
                 _add_part(spec, body, f"{body.name}_visual{index}", part)
     return True
 
 
-def _panda_prefixes(spec: mujoco.MjSpec) -> list[str]:
-    """One for each Panda of ours: empty if it was included, the user's own if it was attached."""
-    return [
-        geom.name.removesuffix(_MARK_GEOM)
-        for geom in spec.geoms
-        if geom.name.endswith(_MARK_GEOM) and geom.material.endswith(_MARK_MATERIAL)
-    ]
+def link_of(geom: str, material: str) -> str:
+    """The body, without its prefix, if a geom of this name and material is one of panda.xml."""
+    match = _PRIMITIVE.fullmatch(geom)
+    return match[2] if match and material.endswith(_MATERIALS) else ""
 
 
 def _add_part(spec: mujoco.MjSpec, body: mujoco.MjsBody, name: str, part: MeshPart) -> None:

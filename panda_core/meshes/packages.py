@@ -1,9 +1,10 @@
 """Where an installed package keeps the Panda's meshes. We ship none ourselves."""
 
-import os
 from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
+
+from panda_core.packages import package_folders
 
 ROS_PACKAGE = "moveit_resources_panda_description"
 PYPI_PACKAGE = "example-robot-data"
@@ -29,11 +30,8 @@ class MeshPackage:
 
 def find_mesh_package() -> MeshPackage | None:
     """The ROS package if a sourced workspace has it, else the PyPI one, else None."""
-    prefixes = filter(None, os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep))
-    packages = [
-        MeshPackage(Path(prefix, "share", ROS_PACKAGE, "meshes"), f"package://{ROS_PACKAGE}/meshes")
-        for prefix in prefixes
-    ]
+    uri = f"package://{ROS_PACKAGE}/meshes"
+    packages = [MeshPackage(folder / "meshes", uri) for folder in package_folders(ROS_PACKAGE)]
     for distribution in metadata.distributions(name=PYPI_PACKAGE):
         folder = Path(str(distribution.locate_file(_PYPI_FOLDER))).resolve()
         packages.append(MeshPackage(folder, folder.as_uri()))

@@ -1,1 +1,1 @@
-"""Pictures of a run: videos, and reports with plots."""
+"""TaskRenderer of a run: videos, and reports with plots."""

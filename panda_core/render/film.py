@@ -1,14 +1,19 @@
 """Has a video of a scene drawn by another process, since this one may have no OpenGL."""
 
-import io
 import os
+import pickle
 import subprocess
+from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from panda_core.errors import PandaError
 from panda_core.render.graphics import drawing_python
+
+if TYPE_CHECKING:  # The drawing program must choose its graphics before MuJoCo is imported.
+    from panda_core.scene import Scene
 
 DEMO = "the demo"
 FRAMES_PER_SECOND = 25  # That of panda/scene.
@@ -22,23 +27,22 @@ class Film:
     """
 
     def __init__(
-        self, command: str, scene: Path, video: Path, force: bool, force_option: str = "--force"
+        self, command: str, video: Path, force: bool, force_option: str = "--force"
     ) -> None:
         if video.suffix.lower() not in (".gif", ".mp4"):
             raise PandaError(f"a video is a .gif or an .mp4 file, not {video}")
-        self._arguments = [command, str(scene), str(video.absolute()), *["--force"] * force]
+        self._arguments = [command, str(video.absolute()), *["--force"] * force]
         self._force_option = force_option
         self._run(b"")
 
-    def draw(self, poses: np.ndarray) -> None:
-        """One row for each frame, as `set_pose` takes them."""
-        np.save(content := io.BytesIO(), poses)
-        self._run(content.getvalue())
+    def draw(self, takes: Sequence[tuple["Scene", np.ndarray]]) -> None:
+        """Each scene in turn, with a row for each of its frames, as `set_pose` takes them."""
+        self._run(pickle.dumps([(scene, poses.tolist()) for scene, poses in takes]))
 
-    def _run(self, poses: bytes) -> None:
+    def _run(self, takes: bytes) -> None:
         done = subprocess.run(
             [drawing_python(), "-m", "panda_core.render.film_program", *self._arguments],
-            input=poses,
+            input=takes,
             stdout=subprocess.PIPE,
         )
         if done.returncode:

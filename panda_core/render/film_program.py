@@ -1,12 +1,13 @@
 """The process behind `Film`. It prints the cause of a failure.
 
-python -m panda_core.render.film_program COMMAND SCENE VIDEO [--force] < POSES.npy
+python -m panda_core.render.film_program COMMAND VIDEO [--force] < PICKLED_TAKES
 """
 
-import io
 import os
+import pickle
 import signal
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -20,26 +21,28 @@ _WIDTH, _HEIGHT = 640, 480
 _FREE_CAMERA = -1
 
 
-def draw(command: str, scene: str, video: Path, poses: bytes, force: bool) -> None:
-    """With no poses, it only checks that `video` can be drawn and may be written."""
+def draw(command: str, video: Path, takes: bytes, force: bool) -> None:
+    """With no takes, it only checks that `video` can be drawn and may be written."""
     import mujoco
 
     from panda_core.meshes.dressing import add_visual_meshes
-    from panda_core.model import load_spec
     from panda_core.render.video import VideoKind, render  # Of the extra `video`.
 
     demo = VideoKind(DEMO, (FRAMES_PER_SECOND,), sky=(158, 176, 195), ground=(82, 95, 112))
     kind = demo if command == DEMO else VideoKind(command)
     outputs = Outputs({video: kind.recognise}, force)
-    if not poses:
+    if not takes:
         mujoco.Renderer(mujoco.MjModel.from_xml_string("<mujoco/>")).close()
         return
-    spec = load_spec(scene)
-    add_visual_meshes(spec)
-    spec.visual.global_.offwidth, spec.visual.global_.offheight = _WIDTH, _HEIGHT
-    camera = "overview" if spec.camera("overview") else _FREE_CAMERA
-    frames = render(spec.compile(), np.load(io.BytesIO(poses)), camera, _WIDTH, _HEIGHT)
-    outputs.write({video: kind.encode(video.suffix, frames, FRAMES_PER_SECOND)})
+
+    def frames() -> Iterator[np.ndarray]:
+        for scene, poses in pickle.loads(takes):
+            add_visual_meshes(spec := scene.spec)
+            spec.visual.global_.offwidth, spec.visual.global_.offheight = _WIDTH, _HEIGHT
+            camera = "overview" if spec.camera("overview") else _FREE_CAMERA
+            yield from render(spec.compile(), np.array(poses), camera, _WIDTH, _HEIGHT)
+
+    outputs.write({video: kind.encode(video.suffix, frames(), FRAMES_PER_SECOND)})
 
 
 def main() -> int:
@@ -48,9 +51,9 @@ def main() -> int:
     os.environ.update(offscreen_environment())
     import mujoco
 
-    command, scene, video, *flags = sys.argv[1:]
+    command, video, *flags = sys.argv[1:]
     try:
-        draw(command, scene, Path(video), sys.stdin.buffer.read(), "--force" in flags)
+        draw(command, Path(video), sys.stdin.buffer.read(), "--force" in flags)
         return 0
     except PandaError as error:
         print(error)

@@ -11,10 +11,13 @@ OTHER_KIND = {BRIDGE: SIMULATOR, SIMULATOR: BRIDGE}
 ALONE_SERVICE = "is_alone"
 
 
-def answer_whether_alone(node: Node, kind: str) -> None:
+def answer_whether_alone(node: Node, kind: str, arm: str = "") -> None:
+    """In the node's namespace, or in that of one of its arms."""
+    namespace = f"{node.get_namespace().rstrip('/')}/{arm}" if arm else node.get_namespace()
+
     def respond(request: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-        other = OTHER_KIND[kind], node.get_namespace()
+        other = OTHER_KIND[kind], namespace
         response.success = other not in node.get_node_names_and_namespaces()
         return response
 
-    node.create_service(Trigger, f"~/{ALONE_SERVICE}", respond)
+    node.create_service(Trigger, f"{f'{arm}/{kind}' if arm else '~'}/{ALONE_SERVICE}", respond)

@@ -39,8 +39,8 @@ def create_loop_node(owner: Node, role: str = "loop") -> Node:
     return loop
 
 
-def spin_with_loop(owner: Node, loop: Node) -> None:
-    """Spin `loop` here and `owner` in a second thread. When one ends, so does the other.
+def spin_with_loop(owner: Node, loop: Node, *others: Node) -> None:
+    """Spin `loop` here, and each other node in a thread of its own. When one ends, all do.
 
     `owner` must have a timer, as its diagnostics do, to be sure to notice a shutdown.
     """
@@ -55,16 +55,19 @@ def spin_with_loop(owner: Node, loop: Node) -> None:
             failures.append(error)
         rclpy.try_shutdown()
         # A signal can wake an executor just before the context is down, and it then sleeps on.
-        for each in slow, fast:
+        for each in executors:
             until_shutdown(each.wake)
 
-    slow, fast = SingleThreadedExecutor(), SingleThreadedExecutor()
-    slow.add_node(owner)
-    fast.add_node(loop)
-    thread = threading.Thread(target=spin, args=[slow], daemon=True)
-    thread.start()
-    spin(fast)
-    thread.join()
-    loop.destroy_node()
+    executors = [SingleThreadedExecutor() for _ in range(2 + len(others))]
+    for executor, node in zip(executors, (loop, owner, *others), strict=True):
+        executor.add_node(node)
+    threads = [threading.Thread(target=spin, args=[each], daemon=True) for each in executors[1:]]
+    for thread in threads:
+        thread.start()
+    spin(executors[0])
+    for thread in threads:
+        thread.join()
+    for node in loop, *others:
+        node.destroy_node()
     if failures:
         raise RuntimeError(f"{owner.get_name()} failed") from failures[0]

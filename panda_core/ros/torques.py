@@ -40,9 +40,12 @@ def answered_ns(command: Float64MultiArray) -> int | None:
 class Senders:
     """Looks out for nodes that would fight over the arm."""
 
-    def __init__(self, node: Node) -> None:
+    def __init__(self, node: Node, arm: str = "") -> None:
         self._node = node
-        self._topic = node.resolve_topic_name(topics.TORQUES)
+        self._topic = node.resolve_topic_name(topics.of_arm(arm, topics.TORQUES))
+
+    def count(self) -> int:
+        return self._node.count_publishers(self._topic)
 
     def conflict(self) -> str:
         """A sentence that names the publishers if there are several. It is logged as an error."""

@@ -6,16 +6,13 @@ import os
 import sys
 from pathlib import Path
 
-from simulation_interfaces.msg import Result
-from simulation_interfaces.srv import GetEntityState, SetEntityState
+from simulation_interfaces.srv import GetEntityState
 
 from panda_control import Panda
 from panda_control.client.ros.connection import Connection
 from panda_core.errors import PandaError
 from panda_core.files import FORCE_HELP
-from panda_core.model import find_model
 from panda_core.render.film import DEMO, Film
-from panda_core.ros.messages import from_vector, to_pose
 from panda_tools.demo import placing
 from panda_tools.demo.filming import filming
 from panda_tools.demo.processes import Processes
@@ -40,9 +37,17 @@ def _start_nodes(processes: Processes, viewer: str) -> None:
     processes.start("panda_control.node")
 
 
+def _await_simulator(processes: Processes) -> None:
+    """A node that fails to start is reported at once."""
+    with contextlib.closing(Connection(processes.namespace, _PATIENCE)) as connection:
+        client = connection.client(GetEntityState, "sim_com_node/get_entity_state")
+        while not connection.spin_until(client.service_is_ready, 0.1):
+            processes.check()
+
+
 def _run(options: argparse.Namespace) -> int:
     if options.video:
-        film = Film(DEMO, find_model(placing.SCENE), options.video, options.force)
+        film = Film(DEMO, options.video, options.force)
     if options.record:
         from panda_core.bags import NewBag  # Of the extra `report`.
         from panda_tools.demo.recording import recording
@@ -51,22 +56,9 @@ def _run(options: argparse.Namespace) -> int:
     with contextlib.ExitStack() as stack:
         processes = stack.enter_context(Processes("demo"))
         _start_nodes(processes, options.viewer)
-        connection = stack.enter_context(
-            contextlib.closing(Connection(processes.namespace, _PATIENCE))
-        )
-        cube = placing.cube_for(options.seed)
-        state = SetEntityState.Request().state
-        state.pose = to_pose(cube.position, cube.quaternion)
-        client = connection.client(SetEntityState, "sim_com_node/set_entity_state")
-        while not connection.spin_until(client.service_is_ready, 0.1):
-            processes.check()
-        result = connection.call(
-            SetEntityState, client.srv_name, entity=placing.CUBE, state=state
-        ).result
-        if result.result != Result.RESULT_OK:
-            raise PandaError(result.error_message)
-
+        _await_simulator(processes)
         arm = stack.enter_context(Panda(processes.namespace, _SPEED, timeout=_PATIENCE))
+        arm.world.place(placing.CUBE, cube := placing.cube_for(options.seed))
         if options.viewer == "web" and sys.stdin.isatty():
             input("Open the address above, then press Enter to start.\n")
         if options.video:
@@ -74,13 +66,10 @@ def _run(options: argparse.Namespace) -> int:
         if options.record:
             stack.enter_context(recording(processes.namespace, bag))
         arm.wait(0.1)  # Until the controller has the arm.
-        print("Picking up the cube at x = {:.3f}, y = {:.3f}".format(*cube.position), flush=True)
+        print("Picking up the cube at x = {:.3f}, y = {:.3f}".format(*cube[:2, 3]), flush=True)
         placing.pick_and_place(arm, cube)
 
-        reply = connection.call(
-            GetEntityState, "sim_com_node/get_entity_state", entity=placing.CUBE
-        )
-        miss = placing.miss(from_vector(reply.state.pose.position))
+        miss = placing.miss(arm.world.pose(placing.CUBE)[:3, 3])
         print(f"The cube is {miss * 1000:.3f} mm from the mark", flush=True)
         processes.end()  # The recordings finish once the topics are quiet.
     if options.record:

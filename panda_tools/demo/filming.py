@@ -11,6 +11,7 @@ from visualization_msgs.msg import MarkerArray
 from panda_core import topics
 from panda_core.render.film import Film
 from panda_core.ros.messages import from_pose, to_nanoseconds
+from panda_core.scene import Scene
 from panda_tools.demo import placing
 from panda_tools.demo.listening import listening
 
@@ -30,10 +31,10 @@ def filming(namespace: str, film: Film) -> Iterator[None]:
             if marker.ns == placing.CUBE:
                 cube[to_nanoseconds(marker.header.stamp)] = np.r_[from_pose(marker.pose)]
 
-    with listening(namespace, {topics.SLOW_STATES: JointState, "panda/scene": MarkerArray}, keep):
+    with listening(namespace, {topics.SLOW_STATES: JointState, topics.MARKERS: MarkerArray}, keep):
         yield
     print("Drawing the video", flush=True)
     rows = np.array([[*arm[time], *cube[time]] for time in sorted(arm.keys() & cube.keys())])
     # In lock-step, a long time passes while the client plans.
     moving = np.r_[True, np.abs(np.diff(rows, axis=0)).max(axis=1) > _STILL]
-    film.draw(rows[moving])
+    film.draw([(Scene(placing.SCENE), rows[moving])])

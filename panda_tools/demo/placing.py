@@ -6,7 +6,7 @@ import numpy as np
 
 from panda_control import Panda, pose_at
 from panda_control.client.panda import DEFAULT_SPEED
-from sim_com_node.bodies import BodyState, get_body, set_body
+from panda_core.spatial import pose_from
 
 SCENE = "pick_and_place.xml"
 CUBE = "cube"
@@ -15,17 +15,16 @@ TOLERANCE = 0.003
 _LIFT = 0.1
 
 
-def cube_for(seed: int) -> BodyState:
-    """At rest on the table, placed and turned by the seed."""
+def cube_for(seed: int) -> np.ndarray:
+    """Its pose on the table, placed and turned by the seed."""
     x, y, yaw = np.random.default_rng(seed).uniform((0.38, -0.3, -math.pi), (0.65, 0.05, math.pi))
-    quaternion = np.array([math.cos(yaw / 2), 0, 0, math.sin(yaw / 2)])
-    return BodyState(np.array([x, y, MARK[2]]), quaternion, np.zeros(3), np.zeros(3))
+    return pose_from((x, y, MARK[2]), (math.cos(yaw / 2), 0, 0, math.sin(yaw / 2)))
 
 
-def pick_and_place(arm: Panda, cube: BodyState) -> None:
-    x, y, z = cube.position
+def pick_and_place(arm: Panda, cube: np.ndarray) -> None:
+    x, y, z = cube[:3, 3]
     # A cube looks the same every quarter turn, so the hand takes the nearest.
-    yaw = math.remainder(2 * math.atan2(cube.quaternion[3], cube.quaternion[0]), math.pi / 2)
+    yaw = math.remainder(math.atan2(cube[1, 0], cube[0, 0]), math.pi / 2)
     above_mark = pose_at(MARK[0], MARK[1], MARK[2] + _LIFT)
     arm.move_to_pose(pose_at(x, y, z + _LIFT, yaw))
     arm.move_linear(pose_at(x, y, z, yaw))
@@ -44,6 +43,6 @@ def miss(position: np.ndarray) -> float:
 
 def miss_without_ros(seed: int, speed: float = DEFAULT_SPEED) -> float:
     with Panda.simulated(SCENE, speed=speed) as arm:
-        set_body(arm.simulator, CUBE, cube := cube_for(seed))
+        arm.world.place(CUBE, cube := cube_for(seed))
         pick_and_place(arm, cube)
-        return miss(get_body(arm.simulator, CUBE).position)
+        return miss(arm.world.pose(CUBE)[:3, 3])

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -18,31 +19,37 @@ from rclpy.utilities import get_rmw_implementation_identifier
 from panda_core.description import robot_description
 from panda_core.paths import CONFIG_DIR
 from panda_core.render.graphics import has_display
+from panda_core.scene import Scene
 from panda_tools.launch.discovery import decide_reach
 from panda_tools.launch.params_file import SETTINGS
+from panda_tools.launch.rviz import rviz_config
 from panda_tools.launch.settings import LaunchSettings, check_argument_names
 
 _PACKAGE = "panda_mujoco"
 _GLOBAL_TOPICS = "clock", "tf", "tf_static"
+_kept_files: list[object] = []
 
 
 class NodeFactory:
-    """Makes the nodes of one arm."""
+    """Makes the nodes of one scene. A scene that cannot be read is refused before any starts."""
 
     def __init__(self, settings: LaunchSettings, *, hardware: bool) -> None:
         self.settings = settings
+        self.scene = Scene.chosen_by(settings.main_settings())
         self._use_sim_time = not hardware
         rmw, network = get_rmw_implementation_identifier(), settings.wants("network")
         self._env, notice = decide_reach(os.environ, rmw, network=network, hardware=hardware)
         self.notices = [notice]
 
-    def node(self, package: str, program: str, *parameters: Path | dict, **options: Any) -> Node:
+    def node(
+        self, package: str, program: str, *parameters: Path | dict, arm: str = "", **options: Any
+    ) -> Node:
         namespace = self.settings.namespace
         moved = [(f"/{topic}", topic) for topic in _GLOBAL_TOPICS if namespace]
         return Node(
             package=package,
             executable=program,
-            namespace=namespace or None,
+            namespace=f"{namespace}/{arm}".strip("/") or None,
             parameters=[*filter(None, parameters), {"use_sim_time": self._use_sim_time}],
             remappings=[*options.pop("remappings", []), *moved],
             env=self._env,  # For each node, so that a launch that includes ours keeps its own.
@@ -56,19 +63,36 @@ class NodeFactory:
         *presets: Path,
         shared: Sequence[str] = (),
         fixed: dict[str, Any] | None = None,
+        arm: str = "",
         **options: Any,
     ) -> Node:
-        """With its defaults, then `presets`, then the user's values, and then `fixed`."""
-        if missed := self.settings.file.missed_by(program):
+        """With its defaults, then `presets`, then the user's values, and then `fixed`.
+
+        `arm` is a further namespace.
+        """
+        if missed := self.settings.file.missed_by(program, arm):
             self.notices.append(
                 f"params_file has {', '.join(missed)}, but this {program} is in another namespace. "
                 f"To reach it in any, write /**/{program}"
             )
-        defaults, values = CONFIG_DIR / f"{program}.yaml", self.settings.values(program, shared)
-        return self.node(_PACKAGE, program, defaults, *presets, values, fixed or {}, **options)
+        defaults, values = (
+            CONFIG_DIR / f"{program}.yaml",
+            self.settings.values(program, shared, arm),
+        )
+        return self.node(
+            _PACKAGE, program, defaults, *presets, values, fixed or {}, arm=arm, **options
+        )
+
+    def ik(self, has_owner: bool = True) -> Node:
+        """It follows the scene of the simulator or the bridge. With neither, it takes `model`."""
+        if has_owner:
+            return self.ours("ik_node", fixed={"wait_for_scene": True})
+        return self.ours("ik_node", shared=["model"])
 
     def state_publisher(self) -> Node:
-        description = {"robot_description": ParameterValue(robot_description(), value_type=str)}
+        description = {
+            "robot_description": ParameterValue(robot_description(self.scene), value_type=str)
+        }
         return self.node("robot_state_publisher", "robot_state_publisher", description)
 
     def rviz(self) -> Action:
@@ -77,7 +101,18 @@ class NodeFactory:
         if not has_resource("packages", "rviz2"):
             distro = os.environ.get("ROS_DISTRO", "jazzy")
             return LogInfo(msg=f"RViz is not installed; it is in ros-{distro}-rviz2")
-        return self.node("rviz2", "rviz2", arguments=["-d", str(CONFIG_DIR / "panda.rviz")])
+        return self.node(
+            "rviz2", "rviz2", arguments=["-d", str(kept_file(rviz_config(self.scene), ".rviz"))]
+        )
+
+
+def kept_file(text: str, suffix: str) -> Path:
+    """It is deleted when the launch ends."""
+    file = tempfile.NamedTemporaryFile("w", prefix="panda_", suffix=suffix)  # noqa: SIM115
+    _kept_files.append(file)
+    file.write(text)
+    file.flush()
+    return Path(file.name)
 
 
 def end_after(count: int, reason: str) -> Callable[[object, LaunchContext], list[Action]]:

@@ -1,7 +1,7 @@
 """Starts a real driver's programs. Their own launch files would load their own controllers."""
 
-import tempfile
 from pathlib import Path
+from typing import Any
 
 import xacro
 from ament_index_python import get_package_share_directory, has_resource
@@ -18,10 +18,10 @@ from panda_bridge.profiles import (
 )
 from panda_core.errors import ParameterError
 from panda_core.robot import PREFIX
-from panda_tools.launch.description import NodeFactory
+from panda_tools.launch.description import NodeFactory, kept_file
 
+_HAND_SWITCHES = "hand", "load_gripper"
 _DESCRIPTION_TOPIC = "franka/robot_description"
-_kept_files: list[object] = []  # They are deleted when the launch ends.
 
 
 def driver_nodes(factory: NodeFactory, profile: Profile, then: list[Action]) -> list[Action]:
@@ -34,17 +34,24 @@ def driver_nodes(factory: NodeFactory, profile: Profile, then: list[Action]) -> 
         raise ParameterError("give robot_ip:=ADDRESS, or rehearse with driver:=mock")
     manager_package, _, manager = profile.manager.partition("/")
     description_package, _, file = profile.description.partition("/")
-    for package in manager_package, description_package, "controller_manager", "franka_gripper":
+    has_hand = factory.scene.arm(factory.settings.values("bridge_node").get("arm", "")).has_hand
+    packages = manager_package, description_package, "controller_manager"
+    for package in *packages, *["franka_gripper"] * has_hand:
         if not has_resource("packages", package):
             raise ParameterError(f"{package} is not installed; source the driver's workspace")
 
-    arguments = {name: str(value).lower() for name, value in profile.xacro_arguments.items()}
+    def fitted(values: dict[str, Any]) -> dict[str, Any]:
+        return values | {name: has_hand for name in _HAND_SWITCHES if name in values}
+
+    arguments = {
+        name: str(value).lower() for name, value in fitted(profile.xacro_arguments).items()
+    }
     arguments |= {"robot_ip": address, "use_fake_hardware": str(is_fake).lower()}
     source = Path(get_package_share_directory(description_package), file)
     urdf = xacro.process_file(str(source), mappings=arguments).toxml()
     description = {"robot_description": ParameterValue(urdf, value_type=str)}
 
-    def spawner(*words: str, **options: object) -> Action:
+    def spawner(*words: str, **options: Any) -> Action:
         return factory.node("controller_manager", "spawner", arguments=words, **options)
 
     def after_loading(event: object, context: object) -> list[Action]:
@@ -56,7 +63,7 @@ def driver_nodes(factory: NodeFactory, profile: Profile, then: list[Action]) -> 
             manager_package,
             manager,
             _controllers_file(profile),
-            description | profile.manager_parameters,
+            description | fitted(profile.manager_parameters),
             remappings=[
                 ("joint_states", profiles.STATE_TOPIC),
                 *(
@@ -80,18 +87,7 @@ def driver_nodes(factory: NodeFactory, profile: Profile, then: list[Action]) -> 
                 ),
             ],
         ),
-        factory.node(
-            "franka_gripper",
-            "fake_gripper_state_publisher.py" if is_fake else "franka_gripper_node",
-            profiles.GRIPPER_FILE,
-            {"robot_ip": ParameterValue(address or "none", value_type=str)},
-            name="panda_gripper",
-            # The bridge serves this action. Humble can rename one only part by part.
-            remappings=[
-                (f"~/gripper_action/_action/{part}", f"{DRIVER_GRIPPER_ACTION}/_action/{part}")
-                for part in ("send_goal", "cancel_goal", "get_result", "feedback", "status")
-            ],
-        ),
+        *([_hand_driver(factory, address, is_fake)] if has_hand else []),
         spawner(
             "joint_state_broadcaster", *([] if is_fake else ["franka_robot_state_broadcaster"])
         ),
@@ -99,10 +95,21 @@ def driver_nodes(factory: NodeFactory, profile: Profile, then: list[Action]) -> 
     ]
 
 
+def _hand_driver(factory: NodeFactory, address: str, is_fake: bool) -> Action:
+    return factory.node(
+        "franka_gripper",
+        "fake_gripper_state_publisher.py" if is_fake else "franka_gripper_node",
+        profiles.GRIPPER_FILE,
+        {"robot_ip": ParameterValue(address or "none", value_type=str)},
+        name="panda_gripper",
+        # The bridge serves this action. Humble can rename one only part by part.
+        remappings=[
+            (f"~/gripper_action/_action/{part}", f"{DRIVER_GRIPPER_ACTION}/_action/{part}")
+            for part in ("send_goal", "cancel_goal", "get_result", "feedback", "status")
+        ],
+    )
+
+
 def _controllers_file(profile: Profile) -> Path:
-    file = tempfile.NamedTemporaryFile("w", prefix="ros2_control_", suffix=".yaml")  # noqa: SIM115
-    _kept_files.append(file)
     text = profiles.CONTROLLERS_FILE.read_text()
-    file.write(text.replace(f"{PREFIX}joint", f"{profile.joint_prefix}joint"))
-    file.flush()
-    return Path(file.name)
+    return kept_file(text.replace(f"{PREFIX}joint", f"{profile.joint_prefix}joint"), ".yaml")

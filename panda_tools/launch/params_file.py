@@ -38,10 +38,15 @@ class ParamsFile:
         for section in self._sections:
             _check(section, namespace)
 
-    def values(self, node: str) -> dict[str, Any]:
-        """What the file gives one of our nodes, checked and in the parameters' own types."""
+    def values(self, node: str, arm: str = "") -> dict[str, Any]:
+        """What the file gives one of our nodes, checked and in the parameters' own types.
+
+        `arm` is a further namespace that the node is in.
+        """
         rules = SETTINGS[node].rules()
-        sections = [each for each in self._sections if each.applies_to(self._namespace, node)]
+        sections = [
+            each for each in self._sections if each.applies_to(f"{self._namespace}/{arm}", node)
+        ]
         sections.sort(key=lambda section: section.node == node)  # A name wins over a wildcard.
         entries = {entry.name: entry for section in sections for entry in section.entries}
         borrowed = _borrowed(node)
@@ -51,10 +56,10 @@ class ParamsFile:
             if name in rules or name in borrowed or _is_of_ros(name)
         }
 
-    def missed_by(self, node: str) -> list[str]:
+    def missed_by(self, node: str, arm: str = "") -> list[str]:
         """The sections that name `node`, if all of them are for another namespace."""
         named = [section for section in self._sections if section.node == node]
-        is_served = any(section.applies_to(self._namespace, node) for section in named)
+        is_served = any(section.applies_to(f"{self._namespace}/{arm}", node) for section in named)
         return [] if is_served else [section.name for section in named]
 
 

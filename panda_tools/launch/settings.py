@@ -29,7 +29,11 @@ class LaunchSettings:
     def wants(self, switch: str) -> bool:
         return bool(_SWITCH.parsed(switch, self.given[switch]))
 
-    def values(self, node: str, shared: Collection[str] = ()) -> dict[str, Any]:
+    def main_settings(self) -> Any:
+        kind = SETTINGS[self._main]
+        return kind(**_only(self.values(self._main), kind.rules()))
+
+    def values(self, node: str, shared: Collection[str] = (), arm: str = "") -> dict[str, Any]:
         """A node's checked values: the file's, and over those the arguments.
 
         For the parameters in `shared`, another node follows the main one unless the file gives it
@@ -39,7 +43,7 @@ class LaunchSettings:
             values = self.file.values(node) | self._arguments
         else:
             followed = _only(self.file.values(self._main), shared)
-            values = followed | self.file.values(node) | _only(self._arguments, shared)
+            values = followed | self.file.values(node, arm) | _only(self._arguments, shared)
         kind = SETTINGS[node]
         kind(**_only(values, kind.rules()))  # Some values are wrong only together.
         return values

@@ -2,7 +2,8 @@
 
 import contextlib
 import re
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from tqdm import tqdm
 from panda_core import topics
 from panda_core.errors import PandaError
 from panda_core.files import scratch_folder
-from panda_tools.report.columns import FLOAT_ARRAY, JOINT_STATE, Columns, Series
+from panda_tools.report.columns import FLOAT_ARRAY, JOINT_STATE, STRING, Columns, Series, text_of
 from panda_tools.report.repair import repair
 
 STATE_TOPICS = topics.STATES, "franka/joint_states", topics.SLOW_STATES  # The best first.
@@ -28,15 +29,20 @@ class BagError(PandaError):
 
 @dataclass
 class Bag:
-    """`topics` has names relative to the namespace. `notes` say what is wrong with the bag."""
+    """`topics` has names relative to the namespace. `notes` say what is wrong with the bag.
+
+    `announcement` is a text of `panda/scene_description`, and `first_joint` a name of the states.
+    """
 
     namespace: str = ""
+    announcement: str = ""
+    first_joint: str = ""
     topics: dict[str, Series] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
 
 def read_bag(path: Path, namespace: str | None = None) -> Bag:
-    bag = Bag()
+    bag, scenes = Bag(), deque[bytes](maxlen=1)
     with _readers(path, bag.notes) as readers:
         filled = {c.topic: c.msgtype for r in readers for c in r.connections if c.msgcount}
         bag.namespace = _choose_namespace(filled, namespace)
@@ -46,28 +52,26 @@ def read_bag(path: Path, namespace: str | None = None) -> Bag:
         ]
         for spare in states[1:]:
             del columns[spare]
-        chosen = [
-            [
-                c
-                for c in reader.connections
-                if c.topic in columns and c.msgtype == columns[c.topic][1].kind
-            ]
-            for reader in readers
-        ]
+        takers: dict[tuple[str, str], Callable[[int, bytes], None]]
+        takers = {(topic, each.kind): each.add for topic, (_, each) in columns.items()}
+        takers[f"{bag.namespace}/{topics.SCENE}", STRING] = lambda _, packed: scenes.append(packed)
+        chosen = [[c for c in r.connections if (c.topic, c.msgtype) in takers] for r in readers]
         total = sum(connection.msgcount for each in chosen for connection in each)
         with tqdm(
             total=total, desc="reading", unit=" messages", unit_scale=True, disable=None
         ) as bar:
             for reader, connections in zip(readers, chosen, strict=True):
                 if connections:
-                    adders = {c.id: columns[c.topic][1].add for c in connections}
+                    adders = {c.id: takers[c.topic, c.msgtype] for c in connections}
                     _read(reader, connections, adders, bar, bag.notes)
+    with contextlib.suppress(Exception):  # A damaged message can trip the decoder in any way.
+        bag.announcement = text_of(scenes.pop())
     for topic, (name, each) in columns.items():
         if series := each.series():
-            bag.topics[name] = series
+            bag.topics[name], bag.first_joint = series, bag.first_joint or each.first_joint
         if each.unusable:
             bag.notes.append(
-                f"{each.unusable} messages on {topic} were left out: they lack the Panda's joints, "
+                f"{each.unusable} messages on {topic} were left out: they lack the arm's joints, "
                 "have the wrong length, or hold NaN."
             )
     return bag

@@ -11,6 +11,8 @@ from tqdm import tqdm
 from panda_core.errors import PandaError
 from panda_core.files import FORCE_HELP, Outputs
 from panda_core.render.html_report import Page, page_titled
+from panda_core.robot import ROBOTS
+from panda_tools.report.arm import arm_of
 from panda_tools.report.bag import BagError, read_bag
 from panda_tools.report.run import align
 from panda_tools.report.sections import SECTIONS
@@ -29,10 +31,12 @@ def write_report(options: argparse.Namespace) -> Path:
     inputs = [file for file in (source, *source.glob("*")) if file.is_file()]
     outputs = Outputs({out: page_titled(_TITLE)}, options.force, inputs)
     bag = read_bag(source, options.namespace)
-    run = align(bag, (options.start, options.end))
+    arm, which_arm = arm_of(bag, options)
+    run = align(bag, arm, (options.start, options.end))
     page = Page(_TITLE + name)
     time = next(signal for signal in (run.position, run.command) if signal).time
     page.text(f"From {time[0]:.3f} s to {time[-1]:.3f} s, in the namespace {bag.namespace or '/'}.")
+    page.text(which_arm)
     for note in run.notes:
         page.note(note)
         print(f"warning: {note}", file=sys.stderr)
@@ -49,6 +53,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser.add_argument("-o", "--out", type=Path, help="default: the bag's name, with .html")
     parser.add_argument("--force", action="store_true", help=FORCE_HELP)
     parser.add_argument("--namespace", help="which arm, if the bag has several")
+    parser.add_argument("--model", default="", help="the arm's MJCF; default: the scene in the bag")
+    parser.add_argument(
+        "--robot", type=str.lower, choices=list(ROBOTS), help="in place of that arm"
+    )
+    parser.add_argument("--tool", default="", help="hand, none, or a tool's MJCF")
     parser.add_argument("--start", type=float, default=0.0, help="seconds into the run")
     parser.add_argument("--end", type=float, default=math.inf, help="seconds into the run")
     try:

@@ -13,6 +13,7 @@ from rosbags.serde import SerdeError
 from rosbags.typesys import Stores, get_typestore
 
 JOINT_STATE, FLOAT_ARRAY = "sensor_msgs/msg/JointState", "std_msgs/msg/Float64MultiArray"
+STRING = "std_msgs/msg/String"
 _TYPES = get_typestore(Stores.ROS2_HUMBLE)
 _BATCH = 20_000
 _STAMP = slice(4, 12)
@@ -28,10 +29,10 @@ class Series(NamedTuple):
 
 
 class Columns:
-    """Collects `fields` of the arm's joints and one finger; or a command's eight values."""
+    """Collects `fields` of the arm's joints and one finger; or of a command."""
 
     def __init__(self, kind: str, fields: Sequence[str], dtype: type = np.float64) -> None:
-        self.unusable = 0
+        self.unusable, self.first_joint = 0, ""
         self.kind, self._fields, self._dtype = kind, fields, dtype
         self._waiting: dict[int, tuple[list[int], list[bytes]]] = defaultdict(lambda: ([], []))
         self._done: list[Series] = []
@@ -94,10 +95,11 @@ class Columns:
         self, received: np.ndarray, rows: np.ndarray, first: np.ndarray, message: Any
     ) -> None:
         if self.kind == FLOAT_ARRAY:
-            places = list(range(8)) if len(message.data) == 8 else []
-            stamp, size = np.zeros(len(rows)), 8
+            places = list(range(size)) if (size := len(message.data)) in (7, 8) else []
+            stamp = np.zeros(len(rows))
         else:
             places, size = _places(message.name), len(message.name)
+            self.first_joint = message.name[places[0]] if places else self.first_joint
             order = "<" if first[1] else ">"
             stamp = np.ascontiguousarray(rows[:, _STAMP]).view(f"{order}i4") @ (1, 1e-9)
         values: np.ndarray = np.full((len(rows), len(self._fields), 8), np.nan, self._dtype)
@@ -110,6 +112,10 @@ class Columns:
         self.unusable += int((~usable).sum())
         if usable.any():
             self._done.append(Series(received[usable], stamp[usable], values[usable]))
+
+
+def text_of(message: bytes) -> str:
+    return _TYPES.deserialize_cdr(message, STRING).data  # type: ignore[attr-defined]
 
 
 def _offset(array: np.ndarray, row: np.ndarray) -> int:

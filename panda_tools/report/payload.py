@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from panda_core.dynamics import Dynamics
-from panda_core.robot import FINGER_TRAVEL, POSITION_LOWER, POSITION_UPPER, TCP_OFFSET
+from panda_core.robot import FINGER_TRAVEL, Robot
 from panda_tools.report.run import Signal
 
 MASS_DOUBT, CENTER_DOUBT = 0.05, 0.02  # Past these 95% bounds, in kg and m, nothing is claimed.
@@ -18,11 +18,9 @@ MASS_DOUBT, CENTER_DOUBT = 0.05, 0.02  # Past these 95% bounds, in kg and m, not
 # acceleration biases the mass; in a longer one, the model's curvature does.
 _WINDOW = 0.18
 _FEWEST, _MOST = 12, 3000  # Windows.
-_GRAVITY = np.array([0, 0, -9.81])
 _NOISE_FLOOR = 0.01  # N·m. Even a clean recording has the error of its smoothing.
 # How large each unknown could be: m, m c, inertia; each joint's four; the lag.
 _PRIOR = np.r_[30, [3] * 3, [0.1] * 6, np.repeat([10, 10, 5, 1], 7), 0.02]
-_TCP_IN_FLANGE = np.array([[1, 1, 0], [-1, 1, 0], [0, 0, 2**0.5]]) / 2**0.5
 _INERTIAS = np.eye(6)[:, [[0, 3, 4], [3, 1, 5], [4, 5, 2]]]
 
 
@@ -44,11 +42,13 @@ class Estimate(NamedTuple):
         return self.knows_mass and self.mass > 0 and self.center_doubt.max() <= CENTER_DOUBT
 
 
-def estimate_payloads(position: Signal, velocity: Signal | None, effort: Signal) -> list[Estimate]:
+def estimate_payloads(
+    arm: Dynamics, position: Signal, velocity: Signal | None, effort: Signal
+) -> list[Estimate]:
     """One for the open hand, and one for each width that it held for long."""
-    windows, gaps = _smooth(position, velocity, effort)
+    windows, gaps = _smooth(arm.robot, position, velocity, effort)
     is_free = ~np.isfinite(gaps) | (gaps > 2 * FINGER_TRAVEL - 0.002) | (gaps < 0.001)
-    stretches = [("Nothing between the fingers", is_free)]
+    stretches = [("Nothing between the fingers" if arm.arm.has_hand else "On the tool", is_free)]
     left = ~is_free
     while left.sum() >= _FEWEST and len(stretches) < 4:
         millimetres, counts = np.unique(np.rint(gaps[left] * 1000), return_counts=True)
@@ -57,11 +57,11 @@ def estimate_payloads(position: Signal, velocity: Signal | None, effort: Signal)
             (f"Fingers {width:.0f} mm apart", left & (np.abs(gaps * 1000 - width) <= 2))
         )
         left &= ~stretches[-1][1]
-    return [_fit(name, windows[rows]) for name, rows in stretches if rows.sum() >= _FEWEST]
+    return [_fit(arm, name, windows[rows]) for name, rows in stretches if rows.sum() >= _FEWEST]
 
 
 def _smooth(
-    position: Signal, velocity: Signal | None, effort: Signal
+    robot: Robot, position: Signal, velocity: Signal | None, effort: Signal
 ) -> tuple[np.ndarray, np.ndarray]:
     """(windows, 6, 7): q, q̇, q̈, the sign of q̇, τ and its rate; and the hand's gap in each."""
     time = position.time
@@ -90,7 +90,7 @@ def _smooth(
     usable = (
         (counts >= 0.7 * width / period)
         & np.all(np.any(torque, axis=2), axis=1)  # Brakes carry the arm while the motors are off.
-        & ((q > POSITION_LOWER + 0.01) & (q < POSITION_UPPER - 0.01)).all(axis=(1, 2))
+        & ((q > robot.lower + 0.01) & (q < robot.upper - 0.01)).all(axis=(1, 2))
         & (
             np.abs(np.diff(q, axis=1)).max(axis=(1, 2), initial=0) < 5 * width * phase[1]
         )  # A reset.
@@ -104,7 +104,9 @@ def _equations(arm: Dynamics, window: np.ndarray) -> tuple[np.ndarray, np.ndarra
     q, dq, ddq, direction, torque, torque_rate = window
     jacobian, rotation = arm.update(q, dq).jacobian(), arm.tcp()[1]
     linear, alpha = (jacobian @ ddq + arm.jacobian_rate() @ dq).reshape(2, 3)
-    felt, omega, alpha = np.array([linear - _GRAVITY, jacobian[3:] @ dq, alpha]) @ rotation
+    felt, omega, alpha = (
+        np.array([linear - arm.model.opt.gravity, jacobian[3:] @ dq, alpha]) @ rotation
+    )
     spin, swing, pull = (np.cross(np.eye(3), vector) for vector in (omega, alpha, felt))
     wrench = np.zeros((2, 3, 10))
     wrench[0, :, 0], wrench[0, :, 1:4], wrench[1, :, 1:4] = felt, swing + spin @ spin, -pull
@@ -114,8 +116,7 @@ def _equations(arm: Dynamics, window: np.ndarray) -> tuple[np.ndarray, np.ndarra
     return np.hstack([payload, *own, torque_rate[:, None]]), torque - arm.inverse(ddq)
 
 
-def _fit(stretch: str, windows: np.ndarray) -> Estimate:
-    arm = Dynamics()
+def _fit(arm: Dynamics, stretch: str, windows: np.ndarray) -> Estimate:
     regressor, unexplained = map(np.array, zip(*(_equations(arm, w) for w in windows), strict=True))
     weights = np.ones_like(unexplained)
     for _ in range(12):
@@ -135,12 +136,13 @@ def _fit(stretch: str, windows: np.ndarray) -> Estimate:
     memory = np.clip(np.sum(scaled[1:] * scaled[:-1]) / max(np.sum(scaled**2), 1e-9), 0, 0.98)
     covariance = np.linalg.inv(information * (1 - memory) / (1 + memory) + np.diag(_PRIOR**-2.0))
     mass, moment = unknowns[0], unknowns[1:4]
+    axes, origin = arm.tcp_in_flange[:3, :3], arm.tcp_in_flange[:3, 3]
     divisor = max(abs(mass), 1e-9)
-    slope = _TCP_IN_FLANGE @ np.c_[-moment / divisor, np.eye(3)] / divisor
+    slope = axes @ np.c_[-moment / divisor, np.eye(3)] / divisor
     return Estimate(
         stretch,
         float(mass),
         1.96 * float(np.sqrt(covariance[0, 0])),
-        _TCP_IN_FLANGE @ moment / divisor + (0, 0, TCP_OFFSET),
+        axes @ moment / divisor + origin,
         1.96 * np.sqrt(np.diag(slope @ covariance[:4, :4] @ slope.T)),
     )

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from panda_core.dynamics import EQUATION_TERMS
+from panda_core.dynamics import EQUATION_TERMS, Dynamics
 from panda_tools.report.bag import COMMANDS, DESIRED, STATE_TOPICS, TERMS, Bag, BagError
 from panda_tools.report.columns import Series
 
@@ -25,6 +25,7 @@ class Signal(NamedTuple):
 class Run:
     """A signal that was not recorded is None. `arrivals` are the recorder's own times."""
 
+    arm: Dynamics
     notes: list[str]
     arrivals: dict[str, np.ndarray]
     position: Signal | None = None
@@ -76,14 +77,14 @@ def _signal(time: np.ndarray, values: np.ndarray, span: tuple[float, float]) -> 
     return Signal(time, values) if kept.all() else Signal(time[kept], values[kept])
 
 
-def align(bag: Bag, span: tuple[float, float] = (0, np.inf)) -> Run:
+def align(bag: Bag, arm: Dynamics, span: tuple[float, float] = (0, np.inf)) -> Run:
     """It empties `bag`, to spare memory."""
     topics = bag.topics
     name = next((name for name in STATE_TOPICS if name in topics), COMMANDS)
     if name not in topics:
         raise BagError(" ".join(["the bag has no usable joint states or commands.", *bag.notes]))
     clock = _Clock(topics[name], bag.notes)
-    run = Run(bag.notes, {})
+    run = Run(arm, bag.notes, {})
     for topic in dict.fromkeys([name, COMMANDS]):
         if series := topics.get(topic):
             time = clock.of_arrival(series)

@@ -6,7 +6,6 @@ import numpy as np
 
 from panda_core.dynamics import EQUATION_TERMS
 from panda_core.render.html_report import Page, add_legend, panels, trace
-from panda_core.robot import POSITION_LOWER, POSITION_UPPER, TORQUE_LIMIT, VELOCITY_LIMIT
 from panda_tools.report.bag import COMMANDS, DESIRED, TERMS
 from panda_tools.report.payload import Estimate, estimate_payloads
 from panda_tools.report.run import Run, Signal
@@ -64,14 +63,13 @@ def torques(page: Page, run: Run) -> None:
 
 
 def saturation(page: Page, run: Run) -> None:
-    rows = [("Limit, N·m", TORQUE_LIMIT, ".0f")]
+    limit = run.arm.robot.torque
+    rows = [("Limit, N·m", limit, ".0f")]
     for name, signal in ("commanded", run.command), ("applied", run.effort):
         if signal:
             size = np.abs(signal.values[:, :7])
             rows.append((f"Largest {name}, N·m", size.max(axis=0), ".1f"))
-            rows.append(
-                (f"Share of {name} at or past it", (size >= 0.9999 * TORQUE_LIMIT).mean(0), ".2%")
-            )
+            rows.append((f"Share of {name} at or past it", (size >= 0.9999 * limit).mean(0), ".2%"))
     _by_joint(page, *rows) if len(rows) > 1 else page.note("The bag has no torques.")
 
 
@@ -92,12 +90,13 @@ def tracking(page: Page, run: Run) -> None:
 def limits(page: Page, run: Run) -> None:
     if not run.position:
         return page.note(_NO_STATES)
-    q = run.position.values[:, :7]
-    room = np.minimum(q - POSITION_LOWER, POSITION_UPPER - q)
+    q, robot = run.position.values[:, :7], run.arm.robot
+    room = np.minimum(q - robot.lower, robot.upper - q)
     rows = [("Least room, rad", room.min(axis=0), ".3f")]
     signals = {"room to the nearer limit, rad": Signal(run.position.time, room)}
     if run.velocity:
-        share = np.abs(run.velocity.values[:, :7]) / VELOCITY_LIMIT
+        dq = run.velocity.values[:, :7]
+        share = np.abs(dq) / robot.speed_limit(run.position.at(run.velocity.time), dq)
         rows.append(("Largest share of the velocity limit", share.max(axis=0), ".0%"))
         signals["share of the velocity limit"] = Signal(run.velocity.time, share)
     _by_joint(page, *rows)
@@ -169,14 +168,14 @@ def describe(estimate: Estimate) -> str:
 def payload(page: Page, run: Run) -> None:
     if not run.position or not run.effort:
         return page.note("The payload needs joint states with efforts.")
-    estimates = estimate_payloads(run.position, run.velocity, run.effort)
+    estimates = estimate_payloads(run.arm, run.position, run.velocity, run.effort)
     if not estimates:
         page.note("The motion was too poor to tell: it needs a second or more under torque.")
     for estimate in estimates:
         (page.text if estimate.knows_mass else page.note)(describe(estimate))
     return page.text(
-        "Bounds are 95%. The load is what our model of the arm and hand leaves unexplained, so on "
-        "a real arm it includes that model's error: compare with a run without the load."
+        "Bounds are 95%. The load is what our model of the arm and its tool leaves unexplained, "
+        "so on a real arm it includes that model's error: compare with a run without the load."
     )
 
 

@@ -16,6 +16,7 @@ from panda_control.execution import Tolerances
 from panda_control.trajectory import at_rest
 from panda_core.dynamics import Dynamics
 from panda_core.errors import CommandError
+from panda_core.scene import Scene
 
 PROFILE = load_profile("mock")
 
@@ -120,13 +121,18 @@ class Rehearsal:
         self.robot = MockRobot(MockSettings(**mock))
         self.robot.hand.epsilon = 0.08
         self.settings = BridgeSettings(**settings)
+        scene = Scene.chosen_by(self.settings)
         self.not_installed = [getattr(PROFILE, name) for name in not_installed]
         self.started_in_a_fault, self.executions, self.grips, self.path = [], [], [], []
         self.speeds, self.push, self.grip = np.zeros(7), np.zeros(7), 0.0
         self.running, self.sends_modes = {"guard"}, True
-        self._arm, self._steps = Dynamics(payload_mass=self.settings.payload_mass), 0
+        self._arm, self._steps = (
+            Dynamics(scene, self.settings.payload_mass, arm=self.settings.arm),
+            0,
+        )
         self._guards_driver = DirectDriver(self)
         self.guard = Guard(self.settings, PROFILE, self._guards_driver, self._clock)
+        self.guard.torque_stop.set_arm(Dynamics(scene, arm=self.settings.arm))
         if prepare:
             prepare(self)
         self.start_bridge()
@@ -231,9 +237,8 @@ class Rehearsal:
             if "sender" in self.running:
                 q, dq, _ = robot.reported
                 wanted = (8 * (self.speeds - dq)).clip(-5, 5)
-                self.loop.on_command(
-                    [*(self._arm.update(q).inverse(wanted) + self.push), self.grip]
-                )
+                grip = [self.grip] if robot.arm.has_hand else []
+                self.loop.on_command([*(self._arm.update(q).inverse(wanted) + self.push), *grip])
         if self._steps % 5 == 0:
             self.loop.on_tick()
         if self._steps % 20 == 0:

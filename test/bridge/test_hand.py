@@ -8,10 +8,10 @@ from panda_bridge.hand_switch import HandSwitch
 from panda_control import Panda
 from panda_control.client.backend import Backend, Joints
 from panda_control.execution import Code, Outcome, Tolerances
-from panda_control.motion.planner import Planner
 from panda_core.paths import PANDA_MJCF
+from panda_core.spatial import pose_from
 from panda_tools.demo import placing
-from sim_com_node.bodies import get_body
+from sim_com_node.world import SimulatedWorld
 
 BLOCK = 0.04
 
@@ -209,10 +209,15 @@ class BridgeBackend(Backend):
 
     must_be_closed = False
     set_target = withdraw_target = set_gains = enable_torque = close = None
+    of_arm = add_object = place_object = remove_object = reset = scene = arm = None
 
     def __init__(self, rehearsal):
         super().__init__()
         self._rehearsal = rehearsal
+        self.scene, self.arm = rehearsal.loop.filter.scene, rehearsal.loop.filter.arm
+
+    def object_pose(self, name):
+        return pose_from(*SimulatedWorld(self._rehearsal.robot.simulator).state_of(name)[:2])
 
     def joints(self):
         q, dq, _ = self._rehearsal.robot.true_state()
@@ -234,9 +239,9 @@ class BridgeBackend(Backend):
 
 def test_the_clients_pick_and_place_puts_the_cube_on_its_mark(rehearse):
     arm = rehearse(mock={"model": placing.SCENE}, model=placing.SCENE)
-    client = Panda.with_backend(BridgeBackend(arm), Planner(placing.SCENE))
-    placing.pick_and_place(client, get_body(arm.robot.simulator, placing.CUBE))
-    assert placing.miss(get_body(arm.robot.simulator, placing.CUBE).position) < placing.TOLERANCE
+    client = Panda.with_backend(BridgeBackend(arm))
+    placing.pick_and_place(client, client.world.pose(placing.CUBE))
+    assert placing.miss(client.world.pose(placing.CUBE)[:3, 3]) < placing.TOLERANCE
 
 
 def test_the_gripper_gets_one_goal_for_each_change_of_sign():

@@ -45,7 +45,7 @@ def succeeds_on_the_mock(trajectory):
 
 def test_moveits_plans_that_touch_nothing_and_keep_to_the_box_run(moveit_plans):
     scene, ran = CollisionChecker(load_spec().compile(), ARM_JOINTS), 0
-    envelope = Envelope(BridgeSettings())
+    envelope = Envelope(BridgeSettings(), Dynamics())
     for plan in moveit_plans:
         trajectory = for_driver(plan)
         assert trajectory.end < 1.15 * plan.end

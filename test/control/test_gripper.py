@@ -7,7 +7,7 @@ from panda_control.controller import Controller
 from panda_control.rig import Rig
 from panda_core.errors import CommandError
 from panda_core.paths import SHARE_DIR
-from sim_com_node.bodies import get_body
+from sim_com_node.world import SimulatedWorld
 
 
 @pytest.fixture
@@ -30,7 +30,7 @@ def over_cube(tmp_path):
 
 def cube_in_hand(rig):
     tcp = rig.planner.tcp_pose(rig.q)
-    return (get_body(rig.simulator, "cube").position - tcp[:3, 3]) @ tcp[:3, :3]
+    return (SimulatedWorld(rig.simulator).state_of("cube").position - tcp[:3, 3]) @ tcp[:3, :3]
 
 
 @pytest.mark.parametrize("delay", [0, 5])

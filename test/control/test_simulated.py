@@ -178,7 +178,7 @@ def test_the_bag_holds_the_run_even_if_the_program_fails(tmp_path):
                 bag.deserialize(content, connection.msgtype)
             )
     states, point = heard["/panda/joint_states"], heard["/panda/tcp_pose"][-1].pose.position
-    assert len(heard) == 12 and len(states) == round(arm.simulator.state.time * 1000) - 1
+    assert len(heard) == 13 and len(states) == round(arm.simulator.state.time * 1000) - 1
     np.testing.assert_array_equal(states[-1].position, arm.simulator.state.qpos)
     np.testing.assert_allclose([point.x, point.y, point.z], [0.35, 0.1, 0.45], atol=1e-4)
     for command, state in zip(heard["/panda/joint_torques"], states, strict=True):

@@ -1,6 +1,6 @@
 """Each command knows its own videos, and takes no other for one."""
 
-import io
+import pickle
 import shutil
 from pathlib import Path
 
@@ -9,10 +9,10 @@ import pytest
 
 from golf_swing.replay import ANALYSIS_VIDEO, POLICY_VIDEO
 from panda_core.files import OutputError, is_recognised
-from panda_core.model import load_spec
 from panda_core.render.film import DEMO
 from panda_core.render.film_program import draw
 from panda_core.render.video import VideoKind
+from panda_core.scene import Scene
 
 EARLIER = Path(__file__).parents[1] / "earlier_output"
 SCENE = "pick_and_place.xml"
@@ -25,7 +25,7 @@ def authors(path):
     kinds["client"] = VideoKind("Panda.simulated")
     found = [name for name, kind in kinds.items() if is_recognised(path, kind.recognise)]
     try:
-        draw(DEMO, SCENE, path, b"", force=False)
+        draw(DEMO, path, b"", force=False)
     except OutputError:
         return found
     return [*found, "demo"]
@@ -63,8 +63,8 @@ def test_an_unsigned_video_of_our_size_and_rate_is_not_ours(tmp_path, monkeypatc
 
 def test_the_demo_replaces_another_video_only_by_force(tmp_path):
     (path := tmp_path / "demo.mp4").write_bytes(b"mine")
-    np.save(poses := io.BytesIO(), load_spec(SCENE).compile().key_qpos[:1])
+    takes = pickle.dumps([(scene := Scene(SCENE), scene.model.key_qpos[:1])])
     with pytest.raises(OutputError, match="--force"):
-        draw(DEMO, SCENE, path, poses.getvalue(), force=False)
-    draw(DEMO, SCENE, path, poses.getvalue(), force=True)
+        draw(DEMO, path, takes, force=False)
+    draw(DEMO, path, takes, force=True)
     assert authors(path) == ["demo"]

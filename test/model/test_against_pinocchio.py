@@ -7,12 +7,23 @@ import pytest
 from numpy.testing import assert_allclose
 
 from panda_core import robot
+from panda_core.description import robot_description
 from panda_core.paths import PANDA_URDF
 
 
+@pytest.fixture(scope="module", params=["the file", "robot_description"])
+def urdf_file(request, tmp_path_factory):
+    if request.param == "the file":
+        return str(PANDA_URDF)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("panda_core.description.find_mesh_package", lambda: None)
+        (path := tmp_path_factory.mktemp("urdf") / "panda.urdf").write_text(robot_description())
+    return str(path)
+
+
 @pytest.fixture(scope="module")
-def urdf():
-    return pin.buildModelFromUrdf(str(PANDA_URDF))
+def urdf(urdf_file):
+    return pin.buildModelFromUrdf(urdf_file)
 
 
 def link_name(body):
@@ -62,7 +73,7 @@ def test_mass_matrix_and_bias_forces(model, data, urdf):
 
 
 @pytest.mark.parametrize("kind", [pin.COLLISION, pin.VISUAL], ids=["collision", "visual"])
-def test_urdf_shapes_are_the_mjcf_shapes(model, data, urdf, kind):
+def test_urdf_shapes_are_the_mjcf_shapes(model, data, urdf, urdf_file, kind):
     """Compared by how far each reaches in many directions, which fixes a convex shape."""
     directions = np.random.default_rng(2).normal(size=(200, 3))
     directions /= np.linalg.norm(directions, axis=1, keepdims=True)
@@ -84,7 +95,7 @@ def test_urdf_shapes_are_the_mjcf_shapes(model, data, urdf, kind):
             for offset in (-size[1], size[1]):
                 expected.append(reach(centre + offset * rotation[:, 2], rotation, ball=size[0]))
 
-    shapes = pin.buildGeomFromUrdf(urdf, str(PANDA_URDF), kind)
+    shapes = pin.buildGeomFromUrdf(urdf, urdf_file, kind)
     placed = shapes.createData()
     pin.updateGeometryPlacements(urdf, urdf.createData(), shapes, placed, data.qpos)
     found = []

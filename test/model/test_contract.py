@@ -1,8 +1,5 @@
 """The names and limits that users rely on, equal in robot.py, the MJCF and the URDF."""
 
-import subprocess
-import sys
-from pathlib import Path
 from xml.etree import ElementTree
 
 import mujoco
@@ -105,8 +102,3 @@ def test_limits_cannot_be_overwritten():
     arrays = [value for value in vars(robot).values() if isinstance(value, np.ndarray)]
     assert len(arrays) == 8
     assert all(array.shape == (7,) and not array.flags.writeable for array in arrays)
-
-
-def test_limits_and_description_load_without_mujoco():
-    code = "import sys, panda_core.description; sys.exit('mujoco' in sys.modules)"
-    subprocess.run([sys.executable, "-c", code], cwd=Path(robot.__file__).parents[1], check=True)

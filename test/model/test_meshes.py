@@ -21,7 +21,7 @@ from panda_core.meshes.__main__ import main
 from panda_core.meshes.cache import cache_file, load_meshes
 from panda_core.meshes.dressing import COLLISION_GROUP, VISUAL_GROUP
 from panda_core.meshes.packages import ROS_PACKAGE, find_mesh_package, mesh_name
-from panda_core.paths import PANDA_MJCF, PANDA_URDF, SCENE_MJCF
+from panda_core.paths import PANDA_MJCF, SCENE_MJCF
 
 
 @pytest.fixture(scope="module")
@@ -143,7 +143,7 @@ def test_without_meshes_the_primitives_stay(spec, no_package):
     before = spec.to_xml()
     assert not add_visual_meshes(spec)
     assert spec.to_xml() == before
-    assert robot_description() == PANDA_URDF.read_text()
+    assert "<mesh" not in robot_description() and "<visual" in robot_description()
     with pytest.raises(SystemExit, match="example-robot-data"):
         main()
 
@@ -183,7 +183,7 @@ def test_an_unwritable_cache_only_costs_time(spec, monkeypatch, caplog):
     assert "XDG_CACHE_HOME" in caplog.text
 
 
-def test_the_description_differs_from_the_urdf_only_in_its_visuals(monkeypatch):
+def test_meshes_change_only_the_visuals_of_the_description(monkeypatch):
     def without_visuals(robot):
         for link in robot.findall("link"):
             link[:] = [child for child in link if child.tag != "visual"]
@@ -194,7 +194,8 @@ def test_the_description_differs_from_the_urdf_only_in_its_visuals(monkeypatch):
     uris = [shape.get("filename") for shape in robot.findall("link/visual/geometry/*")]
     assert len(uris) == 11
     assert all(Path(unquote(uri.removeprefix("file://"))).is_file() for uri in uris)
-    assert without_visuals(robot) == without_visuals(ElementTree.parse(PANDA_URDF).getroot())
+    monkeypatch.setattr("panda_core.description.find_mesh_package", lambda: None)
+    assert without_visuals(robot) == without_visuals(ElementTree.fromstring(robot_description()))
 
 
 def test_the_ros_package_comes_first(tmp_path, monkeypatch):

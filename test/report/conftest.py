@@ -5,6 +5,7 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 from panda_control.rig import Rig
+from panda_control.settings import ControllerSettings
 from panda_core.dynamics import add_payload
 from panda_core.model import load_spec
 from panda_core.robot import READY
@@ -31,7 +32,7 @@ def simulate(tmp_path_factory):
             add_payload(spec, mass, center)
         spec.compile()
         (path := tmp_path_factory.mktemp("model") / "loaded.xml").write_text(spec.to_xml())
-        rig, rows = Rig(str(path)), []
+        rig, rows = Rig(path, ControllerSettings(model="panda.xml")), []
         measured, controller = Measurements(rig.simulator), rig.controller
         rig.watch = lambda state: rows.append(
             (

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from panda_core.dynamics import Dynamics
 from panda_tools.report.payload import estimate_payloads
 from panda_tools.report.run import Signal
 from panda_tools.report.sections import describe
@@ -22,7 +23,7 @@ def estimate(run, seed=0, every=1, velocities=True, disturb=lambda effort: None)
     disturb(effort)
     q, dq = q + 1e-5 * random.normal(size=q.shape), dq + 0.005 * random.normal(size=q.shape)
     velocity = Signal(time, dq) if velocities else None
-    (result,) = estimate_payloads(Signal(time, q), velocity, Signal(time, effort))
+    (result,) = estimate_payloads(Dynamics(), Signal(time, q), velocity, Signal(time, effort))
     return result
 
 

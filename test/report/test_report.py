@@ -4,9 +4,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from own_arms import settings_of
 
 from benchmarks import bags
-from panda_core.robot import ARM_JOINTS
+from panda_control import Panda
+from panda_core.dynamics import Dynamics
+from panda_core.robot import ARM_JOINTS, READY
 from panda_tools.report.bag import COMMANDS, DESIRED, TERMS, read_bag
 from panda_tools.report.cli import main
 from panda_tools.report.run import align
@@ -56,7 +59,7 @@ def test_a_whole_bag_gives_every_section_in_one_file(whole, tmp_path):
 
 
 def test_the_numbers_are_those_that_were_written(whole, run):
-    read = align(read_bag(whole))
+    read = align(read_bag(whole), Dynamics())
     np.testing.assert_allclose(read.position.time, run[0] - run[0][0], atol=1e-9)
     for signal, written in zip(
         (read.position, read.velocity, read.effort, read.command), run[1:], strict=False
@@ -70,7 +73,7 @@ def test_a_cut_off_bag_gives_what_came_before(whole, run, tmp_path, share):
     (file,) = cut.iterdir()
     kept = file.read_bytes()[: int(file.stat().st_size * share)]
     file.write_bytes(kept)
-    read = align(read_bag(cut))
+    read = align(read_bag(cut), Dynamics())
     count = len(read.position.time)
     assert count / len(run[0]) == pytest.approx(share, abs=0.04)
     np.testing.assert_array_equal(read.position.values, run[1][:count, :8])
@@ -98,7 +101,7 @@ def test_a_drivers_own_states_in_any_order_with_a_reset_and_a_bad_message(run, t
         yield "/franka/joint_states", time, b"\0\1\0\0nonsense"
 
     bag = bags.write_bag(tmp_path / "bag", shuffled())
-    read = align(read_bag(bag))
+    read = align(read_bag(bag), Dynamics())
     np.testing.assert_array_equal(read.position.values[:, :7], run[1][:, :7])
     np.testing.assert_allclose(read.position.time, run[0] - run[0][0], atol=1e-5)
     assert "1 messages" in read.notes[0] and "reset" in read.notes[1]
@@ -110,7 +113,7 @@ def test_a_cut_off_file_with_messages_out_of_order(run, tmp_path):
     early = ((topic, time - 0.01 * topic.endswith("torques"), data) for topic, time, data in both)
     (file,) = bags.write_bag(tmp_path / "bag", early).glob("*.mcap")
     file.write_bytes(file.read_bytes()[: file.stat().st_size // 2])
-    assert len(align(read_bag(file.parent)).position.time) > 0.45 * len(run[0])
+    assert len(align(read_bag(file.parent), Dynamics()).position.time) > 0.45 * len(run[0])
 
 
 def test_two_arms_need_a_choice_and_names_stay_text(run, tmp_path, capsys):
@@ -155,3 +158,25 @@ def test_what_is_no_bag_is_refused_in_one_line(tmp_path, capsys, name, cause):
     assert main([str(tmp_path / name), "-o", str(tmp_path / "page.html")]) == 1
     (line,) = capsys.readouterr().err.splitlines()
     assert cause in line and not (tmp_path / "page.html").exists()
+
+
+def test_a_bag_brings_its_own_arm_and_options_stand_in_for_that(tmp_path):
+    scene = settings_of("an FR3 with a tool on a wall", tmp_path)
+    with Panda.simulated(**scene, record=tmp_path / "bag", speed=0.6, control_period=0.002) as arm:
+        link7, load = arm.simulator.model.body("link7"), 0.4
+        link7.ipos = (link7.mass * link7.ipos + load * np.array([0, 0, 0.157])) / (
+            link7.mass + load
+        )
+        link7.mass += load
+        for turn in 1, -1, 0:
+            arm.move_to_joints(READY + turn * np.array([0.5, 0.4, 0.3, 0.4, 1, 0.6, 1]))
+
+    def mass(page):
+        return float(re.search(r"(?:tool|fingers): (\S+) ±|$", page)[1] or "nan")
+
+    page = report(tmp_path / "bag", tmp_path)
+    assert "an FR3 without the hand" in page and "left out" not in page
+    assert mass(page) == pytest.approx(load, abs=0.005)
+    options = [f"--{name}={value}" for name, value in scene.items()]
+    assert mass(report(tmp_path / "bag", tmp_path, *options)) == pytest.approx(load, abs=0.005)
+    assert mass(report(tmp_path / "bag", tmp_path, "--tool=hand")) != pytest.approx(load, abs=0.1)

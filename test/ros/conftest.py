@@ -75,15 +75,20 @@ class Graph:
         self._processes = []
         self._clients = {}
 
-    def start(self, program, *ros_arguments, under=(), **parameters):
+    def start(self, program, *ros_arguments, under=(), arm="", **parameters):
         """Run a module's name or a script's path, with ROS parameters.
 
         It is forked, unless it runs `under` another command. `["env"]` gives a start from nothing.
+        `arm` is a further namespace.
         """
         arguments = [*under, sys.executable]
         arguments += ["-m", program] if isinstance(program, str) else [str(program)]
         arguments += ["--ros-args", *ros_arguments]
-        for rule in f"__ns:={self.namespace}", "/clock:=clock", "/diagnostics:=diagnostics":
+        for rule in (
+            f"__ns:={self.namespace}/{arm}".rstrip("/"),
+            "/clock:=clock",
+            "/diagnostics:=diagnostics",
+        ):
             arguments += ["-r", rule]
         for name, value in parameters.items():
             arguments += ["-p", f"{name}:={value}"]

@@ -202,7 +202,7 @@ def test_a_free_body_is_set_and_read(sim):
 def test_features(sim):
     features = sim.call(srv.GetSimulatorFeatures, "get_simulator_features").features.features
     assert SimulatorFeatures.STEP_SIMULATION_MULTIPLE in features
-    assert SimulatorFeatures.SPAWNING not in features
+    assert SimulatorFeatures.SPAWNING in features and SimulatorFeatures.ENTITY_TAGS not in features
 
 
 def test_parameters_are_described_and_checked(sim):

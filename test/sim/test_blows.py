@@ -5,11 +5,12 @@ import numpy as np
 import pytest
 
 from panda_core.paths import PANDA_MJCF, SHARE_DIR
+from panda_core.scene import Scene
 from sim_com_node import Simulator, SimulatorSettings
 from sim_com_node.settings import INTEGRATORS
 
 FINGERS_INTO_THE_FLOOR = [-87, -87, 87, 87, -12, -12, 12, 0]
-SCENES = sorted(path.name for path in (SHARE_DIR / "mjcf").glob("*.xml"))
+SCENES = sorted(path.name for path in (SHARE_DIR / "mjcf").glob("*.xml") if Scene(path).model.nu)
 
 
 def assert_the_panda_is_whole(state):

@@ -5,7 +5,7 @@ import pytest
 
 from panda_core.paths import SCENE_MJCF
 from sim_com_node import Simulator, SimulatorSettings
-from sim_com_node.bodies import get_body, set_body
+from sim_com_node.world import SimulatedWorld
 
 TIMEOUT = 0.01
 TCP = 0.30689, 0, 0.48688
@@ -80,9 +80,9 @@ def test_a_grasp_holds_until_its_object_is_taken_away(around_cube, force):
     drive(simulator, -force, 400)
     simulator.model.body_gravcomp[:] = 0
     assert simulator.step(2000).effort[7:9].tolist() == [-force, -force] and simulator.held
-    cube = get_body(simulator, "cube")
+    cube = SimulatedWorld(simulator).state_of("cube")
     np.testing.assert_allclose(cube.position, TCP, atol=0.001)
-    set_body(simulator, "cube", cube._replace(position=np.array([1, 0, 0.02])))
+    SimulatedWorld(simulator).set_state("cube", cube._replace(position=np.array([1, 0, 0.02])))
     assert_stopped(simulator, 0.02)
 
 

@@ -8,8 +8,8 @@ from panda_core.errors import CommandError
 from panda_core.paths import SCENE_MJCF
 from panda_core.robot import ARM_JOINTS, FINGER_JOINTS, READY, TORQUE_LIMIT
 from sim_com_node import DivergedError, Simulator, SimulatorSettings
-from sim_com_node.bodies import BodyState, get_body, set_body
 from sim_com_node.measurements import Measurements
+from sim_com_node.world import BodyState, SimulatedWorld
 
 HOLDING = np.array([0, -3.99, -0.64, 22.02, 0.63, 2.28, 0, 0])
 
@@ -240,11 +240,11 @@ def test_the_tcp_belongs_to_the_same_instant_as_the_joints():
 def test_a_free_body_is_set_and_read_in_world_axes(panda_with_ball):
     simulator = make(model=panda_with_ball)
     quarter_turn_about_x = np.array([1, 1, 0, 0]) / 2**0.5
-    set_body(
-        simulator, "ball", BodyState([1, 1, 5], quarter_turn_about_x, [1, 0, 0], [0, 0, np.pi])
+    SimulatedWorld(simulator).set_state(
+        "ball", BodyState([1, 1, 5], quarter_turn_about_x, [1, 0, 0], [0, 0, np.pi])
     )
     simulator.step(500)
-    ball = get_body(simulator, "ball")
+    ball = SimulatedWorld(simulator).state_of("ball")
     np.testing.assert_allclose(ball.position, [1.5, 1, 5 - 9.81 / 8], atol=0.003)
     np.testing.assert_allclose(ball.quaternion, [0.5] * 4, atol=1e-6)
     np.testing.assert_allclose(ball.angular_velocity, [0, 0, np.pi], atol=1e-6)

@@ -6,9 +6,10 @@ from pathlib import Path
 import mujoco
 
 from panda_core.collision import CollisionChecker
+from panda_core.description import robot_description
 from panda_core.errors import ModelError, ParameterError
-from panda_core.model import base_pose, has_panda, load_spec
-from panda_core.robot import BASE_LINK, FLANGE_LINK, TCP_LINK
+from panda_core.model import WORLD, ros_joint_names
+from panda_core.scene import Scene
 from panda_core.urdf_collision import collision_model
 from trac_ik_py import TracIKError, read_urdf
 from trac_ik_py.node.settings import Settings
@@ -16,8 +17,6 @@ from trac_ik_py.service.groups import Groups, Objection, read_groups
 from trac_ik_py.service.robot import Robot
 from trac_ik_py.transforms import inverse
 from trac_ik_py.urdf import read_robot_element
-
-_PANDA_GROUPS = {"panda_arm": (BASE_LINK, FLANGE_LINK), "panda_manipulator": (BASE_LINK, TCP_LINK)}
 
 
 @dataclass(frozen=True)
@@ -28,25 +27,31 @@ class Served:
     """The collision test, or why there is none."""
 
 
-def load(settings: Settings, description: str | Path) -> Served:
-    """`description` is a URDF's path or text."""
+def load(settings: Settings, description: str | Path, scene: Scene) -> Served:
+    """`description` is a URDF's path or text. Without one, the arms of `scene` are served."""
+    if not description:
+        description = robot_description(scene if scene.arms else Scene(), with_world=False)
     try:
         tree = read_urdf(description)
-        is_panda = {BASE_LINK, FLANGE_LINK} <= set(tree.links)
-        groups = read_groups(settings.groups, tree.root)
-        if is_panda and not groups:
-            groups = {name: ends for name, ends in _PANDA_GROUPS.items() if ends[1] in tree.links}
-        scene = load_spec(settings.model).compile() if is_panda or settings.model else None
-        frames = {}
-        if scene and has_panda(scene) and tree.root == BASE_LINK:
-            frames["world"] = inverse(base_pose(scene))
-        robot = Robot(tree, frames)
+        arms = [
+            a for a in scene.arms if {a.robot.base_link, a.robot.flange_link} <= set(tree.links)
+        ]
+        groups = read_groups(settings.groups, tree.root) or {
+            f"{robot.prefix}{group}": (robot.base_link, tip)
+            for robot in (arm.robot for arm in arms)
+            for group, tip in [("arm", robot.flange_link), ("manipulator", robot.tcp_link)]
+            if tip in tree.links
+        }
+        is_base = len(arms) == 1 and arms[0].robot.base_link == tree.root
+        robot = Robot(tree, {WORLD: inverse(arms[0].base_pose)} if is_base else {})
         served = Groups(robot, groups)
     except TracIKError as error:
         raise ParameterError(str(error)) from error
 
+    is_in_scene = set(robot.moving_joints) <= set(ros_joint_names(scene.model).values())
     try:
-        return Served(robot, served, _collision_test(robot, scene or _own_shapes(description)))
+        model = scene.model if arms or is_in_scene or settings.model else _own_shapes(description)
+        return Served(robot, served, _collision_test(robot, model))
     except ModelError as error:
         if settings.model:
             raise

@@ -1,24 +1,32 @@
 """The node, which translates between MoveIt's messages and the robot that it serves."""
 
+import contextlib
 from pathlib import Path
 
 import rclpy
-from builtin_interfaces.msg import Duration, Time
+from builtin_interfaces.msg import Duration
 from geometry_msgs.msg import PoseStamped
 from moveit_msgs.msg import MoveItErrorCodes
 from moveit_msgs.srv import GetPositionFK, GetPositionIK
 from rclpy.node import Node
-from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Header, String
 
 from panda_core.errors import ModelError, ParameterError
-from panda_core.paths import PANDA_URDF
 from panda_core.ros.diagnostics import OK, Diagnostics, Status
 from panda_core.ros.loop import WITHOUT_CLOCK_TOPIC
-from panda_core.ros.messages import NANOSECONDS, any_publisher, from_pose, to_nanoseconds, to_pose
+from panda_core.ros.messages import (
+    NANOSECONDS,
+    any_publisher,
+    from_pose,
+    latched,
+    to_nanoseconds,
+    to_pose,
+)
 from panda_core.ros.parameters import declare_parameters
 from panda_core.ros.process import run_node
+from panda_core.ros.scenes import SceneFollower
+from panda_core.scene import Scene
 from trac_ik_py import InputError, pose_from_wxyz, wxyz_from_pose
 from trac_ik_py.node.loading import load
 from trac_ik_py.node.settings import Settings
@@ -26,6 +34,7 @@ from trac_ik_py.service.codes import Code, RequestError
 from trac_ik_py.service.constraints import read_constraints
 from trac_ik_py.service.groups import Goal, Objection
 from trac_ik_py.service.requests import read_goal, read_joint_state, read_robot_state
+from trac_ik_py.service.robot import Robot
 from trac_ik_py.warmup import warm_up
 
 COUNTERS = ("solved", "unsolved", "refused_requests", "refused_joint_states")
@@ -35,10 +44,16 @@ class IkNode(Node):
     def __init__(self) -> None:
         super().__init__("ik_node", parameter_overrides=WITHOUT_CLOCK_TOPIC)
         settings = declare_parameters(self, Settings, self._apply)
-        self._served = load(settings, self._description(settings))
-        self._robot = self._served.robot
-        self._state_stamp = Time()
+        self._urdf = self._description(settings)
+        self._served = load(settings, self._urdf, Scene(settings.model))
+        self._state = JointState()
         self._apply(settings)
+        if not settings.model:
+            follower = SceneFollower(self, self._on_scene)
+            if settings.wait_for_scene:
+                self.get_logger().info(follower.problem)
+                while follower.problem:
+                    rclpy.spin_once(self)
 
         self._diagnostics = Diagnostics(self, self._report, COUNTERS)
         # Not the 1 kHz panda/joint_states: receiving that in Python takes much of a core.
@@ -47,6 +62,16 @@ class IkNode(Node):
         self.create_service(GetPositionFK, "panda/compute_fk", self._compute_fk)
         self.get_logger().info(f"ready, for the robot whose root is {self._robot.root}")
 
+    @property
+    def _robot(self) -> Robot:
+        return self._served.robot
+
+    def _on_scene(self, scene: Scene, arm: str) -> None:
+        self._served = load(self._settings, self._urdf, scene)
+        self._apply(self._settings)
+        with contextlib.suppress(RequestError):  # It may be the state of an earlier robot.
+            self._robot.observe(read_joint_state(self._state))
+
     def _description(self, settings: Settings) -> str | Path:
         if (
             sum(map(bool, (settings.urdf, settings.robot_description, settings.description_topic)))
@@ -54,12 +79,13 @@ class IkNode(Node):
         ):
             raise ParameterError("set only one of urdf, robot_description and description_topic")
         if not settings.description_topic:
-            return settings.robot_description or Path(settings.urdf or PANDA_URDF).expanduser()
+            return settings.robot_description or (
+                settings.urdf and Path(settings.urdf).expanduser()
+            )
         self.get_logger().info(f"waiting for a URDF on {settings.description_topic}")
         messages: list[String] = []
-        latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
         listener = self.create_subscription(
-            String, settings.description_topic, messages.append, latched
+            String, settings.description_topic, messages.append, latched()
         )
         while not messages:
             rclpy.spin_once(self)
@@ -86,7 +112,7 @@ class IkNode(Node):
             return
         try:
             self._robot.observe(read_joint_state(message))
-            self._state_stamp = message.header.stamp
+            self._state = message
         except RequestError as error:
             self._diagnostics.complain("refused_joint_states", f"joint_states: {error}")
 
@@ -144,7 +170,7 @@ class IkNode(Node):
 
     def _header(self, frame: str) -> Header:
         # The state's stamp is right in simulation too, without following a 1 kHz /clock.
-        return Header(stamp=self._state_stamp, frame_id=frame or self._robot.root)
+        return Header(stamp=self._state.header.stamp, frame_id=frame or self._robot.root)
 
     def _fail(self, service: str, reply: MoveItErrorCodes, code: Code, error: Exception) -> None:
         text = str(error)[:500]

@@ -7,12 +7,13 @@ from panda_core.parameters import Parameters, parameter
 
 @dataclass(frozen=True)
 class Settings(Parameters):
-    urdf: str = parameter("", "A URDF or xacro file. With no robot given, the Panda is served.")
+    urdf: str = parameter("", "A URDF or xacro file. With no robot given, the scene's is served.")
     robot_description: str = parameter("", "The URDF's text, in place of a file.")
     description_topic: str = parameter("", "A topic that carries the URDF, in place of a file.")
     groups: str = parameter("", "Groups, as name:tip or name:base:tip, separated by commas.")
-    model: str = parameter(
-        "", "The MJCF for avoid_collisions. Empty: the Panda's scene, or another robot's URDF."
+    model: str = parameter("", "An MJCF to serve and to avoid. Empty: the published scene.")
+    wait_for_scene: bool = parameter(
+        False, "Offer the services only once the simulator or the bridge has published its scene."
     )
     solve_type: str = parameter(
         "speed",

@@ -27,6 +27,7 @@ from panda_control.client.backend import (
 from panda_control.client.ros.connection import Connection
 from panda_control.client.ros.goals import Goals
 from panda_control.client.ros.interrupts import deferred_signals
+from panda_control.client.ros.scenery import Scenery
 from panda_control.client.ros.servers import Server
 from panda_control.errors import ExecutionError
 from panda_control.execution import SETTLING_TIME, Tolerances
@@ -38,22 +39,24 @@ from panda_control.ros.trajectories import (
     to_goal,
 )
 from panda_control.trajectory import Trajectory
+from panda_core.arms import Arm
 from panda_core.errors import PandaError, ParameterError
-from panda_core.robot import BASE_LINK
 from panda_core.ros.arms import BRIDGE
 from panda_core.ros.messages import latched, to_pose, to_stamp
 from panda_core.ros.torques import ENABLE_SERVICE, ENABLED_TOPIC
+from panda_core.scene import Scene
 from panda_core.spatial import quaternion_of
 
 _WITHDRAWAL_PATIENCE = Duration(seconds=1.5)
+_AFTER_RESET = 0.02  # Seconds of the arm's clock, after which the controller has the new state.
 
 
 class RosBackend(Backend):
     """`patience` is how many seconds a node may take to appear or answer."""
 
-    def __init__(self, namespace: str, patience: float) -> None:
+    def __init__(self, namespace: str, patience: float, arm: str = "") -> None:
         super().__init__()
-        self._connection = connection = Connection(namespace, patience)
+        self._connection = connection = Connection(namespace, patience, arm)
         self._targets = connection.node.create_publisher(PoseStamped, TARGET_TOPIC, 1)
         self._withdrawals = connection.node.create_publisher(Time, WITHDRAWAL_TOPIC, 1)
         self._target_stamp: Time | None = None  # All targets up to a withdrawal share it.
@@ -62,15 +65,23 @@ class RosBackend(Backend):
         self._moves = Goals(connection, FollowJointTrajectory, TRAJECTORY_ACTION)
         self._grips = Goals(connection, GripperCommand, GRIPPER_ACTION)
         try:
-            connection.joints()
             self._server = Server(connection)
+            self._scenery = Scenery(connection)
+            connection.joints()
         except BaseException:
             connection.close()
             raise
 
-    def model(self) -> str:
-        """The file of the arm's scene, as its node names it."""
-        return self._parameter(self._server.name, "model")
+    @property
+    def scene(self) -> Scene:
+        return self._scenery.scene
+
+    @property
+    def arm(self) -> Arm:
+        return self._scenery.arm
+
+    def catch_up(self) -> None:
+        self._scenery.catch_up()
 
     @contextmanager
     def interruptible(self) -> Iterator[None]:
@@ -90,8 +101,8 @@ class RosBackend(Backend):
 
     def follow(self, trajectory: Trajectory, cut_short: CutShort) -> None:
         self._server.require_alone()
-        goal, seconds = to_goal(trajectory, Tolerances()), trajectory.end + 2 * SETTLING_TIME
-        status, result = self._moves.run(goal, seconds, cut_short)
+        goal = to_goal(trajectory, Tolerances(), self.arm.robot.joints)
+        status, result = self._moves.run(goal, trajectory.end + 2 * SETTLING_TIME, cut_short)
         self._target_stamp = None  # The move took its place.
         if status != GoalStatus.STATUS_SUCCEEDED:
             raise move_failure(result.error_string)
@@ -119,7 +130,7 @@ class RosBackend(Backend):
                 self._connection.require(topic.get_subscription_count, "controller_node")
             self._target_stamp = to_stamp(time.time_ns())
         message = PoseStamped(pose=to_pose(pose[:3, 3], quaternion_of(pose[:3, :3])))
-        message.header.frame_id, message.header.stamp = BASE_LINK, self._target_stamp
+        message.header.frame_id, message.header.stamp = self.arm.robot.base_link, self._target_stamp
         self._targets.publish(message)
 
     def withdraw_target(self) -> None:
@@ -148,6 +159,32 @@ class RosBackend(Backend):
             raise ExecutionError(reply.message)
         self._enabled_torque, self._target_stamp = enabled and not is_another_clients, None
         self._connection.require(lambda: self._takes_torque == enabled, ENABLED_TOPIC)
+
+    def of_arm(self, name: str) -> "RosBackend":
+        namespace = self._connection.node.get_namespace().rpartition("/")[0] or "/"
+        return RosBackend(namespace, self._connection.patience, name)
+
+    def add_object(self, name: str, mjcf: str, pose: np.ndarray) -> None:
+        self._scenery.add(name, mjcf, pose)
+
+    def place_object(self, name: str, pose: np.ndarray) -> None:
+        self._scenery.place(name, pose)
+
+    def remove_object(self, name: str) -> None:
+        self._scenery.remove(name)
+
+    def object_pose(self, name: str) -> np.ndarray:
+        self._require_simulator(f"the pose of {name}, which can move,")
+        return self._scenery.pose(name)
+
+    def reset(self) -> None:
+        self._require_simulator("a reset")
+        self._scenery.reset()
+        self.wait_until(lambda: False, _AFTER_RESET)
+
+    def _require_simulator(self, wish: str) -> None:
+        if self._server.name == BRIDGE:
+            raise PandaError(f"{wish} needs a simulator, and this is a real arm or its mock")
 
     def close(self) -> None:
         if self._enabled_torque and self._connection.context.ok():

@@ -5,13 +5,14 @@ import os
 import re
 import time
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
+from rclpy.qos import QoSProfile
 from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import JointState
 
@@ -19,10 +20,9 @@ from panda_control.client.backend import Joints
 from panda_control.errors import NotConnectedError, PandaTimeoutError
 from panda_core import topics
 from panda_core.errors import ParameterError
-from panda_core.robot import ARM_JOINTS, FINGER_JOINTS
 from panda_core.ros.joint_states import JointReader
 from panda_core.ros.loop import WITHOUT_CLOCK_TOPIC
-from panda_core.ros.messages import to_seconds
+from panda_core.ros.messages import any_publisher, to_seconds
 from panda_core.ros.sampler import Sampler
 
 Spin = Callable[[float], None]
@@ -32,21 +32,37 @@ _MOST_QUEUED = 3  # The latched topic, and each action's last status.
 
 
 class Connection:
-    """`patience` is how many seconds a node may take to appear or answer."""
+    """`patience` is how many seconds a node may take to appear or answer.
 
-    def __init__(self, namespace: str, patience: float) -> None:
-        if not _NAMESPACE.fullmatch(namespace):
+    `arm` is a further namespace, within `namespace` or the program's own.
+    """
+
+    def __init__(self, namespace: str, patience: float, arm: str = "") -> None:
+        if not (_NAMESPACE.fullmatch(namespace) and _NAMESPACE.fullmatch(arm)):
             raise ParameterError(
                 f"the parts of a namespace have letters, digits and _, and start with no digit; "
-                f"'{namespace[:80]}' does not"
+                f"{(arm if _NAMESPACE.fullmatch(namespace) else namespace)[:80]!r} does not"
             )
         self.patience = patience
         self.context = rclpy.Context()
         rclpy.init(context=self.context, signal_handler_options=SignalHandlerOptions.NO)
+        self.node = self._create_node(namespace)
+        if arm:
+            outer, self.node = self.node, self._create_node(f"{self.node.get_namespace()}/{arm}")
+            outer.destroy_node()
+        self._executor = SingleThreadedExecutor(context=self.context)
+        self._executor.add_node(self.node)
+        self._samplers: list[Sampler] = []
+        self._states = self.sampler(JointState, topics.STATES, any_publisher(), "states")
+        self._read = JointReader(())
+        self._state: JointState | None = None
+        self._clients: dict[str, Any] = {}
+
+    def _create_node(self, namespace: str) -> Node:
         # The program's own arguments apply, but not the name that they give to its node.
         name = f"panda_client_{os.getpid()}_{uuid.uuid4().hex[:4]}"
         rules = [f"__node:={name}", *([f"__ns:=/{namespace.strip('/')}"] if namespace else [])]
-        self.node = Node(
+        return Node(
             name,
             context=self.context,
             cli_args=["--ros-args", *(word for rule in rules for word in ("-r", rule))],
@@ -54,12 +70,15 @@ class Connection:
             start_parameter_services=False,
             enable_rosout=False,
         )
-        self._executor = SingleThreadedExecutor(context=self.context)
-        self._executor.add_node(self.node)
-        self._states = Sampler(self.node, JointState, topics.STATES)
-        self._read = JointReader(ARM_JOINTS + FINGER_JOINTS)
-        self._state: JointState | None = None
-        self._clients: dict[str, Any] = {}
+
+    def sampler(self, kind: type, topic: str, qos: QoSProfile, role: str) -> Sampler:
+        """It is closed with the connection."""
+        self._samplers.append(Sampler(self.node, kind, topic, qos, role))
+        return self._samplers[-1]
+
+    def read_joints(self, names: Sequence[str]) -> None:
+        """Choose those that `joints` gives."""
+        self._read = JointReader(names)
 
     def _take_state(self, seconds: float) -> None:
         self._state = self._states.take(seconds) or self._state
@@ -123,9 +142,12 @@ class Connection:
         return self._clients[name]
 
     def call(self, service: Any, name: str, **fields: object) -> Any:
+        return self.ask(service, name, service.Request(**fields))
+
+    def ask(self, service: Any, name: str, request: Any) -> Any:
         client = self.client(service, name)
         self.require(client.service_is_ready, name)
-        reply = client.call_async(service.Request(**fields))
+        reply = client.call_async(request)
         self.require(reply.done, name)
         return reply.result()
 
@@ -147,7 +169,8 @@ class Connection:
         return reasons[0] if reasons else "see the log of the controller or the bridge"
 
     def close(self) -> None:
-        self._states.close()
+        for sampler in self._samplers:
+            sampler.close()
         self._executor.shutdown()
         for waitable in list(self.node.waitables):
             waitable.destroy()

@@ -1,4 +1,4 @@
-"""`panda/scene`: everything but the Panda, as markers for RViz."""
+"""`panda/scene`: everything but the arms, as markers for RViz."""
 
 import math
 
@@ -10,30 +10,42 @@ from rclpy.node import Node
 from std_msgs.msg import ColorRGBA
 from visualization_msgs.msg import Marker, MarkerArray
 
-from panda_core.model import has_panda
+from panda_core import topics
+from panda_core.model import color_of, is_drawn
 from panda_core.ros.messages import to_pose, to_vector
 from sim_com_node.measurements import Measurements
+from sim_com_node.simulator import Simulator
 
 _GEOMS = mujoco.mjtGeom
 _MOST_TRIANGLES = 5000  # A larger mesh is drawn as its bounding box.
 _ENDLESS_PLANE = 2.0  # Half the width, in metres.
-_HIDDEN_GROUPS = 3, 4, 5  # As in MuJoCo's viewers.
 _MOVING_ALONE = 24  # Messages between those that hold the fixed bodies too.
 
 
-class SceneTopic:
+class SceneMarkers:
     """A marker's `ns` is its body's name, and its `id` the geom's number."""
 
     def __init__(
-        self, node: Node, model: mujoco.MjModel, measured: Measurements, stamp: Time
+        self, node: Node, simulator: Simulator, measured: Measurements, stamp: Time
     ) -> None:
-        self._measured = measured
-        self._publisher = node.create_publisher(MarkerArray, "panda/scene", 10)
-        self._all = [_marker(model, geom) for geom in _scene_geoms(model)]
+        self._simulator, self._measured, self._stamp = simulator, measured, stamp
+        self._publisher = node.create_publisher(MarkerArray, topics.MARKERS, 10)
+        self._make_markers()
+
+    def follow_scene(self) -> None:
+        self._publisher.publish(MarkerArray(markers=[Marker(action=Marker.DELETEALL)]))
+        self._make_markers()
+
+    def _make_markers(self) -> None:
+        model = self._simulator.model
+        of_arms = {body for arm in self._simulator.scene.arms for body in arm.bodies}
+        geoms = (geom for geom in range(model.ngeom) if model.geom_bodyid[geom] not in of_arms)
+        self._all = [_marker(model, geom) for geom in geoms if is_drawn(model, geom)]
         for marker in self._all:
-            marker.header.frame_id, marker.header.stamp = measured.frame, stamp
-            marker.pose = to_pose(*measured.geom_pose(marker.id))
-        self._moving = [each for each in self._all if model.body_weldid[model.geom_bodyid[each.id]]]
+            marker.header.frame_id, marker.header.stamp = self._measured.frame, self._stamp
+            marker.pose = to_pose(*self._measured.geom_pose(marker.id))
+        moves = (model.body_weldid != 0) | (model.body_mocapid[model.body_rootid] >= 0)
+        self._moving = [each for each in self._all if moves[model.geom_bodyid[each.id]]]
         self._listeners = self._partial_messages = 0
 
     def publish(self, repeated: bool) -> None:
@@ -49,21 +61,8 @@ class SceneTopic:
             self._publisher.publish(MarkerArray(markers=markers))
 
 
-def _scene_geoms(model: mujoco.MjModel) -> list[int]:
-    is_robot = np.zeros(model.nbody, bool)
-    if has_panda(model):
-        is_robot[model.body("link0").id] = True
-        for body in range(1, model.nbody):  # Parents come first.
-            is_robot[body] |= is_robot[model.body_parentid[body]]
-    hidden = is_robot[model.geom_bodyid] | np.isin(model.geom_group, _HIDDEN_GROUPS)
-    return np.flatnonzero(~hidden).tolist()
-
-
 def _marker(model: mujoco.MjModel, geom: int) -> Marker:
-    material = model.geom_matid[geom]
-    red, green, blue, alpha = map(
-        float, model.geom_rgba[geom] if material < 0 else model.mat_rgba[material]
-    )
+    red, green, blue, alpha = color_of(model, geom).tolist()
     marker = Marker(
         ns=model.body(model.geom_bodyid[geom]).name,
         id=geom,

@@ -1,0 +1,88 @@
+"""The scene that the simulator or the bridge publishes, and their services for its objects."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from geometry_msgs.msg import PoseStamped
+from simulation_interfaces import srv
+from simulation_interfaces.msg import EntityState, Result
+from std_msgs.msg import String
+
+from panda_control.client.ros.connection import Connection
+from panda_control.errors import NotConnectedError
+from panda_core import topics
+from panda_core.errors import CommandError, ModelError, UnknownNameError
+from panda_core.ros.messages import from_pose, latched, to_pose
+from panda_core.scene.announcement import Announcement
+from panda_core.spatial import pose_from, position_and_quaternion
+
+
+class Scenery:
+    """`scene` and `arm` are as they were at the last `catch_up`. Poses are in the world."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._topic = connection.sampler(String, topics.SCENE, latched(), "scene")
+        self._news: Announcement | None = None
+        connection.require(lambda: self._news, topics.SCENE, self.catch_up)
+
+    @property
+    def owner(self) -> str:
+        assert self._news
+        return self._news.owner
+
+    def catch_up(self, seconds: float = 0.0) -> None:
+        if (message := self._topic.take(seconds)) is None:
+            return
+        news = Announcement.read(message.data)
+        scene = news.scene()
+        if scene.namespaces and not news.arm:
+            names = ", ".join(scene.namespaces)
+            raise NotConnectedError(
+                f"the scene has several arms; choose with Panda(arm=...): {names}"
+            )
+        self.scene, self.arm, self._news = scene, scene.arm(news.arm), news
+        self._connection.read_joints(self.arm.joint_names)
+
+    def add(self, name: str, mjcf: str, pose: np.ndarray) -> None:
+        place = PoseStamped(pose=to_pose(*position_and_quaternion(pose)))
+        request = srv.SpawnEntity.Request(name=name, initial_pose=place)
+        getattr(request, "entity_resource", request).resource_string = mjcf
+        self._call(srv.SpawnEntity, "spawn_entity", request)
+        self._await(lambda: name in self.scene.objects)
+
+    def remove(self, name: str) -> None:
+        self._call(srv.DeleteEntity, "delete_entity", srv.DeleteEntity.Request(entity=name))
+        self._await(lambda: name not in self.scene.objects)
+
+    def place(self, name: str, pose: np.ndarray) -> None:
+        state = EntityState(pose=to_pose(*position_and_quaternion(pose)))
+        request = srv.SetEntityState.Request(entity=name, state=state)
+        self._call(srv.SetEntityState, "set_entity_state", request)
+        if self.scene.is_fixed(name):
+            self._await(lambda: np.allclose(self.scene.start_pose(name), pose))
+
+    def pose(self, name: str) -> np.ndarray:
+        request = srv.GetEntityState.Request(entity=name)
+        return pose_from(
+            *from_pose(self._call(srv.GetEntityState, "get_entity_state", request).state.pose)
+        )
+
+    def reset(self) -> None:
+        self._call(srv.ResetSimulation, "reset_simulation", srv.ResetSimulation.Request())
+        self._await(lambda: self._news and self._news.is_original)
+
+    def _call(self, kind: type, service: str, request: Any) -> Any:
+        reply = self._connection.ask(kind, f"{self.owner}/{service}", request)
+        if (code := reply.result.result) == Result.RESULT_OK:
+            return reply
+        if code == getattr(reply, "INVALID_POSE", None):
+            raise CommandError(reply.result.error_message)
+        raise (UnknownNameError if code == Result.RESULT_NOT_FOUND else ModelError)(
+            reply.result.error_message
+        )
+
+    def _await(self, is_there: Callable[[], object]) -> None:
+        """The scene travels apart from the reply, and the next plan must have it."""
+        self._connection.require(is_there, topics.SCENE, self.catch_up)

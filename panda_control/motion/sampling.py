@@ -1,0 +1,29 @@
+"""Samples of a path, for the planner, the checks and the bridge's envelope."""
+
+import math
+
+import numpy as np
+
+from panda_core.dynamics import Dynamics
+
+
+def travelled(corners: np.ndarray, order: int = 2) -> np.ndarray:
+    """The way in radians up to each of `corners`, (n, 7), by the norm of that `order`."""
+    return np.r_[0, np.cumsum(np.linalg.norm(np.diff(corners, axis=0), order, axis=1))]
+
+
+def evenly_spaced(
+    corners: np.ndarray, spacing: float, order: int = 2
+) -> tuple[np.ndarray, np.ndarray]:
+    """Postures on the lines through `corners`, both ends included, and the way up to each."""
+    way = travelled(corners, order)
+    stops = np.linspace(0, way[-1], max(math.ceil(way[-1] / spacing), 1) + 1)
+    return np.transpose([np.interp(stops, way, joint) for joint in corners.T]), stops
+
+
+def torques_and_twists(arm: Dynamics, samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(n, 7) and (n, 6), for `samples` of position, velocity and acceleration, (n, 3, 7)."""
+    torques, twists = np.empty((len(samples), 7)), np.empty((len(samples), 6))
+    for row, (q, dq, ddq) in enumerate(samples):
+        torques[row], twists[row] = arm.update(q, dq).inverse(ddq), arm.jacobian() @ dq
+    return torques, twists

@@ -1,0 +1,70 @@
+"""Both ends of `panda/scene_description`, through which every node has the same scene."""
+
+import uuid
+from collections.abc import Callable, Mapping
+
+from rclpy.node import Node
+from std_msgs.msg import String
+
+from panda_core import topics
+from panda_core.errors import PandaError
+from panda_core.ros.messages import latched
+from panda_core.scene import Scene
+from panda_core.scene.announcement import Announcement
+
+
+class ScenePublisher:
+    """`arms` has each namespace to publish in, under the node's own, with the name of its arm."""
+
+    def __init__(self, node: Node, scene: Scene, arms: Mapping[str, str]) -> None:
+        self._owner, self._run, self._revision = (
+            node.get_fully_qualified_name(),
+            uuid.uuid4().hex,
+            0,
+        )
+        self._publishers = {
+            arm: node.create_publisher(String, topics.of_arm(namespace, topics.SCENE), latched())
+            for namespace, arm in arms.items()
+        }
+        self._scene: Scene | None = None
+        self.publish(scene)
+
+    def publish(self, scene: Scene) -> None:
+        """Unless it is the last one again."""
+        if scene is not self._scene:
+            self._scene, description = scene, scene.description()
+            self._revision += 1
+            for arm, publisher in self._publishers.items():
+                news = Announcement(
+                    self._owner,
+                    self._run,
+                    self._revision,
+                    scene is scene.original,
+                    arm,
+                    description,
+                )
+                publisher.publish(String(data=news.text()))
+
+
+class SceneFollower:
+    """Gives `take` each scene, and the name of this namespace's arm. It may raise a PandaError.
+
+    With `arms_only`, it passes over changes of the objects. `problem` is empty once it has a scene.
+    """
+
+    def __init__(
+        self, node: Node, take: Callable[[Scene, str], None], arms_only: bool = False
+    ) -> None:
+        self._node, self._take, self._arms_only, self._run = node, take, arms_only, ""
+        self.problem = f"waiting for the simulator or the bridge on {topics.SCENE}"
+        node.create_subscription(String, topics.SCENE, self._on_message, latched())
+
+    def _on_message(self, message: String) -> None:
+        try:
+            news = Announcement.read(message.data)
+            if not (self._arms_only and news.run == self._run):
+                self._take(news.scene(), news.arm)
+                self._run, self.problem = news.run, ""
+        except PandaError as error:
+            self._run, self.problem = "", str(error)
+            self._node.get_logger().error(self.problem)

@@ -1,0 +1,234 @@
+"""Objects that join a scene at run time. Each travels as one MJCF text that needs no file."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+from pathlib import Path
+
+import mujoco
+import numpy as np
+
+from panda_core.errors import ModelError
+from panda_core.model import load_spec, one_line, start_of
+from panda_core.parameters import Rule
+from panda_core.scene.editing import drop_keyframes, make_attachable, name_joints
+from panda_core.spatial import position_and_quaternion, rotation_from_quaternion
+
+MAX_BYTES = 32 * 2**20
+MAX_PARTS = 1000
+MAX_FACES = 200_000
+MAX_SIZE = 20.0  # Metres.
+MAX_LOOSE_MASS = 1000.0
+MESH_SUFFIXES = ".stl", ".obj"
+# A few bytes of these can ask MuJoCo for any amount of time or memory.
+_GENERATORS = re.compile(
+    r"<(replicate|composite|flexcomp|extension|hfield)\b|<mesh\b[^>]*\b(builtin)\b"
+)
+_FREE = mujoco.mjtJoint.mjJNT_FREE
+_GEOMS = mujoco.mjtGeom
+
+
+@dataclass(frozen=True)
+class _Shape:
+    """Lengths are in metres. With no `mass`, in kg, it is as dense as water."""
+
+    _: KW_ONLY
+    mass: float | None = None
+    color: Sequence[float] = (0.3, 0.5, 0.8)
+
+    def geom(self) -> tuple[mujoco.mjtGeom, tuple[float, ...]]:
+        """MuJoCo's type and size."""
+        raise NotImplementedError
+
+    def _length(self, name: str) -> float:
+        return _number(1e-4, MAX_SIZE).checked(name, getattr(self, name))
+
+
+@dataclass(frozen=True)
+class Box(_Shape):
+    """By its whole lengths."""
+
+    x: float
+    y: float
+    z: float
+
+    def geom(self) -> tuple[mujoco.mjtGeom, tuple[float, ...]]:
+        return _GEOMS.mjGEOM_BOX, tuple(self._length(axis) / 2 for axis in "xyz")
+
+
+@dataclass(frozen=True)
+class Cylinder(_Shape):
+    """Its whole `height` lies along z."""
+
+    radius: float
+    height: float
+
+    def geom(self) -> tuple[mujoco.mjtGeom, tuple[float, ...]]:
+        return _GEOMS.mjGEOM_CYLINDER, (self._length("radius"), self._length("height") / 2, 0)
+
+
+@dataclass(frozen=True)
+class Sphere(_Shape):
+    radius: float
+
+    def geom(self) -> tuple[mujoco.mjtGeom, tuple[float, ...]]:
+        return _GEOMS.mjGEOM_SPHERE, (self._length("radius"), 0, 0)
+
+
+Source = Box | Cylinder | Sphere | str | Path
+
+
+def object_mjcf(source: Source, fixed: bool | None = None) -> str:
+    """Of a shape, or of a mesh or MJCF file. With `fixed` None, an MJCF's joints decide."""
+    if isinstance(source, _Shape):
+        return _checked(_of_shape(source), fixed)
+    if not isinstance(source, str | Path):
+        raise ModelError(f"an object is a Box, a Cylinder, a Sphere or a file, not {source!r:.80}")
+    if not (path := Path(source).expanduser()).is_file():
+        raise ModelError(f"the object {path} is not a file")
+    _check_bytes(path.stat().st_size)
+    if path.suffix.lower() in MESH_SUFFIXES:
+        return _checked(_of_mesh(path), bool(fixed))
+    _refuse_generators(path.read_text(errors="replace"))
+    return _checked(load_spec(path), fixed)
+
+
+def checked_mjcf(text: str) -> str:
+    """As `object_mjcf`, for the text of an MJCF."""
+    _check_bytes(len(text))
+    _refuse_generators(text)
+    try:
+        spec = mujoco.MjSpec.from_string(text)
+    except ValueError as error:
+        raise ModelError(f"the object is no MJCF: {one_line(error)[:300]}") from None
+    return _checked(spec, None)
+
+
+def attach_object(spec: mujoco.MjSpec, name: str, mjcf: str, pose: np.ndarray) -> None:
+    """`mjcf` is from one of the functions above. Its body gets `name`, and its parts `name/`."""
+    child = mujoco.MjSpec.from_string(mjcf)
+    make_attachable(child, spec)
+    body = spec.worldbody.add_frame().attach_body(child.worldbody.first_body(), f"{name}/", "")
+    for parts, fields in (spec.excludes, "bodyname"), (spec.equalities, "name"):
+        for part, field in ((part, f"{fields}{end}") for part in parts for end in "12"):
+            if getattr(part, field) == body.name:
+                setattr(part, field, name)
+    body.name = name
+    body.pos, body.quat = position_and_quaternion(pose)
+
+
+def _number(low: float, high: float) -> Rule:
+    return Rule(0.0, "", (low, high), (), live=False)
+
+
+def _of_shape(shape: _Shape) -> mujoco.MjSpec:
+    spec, (kind, size) = mujoco.MjSpec(), shape.geom()
+    color = Rule((0.0,) * 3, "", (0, 1), (), live=False).checked("color", shape.color)
+    geom = spec.worldbody.add_body().add_geom(type=kind, size=size, rgba=(*color, 1))
+    if shape.mass is not None:
+        geom.mass = _number(1e-4, MAX_LOOSE_MASS).checked("mass", shape.mass)
+    return spec
+
+
+def _of_mesh(path: Path) -> mujoco.MjSpec:
+    spec = mujoco.MjSpec()
+    spec.add_mesh(name="mesh", file=(file := f"mesh{path.suffix.lower()}"))
+    spec.assets = {file: path.read_bytes()}
+    spec.worldbody.add_body().add_geom(type=_GEOMS.mjGEOM_MESH, meshname="mesh")
+    return spec
+
+
+def _check_bytes(count: int) -> None:
+    if count > MAX_BYTES:
+        raise ModelError(f"the object is larger than the limit of {MAX_BYTES // 2**20} MB")
+
+
+def _refuse_generators(text: str) -> None:
+    if found := _GENERATORS.search(text):
+        raise ModelError(
+            f"an object cannot use {found[1] or found[2]}; put that in the scene's file"
+        )
+
+
+def _checked(spec: mujoco.MjSpec, fixed: bool | None) -> str:
+    if spec.actuators:
+        raise ModelError(
+            "an object cannot have actuators, since commands would change their length"
+        )
+    if (parts := len(spec.bodies) + len(spec.geoms)) > MAX_PARTS:
+        raise ModelError(f"the object has {parts} bodies and geoms, and the limit is {MAX_PARTS}")
+    try:
+        spec = _as_one_body(_without_extras(spec))
+        body = spec.worldbody.first_body()
+        free = [joint for joint in body.joints if joint.type == _FREE]
+        if fixed:
+            for joint in free:
+                spec.delete(joint)
+        elif fixed is not None and not body.joints and not body.mocap:
+            body.add_freejoint()
+        model = spec.compile()
+        _check_size(model)
+        name_joints(spec)
+        _inline_meshes(spec, model)
+        spec.compile()
+        text = spec.to_xml()
+    except ValueError as error:
+        raise ModelError(f"MuJoCo cannot use the object: {one_line(error)[:300]}") from None
+    _check_bytes(len(text))
+    return text
+
+
+def _without_extras(spec: mujoco.MjSpec) -> mujoco.MjSpec:
+    for material in spec.materials:
+        material.textures = [""] * len(material.textures)
+    for part in [*spec.textures, *spec.numerics, *spec.sensors]:
+        spec.delete(part)
+    spec.memory = spec.njmax = spec.nconmax = spec.nstack = -1
+    spec.nuserdata = 0
+    drop_keyframes(spec)
+    return spec
+
+
+def _as_one_body(spec: mujoco.MjSpec) -> mujoco.MjSpec:
+    """Its only body is at the origin. Several, or loose geoms, keep their places in a new one."""
+    world = spec.worldbody
+    if len(world.bodies) == 1 and not world.geoms:
+        body = world.first_body()
+        body.name, body.alt.type = body.name or "body", mujoco.mjtOrientation.mjORIENTATION_QUAT
+        body.pos, body.quat = (0, 0, 0), (1, 0, 0, 0)
+        return spec
+    if any(joint.type == _FREE for joint in spec.joints):
+        raise ModelError("the MJCF holds several loose parts; add each as an object of its own")
+    whole = mujoco.MjSpec()
+    make_attachable(spec, whole)
+    whole.attach(spec, prefix="part_", frame=whole.worldbody.add_body(name="body").add_frame())
+    return whole
+
+
+def _check_size(model: mujoco.MjModel) -> None:
+    if not model.ngeom:
+        raise ModelError("the object has no geom")
+    if model.nmeshface > MAX_FACES:
+        raise ModelError(f"the object has {model.nmeshface} faces, and the limit is {MAX_FACES}")
+    centers = start_of(model).geom_xpos
+    reach = np.abs(centers).max(axis=1) + model.geom_aabb[:, 3:].max(axis=1)
+    if not (size := 2 * reach.max()) <= MAX_SIZE:
+        cause = "an endless plane" if size > 1e9 else f"{size:.3g} m across"
+        raise ModelError(f"the object is {cause}, and the limit is {MAX_SIZE:g} m; use metres")
+    if model.nv and not (mass := model.body_mass[model.body_weldid != 0].sum()) <= MAX_LOOSE_MASS:
+        raise ModelError(
+            f"the object weighs {mass:.3g} kg; fix it, or keep to {MAX_LOOSE_MASS:g} kg"
+        )
+
+
+def _inline_meshes(spec: mujoco.MjSpec, model: mujoco.MjModel) -> None:
+    """MuJoCo has centred and turned each, which is undone here."""
+    for mesh in spec.meshes:
+        made = model.mesh(mesh.id)
+        vertices = model.mesh_vert[made.vertadr[0] :][: made.vertnum[0]]
+        turn = rotation_from_quaternion(model.mesh_quat[mesh.id])
+        mesh.name, mesh.file, mesh.content_type = made.name, "", ""
+        mesh.scale, mesh.refpos, mesh.refquat = (1, 1, 1), (0, 0, 0), (1, 0, 0, 0)
+        mesh.uservert = (vertices @ turn.T + model.mesh_pos[mesh.id]).ravel()
+        mesh.userface = model.mesh_face[made.faceadr[0] :][: made.facenum[0]].ravel()
+        mesh.usernormal = mesh.usertexcoord = mesh.userfacenormal = mesh.userfacetexcoord = []

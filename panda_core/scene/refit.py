@@ -1,0 +1,112 @@
+"""Turns a scene's arms into the other robot, and changes their tools."""
+
+import mujoco
+import numpy as np
+
+from panda_core.arms import Arm, hand_body
+from panda_core.errors import ModelError
+from panda_core.inertials import link_inertials
+from panda_core.model import find_model, find_principal_axes, load_spec
+from panda_core.paths import PANDA_MJCF
+from panda_core.robot import FINGER_TRAVEL, FLANGE_OFFSET, ROBOTS, TCP_OFFSET, Robot
+from panda_core.scene.editing import make_attachable, name_joints
+
+HAND, NO_TOOL = "hand", "none"
+_FLANGE = 0, 0, FLANGE_OFFSET
+_HIDDEN_GROUP = 4
+_HEAVIEST_TOOL = 10.0  # Kg, three times what either robot may carry.
+_OPTIONS = "timestep", "integrator", "cone", "impratio"
+
+
+def set_robot(spec: mujoco.MjSpec, model: mujoco.MjModel, arm: Arm, robot: Robot) -> None:
+    """Inertials and ranges. A bound that the scene has narrowed stays."""
+    if arm.robot.name == robot.name:
+        return
+    bodies = arm.bodies[0], *model.jnt_bodyid[arm.joints[:7]]
+    for index, (mass, center, tensor) in zip(bodies, link_inertials(robot.name), strict=True):
+        body = spec.body(model.body(index).name)
+        body.explicitinertial, body.mass, body.ipos, body.fullinertia = True, mass, center, tensor
+    find_principal_axes(spec)
+    is_stock = arm.robot.joint_range == ROBOTS[arm.robot.name].joint_range
+    ranges = np.where(is_stock, robot.joint_range, arm.robot.joint_range.clip(*robot.joint_range))
+    for index, bounds in zip(arm.joints[:7], ranges.T, strict=True):
+        joint = spec.joint(model.joint(index).name)
+        joint.range = np.degrees(bounds) if joint.compiler.degree else bounds
+
+
+def find_tool(tool: str) -> str:
+    """`HAND`, `NO_TOOL`, a file's whole path, or nothing for the scene's own."""
+    if (word := tool.strip().lower()) in ("", HAND, NO_TOOL):
+        return word
+    try:
+        return str(find_model(tool, "tool"))
+    except ModelError as error:
+        raise ModelError(f"{error}. It may also be {HAND} or {NO_TOOL}") from None
+
+
+def set_tool(spec: mujoco.MjSpec, arm: Arm, tool: str) -> None:
+    """`tool` is `HAND`, `NO_TOOL` or a file. It takes the place of all that is on the flange."""
+    if tool == HAND and arm.has_hand:
+        return
+    link7 = spec.body(f"{arm.prefix}link7")
+    for body in list(link7.bodies):
+        spec.delete(body)
+    for site in [site for site in link7.sites if site.name.endswith("tcp")]:
+        spec.delete(site)
+    if tool == HAND:
+        _attach_hand(spec, link7, arm.prefix)
+    elif tool != NO_TOOL:
+        _attach_tool(spec, link7, arm.prefix, tool)
+
+
+def add_tcp(spec: mujoco.MjSpec, model: mujoco.MjModel, arm: Arm) -> str:
+    """Give an arm the site that it lacks, and say where."""
+    has_hand = (hand := hand_body(model, arm)) >= 0
+    body = spec.body(model.body(hand).name if has_hand else f"{arm.prefix}link7")
+    position = (0, 0, TCP_OFFSET) if has_hand else _FLANGE
+    body.add_site(name=f"{arm.prefix}tcp", pos=position, group=_HIDDEN_GROUP)
+    return f"added the site {arm.prefix}tcp to the {'hand' if has_hand else 'flange'}"
+
+
+def fit_keyframes(spec: mujoco.MjSpec, arm: Arm, is_new_hand: bool) -> None:
+    """Where a keyframe places the arm, it must do so within the new ranges."""
+    for key in spec.keys:
+        if (qpos := np.array(key.qpos))[arm.qpos[:7]].any():
+            qpos[arm.qpos[:7]] = qpos[arm.qpos[:7]].clip(*arm.robot.joint_range)
+            if is_new_hand:
+                qpos[arm.qpos[7:]] = FINGER_TRAVEL
+            key.qpos = qpos
+
+
+def take_our_options(spec: mujoco.MjSpec) -> list[str]:
+    """Those of panda.xml, where `spec` has MuJoCo's defaults, under which our fingers slip."""
+    ours, default = load_spec(PANDA_MJCF).option, mujoco.MjSpec().option
+    taken = [name for name in _OPTIONS if getattr(spec.option, name) == getattr(default, name)]
+    for name in taken:
+        setattr(spec.option, name, getattr(ours, name))
+    return taken
+
+
+def _attach_hand(spec: mujoco.MjSpec, link7: mujoco.MjsBody, prefix: str) -> None:
+    panda = load_spec(PANDA_MJCF)
+    make_attachable(panda, spec)
+    # With a prefix of its own, since the arm may have classes and materials of the same names.
+    link7.add_frame().attach_body(panda.body("hand"), f"{prefix}franka_", "")
+
+
+def _attach_tool(spec: mujoco.MjSpec, link7: mujoco.MjsBody, prefix: str, path: str) -> None:
+    tool = load_spec(path)
+    if tool.site("tcp") is None:
+        raise ModelError(
+            f'the tool {path} needs a <site name="tcp"/> at the point that it works with'
+        )
+    model = tool.compile()
+    if (model.jnt_type == mujoco.mjtJoint.mjJNT_FREE).any():
+        raise ModelError(f"the tool {path} is fixed to the flange; remove its free joint")
+    if (mass := model.body_mass.sum()) > _HEAVIEST_TOOL:
+        raise ModelError(f"the tool {path} weighs {mass:.3g} kg; check that it is in metres and kg")
+    name_joints(tool)
+    make_attachable(tool, spec)
+    # A body of its own, since link7's inertial would hide the mass of loose geoms.
+    flange = link7.add_body(name=f"{prefix}tool", pos=_FLANGE)
+    spec.attach(tool, prefix=f"{prefix}tool_", frame=flange.add_frame())

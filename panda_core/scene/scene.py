@@ -1,0 +1,254 @@
+"""`Scene`."""
+
+import copy
+import dataclasses
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import mujoco
+import numpy as np
+
+from panda_core.arms import Arm, find_arms
+from panda_core.errors import ModelError, UnknownNameError
+from panda_core.model import find_model, load_spec, one_line, start_of, unknown_name
+from panda_core.robot import ROBOTS
+from panda_core.scene import refit
+from panda_core.scene.editing import edited, name_joints
+from panda_core.scene.mjcf import whole_scene
+from panda_core.scene.motors import servos_to_motors
+from panda_core.scene.objects import attach_object
+from panda_core.scene.settings import SceneSettings
+from panda_core.spatial import pose_from, position_and_quaternion
+
+MAX_OBJECTS = 200
+_OUR_PAD = "left_finger_pad"
+_OBJECT_NAME = re.compile(r"\w[\w.\- ]{0,99}")
+
+
+@dataclasses.dataclass(frozen=True)
+class _Changes:
+    """What has happened to the objects since the file was read. Poses are in the world."""
+
+    added: Mapping[str, str] = dataclasses.field(default_factory=dict)  # The MJCF of each.
+    poses: Mapping[str, np.ndarray] = dataclasses.field(default_factory=dict)
+    removed: frozenset[str] = frozenset()
+
+    def apply(self, spec: mujoco.MjSpec) -> None:
+        for name in self.removed:
+            spec.delete(spec.body(name))
+        for name, pose in self.poses.items():
+            if name in self.added:
+                attach_object(spec, name, self.added[name], pose)
+            else:
+                body = spec.body(name)
+                body.set_frame(spec.worldbody.add_frame())
+                body.alt.type = mujoco.mjtOrientation.mjORIENTATION_QUAT
+                body.pos, body.quat = position_and_quaternion(pose)
+
+
+class Scene:
+    """A model that takes torques, with its arms and objects. A change gives a new scene.
+
+    `notes` has a sentence for each way in which it differs from its file. Do not write to `spec`
+    or `model`. The arguments are those of `SceneSettings`.
+    """
+
+    def __init__(self, model: str | Path = "", robot: str = "model", tool: str | Path = "") -> None:
+        choice = SceneSettings(model, robot, tool)  # type: ignore[arg-type]
+        tool = refit.find_tool(choice.tool)
+        self.file = file = find_model(choice.model)
+        self._start(load_spec(file), (str(file), choice.robot, tool))
+        try:
+            self._fit(choice.robot, tool)
+        except ValueError as error:
+            raise ModelError(f"cannot fit the arms of {file}: {one_line(error)}") from error
+
+    @classmethod
+    def chosen_by(cls, settings: SceneSettings) -> "Scene":
+        return cls(settings.model, settings.robot, settings.tool)
+
+    @classmethod
+    def of(cls, scene: "Scene | str | Path") -> "Scene":
+        return scene if isinstance(scene, Scene) else cls(scene)
+
+    @classmethod
+    def described(cls, description: str) -> "Scene":
+        """From another scene's `description`."""
+        scene = cls.__new__(cls)
+        scene.file = Path("the published scene")
+        try:
+            scene._start(mujoco.MjSpec.from_string(description), description)
+        except ValueError as error:
+            raise ModelError(f"cannot read the published scene: {one_line(error)}") from error
+        return scene
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _made_again, (self._source, self._changes)
+
+    @property
+    def folders(self) -> list[Path]:
+        """Where the files of its meshes may be: beside the tool's MJCF, or beside its own."""
+        files = () if isinstance(self._source, str) else self._source[::-2]
+        return [Path(file).parent for file in files if Path(file).is_absolute()]
+
+    def description(self) -> str:
+        """An MJCF that needs no file, with all that planning and control need."""
+        return whole_scene(self.model, self.arms)
+
+    def arm(self, name: str = "") -> Arm:
+        """The arm of that name, or the only one."""
+        names = [arm.name for arm in self.arms]
+        if not names:
+            raise ModelError(
+                f"{self.file} holds no Panda or FR3, whose joints are joint1 to joint7 and whose "
+                "bodies are link0 to link7, under any prefix"
+            )
+        if name and name not in names:
+            raise UnknownNameError(unknown_name("arm", name, names))
+        if not name and len(names) > 1:
+            raise ModelError(f"the scene has several arms; choose one of {', '.join(names)}")
+        return self.arms[names.index(name) if name else 0]
+
+    @property
+    def namespaces(self) -> list[str]:
+        """The arms' names, if there are several. A single arm has no namespace of its own."""
+        return [arm.name for arm in self.arms] if len(self.arms) > 1 else []
+
+    @property
+    def objects(self) -> list[str]:
+        """The named bodies that stand directly in the world, and carry no arm."""
+        model = self.model
+        carriers = {model.body_rootid[arm.bodies[0]] for arm in self.arms}
+        bodies = set(np.flatnonzero(model.body_parentid == 0)[1:]) - carriers
+        return [name for body in sorted(bodies) if (name := model.body(body).name)]
+
+    def require_object(self, name: str) -> None:
+        if name not in (objects := self.objects):
+            raise UnknownNameError(unknown_name("object", name, objects))
+
+    def is_fixed(self, name: str) -> bool:
+        """Whether only a change of the scene can move this object."""
+        self.require_object(name)
+        body = self.model.body(name)
+        return body.mocapid[0] < 0 and not body.jntnum[0]
+
+    def start_pose(self, name: str) -> np.ndarray:
+        """An object's, in the world."""
+        self.require_object(name)
+        body = start_of(self.model).body(name)
+        return pose_from(body.xpos, body.xquat)
+
+    def is_taken(self, name: str) -> bool:
+        return self.spec.body(name) is not None
+
+    def with_object(self, name: str, mjcf: str, pose: np.ndarray) -> "Scene":
+        """`mjcf` is from `panda_core.scene.objects`."""
+        require_object_name(name)
+        if self.is_taken(name):
+            raise ModelError(
+                f"the scene has a body '{name}' already; remove it, or take another name"
+            )
+        changes = self._changes
+        if len(changes.added) >= MAX_OBJECTS:
+            raise ModelError(f"the limit is {MAX_OBJECTS} added objects; remove some first")
+        added, poses = {**changes.added, name: mjcf}, {**changes.poses, name: pose}
+        return self._changed(_Changes(added, poses, changes.removed))
+
+    def without(self, name: str) -> "Scene":
+        self.require_object(name)
+        changes = self._changes
+        added, poses = dict(changes.added), dict(changes.poses)
+        poses.pop(name, None)
+        removed = changes.removed if added.pop(name, None) else changes.removed | {name}
+        return self._changed(_Changes(added, poses, removed))
+
+    def with_pose(self, name: str, pose: np.ndarray) -> "Scene":
+        """With an object's start at another place in the world."""
+        self.require_object(name)
+        poses = {**self._changes.poses, name: pose}
+        return self._changed(dataclasses.replace(self._changes, poses=poses))
+
+    @property
+    def original(self) -> "Scene":
+        """As it was before any object changed."""
+        return self._original or self
+
+    def _start(self, spec: mujoco.MjSpec, source: tuple[str, str, str] | str) -> None:
+        self._source, self._changes = source, _Changes()
+        self._original: Scene | None = None
+        self.notes: list[str] = []
+        self._take(spec)
+
+    def _take(self, spec: mujoco.MjSpec, model: mujoco.MjModel | None = None) -> None:
+        self.spec, self.model = spec, model or spec.compile()
+        self.arms = find_arms(self.model)
+
+    def _fit(self, robot: str, tool: str) -> None:
+        spec = self.spec
+        is_unnamed = not all(joint.name for joint in spec.joints)
+        name_joints(spec)
+        if servos := servos_to_motors(spec, self.model):
+            self.notes.append(
+                f"turned servos into motors with their force range: {', '.join(servos)}"
+            )
+        if is_unnamed or servos:
+            self._take(spec)
+        if robot in ROBOTS or tool:
+            self._refit(robot, tool)
+        notes = [refit.add_tcp(self.spec, self.model, arm) for arm in self.arms if arm.tcp < 0]
+        # An include brings the options along, and an attachment does not.
+        is_attached = (
+            geom.name.endswith(_OUR_PAD) and geom.name != _OUR_PAD for geom in self.spec.geoms
+        )
+        if any(is_attached) and (taken := refit.take_our_options(self.spec)):
+            notes.append(f"set {', '.join(taken)} as panda.xml does, so that a grasp holds")
+        if notes:
+            self.notes += notes
+            self._take(self.spec)
+
+    def _refit(self, robot: str, tool: str) -> None:
+        if not (before := self.arms):
+            self.arm()
+
+        def change(spec: mujoco.MjSpec) -> None:
+            for arm in before:
+                if robot in ROBOTS:
+                    refit.set_robot(spec, self.model, arm, ROBOTS[robot])
+                if tool:
+                    refit.set_tool(spec, arm, tool)
+
+        spec, model = edited(self.spec, self.model, change)
+        for arm, was in zip(find_arms(model), before, strict=True):
+            refit.fit_keyframes(spec, arm, is_new_hand=not was.has_hand)
+        self._take(spec)
+
+    def _changed(self, changes: _Changes) -> "Scene":
+        original = self.original
+        scene = copy.copy(original)
+        scene._original, scene._changes = original, changes
+        try:
+            scene._take(*edited(original.spec, original.model, changes.apply, changes.poses))
+        except ValueError as error:
+            raise ModelError(f"MuJoCo refuses the change: {one_line(error)[:300]}") from None
+        if (scene.model.nu, len(scene.arms)) != (original.model.nu, len(original.arms)):
+            raise ModelError("an object with actuators, or an arm, cannot be added or removed")
+        return scene
+
+    def __copy__(self) -> "Scene":
+        scene = Scene.__new__(Scene)
+        scene.__dict__ |= self.__dict__
+        return scene
+
+
+def require_object_name(name: str) -> None:
+    if not (isinstance(name, str) and _OBJECT_NAME.fullmatch(name)):
+        raise ModelError(
+            f"a name has 1 to 100 letters, digits, spaces, _, . or -, not {name!r:.120}"
+        )
+
+
+def _made_again(source: tuple[str, str, str] | str, changes: _Changes) -> Scene:
+    scene = Scene.described(source) if isinstance(source, str) else Scene(*source)
+    return scene._changed(changes) if changes.poses or changes.removed else scene

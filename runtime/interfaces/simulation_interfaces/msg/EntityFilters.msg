@@ -1,0 +1,4 @@
+string filter
+EntityCategory[] categories
+TagsFilter tags
+Bounds bounds

@@ -1,0 +1,163 @@
+"""The simulation_interfaces services for a scene's objects. The bridge serves them too."""
+
+import itertools
+import re
+from collections.abc import Callable
+from typing import Any, Protocol
+from urllib.parse import unquote
+
+import numpy as np
+from geometry_msgs.msg import Pose
+from rclpy.node import Node
+from simulation_interfaces import srv
+from simulation_interfaces.msg import Result
+
+from panda_core.errors import CommandError, ModelError, PandaError, UnknownNameError
+from panda_core.model import WORLD
+from panda_core.packages import resolve_uri
+from panda_core.ros.diagnostics import Diagnostics
+from panda_core.ros.messages import from_pose, from_vector
+from panda_core.scene import Scene
+from panda_core.scene.objects import checked_mjcf, object_mjcf
+from panda_core.scene.scene import require_object_name
+from panda_core.spatial import checked_pose
+from sim_com_node.world import BodyState
+
+_LONGEST_FILTER = 200
+
+
+class Refusal(PandaError):
+    """A refusal with a result code of its own."""
+
+    def __init__(self, code: int, message: object) -> None:
+        super().__init__(str(message))
+        self.code = code
+
+
+class Objects(Protocol):
+    """See `SimulatedWorld`."""
+
+    @property
+    def scene(self) -> Scene: ...
+
+    def change(self, scene: Scene, placed: str = "") -> None: ...
+
+    def set_state(self, name: str, state: BodyState) -> None: ...
+
+
+class EntityServices:
+    """Their names start with `owner`. `announce` is called after each that was carried out."""
+
+    def __init__(
+        self,
+        node: Node,
+        owner: str,
+        world: Objects,
+        announce: Callable[[], None],
+        diagnostics: Diagnostics,
+    ) -> None:
+        self._node, self._owner, self._objects = node, owner, world
+        self._announce, self._diagnostics = announce, diagnostics
+        self.serve(srv.GetEntities, "get_entities", self._list)
+        self.serve(srv.SpawnEntity, "spawn_entity", self._spawn)
+        self.serve(srv.DeleteEntity, "delete_entity", self._delete)
+        self.serve(srv.SetEntityState, "set_entity_state", self._place)
+
+    def serve(self, kind: type, name: str, handle: Callable[[Any, Any], None]) -> None:
+        def respond(request: Any, response: Any) -> Any:
+            try:
+                handle(request, response)
+                self._announce()
+                response.result.result = Result.RESULT_OK
+            except PandaError as error:
+                response.result = Result(result=_code_of(error), error_message=str(error))
+                self._diagnostics.complain("refused_requests", f"{name} refused: {error}")
+            return response
+
+        self._node.create_service(kind, f"{self._owner}/{name}", respond)
+
+    def _list(self, request: Any, response: Any) -> None:
+        filters = request.filters
+        if filters.categories or filters.tags.tags or filters.bounds.type:
+            raise Refusal(
+                Result.RESULT_FEATURE_UNSUPPORTED, "entities can be filtered only by name"
+            )
+        # A repeated group can keep a search busy for ever.
+        if len(filters.filter) > _LONGEST_FILTER or re.search(
+            r"\)[*+{]|([*+{].*){4}", filters.filter
+        ):
+            raise CommandError(
+                f"a filter has at most {_LONGEST_FILTER} characters and 3 repeats, none of a group"
+            )
+        try:
+            pattern = re.compile(filters.filter)
+        except re.error as error:
+            raise CommandError(f"the filter is no regular expression: {error}") from None
+        response.entities = list(filter(pattern.search, self._objects.scene.objects))
+
+    def _spawn(self, request: Any, response: Any) -> None:
+        scene, stamped = self._objects.scene, request.initial_pose
+        name = _free_name(scene, request, response)
+        try:
+            pose = self._in_world(stamped.header.frame_id, stamped.pose)
+        except CommandError as error:
+            raise Refusal(response.INVALID_POSE, error) from None
+        scene = scene.with_object(name, _resource(request, response), pose)
+        try:
+            self._objects.change(scene, name)
+        except CommandError as error:
+            raise Refusal(response.INVALID_POSE, error) from None
+        response.entity_name = name
+
+    def _delete(self, request: Any, response: Any) -> None:
+        self._objects.change(self._objects.scene.without(request.entity))
+
+    def _place(self, request: Any, response: Any) -> None:
+        state = request.state
+        if state.header.frame_id not in ("", WORLD):
+            raise CommandError(f"frame_id must be empty or {WORLD}, not '{state.header.frame_id}'")
+        twist = from_vector(state.twist.linear), from_vector(state.twist.angular)
+        try:
+            self._objects.set_state(request.entity, BodyState(*from_pose(state.pose), *twist))
+        except CommandError as error:
+            raise Refusal(response.INVALID_POSE, error) from error
+
+    def _in_world(self, frame: str, pose: Pose) -> np.ndarray:
+        bases = {arm.robot.base_link: arm.base_pose for arm in self._objects.scene.arms}
+        frames = {WORLD: np.eye(4), **bases}
+        if (frame or WORLD) not in frames:
+            raise CommandError(f"frame_id must be one of {', '.join(frames)}, not '{frame[:80]}'")
+        return frames[frame or WORLD] @ checked_pose(*from_pose(pose))
+
+
+def _free_name(scene: Scene, request: Any, response: Any) -> str:
+    name = request.name or ("object" if request.allow_renaming else "")
+    try:
+        require_object_name(name)
+    except ModelError as error:
+        raise Refusal(response.NAME_INVALID, error) from None
+    if not request.allow_renaming and scene.is_taken(name):
+        raise Refusal(response.NAME_NOT_UNIQUE, f"the scene has a body '{name}' already")
+    names = itertools.chain([name], (f"{name}_{number}" for number in itertools.count(2)))
+    return next(itertools.filterfalse(scene.is_taken, names))
+
+
+def _resource(request: Any, response: Any) -> str:
+    given = getattr(
+        request, "entity_resource", request
+    )  # Version 2 of the interfaces has moved it.
+    if not given.uri and not given.resource_string:
+        raise Refusal(response.NO_RESOURCE, "give an MJCF in resource_string, or a file in uri")
+    try:
+        if given.uri:
+            return object_mjcf(resolve_uri(unquote(given.uri)))
+        return checked_mjcf(given.resource_string)
+    except ModelError as error:
+        raise Refusal(response.RESOURCE_PARSE_ERROR, error) from None
+
+
+def _code_of(error: PandaError) -> int:
+    if isinstance(error, Refusal):
+        return error.code
+    not_found = isinstance(error, UnknownNameError)
+    return Result.RESULT_NOT_FOUND if not_found else Result.RESULT_OPERATION_FAILED

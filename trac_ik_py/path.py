@@ -10,7 +10,7 @@ from trac_ik_py.errors import InputError
 from trac_ik_py.inputs import as_array, as_configuration, as_poses, as_steps, refusal
 from trac_ik_py.kernels.layout import BAD_POSE, MAX_MAGNITUDE, SEARCHING, Array
 from trac_ik_py.problem import NO_BOUNDS, Problem, compiled_advance
-from trac_ik_py.request import Request, Validity, as_validity, within_step
+from trac_ik_py.request import Limits, Request, Validity, as_validity, narrowed_to, within_step
 from trac_ik_py.result import PathResult, Reason, Result
 from trac_ik_py.search import Search
 
@@ -32,12 +32,18 @@ class Path:
         bounds: ArrayLike | None,
         max_step: ArrayLike,
         is_valid: Validity | None,
+        limits: Limits | None,
+        steer: bool,
     ) -> None:
         self._problem = problem
         self._poses = as_poses(poses)
         self._bounds = NO_BOUNDS if bounds is None else as_array(bounds, (6,), "bounds")
         self._steps = as_steps(max_step, problem.size)
         self._is_valid = as_validity(is_valid)
+        self._limits, self._margins = (
+            narrowed_to(problem, limits),
+            LIMIT_MARGINS if steer else (0.0,),
+        )
         self._check_poses()
         lower, upper = problem.chain.lower, problem.chain.upper
         self._ranges = np.where(upper - lower < MAX_MAGNITUDE, upper - lower, 0.0)
@@ -76,7 +82,7 @@ class Path:
 
     def _follow_with_room(self, start: Array) -> PathResult:
         """Follow the path. If a joint runs into its limit, wind it back a turn and try again."""
-        limits = self._problem.chain.limits
+        limits = self._limits
         result = self._follow(start)
         while not result and len(result.q):
             at_lower = result.q[-1] - self._steps < limits["lower"]
@@ -105,13 +111,13 @@ class Path:
     def _request(self, pose: Array, seed: Array) -> Request:
         problem = self._problem
         return Request(
-            pose, seed, self._bounds, problem.timeout, problem.chain.limits, None, self._is_valid
+            pose, seed, self._bounds, problem.timeout, self._limits, None, self._is_valid
         )
 
     def _follow(self, start: Array) -> PathResult:
         """Follow the path from a configuration, with each way of steering until one succeeds."""
         results = []
-        for margin in LIMIT_MARGINS if self._is_redundant else (0.0,):
+        for margin in self._margins if self._is_redundant else (0.0,):
             results.append(self._track(start, margin))
             if results[-1]:
                 break

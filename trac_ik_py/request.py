@@ -43,8 +43,7 @@ def make_request(
     """Check a caller's arguments, and fill in the defaults."""
     size, allowed, start = problem.size, problem.chain.limits, problem.mid_range
     if limits is not None:
-        lower, upper = as_array(cast(ArrayLike, limits), (2, size), "limits")
-        allowed = _narrowed(problem, allowed, lower, upper, "limits leave")
+        allowed = narrowed_to(problem, limits)
         start = _middle(allowed, start)
     if seed is not None:
         start = as_configuration(seed, size, "seed")
@@ -59,6 +58,14 @@ def make_request(
         None if posture is None else as_configuration(posture, size, "posture"),
         as_validity(is_valid),
     )
+
+
+def narrowed_to(problem: Problem, limits: Limits | None) -> Records:
+    """The chain's limits, within a caller's."""
+    if limits is None:
+        return problem.chain.limits
+    lower, upper = as_array(cast(ArrayLike, limits), (2, problem.size), "limits")
+    return _narrowed(problem, problem.chain.limits, lower, upper, "limits leave")
 
 
 def as_validity(is_valid: Validity | None) -> Validity | None:

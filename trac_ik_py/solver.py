@@ -207,13 +207,16 @@ class TracIK:
         *,
         max_step: ArrayLike = MAX_STEP,
         is_valid: Validity | None = None,
+        limits: Limits | None = None,
+        steer: bool = True,
     ) -> PathResult:
         """Follow Nx4x4 closely spaced poses, with no joint moving over `max_step` between two.
 
         `seed` is where the robot is, so the first row is within `max_step` of it too. Without
         one the path may start anywhere. Each pose has the timeout; the solve type plays no part.
+        `limits` narrow the chain's. With `steer`, spare freedom keeps the joints from their ends.
         """
-        return Path(self._problem, poses, bounds, max_step, is_valid).solve(seed)
+        return Path(self._problem, poses, bounds, max_step, is_valid, limits, steer).solve(seed)
 
     def _try_one_slice(
         self, pose: ArrayLike, seed: ArrayLike | None, bounds: ArrayLike | None

@@ -107,25 +107,25 @@ class Planner:
         return pose
 
     def _through(self, start: np.ndarray, poses: np.ndarray) -> Trajectory:
-        # Each solution is the one nearest to the last, which makes the joints' paths smooth.
-        rows = [start[:7]]
         # The curve through the solutions swings past a limit that they lean on.
         inside = start[:7].clip(self._lower, self._upper)
         limits = (
             np.minimum(self._lower + self._room(_PATH_ROOM), inside),
             np.maximum(self._upper - self._room(_PATH_ROOM), inside),
         )
-        for index, pose in enumerate(poses[1:], 1):
-            seed = np.clip(rows[-1], *limits)
-            result = self._ik.solve(pose, seed, limits=limits, max_step=_LARGEST_STEP)
-            if not result.success:
-                raise PlanningError(
-                    f"the path meets a joint limit, a singularity or the edge of the workspace "
-                    f"after {index / len(poses):.0%} of its length; use move_to_pose or go less far"
-                )
-            rows.append(result.q)
-        self._require_clear(start, np.array(rows[1:]))
-        trajectory = timing.within_limits(timing.along(np.array(rows), self._robot), self._arm)
+        # Unsteered, each solution is the one nearest to the last, which keeps the joints smooth.
+        path = self._ik.solve_path(
+            poses[1:], inside, limits=limits, max_step=_LARGEST_STEP, steer=False
+        )
+        if not path.success:
+            share = (len(path.q) + 1) / len(poses)
+            raise PlanningError(
+                f"the path meets a joint limit, a singularity or the edge of the workspace after "
+                f"{share:.0%} of its length; use move_to_pose or go less far"
+            )
+        self._require_clear(start, path.q)
+        rows = np.vstack([start[:7], path.q])
+        trajectory = timing.within_limits(timing.along(rows, self._robot), self._arm)
         try:
             Demands(trajectory, self._robot).require_range(start[:7])
         except CommandError as error:

@@ -2,7 +2,9 @@ import numpy as np
 import pinocchio
 import pytest
 
-from trac_ik_py import InputError, Reason, path
+from panda_core.dynamics import Dynamics
+from panda_core.paths import PANDA_URDF
+from trac_ik_py import InputError, Reason, TracIK, path
 
 READY = np.array([0, -0.785, 0, -2.356, 0, 1.571, 0.785])
 
@@ -98,3 +100,14 @@ def test_a_bad_pose_is_named_and_an_empty_path_is_followed(panda):
     with pytest.raises(InputError, match=r"row 17: .* no rotation"):
         panda.ik.solve_path(poses)
     assert panda.ik.solve_path([]).q.shape == (0, 7)
+
+
+def test_limits_narrow_a_path_and_without_steering_a_still_pose_keeps_its_posture():
+    solver, seed = TracIK.from_urdf(PANDA_URDF, "panda_link0", "panda_hand_tcp"), READY + 0.4
+    turned = (seed + turn * np.eye(7)[0] for turn in np.linspace(0, 0.3, 30))
+    poses = [Dynamics().update(q).tcp_pose() for q in turned]
+    upper = np.r_[seed[0] + 0.05, solver.upper[1:]]
+    result = solver.solve_path(poses, seed, limits=(solver.lower, upper), steer=False)
+    assert result.success and result.q[:, 0].max() == pytest.approx(upper[0])
+    np.testing.assert_allclose(result.q[0], seed, atol=1e-9)
+    np.testing.assert_allclose(Dynamics().update(result.q[-1]).tcp_pose(), poses[-1], atol=1e-4)

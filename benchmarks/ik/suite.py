@@ -16,8 +16,6 @@ from benchmarks.ik.robots import CHAINS, Robot
 from benchmarks.ik.solvers import OPTIK, OPTIK_THREADED, OURS, PEERS, PYTRACIK
 from benchmarks.ik.timing import Solves, solve_each, take_turns
 
-PARTS = ("speed", "reliability", "batch", "quality", "start")
-
 SHARED_TARGETS, TURN = 10_000, 100
 OWN_TARGETS = {"Panda": 1_000_000, "UR5": 200_000, "Baxter": 200_000, "PR2": 200_000}
 CHUNK = 10_000
@@ -25,7 +23,7 @@ BATCH_ROUNDS, BATCH_TARGETS, BATCH_PEER_TARGETS = 5, 100_000, 1_000
 QUALITY_TARGETS, QUALITY_TURN = 300, 10
 
 
-def run(parts: Sequence[str] = PARTS, plot: Path | None = None) -> Iterator[Figure]:
+def run(parts: Sequence[str], plot: Path | None) -> Iterator[Figure]:
     """Yield the figures of `parts`, then print them as the tables of docs/ik-benchmarks.md."""
     missing = solvers.missing_peers()
     for name, cause in missing.items():

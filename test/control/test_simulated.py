@@ -26,6 +26,7 @@ from panda_control import (
 from panda_core.paths import EXAMPLES_DIR, PANDA_MJCF, SHARE_DIR
 from panda_core.robot import READY
 from panda_tools.report.bag import read_bag
+from panda_tools.report.cli import main as report
 
 FAR = READY + 2.5 * np.eye(7)[0]
 
@@ -50,15 +51,37 @@ def test_the_examples_run_with_one_line_changed():
     np.testing.assert_allclose(back, [0.307, 0, 0.487], atol=3e-3)
 
 
+def blocks_of(page, language):
+    text = (SHARE_DIR / "docs" / page).read_text()
+    return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
+
+
+def run_page(page):
+    names = {}
+    for block in blocks_of(page, "python"):
+        exec(block, names)
+
+
 def test_the_tutorial_runs_as_it_is_written(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    page = (SHARE_DIR / "docs/without-ros.md").read_text()
-    (first, *others), names = re.findall(r"```python\n(.*?)```", page, re.DOTALL), {}
-    exec(first, names)
-    assert capsys.readouterr().out.strip() in page
-    for block in others:
-        exec(block, names)
+    run_page("tutorial.md")
+    assert [capsys.readouterr().out] == blocks_of("tutorial.md", "text")
+    assert report(["run"]) == 0 and "an FR3 with the hand" in Path("run.html").read_text()
+    on_ros = blocks_of("tutorial.md", "python")[0].replace('.simulated("pick_and_place.xml")', "()")
+    assert on_ros == (EXAMPLES_DIR / "pick_and_place.py").read_text()
+
+
+def test_the_other_pages_run_too(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    run_page("without-ros.md")
+    assert capsys.readouterr().out.startswith("The fingers hold something 0.040 m wide.")
     assert read_bag(Path("run")).topics and Path("run.mp4").stat().st_size
+    run_page("scenes.md")
+    assert float(capsys.readouterr().out) == pytest.approx(0.22, abs=1e-3)
+    for scene in blocks_of("scenes.md", "xml"):
+        Path("mine.xml").write_text(scene)
+        with Panda.simulated("mine.xml") as arm:
+            arm.move_linear([0.4, 0, 0.4])
 
 
 def test_time_passes_only_inside_calls_and_runs_repeat():

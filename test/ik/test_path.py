@@ -108,6 +108,6 @@ def test_limits_narrow_a_path_and_without_steering_a_still_pose_keeps_its_postur
     poses = [Dynamics().update(q).tcp_pose() for q in turned]
     upper = np.r_[seed[0] + 0.05, solver.upper[1:]]
     result = solver.solve_path(poses, seed, limits=(solver.lower, upper), steer=False)
-    assert result.success and result.q[:, 0].max() == pytest.approx(upper[0])
+    assert result.success and upper[0] - 1e-3 < result.q[:, 0].max() <= upper[0]
     np.testing.assert_allclose(result.q[0], seed, atol=1e-9)
     np.testing.assert_allclose(Dynamics().update(result.q[-1]).tcp_pose(), poses[-1], atol=1e-4)

@@ -25,6 +25,7 @@ COMMANDS = [
     "mock_driver",
     "trac-ik",
     "panda-report",
+    "panda-teleop",
     "golf-swing",
 ]
 

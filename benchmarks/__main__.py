@@ -8,7 +8,17 @@ from pathlib import Path
 
 from benchmarks.figures import print_figures
 
-SUITES = ["step", "ik", "control", "bridge", "integrators", "envs", "report", "ros_loop"]
+SUITES = [
+    "step",
+    "ik",
+    "control",
+    "friction",
+    "bridge",
+    "integrators",
+    "envs",
+    "report",
+    "ros_loop",
+]
 IK_PARTS = ["speed", "reliability", "batch", "quality", "start"]
 
 

@@ -12,6 +12,7 @@
     model: ""
     robot: model
     tool: ""
+    joints: identified
     arm: ""
     gravity_compensation: false
     command_timeout: 0.02
@@ -21,3 +22,6 @@
     box_upper: [0.9, 0.9, 1.3]
     payload_mass: 0.0
     payload_center: [0.0, 0.0, 0.1034]
+    collision_force: 20.0
+    reflex_torques: [20.0, 20.0, 18.0, 18.0, 16.0, 14.0, 12.0]
+    reflex_wrench: [20.0, 20.0, 20.0, 25.0, 25.0, 25.0]

@@ -16,3 +16,5 @@
     max_angular_speed: 0.8
     max_force: 30.0
     max_moment: 5.0
+    collision_force: 20.0
+    velocity_timeout: 0.2

@@ -6,6 +6,9 @@ robot_mode:
   type: franka_msgs/msg/FrankaRobotState
   field: robot_mode
 set_load: {name: service_server/set_load, type: franka_msgs/srv/SetLoad}
+set_thresholds:
+  name: service_server/set_full_collision_behavior
+  type: franka_msgs/srv/SetFullCollisionBehavior
 recovery:
   - {name: action_server/error_recovery, type: franka_msgs/action/ErrorRecovery}
   - name: controller_manager/set_hardware_component_state

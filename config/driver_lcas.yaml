@@ -9,6 +9,11 @@ robot_mode:
 
 set_load: {name: param_service_server/set_load, type: franka_msgs/srv/SetLoad}
 
+# The service for the collision reflex. It may be left out.
+set_thresholds:
+  name: param_service_server/set_full_collision_behavior
+  type: franka_msgs/srv/SetFullCollisionBehavior
+
 # The services or actions that panda/recover calls, in order, each with an optional `request`.
 # If the first is a service, its `success` must tell whether there was an error to clear.
 recovery:

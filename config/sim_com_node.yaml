@@ -4,6 +4,7 @@
     model: ""
     robot: model
     tool: ""
+    joints: ideal
     keyframe: ""
     control_period: 0.001
     command_timeout: 0.1

@@ -2,14 +2,15 @@
 
 from panda_bridge.profiles import GRIPPER_FILE, load_profile
 from panda_bridge.settings import BridgeSettings, StopSettings
+from panda_control.settings import ContactSettings
 from panda_core.paths import CONFIG_DIR
 from panda_tools.launch.description import describe, end_after
 from panda_tools.launch.drivers import driver_nodes
 
-PAYLOAD = ["payload_mass", "payload_center"]
-ROBOT = ["model", "robot", "tool", "arm", *PAYLOAD]
+ROBOT = ["model", "robot", "tool", "arm", "payload_mass", "payload_center"]
 PARAMETERS = [*ROBOT, "driver", "state_timeout", "heartbeat_timeout"]
 PARAMETERS += ["gravity_compensation", "command_timeout", "box_lower", "box_upper"]
+PARAMETERS += ["collision_force", "reflex_torques", "reflex_wrench"]
 ARGUMENTS = {
     "robot_ip": ("", "The address of the robot's control unit."),
     "use_fake_hardware": ("false", "Run the driver on ros2_control's mock hardware."),
@@ -37,7 +38,9 @@ def nodes(factory):
         started = [mock, *bridge]
     gentle = CONFIG_DIR / "controller_on_hardware.yaml"
     makers = {
-        "controller": lambda: factory.ours("controller_node", gentle, shared=PAYLOAD),
+        "controller": lambda: factory.ours(
+            "controller_node", gentle, shared=[*ContactSettings.rules()]
+        ),
         "ik": factory.ik,
         "rviz": factory.rviz,
     }

@@ -2,8 +2,15 @@
 
 from panda_tools.launch.description import describe, end_after
 
-PARAMETERS = ["model", "robot", "tool", "lockstep", "real_time_factor", "gravity_compensation"]
-PARAMETERS += ["viewer", "control_period", "integrator", "solver", "timestep"]
+PARAMETERS = ["model", "robot", "tool", "joints", "lockstep", "real_time_factor"]
+PARAMETERS += [
+    "gravity_compensation",
+    "viewer",
+    "control_period",
+    "integrator",
+    "solver",
+    "timestep",
+]
 ARGUMENTS = {
     "simulator": ("true", "Start sim_com_node."),
     "controller": ("true", "Start a controller_node for each arm. Turn it off to send torques."),

@@ -10,7 +10,8 @@
   <default>
     <default class="panda">
       <joint type="hinge" axis="0 0 1" armature="0.1" damping="1"/>
-      <geom type="capsule" material="panda_white"/>
+      <!-- An impedance that starts from zero lets a surface slide without hopping. -->
+      <geom type="capsule" material="panda_white" priority="1" solref="0.01 1" solimp="0.0001 0.99 0.0005"/>
       <default class="panda_dark">
         <geom material="panda_dark"/>
       </default>
@@ -21,11 +22,12 @@
         <joint type="slide" axis="0 1 0" range="0 0.04" armature="1" damping="1 0 7000"
                solreflimit="0.002 1" solimplimit="0.99 0.999 0.001"/>
       </default>
-      <!-- Stiff enough for 70 N on a light object; with priority, the object's softness is ignored.
+      <!-- The gripping faces, which stand 0.5 mm proud of their shells and 1 mm inside them elsewhere.
+           Stiff enough for 70 N on a light object; with priority, the object's softness is ignored.
            A carried object drifts at a (1/b - dt/2), for the contact's damping b = 2 / (0.002 d). The
            impedance d = 0.58, at a depth that is never reached, raises b until little drift is left. -->
       <default class="panda_grip">
-        <geom condim="4" priority="1" solref="0.002 1.7" solimp="0.995 0.58 1"/>
+        <geom condim="4" solref="0.002 1.7" solimp="0.995 0.58 1"/>
         <default class="panda_pad">
           <geom material="panda_dark"/>
         </default>
@@ -109,15 +111,19 @@
                         <joint name="finger_joint1" class="panda_finger"/>
                         <inertial mass="0.015" pos="0 0 0"
                                   fullinertia="2.375e-6 2.375e-6 7.5e-7 0 0 0"/>
-                        <geom name="left_finger_pad" class="panda_pad" type="box" size="0.0088 0.0072 0.0088" pos="0 0.0072 0.045"/>
-                        <geom name="left_finger_stem" class="panda_grip" type="box" size="0.0104 0.0105 0.0181" pos="0 0.0135 0.0181"/>
+                        <geom name="left_finger_pad" class="panda_pad" type="box" size="0.0078 0.0067 0.0078" pos="0 0.0067 0.045"/>
+                        <geom name="left_finger_stem" class="panda_grip" type="box" size="0.0094 0.01 0.0171" pos="0 0.013 0.0181"/>
+                        <geom name="left_finger_pad_shell" class="panda_dark" type="box" size="0.0088 0.00695 0.0088" pos="0 0.00745 0.045"/>
+                        <geom name="left_finger_stem_shell" type="box" size="0.0104 0.01025 0.0181" pos="0 0.01375 0.0181"/>
                       </body>
                       <body name="right_finger" pos="0 0 0.0584" quat="0 0 0 1">
                         <joint name="finger_joint2" class="panda_finger"/>
                         <inertial mass="0.015" pos="0 0 0"
                                   fullinertia="2.375e-6 2.375e-6 7.5e-7 0 0 0"/>
-                        <geom name="right_finger_pad" class="panda_pad" type="box" size="0.0088 0.0072 0.0088" pos="0 0.0072 0.045"/>
-                        <geom name="right_finger_stem" class="panda_grip" type="box" size="0.0104 0.0105 0.0181" pos="0 0.0135 0.0181"/>
+                        <geom name="right_finger_pad" class="panda_pad" type="box" size="0.0078 0.0067 0.0078" pos="0 0.0067 0.045"/>
+                        <geom name="right_finger_stem" class="panda_grip" type="box" size="0.0094 0.01 0.0171" pos="0 0.013 0.0181"/>
+                        <geom name="right_finger_pad_shell" class="panda_dark" type="box" size="0.0088 0.00695 0.0088" pos="0 0.00745 0.045"/>
+                        <geom name="right_finger_stem_shell" type="box" size="0.0104 0.01025 0.0181" pos="0 0.01375 0.0181"/>
                       </body>
                     </body>
                   </body>

@@ -34,8 +34,14 @@ class Brake:
         if self._states.liveness.problem(now) or not (goal_on_its_way or current[1].any()):
             self._driver.cancel_trajectories()
             return
-        stop, stamp = jerk_limited.stop(current, self._states.robot), self._states.stamp
-        times = np.r_[stop.times, stop.end + _AFTER_BRAKING]
+        self._follow(jerk_limited.stop(current, self._states.robot))
+
+    def retreat(self, goal: np.ndarray) -> None:
+        """Stop, and go back to the angles that the arm had a moment ago."""
+        self._follow(jerk_limited.retreat(self._states.current(), goal, self._states.robot))
+
+    def _follow(self, stop: Trajectory) -> None:
+        stamp, times = self._states.stamp, np.r_[stop.times, stop.end + _AFTER_BRAKING]
         points = np.concatenate([stop.points, stop.points[-1:]])
         goal = self._driver.pack(Trajectory(times, points), Tolerances(), stamp)
         self._braking = self._driver.follow(goal)

@@ -39,7 +39,7 @@ class Bridge:
     ) -> None:
         self._loop, self._filter, self._clock, self._log = loop, loop.filter, loop.clock, log
         brake = Brake(loop.driver, loop.filter)
-        self.forwarder = Forwarder(loop, brake, sender, self.obstacle)
+        self.forwarder = Forwarder(loop, brake, sender, self.obstacle, settings.collision_force)
         self.hand = Hand(
             loop.driver,
             profile.homing,
@@ -104,6 +104,22 @@ class Bridge:
     def recover(self) -> Request[str]:
         self.forwarder.stop(RECOVERY_ASKED)
         return self._occupy("recovering", self._procedures.recover)
+
+    def configure(self, settings: BridgeSettings) -> Request[str]:
+        """Take the live parameters. A CommandError refuses them, and then nothing has changed."""
+        request, loaded = Request(""), self._filter.loaded
+        with self._loop.lock:
+            if not loaded.has_payload_of(settings):
+                self._procedures.require_load_service(settings)
+                if obstacle := self.obstacle():
+                    raise CommandError(obstacle)
+                if self.forwarder.running or self._filter.phase is not Phase.HOLDING:
+                    raise CommandError("the payload can change only at rest, with torque disabled")
+                loaded.take_payload_of(settings)
+                self._loop.sensor.start_afresh()
+                request = self._occupy("setting the payload", self._procedures.set_payload)
+            self.forwarder.collision_force = settings.collision_force
+        return request
 
     def home_hand(self) -> Request[str]:
         self._work[self.hand.home()] = request = Request[str]()

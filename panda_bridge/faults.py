@@ -7,9 +7,10 @@ from panda_bridge.liveness import Liveness
 from panda_bridge.profiles import Endpoint
 from panda_bridge.settings import StopSettings
 
+REFLEX = "the robot's reflex stopped it"
 _STOPPED_IN: dict[int, str] = {
     Mode.GUIDING: "the robot was guided by hand",
-    Mode.REFLEX: "the robot's reflex stopped it",
+    Mode.REFLEX: REFLEX,
     Mode.USER_STOPPED: "the robot's user stop was pressed",
     Mode.RECOVERING: "the robot recovered from an error by itself",
 }

@@ -1,5 +1,6 @@
 """Checks trajectories as the simulator's controller does, and only then hands them on."""
 
+import dataclasses
 import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -8,10 +9,13 @@ import numpy as np
 
 from panda_bridge.brake import Brake
 from panda_bridge.driver import REJECTED, Mode, Request, Sender
+from panda_bridge.faults import REFLEX
 from panda_bridge.loop import Loop
 from panda_bridge.overshoot import accept_for_driver
 from panda_bridge.profiles import HOLDING_CONTROLLER, holding_gains
 from panda_bridge.torque_stop import Phase
+from panda_control.collisions import Collision, CollisionWatch
+from panda_control.errors import NEEDS_RECOVERY
 from panda_control.execution import Code, Outcome, Tolerances
 from panda_control.motion import checks
 from panda_control.trajectory import Trajectory
@@ -35,9 +39,16 @@ class Motion:
     """A goal in the hands of another server. `outcome` is None for as long as it runs."""
 
     def __init__(
-        self, request: Request[Outcome], checked: Checked, q: np.ndarray, by_sender: bool
+        self,
+        request: Request[Outcome],
+        checked: Checked,
+        q: np.ndarray,
+        by_sender: bool,
+        watch: CollisionWatch,
     ) -> None:
-        self.request, self.by_sender = request, by_sender
+        self.request, self.by_sender, self.watch = request, by_sender, watch
+        self.collision: Collision | None = None
+        self.way_back: np.ndarray | None = None  # Until the driver has been sent there.
         self.outcome: Outcome | None = None
         self.answered_at = math.inf
         self._start, self._moved = q, 0.0
@@ -46,7 +57,14 @@ class Motion:
         self._tolerance = checked.tolerances.goal[0] + _AT_REST
 
     def fail(self, reason: str) -> None:
+        if reason == REFLEX and (collision := self.collision or self.watch.hardest):
+            reason = f"{collision}; {REFLEX}, so {NEEDS_RECOVERY}"
+            self.outcome = self.outcome or Outcome(Code.PATH_TOLERANCE_VIOLATED, reason)
         self.outcome = self.outcome or Outcome(Code.INVALID_GOAL, reason)
+
+    def feel(self, stamp: float, q: np.ndarray) -> None:
+        if not self.collision and (collision := self.watch.judge(stamp, q)):
+            self.collision, self.way_back = collision, self.watch.before_contact()
 
     def observe(self, q: np.ndarray) -> None:
         self._moved = max(self._moved, np.abs(q - self._start).max())
@@ -75,10 +93,12 @@ class Forwarder:
         brake: Brake,
         sender: Sender,
         obstacle: Callable[[], str],
+        collision_force: float,
     ) -> None:
         self._loop, self._filter, self._driver = loop, loop.filter, loop.driver
         self._brake, self._sender, self._obstacle = brake, sender, obstacle
-        self._arm = loop.filter.new_dynamics()
+        self._arm, self.collision_force = loop.filter.loaded.new_dynamics(), collision_force
+        loop.on_estimate = self._feel
         holding_gains()  # Reading their file in the first check would stall the loop.
         self._newest: Motion | None = None
         self._replaced: Motion | None = None
@@ -108,7 +128,7 @@ class Forwarder:
         self._filter.envelope.check(trajectory)
         origin = now if delay or current[1].any() else None
         # The very points that were checked, so the driver has no start of its own to choose.
-        packed = self._driver.pack(trajectory, tolerances, origin)
+        packed = self._driver.pack(trajectory, dataclasses.replace(tolerances, force=None), origin)
         return Checked(trajectory, tolerances, origin, packed, goal)
 
     def begin(self, checked: Checked) -> Motion:
@@ -123,7 +143,10 @@ class Forwarder:
         )
         if replaced := self.running:
             replaced.fail("a newer trajectory took its place")
-        self._replaced, self._newest = replaced, Motion(request, checked, q, by_sender)
+        # The sender looks for collisions itself.
+        threshold = math.inf if by_sender else checked.tolerances.threshold(self.collision_force)
+        watch = CollisionWatch(self._loop.sensor, threshold)
+        self._replaced, self._newest = replaced, Motion(request, checked, q, by_sender, watch)
         return self._newest
 
     def cancel(self, motion: Motion, reason: str = "it was cancelled") -> None:
@@ -150,6 +173,8 @@ class Forwarder:
             motion.request.cancel()
         elif motion.by_sender and self._filter.phase is not Phase.ENABLED:
             motion.fail(f"the arm was stopped: {self._filter.cause}")
+        elif motion.collision:
+            self._give_way(motion)
         elif answer and answer.code is not Code.SUCCESSFUL:
             motion.outcome = answer
             # Its client was told that it had ended, but the server still follows it.
@@ -160,6 +185,17 @@ class Forwarder:
             motion.answered_at = min(motion.answered_at, now)
             if self._loop.faults.is_in(Mode.MOVE, motion.answered_at, now):
                 motion.check_success(self._filter.joints[0])
+
+    def _feel(self) -> None:
+        if motion := self.running:
+            motion.feel(self._filter.stamp, self._filter.joints[0])
+
+    def _give_way(self, motion: Motion) -> None:
+        if motion.way_back is not None:
+            self._brake.retreat(motion.way_back)
+            motion.way_back = None
+        elif not self._brake.applied:
+            motion.outcome = Outcome(Code.PATH_TOLERANCE_VIOLATED, str(motion.collision))
 
     def _halt(self, motion: Motion) -> None:
         now = self._loop.clock()

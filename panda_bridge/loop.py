@@ -11,12 +11,13 @@ from panda_bridge.driver import Clock, Driver
 from panda_bridge.profiles import Profile
 from panda_bridge.safety import SafetyFilter
 from panda_bridge.settings import BridgeSettings
+from panda_control.sensing import WrenchSensor
 
 
 class Loop:
     """Other threads hold `lock` while they use any part of it.
 
-    `beat` sends the bridge's heartbeat.
+    `beat` sends the bridge's heartbeat, and `on_estimate` is called when `sensor` has a new one.
     """
 
     def __init__(
@@ -30,6 +31,8 @@ class Loop:
         self.lock = threading.RLock()
         self.driver, self.clock = driver, clock
         self.filter = SafetyFilter(settings)
+        self.sensor = WrenchSensor(self.filter.loaded.new_dynamics(), link_side=True)
+        self.on_estimate: Callable[[], object] = lambda: None
         self.controllers = Controllers(driver, profile, self.filter, settings)
         self.faults = self.controllers.faults
         self.unreadable = ""
@@ -56,6 +59,8 @@ class Loop:
             self._check_heartbeats()
             self.controllers.on_state(self.clock(), stamp, joints, lateness)
             self.unreadable = ""
+            if self.sensor.observe(stamp, *joints):
+                self.on_estimate()
 
     def refuse_state(self, reason: str) -> None:
         with self.lock:

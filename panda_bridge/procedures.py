@@ -12,11 +12,12 @@ from panda_bridge.controllers import NO_CONTROLLER
 from panda_bridge.driver import Mode
 from panda_bridge.loop import Loop
 from panda_bridge.profiles import EFFORT_CONTROLLER, HOLDING_CONTROLLER, Endpoint, Profile
-from panda_bridge.settings import BridgeSettings
+from panda_bridge.settings import REFLEX_TORQUES, REFLEX_WRENCH, BridgeSettings
 from panda_bridge.steps import Steps
 from panda_bridge.torque_stop import Phase
 from panda_core.dynamics import PAYLOAD_GYRATION
 from panda_core.errors import CommandError, ParameterError
+from panda_core.payload import PayloadSettings
 from panda_core.robot import ROBOTS
 
 RECOVERY_ASKED = "a recovery was asked for"
@@ -38,17 +39,31 @@ class Procedures:
     def __init__(
         self, loop: Loop, brake: Brake, settings: BridgeSettings, profile: Profile
     ) -> None:
-        if settings.payload_mass and not loop.driver.knows(profile.set_load):
-            raise ParameterError(f"payload_mass needs {profile.set_load.type}; install the driver")
+        self._has_own_thresholds = (settings.reflex_torques, settings.reflex_wrench) != (
+            REFLEX_TORQUES,
+            REFLEX_WRENCH,
+        )
+        thresholds = profile.set_thresholds
+        self._thresholds = thresholds if thresholds and loop.driver.knows(thresholds) else None
+        if self._has_own_thresholds and not self._thresholds:
+            raise ParameterError(
+                "reflex_torques and reflex_wrench need the profile's set_thresholds, and its type"
+            )
+        self._has_set_load = False
         self._loop, self._brake, self._settings, self._profile = loop, brake, settings, profile
         self._filter, self._controllers, self._faults = loop.filter, loop.controllers, loop.faults
         self._driver, self._clock = loop.driver, loop.clock
+        self.require_load_service(settings)
+
+    def require_load_service(self, settings: PayloadSettings) -> None:
+        if settings.payload_mass and not self._driver.knows(service := self._profile.set_load):
+            raise ParameterError(f"payload_mass needs {service.type}; install the driver")
 
     def start(self) -> Steps[None]:
         """The driver may be new, or as an earlier bridge left it: moving, or with a fault."""
         yield from self._until(self._has_heard_all, math.inf)
         with self._failure_latched():
-            if self._filter.current()[1].any():
+            if not self._is_at_rest():
                 yield from self._until(self._driver.takes_trajectories)
                 self._brake.apply(self._clock())
             yield from self._release()
@@ -64,8 +79,9 @@ class Procedures:
         if self._filter.phase is Phase.ENABLED:
             return
         settling = _SETTLING_TIMEOUTS * self._settings.state_timeout
-        yield from self._until(lambda: not self._filter.current()[1].any(), settling)
+        yield from self._until(self._is_at_rest, settling)
         yield from self._reach(Mode.MOVE)  # A fault of the last moments must show before a switch.
+        yield from self._until(self._is_at_rest, settling)  # It may only have been turning round.
         if not self._loop.guard_is_ready():
             raise CommandError("the guard is not ready; start bridge_guard beside the bridge")
         self._filter.prepare(self._clock())
@@ -106,9 +122,19 @@ class Procedures:
             self._filter.cause = ""
             yield from self._hold()
 
+    def set_payload(self) -> Steps[None]:
+        """Tell the robot of the filter's, which it takes only while no controller is active."""
+        yield from self._reach(Mode.MOVE)
+        with self._failure_latched():
+            yield from self._release()
+            yield from self._hold()
+
     @property
     def _recovery_timeout(self) -> float:
         return _RECOVERY_TIMEOUTS * self._settings.switch_timeout
+
+    def _is_at_rest(self) -> bool:
+        return not self._filter.current()[1].any()
 
     def _has_heard_all(self) -> bool:
         has_mode = not self._faults.reads_modes or self._faults.mode(-math.inf) is not None
@@ -189,25 +215,50 @@ class Procedures:
             yield from self._switch(NO_CONTROLLER)
 
     def _hold(self) -> Steps[None]:
-        if self._settings.payload_mass:
-            yield from self._set_load()  # The robot takes it only while no controller is active.
+        # The robot takes these only while no controller is active.
+        if self._filter.loaded.mass or self._has_set_load:
+            yield from self._set_load()
+        if self._thresholds:
+            yield from self._set_thresholds(self._thresholds)
         yield from self._reach(Mode.IDLE)
         yield from self._switch(HOLDING_CONTROLLER)
         yield from self._reach(Mode.MOVE)
 
     def _set_load(self) -> Steps[None]:
-        mass = self._settings.payload_mass
+        mass, self._has_set_load = self._filter.loaded.mass, True
         reply = yield from steps.call(
             self._driver,
             self._profile.set_load,
             self._settings.switch_timeout,
             self._clock,
             mass=mass,
-            center_of_mass=self._settings.payload_center,
+            center_of_mass=self._filter.loaded.center,
             load_inertia=(mass * PAYLOAD_GYRATION**2 * np.eye(3)).ravel(),
         )
         if not reply.success:
             raise CommandError(f"the robot refused the payload: {reply.complaint}")
+
+    def _set_thresholds(self, service: Endpoint) -> Steps[None]:
+        settings = self._settings
+        # Faked hardware has no such service, and a driver without one has the usual thresholds.
+        if not self._has_own_thresholds and not (
+            self._faults.reads_modes
+            and (yield from self._until(lambda: self._driver.serves(service)))
+        ):
+            return
+        fields = {
+            f"{bound}_{kind}_thresholds_{phase}": values
+            for kind, values in (
+                ("torque", settings.reflex_torques),
+                ("force", settings.reflex_wrench),
+            )
+            for bound in ("lower", "upper")
+            for phase in ("acceleration", "nominal")
+        }
+        seconds = settings.switch_timeout
+        reply = yield from steps.call(self._driver, service, seconds, self._clock, **fields)
+        if not reply.success:
+            raise CommandError(f"the robot refused the collision thresholds: {reply.complaint}")
 
     def _switch(self, controller: str, strict: bool = False) -> Steps[None]:
         self._controllers.switch(self._clock(), controller, strict)

@@ -59,6 +59,7 @@ class Profile:
     homing: Endpoint = dataclasses.field(
         default_factory=lambda: Endpoint("panda_gripper/homing", "franka_msgs/action/Homing")
     )
+    set_thresholds: Endpoint | None = None
     description: str = ""
     xacro_arguments: dict[str, Any] = dataclasses.field(default_factory=dict)
     manager: str = ""
@@ -87,7 +88,7 @@ def load_profile(driver: str) -> Profile:
         if base := fields.pop("like", ""):
             fields = _read(base) | fields
         fields["recovery"] = tuple(Endpoint(**step) for step in fields["recovery"])
-        for name in ["robot_mode", "set_load", *(fields.keys() & {"homing"})]:
+        for name in ["robot_mode", "set_load", *filter(fields.get, ["homing", "set_thresholds"])]:
             fields[name] = Endpoint(**fields[name])
         if bool(fields.get("description")) != bool(fields.get("manager")):
             raise TypeError("a real driver needs both description and manager")

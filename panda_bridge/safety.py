@@ -8,8 +8,8 @@ import numpy as np
 from panda_bridge.envelope import Envelope
 from panda_bridge.settings import BridgeSettings
 from panda_bridge.torque_stop import REST_SPEED, Phase, TorqueStop
-from panda_core.dynamics import Dynamics
 from panda_core.errors import CommandError
+from panda_core.loaded_arm import LoadedArm
 from panda_core.scene import Scene
 
 
@@ -19,17 +19,13 @@ class SafetyFilter(TorqueStop):
     def __init__(self, settings: BridgeSettings) -> None:
         self._settings, self.scene = settings, Scene.chosen_by(settings)
         self.arm = self.scene.arm(settings.arm)
-        super().__init__(settings, self.new_dynamics())
-        self.envelope = Envelope(settings, self.new_dynamics())
+        self.loaded = LoadedArm(self.scene, settings.arm, settings)
+        super().__init__(settings, self.loaded.new_dynamics())
+        self.envelope = Envelope(settings, self.loaded.new_dynamics())
         self.gripper_force = 0.0
         self._size, self._lowest_torque = 7 + self.arm.has_hand, -self.robot.torque
         self._command, self._command_stamp = np.zeros(7), -math.inf
         self._commanded_at, self._adds_gravity = -math.inf, False
-
-    def new_dynamics(self) -> Dynamics:
-        """The arm with its payload, for use in another thread too."""
-        settings = self._settings
-        return Dynamics(self.scene, settings.payload_mass, settings.payload_center, settings.arm)
 
     def on_command(
         self,

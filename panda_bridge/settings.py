@@ -2,13 +2,16 @@
 
 from dataclasses import dataclass
 
+from panda_control.settings import ContactSettings
 from panda_core.errors import ParameterError
 from panda_core.parameters import Parameters, parameter
-from panda_core.payload import PayloadSettings
 from panda_core.scene.settings import ArmSettings
 
 TICK_PERIOD = 0.005
 LONGEST_SHUTDOWN = 1.5
+# What the Panda's drivers set.
+REFLEX_TORQUES = 20.0, 20.0, 18.0, 18.0, 16.0, 14.0, 12.0
+REFLEX_WRENCH = 20.0, 20.0, 20.0, 25.0, 25.0, 25.0
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,7 @@ class StopSettings(Parameters):
 
 
 @dataclass(frozen=True)
-class BridgeSettings(PayloadSettings, ArmSettings, StopSettings):
+class BridgeSettings(ContactSettings, ArmSettings, StopSettings):
     gravity_compensation: bool = parameter(
         False, "Commands leave gravity out, as for libfranka, unless they say that they include it."
     )
@@ -64,6 +67,12 @@ class BridgeSettings(PayloadSettings, ArmSettings, StopSettings):
     )
     box_upper: tuple[float, ...] = parameter(
         (0.9, 0.9, 1.3), "The highest x, y and z of the TCP, in metres.", limits=(-2, 2)
+    )
+    reflex_torques: tuple[float, ...] = parameter(
+        REFLEX_TORQUES, "The robot's own collision thresholds, in N·m.", limits=(1, 100)
+    )
+    reflex_wrench: tuple[float, ...] = parameter(
+        REFLEX_WRENCH, "Those along and about x, y and z, in N and N·m.", limits=(1, 100)
     )
 
     def __post_init__(self) -> None:

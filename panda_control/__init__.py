@@ -3,13 +3,14 @@
 from typing import TYPE_CHECKING, Any
 
 from panda_control.errors import (
+    CollisionError,
     ExecutionError,
     GraspError,
     NotConnectedError,
     PandaTimeoutError,
     PlanningError,
 )
-from panda_core.errors import ModelError, PandaError, ParameterError
+from panda_core.errors import CommandError, ModelError, PandaError, ParameterError
 from panda_core.scene import Box, Cylinder, Sphere
 from panda_core.spatial import pose_at
 
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Box",
+    "CollisionError",
+    "CommandError",
     "Cylinder",
     "ExecutionError",
     "GraspError",

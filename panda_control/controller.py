@@ -1,25 +1,37 @@
 """Turns each state of the arm into one command, under whichever law is in force. No ROS."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from panda_control.execution import Code, Execution, Outcome, Tolerances
+from panda_control.collisions import Collision, CollisionWatch
+from panda_control.execution import Code, Execution, Tolerances
+from panda_control.jog import Jog
 from panda_control.lateness import Lateness
-from panda_control.laws import LAWS, CartesianImpedance, Law, gripper, limits
+from panda_control.laws import LAWS, CartesianImpedance, ForceControl, Law, gripper, limits
+from panda_control.laws.force import require_stiffness, require_wrench
 from panda_control.laws.gripper import NO_HAND, Gripper, GripperGoal, tendon_mass
 from panda_control.motion import checks, jerk_limited
+from panda_control.sensing import WrenchSensor
 from panda_control.settings import ControllerSettings
 from panda_control.trajectory import Trajectory, at_rest, without_acceleration
+from panda_core.collision import CollisionChecker
 from panda_core.dynamics import Dynamics
 from panda_core.errors import CommandError
+from panda_core.friction import DryFriction
+from panda_core.loaded_arm import LoadedArm
 from panda_core.scene import Scene
 
 _LONGEST_GAP = 0.1001  # Seconds. After that the simulator has braked, and the plan is void.
 _BLEND_TIME = 0.05  # Seconds over which the difference between two laws fades.
 _SAME_COURSE = np.array([[checks.LARGEST_JUMP], [0.15]])  # Radians, and rad/s.
-_RESTING_SPEED = 0.01
+_RESTING_SPEED, _ABSURD_SPEED = 0.01, 1000.0
+_FARTHEST_LAG = 0.15  # Radians behind a jog's reference, at which the arm counts as blocked.
+# The share of the dry friction that is made up for, and the least speed at which all of that is.
+# A real arm's is known only roughly, and too much would drive it.
+_FRICTION_AID = {False: (0.9, 1e-6), True: (0.5, 0.02)}
 
 
 class Departure(NamedTuple):
@@ -42,17 +54,31 @@ class Controller:
 
     Its commands are the whole motor torque. While they act late, its gains are scaled down to the
     share `softness` of their natural frequency. It drives the arm `arm` of `scene`, or of the
-    settings' `model` if they have one.
+    settings' `model` if they have one. `on_collision` hears of each collision, and again of
+    each velocity command that one blocks.
     """
 
     def __init__(
         self, settings: ControllerSettings | None = None, scene: Scene | None = None, arm: str = ""
     ) -> None:
         self.settings = settings = settings or ControllerSettings()
-        self._scene = scene = Scene(settings.model) if settings.model or not scene else scene
+        scene = Scene(settings.model) if settings.model or not scene else scene
         self.arm = scene.arm(arm if scene.namespaces else "")
         self.arm.require_motors()
+        self._loaded = LoadedArm(scene, self.arm.name, settings)
         self._arm, self._limits = self.new_dynamics(), limits.HardLimits(self.arm.robot)
+        self.sensor = WrenchSensor(self.new_dynamics(), link_side=settings.on_hardware)
+        self._aid, onset = _FRICTION_AID[settings.on_hardware]
+        self._friction = DryFriction(self._arm.model, slice(7), onset)
+        self._jog_tools = (
+            self.new_dynamics(),
+            CollisionChecker(scene.model, self.arm.joint_names, True),
+        )
+        self._jog: Jog | None = None
+        self._watch: CollisionWatch | None = None
+        self._blocked_until = -math.inf
+        self._collision: Collision | None = None
+        self.on_collision: Callable[[Collision], object] = lambda collision: None
         self.enabled = not settings.on_hardware
         self._finger_mass, self._size = tendon_mass(scene.model, self.arm), len(self.arm.actuators)
         self._drives_hand = self.arm.has_hand and not settings.on_hardware
@@ -67,15 +93,16 @@ class Controller:
 
     def new_dynamics(self) -> Dynamics:
         """The arm as this controller believes it to be, for use in another thread too."""
-        settings = self.settings
-        arm = Dynamics(self._scene, settings.payload_mass, settings.payload_center, self.arm.name)
-        if settings.on_hardware:
-            arm.model.dof_damping[:] = 0  # The robot makes up for its own friction.
+        arm = self._loaded.new_dynamics()
+        if self.settings.on_hardware:
+            arm.model.dof_damping[:] = 0  # Too much would drive an arm whose own is less.
         return arm
 
     @property
     def law(self) -> str:
-        return "released" if self.settings.mode == "released" else self._law.name
+        if self.settings.mode == "released":
+            return "released"
+        return "velocity" if self._jog else self._law.name
 
     @property
     def reference(self) -> np.ndarray | None:
@@ -100,7 +127,12 @@ class Controller:
         self.time = time
         self.lateness.observe(time, dt, effort[:7])
 
-        self.desired = self._reference.sample(time - self._origin)
+        if self._jog:
+            self._advance_jog(self._jog, dt, position[7:])
+        else:
+            self.desired = self._reference.sample(time - self._origin)
+        if self.sensor.observe(time, q, dq, effort[:7]) and self._watch:
+            self._look_for_collision(self._watch)
         if self.execution:
             self._judge(self.execution)
         command = np.zeros(self._size)
@@ -123,11 +155,15 @@ class Controller:
     def forget_state(self) -> None:
         """The simulation was reset, so the next state starts afresh."""
         self.time = -math.inf
+        self.sensor.restart()
 
     def configure(self, settings: ControllerSettings) -> None:
-        """Take new gains, or a new mode, which also stops the arm."""
+        """Take new gains, a new payload, or a new mode, which also stops the arm."""
         previous, self.settings = self.settings, settings
         self._law.set_gains(settings)
+        if not self._loaded.has_payload_of(settings):
+            self._loaded.take_payload_of(settings)
+            self.sensor.start_afresh()
         if not self.restarts:
             self._law = self._law_of_the_mode()
             return
@@ -170,6 +206,9 @@ class Controller:
             raise OutrunError("the arm moved on while the trajectory was checked; send it again")
         self._replace_reference(trajectory, origin, "a newer trajectory took its place")
         self.execution = Execution(trajectory, origin, tolerances, self.arm.robot.joints)
+        self._watch = CollisionWatch(
+            self.sensor, tolerances.threshold(self.settings.collision_force)
+        )
         return self.execution
 
     def stop(self, reason: str = "it was cancelled") -> None:
@@ -180,15 +219,49 @@ class Controller:
 
     def set_target(self, position: np.ndarray, rotation: np.ndarray) -> None:
         """Pull the TCP to a pose by Cartesian impedance, until a trajectory or a mode follows."""
+        self._spring().target = position, rotation
+
+    def set_stiffness(self, stiffness: np.ndarray | None) -> None:
+        """Of each axis, (6,), for as long as that law lasts. None gives that of the settings."""
+        if stiffness is not None:
+            require_stiffness(stiffness)
+        law = self._force_control()
+        if not np.array_equal(law.stiffness, stiffness):  # type: ignore[arg-type]
+            law.stiffness, self._switched = stiffness, True
+            law.set_gains(self.settings)
+
+    def set_wrench(self, wrench: np.ndarray) -> None:
+        """To exert, (6,), for as long as that law lasts."""
+        require_wrench(wrench, self.settings.max_force, self.settings.max_moment)
+        self._force_control().exerts = wrench
+
+    def jog(self, values: np.ndarray, in_tool_axes: bool = False) -> None:
+        """Move with a twist (6,) or with joint velocities (7,), for `velocity_timeout`.
+
+        After a collision, it takes none that heads the same way until its sender has paused.
+        """
         self._require_control()
-        if not isinstance(self._law, CartesianImpedance):
-            self.stop("a target pose took its place")
-            self._law = CartesianImpedance(self._arm, self.settings, self.actual[0])
-        self._law.target = position, rotation
+        if not np.all(np.abs(values) < _ABSURD_SPEED):
+            raise CommandError(f"a velocity must be below {_ABSURD_SPEED:g}, not {values.tolist()}")
+        jog = self._jog or Jog(*self._jog_tools, without_acceleration(self._present()))
+        jog.command(values, in_tool_axes, until := self.time + self.settings.velocity_timeout)
+        if self._jog or not values.any():
+            return
+        if self._collision and self.time < self._blocked_until:
+            dq = jog.joint_velocities(self.actual[0], self.settings)
+            if not self._arm.jacobian()[:3] @ dq @ self._collision.force > 0:
+                self._blocked_until = max(until, self._blocked_until)
+                self.on_collision(self._collision)
+                return
+        self.stop("a velocity command took its place")
+        self._jog, self._blocked_until = jog, -math.inf
+        self._watch = CollisionWatch(self.sensor, self.settings.collision_force or math.inf)
 
     def withdraw_target(self) -> None:
-        """Hang the Cartesian spring where the arm is, if that law is in force."""
-        if isinstance(self._law, CartesianImpedance):
+        """End a velocity command, or hang the Cartesian spring where the arm is."""
+        if self._jog:
+            self.stop()
+        elif isinstance(self._law, CartesianImpedance):
             self._law = CartesianImpedance(self._arm, self.settings, self.actual[0])
             self._switched = True
 
@@ -207,6 +280,39 @@ class Controller:
         if not self.restarts or self.time == -math.inf:
             raise CommandError("no joint state has arrived yet")
 
+    def _spring(self) -> CartesianImpedance:
+        self._require_control()
+        if not isinstance(self._law, CartesianImpedance):
+            self.stop("a target pose took its place")
+            self._law = CartesianImpedance(self._arm, self.settings, self.actual[0])
+        return self._law
+
+    def _force_control(self) -> ForceControl:
+        if not isinstance(law := self._spring(), ForceControl):
+            self._law = law = ForceControl.taking_over(law, self._arm)
+        return law
+
+    def _advance_jog(self, jog: Jog, dt: float, fingers: np.ndarray) -> None:
+        self.desired = jog.advance(self.time, dt, fingers, self.settings)
+        if jog.is_over or np.abs(self.desired[0] - self.actual[0]).max() > _FARTHEST_LAG:
+            self.stop()
+
+    def _look_for_collision(self, watch: CollisionWatch) -> None:
+        if not (collision := watch.judge(self.time, self.desired[0])):
+            return
+        self._collision = collision
+        self.on_collision(collision)
+        start = without_acceleration(self.actual)
+        retreat = jerk_limited.retreat(start, watch.before_contact(), self.arm.robot)
+        if self._jog:
+            self._blocked_until = self.time + max(retreat.end, self.settings.velocity_timeout)
+        execution, self.execution = self.execution, None
+        self._replace_reference(retreat, self.time, "")
+        self._switched, self._offset = False, np.zeros(7)  # The pressing must not be blended out.
+        if execution:
+            execution.give_way(retreat, self.time, collision)
+            self.execution = execution
+
     def _present(self) -> np.ndarray:
         # Starting from the reference keeps a load's sag from adding up, move after move.
         close = np.abs(self.desired[0] - self.actual[0]).max() < checks.LARGEST_JUMP / 2
@@ -224,7 +330,8 @@ class Controller:
 
     def _replace_reference(self, reference: Trajectory, origin: float, reason: str) -> None:
         if self.execution:
-            self.execution.outcome = self.execution.outcome or Outcome(Code.INVALID_GOAL, reason)
+            self.execution.end(reason)
+        self._jog = self._watch = None
         self._reference, self._origin = reference, origin
         self.execution, self._law = None, self._law_of_the_mode()
         self.desired = reference.sample(self.time - origin)
@@ -245,6 +352,8 @@ class Controller:
         reason = "the simulation was reset, or its states stopped for a while"
         self.time = time
         self.restarts += 1
+        self.sensor.restart()
+        self._blocked_until = -math.inf
         self.actual = self.desired = at_rest(position[:7])
         self.actual[1] = velocity[:7]
         self.stop(reason)
@@ -259,7 +368,7 @@ class Controller:
         if execution.outcome and execution.outcome.code is not Code.SUCCESSFUL:
             self.stop()
         elif execution.outcome:
-            self.execution = None
+            self.execution = self._watch = None
 
     def _torque(self, q: np.ndarray, dq: np.ndarray, dt: float) -> np.ndarray:
         self.softness = softness = self.lateness.softness(self._law.frequency)
@@ -267,9 +376,10 @@ class Controller:
             # Gravity that is made up for too late drives the arm on, so look ahead to when it acts.
             q = q + (1 - softness) * self.lateness.seconds * dq
             self._arm.update(q, dq)
-        return self._law.torque(
+        torque = self._law.torque(
             self._arm, q, dq, self._limits.reference(self.desired), dt, softness
         )
+        return torque + self._aid * self._friction(dq) if self._friction.is_present else torque
 
     def _blended(self, torque: np.ndarray, dt: float) -> np.ndarray:
         if self._switched:

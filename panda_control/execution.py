@@ -12,6 +12,7 @@ from panda_control.trajectory import Trajectory
 
 STOPPED_VELOCITY = 0.01
 SETTLING_TIME = 3.0
+AFTER_RETREAT = 0.1  # Seconds.
 QUANTITIES = "position", "velocity", "acceleration"
 
 
@@ -38,11 +39,17 @@ class Tolerances:
     """Largest errors, (3, 7), of position, velocity and acceleration, and seconds to settle.
 
     The defaults are wide enough for a soft arm with a load, and give up at an obstacle.
+    `force` is the collision threshold in N, or None for the server's own.
     """
 
     path: np.ndarray = field(default_factory=lambda: _for_each_joint(0.15, math.inf))
     goal: np.ndarray = field(default_factory=lambda: _for_each_joint(0.05, STOPPED_VELOCITY))
     goal_time: float = SETTLING_TIME
+    force: float | None = None
+
+    def threshold(self, default: float) -> float:
+        """A `default` of zero is none."""
+        return self.force or default or math.inf
 
 
 class Execution:
@@ -54,10 +61,22 @@ class Execution:
         self.joints = joints
         self.trajectory, self.origin, self._tolerances = trajectory, origin, tolerances
         self.outcome: Outcome | None = None
+        self._verdict: Outcome | None = None
+
+    def give_way(self, retreat: Trajectory, origin: float, collision: object) -> None:
+        """It has failed, but ends only with `retreat`, so that its client finds the arm at rest."""
+        self.trajectory, self.origin = retreat, origin
+        self._verdict = Outcome(Code.PATH_TOLERANCE_VIOLATED, str(collision))
+
+    def end(self, reason: str) -> None:
+        self.outcome = self.outcome or self._verdict or Outcome(Code.INVALID_GOAL, reason)
 
     def judge(self, time: float, error: np.ndarray) -> None:
         """`error` is (3, 7): desired less actual."""
         overtime = time - self.origin - self.trajectory.end
+        if self._verdict:
+            self.outcome = self._verdict if overtime >= AFTER_RETREAT else None
+            return
         allowed = self._tolerances.path if overtime < 0 else self._tolerances.goal
         beyond = np.abs(error) > allowed
         if not np.count_nonzero(beyond):

@@ -16,6 +16,7 @@ from panda_control.motion import checks
 from panda_control.motion.planner import Planner
 from panda_control.settings import ControllerSettings
 from panda_control.trajectory import Trajectory
+from panda_core.errors import ModelError
 from sim_com_node import Simulator, State
 from sim_com_node.settings import NodeSettings
 
@@ -44,15 +45,29 @@ class ArmLoop:
 
     def answer(self) -> np.ndarray:
         """Show the controller the present state, and return its command."""
+        self._notice_reset()
+        return self.controller.update(self._simulator.state.time, *self.joints())
+
+    def sense(self) -> None:
+        """As `answer`, but a released controller only goes on with its wrench."""
+        if self.controller.settings.mode != "released":
+            self.answer()
+        else:
+            self._notice_reset()
+            q, dq, effort = (row[:7] for row in self.joints())
+            self.controller.sensor.observe(self._simulator.state.time, q, dq, effort)
+
+    def _notice_reset(self) -> None:
         if self._resets != self._simulator.resets:
             self._resets = self._simulator.resets
             self.controller.forget_state()
-        return self.controller.update(self._simulator.state.time, *self.joints())
 
     def send(self) -> None:
         """`command` is then what the controller sent, if anything."""
         self.command = None
-        if self.controller.settings.mode != "released":
+        if self.controller.settings.mode == "released":
+            self.sense()
+        else:
             self._in_flight.append((self.answer(), self._simulator.state.time_ns))
             self.command, answered_ns = self._in_flight[0]
             self._simulator.command(self.command, False, True, answered_ns, self.name)
@@ -87,6 +102,8 @@ class Rig:
     ) -> None:
         self.simulator = simulator = Simulator(NodeSettings(model=str(model), **simulation))
         own = simulator.scene.arm(arm)
+        if overlap := simulator.scene.overlap_at_start(simulator.settings.keyframe):
+            raise ModelError(overlap)
         self.loops = {
             each.name: ArmLoop(simulator, each.name, settings, delay)
             for each in simulator.scene.arms

@@ -9,7 +9,16 @@ MODES = "tracking", "joint_impedance", "floating", "released"
 
 
 @dataclass(frozen=True)
-class ControllerSettings(PayloadSettings):
+class ContactSettings(PayloadSettings):
+    """What the controller and the bridge both need to tell a collision."""
+
+    collision_force: float = parameter(
+        20.0, "The unexpected force in N that ends a motion. 0: none.", limits=(0, 1000), live=True
+    )
+
+
+@dataclass(frozen=True)
+class ControllerSettings(ContactSettings):
     mode: str = parameter(
         "tracking",
         "How the arm behaves; `released` leaves panda/joint_torques to another node.",
@@ -47,14 +56,17 @@ class ControllerSettings(PayloadSettings):
         1.0, "Of joint and Cartesian impedance; 1 is critical.", limits=(0.3, 1.5), live=True
     )
     max_linear_speed: float = parameter(
-        0.25, "Of Cartesian impedance, in m/s.", limits=(0.001, 1), live=True
+        0.25, "Of Cartesian impedance and twists, in m/s.", limits=(0.001, 1), live=True
     )
     max_angular_speed: float = parameter(
-        0.8, "Of Cartesian impedance, in rad/s.", limits=(0.001, 2), live=True
+        0.8, "Of Cartesian impedance and twists, in rad/s.", limits=(0.001, 2), live=True
     )
     max_force: float = parameter(
         30.0, "The Cartesian spring's largest pull, in N.", limits=(1, 80), live=True
     )
     max_moment: float = parameter(
         5.0, "The Cartesian spring's largest moment, in N·m.", limits=(0.1, 8), live=True
+    )
+    velocity_timeout: float = parameter(
+        0.2, "Seconds for which a twist or a joint velocity lasts.", limits=(0.01, 1), live=True
     )

@@ -14,9 +14,12 @@ class CollisionChecker:
     """Checks positions of `joints`, which have their ROS names. Other joints stay at the start.
 
     Loose objects are passed over: where they are is not known here, and a grasp must touch them.
+    With `only_itself`, fixed bodies are too, but for the robot's base.
     """
 
-    def __init__(self, model: mujoco.MjModel, joints: Sequence[str]) -> None:
+    def __init__(
+        self, model: mujoco.MjModel, joints: Sequence[str], only_itself: bool = False
+    ) -> None:
         by_name = {name: joint for joint, name in ros_joint_names(model).items()}
         for name in joints:
             if name not in by_name:
@@ -30,6 +33,9 @@ class CollisionChecker:
             model.body_treeid, model.body_treeid[model.jnt_bodyid[ids]]
         )
         self._counts = self._in_robot | ~moves
+        if only_itself:
+            self._counts = self._in_robot.copy()
+            self._counts[model.body_parentid[model.jnt_bodyid[ids[0]]]] = True
 
     def collision(self, positions: ArrayLike) -> str | None:
         """Which two bodies overlap at `positions`, in words, or None."""
@@ -44,17 +50,30 @@ class CollisionChecker:
             if self._counts[bodies].all() and self._in_robot[bodies].any():
                 low, high = sorted(bodies)
                 if not self._is_mounted_on(high, low):
-                    return " touches ".join(
-                        map(self._name, geoms[np.argsort(~self._in_robot[bodies])])
-                    )
+                    ours_first = geoms[np.argsort(~self._in_robot[bodies])]
+                    return " touches ".join(_name(model, geom) for geom in ours_first)
         return None
 
     def _is_mounted_on(self, body: int, base: int) -> bool:
         """MuJoCo lets a link overlap its parent, except where the parent is fixed to the world."""
         return base != 0 and self._model.body_parentid[self._model.body_weldid[body]] == base
 
-    def _name(self, geom: int) -> str:
-        body = self._model.geom_bodyid[geom]
-        kind = mujoco.mjtGeom(self._model.geom_type[geom]).name.removeprefix("mjGEOM_").lower()
-        own_name = self._model.geom(geom).name or f"an unnamed {kind}"
-        return (body and self._model.body(body).name) or own_name
+
+def deep_overlap(
+    model: mujoco.MjModel, data: mujoco.MjData, bodies: np.ndarray, others: np.ndarray, depth: float
+) -> str:
+    """Which of `bodies` is over `depth` inside which of `others`, in words. It writes to `data`."""
+    mujoco.mj_kinematics(model, data)
+    mujoco.mj_collision(model, data)
+    deep = data.contact.geom[(data.contact.dist < -depth) & (data.contact.geom >= 0).all(axis=1)]
+    for pair in [*deep, *deep[:, ::-1]]:
+        first, second = model.geom_bodyid[pair]
+        if first in bodies and second in others:
+            return " is inside ".join(_name(model, geom) for geom in pair)
+    return ""
+
+
+def _name(model: mujoco.MjModel, geom: int) -> str:
+    body = model.geom_bodyid[geom]
+    kind = mujoco.mjtGeom(model.geom_type[geom]).name.removeprefix("mjGEOM_").lower()
+    return (body and model.body(body).name) or model.geom(geom).name or f"an unnamed {kind}"

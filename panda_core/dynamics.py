@@ -8,22 +8,25 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from panda_core.errors import ParameterError
+from panda_core.friction import DryFriction, sensor_friction
 from panda_core.model import start_of
 from panda_core.paths import PANDA_MJCF
 from panda_core.robot import FLANGE_OFFSET
 from panda_core.scene import Scene
 from panda_core.scene.mjcf import arm_alone
-from panda_core.spatial import pose_from, quaternion_of
+from panda_core.spatial import pose_from, quaternion_of, rotation_from_quaternion
 
 PAYLOAD_GYRATION = 0.03  # Metres. A payload is taken to be a compact lump.
 EQUATION_TERMS = "inertial", "bias", "actuator", "passive", "applied", "constraint"
 _TCP = 0  # The only site of an arm's own model.
-_WRENCH_DAMPING = 1e-6 * np.eye(6)
+_IDENTITY = np.eye(6)
 
 
-def wrench_from_torques(jacobian: np.ndarray, torques: np.ndarray) -> np.ndarray:
+def wrench_from_torques(
+    jacobian: np.ndarray, torques: np.ndarray, damping: float = 1e-3
+) -> np.ndarray:
     """The force and moment (6,) that best explain joint torques; finite at a singularity."""
-    return np.linalg.solve(jacobian @ jacobian.T + _WRENCH_DAMPING, jacobian @ torques)
+    return np.linalg.solve(jacobian @ jacobian.T + damping**2 * _IDENTITY, jacobian @ torques)
 
 
 class Gravity:
@@ -56,7 +59,8 @@ class Dynamics:
     M includes the motors' armature, and no contact or joint limit acts. Poses and the Jacobian
     are those of the TCP, in the base's frame. An instance is for one thread.
 
-    `arm` is the scene's, and `robot` has its names and limits.
+    `arm` is the scene's, and `robot` has its names and limits. Dry friction is not among the terms;
+    `friction(dq)` gives it.
 
     Args:
         model: A `Scene`, or an MJCF file. Only the arm's own bodies are used.
@@ -72,18 +76,13 @@ class Dynamics:
         payload_center: ArrayLike | None = None,
         arm: str = "",
     ) -> None:
-        if not 0 <= payload_mass < np.inf:
-            raise ParameterError(f"payload_mass must be 0 kg or more, not {payload_mass}")
         scene = Scene.of(model)
         self.arm = own = scene.arm(arm)
         self.robot = own.robot
-        spec = mujoco.MjSpec.from_string(arm_alone(scene.model, own))
-        self.model = spec.compile()
+        self.model = mujoco.MjModel.from_xml_string(arm_alone(scene.model, own))
         self.tcp_in_flange = _tcp_in_flange(self.model, own.prefix)
-        if payload_mass:
-            center = self.tcp_in_flange[:3, 3] if payload_center is None else payload_center
-            add_payload(spec, payload_mass, center, own.prefix)
-            self.model = spec.compile()
+        self._load = Load(self.model, own.prefix)
+        self.set_payload(payload_mass, payload_center)
         self._data = data = mujoco.MjData(self.model)
         start = start_of(scene.model)
         for joint in map(data.joint, range(self.model.njnt)):
@@ -92,7 +91,8 @@ class Dynamics:
         self._arm = dofs = slice(first.dofadr[0], first.dofadr[0] + 7)
         self._q = data.qpos[first.qposadr[0] : first.qposadr[0] + 7]
         self._dq, self._ddq = data.qvel[dofs], data.qacc[dofs]
-        self._armature, self._damping = self.model.dof_armature[dofs], self.model.dof_damping[dofs]
+        self._armature, self.damping = self.model.dof_armature[dofs], self.model.dof_damping[dofs]
+        self.friction = DryFriction(self.model, dofs)
         self._joints = slice(first.id, first.id + 7)
         self._force = np.zeros(self.model.nv)
         self._arm_force = self._force[dofs]
@@ -101,6 +101,12 @@ class Dynamics:
         self._jacobian_parts = self._jacobian[:3], self._jacobian[3:], _TCP
         self._tcp = data.site_xpos[_TCP], data.site_xmat[_TCP].reshape(3, 3)
         self.update(self._q.copy())
+
+    def set_payload(self, mass: float, center: ArrayLike | None = None) -> None:
+        """It takes the place of the last, and counts from the next `update`."""
+        if not 0 <= mass < np.inf:
+            raise ParameterError(f"payload_mass must be 0 kg or more, not {mass}")
+        self._load.set(mass, self.tcp_in_flange[:3, 3] if center is None else center)
 
     def update(self, q: Sequence[float] | np.ndarray, dq: ArrayLike = 0.0) -> "Dynamics":
         if len(q) != 7:
@@ -115,7 +121,13 @@ class Dynamics:
         """The torques (7,) that give the accelerations `ddq`."""
         self._ddq[:] = ddq
         mujoco.mj_rne(self.model, self._data, 1, self._force)
-        return self._arm_force + self._armature * ddq + self._damping * self._dq
+        return self._arm_force + self._armature * ddq + self.damping * self._dq
+
+    def sensor_torques(self, ddq: ArrayLike) -> np.ndarray:
+        """What a real arm's link-side sensors read, (7,). They feel little of the motors."""
+        self._ddq[:] = ddq
+        mujoco.mj_rne(self.model, self._data, 1, self._force)
+        return self._arm_force + sensor_friction(self._dq)
 
     def forward(self, torques: ArrayLike) -> np.ndarray:
         """The accelerations (7,) that `torques` give."""
@@ -181,12 +193,29 @@ class Dynamics:
         return pose
 
 
-def add_payload(spec: mujoco.MjSpec, mass: float, center: ArrayLike, prefix: str = "") -> None:
-    """Fix a body to the flange of the arm that has `prefix`."""
-    payload = spec.body(f"{prefix}link7").add_body(pos=np.add((0, 0, FLANGE_OFFSET), center))
-    payload.explicitinertial = True
-    payload.mass, payload.inertia = mass, [mass * PAYLOAD_GYRATION**2] * 3
-    payload.ipos = 0, 0, 0
+class Load:
+    """A lump on the flange of the arm that has `prefix`. It becomes part of link 7 in `model`."""
+
+    def __init__(self, model: mujoco.MjModel, prefix: str = "") -> None:
+        self._link = link = model.body(f"{prefix}link7")
+        self._bare = link.mass[0], link.ipos.copy(), link.iquat.copy(), link.inertia.copy()
+        link.sameframe = 0
+
+    def set(self, mass: float, center: ArrayLike) -> None:
+        """`center` is in the flange's frame."""
+        link = self._link
+        link.mass, link.ipos, link.iquat, link.inertia = own, own_center, turn, moments = self._bare
+        if not mass:
+            return
+        apart, axes = (
+            np.add((0, 0, FLANGE_OFFSET), center) - own_center,
+            rotation_from_quaternion(turn),
+        )
+        tensor = axes * moments @ axes.T + mass * PAYLOAD_GYRATION**2 * np.eye(3)
+        tensor += own * mass / (own + mass) * (apart @ apart * np.eye(3) - np.outer(apart, apart))
+        link.inertia, axes = np.linalg.eigh(tensor)
+        link.mass, link.ipos = own + mass, own_center + mass / (own + mass) * apart
+        link.iquat = quaternion_of(axes * np.linalg.det(axes))
 
 
 def _tcp_in_flange(model: mujoco.MjModel, prefix: str) -> np.ndarray:

@@ -22,7 +22,7 @@ _FIRST_HIDDEN_GROUP = 3  # As in MuJoCo's viewers.
 _STRAIGHTEST_IN_DEGREES = np.radians(-3.2)
 
 
-def find_model(model: str | Path = "", kind: str = "model") -> Path:
+def find_model(model: str | Path = "") -> Path:
     """The file that `model` names: a path, else a file of the package's `mjcf/`."""
     if not model:
         return SCENE_MJCF
@@ -32,7 +32,7 @@ def find_model(model: str | Path = "", kind: str = "model") -> Path:
         if candidate.is_file():
             return candidate.resolve()
     names = ", ".join(sorted(file.name for file in bundled.glob("*.xml")))
-    raise ModelError(f"{kind} '{model}' is not a file; give a path or one of {names}")
+    raise ModelError(f"model '{model}' is not a file; give a path or one of {names}")
 
 
 def load_spec(file: str | Path = "") -> mujoco.MjSpec:
@@ -48,7 +48,9 @@ def load_spec(file: str | Path = "") -> mujoco.MjSpec:
         ]
         model = spec.compile()
     except (OSError, ValueError) as error:
-        raise ModelError(f"cannot load {path}: {one_line(error)}") from error
+        is_namesake = f"{path.name}' already included" in str(error)
+        advice = "; it includes a file of its own name, so rename it" if is_namesake else ""
+        raise ModelError(f"cannot load {path}: {one_line(error)}{advice}") from error
     for arm in find_arms(model):
         if model.jnt_range[arm.joints[3], 0] > _STRAIGHTEST_IN_DEGREES:
             raise ModelError(f'{path} reads the arm in degrees; remove angle="degree"')
@@ -162,5 +164,6 @@ def color_of(model: mujoco.MjModel, geom: int) -> np.ndarray:
 
 def unknown_name(kind: str, name: str, known: list[str]) -> str:
     """A sentence that answers a wrong name with the nearest right ones."""
-    nearest = difflib.get_close_matches(name[:200], known, n=8, cutoff=0)
-    return f"there is no {kind} '{name[:200]}'; the model has {', '.join(nearest) or 'none'}"
+    name = str(name)[:200]
+    nearest = difflib.get_close_matches(name, known, n=8, cutoff=0)
+    return f"there is no {kind} '{name}'; the model has {', '.join(nearest) or 'none'}"

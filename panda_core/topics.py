@@ -8,6 +8,7 @@ SLOW_STATES = "joint_states"
 DESIRED = "panda/desired_joint_states"
 TCP_POSE = "panda/tcp_pose"
 WRENCH = "panda/external_wrench"
+SENSED_WRENCH = "panda/wrench"
 TERMS = {term: f"panda/dynamics/{term}" for term in EQUATION_TERMS}
 MARKERS = "panda/scene"
 SCENE = "panda/scene_description"

@@ -47,6 +47,10 @@ def panda_report() -> None:
     _start("panda_tools.report.cli", 'In the checkout, run: pip install ".[report]"')
 
 
+def panda_teleop() -> None:
+    _start("panda_tools.teleop")
+
+
 def golf_swing() -> None:
     os.environ.update(offscreen_environment())
     _start("golf_swing.cli", 'In the checkout, run: pip install ".[golf]"')

@@ -90,6 +90,8 @@ class SimComNode(Node):
 
         for change in simulator.model_changes:
             log.info(change)
+        if overlap := simulator.scene.overlap_at_start(settings.keyframe):
+            log.error(overlap)
         if arms := simulator.scene.namespaces:
             log.info(f"each of the arms has its topics in a namespace: {', '.join(arms)}")
         log.info(

@@ -7,15 +7,16 @@ import mujoco
 import numpy as np
 
 from panda_core.arms import subtree
+from panda_core.collision import deep_overlap
 from panda_core.errors import CommandError
 from panda_core.scene import Scene
 from panda_core.scene.editing import carry_over
 from panda_core.spatial import checked_pose, rotation_from_quaternion
-from sim_com_node.loading import Loaded, load
+from sim_com_node.loading import load
 from sim_com_node.simulator import Simulator
 
 _LARGEST_VALUE = 1e4  # Metres, m/s or rad/s.
-_DEEPEST_OVERLAP = 0.002  # Metres. From deeper, the contact would throw the arm.
+_DEEPEST_IN_AN_ARM, _DEEPEST_ELSEWHERE = 0.002, 0.01  # Metres.
 
 
 class BodyState(NamedTuple):
@@ -38,11 +39,12 @@ class SimulatedWorld:
         return self._simulator.scene
 
     def change(self, scene: Scene, placed: str = "") -> None:
-        """The object `placed` takes its pose from `scene`, and must then be clear of the arms."""
+        """The object `placed` takes its pose from `scene`, and must have room there."""
         loaded = load(scene, self._simulator.settings)
         with self._lock:
             if placed:
-                self._require_clear_of_arms(loaded, placed)
+                is_new = not self.scene.is_taken(placed)
+                _require_room(scene, self._copy_of_state(scene.model), placed, is_new)
             self._simulator.adopt(loaded)
 
     def restore_objects(self) -> None:
@@ -75,7 +77,10 @@ class SimulatedWorld:
         data, mocap = self._simulator.data, self._simulator.model.body(name).mocapid[0]
         if (joint := self._free_joint(name)) is not None:
             with self._lock:
-                joint.qpos[:] = *state.position, *quaternion
+                trial = self._copy_of_state(self.scene.model)
+                trial.joint(joint.id).qpos[:] = place = *state.position, *quaternion
+                _require_room(self.scene, trial, name, is_new=False)
+                joint.qpos[:] = place
                 joint.qvel[:] = *state.linear_velocity, *(state.angular_velocity @ pose[:3, :3])
                 self._simulator.refresh()
         elif mocap >= 0:
@@ -91,16 +96,20 @@ class SimulatedWorld:
         is_free = joint >= 0 and model.jnt_type[joint] == mujoco.mjtJoint.mjJNT_FREE
         return self._simulator.data.joint(joint) if is_free else None
 
-    def _require_clear_of_arms(self, loaded: Loaded, name: str) -> None:
-        model, data = loaded.model, mujoco.MjData(loaded.model)
+    def _copy_of_state(self, model: mujoco.MjModel) -> mujoco.MjData:
+        data = mujoco.MjData(model)
         carry_over(self._simulator.model, self._simulator.data, model, data)
-        mujoco.mj_kinematics(model, data)
-        mujoco.mj_collision(model, data)
-        deep = data.contact.geom[data.contact.dist < -_DEEPEST_OVERLAP]
-        touching = model.geom_bodyid[deep[(deep >= 0).all(axis=1)]]
-        others = touching[:, ::-1][np.isin(touching, subtree(model, [model.body(name).id]))]
-        for arm in loaded.scene.arms:
-            for body in np.intersect1d(others, arm.bodies):
-                raise CommandError(
-                    f"{name} would be inside {model.body(body).name}; put it clear of the arm"
-                )
+        return data
+
+
+def _require_room(scene: Scene, data: mujoco.MjData, name: str, is_new: bool) -> None:
+    """From inside an arm, it would throw that. A loose one would itself be thrown by anything."""
+    model = scene.model
+    own = subtree(model, [model.body(name).id])
+    arms = np.array([body for arm in scene.arms for body in arm.bodies], int)
+    overlap = deep_overlap(model, data, own, arms, _DEEPEST_IN_AN_ARM)
+    if is_new and not scene.is_fixed(name):
+        others = np.setdiff1d(np.arange(model.nbody), own)
+        overlap = overlap or deep_overlap(model, data, own, others, _DEEPEST_ELSEWHERE)
+    if overlap:
+        raise CommandError(f"at that pose, {overlap}; a shape's pose is that of its centre")

@@ -296,10 +296,14 @@
       <mass value="0.015"/>
       <inertia ixx="2.375e-6" iyy="2.375e-6" izz="7.5e-7" ixy="0" ixz="0" iyz="0"/>
     </inertial>
-    <visual><origin xyz="0 0.0072 0.045"/><geometry><box size="0.0176 0.0144 0.0176"/></geometry><material name="panda_dark"/></visual>
-    <visual><origin xyz="0 0.0135 0.0181"/><geometry><box size="0.0208 0.021 0.0362"/></geometry><material name="panda_white"/></visual>
-    <collision><origin xyz="0 0.0072 0.045"/><geometry><box size="0.0176 0.0144 0.0176"/></geometry></collision>
-    <collision><origin xyz="0 0.0135 0.0181"/><geometry><box size="0.0208 0.021 0.0362"/></geometry></collision>
+    <visual><origin xyz="0 0.0067 0.045"/><geometry><box size="0.0156 0.0134 0.0156"/></geometry><material name="panda_dark"/></visual>
+    <visual><origin xyz="0 0.013 0.0181"/><geometry><box size="0.0188 0.02 0.0342"/></geometry><material name="panda_white"/></visual>
+    <visual><origin xyz="0 0.00745 0.045"/><geometry><box size="0.0176 0.0139 0.0176"/></geometry><material name="panda_dark"/></visual>
+    <visual><origin xyz="0 0.01375 0.0181"/><geometry><box size="0.0208 0.0205 0.0362"/></geometry><material name="panda_white"/></visual>
+    <collision><origin xyz="0 0.0067 0.045"/><geometry><box size="0.0156 0.0134 0.0156"/></geometry></collision>
+    <collision><origin xyz="0 0.013 0.0181"/><geometry><box size="0.0188 0.02 0.0342"/></geometry></collision>
+    <collision><origin xyz="0 0.00745 0.045"/><geometry><box size="0.0176 0.0139 0.0176"/></geometry></collision>
+    <collision><origin xyz="0 0.01375 0.0181"/><geometry><box size="0.0208 0.0205 0.0362"/></geometry></collision>
   </link>
 
   <joint name="panda_finger_joint2" type="prismatic">
@@ -317,9 +321,13 @@
       <mass value="0.015"/>
       <inertia ixx="2.375e-6" iyy="2.375e-6" izz="7.5e-7" ixy="0" ixz="0" iyz="0"/>
     </inertial>
-    <visual><origin xyz="0 0.0072 0.045"/><geometry><box size="0.0176 0.0144 0.0176"/></geometry><material name="panda_dark"/></visual>
-    <visual><origin xyz="0 0.0135 0.0181"/><geometry><box size="0.0208 0.021 0.0362"/></geometry><material name="panda_white"/></visual>
-    <collision><origin xyz="0 0.0072 0.045"/><geometry><box size="0.0176 0.0144 0.0176"/></geometry></collision>
-    <collision><origin xyz="0 0.0135 0.0181"/><geometry><box size="0.0208 0.021 0.0362"/></geometry></collision>
+    <visual><origin xyz="0 0.0067 0.045"/><geometry><box size="0.0156 0.0134 0.0156"/></geometry><material name="panda_dark"/></visual>
+    <visual><origin xyz="0 0.013 0.0181"/><geometry><box size="0.0188 0.02 0.0342"/></geometry><material name="panda_white"/></visual>
+    <visual><origin xyz="0 0.00745 0.045"/><geometry><box size="0.0176 0.0139 0.0176"/></geometry><material name="panda_dark"/></visual>
+    <visual><origin xyz="0 0.01375 0.0181"/><geometry><box size="0.0208 0.0205 0.0362"/></geometry><material name="panda_white"/></visual>
+    <collision><origin xyz="0 0.0067 0.045"/><geometry><box size="0.0156 0.0134 0.0156"/></geometry></collision>
+    <collision><origin xyz="0 0.013 0.0181"/><geometry><box size="0.0188 0.02 0.0342"/></geometry></collision>
+    <collision><origin xyz="0 0.00745 0.045"/><geometry><box size="0.0176 0.0139 0.0176"/></geometry></collision>
+    <collision><origin xyz="0 0.01375 0.0181"/><geometry><box size="0.0208 0.0205 0.0362"/></geometry></collision>
   </link>
 </robot>

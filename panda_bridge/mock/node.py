@@ -5,6 +5,7 @@ import os
 import signal
 import threading
 import time
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -49,10 +50,10 @@ class MockDriver(Node):
     def __init__(self) -> None:
         super().__init__("mock_driver", parameter_overrides=WITHOUT_CLOCK_TOPIC)
         self._lock = threading.Lock()
-        self._settings = settings = declare_parameters(self, MockSettings, self._cause_fault)
+        self._settings = settings = declare_parameters(self, MockSettings, self._configure)
         self._profile = profile = profiles.load_profile(settings.driver)
         self._robot = robot = MockRobot(settings)
-        self._cause_fault(settings)
+        self._configure(settings)
         self._diagnostics = Diagnostics(self, self._status, ["trajectories", "gripper_goals"])
         self._actions = MockActions(self, robot, self._lock, profile, self._diagnostics)
         self._waits = Waits(self)
@@ -74,10 +75,11 @@ class MockDriver(Node):
             self._modes = self.create_publisher(self._mode_type, profile.robot_mode.name, 1)
         for step, handle in (
             (profile.set_load, self._set_load),
+            (profile.set_thresholds, self._set_thresholds),
             *((step, self._recover) for step in profile.recovery[:1]),
             (profile.homing, self._home),
         ):
-            if step.is_service and step.interface():
+            if step and step.is_service and step.interface():
                 group = MutuallyExclusiveCallbackGroup()
                 self.create_service(step.interface(), step.name, handle, callback_group=group)
         self.create_service(
@@ -154,9 +156,16 @@ class MockDriver(Node):
         return response
 
     def _set_load(self, request: Any, response: Any) -> Any:
+        return self._set(response, self._robot.set_load, request.mass, request.center_of_mass)
+
+    def _set_thresholds(self, request: Any, response: Any) -> Any:
+        values = request.upper_torque_thresholds_nominal, request.upper_force_thresholds_nominal
+        return self._set(response, self._robot.set_thresholds, *values)
+
+    def _set(self, response: Any, setter: Callable[..., None], *values: object) -> Any:
         try:
             with self._lock:
-                self._robot.set_load(request.mass, request.center_of_mass)
+                setter(*values)
         except CommandError as error:
             return _answered(response, Reply(False, str(error)))
         return _answered(response, Reply(True))
@@ -175,8 +184,9 @@ class MockDriver(Node):
         await self._waits.until(lambda: homing.answer, math.inf)
         return _answered(response, homing.answer or Reply(False))
 
-    def _cause_fault(self, settings: MockSettings) -> None:
+    def _configure(self, settings: MockSettings) -> None:
         with self._lock:
+            self._robot.carry(settings.payload_mass, settings.payload_center)
             self._robot.fault = "" if settings.fault == "none" else settings.fault
 
     def _status(self) -> Status:

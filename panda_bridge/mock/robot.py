@@ -10,6 +10,7 @@ from panda_bridge.mock.body import MockBody
 from panda_bridge.mock.hand import MockHand
 from panda_bridge.mock.settings import MockSettings
 from panda_bridge.profiles import EFFORT_CONTROLLER, HOLDING_CONTROLLER, holding_gains
+from panda_bridge.settings import REFLEX_TORQUES, REFLEX_WRENCH
 from panda_bridge.steps import Steps
 from panda_control.execution import Code, Execution, Outcome, Tolerances
 from panda_control.laws.gripper import tendon_mass
@@ -18,6 +19,11 @@ from panda_core.errors import CommandError, PandaError
 from panda_core.robot import ROBOTS
 
 _STOPS = {"reflex": Mode.REFLEX, "user_stop": Mode.USER_STOPPED, "guiding": Mode.GUIDING}
+_STEPS_PER_LOOK, _LOOK_SHARE = (
+    5,
+    0.25,
+)  # For a collision, and the newest look's share in the filter.
+_YIELDING_TIME = 0.3  # Seconds for which the robot is only damped after a collision.
 
 
 class DriverAbortedError(PandaError):
@@ -46,6 +52,8 @@ class MockRobot(MockBody):
         self._switch_delay = settings.switch_delay
         self._switches: list[Steps[None]] = []
         self._is_starting = False
+        self._thresholds, self._felt = np.r_[REFLEX_TORQUES, REFLEX_WRENCH], np.zeros(13)
+        self._yields_until = 0.0
         self.reported, self.mode = self._measure(self.true_state()), Mode.IDLE
         self.desired = at_rest(self.reported[0])
 
@@ -87,7 +95,12 @@ class MockRobot(MockBody):
     def set_load(self, mass: float, center: ArrayLike) -> None:
         if self.active:
             raise CommandError("a load can be set only while no controller is active")
-        self._believe_in_load(mass, center)
+        self._believed_load.set(mass, center)
+
+    def set_thresholds(self, torques: Sequence[float], wrench: Sequence[float]) -> None:
+        if self.active:
+            raise CommandError("thresholds can be set only while no controller is active")
+        self._thresholds = np.r_[torques, wrench]
 
     def switch(self, start: Sequence[str], stop: Sequence[str], strict: bool) -> Request[bool]:
         """As the controller manager does it, one at a time, and in `switch_delay`."""
@@ -126,6 +139,8 @@ class MockRobot(MockBody):
         too_fast = np.any(np.abs(state[1, :7]) > self._own.speed_limit(*state[:2, :7]))
         if too_fast or self._is_past_a_limit(state):
             self.fault = "reflex"
+        if self._feels_collision():
+            self.fault, self._yields_until = "reflex", self.time + _YIELDING_TIME
         if not (self._fault == "frozen" or self._is_blocked or self._is_starting):
             self.reported = self._measure(state)
             self.mode = _STOPS.get(self.fault, Mode.MOVE if self._is_driven else Mode.IDLE)
@@ -134,7 +149,17 @@ class MockRobot(MockBody):
         if not self.has_error:
             self._written = wanted
         grip = [self.hand.force(*state[:2, 7].tolist())] if self.arm.has_hand else []
-        self._advance(self._written if self._is_driven else None, grip)
+        if self.time < self._yields_until:
+            self._advance(-self._gains[1] * state[1, :7], grip)
+        else:
+            self._advance(self._written if self._is_driven else None, grip)
+
+    def _feels_collision(self) -> bool:
+        if self._summed < _STEPS_PER_LOOK:
+            return False
+        self._felt += _LOOK_SHARE * (self._unexplained() - self._felt)
+        self._felt *= self._is_driven
+        return bool(np.any(np.abs(self._felt) > self._thresholds))
 
     def _notice_fault(self) -> None:
         """The driver learns of a stop through its control loop, and looks for a reflex besides."""

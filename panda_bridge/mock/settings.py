@@ -1,6 +1,7 @@
 """The mock's parameters."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 from panda_core.parameters import parameter
 from panda_core.payload import PayloadSettings
@@ -11,6 +12,7 @@ FAULTS = "none", "reflex", "user_stop", "guiding", "frozen", "silent"
 
 @dataclass(frozen=True)
 class MockSettings(PayloadSettings, ArmSettings):
+    joints: ClassVar[str] = "identified"  # type: ignore[misc]
     driver: str = parameter("mock", "The profile whose names it takes.")
     state_period: float = parameter(
         0.001, "Simulated seconds between states.", limits=(0.001, 0.02)

@@ -25,9 +25,10 @@ from panda_bridge.settings import TICK_PERIOD, BridgeSettings
 from panda_bridge.torque_stop import Phase
 from panda_bridge.world import ToldWorld
 from panda_control.ros.trajectories import OWN_TRAJECTORY_ACTION, to_desired
+from panda_control.ros.wrench import WrenchServer
 from panda_core import topics
 from panda_core.errors import CommandError
-from panda_core.ros.arms import BRIDGE, answer_whether_alone
+from panda_core.ros.arms import BRIDGE, PAYLOAD_SERVICE, RECOVERY_SERVICE, answer_whether_alone
 from panda_core.ros.diagnostics import ERROR, OK, WARN, Diagnostics, Status
 from panda_core.ros.loop import (
     WITHOUT_CLOCK_TOPIC,
@@ -74,7 +75,7 @@ class _Log:
 class BridgeNode(Node):
     def __init__(self) -> None:
         super().__init__(BRIDGE, parameter_overrides=WITHOUT_CLOCK_TOPIC)
-        settings = declare_parameters(self, BridgeSettings)
+        settings = declare_parameters(self, BridgeSettings, self._configure)
         profile = load_profile(settings.driver)
         self._diagnostics = diagnostics = Diagnostics(self, self._status, _COUNTERS)
         self.loop = create_loop_node(self)
@@ -87,7 +88,10 @@ class BridgeNode(Node):
         sender = TrajectoryClient(self, OWN_TRAJECTORY_ACTION)
         self._bridge = Bridge(self._loop, sender, settings, profile, _Log(self, diagnostics))
 
-        self._topics = BridgeTopics(self, self._filter.new_dynamics(), self._bridge.hand.on_gap)
+        arm = self._filter.loaded.new_dynamics()
+        self._topics = BridgeTopics(self, arm, self._bridge.hand.on_gap)
+        self._wrench = WrenchServer(self, self._loop.lock, lambda: self._loop.sensor)
+        self._last_change = Request("")
         self._desired = self.create_publisher(JointState, topics.DESIRED, 10)
         self._heartbeat = self.create_publisher(Bool, BRIDGE_HEARTBEAT, 1)
         self._enabled_topic = self.create_publisher(Bool, ENABLED_TOPIC, latched())
@@ -104,8 +108,9 @@ class BridgeNode(Node):
     def _serve_requests(self) -> None:
         arm, hand = MutuallyExclusiveCallbackGroup(), MutuallyExclusiveCallbackGroup()
         self.create_service(SetBool, ENABLE_SERVICE, self._on_enable, callback_group=arm)
-        self.create_service(Trigger, "panda/recover", self._on_recover, callback_group=arm)
+        self.create_service(Trigger, RECOVERY_SERVICE, self._on_recover, callback_group=arm)
         self.create_service(Trigger, HOMING_SERVICE, self._on_home, callback_group=hand)
+        self.create_service(Trigger, PAYLOAD_SERVICE, self._on_await_payload, callback_group=arm)
         answer_whether_alone(self, BRIDGE)
 
     def _serve_objects(self) -> Node:
@@ -145,6 +150,7 @@ class BridgeNode(Node):
             self._diagnostics.complain("refused_states", self._loop.unreadable)
             return
         self._topics.publish(state.header.stamp, joints)
+        self._wrench.publish(state.header.stamp)
 
     def _on_torques(self, message: Float64MultiArray) -> None:
         answered = math.inf if (stamp := answered_ns(message)) is None else stamp / 1e9
@@ -175,6 +181,12 @@ class BridgeNode(Node):
     async def _on_recover(self, request: Trigger.Request, response: Trigger.Response) -> Any:
         success = "the arm is held, and torque is disabled"
         return await self._answer(self._bridge.recover(), response, success)
+
+    def _configure(self, settings: BridgeSettings) -> None:
+        self._last_change = self._bridge.configure(settings)
+
+    async def _on_await_payload(self, request: Trigger.Request, response: Trigger.Response) -> Any:
+        return await self._answer(self._last_change, response, "the robot has the payload")
 
     async def _on_home(self, request: Trigger.Request, response: Trigger.Response) -> Any:
         return await self._answer(self._bridge.home_hand(), response, "the hand is homed")

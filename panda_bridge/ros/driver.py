@@ -65,9 +65,8 @@ class RosDriver(TrajectoryClient):
     def connect_services(self) -> None:
         """What only the bridge uses. An answer can get lost while a client is still new."""
         profile = self._profile
-        for each in filter(
-            self.knows, (profile.set_load, *profile.recovery, profile.homing, _GRIPPER)
-        ):
+        used = profile.set_load, profile.set_thresholds, *profile.recovery, profile.homing, _GRIPPER
+        for each in filter(self.knows, filter(None, used)):
             self._clients[each.name] = (
                 self._node.create_client(each.interface(), each.name)
                 if each.is_service

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from panda_control.errors import ExecutionError
+from panda_control.collisions import Collision
+from panda_control.errors import CollisionError, ExecutionError
 from panda_control.trajectory import Trajectory
 from panda_core.arms import Arm
 from panda_core.errors import PandaError
@@ -18,8 +19,6 @@ if TYPE_CHECKING:
     from sim_com_node import Simulator
 
 GRIP_TIME = 10.0  # Seconds of the arm's clock that the hand may take.
-# A backend calls it often during a motion. When it raises, the backend stops that motion.
-CutShort = Callable[[], object]
 
 
 class Joints(NamedTuple):
@@ -27,6 +26,30 @@ class Joints(NamedTuple):
 
     position: np.ndarray
     velocity: np.ndarray
+
+
+class Goal(NamedTuple):
+    """A move or a grasp in the hands of the arm. It may take `duration` seconds of its clock.
+
+    `result` is for when it `is_done`, and raises an ExecutionError if it has failed.
+    """
+
+    duration: float
+    is_done: Callable[[], object]
+    result: Callable[[], Any]
+    cancel: Callable[[], None]
+
+
+class Target(NamedTuple):
+    """Of Cartesian impedance. Without a `stiffness` (6,), that of the gains holds."""
+
+    pose: np.ndarray
+    stiffness: np.ndarray | None
+    wrench: np.ndarray | None
+
+    @property
+    def is_plain(self) -> bool:
+        return self.stiffness is None and self.wrench is None
 
 
 class Backend(abc.ABC):
@@ -67,19 +90,40 @@ class Backend(abc.ABC):
         """Let up to `seconds` pass on the arm's clock, and tell whether the condition came true."""
 
     @abc.abstractmethod
-    def follow(self, trajectory: Trajectory, cut_short: CutShort) -> None:
-        """Return at its end, or raise an ExecutionError."""
+    def glance(self) -> None:
+        """Take in what has happened to the goals, with as little wait as there can be."""
 
     @abc.abstractmethod
-    def grip(self, position: float, force: float, cut_short: CutShort) -> float:
-        """Send one finger to `position`, and return the gap at the end."""
+    def follow(self, trajectory: Trajectory, collision_force: float | None) -> Goal:
+        """Without a `collision_force`, the arm's own parameter holds."""
 
     @abc.abstractmethod
-    def set_target(self, pose: np.ndarray) -> None: ...
+    def grip(self, position: float, force: float) -> Goal:
+        """Send one finger to `position`. The result is the gap."""
+
+    @abc.abstractmethod
+    def set_target(self, target: Target) -> None: ...
+
+    @abc.abstractmethod
+    def jog(self, values: np.ndarray) -> Collision | None:
+        """Send a twist (6,) or joint velocities (7,). It gives any collision since the last."""
 
     @abc.abstractmethod
     def withdraw_target(self) -> None:
-        """Stop the way to this client's target, unless something else has taken its place."""
+        """End this client's target or velocity, unless something else has taken its place."""
+
+    @abc.abstractmethod
+    def wrench(self) -> np.ndarray: ...
+
+    @abc.abstractmethod
+    def tare(self) -> None: ...
+
+    @abc.abstractmethod
+    def set_contact_settings(self, values: Mapping[str, Any]) -> None:
+        """Of `ContactSettings`, which a real arm's bridge must learn as well as the controller."""
+
+    @abc.abstractmethod
+    def recover(self) -> None: ...
 
     @abc.abstractmethod
     def set_gains(self, gains: Mapping[str, Any]) -> None:
@@ -114,6 +158,9 @@ class Backend(abc.ABC):
 
 
 def move_failure(reason: str) -> ExecutionError:
+    if collision := Collision.read(reason):
+        message = f"the arm stopped at {reason}. Check what is in the way, or raise collision_force"
+        return CollisionError(message, collision.force, collision.position)
     return ExecutionError(
         f"the move ended early: {reason}. Check what is in the way, and plan it again"
     )

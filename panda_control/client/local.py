@@ -1,7 +1,6 @@
 """The simulator and the controller in the caller's process. Time passes only inside calls."""
 
 import dataclasses
-import math
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -13,15 +12,20 @@ import numpy as np
 from panda_control.client.backend import (
     GRIP_TIME,
     Backend,
-    CutShort,
+    Goal,
     Joints,
+    Target,
     grip_failure,
     move_failure,
 )
 from panda_control.client.observers import Observer, make_observers
+from panda_control.collisions import Collision
 from panda_control.errors import ExecutionError
-from panda_control.execution import Code
+from panda_control.execution import SETTLING_TIME, Code, Tolerances
+from panda_control.laws import ForceControl
+from panda_control.laws.force import require_wrench
 from panda_control.rig import Rig
+from panda_control.sensing import WrenchSensor
 from panda_control.trajectory import Trajectory
 from panda_core.arms import Arm
 from panda_core.errors import CommandError, ParameterError
@@ -49,6 +53,8 @@ class LocalBackend(Backend):
         # The clients of two arms may be in two threads, which then take turns to step both.
         self._lock: threading.RLock = first._lock if first else threading.RLock()
         self._world = SimulatedWorld(rig.simulator)
+        self._collisions: list[Collision] = []  # Of velocity commands.
+        self._controller.on_collision = self._note
         self.must_be_closed = bool(observers) and not first
 
     @classmethod
@@ -65,7 +71,9 @@ class LocalBackend(Backend):
         """See `Panda.simulated`."""
         known = SimulatorSettings.rules()
         if unknown := settings.keys() - known.keys():
-            raise ParameterError(f"there is no {min(unknown)}; choose from {', '.join(known)}")
+            raise ParameterError(
+                f"there is no setting {min(unknown)}; choose from {', '.join(known)}"
+            )
         viewer = NodeSettings.rules()["viewer"].checked("viewer", viewer)
         rig = Rig(model, arm=arm, **settings)
         return cls(rig, make_observers(rig, viewer, video, record, force))
@@ -98,35 +106,61 @@ class LocalBackend(Backend):
                     observer.observe()
         return True
 
-    def follow(self, trajectory: Trajectory, cut_short: CutShort) -> None:
-        with self._commanding():
-            execution = self._loop.start(trajectory)
-        try:
-            self.wait_until(lambda: execution.outcome or cut_short(), math.inf)
-        finally:
-            if not execution.outcome:
-                with self._lock:
-                    self._controller.stop()
-        if execution.outcome and execution.outcome.code is not Code.SUCCESSFUL:
-            raise move_failure(execution.outcome.reason)
+    def glance(self) -> None:
+        self.wait_until(lambda: False, self.simulator.period_ns / 1e9)
 
-    def grip(self, position: float, force: float, cut_short: CutShort) -> float:
+    def follow(self, trajectory: Trajectory, collision_force: float | None) -> Goal:
+        with self._commanding():
+            execution = self._loop.start(trajectory, Tolerances(force=collision_force))
+
+        def result() -> None:
+            if execution.outcome and execution.outcome.code is not Code.SUCCESSFUL:
+                raise move_failure(execution.outcome.reason)
+
+        def cancel() -> None:
+            with self._lock:
+                if not execution.outcome:
+                    self._controller.stop()
+
+        return Goal(trajectory.end + 2 * SETTLING_TIME, lambda: execution.outcome, result, cancel)
+
+    def grip(self, position: float, force: float) -> Goal:
         with self._commanding():
             goal = self._controller.grip(position, force)
-        try:
-            self.wait_until(lambda: goal.done or cut_short(), GRIP_TIME)
-        finally:
-            if not goal.done:
-                with self._lock:
-                    self._controller.gripper.stop("the fingers did not come to rest")
-        gap = 2 * self._controller.gripper.position
-        if goal.failure:
-            raise grip_failure(gap, goal.failure)
-        return gap
 
-    def set_target(self, pose: np.ndarray) -> None:
+        def result() -> float:
+            gap = 2 * self._controller.gripper.position
+            if goal.failure:
+                raise grip_failure(gap, goal.failure)
+            return gap
+
+        def cancel() -> None:
+            with self._lock:
+                if not goal.done:
+                    self._controller.gripper.stop("it was cancelled")
+
+        return Goal(GRIP_TIME, lambda: goal.done, result, cancel)
+
+    def set_target(self, target: Target) -> None:
+        controller, wrench = self._controller, target.wrench
+        if wrench is not None:
+            require_wrench(wrench, controller.settings.max_force, controller.settings.max_moment)
         with self._commanding():
-            self._controller.set_target(pose[:3, 3], pose[:3, :3])
+            controller.set_target(target.pose[:3, 3], target.pose[:3, :3])
+            if not target.is_plain or controller.law == ForceControl.name:
+                controller.set_stiffness(target.stiffness)
+                controller.set_wrench(np.zeros(6) if wrench is None else wrench)
+
+    def jog(self, values: np.ndarray) -> Collision | None:
+        with self._commanding():
+            earlier, self._collisions = self._collisions, []
+            if not earlier:
+                self._controller.jog(values)
+        return earlier[0] if earlier else None
+
+    def _note(self, collision: Collision) -> None:
+        if not self._controller.execution:
+            self._collisions = [collision]
 
     def withdraw_target(self) -> None:
         with self._lock:
@@ -135,6 +169,29 @@ class LocalBackend(Backend):
     def set_gains(self, gains: Mapping[str, Any]) -> None:
         with self._commanding():
             self._controller.configure(dataclasses.replace(self._controller.settings, **gains))
+
+    def set_contact_settings(self, values: Mapping[str, Any]) -> None:
+        self.set_gains(values)
+
+    def wrench(self) -> np.ndarray:
+        sensor = self._sensor()
+        with self._lock:
+            return sensor.wrench()
+
+    def tare(self) -> None:
+        sensor = self._sensor()
+        with self._lock:
+            sensor.tare()
+
+    def _sensor(self) -> WrenchSensor:
+        """After a reset or a new payload, its first estimate takes a few milliseconds."""
+        with self._lock:
+            self._loop.sense()
+        self.wait_until(lambda: self._controller.sensor.torques is not None, SETTLING_TIME)
+        return self._controller.sensor
+
+    def recover(self) -> None:
+        """A simulator has no faults."""
 
     def enable_torque(self, enabled: bool) -> None:
         """A simulator always takes torques."""

@@ -2,28 +2,28 @@
 
 import atexit
 import math
-import threading
-import time
-from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from panda_control.client.backend import Backend, CutShort, Joints
+from panda_control.client.arguments import number, numbers, switch
+from panda_control.client.backend import Backend, Goal, Target, move_failure
+from panda_control.client.motion import Judge, Motion
+from panda_control.client.session import ARM, HAND, Session
 from panda_control.client.world import World
-from panda_control.errors import ExecutionError, GraspError, NotConnectedError, PandaTimeoutError
-from panda_control.execution import SETTLING_TIME
+from panda_control.errors import CollisionError, ExecutionError, GraspError, NotConnectedError
+from panda_control.laws.force import require_stiffness
 from panda_control.laws.gripper import NO_HAND
 from panda_control.motion.planner import Planner
-from panda_control.settings import ControllerSettings
+from panda_control.settings import ContactSettings, ControllerSettings
 from panda_control.trajectory import Trajectory
 from panda_core.dynamics import Dynamics
-from panda_core.errors import ModelError, ParameterError
-from panda_core.parameters import Rule
+from panda_core.errors import ParameterError
 from panda_core.robot import FINGER_FORCE, FINGER_TRAVEL, Robot
 from panda_core.scene import Scene
 
@@ -32,18 +32,20 @@ if TYPE_CHECKING:
 
 DEFAULT_SPEED = 0.3
 _SLOWEST = 0.01
-_AT_REST = 0.02  # Rad/s.
 _EMPTY_HAND = 0.001  # Metres of gap.
 _WIDTH_TOLERANCE = 0.005
+_GRAVITY = 9.81
+_AFTER_VELOCITY = 0.02  # Seconds, in which a velocity that was only just sent shows.
 
 
 class Panda:
     """Connects to the simulated or the real arm on the ROS graph. See also `simulated`.
 
     Poses are the TCP's, 4x4, in the base's frame; a point x, y, z keeps the hand's orientation.
-    A move or a grasp returns when the motion is over. Its `timeout` is in seconds of the wall
-    clock; without one, it may take as long as its motion does, and a little more. Ctrl-C during a
-    call stops the motion, and then acts as usual.
+    A move or a grasp returns when the motion is over; with `wait=False`, at once, with a `Motion`.
+    Its `timeout` is in seconds of the wall clock; without one, it may take as long as its motion
+    does, and a little more. Moves also take a `speed` and a `collision_force` of their own. Ctrl-C
+    during a call stops the motion, and then acts as usual.
 
     Args:
         namespace: The arm's. By default the program's own, from `--ros-args`.
@@ -52,6 +54,8 @@ class Panda:
         payload_mass: What the hand will carry, in kg, so that moves keep to the torque limits.
         timeout: Seconds for which a node may fail to appear or to answer.
         arm: The arm's name, if the scene has several.
+        collision_force: The unexpected force in N that ends a move. By default the arm's own
+            parameter, which is 20. Zero is none.
     """
 
     def __init__(
@@ -62,6 +66,7 @@ class Panda:
         payload_mass: float = 0.0,
         timeout: float = 20.0,
         arm: str = "",
+        collision_force: float | None = None,
     ) -> None:
         try:
             from panda_control.client.ros.backend import RosBackend
@@ -71,8 +76,8 @@ class Panda:
                 'Without ROS, use Panda.simulated("pick_and_place.xml")'
             ) from None
         own_scene = None if scene is None else Scene(scene)
-        backend = RosBackend(namespace, _checked("timeout", timeout, 0, math.inf), arm)
-        self._attach(backend, speed, payload_mass, own_scene)
+        backend = RosBackend(namespace, number("timeout", timeout, 0, math.inf), arm)
+        self._attach(backend, speed, payload_mass, collision_force, own_scene)
 
     @classmethod
     def simulated(
@@ -82,6 +87,7 @@ class Panda:
         arm: str = "",
         speed: float = DEFAULT_SPEED,
         payload_mass: float = 0.0,
+        collision_force: float | None = None,
         viewer: str = "none",
         video: str | Path | None = None,
         record: str | Path | None = None,
@@ -101,47 +107,51 @@ class Panda:
         """
         from panda_control.client.local import LocalBackend
 
-        _checked("speed", speed, _SLOWEST, 1)
+        number("speed", speed, _SLOWEST, 1)
         backend = LocalBackend.create(model, arm, settings, viewer, video, record, force)
-        return cls.with_backend(backend, speed, payload_mass)
+        return cls.with_backend(backend, speed, payload_mass, collision_force)
 
     @classmethod
     def with_backend(
-        cls, backend: Backend, speed: float = DEFAULT_SPEED, payload_mass: float = 0.0
+        cls,
+        backend: Backend,
+        speed: float = DEFAULT_SPEED,
+        payload_mass: float = 0.0,
+        collision_force: float | None = None,
     ) -> "Panda":
         arm = cls.__new__(cls)
-        arm._attach(backend, speed, payload_mass, None)
+        arm._attach(backend, speed, payload_mass, collision_force, None)
         return arm
 
     def _attach(
-        self, backend: Backend, speed: float, payload_mass: float, own_scene: Scene | None
+        self,
+        backend: Backend,
+        speed: float,
+        payload_mass: float,
+        collision_force: float | None,
+        own_scene: Scene | None,
     ) -> None:
         with ExitStack() as unless_ready:
             unless_ready.enter_context(closing(backend))
-            self.speed = _checked("speed", speed, _SLOWEST, 1)
-            self._backend, self._payload_mass, self._own_scene = backend, payload_mass, own_scene
-            self._plan_in(backend.scene)
+            self.speed = number("speed", speed, _SLOWEST, 1)
+            self.collision_force = _threshold(collision_force)
+            self._session = Session(backend, payload_mass, own_scene)
             unless_ready.pop_all()
-        self._busy, self._closed = threading.RLock(), False
+        self._backend, self._turn = backend, self._session.turn
+        self._declared_mass, self._holds, self._is_jogging = 0.0, False, False
         self._clients = {backend.arm.name: self}
         self._opened: list[Panda] = []
         self.world = World(self._turn, self._client_of, own_scene is not None)
         if backend.must_be_closed:
             atexit.register(self.close)
 
-    def _plan_in(self, scene: Scene) -> None:
-        name = self._backend.arm.name
-        if own := self._own_scene:
-            own_name = name if own.namespaces else ""
-            _require_same_arm(Dynamics(own, arm=own_name), Dynamics(scene, arm=name))
-            name = own_name
-        self._planner, self._scene = Planner(own or scene, self._payload_mass, name), scene
-
     def _client_of(self, name: str) -> "Panda":
         with self._turn() as backend:
             name = backend.scene.arm(name).name
-            if name not in self._clients or self._clients[name]._closed:
-                other = Panda.with_backend(backend.of_arm(name), self.speed)
+            if name not in self._clients or self._clients[name]._session.is_closed:
+                other = Panda.with_backend(
+                    backend.of_arm(name), self.speed, 0, self.collision_force
+                )
                 other._clients, self._clients[name] = self._clients, other
                 self._opened.append(other)
             return self._clients[name]
@@ -172,7 +182,7 @@ class Panda:
     def pose(self) -> np.ndarray:
         """The TCP's pose in the base's frame, (4, 4)."""
         with self._turn() as backend:
-            return self._planner.tcp_pose(backend.joints().position)
+            return self._session.planner.tcp_pose(backend.joints().position)
 
     @property
     def width(self) -> float:
@@ -181,22 +191,72 @@ class Panda:
             self._require_hand()
             return float(backend.joints().position[7:].sum())
 
+    @property
+    def wrench(self) -> np.ndarray:
+        """What the world does to the arm, (6,): force and moment at the TCP, in the base's axes."""
+        with self._turn() as backend:
+            return backend.wrench()
+
+    def tare(self) -> None:
+        """Take the present wrench for zero, until the next tare or payload."""
+        with self._turn() as backend:
+            backend.tare()
+
+    def set_payload(self, mass: float, center: ArrayLike | None = None) -> None:
+        """Declare what the tool carries, in kg. `center` is in the flange's frame, or the TCP."""
+        with self._turn() as backend:
+            if center is None:
+                center = Dynamics(backend.scene, arm=backend.arm.name).tcp_in_flange[:3, 3]
+            self.set_gains(payload_mass=mass, payload_center=center)
+
     def move_to_joints(
-        self, q: ArrayLike, *, speed: float | None = None, timeout: float | None = None
-    ) -> None:
-        self._move(lambda start: self._planner.to_joints(start, q), speed, timeout)
+        self,
+        q: ArrayLike,
+        *,
+        speed: float | None = None,
+        collision_force: float | None = None,
+        wait: bool = True,
+        timeout: float | None = None,
+    ) -> Motion | None:
+        return self._move(
+            lambda planner, start: planner.to_joints(start, q),
+            speed,
+            collision_force,
+            wait,
+            timeout,
+        )
 
     def move_to_pose(
-        self, pose: ArrayLike, *, speed: float | None = None, timeout: float | None = None
-    ) -> None:
+        self,
+        pose: ArrayLike,
+        *,
+        speed: float | None = None,
+        collision_force: float | None = None,
+        wait: bool = True,
+        timeout: float | None = None,
+    ) -> Motion | None:
         """Along a straight line in joint space."""
-        self._move(lambda start: self._planner.to_pose(start, pose), speed, timeout)
+        return self._move(
+            lambda planner, start: planner.to_pose(start, pose),
+            speed,
+            collision_force,
+            wait,
+            timeout,
+        )
 
     def move_linear(
-        self, pose: ArrayLike, *, speed: float | None = None, timeout: float | None = None
-    ) -> None:
+        self,
+        pose: ArrayLike,
+        *,
+        speed: float | None = None,
+        collision_force: float | None = None,
+        wait: bool = True,
+        timeout: float | None = None,
+    ) -> Motion | None:
         """With the TCP on a straight line."""
-        self._move(lambda start: self._planner.line(start, pose), speed, timeout)
+        return self._move(
+            lambda planner, start: planner.line(start, pose), speed, collision_force, wait, timeout
+        )
 
     def move_arc(
         self,
@@ -204,58 +264,154 @@ class Panda:
         pose: ArrayLike,
         *,
         speed: float | None = None,
+        collision_force: float | None = None,
+        wait: bool = True,
         timeout: float | None = None,
-    ) -> None:
+    ) -> Motion | None:
         """With the TCP on a circle through the point `via`."""
-        self._move(lambda start: self._planner.arc(start, via, pose), speed, timeout)
+        return self._move(
+            lambda planner, start: planner.arc(start, via, pose),
+            speed,
+            collision_force,
+            wait,
+            timeout,
+        )
+
+    def move_until_contact(
+        self,
+        displacement: ArrayLike,
+        force: float = 5.0,
+        *,
+        velocity: float = 0.02,
+        wait: bool = True,
+        timeout: float | None = None,
+    ) -> Any:
+        """Feel along a line, at `velocity` in m/s, and return whether it met `force` newtons.
+
+        The arm then rests where the touch began. The line may lead into the scene's obstacles.
+        """
+        force, velocity = number("force", force, 1, 1000), number("velocity", velocity, 1e-3, 0.1)
+
+        def touched(result: Callable[[], None]) -> bool:
+            try:
+                result()
+            except CollisionError as collision:
+                if collision.needs_recovery:
+                    raise
+                return True
+            return False
+
+        def plan(planner: Planner, start: np.ndarray) -> Trajectory:
+            return planner.probe(start, displacement, velocity)
+
+        return self._follow(plan, lambda: force, touched, wait, timeout)
 
     def grasp(
-        self, force: float = 40.0, width: float | None = None, *, timeout: float | None = None
-    ) -> float:
+        self,
+        force: float = 40.0,
+        width: float | None = None,
+        *,
+        allow_empty: bool = False,
+        wait: bool = True,
+        timeout: float | None = None,
+    ) -> Any:
         """Close with `force` newtons on each finger, keep holding, and return the gap.
 
-        Raises GraspError if nothing is held, or if the gap is not within 5 mm of `width`.
+        Raises GraspError if the gap is not within 5 mm of `width`, or if nothing is held and
+        `allow_empty` is not set.
         """
+        force, allow_empty = (
+            number("force", force, 1, FINGER_FORCE),
+            switch("allow_empty", allow_empty),
+        )
         if width is not None:
-            _checked("width", width, 0, 2 * FINGER_TRAVEL)
-        gap = self._grip(0.0, _checked("force", force, 1, FINGER_FORCE), timeout)
-        if gap < _EMPTY_HAND:
-            raise GraspError("the fingers closed on nothing; open them, and check the pose")
-        if width is not None and abs(gap - width) > _WIDTH_TOLERANCE:
-            raise GraspError(
-                f"the fingers hold something {gap:.3f} m wide, not {width:g} m; "
-                "open them, and check the pose"
-            )
-        return gap
+            number("width", width, 0, 2 * FINGER_TRAVEL)
 
-    def open(self, width: float = 2 * FINGER_TRAVEL, *, timeout: float | None = None) -> None:
+        def checked_gap(result: Callable[[], float]) -> float:
+            self._holds = (gap := result()) >= _EMPTY_HAND
+            if not (self._holds or allow_empty):
+                raise GraspError(
+                    "the fingers closed on nothing; check the pose, or give allow_empty=True"
+                )
+            if self._holds and width is not None and abs(gap - width) > _WIDTH_TOLERANCE:
+                raise GraspError(
+                    f"the fingers hold something {gap:.3f} m wide, not {width:g} m; "
+                    "open them, and check the pose"
+                )
+            return gap
+
+        def prepare() -> Callable[[], Goal]:
+            self._require_hand()
+            return partial(self._backend.grip, 0.0, force)
+
+        return self._session.run(HAND, prepare, checked_gap, wait, timeout)
+
+    def open(
+        self, width: float = 2 * FINGER_TRAVEL, *, wait: bool = True, timeout: float | None = None
+    ) -> Motion | None:
         """Widen the gap to `width`. The real hand can narrow it only by grasping."""
-        width, gap = _checked("width", width, 0, 2 * FINGER_TRAVEL), self.width
-        if width < gap - _EMPTY_HAND:
-            raise ParameterError(f"the gap is {gap:.3f} m already; to close the hand, use grasp")
-        self._grip(max(width, min(gap, 2 * FINGER_TRAVEL)) / 2, 0.0, timeout)
+        width = number("width", width, 0, 2 * FINGER_TRAVEL)
 
-    def set_target(self, pose: ArrayLike) -> None:
+        def prepare() -> Callable[[], Goal]:
+            if width < (gap := self.width) - _EMPTY_HAND:
+                raise ParameterError(
+                    f"the gap is {gap:.3f} m already; to close the hand, use grasp"
+                )
+            return partial(self._backend.grip, max(width, min(gap, 2 * FINGER_TRAVEL)) / 2, 0.0)
+
+        def let_go(result: Callable[[], float]) -> None:
+            result()
+            self._holds = False
+
+        return self._session.run(HAND, prepare, let_go, wait, timeout)
+
+    def set_target(
+        self, pose: ArrayLike, stiffness: ArrayLike | None = None, wrench: ArrayLike | None = None
+    ) -> None:
         """Pull the TCP towards a pose by Cartesian impedance, and return at once.
 
-        The way there is not checked for collisions.
+        `stiffness` has a value for each axis of the base, and the arm exerts `wrench` besides.
+        Both are (6,), and last until the next call. The way is not checked for collisions.
         """
+        if stiffness is not None:
+            require_stiffness(stiffness := numbers("stiffness", stiffness, 6, 1e6))
+        if wrench is not None:
+            wrench = numbers("wrench", wrench, 6, 1e6)
         with self._turn() as backend:
-            backend.set_target(self._planner.pose(backend.joints().position, pose))
+            pose = self._session.planner.pose(backend.joints().position, pose)
+            self._session.cancel(ARM)
+            backend.set_target(Target(pose, stiffness, wrench))
+            self._is_jogging = False
+
+    def set_twist(self, twist: ArrayLike) -> None:
+        """Move the TCP with a linear and an angular velocity, (6,). It lapses unless repeated."""
+        self._jog(numbers("twist", twist, 6, 100))
+
+    def set_joint_velocity(self, dq: ArrayLike) -> None:
+        """In rad/s, (7,). It lapses unless repeated."""
+        self._jog(numbers("dq", dq, 7, 100))
 
     def set_mode(self, mode: str) -> None:
         """`tracking`, `joint_impedance`, `floating` or `released`."""
         self.set_gains(mode=mode)
 
-    def set_gains(self, **gains: float | str | Sequence[float]) -> None:
-        """Change live parameters of the controller, all or none."""
+    def set_gains(self, **gains: float | str | Sequence[float] | ArrayLike) -> None:
+        """Change live parameters of the controller. If one is wrong, none changes."""
         rules = {name: rule for name, rule in ControllerSettings.rules().items() if rule.live}
         if unknown := gains.keys() - rules.keys():
             raise ParameterError(f"there is no {min(unknown)}; choose from {', '.join(rules)}")
         values = {name: rules[name].checked(name, value) for name, value in gains.items()}
+        shared = {name: values.pop(name) for name in ContactSettings.rules() if name in values}
         with self._turn() as backend:
-            backend.set_gains(values)
-            if "mode" in gains:
+            if shared:
+                self._session.finish(ARM)
+                backend.set_contact_settings(shared)
+            if "payload_mass" in shared:
+                self._declared_mass = shared["payload_mass"]
+                self._session.plan_for(self._declared_mass)
+            if values:
+                backend.set_gains(values)
+            if "mode" in values:
                 backend.withdraw_target()
 
     def enable_torque(self, enabled: bool = True) -> None:
@@ -266,18 +422,24 @@ class Panda:
         with self._turn() as backend:
             backend.enable_torque(enabled)
 
+    def recover(self) -> None:
+        """On a real arm, end a fault, such as the reflex after a collision. Torque is then off."""
+        with self._turn() as backend:
+            backend.recover()
+
     def wait(self, seconds: float) -> None:
         """Let time pass on the arm's clock."""
-        seconds = _checked("seconds", seconds, 0, math.inf)
-        with self._turn() as backend, backend.interruptible():
+        seconds = number("seconds", seconds, 0, math.inf)
+        with self._turn() as backend, self._session.interruptible():
             if backend.wait_until(backend.interrupted.is_set, seconds):
                 raise ExecutionError("the wait was stopped")
 
     def stop(self) -> None:
-        """Stop the call that another thread is in, or the way to a target. From any thread."""
+        """Stop this client's motions, its target, and the call that another thread is in."""
         self._backend.interrupted.set()
-        with self._busy:
-            if not self._closed:
+        with self._session.busy:
+            if not self._session.is_closed:
+                self._session.cancel(ARM, HAND)
                 self._backend.withdraw_target()
 
     def close(self) -> None:
@@ -285,76 +447,71 @@ class Panda:
         self.stop()
         for other in self._opened:
             other.close()
-        with self._busy:
-            if not self._closed:
-                self._closed = True
+        with self._session.busy:
+            if not self._session.is_closed:
+                self._session.is_closed = True
                 atexit.unregister(self.close)
                 self._backend.close()
 
-    @contextmanager
-    def _turn(self) -> Iterator[Backend]:
-        """One call at a time."""
-        with self._busy:
-            if self._closed:
-                raise NotConnectedError("this Panda is closed; make a new one")
-            self._backend.interrupted.clear()
-            self._backend.catch_up()
-            if self._backend.scene is not self._scene:
-                self._plan_in(self._backend.scene)
-            yield self._backend
-
     def _move(
-        self, plan: Callable[[np.ndarray], Trajectory], speed: float | None, timeout: float | None
-    ) -> None:
-        speed = _checked("speed", self.speed if speed is None else speed, _SLOWEST, 1)
-        with self._turn() as backend:
-            trajectory = plan(self._resting_positions()).stretched(1 / speed)
-            with backend.interruptible():
-                backend.follow(trajectory, self._cut_short(timeout))
+        self,
+        plan: Callable[[Planner, np.ndarray], Trajectory],
+        speed: float | None,
+        collision_force: float | None,
+        wait: bool,
+        timeout: float | None,
+    ) -> Motion | None:
+        speed = number("speed", self.speed if speed is None else speed, _SLOWEST, 1)
+        force = _threshold(self.collision_force if collision_force is None else collision_force)
+        return self._follow(
+            lambda planner, start: plan(planner, start).stretched(1 / speed),
+            partial(self._with_allowance, force),
+            lambda result: result(),
+            wait,
+            timeout,
+        )
 
-    def _grip(self, position: float, force: float, timeout: float | None) -> float:
-        with self._turn() as backend, backend.interruptible():
-            self._require_hand()
-            return backend.grip(position, force, self._cut_short(timeout))
+    def _with_allowance(self, force: float | None) -> float | None:
+        """`payload_mass` tells only this client of a load, whose weight must not count."""
+        unknown = self._session.payload_mass - self._declared_mass
+        if not (self._holds and unknown > 0):
+            return force
+        return (force or ContactSettings().collision_force) + _GRAVITY * unknown
+
+    def _follow(
+        self,
+        plan: Callable[[Planner, np.ndarray], Trajectory],
+        threshold: Callable[[], float | None],
+        judge: Judge,
+        wait: bool,
+        timeout: float | None,
+    ) -> Any:
+        session, backend = self._session, self._backend
+
+        def prepare() -> Callable[[], Goal]:
+            if self._is_jogging:
+                self._is_jogging = False
+                backend.withdraw_target()
+                backend.wait_until(lambda: False, _AFTER_VELOCITY)
+            trajectory = plan(session.planner, session.resting_positions())
+            return partial(backend.follow, trajectory, threshold())
+
+        return session.run(ARM, prepare, judge, wait, timeout)
+
+    def _jog(self, values: np.ndarray) -> None:
+        with self._turn() as backend:
+            self._session.cancel(ARM)
+            collision, self._is_jogging = backend.jog(values), True
+        if collision:
+            raise move_failure(str(collision))
 
     def _require_hand(self) -> None:
         if not self._backend.arm.has_hand:
             raise ExecutionError(f"{NO_HAND}; choose the tool `hand`")
 
-    def _resting_positions(self) -> np.ndarray:
-        """Two states, since in one an arm may only be turning round."""
-        recent: deque[Joints] = deque(maxlen=2)
 
-        def at_rest() -> bool:
-            recent.append(self._backend.joints())
-            return len(recent) > 1 and all(abs(j.velocity[:7]).max() < _AT_REST for j in recent)
-
-        if not self._backend.wait_until(at_rest, SETTLING_TIME):
-            raise ExecutionError("the arm is still moving; wait for it, or stop what moves it")
-        return recent[-1].position
-
-    def _cut_short(self, timeout: float | None) -> CutShort:
-        seconds = math.inf if timeout is None else _checked("timeout", timeout, 0, math.inf)
-        deadline, is_interrupted = time.monotonic() + seconds, self._backend.interrupted.is_set
-
-        def cut_short() -> None:
-            if is_interrupted():
-                raise ExecutionError("the motion was stopped")
-            if time.monotonic() > deadline:
-                raise PandaTimeoutError(f"the motion was stopped after {seconds:g} s; allow longer")
-
-        return cut_short
-
-
-def _require_same_arm(planned: Dynamics, running: Dynamics) -> None:
-    ours, theirs = ((each.robot.name, each.arm.has_hand) for each in (planned, running))
-    if ours != theirs or not np.allclose(planned.tcp_in_flange, running.tcp_in_flange, atol=1e-5):
-        raise ModelError(
-            "`scene` has another robot, tool or TCP than the arm that runs; leave it out, and "
-            "add obstacles through world.add"
-        )
-
-
-def _checked(name: str, value: object, low: float, high: float) -> float:
-    """`value` as a number, or a ParameterError."""
-    return Rule(0.0, "", (low, high), (), live=False).checked(name, value)
+def _threshold(force: float | None) -> float | None:
+    """Zero, as for the parameter of that name, and infinity both stand for none."""
+    if force is None or force == math.inf:
+        return force
+    return number("collision_force", force, 0, 1000) or math.inf

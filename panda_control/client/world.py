@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
+from panda_control.client.arguments import switch
 from panda_control.client.backend import Backend
 from panda_core.errors import ParameterError
 from panda_core.scene.objects import Source, object_mjcf
@@ -52,17 +53,17 @@ class World:
             return np.linalg.solve(backend.arm.base_pose, _in_world(backend, name))
 
     def add(self, name: str, source: Source, pose: ArrayLike, *, fixed: bool = False) -> None:
-        """Add a `Box`, `Cylinder` or `Sphere`, or a mesh or MJCF file. A point keeps it upright.
+        """Add a `Box`, `Cylinder` or `Sphere`, or a mesh or MJCF file. A point gives it our axes.
 
         One that is `fixed` stays where it is, and is an obstacle to every planner. Any other falls.
         """
         require_object_name(name)
-        mjcf, pose = object_mjcf(source, bool(fixed)), as_pose(pose)
+        mjcf, pose = object_mjcf(source, switch("fixed", fixed)), as_pose(pose)
         with self._changing() as backend:
             backend.add_object(name, mjcf, backend.arm.base_pose @ pose)
 
     def place(self, name: str, pose: ArrayLike) -> None:
-        """Put an object at a pose, at rest. A point sets it upright."""
+        """Put an object at a pose, at rest."""
         pose = as_pose(pose)
         with self._changing() as backend:
             backend.scene.require_object(name)

@@ -42,9 +42,15 @@ class CartesianImpedance(Law):
 
     def set_gains(self, gains: ControllerSettings) -> None:
         self._gains = gains
+        linear, angular = self._stiffness = self._stiffness_of(gains)
+        ratio = 2 * gains.damping_ratio
+        self._dampers = ratio * np.sqrt(linear * _MASS), ratio * np.sqrt(angular * _INERTIA)
         # The TCP is lightest at about 2 kg.
-        squared = max(gains.linear_stiffness / 2, gains.angular_stiffness / _INERTIA)
+        squared = max(np.max(linear) / 2, np.max(angular) / _INERTIA)
         self.frequency = max(math.sqrt(squared), LIMIT_FREQUENCY)
+
+    def _stiffness_of(self, gains: ControllerSettings) -> tuple[Any, Any]:
+        return gains.linear_stiffness, gains.angular_stiffness
 
     def torque(
         self,
@@ -61,16 +67,9 @@ class CartesianImpedance(Law):
         return softness**2 * self._pull(arm, q, dq / softness, softness * dt) + arm.bias()
 
     def _pull(self, arm: Arms, q: np.ndarray, dq: np.ndarray, dt: float) -> np.ndarray:
-        gains = self._gains
-        ops, wrench, jacobian = self._ops, self._wrench, arm.jacobian()
+        gains, ops, jacobian = self._gains, self._ops, arm.jacobian()
         twist, transposed = ops.apply(jacobian, dq), jacobian.swapaxes(-1, -2)
-        offset, turn = self._spring(arm, dt, gains)
-        wrench[..., :3] = gains.linear_stiffness * offset - self._damping(
-            twist[..., :3], gains.linear_stiffness * _MASS, gains.max_linear_speed, 0, gains
-        )
-        wrench[..., 3:] = gains.angular_stiffness * turn - self._damping(
-            twist[..., 3:], gains.angular_stiffness * _INERTIA, gains.max_angular_speed, 1, gains
-        )
+        wrench = self._task_wrench(arm, twist, dt)
 
         away = self._posture - q
         pull = gains.posture_stiffness * ops.share_within(away, _POSTURE_REACH)
@@ -79,30 +78,36 @@ class CartesianImpedance(Law):
         task = ops.apply(transposed, wrench - felt)
         return task + posture + self._limits.torque(q, dq)
 
-    def _spring(
-        self, arm: Arms, dt: float, gains: ControllerSettings
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Move the set-point on, and return its offset and turn from the TCP."""
-        ops, (position, rotation) = self._ops, arm.tcp()
-        way = self.target[0] - self.position
+    def _task_wrench(self, arm: Arms, twist: np.ndarray, dt: float) -> np.ndarray:
+        """It also moves the set-point on."""
+        ops, gains, wrench, (position, rotation) = self._ops, self._gains, self._wrench, arm.tcp()
+        way = self._along_springs(0, self.target[0] - self.position)
         offset = self.position + way * ops.share_within(way, gains.max_linear_speed * dt) - position
-        offset *= ops.share_within(offset, gains.max_force / (gains.linear_stiffness or 1e-9))
+        offset, force = self._spring(0, offset, gains.max_force)
         self.position = position + offset
+        wrench[..., :3] = force - self._damping(0, twist[..., :3], gains.max_linear_speed)
 
-        way = ops.rotation_vector(self.target[1] @ self.rotation.swapaxes(-1, -2))
+        way = self._along_springs(
+            1, ops.rotation_vector(self.target[1] @ self.rotation.swapaxes(-1, -2))
+        )
         step = ops.rotation_from_vector(way * ops.share_within(way, gains.max_angular_speed * dt))
         turn = ops.rotation_vector(step @ self.rotation @ rotation.swapaxes(-1, -2))
-        turn *= ops.share_within(turn, gains.max_moment / (gains.angular_stiffness or 1e-9))
+        turn, moment = self._spring(1, turn, gains.max_moment)
         self.rotation = ops.rotation_from_vector(turn) @ rotation
-        return offset, turn
+        wrench[..., 3:] = moment - self._damping(1, twist[..., 3:], gains.max_angular_speed)
+        return wrench
 
-    def _damping(
-        self,
-        velocity: np.ndarray,
-        stiffness_times_mass: float,
-        limit: float,
-        kind: int,
-        gains: ControllerSettings,
-    ) -> np.ndarray:
-        excess = _EXCESS_DAMPING[kind] * (1 - self._ops.share_within(velocity, limit))
-        return (2 * gains.damping_ratio * math.sqrt(stiffness_times_mass) + excess) * velocity
+    # In these, `part` is 0 for the linear half of a twist or a wrench, and 1 for the angular one.
+
+    def _along_springs(self, part: int, way: np.ndarray) -> np.ndarray:
+        return way
+
+    def _spring(self, part: int, stretch: np.ndarray, most: float) -> tuple[np.ndarray, np.ndarray]:
+        """The stretch that pulls with no more than `most`, and its pull."""
+        pull = self._stiffness[part] * stretch
+        share = self._ops.share_within(pull, most)
+        return self._along_springs(part, share * stretch), share * pull
+
+    def _damping(self, part: int, velocity: np.ndarray, limit: float) -> np.ndarray:
+        excess = _EXCESS_DAMPING[part] * (1 - self._ops.share_within(velocity, limit))
+        return (self._dampers[part] + excess) * velocity

@@ -9,6 +9,7 @@ from panda_core.robot import Robot
 # The whole of the listed jerk would need 15 times the allowed torque rate.
 JERK_SHARE = 0.05
 _SHORTEST_PHASE = 1e-4
+_RETREAT_SHARE = 0.15  # Of the velocity limit.
 _FASTEST_STOP = 2.0  # Times the velocity limit. From far more, Ruckig finds no stop.
 
 
@@ -40,16 +41,31 @@ def stop(current: np.ndarray, robot: Robot) -> Trajectory:
     """The shortest smooth way to rest from `current`, (3, 7)."""
     if np.abs(current[1]).max() < 1e-3:
         return Trajectory(np.zeros(1), at_rest(current[0])[None])
-    request, fastest = ruckig.InputParameter(7), _FASTEST_STOP * robot.velocity
+    request = _from(current, robot)
     request.control_interface = ruckig.ControlInterface.Velocity
+    return _within_range(_calculate(request), robot)
+
+
+def retreat(current: np.ndarray, goal: np.ndarray, robot: Robot) -> Trajectory:
+    """Brake as `stop` does, and go gently to `goal`, (7,), which is near."""
+    request = _from(current, robot)
+    request.target_position = goal.tolist()
+    request.max_velocity = (_RETREAT_SHARE * robot.velocity).tolist()
+    return _within_range(_calculate(request), robot)
+
+
+def _from(current: np.ndarray, robot: Robot) -> ruckig.InputParameter:
+    request, fastest = ruckig.InputParameter(7), _FASTEST_STOP * robot.velocity
     request.current_position = current[0].tolist()
     request.current_velocity = current[1].clip(-fastest, fastest).tolist()
-    request.current_acceleration = np.clip(
-        current[2], -0.999 * robot.acceleration, 0.999 * robot.acceleration
-    ).tolist()
+    hardest = 0.999 * robot.acceleration
+    request.current_acceleration = current[2].clip(-hardest, hardest).tolist()
     request.max_acceleration = robot.acceleration.tolist()
     request.max_jerk = (JERK_SHARE / 2 * robot.jerk).tolist()
-    braking = _calculate(request)
-    limits = np.minimum(robot.lower, current[0]), np.maximum(robot.upper, current[0])
-    braking.points[:, 0] = np.clip(braking.points[:, 0], *limits)
-    return Trajectory(braking.times, braking.points)
+    return request
+
+
+def _within_range(trajectory: Trajectory, robot: Robot) -> Trajectory:
+    q = trajectory.points[:, 0]
+    q[:] = q.clip(np.minimum(robot.lower, q[0]), np.maximum(robot.upper, q[0]))
+    return Trajectory(trajectory.times, trajectory.points)

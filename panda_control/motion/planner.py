@@ -1,5 +1,6 @@
 """Point-to-point moves, lines and arcs, checked against the robot itself and the scene."""
 
+import math
 from pathlib import Path
 
 import numpy as np
@@ -46,6 +47,7 @@ class Planner:
         self._robot = self._arm.robot
         self._lower, self._upper = self._robot.usable_range
         self._checker = CollisionChecker(scene.model, self._arm.arm.joint_names)
+        self._itself = CollisionChecker(scene.model, self._arm.arm.joint_names, only_itself=True)
         self._ik = TracIK(chain_of(self._arm), timeout=0.1, epsilon=1e-9)
 
     def tcp_pose(self, q: np.ndarray) -> np.ndarray:
@@ -59,7 +61,7 @@ class Planner:
                 f"{self._robot.joints[joint]} must be from {self._lower[joint]:g} to "
                 f"{self._upper[joint]:g} rad, not {goal[joint]:g}"
             )
-        self._require_clear(start, goal[None])
+        _require_clear(self._checker, start, goal[None])
         return timing.within_limits(timing.straight(start[:7], goal, self._robot), self._arm)
 
     def to_pose(self, start: np.ndarray, pose: ArrayLike) -> Trajectory:
@@ -68,7 +70,8 @@ class Planner:
 
         def is_clear(q: np.ndarray) -> bool:
             obstacles.append(
-                self._checker.collision(np.r_[q, start[7:]]) or self._obstacle(start, q[None])
+                self._checker.collision(np.r_[q, start[7:]])
+                or _obstacle(self._checker, start, q[None])
             )
             return not obstacles[-1]
 
@@ -90,6 +93,12 @@ class Planner:
     def line(self, start: np.ndarray, pose: ArrayLike) -> Trajectory:
         return self._through(start, paths.line(self.tcp_pose(start), self.pose(start, pose)))
 
+    def probe(self, start: np.ndarray, displacement: ArrayLike, velocity: float) -> Trajectory:
+        """A line at `velocity`, in m/s, that may run into anything but the robot itself."""
+        way, first = _numbers(displacement, (3,), "a displacement x, y, z"), self.tcp_pose(start)
+        poses = paths.line(first, self.pose(start, first[:3, 3] + way))
+        return self._through(start, poses, self._itself, velocity / max(math.hypot(*way), 1e-4))
+
     def arc(self, start: np.ndarray, via: ArrayLike, pose: ArrayLike) -> Trajectory:
         point = self.pose(start, via)[:3, 3]
         return self._through(start, paths.arc(self.tcp_pose(start), point, self.pose(start, pose)))
@@ -106,7 +115,13 @@ class Planner:
             raise PlanningError(str(error)) from None
         return pose
 
-    def _through(self, start: np.ndarray, poses: np.ndarray) -> Trajectory:
+    def _through(
+        self,
+        start: np.ndarray,
+        poses: np.ndarray,
+        checker: CollisionChecker | None = None,
+        pace: float = math.inf,
+    ) -> Trajectory:
         # The curve through the solutions swings past a limit that they lean on.
         inside = start[:7].clip(self._lower, self._upper)
         limits = (
@@ -123,9 +138,9 @@ class Planner:
                 f"the path meets a joint limit, a singularity or the edge of the workspace after "
                 f"{share:.0%} of its length; use move_to_pose or go less far"
             )
-        self._require_clear(start, path.q)
+        _require_clear(checker or self._checker, start, path.q)
         rows = np.vstack([start[:7], path.q])
-        trajectory = timing.within_limits(timing.along(rows, self._robot), self._arm)
+        trajectory = timing.within_limits(timing.along(rows, self._robot, pace), self._arm)
         try:
             Demands(trajectory, self._robot).require_range(start[:7])
         except CommandError as error:
@@ -136,21 +151,23 @@ class Planner:
         """A scene may narrow a range to lock its joint."""
         return np.minimum(wanted, (self._upper - self._lower) / 3)
 
-    def _require_clear(self, start: np.ndarray, corners: np.ndarray) -> None:
-        if obstacle := self._obstacle(start, corners):
-            raise _blocked(obstacle)
 
-    def _obstacle(self, start: np.ndarray, corners: np.ndarray) -> str | None:
-        """The first collision on straight lines through `corners` (n, 7)."""
-        touching = self._checker.collision(start)
-        state = start.copy()
-        rows, ways = evenly_spaced(np.vstack([start[:7], corners]), _CHECK_SPACING)
-        for state[:7], way in zip(rows[1:], ways[1:], strict=True):
-            collision = self._checker.collision(state)
-            if collision and (not touching or way > _WAY_OUT):
-                return collision
-            touching = collision
-        return touching
+def _require_clear(checker: CollisionChecker, start: np.ndarray, corners: np.ndarray) -> None:
+    if obstacle := _obstacle(checker, start, corners):
+        raise _blocked(obstacle)
+
+
+def _obstacle(checker: CollisionChecker, start: np.ndarray, corners: np.ndarray) -> str | None:
+    """The first collision on straight lines through `corners` (n, 7)."""
+    touching = checker.collision(start)
+    state = start.copy()
+    rows, ways = evenly_spaced(np.vstack([start[:7], corners]), _CHECK_SPACING)
+    for state[:7], way in zip(rows[1:], ways[1:], strict=True):
+        collision = checker.collision(state)
+        if collision and (not touching or way > _WAY_OUT):
+            return collision
+        touching = collision
+    return touching
 
 
 def _numbers(values: ArrayLike, shape: tuple[int, ...], meaning: str) -> np.ndarray:

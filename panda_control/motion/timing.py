@@ -13,6 +13,7 @@ from panda_core.robot import Robot
 
 _MARGIN = 0.98  # Of kinematic limits, so that tracking error does not cross them.
 _TORQUE_MARGIN = 0.85  # Of torque and its rate, which leaves the rest to feedback.
+_RUN_UP = 0.2  # Seconds to reach a given pace.
 _SAMPLE_PERIOD, _MOST_SAMPLES = 0.004, 1500
 
 
@@ -31,8 +32,11 @@ def straight(start: np.ndarray, goal: np.ndarray, robot: Robot) -> Trajectory:
     return Trajectory(s.times, points)
 
 
-def along(rows: np.ndarray, robot: Robot) -> Trajectory:
-    """Through evenly spaced configurations (n, 7), at about the joints' kinematic limits."""
+def along(rows: np.ndarray, robot: Robot, pace: float = math.inf) -> Trajectory:
+    """Through evenly spaced configurations (n, 7), at about the joints' kinematic limits.
+
+    `pace` is the largest share of the way that it covers in a second.
+    """
     knots, limits = np.linspace(0, 1, len(rows)), _joint_limits(robot)
     slope = np.gradient(rows, knots, axis=0, edge_order=2)
     curvature = np.gradient(slope, knots, axis=0, edge_order=2)
@@ -40,7 +44,9 @@ def along(rows: np.ndarray, robot: Robot) -> Trajectory:
     velocity, acceleration, jerk = (limits / np.abs(slope).max(axis=0).clip(1e-4)).min(axis=1)
     # A bend takes acceleration too, so each gets a part of the limit.
     bend_speed = np.sqrt(0.5 * limits[1] / np.abs(curvature).max(axis=0).clip(1e-4)).min()
-    s = jerk_limited.progress(min(velocity, bend_speed), 0.8 * acceleration, 0.8 * jerk)
+    s = jerk_limited.progress(
+        min(velocity, bend_speed, pace), min(0.8 * acceleration, pace / _RUN_UP), 0.8 * jerk
+    )
 
     count = np.ceil(np.diff(s.times) / s.end * max(len(rows) / 2, 8)).astype(int)
     phases = map(np.linspace, s.times[:-1], s.times[1:], count + 1)

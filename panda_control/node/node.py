@@ -3,13 +3,11 @@
 import threading
 from typing import NamedTuple
 
-from builtin_interfaces.msg import Time
 from control_msgs.action import FollowJointTrajectory, GripperCommand
-from geometry_msgs.msg import PoseStamped
 from rclpy.node import Node
 from rclpy.publisher import Publisher
 from sensor_msgs.msg import JointState
-from std_msgs.msg import Bool, Float64MultiArray
+from std_msgs.msg import Bool, Float64MultiArray, String
 
 from panda_control.controller import Controller, Departure, OutrunError
 from panda_control.execution import Tolerances
@@ -19,14 +17,14 @@ from panda_control.ros import trajectories
 from panda_control.ros.goals import GoalServer
 from panda_control.ros.intake import CheckAgain, TrajectoryIntake
 from panda_control.ros.jobs import GripperJob, TrajectoryJob
+from panda_control.ros.streams import COLLISION_TOPIC, Streams
 from panda_control.ros.trajectories import (
     GRIPPER_ACTION,
     OWN_TRAJECTORY_ACTION,
-    TARGET_TOPIC,
     TRAJECTORY_ACTION,
     TRAJECTORY_TOPIC,
-    WITHDRAWAL_TOPIC,
 )
+from panda_control.ros.wrench import WrenchServer
 from panda_control.settings import ControllerSettings
 from panda_control.trajectory import Trajectory
 from panda_core import topics
@@ -39,13 +37,12 @@ from panda_core.ros.loop import (
     create_loop_node,
     spin_with_loop,
 )
-from panda_core.ros.messages import any_publisher, from_pose, latched, to_nanoseconds, to_seconds
+from panda_core.ros.messages import any_publisher, latched, to_nanoseconds, to_seconds
 from panda_core.ros.parameters import declare_parameters
 from panda_core.ros.process import run_node
 from panda_core.ros.scenes import SceneFollower
 from panda_core.ros.torques import ENABLED_TOPIC, answer
 from panda_core.scene import Scene
-from panda_core.spatial import checked_pose
 
 _FEEDBACK_PERIOD = 0.02
 _NOTABLE_SOFTNESS = 0.9
@@ -75,9 +72,11 @@ class ControllerNode(Node):
         self._states = self._states_at_last_report = 0
         self._feedback_time = 0.0
 
-        self._target_stamp = self._withdrawn_stamp = None
-        self.create_subscription(PoseStamped, TARGET_TOPIC, self._on_target, any_publisher())
-        self.create_subscription(Time, WITHDRAWAL_TOPIC, self._on_withdrawal, 10)
+        self._collisions = self.create_publisher(String, COLLISION_TOPIC, 10)
+        Streams(self, self._lock, lambda: self._controller, self._diagnostics)
+        self._wrench = None  # On a real arm, the bridge serves it.
+        if not settings.on_hardware:
+            self._wrench = WrenchServer(self, self._lock, lambda: self._controller.sensor)
         self._servers = self._serve_actions(settings.on_hardware)
         self.loop = create_loop_node(self)
         self.loop.create_subscription(
@@ -91,6 +90,7 @@ class ControllerNode(Node):
 
     def _drive(self, controller: Controller) -> None:
         checked_arm = controller.new_dynamics()
+        controller.on_collision = lambda hit: self._collisions.publish(String(data=str(hit)))
         with self._lock:
             self._controller, self._checked_arm = controller, checked_arm
             self._read, self._robot = JointReader(controller.arm.joint_names), controller.arm.robot
@@ -133,11 +133,14 @@ class ControllerNode(Node):
                 self._diagnostics.complain("refused_states", str(error))
                 return
             self._states += 1
-            if not self._torques:
-                return
-            command = self._controller.update(time, *joints)
-            self._torques.publish(answer(command, state.header.stamp, with_gravity=True))
+            if self._torques:
+                command = self._controller.update(time, *joints)
+                self._torques.publish(answer(command, state.header.stamp, with_gravity=True))
+            else:
+                self._controller.sensor.observe(time, *joints[:, :7])
             desired = self._controller.reference
+        if self._wrench:
+            self._wrench.publish(state.header.stamp)
         if desired is not None and self._desired.get_subscription_count():
             self._desired.publish(
                 trajectories.to_desired(
@@ -191,25 +194,6 @@ class ControllerNode(Node):
             self._diagnostics.refuse("rejected_goals", f"gripper goal aborted: {error}")
             grip = GripperGoal(0.0, 0.0, done=True, failure=str(error))
         return GripperJob(self._controller.gripper, self._lock, grip)
-
-    def _on_target(self, message: PoseStamped) -> None:
-        if message.header.stamp == self._withdrawn_stamp:
-            return  # Its withdrawal overtook it.
-        try:
-            if (frame := message.header.frame_id) not in ("", base := self._robot.base_link):
-                raise CommandError(f"its frame must be {base}, not '{frame[:80]}'")
-            target = checked_pose(*from_pose(message.pose))
-            with self._lock:
-                self._controller.set_target(target[:3, 3], target[:3, :3])
-            self._target_stamp = message.header.stamp
-        except CommandError as error:
-            self._diagnostics.complain("refused_targets", f"target refused: {error}")
-
-    def _on_withdrawal(self, stamp: Time) -> None:
-        self._withdrawn_stamp = stamp if to_nanoseconds(stamp) else None
-        if stamp == self._target_stamp:
-            with self._lock:
-                self._controller.withdraw_target()
 
     def _configure(self, settings: ControllerSettings) -> None:
         with self._lock:

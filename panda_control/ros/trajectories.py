@@ -18,9 +18,8 @@ from panda_core.ros.messages import to_duration, to_seconds, to_stamp
 TRAJECTORY_ACTION = "panda_arm_controller/follow_joint_trajectory"
 TRAJECTORY_TOPIC = "panda_arm_controller/joint_trajectory"
 OWN_TRAJECTORY_ACTION = "controller_node/follow_joint_trajectory"  # For the bridge to forward to.
-TARGET_TOPIC = "panda/target_pose"
-WITHDRAWAL_TOPIC = "panda/withdraw_target"
 GRIPPER_ACTION = "panda_gripper/gripper_action"
+FORCE_TOLERANCE = "tcp_force"  # A path tolerance whose `position` is the collision threshold.
 MAX_DELAY = 600.0
 _FIELDS = "positions", "velocities", "accelerations"
 
@@ -74,7 +73,11 @@ def tolerances_of(goal: FollowJointTrajectory.Goal, joints: Sequence[str]) -> To
     if (multi_dof and multi_dof.points) or any(components):
         raise CommandError("the arm has no multi-DOF joints; leave those fields empty")
     tolerances = Tolerances()
-    _override(tolerances.path, goal.path_tolerance, joints)
+    of_joints = [each for each in goal.path_tolerance if each.name != FORCE_TOLERANCE]
+    for each in goal.path_tolerance:
+        if each.name == FORCE_TOLERANCE:
+            tolerances.force = _limit(each.position) or None
+    _override(tolerances.path, of_joints, joints)
     _override(tolerances.goal, goal.goal_tolerance, joints)
     if (seconds := to_seconds(goal.goal_time_tolerance)) > 0:
         tolerances.goal_time = seconds
@@ -90,11 +93,14 @@ def _override(limits: np.ndarray, given: Sequence[JointTolerance], joints: Seque
         if tolerance.name not in joints:
             raise CommandError(f"a tolerance names '{tolerance.name[:80]}', which is no arm joint")
         for row, quantity in zip(limits, QUANTITIES, strict=True):
-            value = getattr(tolerance, quantity)
-            if not (value >= 0 or value == -1):
-                raise CommandError(f"a tolerance must be positive, 0 or -1, not {value:g}")
-            if value:
-                row[joints.index(tolerance.name)] = np.inf if value == -1 else value
+            if limit := _limit(getattr(tolerance, quantity)):
+                row[joints.index(tolerance.name)] = limit
+
+
+def _limit(value: float) -> float:
+    if not (value >= 0 or value == -1):
+        raise CommandError(f"a tolerance must be positive, 0 or -1, not {value:g}")
+    return np.inf if value == -1 else value
 
 
 def to_desired(
@@ -138,10 +144,14 @@ def to_goal(
             for name, column in zip(joints, columns, strict=True)
         ]
 
-    seconds = tolerances.goal_time
+    seconds, path = tolerances.goal_time, stated(tolerances.path)
+    if force := tolerances.force:
+        path.append(
+            JointTolerance(name=FORCE_TOLERANCE, position=force if force < np.inf else -1.0)
+        )
     return FollowJointTrajectory.Goal(
         trajectory=to_message(trajectory, joints, origin),
-        path_tolerance=stated(tolerances.path),
+        path_tolerance=path,
         goal_tolerance=stated(tolerances.goal),
         goal_time_tolerance=to_duration(seconds if seconds < np.inf else -1),
     )

@@ -14,7 +14,7 @@ VISUAL_GROUP = 2
 COLLISION_GROUP = 3
 
 # A geom of panda.xml: its body's prefix and name, and what follows those.
-_PRIMITIVE = re.compile(r"(.*?)(link[0-7]|hand|left_finger|right_finger)_(\d|pad|stem)")
+_PRIMITIVE = re.compile(r"(.*?)(link[0-7]|hand|left_finger|right_finger)_(\d|(pad|stem)(_shell)?)")
 _MATERIALS = "panda_white", "panda_dark"
 
 _logger = logging.getLogger(__name__)

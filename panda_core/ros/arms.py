@@ -8,6 +8,8 @@ from std_srvs.srv import Trigger
 
 BRIDGE, SIMULATOR = "bridge_node", "sim_com_node"
 OTHER_KIND = {BRIDGE: SIMULATOR, SIMULATOR: BRIDGE}
+RECOVERY_SERVICE = "panda/recover"
+PAYLOAD_SERVICE = f"{BRIDGE}/await_payload"
 ALONE_SERVICE = "is_alone"
 
 

@@ -60,6 +60,10 @@ def to_wrench(values: np.ndarray) -> Wrench:
     return Wrench(force=to_vector(values[:3]), torque=to_vector(values[3:]))
 
 
+def from_wrench(wrench: Wrench) -> np.ndarray:
+    return np.r_[from_vector(wrench.force), from_vector(wrench.torque)]
+
+
 def from_pose(pose: Pose) -> tuple[np.ndarray, np.ndarray]:
     """Position (3,) and quaternion (4,), unchecked."""
     turn = pose.orientation

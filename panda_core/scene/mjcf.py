@@ -88,6 +88,7 @@ def _add_joint(body: Element, model: mujoco.MjModel, index: int) -> None:
         fields |= {"pos": joint.pos, "axis": joint.axis, "ref": joint.qpos0}
     for name in "armature", "damping", "frictionloss":
         fields[name] = getattr(model, f"dof_{name}")[dof]
+    fields |= {"solreffriction": model.dof_solref[dof], "solimpfriction": model.dof_solimp[dof]}
     add_element(body, "joint", name=joint.name, type=kind, **fields)
 
 

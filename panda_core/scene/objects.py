@@ -41,7 +41,7 @@ class _Shape:
         raise NotImplementedError
 
     def _length(self, name: str) -> float:
-        return _number(1e-4, MAX_SIZE).checked(name, getattr(self, name))
+        return _number(1e-4, MAX_SIZE).checked(f"{name}, in metres,", getattr(self, name))
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,10 @@ def object_mjcf(source: Source, fixed: bool | None = None) -> str:
         raise ModelError(f"the object {path} is not a file")
     _check_bytes(path.stat().st_size)
     if path.suffix.lower() in MESH_SUFFIXES:
-        return _checked(_of_mesh(path), bool(fixed))
+        try:
+            return _checked(_of_mesh(path), bool(fixed))
+        except ModelError as error:
+            raise ModelError(f"{path}, which may be a binary STL or an OBJ: {error}") from None
     _refuse_generators(path.read_text(errors="replace"))
     return _checked(load_spec(path), fixed)
 
@@ -115,6 +118,12 @@ def attach_object(spec: mujoco.MjSpec, name: str, mjcf: str, pose: np.ndarray) -
                 setattr(part, field, name)
     body.name = name
     body.pos, body.quat = position_and_quaternion(pose)
+
+
+def reach_of(model: mujoco.MjModel) -> float:
+    """About how far its geoms get from the origin, along any axis."""
+    centers = start_of(model).geom_xpos
+    return (np.abs(centers).max(axis=1) + model.geom_aabb[:, 3:].max(axis=1)).max(initial=0)
 
 
 def _number(low: float, high: float) -> Rule:
@@ -210,9 +219,7 @@ def _check_size(model: mujoco.MjModel) -> None:
         raise ModelError("the object has no geom")
     if model.nmeshface > MAX_FACES:
         raise ModelError(f"the object has {model.nmeshface} faces, and the limit is {MAX_FACES}")
-    centers = start_of(model).geom_xpos
-    reach = np.abs(centers).max(axis=1) + model.geom_aabb[:, 3:].max(axis=1)
-    if not (size := 2 * reach.max()) <= MAX_SIZE:
+    if not (size := 2 * reach_of(model)) <= MAX_SIZE:
         cause = "an endless plane" if size > 1e9 else f"{size:.3g} m across"
         raise ModelError(f"the object is {cause}, and the limit is {MAX_SIZE:g} m; use metres")
     if model.nv and not (mass := model.body_mass[model.body_weldid != 0].sum()) <= MAX_LOOSE_MASS:

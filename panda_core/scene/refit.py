@@ -1,20 +1,25 @@
-"""Turns a scene's arms into the other robot, and changes their tools."""
+"""Turns a scene's arms into the other robot, and changes their tools and their joints."""
+
+import contextlib
 
 import mujoco
 import numpy as np
 
+from panda_core import friction
 from panda_core.arms import Arm, hand_body
 from panda_core.errors import ModelError
 from panda_core.inertials import link_inertials
-from panda_core.model import find_model, find_principal_axes, load_spec
+from panda_core.model import find_model, find_principal_axes, load_spec, start_of
 from panda_core.paths import PANDA_MJCF
 from panda_core.robot import FINGER_TRAVEL, FLANGE_OFFSET, ROBOTS, TCP_OFFSET, Robot
 from panda_core.scene.editing import make_attachable, name_joints
+from panda_core.scene.objects import MESH_SUFFIXES, reach_of
 
 HAND, NO_TOOL = "hand", "none"
 _FLANGE = 0, 0, FLANGE_OFFSET
 _HIDDEN_GROUP = 4
 _HEAVIEST_TOOL = 10.0  # Kg, three times what either robot may carry.
+_LONGEST_TOOL = 2.0  # Metres.
 _OPTIONS = "timestep", "integrator", "cone", "impratio"
 
 
@@ -34,14 +39,23 @@ def set_robot(spec: mujoco.MjSpec, model: mujoco.MjModel, arm: Arm, robot: Robot
         joint.range = np.degrees(bounds) if joint.compiler.degree else bounds
 
 
+def set_identified_joints(spec: mujoco.MjSpec, arm: Arm) -> None:
+    columns = friction.ARMATURE, friction.DAMPING, friction.DRY_FRICTION
+    for number, values in enumerate(zip(*columns, strict=True), 1):
+        joint = spec.joint(f"{arm.prefix}joint{number}")
+        joint.armature, joint.damping[0], joint.frictionloss = values
+
+
 def find_tool(tool: str) -> str:
     """`HAND`, `NO_TOOL`, a file's whole path, or nothing for the scene's own."""
     if (word := tool.strip().lower()) in ("", HAND, NO_TOOL):
         return word
-    try:
-        return str(find_model(tool, "tool"))
-    except ModelError as error:
-        raise ModelError(f"{error}. It may also be {HAND} or {NO_TOOL}") from None
+    with contextlib.suppress(ModelError):
+        if (path := find_model(tool)).suffix.lower() not in MESH_SUFFIXES:
+            return str(path)
+    raise ModelError(
+        f"tool must be {HAND}, {NO_TOOL} or an MJCF file such as pen.xml, not '{tool}'"
+    )
 
 
 def set_tool(spec: mujoco.MjSpec, arm: Arm, tool: str) -> None:
@@ -96,17 +110,38 @@ def _attach_hand(spec: mujoco.MjSpec, link7: mujoco.MjsBody, prefix: str) -> Non
 
 def _attach_tool(spec: mujoco.MjSpec, link7: mujoco.MjsBody, prefix: str, path: str) -> None:
     tool = load_spec(path)
-    if tool.site("tcp") is None:
-        raise ModelError(
-            f'the tool {path} needs a <site name="tcp"/> at the point that it works with'
-        )
-    model = tool.compile()
-    if (model.jnt_type == mujoco.mjtJoint.mjJNT_FREE).any():
-        raise ModelError(f"the tool {path} is fixed to the flange; remove its free joint")
-    if (mass := model.body_mass.sum()) > _HEAVIEST_TOOL:
-        raise ModelError(f"the tool {path} weighs {mass:.3g} kg; check that it is in metres and kg")
+    if fault := _fault_of_tool(tool):
+        raise ModelError(f"the tool {path} {fault}")
     name_joints(tool)
     make_attachable(tool, spec)
     # A body of its own, since link7's inertial would hide the mass of loose geoms.
     flange = link7.add_body(name=f"{prefix}tool", pos=_FLANGE)
     spec.attach(tool, prefix=f"{prefix}tool_", frame=flange.add_frame())
+
+
+def _mass_of(tool: mujoco.MjSpec) -> float:
+    """On a body, since geoms that stand directly in the world weigh nothing."""
+    scales, tool = mujoco.MjSpec(), tool.copy()
+    make_attachable(tool, scales)
+    scales.attach(tool, prefix="tool_", frame=scales.worldbody.add_body().add_frame())
+    return float(scales.compile().body_mass.sum())
+
+
+def _fault_of_tool(tool: mujoco.MjSpec) -> str:
+    model = tool.compile()
+    if (tcp := mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_SITE, "tcp")) < 0:
+        return 'needs a <site name="tcp"/> at the point that it works with'
+    if (
+        model.body_weldid[model.site_bodyid[tcp]]
+        or mujoco.mjtJoint.mjJNT_FREE.value in model.jnt_type
+    ):
+        return "has a free joint, or its site tcp on a joint; both must be fixed to the flange"
+    if mujoco.mjtGeom.mjGEOM_PLANE.value in model.geom_type:
+        return "has a plane; leave its floor out"
+    if (reach := max(reach_of(model), *np.abs(start_of(model).site_xpos[tcp]))) > _LONGEST_TOOL:
+        return (
+            f"reaches {reach:.3g} m from the flange, and the limit is {_LONGEST_TOOL:g}; use metres"
+        )
+    if (mass := _mass_of(tool)) > _HEAVIEST_TOOL:
+        return f"weighs {mass:.3g} kg, and the limit is {_HEAVIEST_TOOL:g}; check its geoms' masses"
+    return ""

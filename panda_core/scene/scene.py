@@ -11,10 +11,12 @@ import mujoco
 import numpy as np
 
 from panda_core.arms import Arm, find_arms
+from panda_core.collision import deep_overlap
 from panda_core.errors import ModelError, UnknownNameError
-from panda_core.model import find_model, load_spec, one_line, start_of, unknown_name
+from panda_core.model import find_model, load_spec, one_line, reset_to_start, start_of, unknown_name
 from panda_core.robot import ROBOTS
 from panda_core.scene import refit
+from panda_core.scene.contacts import soften_first_touch
 from panda_core.scene.editing import edited, name_joints
 from panda_core.scene.mjcf import whole_scene
 from panda_core.scene.motors import servos_to_motors
@@ -23,6 +25,7 @@ from panda_core.scene.settings import SceneSettings
 from panda_core.spatial import pose_from, position_and_quaternion
 
 MAX_OBJECTS = 200
+_DEEPEST_AT_START = 0.01  # Metres.
 _OUR_PAD = "left_finger_pad"
 _OBJECT_NAME = re.compile(r"\w[\w.\- ]{0,99}")
 
@@ -51,23 +54,30 @@ class _Changes:
 class Scene:
     """A model that takes torques, with its arms and objects. A change gives a new scene.
 
-    `notes` has a sentence for each way in which it differs from its file. Do not write to `spec`
-    or `model`. The arguments are those of `SceneSettings`.
+    `notes` has a sentence for each change to its file, but for `soften_first_touch`. Do not write
+    to `spec` or `model`. The arguments are those of `SceneSettings`.
     """
 
-    def __init__(self, model: str | Path = "", robot: str = "model", tool: str | Path = "") -> None:
-        choice = SceneSettings(model, robot, tool)  # type: ignore[arg-type]
-        tool = refit.find_tool(choice.tool)
-        self.file = file = find_model(choice.model)
-        self._start(load_spec(file), (str(file), choice.robot, tool))
+    def __init__(
+        self,
+        model: str | Path = "",
+        robot: str = "model",
+        tool: str | Path = "",
+        joints: str = "ideal",
+    ) -> None:
+        self.file = file = find_model(model)
+        choice = SceneSettings(
+            str(file), robot=robot, tool=refit.find_tool(str(tool)), joints=joints
+        )
+        self._start(load_spec(file), choice)
         try:
-            self._fit(choice.robot, tool)
+            self._fit(choice)
         except ValueError as error:
             raise ModelError(f"cannot fit the arms of {file}: {one_line(error)}") from error
 
     @classmethod
     def chosen_by(cls, settings: SceneSettings) -> "Scene":
-        return cls(settings.model, settings.robot, settings.tool)
+        return cls(settings.model, settings.robot, settings.tool, settings.joints)
 
     @classmethod
     def of(cls, scene: "Scene | str | Path") -> "Scene":
@@ -90,7 +100,7 @@ class Scene:
     @property
     def folders(self) -> list[Path]:
         """Where the files of its meshes may be: beside the tool's MJCF, or beside its own."""
-        files = () if isinstance(self._source, str) else self._source[::-2]
+        files = () if isinstance(self._source, str) else (self._source.tool, self._source.model)
         return [Path(file).parent for file in files if Path(file).is_absolute()]
 
     def description(self) -> str:
@@ -140,6 +150,16 @@ class Scene:
         body = start_of(self.model).body(name)
         return pose_from(body.xpos, body.xquat)
 
+    def overlap_at_start(self, keyframe: str = "") -> str:
+        """A sentence if an arm starts so deep inside something that it will be thrown."""
+        model, data = self.model, mujoco.MjData(self.model)
+        reset_to_start(model, data, keyframe)
+        for arm in self.arms:
+            others = np.setdiff1d(np.arange(model.nbody), arm.bodies)
+            if overlap := deep_overlap(model, data, arm.bodies, others, _DEEPEST_AT_START):
+                return f"at the start, {overlap}; check the positions and sizes in {self.file}"
+        return ""
+
     def is_taken(self, name: str) -> bool:
         return self.spec.body(name) is not None
 
@@ -147,9 +167,7 @@ class Scene:
         """`mjcf` is from `panda_core.scene.objects`."""
         require_object_name(name)
         if self.is_taken(name):
-            raise ModelError(
-                f"the scene has a body '{name}' already; remove it, or take another name"
-            )
+            raise ModelError(f"the scene has a body '{name}' already; take another name")
         changes = self._changes
         if len(changes.added) >= MAX_OBJECTS:
             raise ModelError(f"the limit is {MAX_OBJECTS} added objects; remove some first")
@@ -175,7 +193,7 @@ class Scene:
         """As it was before any object changed."""
         return self._original or self
 
-    def _start(self, spec: mujoco.MjSpec, source: tuple[str, str, str] | str) -> None:
+    def _start(self, spec: mujoco.MjSpec, source: SceneSettings | str) -> None:
         self._source, self._changes = source, _Changes()
         self._original: Scene | None = None
         self.notes: list[str] = []
@@ -185,7 +203,7 @@ class Scene:
         self.spec, self.model = spec, model or spec.compile()
         self.arms = find_arms(self.model)
 
-    def _fit(self, robot: str, tool: str) -> None:
+    def _fit(self, choice: SceneSettings) -> None:
         spec = self.spec
         is_unnamed = not all(joint.name for joint in spec.joints)
         name_joints(spec)
@@ -195,8 +213,8 @@ class Scene:
             )
         if is_unnamed or servos:
             self._take(spec)
-        if robot in ROBOTS or tool:
-            self._refit(robot, tool)
+        if choice.robot in ROBOTS or choice.tool or choice.joints != "ideal":
+            self._refit(choice)
         notes = [refit.add_tcp(self.spec, self.model, arm) for arm in self.arms if arm.tcp < 0]
         # An include brings the options along, and an attachment does not.
         is_attached = (
@@ -204,20 +222,23 @@ class Scene:
         )
         if any(is_attached) and (taken := refit.take_our_options(self.spec)):
             notes.append(f"set {', '.join(taken)} as panda.xml does, so that a grasp holds")
-        if notes:
-            self.notes += notes
+        self.notes += notes
+        if self.arms:
+            soften_first_touch(self.spec, self.arms)
             self._take(self.spec)
 
-    def _refit(self, robot: str, tool: str) -> None:
+    def _refit(self, choice: SceneSettings) -> None:
         if not (before := self.arms):
             self.arm()
 
         def change(spec: mujoco.MjSpec) -> None:
             for arm in before:
-                if robot in ROBOTS:
-                    refit.set_robot(spec, self.model, arm, ROBOTS[robot])
-                if tool:
-                    refit.set_tool(spec, arm, tool)
+                if choice.robot in ROBOTS:
+                    refit.set_robot(spec, self.model, arm, ROBOTS[choice.robot])
+                if choice.tool:
+                    refit.set_tool(spec, arm, choice.tool)
+                if choice.joints != "ideal":
+                    refit.set_identified_joints(spec, arm)
 
         spec, model = edited(self.spec, self.model, change)
         for arm, was in zip(find_arms(model), before, strict=True):
@@ -228,8 +249,13 @@ class Scene:
         original = self.original
         scene = copy.copy(original)
         scene._original, scene._changes = original, changes
+
+        def change(spec: mujoco.MjSpec) -> None:
+            changes.apply(spec)
+            soften_first_touch(spec, original.arms)
+
         try:
-            scene._take(*edited(original.spec, original.model, changes.apply, changes.poses))
+            scene._take(*edited(original.spec, original.model, change, changes.poses))
         except ValueError as error:
             raise ModelError(f"MuJoCo refuses the change: {one_line(error)[:300]}") from None
         if (scene.model.nu, len(scene.arms)) != (original.model.nu, len(original.arms)):
@@ -249,6 +275,6 @@ def require_object_name(name: str) -> None:
         )
 
 
-def _made_again(source: tuple[str, str, str] | str, changes: _Changes) -> Scene:
-    scene = Scene.described(source) if isinstance(source, str) else Scene(*source)
+def _made_again(source: SceneSettings | str, changes: _Changes) -> Scene:
+    scene = Scene.described(source) if isinstance(source, str) else Scene.chosen_by(source)
     return scene._changed(changes) if changes.poses or changes.removed else scene

@@ -1,5 +1,7 @@
 """The bridge, its guard and the mock in one thread, on the mock's clock and with no ROS."""
 
+import dataclasses
+
 import numpy as np
 import pytest
 
@@ -12,11 +14,15 @@ from panda_bridge.mock.settings import MockSettings
 from panda_bridge.profiles import EFFORT_CONTROLLER, HOLDING_CONTROLLER, load_profile
 from panda_bridge.settings import BridgeSettings
 from panda_bridge.torque_stop import Phase
+from panda_control import Panda
+from panda_control.client.backend import Backend, Goal, Joints, move_failure
 from panda_control.execution import Tolerances
 from panda_control.trajectory import at_rest
 from panda_core.dynamics import Dynamics
 from panda_core.errors import CommandError
 from panda_core.scene import Scene
+from panda_core.spatial import pose_from
+from sim_com_node.world import SimulatedWorld
 
 PROFILE = load_profile("mock")
 
@@ -55,6 +61,10 @@ class DirectDriver:
             return self._robot.hand.home()
         if endpoint == PROFILE.set_load:
             self._robot.set_load(fields["mass"], fields["center_of_mass"])
+            return Request(Reply(True))
+        if endpoint == PROFILE.set_thresholds:
+            kinds = "torque", "force"
+            self._robot.set_thresholds(*(fields[f"upper_{k}_thresholds_nominal"] for k in kinds))
             return Request(Reply(True))
         return Request(self._robot.recover())
 
@@ -110,6 +120,66 @@ class Log:
         pass
 
 
+class BridgeBackend(Backend):
+    """The client's moves, grasps and payload, as they arrive at the bridge."""
+
+    must_be_closed = False
+    set_target = jog = withdraw_target = set_gains = enable_torque = close = glance = None
+    of_arm = add_object = place_object = remove_object = reset = scene = arm = None
+
+    def __init__(self, rehearsal):
+        super().__init__()
+        self._rehearsal, self._bridge = rehearsal, rehearsal.bridge
+        self.scene, self.arm = rehearsal.loop.filter.scene, rehearsal.loop.filter.arm
+
+    def object_pose(self, name):
+        return pose_from(*SimulatedWorld(self._rehearsal.robot.simulator).state_of(name)[:2])
+
+    def joints(self):
+        q, dq, _ = self._rehearsal.robot.reported
+        fingers = [self._rehearsal.robot.hand.gap / 2] * 2 * self.arm.has_hand
+        return Joints(np.r_[q, fingers], dq)
+
+    def wait_until(self, condition, seconds):
+        for _ in range(round(seconds * 1000)):
+            if condition():
+                return True
+            self._rehearsal.run(0.001)
+        return False
+
+    def follow(self, trajectory, collision_force):
+        forwarder, tolerances = self._bridge.forwarder, Tolerances(force=collision_force)
+        motion = forwarder.begin(forwarder.check(trajectory.times, trajectory.points, tolerances))
+
+        def result():
+            if motion.outcome.code:
+                raise move_failure(motion.outcome.reason)
+
+        return Goal(60, lambda: motion.outcome, result, lambda: forwarder.cancel(motion))
+
+    def grip(self, position, force):
+        goal = self._bridge.hand.command(position, force)
+
+        def result():
+            assert not goal.failure
+            return self._bridge.hand.gap
+
+        return Goal(10, lambda: goal.done, result, None)
+
+    def wrench(self):
+        return self._rehearsal.loop.sensor.wrench()
+
+    def tare(self):
+        self._rehearsal.loop.sensor.tare()
+
+    def set_contact_settings(self, values):
+        settings = dataclasses.replace(self._rehearsal.settings, **values)
+        assert self._rehearsal.answer(self._bridge.configure(settings)) == ""
+
+    def recover(self):
+        assert self._rehearsal.recover() == ""
+
+
 class Rehearsal:
     """`running` has the parts that get their turn: take one out to hold it up or to end it.
 
@@ -156,6 +226,9 @@ class Rehearsal:
         self.running.add("bridge")
         if wait:
             self.until(lambda: self.log.failures or not self.bridge.obstacle())
+
+    def client(self, **options):
+        return Panda.with_backend(BridgeBackend(self), **options)
 
     def run(self, seconds):
         for _ in range(round(seconds * 1000)):
@@ -238,7 +311,9 @@ class Rehearsal:
                 q, dq, _ = robot.reported
                 wanted = (8 * (self.speeds - dq)).clip(-5, 5)
                 grip = [self.grip] if robot.arm.has_hand else []
-                self.loop.on_command([*(self._arm.update(q).inverse(wanted) + self.push), *grip])
+                drag = self._arm.friction(self.speeds) + self._arm.damping * self.speeds
+                torque = self._arm.update(q).inverse(wanted) + drag + self.push
+                self.loop.on_command([*torque, *grip])
         if self._steps % 5 == 0:
             self.loop.on_tick()
         if self._steps % 20 == 0:

@@ -5,13 +5,8 @@ import pytest
 
 from panda_bridge.driver import Request
 from panda_bridge.hand_switch import HandSwitch
-from panda_control import Panda
-from panda_control.client.backend import Backend, Joints
-from panda_control.execution import Code, Outcome, Tolerances
 from panda_core.paths import PANDA_MJCF
-from panda_core.spatial import pose_from
 from panda_tools.demo import placing
-from sim_com_node.world import SimulatedWorld
 
 BLOCK = 0.04
 
@@ -204,42 +199,9 @@ def test_when_commands_stop_moving_fingers_stop_and_a_grasp_holds(near_a_block, 
         assert arm.robot.hand.gap > 0.055
 
 
-class BridgeBackend(Backend):
-    """The client's moves and grasps, as they arrive at the bridge."""
-
-    must_be_closed = False
-    set_target = withdraw_target = set_gains = enable_torque = close = None
-    of_arm = add_object = place_object = remove_object = reset = scene = arm = None
-
-    def __init__(self, rehearsal):
-        super().__init__()
-        self._rehearsal = rehearsal
-        self.scene, self.arm = rehearsal.loop.filter.scene, rehearsal.loop.filter.arm
-
-    def object_pose(self, name):
-        return pose_from(*SimulatedWorld(self._rehearsal.robot.simulator).state_of(name)[:2])
-
-    def joints(self):
-        q, dq, _ = self._rehearsal.robot.true_state()
-        return Joints(np.r_[q, q[7]], np.r_[dq, dq[7]])
-
-    def wait_until(self, condition, seconds):
-        self._rehearsal.until(lambda: self._rehearsal.speed < 0.01 and condition(), seconds)
-        return True
-
-    def follow(self, trajectory, cut_short):
-        forwarder = self._rehearsal.bridge.forwarder
-        motion = forwarder.begin(forwarder.check(trajectory.times, trajectory.points, Tolerances()))
-        assert self._rehearsal.outcome(motion) == Outcome(Code.SUCCESSFUL)
-
-    def grip(self, position, force, cut_short):
-        assert grip(self._rehearsal, position, force) == ""
-        return self._rehearsal.bridge.hand.gap
-
-
 def test_the_clients_pick_and_place_puts_the_cube_on_its_mark(rehearse):
     arm = rehearse(mock={"model": placing.SCENE}, model=placing.SCENE)
-    client = Panda.with_backend(BridgeBackend(arm))
+    client = arm.client()
     placing.pick_and_place(client, client.world.pose(placing.CUBE))
     assert placing.miss(client.world.pose(placing.CUBE)[:3, 3]) < placing.TOLERANCE
 

@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 from own_arms import settings_of
 
+from panda_bridge.profiles import holding_gains
 from panda_bridge.torque_stop import Phase
 from panda_control.execution import Code
 from panda_core.errors import CommandError
+from panda_core.friction import DRY_FRICTION
 from panda_core.robot import FR3
 
 SET_UPS = "FR3", "no hand", "an FR3 with a tool on a wall", "a prefix", "the second of two"
@@ -22,7 +24,7 @@ def test_it_moves_floats_under_torque_and_is_stopped_by_the_guard(rehearse, tmp_
     arm = rehearsal_of(rehearse, tmp_path, set_up)
     goal = arm.q + 0.1
     assert arm.outcome(arm.move(0.1)).code is Code.SUCCESSFUL
-    np.testing.assert_allclose(arm.q, goal, atol=5e-3)
+    assert (np.abs(arm.q - goal) < 1.1 * DRY_FRICTION / holding_gains()[0]).all()
     assert arm.enable() == ""
     arm.assert_stays()
     arm.set_moving()

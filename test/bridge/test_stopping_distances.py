@@ -16,8 +16,10 @@ from panda_control import pose_at
 from panda_control.controller import Controller
 from panda_control.settings import ControllerSettings
 from panda_core.dynamics import Dynamics
+from panda_core.friction import DRY_FRICTION
 from panda_core.paths import CONFIG_DIR
 from panda_core.robot import POSITION_LOWER, POSITION_UPPER, READY, TORQUE_LIMIT
+from panda_core.spatial import rotation_vector
 
 
 class DelayedLoop:
@@ -73,8 +75,8 @@ def test_any_constant_push_ends_at_rest_within_the_limits_and_the_box(seed):
 @pytest.mark.parametrize("delay", [2, 12])
 def test_cartesian_impedance_settles_with_the_hardware_gains(delay):
     (section,) = yaml.safe_load((CONFIG_DIR / "controller_on_hardware.yaml").read_text()).values()
-    controller = Controller(ControllerSettings(**section["ros__parameters"]))
     loop = DelayedLoop(delay=delay)
+    controller = Controller(ControllerSettings(**section["ros__parameters"]), loop.filter.scene)
 
     def sender():
         joints = np.pad(loop.robot.reported, ((0, 0), (0, 2)))
@@ -87,7 +89,13 @@ def test_cartesian_impedance_settles_with_the_hardware_gains(delay):
     controller.set_target(target[:3, 3], target[:3, :3])
     loop.run(sender, 5)
     assert loop.filter.phase is Phase.ENABLED and not sender()[7]
-    np.testing.assert_allclose(Dynamics().update(loop.q[-1]).tcp_pose(), target, atol=3e-3)
+    # It ends where the spring no longer overcomes the joints' friction.
+    arm = Dynamics().update(loop.q[-1])
+    position, rotation = arm.tcp()
+    pull = np.r_[
+        300 * (target[:3, 3] - position), 10 * rotation_vector(target[:3, :3] @ rotation.T)
+    ]
+    assert (np.abs(pull @ arm.jacobian()) < 1.5 * DRY_FRICTION).all()
     assert np.abs(loop.robot.true_state()[1]).max() < 0.02
 
     controller.enabled = False

@@ -19,7 +19,7 @@ from panda_control.motion.planner import Planner
 from panda_control.trajectory import at_rest
 from panda_core.description import robot_description
 from panda_core.dynamics import Dynamics
-from panda_core.errors import CommandError
+from panda_core.errors import CommandError, ModelError
 from panda_core.paths import PANDA_MJCF
 from panda_core.robot import READY, TORQUE_LIMIT
 from panda_core.scene import Scene
@@ -180,3 +180,26 @@ def test_an_attached_arm_keeps_hold_though_its_scene_sets_no_options(tmp_path):
         arm.simulator.model.body_gravcomp = 0
         arm.wait(3)
         assert abs(arm.world.pose("cube")[2, 3] - arm.pose[2, 3]) < 2e-4
+
+
+@pytest.mark.parametrize(
+    ("inside", "cause"),
+    [
+        ('<geom size="0.02"/>', "needs a <site"),
+        ('<body><joint/><geom size="0.02"/><site name="tcp"/></body>', "on a joint"),
+        ('<site name="tcp" pos="0 0 100"/>', "100 m from the flange"),
+        ('<site name="tcp"/><geom type="plane" size="1 1 1"/>', "floor"),
+        ('<site name="tcp"/><geom size="0.3"/>', "weighs 113 kg"),
+    ],
+)
+def test_a_bad_tool_is_refused_with_its_own_name(tmp_path, inside, cause):
+    with pytest.raises(ModelError, match=f"arm.xml .*{cause}"):
+        Scene(tool=written(tmp_path, f"<mujoco><worldbody>{inside}</worldbody></mujoco>"))
+
+
+def test_an_arm_that_starts_inside_something_is_refused(write_model):
+    block = (
+        '<worldbody><geom name="bench" type="box" size="0.6 0.6 0.2" pos="0 0 0.2"/></worldbody>'
+    )
+    with pytest.raises(ModelError, match=r"link\d is inside bench"):
+        Panda.simulated(write_model('<include file="scene.xml"/>', block))

@@ -51,6 +51,15 @@ def test_the_examples_run_with_one_line_changed():
     np.testing.assert_allclose(back, [0.307, 0, 0.487], atol=3e-3)
 
 
+def test_the_examples_of_contact_run(capsys):
+    for name in "wipe", "weigh", "velocity":
+        run_example(name)
+    said = capsys.readouterr().out
+    assert "table is at 0.209 m, and pushes back with 10.0 N" in said
+    assert "weighs 0.10 kg" in said and "met the table at 0.220 m" in said
+    assert "at rest at [0.357" in said
+
+
 def blocks_of(page, language):
     text = (SHARE_DIR / "docs" / page).read_text()
     return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
@@ -114,7 +123,7 @@ def test_a_users_scene_in_any_order_and_with_gravcomp(write_model):
     [
         ({"model": "golfer.xml"}, ModelError, "Panda|joint"),
         ({"model": "absent.xml"}, ModelError, "not a file"),
-        ({"lockstep": True}, ParameterError, "there is no lockstep; choose from model"),
+        ({"lockstep": True}, ParameterError, "there is no setting lockstep; choose from model"),
         ({"control_period": 1}, ParameterError, "control_period must be"),
         ({"speed": 3}, ParameterError, "speed must be"),
         ({"viewer": "tv"}, ParameterError, "one of none, window, web"),

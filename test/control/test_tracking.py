@@ -119,12 +119,13 @@ def test_a_repeated_state_gets_the_same_answer():
     np.testing.assert_array_equal(first, second)
 
 
-def test_a_blocked_arm_is_no_success_under_the_default_tolerances():
+def test_a_blocked_arm_is_no_success_even_with_no_collision_threshold():
     for depth, code in (0.05, Code.GOAL_TOLERANCE_VIOLATED), (0.2, Code.PATH_TOLERANCE_VIOLATED):
         rig = Rig("pick_and_place.xml")
         rig.follow(rig.planner.to_pose(rig.q, pose_at(0.5, 0.1, 0.22)))
         through_the_table = Planner("panda.xml").line(rig.q, pose_at(0.5, 0.1, 0.21 - depth))
-        assert rig.follow(through_the_table.stretched(3)).outcome.code == code
+        numb = Tolerances(force=np.inf)
+        assert rig.follow(through_the_table.stretched(3), numb).outcome.code == code
 
 
 def test_catching_up_keeps_to_the_velocity_limit():

@@ -131,7 +131,7 @@ def body(inside, rest=""):
         ("cube", Sphere(0.1), [1, 1, 1], "already"),
         ("link3", Sphere(0.1), [1, 1, 1], "already"),
         ("a/<b>", Sphere(0.1), [1, 1, 1], "letters"),
-        ("x", Box(400, 20, 250), [1, 1, 1], "x must be a number from"),
+        ("x", Box(400, 20, 250), [1, 1, 1], "x, in metres, must be"),
         ("x", Box(5, 5, 5), [9, 1, 1], "weighs"),
         ("x", Sphere(float("nan")), [1, 1, 1], "radius"),
         ("x", Sphere(0.1, mass=-1), [1, 1, 1], "mass"),
@@ -139,6 +139,7 @@ def body(inside, rest=""):
         ("x", Sphere(0.1), 2 * np.eye(4), "4x4 pose"),
         ("x", Sphere(0.1), np.diag([1, 1, -1, 1]), "4x4 pose"),
         ("x", Sphere(0.1), [0, 0, 0.4], "inside link"),
+        ("x", Box(0.3, 0.3, 0.3), [0, 1, 0], "inside floor.*centre"),
         ("x", "absent.stl", [1, 1, 1], "not a file"),
         ("x", 0.1, [1, 1, 1], "a Box"),
         ("x", "<mujoco>", [1, 1, 1], "cannot load"),
@@ -166,12 +167,13 @@ def test_a_bad_object_is_refused_and_changes_nothing(arm, tmp_path, name, source
 
 
 def test_only_objects_can_be_placed_or_removed(arm):
-    for name in "link0", "hand", "cub":
+    for name in "link0", "hand", "cub", None:
         for call in arm.world.remove, arm.world.pose, lambda name: arm.world.place(name, [1, 0, 0]):
             with pytest.raises(PandaError, match=f"no object '{name}'.*cube"):
                 call(name)
-    with pytest.raises(PandaError, match="inside"):
-        arm.world.place("table", [0.2, 0, 0.2])
+    for name in "table", "cube":
+        with pytest.raises(PandaError, match=f"{name} is inside link"):
+            arm.world.place(name, [0.02, 0, 0.2])
 
 
 def test_what_would_fill_the_memory_is_left_out_of_an_objects_text():

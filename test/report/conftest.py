@@ -6,7 +6,6 @@ from threadpoolctl import threadpool_limits
 
 from panda_control.rig import Rig
 from panda_control.settings import ControllerSettings
-from panda_core.dynamics import add_payload
 from panda_core.model import load_spec
 from panda_core.robot import READY
 from sim_com_node.measurements import Measurements
@@ -29,7 +28,9 @@ def simulate(tmp_path_factory):
         """Arrays of time, position, velocity, effort, command, desired, and the six terms."""
         spec = load_spec("panda.xml")
         if mass:
-            add_payload(spec, mass, center)
+            lump = spec.body("link7").add_body(pos=np.add(center, (0, 0, 0.107)))
+            lump.explicitinertial, lump.mass, lump.inertia = True, mass, [mass * 0.03**2] * 3
+            lump.ipos = 0, 0, 0
         spec.compile()
         (path := tmp_path_factory.mktemp("model") / "loaded.xml").write_text(spec.to_xml())
         rig, rows = Rig(path, ControllerSettings(model="panda.xml")), []

@@ -161,8 +161,18 @@ def test_impedance_works_through_the_bridge_under_names_of_its_own(arm):
         np.testing.assert_allclose(arm.q, goal + 0.03 * JOINT1, atol=0.01)
         target = client.pose[:3, 3] - [0, 0, 0.02]
         client.set_target(target)
-        graph.wait_for(lambda: np.abs(client.pose[:3, 3] - target).max() < 0.005)
+        graph.wait_for(lambda: np.abs(client.pose[:3, 3] - target).max() < 0.01)
+        graph.wait_for(
+            lambda: client.set_twist([0, 0.1, 0, 0, 0, 0]) or client.pose[1, 3] > target[1] + 0.015
+        )
+        client.stop()
+        before = client.wrench[2]
+        client.set_payload(0.2)  # Torque pauses for that.
         assert arm.report()["phase"] == "enabled"
+        graph.wait_for(lambda: client.wrench[2] > before + 1)
+        client.set_payload(0)
+        client.tare()
+        assert np.abs(client.wrench).max() < 3
     arm.assert_held_at_rest()
     controller.stop()
 

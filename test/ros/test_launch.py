@@ -124,7 +124,7 @@ def test_numbers_arrive_as_they_were_typed_and_arguments_win(graph, tmp_path):
     """)
     launch(graph, "sim.launch.py", timestep="5e-4", lockstep=True, ik=False, params_file=file)
     assert parameter(graph, "sim_com_node", "timestep") == 0.0005
-    assert parameter(graph, "controller_node", "model") == "pick_and_place.xml"
+    assert parameter(graph, "sim_com_node", "model") == "pick_and_place.xml"
     assert list(parameter(graph, "controller_node", "payload_center")) == [0, 0, 0.1]
 
 

@@ -1,26 +1,22 @@
 """The simulator or the real arm on the ROS graph."""
 
-import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any
 
 import numpy as np
 from action_msgs.msg import GoalStatus
-from builtin_interfaces.msg import Time
 from control_msgs.action import FollowJointTrajectory, GripperCommand
-from geometry_msgs.msg import PoseStamped
-from rcl_interfaces.srv import GetParameters, SetParametersAtomically
-from rclpy.duration import Duration
-from rclpy.parameter import Parameter
+from geometry_msgs.msg import WrenchStamped
 from std_msgs.msg import Bool
-from std_srvs.srv import SetBool
+from std_srvs.srv import SetBool, Trigger
 
 from panda_control.client.backend import (
     GRIP_TIME,
     Backend,
-    CutShort,
+    Goal,
     Joints,
+    Target,
     grip_failure,
     move_failure,
 )
@@ -29,26 +25,24 @@ from panda_control.client.ros.goals import Goals
 from panda_control.client.ros.interrupts import deferred_signals
 from panda_control.client.ros.scenery import Scenery
 from panda_control.client.ros.servers import Server
+from panda_control.client.ros.targets import Targets
+from panda_control.collisions import Collision
 from panda_control.errors import ExecutionError
 from panda_control.execution import SETTLING_TIME, Tolerances
-from panda_control.ros.trajectories import (
-    GRIPPER_ACTION,
-    TARGET_TOPIC,
-    TRAJECTORY_ACTION,
-    WITHDRAWAL_TOPIC,
-    to_goal,
-)
+from panda_control.ros.trajectories import GRIPPER_ACTION, TRAJECTORY_ACTION, to_goal
+from panda_control.ros.wrench import TARE_SERVICE
 from panda_control.trajectory import Trajectory
+from panda_core import topics
 from panda_core.arms import Arm
-from panda_core.errors import PandaError, ParameterError
-from panda_core.ros.arms import BRIDGE
-from panda_core.ros.messages import latched, to_pose, to_stamp
+from panda_core.errors import PandaError
+from panda_core.ros.arms import BRIDGE, PAYLOAD_SERVICE, RECOVERY_SERVICE
+from panda_core.ros.messages import any_publisher, from_wrench, latched
+from panda_core.ros.sampler import Sampler
 from panda_core.ros.torques import ENABLE_SERVICE, ENABLED_TOPIC
 from panda_core.scene import Scene
-from panda_core.spatial import quaternion_of
 
-_WITHDRAWAL_PATIENCE = Duration(seconds=1.5)
 _AFTER_RESET = 0.02  # Seconds of the arm's clock, after which the controller has the new state.
+_CONTROLLER = "controller_node"
 
 
 class RosBackend(Backend):
@@ -57,13 +51,12 @@ class RosBackend(Backend):
     def __init__(self, namespace: str, patience: float, arm: str = "") -> None:
         super().__init__()
         self._connection = connection = Connection(namespace, patience, arm)
-        self._targets = connection.node.create_publisher(PoseStamped, TARGET_TOPIC, 1)
-        self._withdrawals = connection.node.create_publisher(Time, WITHDRAWAL_TOPIC, 1)
-        self._target_stamp: Time | None = None  # All targets up to a withdrawal share it.
+        self._targets = Targets(connection, lambda: self.arm.robot)
+        self._wrenches: Sampler | None = None
         self._enabled_torque = self._takes_torque = False
         connection.node.create_subscription(Bool, ENABLED_TOPIC, self._on_enabled, latched())
-        self._moves = Goals(connection, FollowJointTrajectory, TRAJECTORY_ACTION)
-        self._grips = Goals(connection, GripperCommand, GRIPPER_ACTION)
+        self._moves = Goals(connection, FollowJointTrajectory, TRAJECTORY_ACTION, self.interrupted)
+        self._grips = Goals(connection, GripperCommand, GRIPPER_ACTION, self.interrupted)
         try:
             self._server = Server(connection)
             self._scenery = Scenery(connection)
@@ -99,53 +92,98 @@ class RosBackend(Backend):
     def wait_until(self, condition: Callable[[], object], seconds: float) -> bool:
         return self._connection.follow_clock(condition, seconds)
 
-    def follow(self, trajectory: Trajectory, cut_short: CutShort) -> None:
-        self._server.require_alone()
-        goal = to_goal(trajectory, Tolerances(), self.arm.robot.joints)
-        status, result = self._moves.run(goal, trajectory.end + 2 * SETTLING_TIME, cut_short)
-        self._target_stamp = None  # The move took its place.
-        if status != GoalStatus.STATUS_SUCCEEDED:
-            raise move_failure(result.error_string)
+    def glance(self) -> None:
+        self._connection.catch_up()
 
-    def grip(self, position: float, force: float, cut_short: CutShort) -> float:
+    def follow(self, trajectory: Trajectory, collision_force: float | None) -> Goal:
+        def read(status: int, result: FollowJointTrajectory.Result) -> None:
+            if status != GoalStatus.STATUS_SUCCEEDED:
+                raise move_failure(result.error_string or "it was cancelled")
+
+        self._server.require_alone()
+        message = to_goal(trajectory, Tolerances(force=collision_force), self.arm.robot.joints)
+        goal = self._moves.send(message, trajectory.end + 2 * SETTLING_TIME, read)
+        self._targets.forget()
+        return goal
+
+    def grip(self, position: float, force: float) -> Goal:
         self._server.require_alone()
         goal = GripperCommand.Goal()
         goal.command.position, goal.command.max_effort = position, force
-        status, result = self._grips.run(goal, GRIP_TIME, cut_short)
+        return self._grips.send(goal, GRIP_TIME, self._gap_of)
+
+    def _gap_of(self, status: int, result: GripperCommand.Result) -> float:
         if status == GoalStatus.STATUS_SUCCEEDED:
             return result.position
         if self._server.name == BRIDGE:
             raise grip_failure(result.position, self._connection.last_refusal())
-        self._require_mode_other_than("released")
+        if self._connection.parameters(_CONTROLLER, "mode") == ["released"]:
+            raise ExecutionError("the mode is released; set it to tracking first")
         raise grip_failure(result.position, "check what is in the way, and the controller's log")
 
-    def set_target(self, pose: np.ndarray) -> None:
+    def set_target(self, target: Target) -> None:
+        self._require_torque()
+        self._targets.set(target)
+
+    def jog(self, values: np.ndarray) -> Collision | None:
+        self._require_torque()
+        return self._targets.jog(values)
+
+    def _require_torque(self) -> None:
         self._server.require_alone()
         self._connection.catch_up()
         if self._server.name == BRIDGE and not self._takes_torque:
             raise ExecutionError("torque is disabled or was stopped; call enable_torque")
-        if self._target_stamp is None:
-            self._require_mode_other_than("floating", "released")
-            for topic in self._targets, self._withdrawals:
-                self._connection.require(topic.get_subscription_count, "controller_node")
-            self._target_stamp = to_stamp(time.time_ns())
-        message = PoseStamped(pose=to_pose(pose[:3, 3], quaternion_of(pose[:3, :3])))
-        message.header.frame_id, message.header.stamp = self.arm.robot.base_link, self._target_stamp
-        self._targets.publish(message)
 
     def withdraw_target(self) -> None:
-        """Only the controller knows whether the arm still follows it, or by now someone else."""
-        stamp, self._target_stamp = self._target_stamp, None
-        if stamp is not None and self._connection.context.ok():
-            self._withdrawals.publish(stamp)
-            self._withdrawals.wait_for_all_acked(_WITHDRAWAL_PATIENCE)
+        self._targets.withdraw()
+
+    def wrench(self) -> np.ndarray:
+        """One that arrives after this call."""
+        connection, topic, taken = self._connection, topics.SENSED_WRENCH, list[WrenchStamped]()
+        sampler = self._wrenches = self._wrenches or connection.sampler(
+            WrenchStamped, topic, any_publisher(), "wrenches"
+        )
+        sampler.take()
+        connection.require(
+            lambda: taken,
+            topic,
+            lambda seconds: taken.extend(filter(None, [sampler.take(seconds)])),
+        )
+        return from_wrench(taken[0].wrench)
+
+    def tare(self) -> None:
+        self.wrench()  # After a new payload, there is none for a moment.
+        self._trigger(TARE_SERVICE)
+        self.wrench()  # It may have been on its way before the tare.
 
     def set_gains(self, gains: Mapping[str, Any]) -> None:
-        changes = [Parameter(name, value=value).to_parameter_msg() for name, value in gains.items()]
-        service = "controller_node/set_parameters_atomically"
-        result = self._connection.call(SetParametersAtomically, service, parameters=changes).result
-        if not result.successful:
-            raise ParameterError(result.reason)
+        self._connection.set_parameters(_CONTROLLER, gains)
+        self._targets.forget_gains()
+
+    def set_contact_settings(self, values: Mapping[str, Any]) -> None:
+        if self._server.name != BRIDGE:
+            self.set_gains(values)
+            return
+        # The robot takes a payload only while no controller has it.
+        pauses = self._enabled_torque and self._takes_torque and set(values) != {"collision_force"}
+        if pauses:
+            self.enable_torque(False)
+        self._connection.set_parameters(BRIDGE, values)
+        if self._connection.has_node(_CONTROLLER):
+            self.set_gains(values)
+        self._trigger(PAYLOAD_SERVICE)
+        if pauses:
+            self.enable_torque(True)
+
+    def recover(self) -> None:
+        if self._server.name == BRIDGE:
+            self._trigger(RECOVERY_SERVICE)
+            self._enabled_torque = False
+
+    def _trigger(self, service: str) -> None:
+        if not (reply := self._connection.call(Trigger, service)).success:
+            raise ExecutionError(reply.message)
 
     def enable_torque(self, enabled: bool) -> None:
         if self._server.name != BRIDGE:
@@ -157,7 +195,8 @@ class RosBackend(Backend):
         reply = self._connection.call(SetBool, ENABLE_SERVICE, data=enabled)
         if not reply.success:
             raise ExecutionError(reply.message)
-        self._enabled_torque, self._target_stamp = enabled and not is_another_clients, None
+        self._enabled_torque = enabled and not is_another_clients
+        self._targets.forget()
         self._connection.require(lambda: self._takes_torque == enabled, ENABLED_TOPIC)
 
     def of_arm(self, name: str) -> "RosBackend":
@@ -194,11 +233,3 @@ class RosBackend(Backend):
 
     def _on_enabled(self, message: Bool) -> None:
         self._takes_torque = message.data
-
-    def _parameter(self, node: str, name: str) -> str:
-        reply = self._connection.call(GetParameters, f"{node}/get_parameters", names=[name])
-        return reply.values[0].string_value
-
-    def _require_mode_other_than(self, *modes: str) -> None:
-        if (mode := self._parameter("controller_node", "mode")) in modes:
-            raise ExecutionError(f"the mode is {mode}; set it to tracking first")

@@ -5,13 +5,15 @@ import os
 import re
 import time
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
+from rcl_interfaces.srv import GetParameters, SetParametersAtomically
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
+from rclpy.parameter import Parameter, parameter_value_to_python
 from rclpy.qos import QoSProfile
 from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import JointState
@@ -150,6 +152,23 @@ class Connection:
         reply = client.call_async(request)
         self.require(reply.done, name)
         return reply.result()
+
+    def parameters(self, node: str, *names: str) -> list[Any]:
+        reply = self.call(GetParameters, f"{node}/get_parameters", names=list(names))
+        return list(map(parameter_value_to_python, reply.values))
+
+    def set_parameters(self, node: str, values: Mapping[str, Any]) -> None:
+        """All or none."""
+        changes = [Parameter(name, value=each).to_parameter_msg() for name, each in values.items()]
+        service = f"{node}/set_parameters_atomically"
+        result = self.call(SetParametersAtomically, service, parameters=changes).result
+        if not result.successful:
+            raise ParameterError(result.reason)
+
+    def has_node(self, node: str) -> bool:
+        """Whether it appears within a share of the patience."""
+        client = self.client(SetParametersAtomically, f"{node}/set_parameters_atomically")
+        return self.spin_until(client.service_is_ready, self.patience / 10)
 
     def last_refusal(self) -> str:
         """Why the controller or the bridge last said no, from their next diagnostics."""

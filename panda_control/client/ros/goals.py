@@ -1,6 +1,9 @@
-"""Sends one goal and waits for it. However the wait ends, the goal does not outlive it."""
+"""Sends goals to an action, and cancels them even after ROS has been shut down."""
 
+import threading
 import uuid
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from action_msgs.msg import GoalInfo
@@ -8,9 +11,9 @@ from action_msgs.srv import CancelGoal
 from rclpy.action import ActionClient
 from unique_identifier_msgs.msg import UUID
 
-from panda_control.client.backend import CutShort
+from panda_control.client.backend import Goal
 from panda_control.client.ros.connection import Connection
-from panda_control.errors import ExecutionError, PandaTimeoutError
+from panda_control.errors import ExecutionError
 
 _CANCEL_PATIENCE = 1.5
 
@@ -18,35 +21,41 @@ _CANCEL_PATIENCE = 1.5
 class Goals:
     """The goals of one action."""
 
-    def __init__(self, connection: Connection, action: Any, name: str) -> None:
-        self._connection, self._name = connection, name
+    def __init__(
+        self, connection: Connection, action: Any, name: str, interrupted: threading.Event
+    ) -> None:
+        self._connection, self._name, self._interrupted = connection, name, interrupted
         self._client = ActionClient(connection.node, action, name)
         self._cancel_service = f"{name}/_action/cancel_goal"
         # Discovered before it is needed in a hurry.
         connection.client(CancelGoal, self._cancel_service)
 
-    def run(self, goal: Any, duration: float, cut_short: CutShort) -> tuple[int, Any]:
-        """The goal's status and result. It may take `duration` seconds of the arm's clock."""
+    def send(self, goal: Any, duration: float, read: Callable[[int, Any], Any]) -> Goal:
+        """`read` gets the goal's status and result."""
         connection = self._connection
-        connection.require(lambda: cut_short() or self._client.server_is_ready(), self._name)
+        connection.require(self._is_ready, self._name)
         identity = UUID(uuid=list(uuid.uuid4().bytes))
         sent = self._client.send_goal_async(goal, goal_uuid=identity)
         try:
             # Not cut short: a cancel could overtake the goal, and then find nothing to cancel.
             connection.require(sent.done, self._name)
-            if accepted := sent.result().accepted:
-                ended = sent.result().get_result_async()
-                if not connection.follow_clock(lambda: ended.done() or cut_short(), duration):
-                    raise PandaTimeoutError(
-                        f"{self._name} did not finish in {duration:.1f} s; check that its node "
-                        "runs, and that nothing is in the way"
-                    )
         except BaseException:
             self._cancel(identity)
             raise
-        if not accepted:
+        if not sent.result().accepted:
             raise ExecutionError(connection.last_refusal())
-        return ended.result().status, ended.result().result
+        ended = sent.result().get_result_async()
+        return Goal(
+            duration,
+            ended.done,
+            lambda: read(ended.result().status, ended.result().result),
+            partial(self._cancel, identity),
+        )
+
+    def _is_ready(self) -> bool:
+        if self._interrupted.is_set():
+            raise ExecutionError("the motion was stopped")
+        return self._client.server_is_ready()
 
     def _cancel(self, identity: UUID) -> None:
         connection = self._connection

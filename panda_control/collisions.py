@@ -1,0 +1,90 @@
+"""Notices a force that a motion did not expect, and knows the way back to where it began."""
+
+import math
+import re
+from collections import deque
+from typing import NamedTuple
+
+import numpy as np
+
+from panda_control import sensing
+from panda_control.sensing import WrenchSensor
+
+_ELBOW_LEVER = 0.25  # Metres. A push there shows only in torques that no wrench at the TCP gives.
+_NOTABLE = 10.0  # Newtons.
+_MEMORY = 1000  # Estimates, which is five seconds.
+_LATENCY = sensing.PERIOD + sensing.SMOOTHING
+_EXTRA_RETREAT = 1.2  # Times the way over which the force grew from half the threshold.
+_LONGEST_RETREAT = 0.15  # Radians.
+_NUMBER = r"(-?[\d.]+)"
+_TRIPLE = rf"\({_NUMBER}, {_NUMBER}, {_NUMBER}\)"
+_SENTENCE = re.compile(rf"a collision of {_NUMBER} N: .*?{_TRIPLE} N, with the TCP at {_TRIPLE} m")
+
+
+class Collision(NamedTuple):
+    """`size` is in N, and counts a push on the links too. The others are in the base's frame."""
+
+    size: float
+    force: np.ndarray
+    position: np.ndarray
+
+    def __str__(self) -> str:
+        """An action's result has only a text for this, and `read` takes it back."""
+        force = ", ".join(f"{value:.2f}" for value in self.force)
+        position = ", ".join(f"{value:.5f}" for value in self.position)
+        size = f"a collision of {self.size:.2f} N"
+        return f"{size}: the force was ({force}) N, with the TCP at ({position}) m"
+
+    @classmethod
+    def read(cls, text: str) -> "Collision | None":
+        if not (found := _SENTENCE.search(text)):
+            return None
+        size, *numbers = map(float, found.groups())
+        return cls(size, np.array(numbers[:3]), np.array(numbers[3:]))
+
+
+class CollisionWatch:
+    """For one motion. It expects the force that there is at the start, and any share of that.
+
+    So neither a load nor an error of the model counts, and nor does leaving a contact.
+    `hardest` is the largest notable force so far, even below the threshold.
+    """
+
+    def __init__(self, sensor: WrenchSensor, threshold: float) -> None:
+        self._sensor, self._threshold = sensor, threshold
+        self._expected: tuple[np.ndarray, float] | None = None
+        self._history: deque[tuple[float, float, np.ndarray]] = deque(maxlen=_MEMORY)
+        self._negligible = (sensing.SMALLEST_LEVER * min(threshold / 2, _NOTABLE)) ** 2
+        self.hardest: Collision | None = None
+
+    def judge(self, time: float, reference: np.ndarray) -> Collision | None:
+        """To be called after each new estimate, with the angles (7,) of the way back."""
+        sensor = self._sensor
+        assert sensor.torques is not None
+        is_calm = sensor.torques @ sensor.torques < self._negligible
+        collision = None if is_calm and self._expected else self._measure()
+        self._history.append((time, collision.size if collision else 0.0, reference))
+        if collision and collision.size > (self.hardest.size if self.hardest else _NOTABLE):
+            self.hardest = collision
+        return collision if collision and collision.size > self._threshold else None
+
+    def _measure(self) -> Collision:
+        """What is unexpected now, however little."""
+        wrench, rest = self._sensor.split()
+        force, sideways = wrench[:3], math.hypot(*rest) / _ELBOW_LEVER
+        self._expected = start, start_sideways = self._expected or (force, sideways)
+        force = force - start * min(max(force @ start / (start @ start + 1e-9), 0), 1)
+        size = math.hypot(*force, max(sideways - start_sideways, 0))
+        return Collision(size, force, self._sensor.arm.tcp()[0].copy())
+
+    def before_contact(self) -> np.ndarray:
+        """The reference from just before the force began. It lies on the way that the arm came."""
+        history = list(self._history)[::-1]
+        now, _, last = history[0]
+        half = next((t for t, size, _ in history if size < self._threshold / 2), history[-1][0])
+        began, retreat = half - _EXTRA_RETREAT * (now - half) - _LATENCY, last
+        for time, _, reference in history:
+            if time < began or np.abs(reference - last).max() > _LONGEST_RETREAT:
+                break
+            retreat = reference
+        return retreat

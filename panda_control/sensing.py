@@ -1,0 +1,76 @@
+"""The wrench on the arm, from its joints' states alone, in simulation and on a real arm alike."""
+
+import math
+
+import numpy as np
+
+from panda_core.dynamics import Dynamics
+
+PERIOD = 0.005  # Seconds over which each estimate is taken.
+SMOOTHING = 0.01  # The time constant of the low-pass after that.
+_LONGEST_GAP = 0.1001
+# Along a direction that the Jacobian scales by less, torques say too little about the force.
+SMALLEST_LEVER = 0.08
+
+
+class WrenchSensor:
+    """What the arm's model leaves unexplained of the torques. `arm` is for this class alone.
+
+    With `link_side`, efforts are a real arm's sensor readings, and else the motors' torques.
+    `torques`, (7,), is the estimate in joint space, and None until there is one.
+    """
+
+    def __init__(self, arm: Dynamics, link_side: bool) -> None:
+        self.arm, self._link_side = arm, link_side
+        self._has_friction = arm.friction.is_present and not link_side
+        self.start_afresh()
+
+    def start_afresh(self) -> None:
+        """After a new payload, for which a tare may have stood."""
+        self._tare = np.zeros(6)
+        self.restart()
+
+    def restart(self) -> None:
+        """The next state does not follow from the last."""
+        self.torques: np.ndarray | None = None
+        self._time = -math.inf
+
+    def observe(self, time: float, q: np.ndarray, dq: np.ndarray, effort: np.ndarray) -> bool:
+        """Take in a state of the seven joints, and tell whether there is a new estimate."""
+        dt, self._time = time - self._time, time
+        if not 0 <= dt <= _LONGEST_GAP:
+            self.torques = None
+            self._begin(time, q, dq)
+            return False
+        self._impulse += dt * (effort - self.arm.friction(dq) if self._has_friction else effort)
+        started, first_q, first_dq = self._start
+        if (span := time - started) < PERIOD - 1e-6:
+            return False
+        arm, ddq = self.arm.update((first_q + q) / 2, (first_dq + dq) / 2), (dq - first_dq) / span
+        needed = arm.sensor_torques(ddq) if self._link_side else arm.inverse(ddq)
+        # With the motors off, the brakes carry the arm and whatever pushes it.
+        torques = needed - self._impulse / span if np.count_nonzero(effort) else np.zeros(7)
+        if self.torques is not None:
+            torques += math.exp(-span / SMOOTHING) * (self.torques - torques)
+        self.torques = torques
+        self._begin(time, q, dq)
+        return True
+
+    def split(self) -> tuple[np.ndarray, np.ndarray]:
+        """The wrench (6,) at the TCP, with no tare, and the torques (7,) that it leaves over."""
+        if self.torques is None:
+            return np.zeros(6), np.zeros(7)
+        jacobian = self.arm.jacobian()
+        squares, axes = np.linalg.eigh(jacobian @ jacobian.T)
+        wrench = axes @ (jacobian @ self.torques @ axes / np.maximum(squares, SMALLEST_LEVER**2))
+        return wrench, self.torques - wrench @ jacobian
+
+    def wrench(self) -> np.ndarray:
+        """What the world does to the arm: force and moment at the TCP, in the base's axes."""
+        return self.split()[0] - self._tare
+
+    def tare(self) -> None:
+        self._tare = self.split()[0]
+
+    def _begin(self, time: float, q: np.ndarray, dq: np.ndarray) -> None:
+        self._start, self._impulse = (time, q.copy(), dq.copy()), np.zeros(7)

@@ -12,6 +12,9 @@ from panda_control.sensing import WrenchSensor
 
 _ELBOW_LEVER = 0.25  # Metres. A push there shows only in torques that no wrench at the TCP gives.
 _NOTABLE = 10.0  # Newtons.
+_DRIFT = 15.0  # N for each radian, by which a real arm's wrench may wander as its posture changes.
+_LASTING = 0.014  # Seconds. Setting something down gives a shorter tap.
+_HARD = 1.5  # Times the threshold, which counts at once.
 _MEMORY = 1000  # Estimates, which is five seconds.
 _LATENCY = sensing.PERIOD + sensing.SMOOTHING
 _EXTRA_RETREAT = 1.2  # Times the way over which the force grew from half the threshold.
@@ -52,7 +55,8 @@ class CollisionWatch:
 
     def __init__(self, sensor: WrenchSensor, threshold: float) -> None:
         self._sensor, self._threshold = sensor, threshold
-        self._expected: tuple[np.ndarray, float] | None = None
+        self._force, self._sideways = np.zeros(3), 0.0  # What is expected.
+        self._exceeded_since = math.inf
         self._history: deque[tuple[float, float, np.ndarray]] = deque(maxlen=_MEMORY)
         self._negligible = (sensing.SMALLEST_LEVER * min(threshold / 2, _NOTABLE)) ** 2
         self.hardest: Collision | None = None
@@ -62,19 +66,31 @@ class CollisionWatch:
         sensor = self._sensor
         assert sensor.torques is not None
         is_calm = sensor.torques @ sensor.torques < self._negligible
-        collision = None if is_calm and self._expected else self._measure()
-        self._history.append((time, collision.size if collision else 0.0, reference))
-        if collision and collision.size > (self.hardest.size if self.hardest else _NOTABLE):
+        collision = None if is_calm and self._history else self._measure(reference)
+        self._history.append((time, size := collision.size if collision else 0.0, reference))
+        if size > (self.hardest.size if self.hardest else _NOTABLE):
             self.hardest = collision
-        return collision if collision and collision.size > self._threshold else None
+        if size <= self._threshold:
+            self._exceeded_since = math.inf
+            return None
+        self._exceeded_since = min(self._exceeded_since, time)
+        counts = size > _HARD * self._threshold or time - self._exceeded_since > _LASTING
+        return collision if counts else None
 
-    def _measure(self) -> Collision:
+    def _measure(self, reference: np.ndarray) -> Collision:
         """What is unexpected now, however little."""
         wrench, rest = self._sensor.split()
         force, sideways = wrench[:3], math.hypot(*rest) / _ELBOW_LEVER
-        self._expected = start, start_sideways = self._expected or (force, sideways)
-        force = force - start * min(max(force @ start / (start @ start + 1e-9), 0), 1)
-        size = math.hypot(*force, max(sideways - start_sideways, 0))
+        if not self._history:
+            self._force, self._sideways = force, sideways
+        elif self._sensor.link_side:
+            # Errors in our masses grow with the way, and far more slowly than a contact's force.
+            most = _DRIFT * np.abs(reference - self._history[-1][2]).max()
+            self._force = self._force + (force - self._force).clip(-most, most)
+            self._sideways += min(max(sideways - self._sideways, -most), most)
+        usual = self._force
+        force = force - usual * min(max(force @ usual / (usual @ usual + 1e-9), 0), 1)
+        size = math.hypot(*force, max(sideways - self._sideways, 0))
         return Collision(size, force, self._sensor.arm.tcp()[0].copy())
 
     def before_contact(self) -> np.ndarray:

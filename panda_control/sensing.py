@@ -21,7 +21,7 @@ class WrenchSensor:
     """
 
     def __init__(self, arm: Dynamics, link_side: bool) -> None:
-        self.arm, self._link_side = arm, link_side
+        self.arm, self.link_side = arm, link_side
         self._has_friction = arm.friction.is_present and not link_side
         self.start_afresh()
 
@@ -47,7 +47,7 @@ class WrenchSensor:
         if (span := time - started) < PERIOD - 1e-6:
             return False
         arm, ddq = self.arm.update((first_q + q) / 2, (first_dq + dq) / 2), (dq - first_dq) / span
-        needed = arm.sensor_torques(ddq) if self._link_side else arm.inverse(ddq)
+        needed = arm.sensor_torques(ddq) if self.link_side else arm.inverse(ddq)
         # With the motors off, the brakes carry the arm and whatever pushes it.
         torques = needed - self._impulse / span if np.count_nonzero(effort) else np.zeros(7)
         if self.torques is not None:

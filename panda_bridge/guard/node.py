@@ -35,7 +35,7 @@ class BridgeGuard(Node):
         profile = load_profile(settings.driver)
         self._driver = RosDriver(self, loop, profile, settings.switch_timeout)
         self._guard = guard = Guard(settings, profile, self._driver, time.monotonic)
-        self._follower = SceneFollower(self, self._on_scene, arms_only=True)
+        self._follower = SceneFollower(self, self._on_scene, arms_only=True, is_real=True)
         self._states = Sampler(self, JointState, STATE_TOPIC)
         self._heartbeat = loop.create_publisher(Bool, GUARD_HEARTBEAT, 1)
         loop.create_subscription(

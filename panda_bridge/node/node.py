@@ -117,7 +117,7 @@ class BridgeNode(Node):
         """On a node of their own, so that no stop waits while MuJoCo compiles."""
         node, world = create_loop_node(self, "objects"), ToldWorld(self._filter.scene)
         arm = self._filter.arm.name if world.scene.namespaces else ""
-        scenes = ScenePublisher(self, world.scene, {"": arm})
+        scenes = ScenePublisher(self, world.scene, {"": arm}, is_real=True)
         EntityServices(node, BRIDGE, world, lambda: scenes.publish(world.scene), self._diagnostics)
         return node
 

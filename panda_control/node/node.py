@@ -66,7 +66,11 @@ class ControllerNode(Node):
         self._torques: Publisher | None = None
         # Without a model of its own, this first controller gets no state: it only keeps settings.
         self._drive(Controller(settings, arm=self.get_namespace().rpartition("/")[2]))
-        self._follower = None if settings.model else SceneFollower(self, self._on_scene, True)
+        self._follower = (
+            None
+            if settings.model
+            else SceneFollower(self, self._on_scene, True, settings.on_hardware)
+        )
         self._configure(settings)
         self._desired = self.create_publisher(JointState, topics.DESIRED, 100)
         self._states = self._states_at_last_report = 0

@@ -12,11 +12,16 @@ from panda_core.ros.messages import latched
 from panda_core.scene import Scene
 from panda_core.scene.announcement import Announcement
 
+BOTH_KINDS = 2  # A queue in which one kind of arm's scene cannot push out the other's.
+
 
 class ScenePublisher:
     """`arms` has each namespace to publish in, under the node's own, with the name of its arm."""
 
-    def __init__(self, node: Node, scene: Scene, arms: Mapping[str, str]) -> None:
+    def __init__(
+        self, node: Node, scene: Scene, arms: Mapping[str, str], is_real: bool = False
+    ) -> None:
+        self._is_real = is_real
         self._owner, self._run, self._revision = (
             node.get_fully_qualified_name(),
             uuid.uuid4().hex,
@@ -42,6 +47,7 @@ class ScenePublisher:
                     scene is scene.original,
                     arm,
                     description,
+                    self._is_real,
                 )
                 publisher.publish(String(data=news.text()))
 
@@ -50,19 +56,27 @@ class SceneFollower:
     """Gives `take` each scene, and the name of this namespace's arm. It may raise a PandaError.
 
     With `arms_only`, it passes over changes of the objects. `problem` is empty once it has a scene.
+    With `is_real` given, it passes over the scene of the other kind of arm, should one join.
     """
 
     def __init__(
-        self, node: Node, take: Callable[[Scene, str], None], arms_only: bool = False
+        self,
+        node: Node,
+        take: Callable[[Scene, str], None],
+        arms_only: bool = False,
+        is_real: bool | None = None,
     ) -> None:
         self._node, self._take, self._arms_only, self._run = node, take, arms_only, ""
-        self.problem = f"waiting for the simulator or the bridge on {topics.SCENE}"
-        node.create_subscription(String, topics.SCENE, self._on_message, latched())
+        self._is_real = is_real
+        owner = {None: "the simulator or the bridge", False: "the simulator", True: "the bridge"}
+        self.problem = f"waiting for {owner[is_real]} on {topics.SCENE}"
+        node.create_subscription(String, topics.SCENE, self._on_message, latched(BOTH_KINDS))
 
     def _on_message(self, message: String) -> None:
         try:
             news = Announcement.read(message.data)
-            if not (self._arms_only and news.run == self._run):
+            is_ours = self._is_real in (None, news.is_real)
+            if is_ours and not (self._arms_only and news.run == self._run):
                 self._take(news.scene(), news.arm)
                 self._run, self.problem = news.run, ""
         except PandaError as error:

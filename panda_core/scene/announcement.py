@@ -20,6 +20,8 @@ class Announcement(NamedTuple):
     arm: str
     """Which of several arms has the topics of this namespace, if any."""
     description: str
+    is_real: bool = False
+    """Whether it is the bridge's."""
 
     @classmethod
     def read(cls, text: str) -> "Announcement":

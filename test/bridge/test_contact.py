@@ -1,11 +1,12 @@
 """Wrenches, collisions and payloads behind the bridge, where the robot has a reflex of its own."""
 
+import contextlib
 import dataclasses
 
 import numpy as np
 import pytest
 
-from panda_control import CollisionError, pose_at
+from panda_control import CollisionError, PlanningError, pose_at
 from panda_core.errors import CommandError, ParameterError
 
 SCENE = "pick_and_place.xml"
@@ -97,3 +98,13 @@ def test_the_payload_changes_only_at_rest_without_torque(arm, occupation):
     with pytest.raises(CommandError, match="only at rest"):
         arm.bridge.configure(dataclasses.replace(arm.settings, payload_mass=1))
     assert arm.loop.filter.loaded.mass == 0
+
+
+def test_the_errors_in_our_masses_are_no_collision_on_long_fast_moves(rehearse):
+    client = rehearse(model="panda.xml", box_lower=(-2,) * 3).client(collision_force=15)
+    random, moves = np.random.default_rng(0), 0
+    while moves < 8:
+        with contextlib.suppress(PlanningError):
+            client.move_to_joints(random.uniform(*0.85 * client.robot.joint_range) - 0.1, speed=1)
+            moves += 1
+    assert np.abs(client.wrench[:3]).max() > 1

@@ -18,6 +18,7 @@ from panda_core.ros.messages import any_publisher
 from panda_core.ros.parameters import declare_parameters
 from panda_core.ros.process import run_node
 from panda_core.ros.torques import answer
+from panda_core.scene import Scene
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class ScriptedSender(Node):
     def __init__(self):
         super().__init__("scripted_sender")
         self.script = declare_parameters(self, Script, lambda new: setattr(self, "script", new))
-        self.arm = Dynamics(payload_mass=self.script.payload_mass)
+        self.arm = Dynamics(Scene(joints="identified"), self.script.payload_mass)
         self.torques = self.create_publisher(Float64MultiArray, topics.TORQUES, 1)
         self.create_timer(1, lambda: None)
         self.loop = create_loop_node(self)
@@ -44,8 +45,9 @@ class ScriptedSender(Node):
 
     def answer(self, state):
         script, arm = self.script, self.arm.update(state.position[:7])
-        wanted = 12 * (script.speed * np.eye(7)[script.joint] - state.velocity[:7])
-        torques = arm.inverse(wanted.clip(-5, 5))
+        speeds = script.speed * np.eye(7)[script.joint]
+        drag = arm.friction(speeds) + arm.damping * speeds
+        torques = arm.inverse((12 * (speeds - state.velocity[:7])).clip(-5, 5)) + drag
         command = np.append(torques, script.grip)[: script.length]
         self.torques.publish(answer(command, state.header.stamp, script.says_gravity))
 

@@ -200,7 +200,7 @@ def test_a_simulator_and_a_real_arm_under_one_name_are_refused(probe, arm):
         return [probe.graph.call(Trigger, f"{node}/is_alone").success for node in nodes]
 
     assert are_alone("sim_com_node") == [True]
-    bridge = probe.graph.start("panda_bridge.node", driver="mock")
+    bridge = probe.graph.start("panda_bridge.node", driver="mock", robot="fr3")
     try:
         probe.graph.wait_for(lambda: not any(are_alone("sim_com_node", "bridge_node")))
         for _ in range(3):  # Each discovers the two in its own order.

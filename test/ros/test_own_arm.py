@@ -116,10 +116,9 @@ def test_every_node_learns_of_an_object(graph):
         graph.wait_for(lambda: not is_solved())
         graph.wait_for(lambda: any(m.ns == "wall" for each in markers for m in each.markers))
 
-        assert (
-            spawn(graph, name="cube", allow_renaming=True, resource_string=BALL).entity_name
-            == "cube_2"
-        )
+        aside = PoseStamped(pose=to_pose((-0.5, 0, 0.03), (1, 0, 0, 0)))
+        ball = {"resource_string": BALL, "initial_pose": aside}
+        assert spawn(graph, name="cube", allow_renaming=True, **ball).entity_name == "cube_2"
         graph.wait_for(lambda: arm.world.objects == ["table", "cube", "wall", "cube_2"])
         assert entities(graph, filter="^cube").entities == ["cube", "cube_2"]
         arm.world.remove("wall")
@@ -169,4 +168,4 @@ def test_behind_the_bridge_objects_only_tell_the_planners(graph):
             with pytest.raises(PandaError, match="needs a simulator"):
                 call()
         arm.move_to_joints(READY + 0.02)
-        np.testing.assert_allclose(arm.q, READY + 0.02, atol=5e-3)
+        np.testing.assert_allclose(arm.q, READY + 0.02, atol=0.011)  # Its joints have friction.

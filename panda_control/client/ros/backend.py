@@ -59,7 +59,7 @@ class RosBackend(Backend):
         self._grips = Goals(connection, GripperCommand, GRIPPER_ACTION, self.interrupted)
         try:
             self._server = Server(connection)
-            self._scenery = Scenery(connection)
+            self._scenery = Scenery(connection, self._server.name == BRIDGE)
             connection.joints()
         except BaseException:
             connection.close()

@@ -21,8 +21,8 @@ from panda_core.spatial import pose_from, position_and_quaternion
 class Scenery:
     """`scene` and `arm` are as they were at the last `catch_up`. Poses are in the world."""
 
-    def __init__(self, connection: Connection) -> None:
-        self._connection = connection
+    def __init__(self, connection: Connection, is_real: bool) -> None:
+        self._connection, self._is_real = connection, is_real
         self._topic = connection.sampler(String, topics.SCENE, latched(), "scene")
         self._news: Announcement | None = None
         connection.require(lambda: self._news, topics.SCENE, self.catch_up)
@@ -36,6 +36,8 @@ class Scenery:
         if (message := self._topic.take(seconds)) is None:
             return
         news = Announcement.read(message.data)
+        if news.is_real != self._is_real:
+            return
         scene = news.scene()
         if scene.namespaces and not news.arm:
             names = ", ".join(scene.namespaces)

@@ -11,7 +11,7 @@ from benchmarks.figures import Figure, median_seconds
 from panda_control import pose_at
 from panda_control.controller import Controller
 from panda_control.execution import Tolerances
-from panda_control.laws import LAWS, CartesianImpedance
+from panda_control.laws import LAWS, CartesianImpedance, ForceControl
 from panda_control.motion import checks
 from panda_control.settings import ControllerSettings
 from panda_control.trajectory import at_rest
@@ -31,6 +31,8 @@ def _laws() -> Iterator[Figure]:
     target, spring = pose_at(0.5, 0.1, 0.3, 0.5), laws["cartesian_impedance"]
     assert isinstance(spring, CartesianImpedance)
     spring.target = target[:3, 3], target[:3, :3]
+    assert isinstance(pressing := laws["force_control"], ForceControl)
+    pressing.target, pressing.exerts[2] = spring.target, -10
     data = mujoco.MjData(arm.model)
     data.qpos[:7] = READY
 
@@ -54,7 +56,7 @@ def _laws() -> Iterator[Figure]:
             lambda: [mujoco.mj_inverse(arm.model, data) for _ in range(STEPS)],
             rounds=31,
         )
-        goal = np.inf if name.startswith("a whole") else 50
+        goal = np.inf if name.startswith(("a whole", "force")) else 50
         detail = f"{ours / peer:.1f} times mj_inverse"
         yield Figure(f"{name}, µs", ours / STEPS * 1e6, detail, at_most=goal)
 

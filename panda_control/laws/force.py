@@ -55,6 +55,10 @@ class ForceControl(CartesianImpedance):
         law._limits = spring._limits
         return law
 
+    def set_gains(self, gains: ControllerSettings) -> None:
+        super().set_gains(gains)
+        self._has_spring = [np.sign(values) for values in self._stiffness]
+
     def _stiffness_of(self, gains: ControllerSettings) -> tuple[Any, Any]:
         if self.stiffness is None:
             return super()._stiffness_of(gains)
@@ -62,7 +66,7 @@ class ForceControl(CartesianImpedance):
 
     def _along_springs(self, part: int, way: np.ndarray) -> np.ndarray:
         """Along an axis with no spring, the set-point goes with the TCP."""
-        return way * (self._stiffness[part] > 0)
+        return way * self._has_spring[part]
 
     def _task_wrench(self, arm: Arms, twist: np.ndarray, dt: float) -> np.ndarray:
         gains, wrench = self._gains, super()._task_wrench(arm, twist, dt)
@@ -72,7 +76,7 @@ class ForceControl(CartesianImpedance):
         )
         for part, (speed, most) in enumerate(limits):
             half = slice(3 * part, 3 * part + 3)
-            if size := math.hypot(*(wanted := self.exerts[half])):
+            if size := math.hypot(*(wanted := self.exerts[half]).tolist()):
                 stiffness, damping = _PUSH_SPRINGS[part]
                 along = twist[half] @ (direction := wanted / size)
                 push = (
@@ -80,7 +84,7 @@ class ForceControl(CartesianImpedance):
                 )
                 self._pushes[part] = direction * min(max(push, 0), size, most)
                 # Axes with no spring have no damper either, and the TCP would drift along them.
-                damped = np.where(self._stiffness[part] > 0, along * direction, twist[half])
+                damped = np.where(self._has_spring[part], along * direction, twist[half])
                 wrench[half] += self._pushes[part] / self._softness**2 - damping * damped
             else:
                 self._pushes[part] = 0

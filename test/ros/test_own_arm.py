@@ -128,14 +128,17 @@ def test_every_node_learns_of_an_object(graph):
         assert arm.world.objects == entities(graph).entities == ["table", "cube"]
         arm.move_to_joints(READY + 0.05)
 
-    codes = srv.SpawnEntity.Response
+    codes, far = srv.SpawnEntity.Response, PoseStamped(pose=to_pose((2, 0, 1), (1, 0, 0, 0)))
     for fields, code in (
         ({"name": "cube", "resource_string": BALL}, codes.NAME_NOT_UNIQUE),
         ({"resource_string": BALL}, codes.NAME_INVALID),
         ({"name": "x"}, codes.NO_RESOURCE),
         ({"name": "x", "uri": "file:///absent.stl"}, codes.RESOURCE_PARSE_ERROR),
         ({"name": "x", "resource_string": BALL.replace("0.02", "99")}, codes.RESOURCE_PARSE_ERROR),
-        ({"name": "x", "resource_string": BALL.replace("0.02", "0.55")}, Result.RESULT_OK),
+        (
+            {"name": "x", "resource_string": BALL.replace("0.02", "0.55"), "initial_pose": far},
+            Result.RESULT_OK,
+        ),
         (
             {"name": "y", "resource_string": BALL.replace("<freejoint/>", "").replace("0.02", "1")},
             codes.INVALID_POSE,

@@ -31,7 +31,7 @@ def _laws() -> Iterator[Figure]:
     target, spring = pose_at(0.5, 0.1, 0.3, 0.5), laws["cartesian_impedance"]
     assert isinstance(spring, CartesianImpedance)
     spring.target = target[:3, 3], target[:3, :3]
-    assert isinstance(pressing := laws["force_control"], ForceControl)
+    pressing = laws["force_control"] = ForceControl(arm, gains)
     pressing.target, pressing.exerts[2] = spring.target, -10
     data = mujoco.MjData(arm.model)
     data.qpos[:7] = READY

@@ -53,7 +53,10 @@ def load_spec(file: str | Path = "") -> mujoco.MjSpec:
         raise ModelError(f"cannot load {path}: {one_line(error)}{advice}") from error
     for arm in find_arms(model):
         if model.jnt_range[arm.joints[3], 0] > _STRAIGHTEST_IN_DEGREES:
-            raise ModelError(f'{path} reads the arm in degrees; remove angle="degree"')
+            raise ModelError(
+                f"{path} reads the arm's ranges in degrees, which is MuJoCo's default; give it "
+                '<compiler angle="radian"/>, in place of any other angle'
+            )
         if not arm.prefix:
             # An included robot's keyframe counts from 0, even if the scene put other joints first.
             for key, qpos in robot_keys:

@@ -1,5 +1,6 @@
 """Build a chain in code, one joint after another."""
 
+import copy
 import math
 from collections.abc import Sequence
 
@@ -32,8 +33,8 @@ class ChainBuilder:
     """
 
     def __init__(self, base_link: str = "base", joints: Sequence[Joint] = ()) -> None:
-        self._joints = tuple(joints)
-        self._links = (base_link, *(joint.child for joint in joints))
+        self._base_link, self._joints = base_link, list(joints)
+        self._count = len(self._joints)  # A longer copy may have added to the same list.
 
     def revolute(
         self,
@@ -69,7 +70,9 @@ class ChainBuilder:
 
     def build(self) -> Chain:
         """Return the chain from the base to the last link."""
-        return Chain(Tree(self._links, self._joints), self._links[0], self._links[-1])
+        joints = tuple(self._joints[: self._count])
+        links = self._base_link, *(joint.child for joint in joints)
+        return Chain(Tree(links, joints), links[0], links[-1])
 
     def _add(
         self,
@@ -88,8 +91,15 @@ class ChainBuilder:
         lower, upper = as_array(limits, (2,), f"limits of '{name}'").tolist()
         origin = _vector(xyz, f"xyz of '{name}'"), _vector(rpy, f"rpy of '{name}'")
         direction = _vector(axis, f"axis of '{name}'")
-        joint = Joint(name, kind, self._links[-1], name, *origin, direction, lower, upper, mimic)
-        return ChainBuilder(self._links[0], (*self._joints, joint))
+        parent = self._joints[self._count - 1].child if self._count else self._base_link
+        longer = copy.copy(self)
+        if len(self._joints) > self._count:
+            longer._joints = self._joints[: self._count]
+        longer._joints.append(
+            Joint(name, kind, parent, name, *origin, direction, lower, upper, mimic)
+        )
+        longer._count += 1
+        return longer
 
 
 def _vector(values: Numbers, name: str) -> Vector:

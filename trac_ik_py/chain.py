@@ -1,6 +1,7 @@
 """The joints between two links of a tree, packed for the kernels."""
 
 import math
+from dataclasses import replace
 from itertools import takewhile
 
 import numpy as np
@@ -16,6 +17,7 @@ from trac_ik_py.tree import Joint, Mimic, Tree
 
 # A joint on the way from base to tip, and whether it is crossed from parent to child.
 Crossing = tuple[Joint, bool]
+_PINNED_SHARE = 0.1
 
 
 class Chain:
@@ -34,14 +36,16 @@ class Chain:
 
     def __init__(self, tree: Tree, base_link: str, tip_link: str) -> None:
         path = _path(tree, base_link, tip_link)
-        moving = [joint for joint, _ in path if joint.moves]
+        driven: dict[str, list[Joint]] = {}
+        for joint in (joint for joint, _ in path if joint.moves):
+            driven.setdefault(tree.driver(joint).joint, []).append(joint)
         self.base_link = base_link
         self.tip_link = tip_link
-        self.joint_names = tuple(dict.fromkeys(tree.driver(joint).joint for joint in moving))
+        self.joint_names = tuple(driven)
         self.link_names = tuple(joint.child if down else joint.parent for joint, down in path)
         self.segments = _segments(tree, path, self.joint_names)
         self.limits: Records = np.array(
-            [_limit(tree, name, moving) for name in self.joint_names], layout.LIMIT
+            [_limit(tree, *each) for each in driven.items()], layout.LIMIT
         )
         self._tree = tree
         self._segments_by_link: dict[str, Records] = {}
@@ -58,13 +62,7 @@ class Chain:
 
     def mid_range(self) -> Array:
         """Return the middle of each joint's range, or the value nearest zero if it has none."""
-        ranges = zip(self.lower.tolist(), self.upper.tolist(), strict=True)
-        return np.array(
-            [
-                (a + b) / 2 if b - a < layout.MAX_MAGNITUDE else min(max(0.0, a), b)
-                for a, b in ranges
-            ]
-        )
+        return np.array(list(map(middle_of, self.lower.tolist(), self.upper.tolist())))
 
     def fk(self, q: ArrayLike, link: str | None = None) -> Array:
         """Return a link's 4x4 pose in the base's frame. `q` may be outside the limits.
@@ -90,9 +88,9 @@ class Chain:
 
     def _segments_to(self, link: str) -> Records:
         if link not in self._segments_by_link:
-            path = _path(self._tree, self.base_link, link)
+            path, own = _path(self._tree, self.base_link, link), set(self.joint_names)
             for joint, _ in path:
-                if joint.moves and self._tree.driver(joint).joint not in self.joint_names:
+                if joint.moves and self._tree.driver(joint).joint not in own:
                     raise ChainError(
                         f"the pose of '{link}' depends on joint '{joint.name}', which is not in "
                         f"the chain from '{self.base_link}' to '{self.tip_link}'"
@@ -108,6 +106,12 @@ class Chain:
         variables["q"] = q
         evaluate(segments, variables, pose)
         return pose, variables
+
+
+def middle_of(lower: float, upper: float) -> float:
+    """Return the middle of a joint's range, or the value nearest zero if it has none."""
+    is_bounded = upper - lower <= layout.WIDEST_RANGE
+    return (lower + upper) / 2 if is_bounded else min(max(0.0, lower), upper)
 
 
 def _read_only(array: Array) -> Array:
@@ -156,19 +160,27 @@ def _segments(tree: Tree, path: list[Crossing], joint_names: tuple[str, ...]) ->
     return np.array(segments, layout.SEGMENT)
 
 
-def _limit(tree: Tree, name: str, moving: list[Joint]) -> tuple[float, float, bool]:
+def _limit(tree: Tree, name: str, driven: list[Joint]) -> tuple[float, float, bool]:
     """Combine the limits of an independent joint with those of the joints that it drives."""
     leader = tree.joint_by_name[name]
     lower, upper, periodic = leader.lower, leader.upper, leader.type != "prismatic"
-    for joint in moving:
+    for joint in (joint for joint in driven if joint is not leader):
         driver = tree.driver(joint)
-        if driver.joint != name or joint is leader:
-            continue
         low, high = _driver_range(joint, driver)
+        if driver.multiplier < 0:
+            # Grippers often give a mirrored joint its twin's limits, with the signs unchanged.
+            mirrored = _driver_range(replace(joint, lower=-joint.upper, upper=-joint.lower), driver)
+            left, meant = (min(upper, b) - max(lower, a) for a, b in ((low, high), mirrored))
+            if meant > 0 and left < _PINNED_SHARE * meant:
+                low, high = mirrored
+        was_free = lower < upper and joint.lower < joint.upper
         lower, upper = max(lower, low), min(upper, high)
         periodic &= joint.type != "prismatic" and driver.multiplier % 1 == 0
-        if lower > upper:
-            raise ChainError(f"no position of '{name}' keeps its mimic '{joint.name}' in limits")
+        if lower > upper or (was_free and upper - lower < 1e-9):
+            raise ChainError(
+                f"no motion of '{name}' keeps its mimic '{joint.name}' in limits; check the "
+                "limits of both, the multiplier and the offset"
+            )
     return lower, upper, periodic
 
 

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import takewhile
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from trac_ik_py.errors import InputError
 from trac_ik_py.inputs import as_array, as_configuration, as_poses, as_steps, refusal
-from trac_ik_py.kernels.layout import BAD_POSE, MAX_MAGNITUDE, SEARCHING, Array
+from trac_ik_py.kernels.layout import BAD_POSE, SEARCHING, WIDEST_RANGE, Array
 from trac_ik_py.problem import NO_BOUNDS, Problem, compiled_advance
 from trac_ik_py.request import Limits, Request, Validity, as_validity, narrowed_to, within_step
 from trac_ik_py.result import PathResult, Reason, Result
@@ -20,6 +21,8 @@ MAX_STEP = 0.2  # rad or m
 LIMIT_MARGINS = (0.25, 0.5)
 # Without a seed, the first pose's solution may be a dead end, so up to this many are tried.
 STARTS = 24
+# Where steering by the limits breaks, it aims at up to this many solutions of poses farther on.
+AIMS = 64
 
 
 class Path:
@@ -46,14 +49,15 @@ class Path:
         )
         self._check_poses()
         lower, upper = problem.chain.lower, problem.chain.upper
-        self._ranges = np.where(upper - lower < MAX_MAGNITUDE, upper - lower, 0.0)
+        self._ranges = np.where(upper - lower <= WIDEST_RANGE, upper - lower, 0.0)
         self._is_redundant = problem.size > np.count_nonzero(self._bounds <= problem.epsilon)
 
     def solve(self, seed: ArrayLike | None) -> PathResult:
         """Follow the path from the seed or, without one, from the start that gets farthest."""
         problem = self._problem
         if seed is not None:
-            return self._follow(as_configuration(seed, problem.size, "seed"))
+            start = as_configuration(seed, problem.size, "seed")
+            return self._aim_ahead(start, self._follow(start))
         if len(self._poses) == 0:
             return self._follow(problem.mid_range)
         best = None
@@ -69,15 +73,15 @@ class Path:
             if best is None or len(result.q) > len(best.q):
                 best = result
         assert best is not None
-        return best
+        return self._aim_ahead(best.q[0], best) if len(best.q) else best
 
-    def _starts(self) -> Iterator[Array]:
+    def _starts(self, count: int = STARTS) -> Iterator[Array]:
         """Yield mid-range, then a fixed random sequence of configurations around it."""
         middle = self._problem.mid_range
         yield middle
         spread = np.clip(self._problem.chain.upper - middle, 0.0, np.pi)
         random = np.random.default_rng(0)
-        for _ in range(STARTS - 1):
+        for _ in range(count - 1):
             yield middle + random.uniform(-spread, spread)
 
     def _follow_with_room(self, start: Array) -> PathResult:
@@ -123,7 +127,27 @@ class Path:
                 break
         return max(results, key=lambda result: len(result.q))
 
-    def _track(self, q: Array, margin: float) -> PathResult:
+    def _aim_ahead(self, start: Array, best: PathResult) -> PathResult:
+        """Steering sees only the present limits. Heading for a later solution avoids dead ends."""
+        can_steer = self._is_redundant and self._margins != (0.0,)
+        if best or not can_steer or best.reason == Reason.BEYOND_REACH or not len(best.q):
+            return best
+        last = len(self._poses) - 1
+        past_the_break = min(len(best.q) + last // 10, last)
+        for row in dict.fromkeys([last, past_the_break]):
+            for aim in sorted(self._solutions(row), key=lambda aim: np.abs(aim - start).sum()):
+                result = self._track(start, LIMIT_MARGINS[0], np.linspace(start, aim, row + 1))
+                if best := max(best, result, key=lambda each: len(each.q)):
+                    return best
+        return best
+
+    def _solutions(self, row: int) -> list[Array]:
+        requests = (self._request(self._poses[row], seed) for seed in self._starts(AIMS))
+        results = (Search(self._problem, request, "speed").finish() for request in requests)
+        return [result.q for result in takewhile(bool, results)]
+
+    def _track(self, q: Array, margin: float, postures: Array | None = None) -> PathResult:
+        """It steers to `postures` for as long as they last, and then out of the `margin`."""
         problem, chain = self._problem, self._problem.chain
         comfortable = chain.lower + margin * self._ranges, chain.upper - margin * self._ranges
         rows: list[Array] = []
@@ -137,7 +161,10 @@ class Path:
                 return self._broken(rows, self._diagnose(result, anywhere))
             q = result.q
             if self._is_redundant:
-                q = self._steer(near, q, np.clip(q, *comfortable))
+                posture = np.clip(q, *comfortable)
+                if postures is not None and len(rows) < len(postures):
+                    posture = postures[len(rows)]
+                q = self._steer(near, q, posture)
             rows.append(q)
         return PathResult(True, self._table(rows), None, Reason.SOLVED)
 

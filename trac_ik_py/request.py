@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from trac_ik_py.errors import InputError
 from trac_ik_py.inputs import as_array, as_configuration, as_positive, as_steps
-from trac_ik_py.kernels.layout import MAX_MAGNITUDE, Array, Records
+from trac_ik_py.kernels.layout import WIDEST_RANGE, Array, Records
 from trac_ik_py.problem import NO_BOUNDS, Problem
 
 Limits = tuple[ArrayLike, ArrayLike]
@@ -85,7 +85,7 @@ def _narrowed(problem: Problem, limits: Records, lower: Array, upper: Array, cau
     narrowed = limits.copy()
     narrowed["lower"] = low = np.maximum(limits["lower"], lower)
     narrowed["upper"] = high = np.minimum(limits["upper"], upper)
-    possible = np.maximum(low, -MAX_MAGNITUDE) <= np.minimum(high, MAX_MAGNITUDE)
+    possible = np.maximum(low, -WIDEST_RANGE) <= np.minimum(high, WIDEST_RANGE)
     if not possible.all():
         i = int(possible.argmin())
         raise InputError(
@@ -98,5 +98,5 @@ def _narrowed(problem: Problem, limits: Records, lower: Array, upper: Array, cau
 def _middle(limits: Records, otherwise: Array) -> Array:
     ranges = zip(limits["lower"].tolist(), limits["upper"].tolist(), otherwise, strict=True)
     return np.array(
-        [(a + b) / 2 if b - a < MAX_MAGNITUDE else min(max(q, a), b) for a, b, q in ranges]
+        [(a + b) / 2 if b - a <= WIDEST_RANGE else min(max(q, a), b) for a, b, q in ranges]
     )

@@ -4,6 +4,7 @@ from numpy.typing import ArrayLike
 
 from trac_ik_py.batch import Batch
 from trac_ik_py.chain import Chain
+from trac_ik_py.differential import velocities_for
 from trac_ik_py.inputs import as_array, as_positive
 from trac_ik_py.kernels.layout import SOLVED, Array
 from trac_ik_py.path import MAX_STEP, Path
@@ -217,6 +218,16 @@ class TracIK:
         `limits` narrow the chain's. With `steer`, spare freedom keeps the joints from their ends.
         """
         return Path(self._problem, poses, bounds, max_step, is_valid, limits, steer).solve(seed)
+
+    def step(
+        self, q: ArrayLike, twist: ArrayLike, dt: float, max_velocity: ArrayLike | None = None
+    ) -> Array:
+        """Return the joint velocities that come nearest to a twist of the tip, in the base's axes.
+
+        Kept up for `dt` seconds, they take no joint past a limit. `max_velocity` is one number,
+        or one for each joint. Where a limit binds, the other joints make up for it if they can.
+        """
+        return velocities_for(self._chain, q, twist, dt, max_velocity)
 
     def _try_one_slice(
         self, pose: ArrayLike, seed: ArrayLike | None, bounds: ArrayLike | None

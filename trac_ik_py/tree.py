@@ -90,7 +90,7 @@ class Tree:
 
     def joints_to(self, link: str) -> list[Joint]:
         """Return the joints on the way from the root to `link`."""
-        if link not in self.links:
+        if link != self.root and link not in self._joint_above:
             raise UnknownLinkError(
                 f"there is no link '{link}'; the nearest are {nearest_names(link, self.links)}"
             )

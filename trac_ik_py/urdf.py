@@ -13,6 +13,11 @@ from trac_ik_py.xacro_files import expand_xacro
 
 MAX_SIZE = 16 * 2**20  # bytes
 
+_XACRO_ADVICE = (
+    "holds xacro macros, which run code; if you trust them, put them in a file named *.xacro, "
+    "or pass xacro_args={}"
+)
+
 UrdfSource = str | bytes | os.PathLike[str]
 
 
@@ -31,10 +36,15 @@ def read_urdf(source: UrdfSource, xacro_args: Mapping[str, object] | None = None
         UrdfError: with the cause, if the file is unreadable, over 16 MB or not a kinematic tree.
     """
     robot = read_robot_element(source, xacro_args)
-    return Tree(
-        links=tuple(_text(link, "name") for link in robot.findall("link")),
-        joints=tuple(_joint(joint) for joint in robot.findall("joint")),
-    )
+    try:
+        return Tree(
+            links=tuple(_text(link, "name") for link in robot.findall("link")),
+            joints=tuple(_joint(joint) for joint in robot.findall("joint")),
+        )
+    except UrdfError as error:
+        if _has_xacro(robot):
+            raise UrdfError(f"{error}; the file {_XACRO_ADVICE}") from None
+        raise
 
 
 def read_robot_element(
@@ -52,12 +62,11 @@ def read_robot_element(
         robot = _parse(expand_xacro(xml, path, xacro_args or {}), label)
         if robot.find("link") is None:
             raise UrdfError(f"{label} makes no links; if it only defines macros, use its caller")
-    elif any(element.tag.startswith("xacro:") for element in robot):
-        raise UrdfError(
-            f"{label} holds xacro macros, which run code; if you trust them, "
-            "put them in a file named *.xacro, or pass xacro_args={}"
-        )
     return robot
+
+
+def _has_xacro(element: Element) -> bool:
+    return any(child.tag.startswith("xacro:") for child in element)
 
 
 def _read(source: str | os.PathLike[str]) -> tuple[Path, bytes]:
@@ -99,6 +108,8 @@ def _joint(element: Element) -> Joint:
 
 def _described_joint(element: Element, name: str, parent: str, child: str) -> Joint:
     try:
+        if _has_xacro(element):  # It may stand for the origin or the limits.
+            raise UrdfError(f"it {_XACRO_ADVICE}")
         kind = _text(element, "type").lower()
         origin = _child(element, "origin")
         xyz, rpy = _vector(origin, "xyz"), _vector(origin, "rpy")
@@ -154,7 +165,8 @@ def _numbers(element: Element, attribute: str, count: int, default: str) -> list
         numbers = []
     if len(numbers) != count or any(map(math.isnan, numbers)):
         wanted = "a number" if count == 1 else f"{count} numbers with spaces between them"
-        raise UrdfError(f'<{element.tag} {attribute}="{text[:80]}"> must be {wanted}')
+        advice = f"; it {_XACRO_ADVICE}" if "$" in text else ""
+        raise UrdfError(f'<{element.tag} {attribute}="{text[:80]}"> must be {wanted}{advice}')
     return numbers
 
 

@@ -66,3 +66,21 @@ def test_a_scara_built_in_code_follows_its_textbook_formula():
 def test_a_bad_step_is_refused(arguments, cause):
     with pytest.raises(TracIKError, match=cause):
         ChainBuilder().revolute(**{"name": "j", "axis": "z", **arguments}).build()
+
+
+@pytest.mark.parametrize("limits", [(-999999, 999999), (-1e4, 1e4), (-100, 100), (0, 999999)])
+def test_a_mobile_base_with_limits_that_stand_for_none(limits):
+    builder = ChainBuilder().prismatic("x", "x", limits=limits).prismatic("y", "y", limits=limits)
+    for number, axis in enumerate("zyyzyz"):
+        builder = builder.revolute(f"j{number}", axis, xyz=(0, 0, 0.25), limits=(-2, 2))
+    ik = TracIK(builder.build(), timeout=0.05)
+    for q in np.random.default_rng(0).uniform([0, 0] + [-2] * 6, [8, 8] + [2] * 6, (100, 8)):
+        result = ik.solve(ik.fk(q))
+        assert result and np.abs(result.q[:2] - q[:2]).max() < 3
+
+
+def test_a_builder_can_be_continued_in_two_ways():
+    trunk = ChainBuilder().revolute("a", "z")
+    left, right = trunk.revolute("b", "z"), trunk.revolute("c", "z").revolute("d", "z")
+    names = [each.build().joint_names for each in (trunk, left, right, left.revolute("e", "z"))]
+    assert names == [("a",), ("a", "b"), ("a", "c", "d"), ("a", "b", "e")]

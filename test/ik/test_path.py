@@ -50,7 +50,7 @@ def test_spare_freedom_keeps_joints_from_their_limits(panda, monkeypatch):
     paths = [line(panda, *pair) for pair in ends]
     steered = followed()
     monkeypatch.setattr(path, "LIMIT_MARGINS", (0.0,))
-    assert steered >= max(followed() + 3, 48)
+    assert steered >= max(followed() + 3, 58)
 
 
 def test_many_laps_of_a_circle_do_not_drift_into_a_limit(panda):

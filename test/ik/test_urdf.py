@@ -152,3 +152,24 @@ def test_nested_entities_are_refused():
     entities = "".join(f'<!ENTITY e{i} "{f"&e{i - 1};" * 10}">' for i in range(1, 11))
     with pytest.raises(UrdfError, match="not valid XML"):
         read_urdf(f'<!DOCTYPE robot [<!ENTITY e0 "text">{entities}]><robot name="&e10;"/>')
+
+
+@pytest.mark.parametrize("lower", [0, -0.01, 0.05])
+def test_a_mirrored_mimic_with_its_twins_limits_leaves_its_driver_free(lower):
+    limit = f'<limit lower="{lower}" upper="0.8"/>'
+    follower = joint("k", "revolute", "b", "c", f'{limit}<mimic joint="j" multiplier="-1"/>')
+    ik = TracIK.from_urdf(urdf(joint(inner=limit), follower, links="abc"), "a", "c")
+    assert (ik.lower[0], ik.upper[0]) == pytest.approx((lower, 0.8))
+
+
+def test_a_mimic_that_pins_its_driver_is_refused():
+    with pytest.raises(ChainError, match="no motion of 'j'"):
+        TracIK.from_urdf(with_follower('joint="j" offset="3"'), "a", "c")
+
+
+def test_a_stray_xacro_tag_matters_only_where_it_could_change_a_chain():
+    stray = '<xacro:include filename="gazebo.xacro"/><xacro:property name="a" value="1"/>'
+    assert TracIK.from_urdf(urdf(joint(), stray), "a", "b").joint_names == ["j"]
+    for inner in '<xacro:insert_block name="origin"/>', '<origin xyz="${a} 0 0"/>':
+        with pytest.raises(UrdfError, match="if you trust them"):
+            TracIK.from_urdf(urdf(joint(inner=LIMIT + inner), stray), "a", "b")

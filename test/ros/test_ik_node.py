@@ -18,6 +18,9 @@ from std_msgs.msg import String
 from panda_core.paths import CONFIG_DIR, PANDA_MJCF, SCENE_MJCF
 from panda_core.robot import ARM_JOINTS, FINGER_JOINTS, POSITION_LOWER, POSITION_UPPER, READY
 from panda_core.ros.messages import from_pose, to_pose
+from trac_ik_py.service.constraints import read_constraints
+from trac_ik_py.service.requests import read_goal
+from trac_ik_py.transforms import pose_from_rpy
 
 JOINTS = [*ARM_JOINTS, *FINGER_JOINTS]
 CURRENT = np.array([0.4, -0.3, -0.6, -2.0, 0.5, 1.9, -0.7, 0.01, 0.01])
@@ -200,7 +203,11 @@ FAILURES = [
     ({"ik_link_name": "panda_hnad"}, Codes.INVALID_LINK_NAME, "panda_hand"),
     ({"ik_link_name": "panda_link0"}, Codes.INVALID_LINK_NAME, "no joint moves"),
     ({"ik_link_name": "panda_leftfinger"}, Codes.INVALID_LINK_NAME, "not in panda_arm"),
-    ({"ik_link_names": ["panda_hand"] * 2}, Codes.INVALID_LINK_NAME, "one tip"),
+    (
+        {"ik_link_names": ["panda_hand"] * 2, "pose_stamped_vector": [PoseStamped()]},
+        Codes.INVALID_LINK_NAME,
+        "one tip",
+    ),
     ({"pose_stamped_vector": [at(), at()]}, BAD_GOAL, "one tip"),
     ({"pose_stamped": at(frame="camera")}, Codes.FRAME_TRANSFORM_FAILURE, "'camera'"),
     ({"pose_stamped": at(x=math.nan)}, BAD_GOAL, "NaN"),
@@ -402,3 +409,25 @@ def test_a_node_on_its_own_solves_but_invents_no_state(graph):
     assert process.stop() == 0
     assert "cannot place 'panda_hand'" in process.log
     assert "Traceback" not in process.log
+
+
+def test_a_rotation_vectors_tolerances_are_about_the_frames_axes():
+    lying = pose_from_rpy((0, 0, 0), (math.pi / 2, 0, 0))
+    constraint = msg.OrientationConstraint(
+        orientation=stamped(lying).pose.orientation,
+        parameterization=1,
+        absolute_x_axis_tolerance=0.1,
+        absolute_y_axis_tolerance=0.1,
+        absolute_z_axis_tolerance=3.0,
+    )
+    (read,) = read_constraints(msg.Constraints(orientation_constraints=[constraint])).links
+    about_z = pose_from_rpy((0, 0, 0), (0, 0, 1))
+    assert read.allows(about_z @ lying) and not read.allows(lying @ about_z)
+
+
+def test_each_field_for_a_link_goes_with_its_own_field_for_a_pose():
+    both = {"ik_link_name": "single", "ik_link_names": ["listed"]}
+    listed = {"pose_stamped_vector": [PoseStamped()]}
+    requests = both, both | listed, {"ik_link_name": "single"} | listed
+    links = [read_goal(msg.PositionIKRequest(**fields))[0] for fields in requests]
+    assert links == ["single", "listed", ""]

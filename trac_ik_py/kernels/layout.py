@@ -112,5 +112,6 @@ Report = tuple[int, float, float, int]  # status, position error, rotation error
 
 # Positions (m) and joint values beyond this leave too few digits for an exact answer.
 MAX_MAGNITUDE = 1e6
+WIDEST_RANGE = 50.0  # Radians or metres. Wider limits, such as ±999999, stand for none.
 # How far RᵀR may be from the identity. A rotation printed with three decimals passes.
 ROTATION_TOLERANCE = 2e-3

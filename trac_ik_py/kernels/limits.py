@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from trac_ik_py.kernels.jit import kernel
-from trac_ik_py.kernels.layout import MAX_MAGNITUDE, Record
+from trac_ik_py.kernels.layout import WIDEST_RANGE, Record
 
 FULL_TURN = 2.0 * math.pi
 
@@ -44,8 +44,9 @@ def wrap(q: float, limit: Record) -> float:
 
 @kernel
 def draw(search: Record, limit: Record, seed: float) -> float:
-    """Draw a value between the limits. A missing limit counts as a whole turn from the seed."""
+    """Draw a value between the limits. A range that stands for none is cut to a turn each way."""
     search.random_state = search.random_state * _MULTIPLIER + _INCREMENT
-    lower = limit.lower if limit.lower > -MAX_MAGNITUDE else seed - FULL_TURN
-    upper = limit.upper if limit.upper < MAX_MAGNITUDE else seed + FULL_TURN
+    lower, upper = limit.lower, limit.upper
+    if upper - lower > WIDEST_RANGE:
+        lower, upper = max(lower, seed - FULL_TURN), min(upper, seed + FULL_TURN)
     return clamp(lower + (upper - lower) * (search.random_state * 2.0**-64), limit)

@@ -7,8 +7,8 @@ from trac_ik_py.kernels.kinematics import forward
 from trac_ik_py.kernels.layout import (
     DISTANCE,
     MANIP1,
-    MAX_MAGNITUDE,
     SEARCHING,
+    WIDEST_RANGE,
     Array,
     Record,
     Records,
@@ -63,7 +63,7 @@ def singular_values(variables: Records, values: Array) -> None:
 @kernel
 def is_limited(limit: Record) -> bool:
     """Tell whether a joint has a finite range."""
-    return bool(0.0 < limit.upper - limit.lower < MAX_MAGNITUDE)
+    return bool(0.0 < limit.upper - limit.lower <= WIDEST_RANGE)
 
 
 @kernel

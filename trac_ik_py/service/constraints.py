@@ -111,10 +111,13 @@ def _orientation(message: msg.OrientationConstraint) -> LinkConstraint:
             "orientation_constraints need tolerances of 0 or more, and parameterization 0 or 1"
         )
     angles = forms[message.parameterization]
-    into_desired = inverse(pose_from_wxyz((0, 0, 0), _wxyz(message.orientation)))
+    desired = pose_from_wxyz((0, 0, 0), _wxyz(message.orientation))
+    # As in MoveIt, Euler angles have the target's axes, and a rotation vector the frame's.
+    axes = desired[:3, :3] if message.parameterization == _ROTATION_VECTOR else np.eye(3)
+    into_desired = inverse(desired)
 
     def allows(pose: Array) -> bool:
-        return bool(np.all(np.abs(angles(into_desired @ pose)) <= tolerances))
+        return bool(np.all(np.abs(axes @ angles(into_desired @ pose)) <= tolerances))
 
     return LinkConstraint("orientation", message.link_name, message.header.frame_id, allows)
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from trac_ik_py.chain import Chain
+from trac_ik_py.chain import Chain, middle_of
 from trac_ik_py.errors import TracIKError, nearest_names
 from trac_ik_py.kernels.layout import Array
 from trac_ik_py.service.codes import Code, RequestError
@@ -39,9 +39,8 @@ class Robot:
             # A faulty joint is refused when a request needs it, and need not stop the others.
             with contextlib.suppress(TracIKError):
                 driver = tree.driver(joint)
-                self._mid_range[driver.joint] = Chain(tree, joint.parent, joint.child).mid_range()[
-                    0
-                ]
+                leader = tree.joint_by_name[driver.joint]
+                self._mid_range[driver.joint] = middle_of(leader.lower, leader.upper)
                 self._drivers[joint.name] = driver
         self._current: dict[str, float] = {}
 

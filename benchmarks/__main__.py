@@ -12,6 +12,7 @@ SUITES = [
     "step",
     "ik",
     "control",
+    "planning",
     "friction",
     "bridge",
     "integrators",

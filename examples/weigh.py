@@ -14,7 +14,7 @@ with Panda() as arm:
     arm.set_payload(mass)
     print(f"it weighs {mass:.2f} kg")
     try:
-        arm.move_linear([0.5, -0.15, 0.215], speed=0.02, collision_force=8)  # It is too low.
+        arm.move_linear([0.5, -0.15, 0.21], speed=0.02, touch=["table"], collision_force=8)
     except CollisionError as collision:
         print(f"it met the table at {collision.position[2]:.3f} m")
     arm.open()

@@ -18,7 +18,7 @@ _HARD = 1.5  # Times the threshold, which counts at once.
 _MEMORY = 1000  # Estimates, which is five seconds.
 _LATENCY = sensing.PERIOD + sensing.SMOOTHING
 _EXTRA_RETREAT = 1.2  # Times the way over which the force grew from half the threshold.
-_LONGEST_RETREAT = 0.15  # Radians.
+_CLEAR, _LONGEST_RETREAT = 0.0005, 0.15  # Radians.
 _NUMBER = r"(-?[\d.]+)"
 _TRIPLE = rf"\({_NUMBER}, {_NUMBER}, {_NUMBER}\)"
 _SENTENCE = re.compile(rf"a collision of {_NUMBER} N: .*?{_TRIPLE} N, with the TCP at {_TRIPLE} m")
@@ -61,13 +61,13 @@ class CollisionWatch:
         self._negligible = (sensing.SMALLEST_LEVER * min(threshold / 2, _NOTABLE)) ** 2
         self.hardest: Collision | None = None
 
-    def judge(self, time: float, reference: np.ndarray) -> Collision | None:
-        """To be called after each new estimate, with the angles (7,) of the way back."""
+    def judge(self, time: float, q: np.ndarray) -> Collision | None:
+        """To be called after each new estimate, with the arm's angles, (7,)."""
         sensor = self._sensor
         assert sensor.torques is not None
         is_calm = sensor.torques @ sensor.torques < self._negligible
-        collision = None if is_calm and self._history else self._measure(reference)
-        self._history.append((time, size := collision.size if collision else 0.0, reference))
+        collision = None if is_calm and self._history else self._measure(q)
+        self._history.append((time, size := collision.size if collision else 0.0, q))
         if size > (self.hardest.size if self.hardest else _NOTABLE):
             self.hardest = collision
         if size <= self._threshold:
@@ -77,7 +77,7 @@ class CollisionWatch:
         counts = size > _HARD * self._threshold or time - self._exceeded_since > _LASTING
         return collision if counts else None
 
-    def _measure(self, reference: np.ndarray) -> Collision:
+    def _measure(self, q: np.ndarray) -> Collision:
         """What is unexpected now, however little."""
         wrench, rest = self._sensor.split()
         force, sideways = wrench[:3], math.hypot(*rest) / _ELBOW_LEVER
@@ -85,7 +85,7 @@ class CollisionWatch:
             self._force, self._sideways = force, sideways
         elif self._sensor.link_side:
             # Errors in our masses grow with the way, and far more slowly than a contact's force.
-            most = _DRIFT * np.abs(reference - self._history[-1][2]).max()
+            most = _DRIFT * np.abs(q - self._history[-1][2]).max()
             self._force = self._force + (force - self._force).clip(-most, most)
             self._sideways += min(max(sideways - self._sideways, -most), most)
         usual = self._force
@@ -94,13 +94,16 @@ class CollisionWatch:
         return Collision(size, force, self._sensor.arm.tcp()[0].copy())
 
     def before_contact(self) -> np.ndarray:
-        """The reference from just before the force began. It lies on the way that the arm came."""
+        """The angles from just before the force began. They lie on the way that the arm came."""
         history = list(self._history)[::-1]
-        now, _, last = history[0]
-        half = next((t for t, size, _ in history if size < self._threshold / 2), history[-1][0])
-        began, retreat = half - _EXTRA_RETREAT * (now - half) - _LATENCY, last
-        for time, _, reference in history:
-            if time < began or np.abs(reference - last).max() > _LONGEST_RETREAT:
+        last = history[0][2]
+        half = next((row for row in history if row[1] < self._threshold / 2), history[-1])
+        # What gave way while the force doubled has given way as far before that.
+        depth, retreat = _EXTRA_RETREAT * np.abs(last - half[2]).max(), last
+        for time, _, q in history:
+            if np.abs(q - last).max() > _LONGEST_RETREAT:
                 break
-            retreat = reference
+            retreat = q
+            if time <= half[0] - _LATENCY and np.abs(q - half[2]).max() >= depth + _CLEAR:
+                break
         return retreat

@@ -206,9 +206,7 @@ class Controller:
             raise OutrunError("the arm moved on while the trajectory was checked; send it again")
         self._replace_reference(trajectory, origin, "a newer trajectory took its place")
         self.execution = Execution(trajectory, origin, tolerances, self.arm.robot.joints)
-        self._watch = CollisionWatch(
-            self.sensor, tolerances.threshold(self.settings.collision_force)
-        )
+        self._start_watch(tolerances.threshold(self.settings.collision_force))
         return self.execution
 
     def stop(self, reason: str = "it was cancelled") -> None:
@@ -255,7 +253,7 @@ class Controller:
                 return
         self.stop("a velocity command took its place")
         self._jog, self._blocked_until = jog, -math.inf
-        self._watch = CollisionWatch(self.sensor, self.settings.collision_force or math.inf)
+        self._start_watch(self.settings.collision_force or math.inf)
 
     def withdraw_target(self) -> None:
         """End a velocity command, or hang the Cartesian spring where the arm is."""
@@ -297,13 +295,17 @@ class Controller:
         if jog.is_over or np.abs(self.desired[0] - self.actual[0]).max() > _FARTHEST_LAG:
             self.stop()
 
+    def _start_watch(self, threshold: float) -> None:
+        self._watch = CollisionWatch(self.sensor, threshold)
+        self._sag = self.desired[0] - self.actual[0]  # Under a load, on the way back too.
+
     def _look_for_collision(self, watch: CollisionWatch) -> None:
-        if not (collision := watch.judge(self.time, self.desired[0])):
+        if not (collision := watch.judge(self.time, self.actual[0])):
             return
         self._collision = collision
         self.on_collision(collision)
         start = without_acceleration(self.actual)
-        retreat = jerk_limited.retreat(start, watch.before_contact(), self.arm.robot)
+        retreat = jerk_limited.retreat(start, watch.before_contact() + self._sag, self.arm.robot)
         if self._jog:
             self._blocked_until = self.time + max(retreat.end, self.settings.velocity_timeout)
         execution, self.execution = self.execution, None

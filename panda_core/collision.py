@@ -51,7 +51,7 @@ class CollisionChecker:
                 low, high = sorted(bodies)
                 if not self._is_mounted_on(high, low):
                     ours_first = geoms[np.argsort(~self._in_robot[bodies])]
-                    return " touches ".join(_name(model, geom) for geom in ours_first)
+                    return " touches ".join(name_of(model, geom) for geom in ours_first)
         return None
 
     def _is_mounted_on(self, body: int, base: int) -> bool:
@@ -69,11 +69,12 @@ def deep_overlap(
     for pair in [*deep, *deep[:, ::-1]]:
         first, second = model.geom_bodyid[pair]
         if first in bodies and second in others:
-            return " is inside ".join(_name(model, geom) for geom in pair)
+            return " is inside ".join(name_of(model, geom) for geom in pair)
     return ""
 
 
-def _name(model: mujoco.MjModel, geom: int) -> str:
+def name_of(model: mujoco.MjModel, geom: int) -> str:
+    """Of a geom, as its user knows it."""
     body = model.geom_bodyid[geom]
     kind = mujoco.mjtGeom(model.geom_type[geom]).name.removeprefix("mjGEOM_").lower()
     return (body and model.body(body).name) or model.geom(geom).name or f"an unnamed {kind}"

@@ -11,6 +11,7 @@ WRENCH = "panda/external_wrench"
 SENSED_WRENCH = "panda/wrench"
 TERMS = {term: f"panda/dynamics/{term}" for term in EQUATION_TERMS}
 MARKERS = "panda/scene"
+PLAN = "panda/plan"
 SCENE = "panda/scene_description"
 SLOW_PERIOD_NS = 20_000_000
 

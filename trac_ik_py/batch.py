@@ -2,6 +2,7 @@
 
 import os
 import threading
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -18,6 +19,7 @@ from trac_ik_py.search import Search
 
 # Rows that a thread takes at a time: milliseconds of work, so that Ctrl-C is prompt.
 MAX_CHUNK = 1024
+RETRIES = 30
 
 _REASON_TYPE = np.array([reason.value for reason in Reason]).dtype
 
@@ -98,6 +100,40 @@ class Batch:
         result.reason[row], result.iterations[row] = found.reason.value, found.iterations
         result.position_error[row] = found.position_error
         result.rotation_error[row] = found.rotation_error
+
+
+def replace_invalid(
+    problem: Problem,
+    result: BatchResult,
+    poses: ArrayLike,
+    bounds: ArrayLike | None,
+    threads: int | None,
+    are_valid: Callable[[Array], ArrayLike],
+) -> BatchResult:
+    """Solve the rows that `are_valid` rejects again, each round from one other seed."""
+    poses, rows = as_poses(poses), np.flatnonzero(result.success)
+    bounds = as_rows(NO_BOUNDS if bounds is None else bounds, (len(poses), 6), "bounds")
+    middle, random = problem.mid_range, np.random.default_rng(0)
+    spread = np.clip(problem.chain.upper - middle, 0.0, np.pi)
+    rows = rows[~_verdicts(are_valid, result.q[rows])]
+    for seed in middle + random.uniform(-spread, spread, (RETRIES, problem.size)):
+        if not len(rows):
+            break
+        again = Batch(problem, poses[rows], seed, bounds[rows]).solve(threads)
+        is_good = again.success & _verdicts(are_valid, again.q)
+        for field in "q", "position_error", "rotation_error":
+            getattr(result, field)[rows[is_good]] = getattr(again, field)[is_good]
+        result.iterations[rows] += again.iterations
+        rows = rows[~is_good]
+    result.success[rows], result.reason[rows] = False, Reason.IN_COLLISION.value
+    return result
+
+
+def _verdicts(are_valid: Callable[[Array], ArrayLike], q: Array) -> np.ndarray:
+    verdicts = np.asarray(are_valid(q), bool)
+    if verdicts.shape != (len(q),):
+        raise InputError(f"are_valid must give one answer for each of {len(q)} rows of q")
+    return verdicts
 
 
 def check_rows(problem: Problem, poses: Array, seeds: Array, bounds: Array) -> None:

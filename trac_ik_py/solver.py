@@ -1,8 +1,10 @@
 """`TracIK`: inverse kinematics for one chain, after Beeson and Ames' TRAC-IK (2015)."""
 
+from collections.abc import Callable
+
 from numpy.typing import ArrayLike
 
-from trac_ik_py.batch import Batch
+from trac_ik_py.batch import Batch, replace_invalid
 from trac_ik_py.chain import Chain
 from trac_ik_py.differential import velocities_for
 from trac_ik_py.inputs import as_array, as_positive
@@ -190,15 +192,20 @@ class TracIK:
         bounds: ArrayLike | None = None,
         *,
         threads: int | None = None,
+        are_valid: Callable[[Array], ArrayLike] | None = None,
     ) -> BatchResult:
         """Solve Nx4x4 poses, each as `solve` would, on every core or on `threads` threads.
 
-        `seeds` and `bounds` are one row for all poses, or one for each.
+        `seeds` and `bounds` are one row for all poses, or one for each. `are_valid` judges Nxn
+        solutions at once, such as for collisions, and those that it rejects get other seeds.
 
         Raises:
             InputError: before any work, with the index of the first malformed row.
         """
-        return Batch(self._problem, poses, seeds, bounds).solve(threads)
+        result = Batch(self._problem, poses, seeds, bounds).solve(threads)
+        if are_valid is None:
+            return result
+        return replace_invalid(self._problem, result, poses, bounds, threads, are_valid)
 
     def solve_path(
         self,

@@ -11,9 +11,9 @@ def number(name: str, value: object, low: float, high: float) -> float:
     return Rule(0.0, "", (low, high), (), live=False).checked(name, value)
 
 
-def numbers(name: str, values: ArrayLike, count: int, most: float) -> np.ndarray:
+def numbers(name: str, values: ArrayLike, count: int, most: float | None = None) -> np.ndarray:
     """`count` of them, each from -`most` to `most`."""
-    rule = Rule((0.0,) * count, "", (-most, most), (), live=False)
+    rule = Rule((0.0,) * count, "", (-most, most) if most else None, (), live=False)
     return np.array(rule.checked(name, values))
 
 

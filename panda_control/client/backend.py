@@ -10,6 +10,7 @@ import numpy as np
 
 from panda_control.collisions import Collision
 from panda_control.errors import CollisionError, ExecutionError
+from panda_control.motion.surroundings import Situation
 from panda_control.trajectory import Trajectory
 from panda_core.arms import Arm
 from panda_core.errors import PandaError
@@ -55,6 +56,7 @@ class Target(NamedTuple):
 class Backend(abc.ABC):
     """It gets one call at a time. Another thread or a signal sets `interrupted` to end one."""
 
+    is_real = False
     must_be_closed = True  # Whether the end of the program must close it, if nothing else has.
 
     def __init__(self) -> None:
@@ -84,6 +86,14 @@ class Backend(abc.ABC):
 
     @abc.abstractmethod
     def joints(self) -> Joints: ...
+
+    @abc.abstractmethod
+    def situation(self) -> Situation:
+        """Where the bodies of `scene` are now. It is not asked of a real arm."""
+
+    @abc.abstractmethod
+    def show(self, points: np.ndarray) -> None:
+        """Draw the way of the TCP, (n, 3)."""
 
     @abc.abstractmethod
     def wait_until(self, condition: Callable[[], object], seconds: float) -> bool:

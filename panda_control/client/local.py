@@ -24,6 +24,7 @@ from panda_control.errors import ExecutionError
 from panda_control.execution import SETTLING_TIME, Code, Tolerances
 from panda_control.laws import ForceControl
 from panda_control.laws.force import require_wrench
+from panda_control.motion.surroundings import Situation
 from panda_control.rig import Rig
 from panda_control.sensing import WrenchSensor
 from panda_control.trajectory import Trajectory
@@ -94,6 +95,13 @@ class LocalBackend(Backend):
         with self._lock:
             return Joints(*self._loop.joints()[:2])
 
+    def situation(self) -> Situation:
+        with self._lock:
+            return Situation.of(self.simulator.data)
+
+    def show(self, points: np.ndarray) -> None:
+        """Only RViz draws a plan."""
+
     def wait_until(self, condition: Callable[[], object], seconds: float) -> bool:
         rig, periods = self._rig, seconds * 1e9 / self.simulator.period_ns
         end = rig.periods + periods - 0.5
@@ -111,6 +119,7 @@ class LocalBackend(Backend):
 
     def follow(self, trajectory: Trajectory, collision_force: float | None) -> Goal:
         with self._commanding():
+            self._collisions = []
             execution = self._loop.start(trajectory, Tolerances(force=collision_force))
 
         def result() -> None:
@@ -146,6 +155,7 @@ class LocalBackend(Backend):
         if wrench is not None:
             require_wrench(wrench, controller.settings.max_force, controller.settings.max_moment)
         with self._commanding():
+            self._collisions = []
             controller.set_target(target.pose[:3, 3], target.pose[:3, :3])
             if not target.is_plain or controller.law == ForceControl.name:
                 controller.set_stiffness(target.stiffness)
@@ -164,6 +174,7 @@ class LocalBackend(Backend):
 
     def withdraw_target(self) -> None:
         with self._lock:
+            self._collisions = []
             self._controller.withdraw_target()
 
     def set_gains(self, gains: Mapping[str, Any]) -> None:

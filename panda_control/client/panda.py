@@ -2,7 +2,7 @@
 
 import atexit
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
@@ -14,12 +14,13 @@ from numpy.typing import ArrayLike
 from panda_control.client.arguments import number, numbers, switch
 from panda_control.client.backend import Backend, Goal, Target, move_failure
 from panda_control.client.motion import Judge, Motion
+from panda_control.client.plan import Plan
 from panda_control.client.session import ARM, HAND, Session
 from panda_control.client.world import World
 from panda_control.errors import CollisionError, ExecutionError, GraspError, NotConnectedError
 from panda_control.laws.force import require_stiffness
 from panda_control.laws.gripper import NO_HAND
-from panda_control.motion.planner import Planner
+from panda_control.motion.planner import Planner, as_waypoints
 from panda_control.settings import ContactSettings, ControllerSettings
 from panda_control.trajectory import Trajectory
 from panda_core.dynamics import Dynamics
@@ -35,6 +36,7 @@ _SLOWEST = 0.01
 _EMPTY_HAND = 0.001  # Metres of gap.
 _WIDTH_TOLERANCE = 0.005
 _GRAVITY = 9.81
+_FARTHEST_TARGET = 20.0
 _AFTER_VELOCITY = 0.02  # Seconds, in which a velocity that was only just sent shows.
 
 
@@ -44,8 +46,9 @@ class Panda:
     Poses are the TCP's, 4x4, in the base's frame; a point x, y, z keeps the hand's orientation.
     A move or a grasp returns when the motion is over; with `wait=False`, at once, with a `Motion`.
     Its `timeout` is in seconds of the wall clock; without one, it may take as long as its motion
-    does, and a little more. Moves also take a `speed` and a `collision_force` of their own. Ctrl-C
-    during a call stops the motion, and then acts as usual.
+    does, and a little more. Moves also take a `speed` and a `collision_force` of their own, and
+    in `touch` the names of bodies that are no obstacles. Ctrl-C during a call stops the motion,
+    and then acts as usual.
 
     Args:
         namespace: The arm's. By default the program's own, from `--ros-args`.
@@ -138,10 +141,11 @@ class Panda:
             self._session = Session(backend, payload_mass, own_scene)
             unless_ready.pop_all()
         self._backend, self._turn = backend, self._session.turn
-        self._declared_mass, self._holds, self._is_jogging = 0.0, False, False
+        self._declared_mass = 0.0
+        self._holds = self._is_jogging = self._has_tared = False
         self._clients = {backend.arm.name: self}
         self._opened: list[Panda] = []
-        self.world = World(self._turn, self._client_of, own_scene is not None)
+        self.world = World(self._turn, self._client_of, self._after_reset, own_scene is not None)
         if backend.must_be_closed:
             atexit.register(self.close)
 
@@ -189,7 +193,7 @@ class Panda:
         """The gap between the fingers, in metres."""
         with self._turn() as backend:
             self._require_hand()
-            return float(backend.joints().position[7:].sum())
+            return max(float(backend.joints().position[7:].sum()), 0.0)
 
     @property
     def wrench(self) -> np.ndarray:
@@ -201,6 +205,7 @@ class Panda:
         """Take the present wrench for zero, until the next tare or payload."""
         with self._turn() as backend:
             backend.tare()
+            self._has_tared = True
 
     def set_payload(self, mass: float, center: ArrayLike | None = None) -> None:
         """Declare what the tool carries, in kg. `center` is in the flange's frame, or the TCP."""
@@ -214,12 +219,13 @@ class Panda:
         q: ArrayLike,
         *,
         speed: float | None = None,
+        touch: Collection[str] = (),
         collision_force: float | None = None,
         wait: bool = True,
         timeout: float | None = None,
     ) -> Motion | None:
         return self._move(
-            lambda planner, start: planner.to_joints(start, q),
+            lambda planner, start: planner.to_joints(start, q, touch),
             speed,
             collision_force,
             wait,
@@ -231,13 +237,14 @@ class Panda:
         pose: ArrayLike,
         *,
         speed: float | None = None,
+        touch: Collection[str] = (),
         collision_force: float | None = None,
         wait: bool = True,
         timeout: float | None = None,
     ) -> Motion | None:
-        """Along a straight line in joint space."""
+        """On a straight line in joint space if that is clear, and otherwise around."""
         return self._move(
-            lambda planner, start: planner.to_pose(start, pose),
+            lambda planner, start: planner.to_pose(start, pose, touch),
             speed,
             collision_force,
             wait,
@@ -249,13 +256,18 @@ class Panda:
         pose: ArrayLike,
         *,
         speed: float | None = None,
+        touch: Collection[str] = (),
         collision_force: float | None = None,
         wait: bool = True,
         timeout: float | None = None,
     ) -> Motion | None:
         """With the TCP on a straight line."""
         return self._move(
-            lambda planner, start: planner.line(start, pose), speed, collision_force, wait, timeout
+            lambda planner, start: planner.line(start, pose, touch),
+            speed,
+            collision_force,
+            wait,
+            timeout,
         )
 
     def move_arc(
@@ -264,18 +276,70 @@ class Panda:
         pose: ArrayLike,
         *,
         speed: float | None = None,
+        touch: Collection[str] = (),
         collision_force: float | None = None,
         wait: bool = True,
         timeout: float | None = None,
     ) -> Motion | None:
         """With the TCP on a circle through the point `via`."""
         return self._move(
-            lambda planner, start: planner.arc(start, via, pose),
+            lambda planner, start: planner.arc(start, via, pose, touch),
             speed,
             collision_force,
             wait,
             timeout,
         )
+
+    def move_through(
+        self,
+        waypoints: Sequence[ArrayLike],
+        *,
+        speed: float | None = None,
+        touch: Collection[str] = (),
+        collision_force: float | None = None,
+        wait: bool = True,
+        timeout: float | None = None,
+    ) -> Motion | None:
+        """Past poses, points or joint angles, each within 1 cm and without stopping."""
+        goals = as_waypoints(waypoints)
+        return self._move(
+            lambda planner, start: planner.through(start, goals, touch),
+            speed,
+            collision_force,
+            wait,
+            timeout,
+        )
+
+    def plan(
+        self,
+        goal: ArrayLike | Sequence[ArrayLike],
+        *,
+        speed: float | None = None,
+        touch: Collection[str] = (),
+    ) -> Plan:
+        """Work out the move to a pose, a point or joint angles, or through a list of those.
+
+        Nothing moves. RViz shows the way of the TCP, and `execute` carries it out.
+        """
+        speed, session = self._speed(speed), self._session
+        with self._turn() as backend:
+            session.finish(ARM)
+            fastest = session.planner.through(session.departure(), as_waypoints(goal), touch)
+            backend.show((plan := Plan(session.planner, fastest, speed, touch)).poses[:, :3, 3])
+            return plan
+
+    def execute(
+        self,
+        plan: Plan,
+        *,
+        collision_force: float | None = None,
+        wait: bool = True,
+        timeout: float | None = None,
+    ) -> Motion | None:
+        """It raises PlanningError if the arm has moved since, or if something is in the way now."""
+        if not isinstance(plan, Plan):
+            raise ParameterError(f"execute takes what `plan` has returned, not {plan!r:.80}")
+        return self._move(plan.trajectory, 1, collision_force, wait, timeout)
 
     def move_until_contact(
         self,
@@ -290,7 +354,7 @@ class Panda:
 
         The arm then rests where the touch began. The line may lead into the scene's obstacles.
         """
-        force, velocity = number("force", force, 1, 1000), number("velocity", velocity, 1e-3, 0.1)
+        force, velocity = number("force", force, 1, 40), number("velocity", velocity, 1e-3, 0.1)
 
         def touched(result: Callable[[], None]) -> bool:
             try:
@@ -328,7 +392,8 @@ class Panda:
             number("width", width, 0, 2 * FINGER_TRAVEL)
 
         def checked_gap(result: Callable[[], float]) -> float:
-            self._holds = (gap := result()) >= _EMPTY_HAND
+            self._holds = (gap := max(result(), 0.0)) >= _EMPTY_HAND
+            self._session.note_grip(self._holds)
             if not (self._holds or allow_empty):
                 raise GraspError(
                     "the fingers closed on nothing; check the pose, or give allow_empty=True"
@@ -362,6 +427,7 @@ class Panda:
         def let_go(result: Callable[[], float]) -> None:
             result()
             self._holds = False
+            self._session.note_grip(False)
 
         return self._session.run(HAND, prepare, let_go, wait, timeout)
 
@@ -374,11 +440,13 @@ class Panda:
         Both are (6,), and last until the next call. The way is not checked for collisions.
         """
         if stiffness is not None:
-            require_stiffness(stiffness := numbers("stiffness", stiffness, 6, 1e6))
+            require_stiffness(stiffness := numbers("stiffness", stiffness, 6))
         if wrench is not None:
-            wrench = numbers("wrench", wrench, 6, 1e6)
+            wrench = numbers("wrench", wrench, 6)
         with self._turn() as backend:
             pose = self._session.planner.pose(backend.joints().position, pose)
+            if (distance := math.hypot(*pose[:3, 3])) > _FARTHEST_TARGET:
+                raise ParameterError(f"the target is {distance:.3g} m away; poses are in metres")
             self._session.cancel(ARM)
             backend.set_target(Target(pose, stiffness, wrench))
             self._is_jogging = False
@@ -461,7 +529,7 @@ class Panda:
         wait: bool,
         timeout: float | None,
     ) -> Motion | None:
-        speed = number("speed", self.speed if speed is None else speed, _SLOWEST, 1)
+        speed = self._speed(speed)
         force = _threshold(self.collision_force if collision_force is None else collision_force)
         return self._follow(
             lambda planner, start: plan(planner, start).stretched(1 / speed),
@@ -470,6 +538,19 @@ class Panda:
             wait,
             timeout,
         )
+
+    def _speed(self, speed: float | None) -> float:
+        return number("speed", self.speed if speed is None else speed, _SLOWEST, 1)
+
+    def _after_reset(self) -> None:
+        """The hand is empty again, and what this client has declared or measured is void."""
+        self._session.cancel(ARM, HAND)
+        self._backend.withdraw_target()
+        self._holds = False
+        if self._declared_mass:
+            self.set_payload(0)
+        elif self._has_tared:
+            self.tare()
 
     def _with_allowance(self, force: float | None) -> float | None:
         """`payload_mass` tells only this client of a load, whose weight must not count."""
@@ -493,7 +574,7 @@ class Panda:
                 self._is_jogging = False
                 backend.withdraw_target()
                 backend.wait_until(lambda: False, _AFTER_VELOCITY)
-            trajectory = plan(session.planner, session.resting_positions())
+            trajectory = plan(session.planner, session.departure())
             return partial(backend.follow, trajectory, threshold())
 
         return session.run(ARM, prepare, judge, wait, timeout)

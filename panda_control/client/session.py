@@ -10,10 +10,12 @@ import numpy as np
 
 from panda_control.client.arguments import require_no_timeout, switch
 from panda_control.client.backend import Backend, Goal, Joints
+from panda_control.client.belief import Belief
 from panda_control.client.motion import Judge, Motion, deadline_in
 from panda_control.errors import ExecutionError, NotConnectedError
 from panda_control.execution import SETTLING_TIME
 from panda_control.motion.planner import Planner
+from panda_control.motion.surroundings import Situation
 from panda_core.dynamics import Dynamics
 from panda_core.errors import ModelError
 from panda_core.scene import Scene
@@ -28,6 +30,7 @@ class Session:
     def __init__(self, backend: Backend, payload_mass: float, own_scene: Scene | None) -> None:
         self.backend, self.own_scene = backend, own_scene
         self.busy, self.is_closed = threading.RLock(), False
+        self._belief = Belief()
         self._motions: dict[str, Motion] = {}
         self.plan_for(payload_mass)
 
@@ -94,7 +97,27 @@ class Session:
         for motion in filter(None, map(self._motions.get, parts)):
             motion.cancel()
 
-    def resting_positions(self) -> np.ndarray:
+    def departure(self) -> np.ndarray:
+        """The positions of the arm once it rests. The planner then knows where all else is."""
+        if (start := self._resting_positions()) is None:
+            self.backend.withdraw_target()  # It may be this client's own that keeps the arm going.
+            start = self._resting_positions()
+        if start is None:
+            raise ExecutionError("the arm is still moving; wait for it, or stop what moves it")
+        self.planner.situation = self._known_situation() or self._belief.situation(
+            self.planner, start
+        )
+        return start
+
+    def note_grip(self, holds: bool) -> None:
+        if self.own_scene or self.backend.is_real:
+            change = self._belief.grasp if holds else self._belief.let_go
+            change(self.planner, self.backend.joints().position)
+
+    def _known_situation(self) -> Situation | None:
+        return None if self.own_scene or self.backend.is_real else self.backend.situation()
+
+    def _resting_positions(self) -> np.ndarray | None:
         """Two states, since in one an arm may only be turning round."""
         recent: deque[Joints] = deque(maxlen=2)
 
@@ -102,9 +125,7 @@ class Session:
             recent.append(self.backend.joints())
             return len(recent) > 1 and all(abs(j.velocity[:7]).max() < _AT_REST for j in recent)
 
-        if not self.backend.wait_until(at_rest, SETTLING_TIME):
-            raise ExecutionError("the arm is still moving; wait for it, or stop what moves it")
-        return recent[-1].position
+        return recent[-1].position if self.backend.wait_until(at_rest, SETTLING_TIME) else None
 
 
 def _require_same_arm(planned: Dynamics, running: Dynamics) -> None:

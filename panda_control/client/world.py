@@ -28,8 +28,10 @@ class World:
         self,
         turn: Callable[[], AbstractContextManager[Backend]],
         other_arm: Callable[[str], "Panda"],
+        after_reset: Callable[[], None],
         has_own_scene: bool,
     ) -> None:
+        self._after_reset = after_reset
         self._turn, self._other_arm, self._has_own_scene = turn, other_arm, has_own_scene
 
     @property
@@ -55,7 +57,7 @@ class World:
     def add(self, name: str, source: Source, pose: ArrayLike, *, fixed: bool = False) -> None:
         """Add a `Box`, `Cylinder` or `Sphere`, or a mesh or MJCF file. A point gives it our axes.
 
-        One that is `fixed` stays where it is, and is an obstacle to every planner. Any other falls.
+        One that is `fixed` stays where it is. Any other falls, and lines may push it.
         """
         require_object_name(name)
         mjcf, pose = object_mjcf(source, switch("fixed", fixed)), as_pose(pose)
@@ -78,6 +80,7 @@ class World:
         """Go back to the scene's file: all is at its start, and the time is zero."""
         with self._turn() as backend:
             backend.reset()
+            self._after_reset()
 
     def _changing(self) -> AbstractContextManager[Backend]:
         if self._has_own_scene:

@@ -29,7 +29,7 @@ def require_wrench(wrench: np.ndarray, max_force: float, max_moment: float) -> N
     for name, part, most in ("force", wrench[:3], max_force), ("moment", wrench[3:], max_moment):
         if not (size := math.hypot(*part)) <= most:
             raise CommandError(
-                f"the {name} is {size:.4g}, and max_{name} is {most:g}; lower it, or raise that"
+                f"the {name} is {size:.4g}, and max_{name} is {most:g}; set_gains can raise that"
             )
 
 

@@ -1,40 +1,44 @@
-"""Point-to-point moves, lines and arcs, checked against the robot itself and the scene."""
+"""Moves around obstacles, lines and arcs, as timed trajectories that touch nothing."""
 
 import math
+from collections.abc import Collection, Sequence
+from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from panda_control.errors import PlanningError
-from panda_control.motion import paths, timing
-from panda_control.motion.chain import chain_of
+from panda_control.motion import paths, sweep, timing
+from panda_control.motion.blending import blended
 from panda_control.motion.demands import Demands
-from panda_control.motion.sampling import evenly_spaced
+from panda_control.motion.detour import ROOM
+from panda_control.motion.postures import Postures
+from panda_control.motion.routes import Routes
+from panda_control.motion.surroundings import Situation, Surroundings
 from panda_control.trajectory import Trajectory
-from panda_core.collision import CollisionChecker
 from panda_core.dynamics import Dynamics
 from panda_core.errors import CommandError
 from panda_core.scene import Scene
-from trac_ik_py import Reason, TracIK, TracIKError
+from trac_ik_py import TracIKError
 
-_CHECK_SPACING = 0.005  # Radians, which is under 5 mm at full reach.
-_WAY_OUT = 0.05  # Radians for which a contact that exists at the start may last.
+MAX_WAYPOINTS = 1000
 _LARGEST_STEP = 0.15  # Radians between neighbouring poses of a path.
 _PATH_ROOM = 0.01  # Radians that lines and arcs keep from each joint limit.
-_NEARBY = 0.5, 1.0, 2.0, None  # Ever wider searches, so that the arm takes a near solution.
-_POSE_ROOM = 0.02  # Radians that the solution for a pose keeps from each joint limit.
+_WAYPOINT_MISS = 0.01, 0.05  # Metres of the TCP, and radians of any joint.
+_CHECK_PERIOD = 0.008
 
 
 class Planner:
     """Each method takes the positions of the seven joints and any fingers at the start.
 
     It gives a full-speed trajectory, or raises PlanningError. Poses are the TCP's, 4x4, in the
-    base's frame.
+    base's frame. `touch` names bodies that are no obstacles to this move. `situation` is where the
+    scene's bodies are now, and None while they are at their start.
 
     Args:
-        scene: A `Scene` or an MJCF file. Its fixed bodies are obstacles; loose and held objects
-            and the links of other arms are not checked.
+        scene: A `Scene` or an MJCF file.
         payload_mass: What the tool carries, in kg, for the torque limits.
         arm: The arm's name, if the scene has several.
     """
@@ -43,65 +47,92 @@ class Planner:
         self, scene: Scene | str | Path = "", payload_mass: float = 0.0, arm: str = ""
     ) -> None:
         self.scene = scene = Scene.of(scene)
+        self.situation: Situation | None = None
         self._arm = Dynamics(scene, payload_mass, arm=arm)
-        self._robot = self._arm.robot
-        self._lower, self._upper = self._robot.usable_range
-        self._checker = CollisionChecker(scene.model, self._arm.arm.joint_names)
-        self._itself = CollisionChecker(scene.model, self._arm.arm.joint_names, only_itself=True)
-        self._ik = TracIK(chain_of(self._arm), timeout=0.1, epsilon=1e-9)
+        self.arm = self._arm.arm
+        self._robot, self._postures = self._arm.robot, Postures(self._arm)
+        self._around = Surroundings(scene, self.arm)
+        self._routes = Routes(self._arm, self._around, self._postures)
 
     def tcp_pose(self, q: np.ndarray) -> np.ndarray:
         return self._arm.update(q[:7]).tcp_pose()
 
-    def to_joints(self, start: np.ndarray, goal: ArrayLike) -> Trajectory:
-        """A straight line in joint space."""
-        goal = _numbers(goal, (7,), "seven joint angles")
-        for joint in np.flatnonzero((goal < self._lower) | (goal > self._upper)):
-            raise PlanningError(
-                f"{self._robot.joints[joint]} must be from {self._lower[joint]:g} to "
-                f"{self._upper[joint]:g} rad, not {goal[joint]:g}"
-            )
-        _require_clear(self._checker, start, goal[None])
-        return timing.within_limits(timing.straight(start[:7], goal, self._robot), self._arm)
+    def to_joints(
+        self, start: np.ndarray, goal: ArrayLike, touch: Collection[str] = ()
+    ) -> Trajectory:
+        """On a straight line in joint space if that is clear, and otherwise around."""
+        return self.through(start, [_numbers(goal, (7,), "seven joint angles")], touch)
 
-    def to_pose(self, start: np.ndarray, pose: ArrayLike) -> Trajectory:
-        """A straight line in joint space, to a near solution to which that line is clear."""
-        pose, obstacles = self.pose(start, pose), []
+    def to_pose(
+        self, start: np.ndarray, pose: ArrayLike, touch: Collection[str] = ()
+    ) -> Trajectory:
+        """Likewise, to the nearest solution that has room."""
+        return self.through(start, [self.pose(start, pose)], touch)
 
-        def is_clear(q: np.ndarray) -> bool:
-            obstacles.append(
-                self._checker.collision(np.r_[q, start[7:]])
-                or _obstacle(self._checker, start, q[None])
-            )
-            return not obstacles[-1]
+    def through(
+        self, start: np.ndarray, waypoints: Sequence[ArrayLike], touch: Collection[str] = ()
+    ) -> Trajectory:
+        """Past poses, points or joint angles, without stopping. It ends at the last."""
+        if not 1 <= len(waypoints) <= MAX_WAYPOINTS:
+            raise PlanningError(f"give 1 to {MAX_WAYPOINTS} waypoints, not {len(waypoints)}")
+        self._around.situate(start, self.situation, touch)
+        corners, given = [start[:7]], set()
+        for waypoint in waypoints:
+            for corner in self._route(corners[-1], waypoint)[1:]:
+                if len(corners) == 1 or np.abs(corner - corners[-1]).max() > 1e-6:
+                    corners.append(corner)
+            given.add(len(corners) - 1)
 
-        limits = self._lower + self._room(_POSE_ROOM), self._upper - self._room(_POSE_ROOM)
-        for step in _NEARBY:
-            seed = np.clip(start[:7], *limits)
-            result = self._ik.solve(pose, seed, limits=limits, max_step=step, is_valid=is_clear)
-            if result.success:
-                return self.to_joints(start, result.q)
-            if result.reason is Reason.BEYOND_REACH:
-                break
-        if obstacles:
-            raise _blocked(obstacles[0])
-        raise PlanningError(
-            f"the pose is out of reach, by {result.position_error:.3f} m and "
-            f"{result.rotation_error:.2f} rad; bring it closer, or turn the hand"
+        def allows(index: int, rows: np.ndarray) -> bool:
+            is_near = index + 1 not in given or self._passes(rows, corners[index + 1])
+            return is_near and not sweep.obstacle_on(self._around, rows, ROOM / 2)
+
+        moves = [timing.straight(a, b, self._robot) for a, b in pairwise(corners)]
+        return timing.within_limits(blended(moves, allows), self._arm)
+
+    def line(self, start: np.ndarray, pose: ArrayLike, touch: Collection[str] = ()) -> Trajectory:
+        """It may push loose bodies, as an arc may."""
+        poses = paths.line(self.tcp_pose(start), self.pose(start, pose))
+        self._around.situate(start, self.situation, touch, pushes=True)
+        return self._along(start, poses)
+
+    def arc(
+        self, start: np.ndarray, via: ArrayLike, pose: ArrayLike, touch: Collection[str] = ()
+    ) -> Trajectory:
+        poses = paths.arc(
+            self.tcp_pose(start), self.pose(start, via)[:3, 3], self.pose(start, pose)
         )
-
-    def line(self, start: np.ndarray, pose: ArrayLike) -> Trajectory:
-        return self._through(start, paths.line(self.tcp_pose(start), self.pose(start, pose)))
+        self._around.situate(start, self.situation, touch, pushes=True)
+        return self._along(start, poses)
 
     def probe(self, start: np.ndarray, displacement: ArrayLike, velocity: float) -> Trajectory:
         """A line at `velocity`, in m/s, that may run into anything but the robot itself."""
         way, first = _numbers(displacement, (3,), "a displacement x, y, z"), self.tcp_pose(start)
         poses = paths.line(first, self.pose(start, first[:3, 3] + way))
-        return self._through(start, poses, self._itself, velocity / max(math.hypot(*way), 1e-4))
+        self._around.situate(start, self.situation)
+        self._around.ignore_the_world()
+        return self._along(start, poses, velocity / max(math.hypot(*way), 1e-4))
 
-    def arc(self, start: np.ndarray, via: ArrayLike, pose: ArrayLike) -> Trajectory:
-        point = self.pose(start, via)[:3, 3]
-        return self._through(start, paths.arc(self.tcp_pose(start), point, self.pose(start, pose)))
+    def obstacle(
+        self, start: np.ndarray, trajectory: Trajectory, touch: Collection[str] = ()
+    ) -> str | None:
+        """What a full-speed trajectory would now run into, in words."""
+        self._around.situate(start, self.situation, touch)
+        times = np.linspace(0, trajectory.end, int(trajectory.end / _CHECK_PERIOD) + 2)
+        return sweep.obstacle_on(self._around, trajectory.positions(times), room=0)
+
+    def held(self, start: np.ndarray, tolerance: float) -> str:
+        """The name of a loose body that is within `tolerance` of both fingers, or nothing."""
+        self._around.situate(start, self.situation)
+        body = self._around.between_fingers(tolerance)
+        return self.scene.model.body(body).name if body else ""
+
+    def are_clear(self, rows: np.ndarray) -> np.ndarray:
+        """For each posture of `rows`, (n, 7), whether nothing touches. It suits `solve_batch`."""
+        if np.ndim(rows) != 2 or np.shape(rows)[1] != 7 or not np.isfinite(rows).all():
+            raise PlanningError(f"expected rows of seven finite angles, not {np.shape(rows)}")
+        self._around.situate(np.zeros(0), self.situation)
+        return self._routes.detours.are_clear(self._robot.ready, rows)
 
     def pose(self, start: np.ndarray, pose: ArrayLike) -> np.ndarray:
         """A 4x4 pose as it is, and a point (3,) with the hand's present orientation."""
@@ -110,27 +141,36 @@ class Planner:
             pose[:3, 3] = point
         pose = _numbers(pose, (4, 4), "a 4x4 pose or a point x, y, z")
         try:
-            self._ik.start(pose)
+            self._postures.ik.start(pose)
         except TracIKError as error:
             raise PlanningError(str(error)) from None
         return pose
 
-    def _through(
-        self,
-        start: np.ndarray,
-        poses: np.ndarray,
-        checker: CollisionChecker | None = None,
-        pace: float = math.inf,
-    ) -> Trajectory:
-        # The curve through the solutions swings past a limit that they lean on.
-        inside = start[:7].clip(self._lower, self._upper)
-        limits = (
-            np.minimum(self._lower + self._room(_PATH_ROOM), inside),
-            np.maximum(self._upper - self._room(_PATH_ROOM), inside),
+    def _route(self, start: np.ndarray, waypoint: ArrayLike) -> np.ndarray:
+        if not _is_flat(waypoint, 7):
+            return self._routes.to_pose(start, self.pose(start, waypoint))
+        goal, (lower, upper) = (
+            _numbers(waypoint, (7,), "seven joint angles"),
+            self._robot.usable_range,
         )
+        for joint in np.flatnonzero((goal < lower) | (goal > upper)):
+            raise PlanningError(
+                f"{self._robot.joints[joint]} must be from {lower[joint]:g} to "
+                f"{upper[joint]:g} rad, not {goal[joint]:g}"
+            )
+        return self._routes.to_joints(start, goal)
+
+    def _passes(self, rows: np.ndarray, waypoint: np.ndarray) -> bool:
+        nearest = rows[np.abs(rows - waypoint).max(axis=1).argmin()]
+        miss = math.dist(self.tcp_pose(nearest)[:3, 3], self.tcp_pose(waypoint)[:3, 3])
+        return miss < _WAYPOINT_MISS[0] and np.abs(nearest - waypoint).max() < _WAYPOINT_MISS[1]
+
+    def _along(self, start: np.ndarray, poses: np.ndarray, pace: float = math.inf) -> Trajectory:
+        # The curve through the solutions swings past a limit that they lean on.
+        limits = self._postures.limits(start[:7], _PATH_ROOM)
         # Unsteered, each solution is the one nearest to the last, which keeps the joints smooth.
-        path = self._ik.solve_path(
-            poses[1:], inside, limits=limits, max_step=_LARGEST_STEP, steer=False
+        path = self._postures.ik.solve_path(
+            poses[1:], start[:7].clip(*limits), limits=limits, max_step=_LARGEST_STEP, steer=False
         )
         if not path.success:
             share = (len(path.q) + 1) / len(poses)
@@ -138,8 +178,11 @@ class Planner:
                 f"the path meets a joint limit, a singularity or the edge of the workspace after "
                 f"{share:.0%} of its length; use move_to_pose or go less far"
             )
-        _require_clear(checker or self._checker, start, path.q)
         rows = np.vstack([start[:7], path.q])
+        if obstacle := sweep.obstacle_on(self._around, rows):
+            raise PlanningError(
+                f"on the way, {obstacle}; let move_to_pose go around, or name the body in `touch`"
+            )
         trajectory = timing.within_limits(timing.along(rows, self._robot, pace), self._arm)
         try:
             Demands(trajectory, self._robot).require_range(start[:7])
@@ -147,27 +190,16 @@ class Planner:
             raise PlanningError(f"{error}; use move_to_pose or go less far") from None
         return trajectory
 
-    def _room(self, wanted: float) -> np.ndarray:
-        """A scene may narrow a range to lock its joint."""
-        return np.minimum(wanted, (self._upper - self._lower) / 3)
+
+def _is_flat(values: Any, size: int) -> bool:
+    return np.iterable(values) and not any(map(np.iterable, values)) and len(list(values)) == size
 
 
-def _require_clear(checker: CollisionChecker, start: np.ndarray, corners: np.ndarray) -> None:
-    if obstacle := _obstacle(checker, start, corners):
-        raise _blocked(obstacle)
-
-
-def _obstacle(checker: CollisionChecker, start: np.ndarray, corners: np.ndarray) -> str | None:
-    """The first collision on straight lines through `corners` (n, 7)."""
-    touching = checker.collision(start)
-    state = start.copy()
-    rows, ways = evenly_spaced(np.vstack([start[:7], corners]), _CHECK_SPACING)
-    for state[:7], way in zip(rows[1:], ways[1:], strict=True):
-        collision = checker.collision(state)
-        if collision and (not touching or way > _WAY_OUT):
-            return collision
-        touching = collision
-    return touching
+def as_waypoints(goal: Any) -> list[Any]:
+    """Of one pose, point or set of joint angles, or of a list of those."""
+    rows = list(goal) if np.iterable(goal) and not isinstance(goal, str) else []
+    is_pose = len(rows) == 4 and all(_is_flat(row, 4) for row in rows)
+    return rows if any(map(np.iterable, rows)) and not is_pose else [goal]
 
 
 def _numbers(values: ArrayLike, shape: tuple[int, ...], meaning: str) -> np.ndarray:
@@ -178,9 +210,3 @@ def _numbers(values: ArrayLike, shape: tuple[int, ...], meaning: str) -> np.ndar
     except (TypeError, ValueError):
         pass
     raise PlanningError(f"expected {meaning}, all finite, not {values!r}")
-
-
-def _blocked(obstacle: str | None) -> PlanningError:
-    return PlanningError(
-        f"on the way, {obstacle}; go by another pose, or let MoveIt plan around it"
-    )

@@ -14,7 +14,7 @@ from panda_core.robot import Robot
 _MARGIN = 0.98  # Of kinematic limits, so that tracking error does not cross them.
 _TORQUE_MARGIN = 0.85  # Of torque and its rate, which leaves the rest to feedback.
 _RUN_UP = 0.2  # Seconds to reach a given pace.
-_SAMPLE_PERIOD, _MOST_SAMPLES = 0.004, 1500
+_SAMPLE_PERIOD, _MOST_SAMPLES = 0.012, 1500
 
 
 def _joint_limits(robot: Robot) -> np.ndarray:

@@ -114,13 +114,17 @@ def _add_shapes(root: Element, model: mujoco.MjModel, bodies: dict[int, Element]
         add_element(contact, "exclude", body1=first, body2=second)
 
 
-def _hull(model: mujoco.MjModel, mesh: int) -> dict[str, object]:
+def hull_of(model: mujoco.MjModel, mesh: int) -> np.ndarray:
     """MuJoCo collides a mesh as its convex hull, whose corners are in the mesh's graph."""
     vertices = model.mesh_vert[model.mesh_vertadr[mesh] :][: model.mesh_vertnum[mesh]]
     if (start := model.mesh_graphadr[mesh]) >= 0:
         count = model.mesh_graph[start]
         vertices = vertices[model.mesh_graph[start + 2 + count :][:count]]
-    return {"vertex": " ".join(f"{value:.7g}" for value in vertices.ravel().tolist())}
+    return vertices
+
+
+def _hull(model: mujoco.MjModel, mesh: int) -> dict[str, object]:
+    return {"vertex": " ".join(f"{value:.7g}" for value in hull_of(model, mesh).ravel().tolist())}
 
 
 def _heights(model: mujoco.MjModel, index: int) -> dict[str, object]:

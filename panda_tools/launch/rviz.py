@@ -2,6 +2,7 @@
 
 import yaml
 
+from panda_core import topics
 from panda_core.paths import CONFIG_DIR
 from panda_core.scene import Scene
 
@@ -15,6 +16,10 @@ def rviz_config(scene: Scene) -> str:
     manager = config["Visualization Manager"]
     (axes,) = (display for display in manager["Displays"] if _FRAME in display)
     manager["Displays"].remove(axes)
+    (plan,) = (display for display in manager["Displays"] if display["Name"] == "Plan")
+    for name in scene.namespaces:
+        topic = plan["Topic"] | {"Value": topics.of_arm(name, topics.PLAN)}
+        manager["Displays"].append(plan | {"Name": f"Plan {name}", "Topic": topic})
     focus = manager["Views"]["Current"]["Focal Point"]
     for arm in scene.arms:
         manager["Displays"].append(axes | {"Name": f"TCP {arm.name}", _FRAME: arm.robot.tcp_link})

@@ -123,7 +123,8 @@ class Log:
 class BridgeBackend(Backend):
     """The client's moves, grasps and payload, as they arrive at the bridge."""
 
-    must_be_closed = False
+    must_be_closed, is_real = False, True
+    situation = None
     set_target = jog = withdraw_target = set_gains = enable_torque = close = glance = None
     of_arm = add_object = place_object = remove_object = reset = scene = arm = None
 
@@ -165,6 +166,9 @@ class BridgeBackend(Backend):
             return self._bridge.hand.gap
 
         return Goal(10, lambda: goal.done, result, None)
+
+    def show(self, points):
+        pass
 
     def wrench(self):
         return self._rehearsal.loop.sensor.wrench()

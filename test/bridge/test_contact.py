@@ -108,3 +108,19 @@ def test_the_errors_in_our_masses_are_no_collision_on_long_fast_moves(rehearse):
             client.move_to_joints(random.uniform(*0.85 * client.robot.joint_range) - 0.1, speed=1)
             moves += 1
     assert np.abs(client.wrench[:3]).max() > 1
+
+
+def test_behind_the_bridge_the_planner_follows_what_the_hand_has_moved(rehearse):
+    client = rehearse(mock={"model": SCENE}, model=SCENE).client(speed=0.5)
+    client.move_to_pose(pose_at(0.5, -0.15, 0.3))
+    client.move_linear([0.5, -0.15, 0.22], speed=0.3)
+    client.grasp()
+    client.move_linear([0.5, 0.1, 0.3])
+    with pytest.raises(PlanningError, match="cube touches table"):
+        client.move_linear([0.5, 0.1, 0.212])
+    client.move_linear([0.5, 0.1, 0.22], speed=0.1)
+    client.open()
+    client.move_linear([0.5, 0.1, 0.3])
+    client.plan(pose_at(0.5, -0.11, 0.22))
+    with pytest.raises(PlanningError, match="touches cube"):
+        client.plan(pose_at(0.5, 0.14, 0.22))

@@ -31,7 +31,7 @@ def above_the_cube(witnessed, holds):
 def test_a_crash_raises_and_the_pressing_ends(witnessed, holds, goal, touch, speed):
     arm, witness = above_the_cube(witnessed, holds)
     with pytest.raises(CollisionError, match="collision_force") as raised:
-        arm.move_linear([*CUBE[:2], goal], speed=speed)
+        arm.move_linear([*CUBE[:2], goal], speed=speed, touch=["table"])
     assert raised.value.force[2] > 15 and not raised.value.needs_recovery
     np.testing.assert_allclose(raised.value.position, [*CUBE[:2], touch], atol=0.005)
     forces = np.linalg.norm(witness.take(), axis=1)

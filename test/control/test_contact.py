@@ -47,6 +47,37 @@ def test_a_guarded_touch_finds_the_table_gently(witnessed, tip):
     assert 5 < peak < 40 and abs(error) < 0.001
 
 
+@pytest.mark.parametrize("force", [2, 15, 30])
+def test_a_firmer_touch_finds_the_same_place(witnessed, force):
+    arm, _, height = above_the_table(witnessed, "fingers")
+    assert arm.move_until_contact([0, 0, -0.05], force)
+    assert arm.pose[2, 3] == pytest.approx(height, abs=0.001) and abs(arm.wrench[2]) < 2
+
+
+def test_a_reset_voids_the_tare_the_payload_and_a_collision(witnessed):
+    arm, _, _ = above_the_table(witnessed, "fingers")
+    for spoil in lambda: arm.set_payload(1), arm.tare, lambda: arm.set_twist(PRESS / 40):
+        arm.move_to_pose(pose_at(0.45, 0, 0.215), speed=1)
+        arm.set_target(arm.pose, SLIDING, PRESS)
+        arm.wait(0.5)
+        spoil()
+        arm.wait(0.5)
+        arm.world.reset()
+        arm.set_twist(np.zeros(6))
+        arm.wait(0.3)
+        assert np.abs(arm.wrench).max() < 0.5
+
+
+def test_a_move_ends_a_target_that_never_comes_to_rest(witnessed):
+    arm, _ = witnessed("panda.xml")
+    arm.set_gains(max_angular_speed=0.2)
+    arm.set_target(arm.pose, [1000, 1000, 1000, 30, 30, 0], [0, 0, 0, 0, 0, 5])
+    arm.wait(0.5)
+    arm.move_to_joints(READY)
+    with pytest.raises(ParameterError, match="metres"):
+        arm.set_target([400, 0, 300])
+
+
 def test_a_touch_that_finds_nothing_goes_all_the_way(witnessed):
     arm, _ = witnessed()
     start = arm.pose[:3, 3]

@@ -24,7 +24,7 @@ from panda_control import (
 )
 from panda_core import topics
 from panda_core.robot import READY
-from panda_core.ros.messages import from_pose, to_pose
+from panda_core.ros.messages import from_pose, from_vector, latched, to_pose
 from panda_core.spatial import pose_from
 
 BALL = '<mujoco><worldbody><body><freejoint/><geom size="0.02"/></body></worldbody></mujoco>'
@@ -172,3 +172,19 @@ def test_behind_the_bridge_objects_only_tell_the_planners(graph):
                 call()
         arm.move_to_joints(READY + 0.02)
         np.testing.assert_allclose(arm.q, READY + 0.02, atol=0.011)  # Its joints have friction.
+
+
+def test_a_plan_knows_where_the_others_are_now_and_is_shown(graph):
+    simulate(graph, ["left", "right"], model="two_arms.xml")
+    with Panda(graph.namespace, speed=1, timeout=120, arm="left") as left:
+        right, turned = left.world.arm("right"), READY + 0.3 * np.eye(7)[0]
+        plan = left.plan(turned)
+        shown = graph.listen(MarkerArray, "left/panda/plan", latched())
+        (line,) = graph.wait_for(lambda: shown)[0].markers
+        np.testing.assert_allclose(from_vector(line.points[-1]), plan.poses[-1, :3, 3])
+        left.world.place("bar", plan.poses[-1, :3, 3] * [1, 2, 0] + [0.1, 0, 0.015])
+        with pytest.raises(PlanningError, match="touches bar"):
+            left.plan(left.world.pose("bar")[:3, 3] + [0, 0.04, 0])
+        right.move_linear([0.5, 0, 0.4])
+        with pytest.raises(PlanningError, match="touches right"):
+            left.move_linear((left.world.pose("right") @ right.pose)[:3, 3])

@@ -1,5 +1,6 @@
 """How kernels are compiled and cached."""
 
+import functools
 import hashlib
 import logging
 from collections.abc import Callable
@@ -21,8 +22,6 @@ _OPTIONS: dict[str, Any] = {
     "no_cfunc_wrapper": True,
 }
 
-_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-_DIGEST = hashlib.sha256(_SOURCES).hexdigest()[:16]
 _ANNOUNCEMENTS: dict[object, str] = {}
 
 
@@ -32,13 +31,25 @@ def kernel(function: Function) -> Function:
     return cast(Function, numba.njit(**options)(function))
 
 
+def subroutine(function: Function) -> Function:
+    """Compile a large function that kernels call in several places, where inlining costs time."""
+    options: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True}
+    return cast(Function, numba.njit(**options)(function))
+
+
+@functools.cache
+def _digest(folder: Path) -> str:
+    files = sorted({*folder.glob("*.py"), *Path(__file__).parent.glob("*.py")})
+    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()[:16]
+
+
 def entry_point(function: Function) -> Function:
     """Compile a function that Python calls, when first called, and cache it on disk.
 
     numba looks for changes only in the function's own file, and names the cache after the
-    function. With a digest of this whole folder in that name, stale code is never found.
+    function. With a digest of its folder and this one in that name, stale code is never found.
     """
-    function.__qualname__ += f"_{_DIGEST}"
+    function.__qualname__ += f"_{_digest(Path(function.__code__.co_filename).parent)}"
     dispatcher = numba.njit(**_OPTIONS)(function)
     try:
         dispatcher.enable_caching()
@@ -46,7 +57,8 @@ def entry_point(function: Function) -> Function:
         note = "set NUMBA_CACHE_DIR to a writable folder to keep the result"
     else:
         note = "the result is cached"
-    _ANNOUNCEMENTS[dispatcher] = f"trac_ik_py: compiling '{function.__name__}' (seconds; {note})"
+    package = function.__module__.partition(".")[0]
+    _ANNOUNCEMENTS[dispatcher] = f"{package}: compiling '{function.__name__}' (seconds; {note})"
     return cast(Function, dispatcher)
 
 

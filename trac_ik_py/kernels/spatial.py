@@ -19,6 +19,12 @@ def add(a: Vector, b: Vector) -> Vector:
 
 
 @kernel
+def subtract(a: Vector, b: Vector) -> Vector:
+    """Return a - b."""
+    return a[0] - b[0], a[1] - b[1], a[2] - b[2]
+
+
+@kernel
 def scale(factor: float, a: Vector) -> Vector:
     """Return factor * a."""
     return factor * a[0], factor * a[1], factor * a[2]

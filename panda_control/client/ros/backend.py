@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 from action_msgs.msg import GoalStatus
 from control_msgs.action import FollowJointTrajectory, GripperCommand
-from geometry_msgs.msg import WrenchStamped
-from std_msgs.msg import Bool
+from geometry_msgs.msg import Point, WrenchStamped
+from rclpy.publisher import Publisher
+from std_msgs.msg import Bool, ColorRGBA
 from std_srvs.srv import SetBool, Trigger
+from visualization_msgs.msg import Marker, MarkerArray
 
 from panda_control.client.backend import (
     GRIP_TIME,
@@ -29,6 +31,7 @@ from panda_control.client.ros.targets import Targets
 from panda_control.collisions import Collision
 from panda_control.errors import ExecutionError
 from panda_control.execution import SETTLING_TIME, Tolerances
+from panda_control.motion.surroundings import Situation
 from panda_control.ros.trajectories import GRIPPER_ACTION, TRAJECTORY_ACTION, to_goal
 from panda_control.ros.wrench import TARE_SERVICE
 from panda_control.trajectory import Trajectory
@@ -53,13 +56,15 @@ class RosBackend(Backend):
         self._connection = connection = Connection(namespace, patience, arm)
         self._targets = Targets(connection, lambda: self.arm.robot)
         self._wrenches: Sampler | None = None
+        self._plans: Publisher | None = None
         self._enabled_torque = self._takes_torque = False
         connection.node.create_subscription(Bool, ENABLED_TOPIC, self._on_enabled, latched())
         self._moves = Goals(connection, FollowJointTrajectory, TRAJECTORY_ACTION, self.interrupted)
         self._grips = Goals(connection, GripperCommand, GRIPPER_ACTION, self.interrupted)
         try:
             self._server = Server(connection)
-            self._scenery = Scenery(connection, self._server.name == BRIDGE)
+            self.is_real = self._server.name == BRIDGE
+            self._scenery = Scenery(connection, self.is_real)
             connection.joints()
         except BaseException:
             connection.close()
@@ -89,6 +94,18 @@ class RosBackend(Backend):
     def joints(self) -> Joints:
         return self._connection.joints()
 
+    def situation(self) -> Situation:
+        return self._scenery.situation()
+
+    def show(self, points: np.ndarray) -> None:
+        line = Marker(ns="plan", type=Marker.LINE_STRIP, color=ColorRGBA(r=1.0, g=0.6, a=1.0))
+        line.header.frame_id, line.scale.x = self.arm.robot.base_link, 0.004
+        line.points = [Point(x=x, y=y, z=z) for x, y, z in points.tolist()]
+        self._plans = self._plans or self._connection.node.create_publisher(
+            MarkerArray, topics.PLAN, latched()
+        )
+        self._plans.publish(MarkerArray(markers=[line]))
+
     def wait_until(self, condition: Callable[[], object], seconds: float) -> bool:
         return self._connection.follow_clock(condition, seconds)
 
@@ -115,7 +132,7 @@ class RosBackend(Backend):
     def _gap_of(self, status: int, result: GripperCommand.Result) -> float:
         if status == GoalStatus.STATUS_SUCCEEDED:
             return result.position
-        if self._server.name == BRIDGE:
+        if self.is_real:
             raise grip_failure(result.position, self._connection.last_refusal())
         if self._connection.parameters(_CONTROLLER, "mode") == ["released"]:
             raise ExecutionError("the mode is released; set it to tracking first")
@@ -132,25 +149,18 @@ class RosBackend(Backend):
     def _require_torque(self) -> None:
         self._server.require_alone()
         self._connection.catch_up()
-        if self._server.name == BRIDGE and not self._takes_torque:
+        if self.is_real and not self._takes_torque:
             raise ExecutionError("torque is disabled or was stopped; call enable_torque")
 
     def withdraw_target(self) -> None:
         self._targets.withdraw()
 
     def wrench(self) -> np.ndarray:
-        """One that arrives after this call."""
-        connection, topic, taken = self._connection, topics.SENSED_WRENCH, list[WrenchStamped]()
-        sampler = self._wrenches = self._wrenches or connection.sampler(
+        connection, topic = self._connection, topics.SENSED_WRENCH
+        self._wrenches = self._wrenches or connection.sampler(
             WrenchStamped, topic, any_publisher(), "wrenches"
         )
-        sampler.take()
-        connection.require(
-            lambda: taken,
-            topic,
-            lambda seconds: taken.extend(filter(None, [sampler.take(seconds)])),
-        )
-        return from_wrench(taken[0].wrench)
+        return from_wrench(connection.next_of(self._wrenches, topic).wrench)
 
     def tare(self) -> None:
         self.wrench()  # After a new payload, there is none for a moment.
@@ -162,7 +172,7 @@ class RosBackend(Backend):
         self._targets.forget_gains()
 
     def set_contact_settings(self, values: Mapping[str, Any]) -> None:
-        if self._server.name != BRIDGE:
+        if not self.is_real:
             self.set_gains(values)
             return
         # The robot takes a payload only while no controller has it.
@@ -177,7 +187,7 @@ class RosBackend(Backend):
             self.enable_torque(True)
 
     def recover(self) -> None:
-        if self._server.name == BRIDGE:
+        if self.is_real:
             self._trigger(RECOVERY_SERVICE)
             self._enabled_torque = False
 
@@ -186,7 +196,7 @@ class RosBackend(Backend):
             raise ExecutionError(reply.message)
 
     def enable_torque(self, enabled: bool) -> None:
-        if self._server.name != BRIDGE:
+        if not self.is_real:
             return
         if enabled:
             self._server.require_alone()
@@ -222,7 +232,7 @@ class RosBackend(Backend):
         self.wait_until(lambda: False, _AFTER_RESET)
 
     def _require_simulator(self, wish: str) -> None:
-        if self._server.name == BRIDGE:
+        if self.is_real:
             raise PandaError(f"{wish} needs a simulator, and this is a real arm or its mock")
 
     def close(self) -> None:

@@ -78,6 +78,13 @@ class Connection:
         self._samplers.append(Sampler(self.node, kind, topic, qos, role))
         return self._samplers[-1]
 
+    def next_of(self, sampler: Sampler, topic: str) -> Any:
+        """A message that arrives after this call."""
+        sampler.take()
+        taken: list[Any] = []
+        self.require(lambda: any(taken), topic, lambda seconds: taken.append(sampler.take(seconds)))
+        return taken[-1]
+
     def read_joints(self, names: Sequence[str]) -> None:
         """Choose those that `joints` gives."""
         self._read = JointReader(names)

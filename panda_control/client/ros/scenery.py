@@ -5,15 +5,19 @@ from typing import Any
 
 import numpy as np
 from geometry_msgs.msg import PoseStamped
+from sensor_msgs.msg import JointState
 from simulation_interfaces import srv
 from simulation_interfaces.msg import EntityState, Result
 from std_msgs.msg import String
 
 from panda_control.client.ros.connection import Connection
 from panda_control.errors import NotConnectedError
+from panda_control.motion.surroundings import Situation
 from panda_core import topics
 from panda_core.errors import CommandError, ModelError, UnknownNameError
-from panda_core.ros.messages import from_pose, latched, to_pose
+from panda_core.model import ros_joint_names, start_of
+from panda_core.ros.messages import any_publisher, from_pose, latched, to_pose
+from panda_core.ros.sampler import Sampler
 from panda_core.scene.announcement import Announcement
 from panda_core.spatial import pose_from, position_and_quaternion
 
@@ -25,6 +29,7 @@ class Scenery:
         self._connection, self._is_real = connection, is_real
         self._topic = connection.sampler(String, topics.SCENE, latched(), "scene")
         self._news: Announcement | None = None
+        self._states: Sampler | None = None
         connection.require(lambda: self._news, topics.SCENE, self.catch_up)
 
     @property
@@ -70,6 +75,32 @@ class Scenery:
         return pose_from(
             *from_pose(self._call(srv.GetEntityState, "get_entity_state", request).state.pose)
         )
+
+    def situation(self) -> Situation:
+        """A simulator's, from its joint states and from the state of each loose object."""
+        model = self.scene.model
+        data, names = start_of(model), ros_joint_names(model)
+        if len(names) > len(self.arm.joints):
+            state = self._all_joints()
+            positions = dict(zip(state.name, state.position, strict=True))
+            for joint in (joint for joint, name in names.items() if name in positions):
+                data.joint(joint).qpos = positions[names[joint]]
+        for name in self.scene.objects:
+            body = model.body(name)
+            if (mocap := body.mocapid[0]) >= 0:
+                data.mocap_pos[mocap], data.mocap_quat[mocap] = position_and_quaternion(
+                    self.pose(name)
+                )
+            elif body.dofnum[0] == 6 and body.jntnum[0] == 1:
+                data.joint(body.jntadr[0]).qpos = np.r_[position_and_quaternion(self.pose(name))]
+        return Situation.of(data)
+
+    def _all_joints(self) -> JointState:
+        topic = f"{self.owner.rpartition('/')[0]}/{topics.STATES}"
+        self._states = self._states or self._connection.sampler(
+            JointState, topic, any_publisher(), "all_states"
+        )
+        return self._connection.next_of(self._states, topic)
 
     def reset(self) -> None:
         self._call(srv.ResetSimulation, "reset_simulation", srv.ResetSimulation.Request())

@@ -1,0 +1,180 @@
+"""The planner beside OMPL's RRT-Connect, with MuJoCo as the judge of both.
+
+PLANNING_PROBLEMS may name the MotionBenchMaker problems, as docs/planning.md describes them.
+"""
+
+import json
+import math
+import os
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import mujoco
+import numpy as np
+
+from benchmarks.figures import Figure
+from panda_control import PlanningError
+from panda_control.motion import detour
+from panda_control.motion.planner import Planner
+from panda_control.motion.sampling import evenly_spaced, travelled
+from panda_control.trajectory import Trajectory
+from panda_core.model import start_of
+from panda_core.robot import PANDA, READY
+from panda_core.scene import Scene
+
+FINGERS = 0.04, 0.04
+VAMP_LENGTH = 5.17  # Radians, on average over the published problems.
+_JUDGE_SPACING = 0.002
+_EVERY_FOR_OMPL, _OMPL_SECONDS = 10, 5.0
+
+
+class Problem(NamedTuple):
+    scene: Scene
+    start: np.ndarray
+    goal: np.ndarray
+
+
+class Judge:
+    """MuJoCo's own contacts, and nothing of the planner's."""
+
+    def __init__(self, scene: Scene) -> None:
+        self._model, self.data = scene.model, start_of(scene.model)
+
+    def touches(self, q: np.ndarray) -> bool:
+        self.data.qpos[:7] = q
+        mujoco.mj_kinematics(self._model, self.data)
+        mujoco.mj_collision(self._model, self.data)
+        return bool(self.data.ncon and self.data.contact.dist.min() < 0)
+
+    def touches_on(self, rows: np.ndarray) -> bool:
+        return any(map(self.touches, evenly_spaced(rows, _JUDGE_SPACING)[0]))
+
+
+def rows_of(trajectory: Trajectory) -> np.ndarray:
+    return trajectory.positions(np.r_[np.arange(0, trajectory.end, 0.001), trajectory.end])
+
+
+def _scene(geoms: list[tuple[str, list[float], list[float], list[float]]]) -> Scene:
+    """Each has a type, a size, a position and a quaternion."""
+
+    def words(values: list[float]) -> str:
+        return " ".join(map(str, values))
+
+    lines = "".join(
+        f'<geom type="{kind}" size="{words(size)}" pos="{words(pos)}" quat="{words(quat)}"/>'
+        for kind, size, pos, quat in geoms
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder, "problem.xml")
+        file.write_text(
+            f'<mujoco><include file="panda.xml"/><worldbody>{lines}</worldbody></mujoco>'
+        )
+        return Scene(file)
+
+
+def seeded_problems(count: int) -> Iterator[Problem]:
+    """Twelve shapes, some as thin as a sheet, and two free postures with no straight way."""
+    random, kinds = (
+        np.random.default_rng(0),
+        ["box", "box", "sphere", "cylinder", "capsule", "ellipsoid"],
+    )
+    while count:
+        geoms = []
+        for kind in kinds * 2:
+            size = random.uniform(0.02, 0.12, 3) * ([2, 2, 0.02] if kind == "box" else 1)
+            angle, radius, z = random.uniform((-math.pi, 0.45, 0), (math.pi, 0.8, 1))
+            position = [radius * math.cos(angle), radius * math.sin(angle), z]
+            geoms.append((kind, size.tolist(), position, random.normal(size=4).tolist()))
+        judge = Judge(scene := _scene(geoms))
+        goal = random.uniform(*PANDA.usable_range)
+        if not (judge.touches(READY) or judge.touches(goal)) and judge.touches_on(
+            np.array([READY, goal])
+        ):
+            count -= 1
+            yield Problem(scene, READY, goal)
+
+
+def published_problems(path: str) -> Iterator[Problem]:
+    """Those whose ends are free with our hand, and within the joints' ranges."""
+    for entry in json.loads(Path(path).read_bytes()):
+        geoms = []
+        for each in entry["objects"]:
+            sides, (*xyz, w) = each["dimensions"], each["quat_xyzw"]
+            size = (
+                [side / 2 for side in sides] if each["type"] == "box" else [sides[1], sides[0] / 2]
+            )
+            geoms.append((each["type"], size, each["position"], [w, *xyz]))
+        judge, ends = Judge(scene := _scene(geoms)), np.array([entry["start"], entry["goal"]])
+        if not any(map(judge.touches, ends)) and np.all(ends == ends.clip(*PANDA.joint_range)):
+            yield Problem(scene, *ends)
+
+
+def _ompl_seconds(problem: Problem) -> float:
+    """With its own shortening, and MuJoCo's checks at OMPL's default spacing."""
+    from ompl import base, geometric, util
+
+    util.setLogLevel(util.LogLevel.LOG_ERROR)
+    space, bounds, judge = (
+        base.RealVectorStateSpace(7),
+        base.RealVectorBounds(7),
+        Judge(problem.scene),
+    )
+    ends = space.allocState(), space.allocState()
+    for joint in range(7):
+        bounds.setLow(joint, PANDA.lower[joint])
+        bounds.setHigh(joint, PANDA.upper[joint])
+        ends[0][joint], ends[1][joint] = problem.start[joint], problem.goal[joint]
+    space.setBounds(bounds)
+    setup = geometric.SimpleSetup(space)
+    setup.setStateValidityChecker(lambda state: not judge.touches(state[0:7]))
+    setup.setStartAndGoalStates(*ends)
+    setup.setPlanner(geometric.RRTConnect(setup.getSpaceInformation()))
+    began = time.process_time()
+    if setup.solve(_OMPL_SECONDS):
+        setup.simplifySolution()
+    return time.process_time() - began
+
+
+def _measure(problem: Problem) -> tuple[float, float, float, bool]:
+    """Seconds of the search and of the whole call, the length, and whether it touches."""
+    planner, searches = Planner(problem.scene), [0.0]
+    find_way = detour.find_way
+
+    def timed(*arguments: object) -> int:
+        began, size = time.process_time(), find_way(*arguments)  # type: ignore[arg-type]
+        searches.append(time.process_time() - began)
+        return size
+
+    detour.find_way, began = timed, time.process_time()  # type: ignore[assignment]
+    try:
+        trajectory = planner.to_joints(np.r_[problem.start, FINGERS], problem.goal)
+    except PlanningError:
+        return math.inf, math.inf, math.nan, False
+    finally:
+        detour.find_way, seconds = find_way, time.process_time() - began
+    rows = rows_of(trajectory)
+    return sum(searches), seconds, travelled(rows)[-1], Judge(problem.scene).touches_on(rows)
+
+
+def _figures(name: str, problems: list[Problem], longest: float) -> Iterator[Figure]:
+    _measure(problems[0])  # It loads the kernels.
+    search, whole, lengths, touches = np.transpose(list(map(_measure, problems)))
+    count, solved = len(problems), np.isfinite(whole)
+    yield Figure(f"{name}: solved of {count}", solved.sum(), at_least=count)
+    yield Figure(f"{name}: touching", touches.sum(), at_most=0)
+    yield Figure(f"{name}: mean length, rad", np.nanmean(lengths), at_most=longest)
+    for what, seconds, goal in ("search and shortening", search, 2), ("the whole call", whole, 30):
+        detail = f"95% within {1e3 * np.percentile(seconds[solved], 95):.0f}"
+        yield Figure(f"{name}: {what}, median ms", 1e3 * np.median(seconds), detail, at_most=goal)
+    theirs = np.median(list(map(_ompl_seconds, problems[::_EVERY_FOR_OMPL])))
+    ours, detail = np.median(whole[::_EVERY_FOR_OMPL]), f"{1e3 * theirs:.0f} ms, with no timing"
+    yield Figure(f"{name}: OMPL / our whole call, on every tenth", theirs / ours, detail)
+
+
+def run() -> Iterator[Figure]:
+    yield from _figures("seeded", list(seeded_problems(100)), math.inf)
+    if path := os.environ.get("PLANNING_PROBLEMS"):
+        yield from _figures("published", list(published_problems(path)), 1.1 * VAMP_LENGTH)

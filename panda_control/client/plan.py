@@ -1,0 +1,36 @@
+"""`Plan`: a move that has been worked out, and has not begun."""
+
+from collections.abc import Collection
+
+import numpy as np
+
+from panda_control.errors import PlanningError
+from panda_control.motion.planner import Planner
+from panda_control.trajectory import Trajectory
+
+_ROW_PERIOD = 0.005  # Seconds at full speed.
+_SAME_START = 0.005  # Radians.
+
+
+class Plan:
+    """`duration` is in seconds. `q`, (n, 7), and the TCP's `poses`, (n, 4, 4), are even in time."""
+
+    def __init__(
+        self, planner: Planner, fastest: Trajectory, speed: float, touch: Collection[str]
+    ) -> None:
+        self._fastest, self._speed, self._touch = fastest, speed, touch
+        self._arm = planner.arm.robot.joints, planner.arm.base_pose.tolist()
+        self.duration = fastest.end / speed
+        self.q = fastest.positions(np.linspace(0, fastest.end, int(fastest.end / _ROW_PERIOD) + 2))
+        self.poses = np.array([planner.tcp_pose(q) for q in self.q])
+
+    def trajectory(self, planner: Planner, start: np.ndarray) -> Trajectory:
+        """It raises if the plan is out of date."""
+        fastest = self._fastest
+        if (planner.arm.robot.joints, planner.arm.base_pose.tolist()) != self._arm:
+            raise PlanningError("the plan is another arm's")
+        if (way := np.abs(start[:7] - fastest.points[0, 0]).max()) > _SAME_START:
+            raise PlanningError(f"the plan is out of date: the arm is {way:.3f} rad from its start")
+        if obstacle := planner.obstacle(start, fastest, self._touch):
+            raise PlanningError(f"the plan is out of date: {obstacle}; plan again")
+        return fastest.stretched(1 / self._speed)

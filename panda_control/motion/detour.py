@@ -1,0 +1,50 @@
+"""Finds a way round obstacles: with room and an upright tool if there is one, and else without."""
+
+import math
+
+import numpy as np
+
+from panda_control.motion.kernels.clearance import TILT_SLACK, mark_clear
+from panda_control.motion.kernels.search import find_way
+from panda_control.motion.space import Packer
+from panda_control.motion.surroundings import Surroundings
+from panda_control.motion.sweep import TIGHT
+
+ROOM = 0.01  # Metres.
+_LIMIT_ROOM = 0.1  # Radians.
+# How often each search may try to grow. Unlike a clock, this gives the same plan every time.
+_ROOMY_TRIES, _UPRIGHT_TRIES, _LAST_TRIES = 1500, 6000, 60_000
+_MOST_CORNERS = 500
+
+
+class Detours:
+    """In the situation that `around` has at each call."""
+
+    def __init__(self, around: Surroundings) -> None:
+        self._packer, self._range = Packer(around), around.arm.robot.usable_range
+        self._trees = np.empty((2, _LAST_TRIES + 1, 7))
+        self._parents = np.empty((2, _LAST_TRIES + 1), np.int64)
+
+    def find(self, start: np.ndarray, goal: np.ndarray, most_tilt: float) -> np.ndarray | None:
+        """Corners, (n, 7). The tool points within `most_tilt` of where it does at the start."""
+        space, path = self._packer.pack(start), np.empty((_MOST_CORNERS, 7))
+        arm = space.arm[0]
+        arm["ends"][1] = goal
+        # Rounding the corners adds a little tilt of its own.
+        arm["most_tilt"] = most_tilt - 2 * TILT_SLACK
+        for room, limit_room, tries in (
+            (ROOM, _LIMIT_ROOM, _ROOMY_TRIES),
+            (TIGHT, 0, _UPRIGHT_TRIES if most_tilt < math.pi else _LAST_TRIES),
+        ):
+            lower, upper = self._range
+            inwards = np.minimum(limit_room, (upper - lower) / 3)
+            arm["room"], arm["range"] = room, (lower + inwards, upper - inwards)
+            if size := find_way(space, self._trees, self._parents, tries, path):
+                return path[:size]
+        return None
+
+    def are_clear(self, start: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """For each posture of `rows`, (n, 7), whether nothing touches."""
+        verdicts = np.empty(len(rows), bool)
+        mark_clear(self._packer.pack(start), np.ascontiguousarray(rows, float), verdicts)
+        return verdicts

@@ -1,0 +1,1 @@
+"""The search for a way round obstacles, compiled by numba when it is first needed."""

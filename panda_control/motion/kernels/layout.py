@@ -1,0 +1,63 @@
+"""The arrays that the kernels share.
+
+A link's number is how many of the arm's joints move it. So the world is link 0, and link 7 has the
+tool and what that holds. A frame is stored as four rows: its x, y and z axes, and its origin.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+JOINTS = 7
+# Each shape is a core, grown by its radius. A sphere is a capsule of no length.
+CAPSULE, BOX, CYLINDER, ELLIPSOID, HULL, PLANE = range(6)
+
+SHAPE = np.dtype(
+    [
+        ("kind", "i8"),
+        ("frame", "f8", (4, 3)),  # In its link's.
+        ("size", "f8", 3),  # Half the sides of the box around the core.
+        ("radius", "f8"),
+        ("extent", "f8"),  # The radius of the sphere around all of it.
+        ("first_vertex", "i8"),
+        ("end_vertex", "i8"),
+    ]
+)
+# The pairs of shapes between a link and either a lower link or one shape of the world.
+GROUP = np.dtype(
+    [
+        ("lower", "i8"),
+        ("link", "i8"),
+        ("first_pair", "i8"),
+        ("end_pair", "i8"),
+        ("end_gaps", "f8", 2),  # At the start and at the goal.
+        ("due", "f8"),  # The share of an edge up to which it is known to be clear.
+    ]
+)
+ARM = np.dtype(
+    [
+        ("origins", "f8", (JOINTS, 4, 3)),  # Each joint's frame in the last, at `ends[0]`.
+        ("frames", "f8", (JOINTS + 1, 4, 3)),  # Each link's, in the world.
+        ("spheres", "f8", (JOINTS + 1, 4)),  # Around each link: the centre and the radius.
+        ("levers", "f8", (JOINTS, JOINTS + 1)),  # Metres that a link moves for a joint's radian.
+        ("speeds", "f8", (JOINTS + 1, JOINTS + 1)),  # Of one link against another, on an edge.
+        ("ends", "f8", (2, JOINTS)),
+        ("range", "f8", (2, JOINTS)),
+        ("q", "f8", JOINTS),
+        ("room", "f8"),
+        ("pointer", "f8", 3),  # The tool's axis in link 7, and where it should point.
+        ("direction", "f8", 3),
+        ("most_tilt", "f8"),
+        ("random_state", "u8"),
+    ]
+)
+
+
+class Space(NamedTuple):
+    """`arm` has one record. `pairs` is (n, 2): a shape of a group's link, and the other."""
+
+    arm: np.ndarray
+    shapes: np.ndarray
+    groups: np.ndarray
+    pairs: np.ndarray
+    vertices: np.ndarray

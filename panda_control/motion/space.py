@@ -1,0 +1,117 @@
+"""Packs an arm and its surroundings, as they are now, for the kernels."""
+
+import mujoco
+import numpy as np
+
+from panda_control.motion.kernels import layout
+from panda_control.motion.kernels.layout import Space
+from panda_control.motion.surroundings import Surroundings
+from panda_core.scene.mjcf import hull_of
+
+_GEOMS = mujoco.mjtGeom
+_KINDS = np.full(_GEOMS.mjNGEOMTYPES.value, layout.HULL)
+for _name in "PLANE", "CAPSULE", "ELLIPSOID", "CYLINDER", "BOX":
+    _KINDS[getattr(_GEOMS, f"mjGEOM_{_name}").value] = getattr(layout, _name)
+_KINDS[[_GEOMS.mjGEOM_SPHERE.value, _GEOMS.mjGEOM_HFIELD.value]] = layout.CAPSULE, layout.BOX
+
+
+class Packer:
+    """It keeps what does not change from one situation to the next."""
+
+    def __init__(self, around: Surroundings) -> None:
+        self._around, model = around, around.model
+        self._shapes, self._vertices = _shapes_of(model)
+        self._collides = _may_collide(model)
+        own_links = np.where(around.is_held, 0, around.links)
+        self._collides[np.ix_(own_links == 1, model.geom_bodyid == around.arm.bodies[0])] = False
+
+    def pack(self, start: np.ndarray) -> Space:
+        """With the links' frames taken at the angles `start`, (7,)."""
+        around, arm = self._around, np.zeros(1, layout.ARM)
+        around.gaps(start)
+        data, links, frames = around.data, around.links, self._link_frames()
+        shapes = self._shapes.copy()
+        in_world = np.concatenate(
+            [data.geom_xmat.reshape(-1, 3, 3).swapaxes(1, 2), data.geom_xpos[:, None]], 1
+        )
+        shapes["frame"] = _relative(in_world, frames[links])
+        pairs, groups = self._pairs()
+        for link in range(1, 8):
+            if (own := np.intersect1d(np.flatnonzero(links == link), pairs)).size:
+                centres, extents = shapes["frame"][own, 3], shapes["extent"][own, None]
+                centre = ((centres - extents).min(axis=0) + (centres + extents).max(axis=0)) / 2
+                radius = (np.linalg.norm(centres - centre, axis=1) + extents[:, 0]).max()
+                arm["spheres"][0, link] = *centre, radius
+        arm["origins"], arm["frames"] = _relative(frames[1:], frames[:-1]), frames
+        arm["levers"], arm["ends"], arm["most_tilt"] = around.levers, start, np.inf
+        pointer = data.site_xmat[around.arm.tcp, 2::3]
+        arm["pointer"], arm["direction"] = frames[7, :3] @ pointer, pointer
+        return Space(arm, shapes, groups, pairs, self._vertices)
+
+    def _link_frames(self) -> np.ndarray:
+        """(8, 4, 3). Each link's has its joint's axis for z."""
+        data, joints = self._around.data, self._around.arm.joints[:7]
+        z = data.xaxis[joints]
+        y = np.cross(z, np.eye(3)[np.abs(z).argmin(axis=1)])
+        y /= np.linalg.norm(y, axis=1, keepdims=True)
+        return np.r_[np.eye(4, 3)[None], np.stack([np.cross(y, z), y, z, data.xanchor[joints]], 1)]
+
+    def _pairs(self) -> tuple[np.ndarray, np.ndarray]:
+        links, counts = self._around.links, self._around.counts
+        one, other = np.nonzero(
+            self._collides & (links[:, None] > links) & counts & counts[:, None]
+        )
+        # The tool comes first, since it is the likeliest to touch.
+        keys = (7 - links[one]) * (len(links) + 8) + np.where(
+            links[other], len(links) + links[other], other
+        )
+        order = keys.argsort(kind="stable")
+        pairs, (_, starts) = np.c_[one, other][order], np.unique(keys[order], return_index=True)
+        groups = np.zeros(len(starts), layout.GROUP)
+        groups["link"], groups["lower"] = links[pairs[starts]].T
+        groups["first_pair"], groups["end_pair"] = (
+            starts,
+            np.r_[starts[1:], len(pairs)][: len(starts)],
+        )
+        return pairs, groups
+
+
+def _relative(frames: np.ndarray, parents: np.ndarray) -> np.ndarray:
+    shifted = frames.copy()
+    shifted[:, 3] -= parents[:, 3]
+    return shifted @ parents[:, :3].swapaxes(1, 2)
+
+
+def _shapes_of(model: mujoco.MjModel) -> tuple[np.ndarray, np.ndarray]:
+    """Without their frames. A height field counts as the box around it."""
+    shapes, vertices, count = np.zeros(model.ngeom, layout.SHAPE), [np.zeros((0, 3))], 0
+    shapes["kind"], shapes["extent"] = _KINDS[model.geom_type], model.geom_rbound
+    shapes["size"] = np.abs(model.geom_aabb[:, :3]) + model.geom_aabb[:, 3:]
+    is_round = shapes["kind"] == layout.CAPSULE
+    shapes["radius"][is_round] = model.geom_size[is_round, 0]
+    shapes["size"][is_round] -= model.geom_size[is_round, :1]
+    for geom in np.flatnonzero(shapes["kind"] == layout.HULL):
+        vertices.append(hull_of(model, model.geom_dataid[geom]))
+        shapes["first_vertex"][geom], shapes["end_vertex"][geom] = (
+            count,
+            (count := count + len(vertices[-1])),
+        )
+    return shapes, np.concatenate(vertices)
+
+
+def _may_collide(model: mujoco.MjModel) -> np.ndarray:
+    """(geoms, geoms), by MuJoCo's rules."""
+    bodies = model.geom_bodyid
+    collides = (model.geom_contype[:, None] & model.geom_conaffinity) != 0
+    collides |= collides.T
+    welds = model.body_weldid[bodies]
+    is_child = (model.body_weldid[model.body_parentid[welds]][:, None] == welds) & (welds != 0)
+    if not model.opt.disableflags & mujoco.mjtDisableBit.mjDSBL_FILTERPARENT.value:
+        collides &= ~(is_child | is_child.T)
+    for signature in model.exclude_signature.tolist():
+        first, second = (bodies == body for body in divmod(signature, 2**16))
+        collides[np.ix_(first, second)] = collides[np.ix_(second, first)] = False
+    collides[model.pair_geom1, model.pair_geom2] = collides[model.pair_geom2, model.pair_geom1] = (
+        True
+    )
+    return collides

@@ -28,7 +28,7 @@ from panda_core.scene import Scene
 FINGERS = 0.04, 0.04
 VAMP_LENGTH = 5.17  # Radians, on average over the published problems.
 _JUDGE_SPACING = 0.002
-_EVERY_FOR_OMPL, _OMPL_SECONDS = 10, 5.0
+_EVERY_FOR_OMPL, _OMPL_SECONDS = 4, 5.0
 
 
 class Problem(NamedTuple):
@@ -112,8 +112,8 @@ def published_problems(path: str) -> Iterator[Problem]:
             yield Problem(scene, *ends)
 
 
-def _ompl_seconds(problem: Problem) -> float:
-    """With its own shortening, and MuJoCo's checks at OMPL's default spacing."""
+def _by_ompl(problem: Problem) -> tuple[float, bool]:
+    """Its seconds, and whether it fails or touches. It shortens, and checks by MuJoCo."""
     from ompl import base, geometric, util
 
     util.setLogLevel(util.LogLevel.LOG_ERROR)
@@ -133,9 +133,12 @@ def _ompl_seconds(problem: Problem) -> float:
     setup.setStartAndGoalStates(*ends)
     setup.setPlanner(geometric.RRTConnect(setup.getSpaceInformation()))
     began = time.process_time()
-    if setup.solve(_OMPL_SECONDS):
-        setup.simplifySolution()
-    return time.process_time() - began
+    setup.solve(_OMPL_SECONDS)
+    if not setup.haveExactSolutionPath():
+        return time.process_time() - began, True
+    setup.simplifySolution()
+    seconds, states = time.process_time() - began, setup.getSolutionPath().getStates()
+    return seconds, judge.touches_on(np.array([state[0:7] for state in states]))
 
 
 def _measure(problem: Problem) -> tuple[float, float, float, bool]:
@@ -169,9 +172,10 @@ def _figures(name: str, problems: list[Problem], longest: float) -> Iterator[Fig
     for what, seconds, goal in ("search and shortening", search, 2), ("the whole call", whole, 30):
         detail = f"95% within {1e3 * np.percentile(seconds[solved], 95):.0f}"
         yield Figure(f"{name}: {what}, median ms", 1e3 * np.median(seconds), detail, at_most=goal)
-    theirs = np.median(list(map(_ompl_seconds, problems[::_EVERY_FOR_OMPL])))
-    ours, detail = np.median(whole[::_EVERY_FOR_OMPL]), f"{1e3 * theirs:.0f} ms, with no timing"
-    yield Figure(f"{name}: OMPL / our whole call, on every tenth", theirs / ours, detail)
+    times, faults = np.transpose(list(map(_by_ompl, problems[::_EVERY_FOR_OMPL])))
+    ours, theirs = np.median(search[::_EVERY_FOR_OMPL]), np.median(times)
+    detail = f"{1e3 * theirs:.1f} ms, and {faults.sum():.0f} of its {len(faults)} fail or touch"
+    yield Figure(f"{name}: OMPL's search / ours", theirs / ours, detail)
 
 
 def run() -> Iterator[Figure]:

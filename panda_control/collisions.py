@@ -18,7 +18,8 @@ _HARD = 1.5  # Times the threshold, which counts at once.
 _MEMORY = 1000  # Estimates, which is five seconds.
 _LATENCY = sensing.PERIOD + sensing.SMOOTHING
 _EXTRA_RETREAT = 1.2  # Times the way over which the force grew from half the threshold.
-_CLEAR, _LONGEST_RETREAT = 0.0005, 0.15  # Radians.
+_CLEAR = 0.0002, 0.03  # Metres of the TCP, or radians of a move that only turns it.
+_LONGEST_RETREAT = 0.15  # Radians.
 _NUMBER = r"(-?[\d.]+)"
 _TRIPLE = rf"\({_NUMBER}, {_NUMBER}, {_NUMBER}\)"
 _SENTENCE = re.compile(rf"a collision of {_NUMBER} N: .*?{_TRIPLE} N, with the TCP at {_TRIPLE} m")
@@ -46,6 +47,13 @@ class Collision(NamedTuple):
         return cls(size, np.array(numbers[:3]), np.array(numbers[3:]))
 
 
+class _Moment(NamedTuple):
+    time: float
+    force: float
+    q: np.ndarray
+    tcp: list[float]
+
+
 class CollisionWatch:
     """For one motion. It expects the force that there is at the start, and any share of that.
 
@@ -57,7 +65,7 @@ class CollisionWatch:
         self._sensor, self._threshold = sensor, threshold
         self._force, self._sideways = np.zeros(3), 0.0  # What is expected.
         self._exceeded_since = math.inf
-        self._history: deque[tuple[float, float, np.ndarray]] = deque(maxlen=_MEMORY)
+        self._history: deque[_Moment] = deque(maxlen=_MEMORY)
         self._negligible = (sensing.SMALLEST_LEVER * min(threshold / 2, _NOTABLE)) ** 2
         self.hardest: Collision | None = None
 
@@ -67,7 +75,8 @@ class CollisionWatch:
         assert sensor.torques is not None
         is_calm = sensor.torques @ sensor.torques < self._negligible
         collision = None if is_calm and self._history else self._measure(q)
-        self._history.append((time, size := collision.size if collision else 0.0, q))
+        size = collision.size if collision else 0.0
+        self._history.append(_Moment(time, size, q, sensor.arm.tcp()[0].tolist()))
         if size > (self.hardest.size if self.hardest else _NOTABLE):
             self.hardest = collision
         if size <= self._threshold:
@@ -85,7 +94,7 @@ class CollisionWatch:
             self._force, self._sideways = force, sideways
         elif self._sensor.link_side:
             # Errors in our masses grow with the way, and far more slowly than a contact's force.
-            most = _DRIFT * np.abs(q - self._history[-1][2]).max()
+            most = _DRIFT * np.abs(q - self._history[-1].q).max()
             self._force = self._force + (force - self._force).clip(-most, most)
             self._sideways += min(max(sideways - self._sideways, -most), most)
         usual = self._force
@@ -96,14 +105,17 @@ class CollisionWatch:
     def before_contact(self) -> np.ndarray:
         """The angles from just before the force began. They lie on the way that the arm came."""
         history = list(self._history)[::-1]
-        last = history[0][2]
-        half = next((row for row in history if row[1] < self._threshold / 2), history[-1])
+        last = retreat = history[0]
+        half = next((each for each in history if each.force < self._threshold / 2), history[-1])
         # What gave way while the force doubled has given way as far before that.
-        depth, retreat = _EXTRA_RETREAT * np.abs(last - half[2]).max(), last
-        for time, _, q in history:
-            if np.abs(q - last).max() > _LONGEST_RETREAT:
+        depth = _EXTRA_RETREAT * math.dist(last.tcp, half.tcp) + _CLEAR[0]
+        for moment in history:
+            if np.abs(moment.q - last.q).max() > _LONGEST_RETREAT:
                 break
-            retreat = q
-            if time <= half[0] - _LATENCY and np.abs(q - half[2]).max() >= depth + _CLEAR:
+            retreat, turn = moment, np.abs(moment.q - half.q).max()
+            is_clear = (
+                math.dist(moment.tcp, half.tcp) > depth or turn > _CLEAR[1] + depth / _ELBOW_LEVER
+            )
+            if is_clear and moment.time <= half.time - _LATENCY:
                 break
-        return retreat
+        return retreat.q

@@ -44,6 +44,7 @@ class Packer:
                 arm["spheres"][0, link] = *centre, radius
         arm["origins"], arm["frames"] = _relative(frames[1:], frames[:-1]), frames
         arm["levers"], arm["ends"], arm["most_tilt"] = around.levers, start, np.inf
+        arm["strictness"] = 1
         pointer = data.site_xmat[around.arm.tcp, 2::3]
         arm["pointer"], arm["direction"] = frames[7, :3] @ pointer, pointer
         return Space(arm, shapes, groups, pairs, self._vertices)
@@ -65,9 +66,10 @@ class Packer:
         keys = (7 - links[one]) * (len(links) + 8) + np.where(
             links[other], len(links) + links[other], other
         )
-        order = keys.argsort(kind="stable")
+        order = np.lexsort([other, keys])
         pairs, (_, starts) = np.c_[one, other][order], np.unique(keys[order], return_index=True)
         groups = np.zeros(len(starts), layout.GROUP)
+        groups["obstacle"] = pairs[starts, 1]
         groups["link"], groups["lower"] = links[pairs[starts]].T
         groups["first_pair"], groups["end_pair"] = (
             starts,

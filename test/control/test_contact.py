@@ -124,7 +124,8 @@ def test_a_link_slides_too(witnessed, joints):
         arm.set_target(start + Y * max(step - 100, 0) * 0.0005, SLIDING, PRESS)
         arm.wait(0.01)
     forces = witness.take()[-1000:, 2]
-    assert np.sqrt(np.mean((forces - 10) ** 2)) < RIPPLE[joints] and forces.min() > 5
+    # The wrist touches away from the TCP, where the force is not quite the commanded one.
+    assert forces.std() < RIPPLE[joints] and 8 < forces.min() < forces.max() < 12
 
 
 @pytest.mark.parametrize("axis", range(6))

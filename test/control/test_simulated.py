@@ -51,6 +51,12 @@ def test_the_examples_run_with_one_line_changed():
     np.testing.assert_allclose(back, [0.307, 0, 0.487], atol=3e-3)
 
 
+def test_the_planning_pages_program_runs():
+    (program,) = blocks_of("planning.md", "python")
+    exec(program, names := {})
+    np.testing.assert_allclose(names["arm"].q, READY, atol=1e-3)
+
+
 def test_the_examples_of_contact_run(capsys):
     for name in "wipe", "weigh", "velocity":
         run_example(name)

@@ -16,12 +16,13 @@ from trac_ik_py.kernels.spatial import (
     add,
     compose,
     dot,
+    invert,
     rotate,
     subtract,
     turn_about_z,
 )
 
-_NEAR = 0.03  # Metres beyond the room, from which a rough bound will do.
+_NEAR = 0.012  # Metres beyond the room, from which a rough bound will do.
 _OPENING = 0.03  # Metres of room that it asks for with each radian from a tight start or goal.
 _EARLY = 0.03  # Radians. Groups that are due so soon share a look.
 TILT_SLACK = 0.03  # Radians by which the tilt may pass its bound between two looks.
@@ -47,8 +48,10 @@ def place_links(arm: Record) -> None:
     for joint in range(JOINTS):
         frame = compose(frame, load(arm.origins[joint]))
         frame = turn_about_z(frame, arm.q[joint] - arm.ends[0, joint])
-        for row in range(4):
-            for column in range(3):
+        centre = add(frame[3], rotate(frame, vector(arm.spheres[joint + 1])))
+        for column in range(3):
+            arm.centres[joint + 1, column] = centre[column]
+            for row in range(4):
                 arm.frames[joint + 1, row, column] = frame[row][column]
 
 
@@ -65,38 +68,45 @@ def _to_shape(shape: Record, point: Vector) -> float:
 
 
 @kernel
-def _gap(space: Space, group: Record, enough: float) -> float:
-    """At most the distance between a group's shapes, and close to it if that is below `enough`."""
-    arm, shapes, pairs = space.arm[0], space.shapes, space.pairs
-    link, lower = load(arm.frames[group.link]), load(arm.frames[group.lower])
-    if group.lower:  # Everything is then measured in the lower link's frame.
-        x, y, z, origin = link
-        link = (
-            into(lower, x),
-            into(lower, y),
-            into(lower, z),
-            into(lower, subtract(origin, lower[3])),
-        )
-    centre = add(link[3], rotate(link, vector(arm.spheres[group.link])))
+def _rough_gap(space: Space, group: Record) -> float:
+    """By the spheres around the links."""
+    arm = space.arm[0]
+    centre = vector(arm.centres[group.link])
     if group.lower:
-        rough = length(subtract(centre, vector(arm.spheres[group.lower])))
-        rough -= arm.spheres[group.lower, 3]
+        gap = (
+            length(subtract(centre, vector(arm.centres[group.lower]))) - arm.spheres[group.lower, 3]
+        )
     else:
-        rough = _to_shape(shapes[pairs[group.first_pair, 1]], centre)
-    rough -= arm.spheres[group.link, 3]
-    if rough > enough:
-        return rough
-    least = math.inf
+        gap = _to_shape(space.shapes[group.obstacle], centre)
+    return float(gap - arm.spheres[group.link, 3])
+
+
+@subroutine
+def _fine_gap(space: Space, group: Record, enough: float) -> float:
+    arm, shapes, pairs = space.arm[0], space.shapes, space.pairs
+    # All is measured in the frame of the other shape, which most pairs of a group share.
+    link = compose(invert(load(arm.frames[group.lower])), load(arm.frames[group.link]))
+    least, seen, seen_from = math.inf, -1, link
     for pair in range(group.first_pair, group.end_pair):
         one, other = shapes[pairs[pair, 0]], shapes[pairs[pair, 1]]
-        gap = _to_shape(other, add(link[3], rotate(link, vector(one.frame[3])))) - one.extent
+        if pairs[pair, 1] != seen:
+            seen, seen_from = pairs[pair, 1], compose(invert(load(other.frame)), link)
+        centre = add(seen_from[3], rotate(seen_from, vector(one.frame[3])))
+        gap = distance_to_point(other, centre) - one.extent
         if gap < min(least, enough):
-            here, there = compose(link, load(one.frame)), load(other.frame)
-            gap = distance(one, here, other, there, space.vertices, min(least, 2 * enough))
+            here = compose(seen_from, load(one.frame))
+            gap = distance(one, here, other, space.vertices, min(least, 2 * enough))
         least = min(least, gap)
         if least <= 0:
             break
     return least
+
+
+@kernel
+def _gap(space: Space, group: Record, enough: float) -> float:
+    """At most the distance between a group's shapes, and close to it if that is below `enough`."""
+    rough = _rough_gap(space, group)
+    return rough if rough > enough else _fine_gap(space, group, enough)
 
 
 @subroutine
@@ -111,6 +121,7 @@ def _look(space: Space, share: float, soon: float) -> float:
     for group in space.groups:
         if group.due <= soon:
             room = min(arm.room, group.end_gaps[0] / 2 + first, group.end_gaps[1] / 2 + last)
+            room *= arm.strictness
             speed = arm.speeds[group.lower, group.link]
             gap = _gap(space, group, room + min(_NEAR, speed * (1 - share)))
             if gap <= room:
@@ -131,9 +142,10 @@ def clear_share(space: Space, a: Array, b: Array) -> float:
             arm.speeds[joint, link] = speed
         turning += abs(b[link - 1] - a[link - 1])
     for group in space.groups:
-        group.due = 0.0
-    share, clear, early = 0.0, -1.0, _EARLY / max(apart(a, b), 1e-9)
-    while share < 1:
+        group.due = math.inf if group.is_out_of_reach else 0.0
+    share, clear, radian = 0.0, -1.0, 1 / max(apart(a, b), 1e-9)
+    early, leap = max(_EARLY, arm.leap) * radian, arm.leap * radian
+    while True:
         for joint in range(JOINTS):
             arm.q[joint] = a[joint] + share * (b[joint] - a[joint])
         due = _look(space, share, share + early)
@@ -143,8 +155,9 @@ def clear_share(space: Space, a: Array, b: Array) -> float:
             due = min(due, share + (spare + TILT_SLACK) / turning) if spare > 0 else -1.0
         if due < 0:
             return clear
-        clear, share = share, due
-    return 1.0
+        if due >= 1 or share == 1:
+            return 1.0
+        clear, share = share, min(max(due, share + leap), 1.0)
 
 
 @subroutine
@@ -158,6 +171,12 @@ def measure_ends(space: Space) -> bool:
         for group in space.groups:
             group.end_gaps[end] = _gap(space, group, _NEAR)
             least = min(least, group.end_gaps[end])
+    for group in space.groups:
+        reach = length(vector(arm.spheres[group.link])) + arm.spheres[group.link, 3] + _NEAR
+        for joint in range(1, group.link):
+            reach += length(vector(arm.origins[joint, 3]))
+        is_far = _to_shape(space.shapes[group.obstacle], vector(arm.frames[1, 3])) > reach
+        group.is_out_of_reach = is_far and group.lower == 0
     return least > 0
 
 

@@ -64,9 +64,9 @@ def _farthest_vertex(shape: Record, vertices: Array, direction: Vector) -> Vecto
 
 
 @kernel
-def farthest(shape: Record, vertices: Array, frame: Frame, direction: Vector) -> Vector:
-    """The point of a shape's core that lies farthest in a direction."""
-    x, y, z = into(frame, direction)
+def farthest(shape: Record, vertices: Array, direction: Vector) -> Vector:
+    """The point of a shape's core that lies farthest in a direction, both in its own frame."""
+    x, y, z = direction
     a, b, c = shape.size[0], shape.size[1], shape.size[2]
     if shape.kind in (CAPSULE, BOX):
         point = math.copysign(a, x), math.copysign(b, y), math.copysign(c, z)
@@ -77,7 +77,12 @@ def farthest(shape: Record, vertices: Array, frame: Frame, direction: Vector) ->
         point = scale(1 / length((a * x, b * y, c * z)), (a * a * x, b * b * y, c * c * z))
     else:
         point = _farthest_vertex(shape, vertices, (x, y, z))
-    return add(frame[3], rotate(frame, point))
+    return point
+
+
+@kernel
+def _farthest_at(shape: Record, vertices: Array, frame: Frame, direction: Vector) -> Vector:
+    return add(frame[3], rotate(frame, farthest(shape, vertices, into(frame, direction))))
 
 
 @kernel
@@ -112,23 +117,30 @@ def _surrounds_origin(a: Vector, b: Vector, c: Vector, d: Vector) -> bool:
     return min(volumes) > 0 or max(volumes) < 0
 
 
+@kernel
+def _beyond(value: float, bound: float) -> float:
+    return value - min(max(value, -bound), bound)
+
+
 @subroutine
-def distance(
-    one: Record, here: Frame, other: Record, there: Frame, vertices: Array, enough: float
-) -> float:
-    """Between two shapes at their frames; 0 or less if they touch. It may stop at `enough`."""
+def distance(one: Record, here: Frame, other: Record, vertices: Array, enough: float) -> float:
+    """With `one` at `here` in the other's frame. It is 0 or less if they touch.
+
+    It may stop once it is sure of `enough`.
+    """
     radii = one.radius + other.radius
     if other.kind == PLANE:
-        lowest = farthest(one, vertices, here, scale(-1.0, there[2]))
-        return float(dot(subtract(lowest, there[3]), there[2]) - radii)
-    near = add(subtract(here[3], there[3]), (1e-9, 0.0, 0.0))
+        return float(_farthest_at(one, vertices, here, (0.0, 0.0, -1.0))[2] - radii)
+    # From the nearest point of the other's box to the middle of the one is a good first guess.
+    (x, y, z), half = here[3], vector(other.size)
+    near = _beyond(x, half[0]) + 1e-12, _beyond(y, half[1]), _beyond(z, half[2])
     count, a, b, c, bound = 0, near, near, near, 0.0
     for _ in range(_MOST_STEPS):
         size = length(near)
         if count and size <= radii + 1e-9:
             return 0.0
         new = subtract(
-            farthest(one, vertices, here, scale(-1.0, near)), farthest(other, vertices, there, near)
+            _farthest_at(one, vertices, here, scale(-1.0, near)), farthest(other, vertices, near)
         )
         bound = max(bound, dot(new, near) / size)
         if bound - radii >= enough or (count and bound - radii >= _CLOSE_ENOUGH * (size - radii)):

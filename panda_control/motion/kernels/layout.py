@@ -28,6 +28,8 @@ GROUP = np.dtype(
     [
         ("lower", "i8"),
         ("link", "i8"),
+        ("obstacle", "i8"),  # The world's shape, if that is the lower link.
+        ("is_out_of_reach", "i8"),
         ("first_pair", "i8"),
         ("end_pair", "i8"),
         ("end_gaps", "f8", 2),  # At the start and at the goal.
@@ -39,12 +41,15 @@ ARM = np.dtype(
         ("origins", "f8", (JOINTS, 4, 3)),  # Each joint's frame in the last, at `ends[0]`.
         ("frames", "f8", (JOINTS + 1, 4, 3)),  # Each link's, in the world.
         ("spheres", "f8", (JOINTS + 1, 4)),  # Around each link: the centre and the radius.
+        ("centres", "f8", (JOINTS + 1, 3)),  # Theirs, in the world.
         ("levers", "f8", (JOINTS, JOINTS + 1)),  # Metres that a link moves for a joint's radian.
         ("speeds", "f8", (JOINTS + 1, JOINTS + 1)),  # Of one link against another, on an edge.
         ("ends", "f8", (2, JOINTS)),
         ("range", "f8", (2, JOINTS)),
         ("q", "f8", JOINTS),
         ("room", "f8"),
+        ("strictness", "f8"),  # The share of the room that is asked for.
+        ("leap", "f8"),  # Radians that a look may skip unproven, in a draft.
         ("pointer", "f8", 3),  # The tool's axis in link 7, and where it should point.
         ("direction", "f8", 3),
         ("most_tilt", "f8"),

@@ -18,8 +18,13 @@ from trac_ik_py.kernels.layout import Array, Record
 from trac_ik_py.kernels.spatial import add_scaled, cross, dot
 
 _STRIDE = 1.0  # Radians by which a tree grows at once.
-_SHORTEST_STRIDE = 0.1
+_SHORTEST_STRIDES = 0.1, 0.02  # At first, and once a tree has long been hemmed in.
+_HEMMED_IN = 2000  # Tries.
 _SHORTCUTS = 30
+# A draft leaps between its looks, and only its result is proven. Each next one leaps half as far.
+_DRAFTS = 3
+_LEAP = 0.08
+_KEPT_ROOM = 0.3
 _LEAST_GAIN = 0.03  # Radians, for which a shortcut is worth another corner.
 _MULTIPLIER, _INCREMENT = np.uint64(6364136223846793005), np.uint64(1442695040888963407)
 
@@ -73,7 +78,7 @@ def _set_upright(arm: Record, q: Array) -> None:
 
 
 @kernel
-def _grow(space: Space, nodes: Array, parents: Array, count: int) -> bool:
+def _grow(space: Space, nodes: Array, parents: Array, count: int, shortest: float) -> bool:
     """Try to add the node `count`, a stride towards a random posture."""
     arm, new = space.arm[0], nodes[count]
     for joint in range(JOINTS):
@@ -86,7 +91,7 @@ def _grow(space: Space, nodes: Array, parents: Array, count: int) -> bool:
     share = clear_share(space, old, new)
     if share < 1:  # In a tight place, a part of the stride is all that there is.
         _between(new, old, new, 0.7 * share)
-    return share > 0 and apart(old, new) > _SHORTEST_STRIDE
+    return share > 0 and apart(old, new) > shortest
 
 
 @kernel
@@ -103,16 +108,17 @@ def _trace(nodes: Array, parents: Array, node: int, path: Array, size: int) -> i
 @kernel
 def _connect(space: Space, trees: Array, parents: Array, tries: int, path: Array) -> int:
     """Grow a tree from each end until they meet, and return the size of the `path`, or 0."""
-    arm, counts, effort = space.arm[0], (1, 1), 0
+    arm, counts = space.arm[0], (1, 1)
     for side in range(2):
         _copy(trees[side, 0], arm.ends[side])
         parents[side, 0] = -1
-    for _ in range(tries):
+    for effort in range(1, tries + 1):
         # The smaller tree is the one that is hemmed in, but the other must not starve.
-        effort += 1
         side = int(counts[1] < counts[0]) ^ int(effort % 8 == 0)
         own, other = counts[side], counts[1 - side]
-        if not _grow(space, trees[side], parents[side], own):
+        if not _grow(
+            space, trees[side], parents[side], own, _SHORTEST_STRIDES[int(effort > _HEMMED_IN)]
+        ):
             continue
         counts = (own + 1, other) if side == 0 else (other, own + 1)
         met = _nearest(trees[1 - side], other, trees[side, own])
@@ -183,6 +189,17 @@ def _straighten(space: Space, path: Array, size: int, trial: Array) -> None:
         _copy(corner, trial)
 
 
+@kernel
+def _is_proven(space: Space, path: Array, size: int) -> bool:
+    """With no leaps. Between a draft's looks, a part of the room will do."""
+    arm, is_clear = space.arm[0], True
+    arm.leap, arm.strictness = 0.0, _KEPT_ROOM
+    for row in range(size - 1):
+        is_clear = is_clear and clear_share(space, path[row], path[row + 1]) >= 1
+    arm.strictness = 1.0
+    return is_clear
+
+
 @entry_point
 def find_way(space: Space, trees: Array, parents: np.ndarray, tries: int, path: Array) -> int:
     """Write corners from one of `arm.ends` to the other into `path`, and return their count, or 0.
@@ -191,8 +208,14 @@ def find_way(space: Space, trees: Array, parents: np.ndarray, tries: int, path: 
     """
     if not measure_ends(space):
         return 0
-    size = _skip_corners(space, path, _connect(space, trees, parents, tries, path))
-    for _ in range(_SHORTCUTS if size > 2 else 0):
-        size = _cut_across(space, path, size, trees[0, 0], trees[1, 0])
-        _straighten(space, path, size, trees[0, 0])
-    return _skip_corners(space, path, size)
+    arm = space.arm[0]
+    for draft in range(_DRAFTS + 1):
+        arm.leap = _LEAP / 2**draft if draft < _DRAFTS else 0.0
+        size = _skip_corners(space, path, _connect(space, trees, parents, tries, path))
+        for _ in range(_SHORTCUTS if size > 2 else 0):
+            size = _cut_across(space, path, size, trees[0, 0], trees[1, 0])
+            _straighten(space, path, size, trees[0, 0])
+        size = _skip_corners(space, path, size)
+        if _is_proven(space, path, size):
+            return size
+    return 0

@@ -17,10 +17,10 @@ from trac_ik_py.kernels.jit import entry_point, kernel, subroutine
 from trac_ik_py.kernels.layout import Array, Record
 from trac_ik_py.kernels.spatial import add_scaled, cross, dot
 
-_STRIDE = 1.0  # Radians by which a tree grows at once.
-_SHORTEST_STRIDES = 0.1, 0.02  # At first, and once a tree has long been hemmed in.
-_HEMMED_IN = 2000  # Tries.
-_SHORTCUTS = 30
+_STRIDE = 1.3  # Radians by which a tree grows at once.
+_SHORTEST_STRIDE = 0.1
+_GROPING = 0.6  # The share of strides that leave any node in any direction, to get out of a nook.
+_SHORTCUTS = 16
 # A draft leaps between its looks, and only its result is proven. Each next one leaps half as far.
 _DRAFTS = 3
 _LEAP = 0.08
@@ -78,20 +78,28 @@ def _set_upright(arm: Record, q: Array) -> None:
 
 
 @kernel
-def _grow(space: Space, nodes: Array, parents: Array, count: int, shortest: float) -> bool:
-    """Try to add the node `count`, a stride towards a random posture."""
+def _grow(space: Space, nodes: Array, parents: Array, count: int) -> bool:
+    """Try to add the node `count`, a random stride from an older one."""
     arm, new = space.arm[0], nodes[count]
+    gropes = _draw(arm) < _GROPING
+    parents[count] = min(int(_draw(arm) * count), count - 1)
     for joint in range(JOINTS):
-        new[joint] = arm.range[0, joint] + _draw(arm) * (arm.range[1, joint] - arm.range[0, joint])
-    parents[count] = _nearest(nodes, count, new)
+        lower, upper = arm.range[0, joint], arm.range[1, joint]
+        if gropes:
+            around = nodes[parents[count], joint] + _STRIDE * (_draw(arm) - 0.5)
+            new[joint] = min(max(around, lower), upper)
+        else:
+            new[joint] = lower + _draw(arm) * (upper - lower)
+    if not gropes:
+        parents[count] = _nearest(nodes, count, new)
     old = nodes[parents[count]]
-    _between(new, old, new, min(_STRIDE / apart(old, new), 1.0))
+    _between(new, old, new, min(_STRIDE / max(apart(old, new), 1e-9), 1.0))
     if arm.most_tilt < math.pi:
         _set_upright(arm, new)
     share = clear_share(space, old, new)
     if share < 1:  # In a tight place, a part of the stride is all that there is.
         _between(new, old, new, 0.7 * share)
-    return share > 0 and apart(old, new) > shortest
+    return share > 0 and apart(old, new) > _SHORTEST_STRIDE
 
 
 @kernel
@@ -116,9 +124,7 @@ def _connect(space: Space, trees: Array, parents: Array, tries: int, path: Array
         # The smaller tree is the one that is hemmed in, but the other must not starve.
         side = int(counts[1] < counts[0]) ^ int(effort % 8 == 0)
         own, other = counts[side], counts[1 - side]
-        if not _grow(
-            space, trees[side], parents[side], own, _SHORTEST_STRIDES[int(effort > _HEMMED_IN)]
-        ):
+        if not _grow(space, trees[side], parents[side], own):
             continue
         counts = (own + 1, other) if side == 0 else (other, own + 1)
         met = _nearest(trees[1 - side], other, trees[side, own])

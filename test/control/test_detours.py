@@ -181,12 +181,10 @@ def test_a_refusal_names_the_bodies_or_says_that_time_ran_out(monkeypatch):
         arm.move_to_pose(pose_at(0.4, 0, 0))
     with pytest.raises(PandaError, match="no body 'flor'; the model has floor"):
         arm.move_to_pose(pose_at(0.4, 0, 0), touch=["flor"])
-    for side in -1, 1:  # A corridor, which the hand cannot leave.
-        arm.world.add(f"wall{side + 1}", Box(1.3, 0.01, 3), [0.9, side * 0.13, 0], fixed=True)
-    arm.world.add("back", Box(0.01, 3, 3), [-0.3, 0, 0], fixed=True)
-    arm.world.add("lid", Box(3, 3, 0.01), [0, 0, 0.82], fixed=True)
-    with pytest.raises(PlanningError, match="touches wall2, and time ran out"):
-        arm.move_to_joints(READY + 1.5 * np.eye(7)[0])
+    # The shoulder cannot turn past this, whatever the other joints do.
+    arm.world.add("stop", Sphere(0.015), [0.125, 0, 0.333], fixed=True)
+    with pytest.raises(PlanningError, match="link1 touches stop, and time ran out"):
+        arm.move_to_joints(READY + 2.8 * np.eye(7)[0])
 
 
 @pytest.mark.parametrize("goal", [[], None, "home", [[0.4, 0], [0.5, 0]], [READY] * 1001])

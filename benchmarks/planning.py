@@ -22,12 +22,15 @@ from panda_control.motion.planner import Planner
 from panda_control.motion.sampling import evenly_spaced, travelled
 from panda_control.trajectory import Trajectory
 from panda_core.model import start_of
-from panda_core.robot import PANDA, READY
+from panda_core.paths import PANDA_URDF
+from panda_core.robot import BASE_LINK, PANDA, READY, TCP_LINK
 from panda_core.scene import Scene
+from trac_ik_py import TracIK
 
 FINGERS = 0.04, 0.04
 VAMP_LENGTH = 5.17  # Radians, on average over the published problems.
 _JUDGE_SPACING = 0.002
+_BATCH = 100_000
 _EVERY_FOR_OMPL, _OMPL_SECONDS = 4, 5.0
 
 
@@ -178,7 +181,21 @@ def _figures(name: str, problems: list[Problem], longest: float) -> Iterator[Fig
     yield Figure(f"{name}: OMPL's search / ours", theirs / ours, detail)
 
 
+def _free_batch() -> Figure:
+    scene = Scene("pick_and_place.xml")
+    ik, are_clear = TracIK.from_urdf(PANDA_URDF, BASE_LINK, TCP_LINK), Planner(scene).are_clear
+    rows = np.random.default_rng(0).uniform(*PANDA.joint_range, (_BATCH, 7))
+    poses, seconds = np.array([ik.fk(q) for q in rows[are_clear(rows)]]), []
+    ik.solve_batch(poses[:1])
+    for are_valid in None, are_clear:
+        began, result = time.process_time(), ik.solve_batch(poses, are_valid=are_valid)
+        seconds.append(time.process_time() - began)
+    detail = f"{1e6 * seconds[1] / len(poses):.1f} µs a pose, {result.success.mean():.2%} solved"
+    return Figure("batch of IK: time with `are_clear` / without", seconds[1] / seconds[0], detail)
+
+
 def run() -> Iterator[Figure]:
+    yield _free_batch()
     yield from _figures("seeded", list(seeded_problems(100)), math.inf)
     if path := os.environ.get("PLANNING_PROBLEMS"):
         yield from _figures("published", list(published_problems(path)), 1.1 * VAMP_LENGTH)

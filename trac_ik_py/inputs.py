@@ -13,9 +13,14 @@ from trac_ik_py.kernels.layout import MAX_MAGNITUDE, ROTATION_TOLERANCE, Array
 
 
 def as_array(values: ArrayLike, shape: tuple[int, ...], name: str) -> Array:
-    """Copy `values` to a float64 array in C order: any other kind would compile a new kernel."""
+    """Copy `values` to an array that kernels can read and write."""
+    return as_readable(values, shape, name).copy()
+
+
+def as_readable(values: ArrayLike, shape: tuple[int, ...], name: str) -> Array:
+    """Return a float64 array in C order, as kernels need. One that is such is not copied."""
     try:
-        array = np.array(values, float, order="C")
+        array = np.asarray(values, float, "C")
     except (TypeError, ValueError, OverflowError) as error:
         raise InputError(f"{name} must be numbers of shape {shape}: {error}") from None
     if array.shape != shape:

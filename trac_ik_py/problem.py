@@ -52,6 +52,7 @@ class Problem:
         self.solver = as_choice(solver, SOLVERS, "solver")
         self.objective = as_choice(objective, OBJECTIVES, "objective")
         self.size = len(chain.joint_names)
+        self.shape = (self.size,)
         self.mid_range = chain.mid_range()
         self._reach = chain.reach()
 

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from trac_ik_py.batch import Batch, replace_invalid
 from trac_ik_py.chain import Chain
 from trac_ik_py.differential import velocities_for
-from trac_ik_py.inputs import as_array, as_positive
+from trac_ik_py.inputs import as_positive, as_readable
 from trac_ik_py.kernels.layout import SOLVED, Array
 from trac_ik_py.path import MAX_STEP, Path
 from trac_ik_py.problem import NO_BOUNDS, SLICE, Problem, Workspace, compiled_advance
@@ -158,9 +158,22 @@ class TracIK:
             # Nearly all such requests end in their first slice, which needs no `Search`.
             if timeout is not None:
                 as_positive(timeout, "timeout")
-            result = self._try_one_slice(pose, seed, bounds)
-            if result is not None:
-                return result
+            # This is written out, because each call of a helper costs a few percent.
+            pose = as_readable(pose, (4, 4), "pose")
+            q = problem.mid_range if seed is None else as_readable(seed, problem.shape, "seed")
+            slack = NO_BOUNDS if bounds is None else as_readable(bounds, (6,), "bounds")
+            q, chain, idle = q.copy(), self._chain, self._idle
+            try:
+                state, variables, matrices = workspace = idle.pop()
+            except IndexError:
+                state, variables, matrices = workspace = problem.workspace()
+            status, position_error, rotation_error, iterations = compiled_advance()(
+                chain.segments, chain.limits, state, variables, matrices,
+                q, pose, slack, problem.epsilon, True, SLICE,
+            )  # fmt: skip
+            idle.append(workspace)
+            if status == SOLVED:
+                return Result(True, q, _REASON_SOLVED, position_error, rotation_error, iterations)
         request = make_request(
             problem, pose, seed, bounds, timeout, limits, max_step, posture, is_valid
         )
@@ -235,22 +248,3 @@ class TracIK:
         or one for each joint. Where a limit binds, the other joints make up for it if they can.
         """
         return velocities_for(self._chain, q, twist, dt, max_velocity)
-
-    def _try_one_slice(
-        self, pose: ArrayLike, seed: ArrayLike | None, bounds: ArrayLike | None
-    ) -> Result | None:
-        problem, chain = self._problem, self._chain
-        pose = as_array(pose, (4, 4), "pose")
-        q = problem.mid_range.copy() if seed is None else as_array(seed, (problem.size,), "seed")
-        bounds = NO_BOUNDS if bounds is None else as_array(bounds, (6,), "bounds")
-        try:
-            workspace = self._idle.pop()
-        except IndexError:
-            workspace = problem.workspace()
-        status, position_error, rotation_error, iterations = compiled_advance()(
-            chain.segments, chain.limits, *workspace, q, pose, bounds, problem.epsilon, True, SLICE
-        )
-        self._idle.append(workspace)
-        if status != SOLVED:
-            return None
-        return Result(True, q, _REASON_SOLVED, position_error, rotation_error, iterations)

@@ -32,6 +32,7 @@ class Installation:
         self.package = folder / "trac_ik_py"
         source = Path(trac_ik_py.__file__).parent
         shutil.copytree(source, self.package, ignore=shutil.ignore_patterns("__pycache__"))
+        (folder / "panda_core").symlink_to(source.with_name("panda_core"))
         self._command = [sys.executable, "-c", program]
         if read_only:
             for path in (self.package, *self.package.rglob("*")):

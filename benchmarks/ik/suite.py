@@ -20,6 +20,7 @@ SHARED_TARGETS, TURN = 10_000, 100
 OWN_TARGETS = {"Panda": 1_000_000, "UR5": 200_000, "Baxter": 200_000, "PR2": 200_000}
 CHUNK = 10_000
 BATCH_ROUNDS, BATCH_TARGETS, BATCH_PEER_TARGETS = 5, 100_000, 1_000
+PATHS, POSES_ON_A_PATH = 2000, 100
 QUALITY_TARGETS, QUALITY_TURN = 300, 10
 
 
@@ -77,7 +78,7 @@ def _speed(races: dict[str, dict[str, Solves]], missing: dict[str, str]) -> Iter
         return Figure(title, theirs / ours, f"{theirs:,.0f} against {ours:.1f} µs", at_least=goal)
 
     yield ratio("Panda mean, pytracik / ours", [PYTRACIK], lambda s: s.mean, 40)
-    yield ratio("Panda mean, OptIK / ours", [OPTIK, OPTIK_THREADED], lambda s: s.mean, 20)
+    yield ratio("Panda mean, OptIK / ours", [OPTIK, OPTIK_THREADED], lambda s: s.mean, 35)
     yield ratio("Panda p99, pytracik / ours", [PYTRACIK], lambda s: s.percentile(99), 40)
 
 
@@ -90,6 +91,15 @@ def _reliability() -> Iterator[Figure]:
         detail = f"{np.sum(~solves.solved)} unsolved of {count:,}"
         yield Figure(f"{name} solved, %", solves.percent_solved, detail, at_least=99.99)
         yield Figure(f"{name} false successes", solves.false_successes, f"of {count:,}", at_most=0)
+    yield _paths()
+
+
+def _paths() -> Figure:
+    solver, followed = solvers.our_solver(Robot("Panda")), 0
+    for start, end in np.random.default_rng(5).uniform(solver.lower, solver.upper, (PATHS, 2, 7)):
+        poses = [solver.fk(q) for q in np.linspace(start, end, POSES_ON_A_PATH)]
+        followed += solver.solve_path(poses, start).success
+    return Figure("Panda paths followed, %", 100 * followed / PATHS, f"of {PATHS:,}", at_least=99)
 
 
 def _batch(missing: dict[str, str]) -> Iterator[Figure]:
@@ -112,7 +122,7 @@ def _batch(missing: dict[str, str]) -> Iterator[Figure]:
     ours, theirs = statistics.median(our_rates), statistics.median(peer_rates or [math.nan])
     against = f"against {theirs:,.0f}" if peer else f"pytracik {missing[PYTRACIK]}"
     detail = f"{ours:,.0f} solved a second, {against}"
-    yield Figure("Panda batch rate, ours / pytracik", ours / theirs, detail, at_least=100)
+    yield Figure("Panda batch rate, ours / pytracik", ours / theirs, detail, at_least=200)
     yield Figure("Panda batch false successes", false_successes, f"of {len(targets):,}", at_most=0)
 
 

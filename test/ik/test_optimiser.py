@@ -24,7 +24,7 @@ def evaluate(segments, state, variables, pose, bounds):
     search = state[0]
     goal.set_bounds(search, bounds, 0.0)
     goal.set_target(search, pose)
-    tip = forward(segments, variables, load_frame(search.base))
+    tip = forward(segments, variables, load_frame(search.base), goal.ROTATION_WEIGHT)
     goal.set_residual(search, variables, tip[3], rotation_vector(tip))
     return objective(search, variables)
 

@@ -118,7 +118,7 @@ def forgive_slack(search: Record, variables: Records) -> None:
 
 @kernel
 def set_residual(search: Record, variables: Records, position: Vector, rotation: Vector) -> bool:
-    """Set the weighted residual of the tip's error, and make the columns its Jacobian.
+    """Set the weighted residual of the tip's error, and make the weighted columns its Jacobian.
 
     Returns whether the error meets the goal.
     """
@@ -128,9 +128,6 @@ def set_residual(search: Record, variables: Records, position: Vector, rotation:
         forgive_slack(search, variables)
     position, rotation = load_twist(search.residual)
     store_twist(position, scale(ROTATION_WEIGHT, rotation), search.residual)
-    for variable in variables:
-        linear, angular = load_twist(variable.column)
-        store_twist(linear, scale(ROTATION_WEIGHT, angular), variable.column)
     limit = search.epsilon * search.epsilon
     return bool(dot(position, position) <= limit and dot(rotation, rotation) <= limit)
 

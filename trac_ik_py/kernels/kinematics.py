@@ -4,6 +4,7 @@ from trac_ik_py.kernels.jit import entry_point, kernel
 from trac_ik_py.kernels.layout import FIXED, TURN, Array, Records
 from trac_ik_py.kernels.spatial import (
     IDENTITY,
+    ZERO,
     Frame,
     add,
     add_scaled,
@@ -11,20 +12,20 @@ from trac_ik_py.kernels.spatial import (
     cross,
     load_frame,
     load_twist,
+    scale,
     slide_along_z,
     store_frame,
     store_twist,
     turn_about_z,
 )
 
-ZERO = (0.0, 0.0, 0.0)
-
 
 @kernel
-def forward(segments: Records, variables: Records, base: Frame) -> Frame:
+def forward(segments: Records, variables: Records, base: Frame, weight: float) -> Frame:
     """Return the tip's pose at the variables' `q`, and set their Jacobian columns.
 
-    Both are expressed in the frame in which `base`, the pose of the chain's base, is given.
+    Both are expressed in the frame in which `base`, the pose of the chain's base, is given. The
+    columns' angular halves are multiplied by `weight`.
     """
     for variable in variables:
         store_twist(ZERO, ZERO, variable.column)
@@ -49,11 +50,11 @@ def forward(segments: Records, variables: Records, base: Frame) -> Frame:
 
     for variable in variables:
         linear, angular = load_twist(variable.column)
-        store_twist(add(linear, cross(angular, frame[3])), angular, variable.column)
+        store_twist(add(linear, cross(angular, frame[3])), scale(weight, angular), variable.column)
     return frame
 
 
 @entry_point
 def evaluate(segments: Records, variables: Records, pose: Array) -> None:
     """Write the tip's pose and the Jacobian columns, both in the base's frame."""
-    store_frame(forward(segments, variables, IDENTITY), pose)
+    store_frame(forward(segments, variables, IDENTITY, 1.0), pose)

@@ -3,7 +3,7 @@
 from trac_ik_py.kernels.jit import kernel
 from trac_ik_py.kernels.layout import Array, Record, Records
 from trac_ik_py.kernels.limits import clamp, is_inside, wrap
-from trac_ik_py.kernels.spatial import load_twist
+from trac_ik_py.kernels.spatial import IDENTITY, ZERO, add_scaled, load_twist, scale, store_twist
 
 # λ follows the cost: short steps far from the goal, quadratic convergence near it.
 DAMPING_PER_COST = 0.05
@@ -60,12 +60,29 @@ def substitute(factor: Array, b: Array, x: Array) -> None:
 @kernel
 def set_normal_matrix(search: Record, variables: Records, damping: float) -> None:
     """Set J Jᵀ + λ I, with every joint free."""
-    for i in range(6):
-        for j in range(6):
-            search.normal[i, j] = damping if i == j else 0.0
+    # The half rows of its lower triangle are summed as tuples, which stay in registers.
+    r0, r1, r2 = (
+        scale(damping, IDENTITY[0]),
+        scale(damping, IDENTITY[1]),
+        scale(damping, IDENTITY[2]),
+    )
+    r3, r4, r5, left3, left4, left5 = r0, r1, r2, ZERO, ZERO, ZERO
     for variable in variables:
         variable.pinned = False
-        add_outer_product(search.normal, 1.0, variable.column)
+        v, w = load_twist(variable.column)
+        r0, r1, r2 = add_scaled(r0, v[0], v), add_scaled(r1, v[1], v), add_scaled(r2, v[2], v)
+        r3, r4, r5 = add_scaled(r3, w[0], w), add_scaled(r4, w[1], w), add_scaled(r5, w[2], w)
+        left3, left4, left5 = (
+            add_scaled(left3, w[0], v),
+            add_scaled(left4, w[1], v),
+            add_scaled(left5, w[2], v),
+        )
+    normal = search.normal
+    normal[0, 0], normal[1, 0], normal[1, 1] = r0[0], r1[0], r1[1]
+    store_twist(r2, ZERO, normal[2])
+    store_twist(left3, (r3[0], 0.0, 0.0), normal[3])
+    store_twist(left4, (r4[0], r4[1], 0.0), normal[4])
+    store_twist(left5, r5, normal[5])
 
 
 @kernel

@@ -84,7 +84,7 @@ def manipulability(
     """Return the product of the singular values at q, or the smallest over the largest."""
     for i in range(len(q)):
         variables[i].next, variables[i].q = variables[i].q, q[i]
-    forward(segments, variables, IDENTITY)
+    forward(segments, variables, IDENTITY, 1.0)
     for variable in variables:
         variable.q = variable.next
     values, count = search.force, min(len(q), 6)

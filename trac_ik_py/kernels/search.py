@@ -131,7 +131,7 @@ def iterate(
     segments: Records, limits: Records, search: Record, variables: Records, matrices: Array
 ) -> int:
     """Judge the present configuration, move on to the next, and return what the first was."""
-    tip = forward(segments, variables, load_frame(search.base))
+    tip = forward(segments, variables, load_frame(search.base), goal.ROTATION_WEIGHT)
     position, rotation = tip[3], rotation_vector(tip)
     solved = goal.set_residual(search, variables, position, rotation)
     cost = goal.cost(search)

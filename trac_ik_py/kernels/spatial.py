@@ -9,7 +9,8 @@ from trac_ik_py.kernels.trigonometry import sin_cos
 Vector = tuple[float, float, float]
 Frame = tuple[Vector, Vector, Vector, Vector]  # the x, y and z axes, then the position
 
-IDENTITY: Frame = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0), (0.0, 0.0, 0.0))
+ZERO: Vector = (0.0, 0.0, 0.0)
+IDENTITY: Frame = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0), ZERO)
 
 
 @kernel

@@ -22,7 +22,8 @@ from trac_ik_py.kernels.spatial import (
     turn_about_z,
 )
 
-_NEAR = 0.012  # Metres beyond the room, from which a rough bound will do.
+_NEAR = 0.012  # Metres. No search asks for more room.
+_PLENTY = 0.003  # Metres beyond the room, from which a rough bound will do.
 _OPENING = 0.03  # Metres of room that it asks for with each radian from a tight start or goal.
 _EARLY = 0.03  # Radians. Groups that are due so soon share a look.
 TILT_SLACK = 0.03  # Radians by which the tilt may pass its bound between two looks.
@@ -123,7 +124,7 @@ def _look(space: Space, share: float, soon: float) -> float:
             room = min(arm.room, group.end_gaps[0] / 2 + first, group.end_gaps[1] / 2 + last)
             room *= arm.strictness
             speed = arm.speeds[group.lower, group.link]
-            gap = _gap(space, group, room + min(_NEAR, speed * (1 - share)))
+            gap = _gap(space, group, room + min(_PLENTY, speed * (1 - share)))
             if gap <= room:
                 return -1.0
             group.due = share + (gap - room / 2) / speed

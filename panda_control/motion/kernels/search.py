@@ -20,10 +20,10 @@ from trac_ik_py.kernels.spatial import add_scaled, cross, dot
 _STRIDE = 1.3  # Radians by which a tree grows at once.
 _SHORTEST_STRIDE = 0.1
 _GROPING = 0.6  # The share of strides that leave any node in any direction, to get out of a nook.
-_SHORTCUTS = 16
+_SHORTCUTS = 12
 # A draft leaps between its looks, and only its result is proven. Each next one leaps half as far.
 _DRAFTS = 3
-_LEAP = 0.08
+_LEAP = 0.1
 _KEPT_ROOM = 0.3
 _LEAST_GAIN = 0.03  # Radians, for which a shortcut is worth another corner.
 _MULTIPLIER, _INCREMENT = np.uint64(6364136223846793005), np.uint64(1442695040888963407)
@@ -45,6 +45,12 @@ def _between(result: Array, a: Array, b: Array, share: float) -> None:
 def _copy(result: Array, a: Array) -> None:
     for joint in range(JOINTS):
         result[joint] = a[joint]
+
+
+@kernel
+def _is_clear(space: Space, earlier: Array, later: Array) -> bool:
+    """It looks from the goal's side. Goals lie among the obstacles, so a failure shows soon."""
+    return clear_share(space, later, earlier) >= 1
 
 
 @subroutine
@@ -128,13 +134,14 @@ def _connect(space: Space, trees: Array, parents: Array, tries: int, path: Array
             continue
         counts = (own + 1, other) if side == 0 else (other, own + 1)
         met = _nearest(trees[1 - side], other, trees[side, own])
-        if clear_share(space, trees[side, own], trees[1 - side, met]) >= 1:
-            size = _trace(trees[0], parents[0], met if side else own, path, 0)
+        first, last = (met, own) if side else (own, met)
+        if _is_clear(space, trees[0, first], trees[1, last]):
+            size = _trace(trees[0], parents[0], first, path, 0)
             for row in range(size // 2):
                 for joint in range(JOINTS):
                     mirror = size - 1 - row
                     path[row, joint], path[mirror, joint] = path[mirror, joint], path[row, joint]
-            return _trace(trees[1], parents[1], own if side else met, path, size) if size else 0
+            return _trace(trees[1], parents[1], last, path, size) if size else 0
     return 0
 
 
@@ -153,7 +160,7 @@ def _skip_corners(space: Space, path: Array, size: int) -> int:
     first = 0
     while first < size - 2:
         for last in range(size - 1, first + 1, -1):
-            if clear_share(space, path[first], path[last]) >= 1:
+            if _is_clear(space, path[first], path[last]):
                 size = _replace(path, size, first, last, 0)
                 break
         first += 1
@@ -171,7 +178,7 @@ def _cut_across(space: Space, path: Array, size: int, a: Array, b: Array) -> int
     way = apart(a, path[first + 1]) + apart(path[last - 1], b)
     for row in range(first + 1, last - 1):
         way += apart(path[row], path[row + 1])
-    if size == len(path) or way - apart(a, b) < _LEAST_GAIN or clear_share(space, a, b) < 1:
+    if size == len(path) or way - apart(a, b) < _LEAST_GAIN or not _is_clear(space, a, b):
         return size
     size = _replace(path, size, first, last, 2)
     _copy(path[first + 1], a)
@@ -191,7 +198,7 @@ def _straighten(space: Space, path: Array, size: int, trial: Array) -> None:
         if _draw(arm) < 0.5:
             trial[joint] = corner[joint]
     gains = way - apart(before, trial) - apart(trial, after) > _LEAST_GAIN / 3
-    if gains and clear_share(space, trial, before) >= 1 and clear_share(space, trial, after) >= 1:
+    if gains and _is_clear(space, trial, after) and _is_clear(space, before, trial):
         _copy(corner, trial)
 
 

@@ -24,6 +24,7 @@ COMMANDS = [
     "bridge_guard",
     "mock_driver",
     "trac-ik",
+    "panda-fci",
     "panda-report",
     "panda-teleop",
     "golf-swing",
@@ -36,6 +37,7 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.10",
     packages=find_packages(include=[*PACKAGES, *(f"{name}.*" for name in PACKAGES)]),
+    package_data={"panda_bridge.fci": ["model.c"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),

@@ -1,6 +1,8 @@
-# frankarobotics/franka_ros2 v3. Its libfranka cannot talk to a Panda, so this reaches only
-# simulated and mock ones.
-joint_prefix: fer_
+# frankarobotics/franka_ros2 v3, on Jazzy. Its libfranka speaks only to an FR3.
+robot: fr3
+joint_prefix: fr3_
+# At a user stop or a reflex, it ends every controller, and with them the states.
+silent_after_faults: true
 robot_mode:
   name: franka_robot_state_broadcaster/robot_state
   type: franka_msgs/msg/FrankaRobotState
@@ -20,6 +22,11 @@ recovery:
       activate_controllers: [joint_state_broadcaster, franka_robot_state_broadcaster]
       strictness: 1
 description: franka_bringup/urdf/franka_arm.urdf.xacro
-xacro_arguments: {robot_type: fer, hand: true}
+xacro_arguments: {robot_type: fr3, hand: true}
 manager: controller_manager/ros2_control_node
-manager_parameters: {robot_type: fer, load_gripper: true, arm_prefix: ""}
+manager_parameters:
+  robot_type: fr3
+  load_gripper: true
+  arm_prefix: ""
+  # The robot's states set the pace. A manager that kept its own would answer them too late.
+  overruns: {manage: false, print_warnings: false}

@@ -1,6 +1,9 @@
 # LCAS/franka_arm_ros2, on Humble. For a driver of your own, write `like: lcas` and what differs.
 joint_prefix: panda_
 
+# The only robot that it drives. It may be left out.
+robot: panda
+
 # A topic that holds libfranka's robot mode. Without its type installed, a user stop is not seen.
 robot_mode:
   name: franka_robot_state_broadcaster/robot_state

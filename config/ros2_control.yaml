@@ -12,6 +12,11 @@
     panda_effort_controller:
       type: effort_controllers/JointGroupEffortController
 
+# Only franka_ros2's has this parameter. The bridge reads none of those topics.
+/**/franka_robot_state_broadcaster:
+  ros__parameters:
+    convenience_publish_rate: 50
+
 /**/panda_effort_controller:
   ros__parameters:
     joints: [panda_joint1, panda_joint2, panda_joint3, panda_joint4, panda_joint5, panda_joint6, panda_joint7]

@@ -27,6 +27,8 @@ class Controllers:
     def __init__(
         self, driver: Driver, profile: Profile, torque_stop: TorqueStop, settings: StopSettings
     ) -> None:
+        if profile.silent_after_faults:
+            torque_stop.liveness.meaning_of_silence = ", as after a user stop or a reflex"
         self.faults = Faults(driver, profile.robot_mode, torque_stop.liveness, settings)
         self.active: str | None = None  # None while it is not known.
         self._driver, self._stop, self._settings = driver, torque_stop, settings

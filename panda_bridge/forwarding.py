@@ -69,10 +69,12 @@ class Motion:
     def observe(self, q: np.ndarray) -> None:
         self._moved = max(self._moved, np.abs(q - self._start).max())
 
-    def check_success(self, q: np.ndarray) -> None:
+    def conclude(self, answer: Outcome, q: np.ndarray) -> None:
         """Dropped torques leave a small move within tolerance, and old servers ignore those."""
         miss = np.abs(q - self._end)
-        if self._planned > _LEAST_MOVE and self._moved < _AT_REST:
+        if answer.code is not Code.SUCCESSFUL:
+            self.outcome = answer
+        elif self._planned > _LEAST_MOVE and self._moved < _AT_REST:
             self.outcome = Outcome(Code.GOAL_TOLERANCE_VIOLATED, "the arm did not move")
         elif np.any(miss > self._tolerance):
             reason = f"the arm ended {miss.max():.3f} rad from the last point"
@@ -175,16 +177,15 @@ class Forwarder:
             motion.fail(f"the arm was stopped: {self._filter.cause}")
         elif motion.collision:
             self._give_way(motion)
-        elif answer and answer.code is not Code.SUCCESSFUL:
+        elif answer is REJECTED:
             motion.outcome = answer
-            # Its client was told that it had ended, but the server still follows it.
-            if answer is REJECTED and self._replaced:
+            if self._replaced:  # Its client was told that it had ended, but the server follows it.
                 self._halt(self._replaced)
         elif answer:
-            # A success counts once the robot has shown that it was driven to the end.
+            # An answer counts once the robot has shown that it was driven to the end.
             motion.answered_at = min(motion.answered_at, now)
             if self._loop.faults.is_in(Mode.MOVE, motion.answered_at, now):
-                motion.check_success(self._filter.joints[0])
+                motion.conclude(answer, self._filter.joints[0])
 
     def _feel(self) -> None:
         if motion := self.running:

@@ -18,6 +18,7 @@ HOMING_SERVICE = "panda/home_hand"
 # Of the gap, in metres.
 _SAME_GAP = 1e-4  # As the driver has it.
 _PLAY = 0.001
+_OVERRUN = 0.005  # What is this much narrower than a goal is still held, as in simulation.
 _NARROWING = 0.00025
 _LEAST_MAX_WIDTH = 2 * FINGER_TRAVEL - 0.002  # Of a hand that is homed.
 _GOAL_TIMEOUTS, _HOMING_TIMEOUTS = 2, 10  # In switch timeouts.
@@ -199,6 +200,8 @@ class Hand:
                 "the hand did not grasp; if it held something already, open it first"
             )
         self._held = _Hold(found, force, found > goal.gap + _PLAY)
+        if found < goal.gap - _OVERRUN:  # The hand's grasp stops for no width.
+            yield from self._open(goal, found)
 
     def _send(self, goal: HandGoal, gap: float, force: float, opens: bool) -> Steps[Grip]:
         request = self._driver.grip(gap / 2, force)

@@ -16,6 +16,7 @@ class Liveness:
     def __init__(self, settings: StopSettings) -> None:
         self._timeout, self._settings = settings.state_timeout, settings
         self._arrived_at = self._changed_at = -math.inf
+        self.meaning_of_silence = ""
         self._values, self._lateness = b"", 0.0
 
     def observe(self, now: float, joints: np.ndarray, lateness: float) -> None:
@@ -32,7 +33,7 @@ class Liveness:
     def problem(self, now: float) -> str:
         """Empty while the states are live."""
         if now - self._arrived_at > self._timeout:
-            return f"no state from the driver for {self._timeout:g} s"
+            return f"no state from the driver for {self._timeout:g} s{self.meaning_of_silence}"
         if abs(self._lateness) > self._timeout:
             return (
                 f"the driver's state is {self._lateness:.3f} s old; if it runs on another "

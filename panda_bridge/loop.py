@@ -31,6 +31,7 @@ class Loop:
         self.lock = threading.RLock()
         self.driver, self.clock = driver, clock
         self.filter = SafetyFilter(settings)
+        profile.require_robot(self.filter.robot.name)
         self.sensor = WrenchSensor(self.filter.loaded.new_dynamics(), link_side=True)
         self.on_estimate: Callable[[], object] = lambda: None
         self.controllers = Controllers(driver, profile, self.filter, settings)

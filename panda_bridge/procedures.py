@@ -157,7 +157,9 @@ class Procedures:
         reply = yield from steps.call(self._driver, step, seconds, self._clock)
         # The forks report a failure if there was nothing to recover from, too.
         if not reply.success and reply.complaint and "no error" not in reply.complaint.lower():
-            raise CommandError(f"the driver's recovery failed: {reply.complaint}")
+            raise CommandError(
+                f"the driver's recovery failed, as it does under a user stop: {reply.complaint}"
+            )
         return reply.success
 
     def _require_recoverable(self) -> Steps[None]:

@@ -60,6 +60,8 @@ class Profile:
         default_factory=lambda: Endpoint("panda_gripper/homing", "franka_msgs/action/Homing")
     )
     set_thresholds: Endpoint | None = None
+    robot: str = ""
+    silent_after_faults: bool = False
     description: str = ""
     xacro_arguments: dict[str, Any] = dataclasses.field(default_factory=dict)
     manager: str = ""
@@ -68,6 +70,14 @@ class Profile:
     def renamed(self, name: str) -> str:
         """The driver's name for one of our joints."""
         return self.joint_prefix + name.removeprefix(PREFIX)
+
+    def require_robot(self, name: str) -> None:
+        """Another robot's limits and masses must not stand for this one's."""
+        if self.robot and self.robot.lower() != name:
+            raise ParameterError(
+                f"this driver is for the robot {self.robot}, but the scene has {name}; "
+                f"give robot:={self.robot}, or another driver"
+            )
 
     @property
     def joints(self) -> list[str]:

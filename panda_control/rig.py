@@ -72,6 +72,10 @@ class ArmLoop:
             self.command, answered_ns = self._in_flight[0]
             self._simulator.command(self.command, False, True, answered_ns, self.name)
 
+    def sent(self) -> tuple[np.ndarray | None, np.ndarray | None]:
+        """The last command, and the reference that it served."""
+        return self.command, self.controller.reference
+
     def start(self, trajectory: Trajectory, tolerances: Tolerances | None = None) -> Execution:
         departure, tolerances = self.controller.departure(), tolerances or Tolerances()
         accepted = checks.accept(

@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from typing import Any
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
@@ -41,8 +42,17 @@ def robot_description(scene: Scene | None = None, with_world: bool = True) -> st
     return ElementTree.tostring(urdf, encoding="unicode")
 
 
-def _add_origin(parent: Element, pose: np.ndarray) -> None:
+def add_origin(parent: Element, pose: np.ndarray) -> None:
     add_element(parent, "origin", xyz=pose[:3, 3], rpy=roll_pitch_yaw(pose[:3, :3]))
+
+
+def add_inertial(link: Element, body: Any) -> None:
+    """`body` is one of a model's."""
+    inertial = SubElement(link, "inertial")
+    add_origin(inertial, pose_from(body.ipos, body.iquat))
+    add_element(inertial, "mass", value=body.mass)
+    xx, yy, zz = body.inertia
+    add_element(inertial, "inertia", ixx=xx, iyy=yy, izz=zz, ixy=0, ixz=0, iyz=0)
 
 
 class _ArmWriter:
@@ -73,7 +83,7 @@ class _ArmWriter:
         joint = SubElement(self._urdf, "joint", name=name, type="fixed")
         SubElement(joint, "parent", link=parent)
         SubElement(joint, "child", link=child)
-        _add_origin(joint, pose)
+        add_origin(joint, pose)
         return joint
 
     def _link(self, body: int) -> str:
@@ -85,11 +95,7 @@ class _ArmWriter:
         model, body = self._model, self._model.body(index)
         link = SubElement(self._urdf, "link", name=self._link(index))
         if body.mass[0]:
-            inertial = SubElement(link, "inertial")
-            _add_origin(inertial, pose_from(body.ipos, body.iquat))
-            add_element(inertial, "mass", value=body.mass)
-            xx, yy, zz = body.inertia
-            add_element(inertial, "inertia", ixx=xx, iyy=yy, izz=zz, ixy=0, ixz=0, iyz=0)
+            add_inertial(link, body)
         dressed = ""
         for geom in range(body.geomadr[0], body.geomadr[0] + body.geomnum[0]):
             material = (
@@ -109,7 +115,7 @@ class _ArmWriter:
         pose = pose_from(model.geom_pos[geom], model.geom_quat[geom])
         for kind, fields, offset in self._shapes(geom):
             element = SubElement(link, tag)
-            _add_origin(element, pose @ offset)
+            add_origin(element, pose @ offset)
             add_element(SubElement(element, "geometry"), kind, **fields)
             if tag == "visual":
                 rgba = color_of(model, geom).astype(float).round(4)

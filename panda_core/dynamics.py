@@ -108,6 +108,13 @@ class Dynamics:
             raise ParameterError(f"payload_mass must be 0 kg or more, not {mass}")
         self._load.set(mass, self.tcp_in_flange[:3, 3] if center is None else center)
 
+    def move_tcp(self, in_flange: np.ndarray) -> None:
+        """Take another pose, (4, 4) in the flange's frame, for the TCP from the next `update`."""
+        site = self.model.site(_TCP)
+        moved = pose_from(site.pos, site.quat) @ np.linalg.solve(self.tcp_in_flange, in_flange)
+        site.pos, site.quat, site.sameframe = moved[:3, 3], quaternion_of(moved[:3, :3]), 0
+        self.tcp_in_flange = in_flange
+
     def update(self, q: Sequence[float] | np.ndarray, dq: ArrayLike = 0.0) -> "Dynamics":
         if len(q) != 7:
             raise ParameterError(f"q must be the arm's 7 joint angles, not {len(q)} values")

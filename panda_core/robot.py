@@ -56,6 +56,8 @@ class Robot:
     torque_rate: Array  # N·m/s
     tcp_velocity: tuple[float, float]  # m/s and rad/s, on the norm
     tcp_acceleration: tuple[float, float]
+    top_speed: float
+    """Of the TCP, in m/s. Above this, the robot has a reflex."""
     approach: Approach | None = None
 
     @cached_property
@@ -121,6 +123,7 @@ PANDA = Robot(
     torque_rate=frozen(*[1000] * 7),
     tcp_velocity=(1.7, 2.5),
     tcp_acceleration=(13.0, 25.0),
+    top_speed=2.0,
 )
 FR3 = dataclasses.replace(
     PANDA,
@@ -133,6 +136,7 @@ FR3 = dataclasses.replace(
     jerk=frozen(*[5000] * 7),
     tcp_velocity=(3.0, 2.5),
     tcp_acceleration=(9.0, 17.0),
+    top_speed=3.0,
     approach=Approach(
         lower=frozen(-2.7501, -1.7918, -2.9065, -3.0481, -2.8101, 0.54092, -3.0196),
         upper=frozen(2.7501, 1.7918, 2.9065, -0.1458, 2.8101, 4.5205, 3.0196),

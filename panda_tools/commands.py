@@ -43,6 +43,10 @@ def mock_driver() -> None:
     _start("panda_bridge.mock.node")
 
 
+def panda_fci() -> None:
+    _start("panda_bridge.fci.cli", "In the checkout, run: pip install .")
+
+
 def panda_report() -> None:
     _start("panda_tools.report.cli", 'In the checkout, run: pip install ".[report]"')
 

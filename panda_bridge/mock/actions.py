@@ -72,7 +72,7 @@ class MockActions:
         self.origin_ns = 0
         self._robot, self._lock, self._profile = robot, lock, profile
         epsilon = node.declare_parameter("default_grasp_epsilon.outer", DEFAULT_EPSILON)
-        robot.hand.epsilon = epsilon.value
+        robot.gripper.epsilon = epsilon.value
         self._diagnostics = diagnostics
         served: list[tuple[Any, str, Callable[[Any], Job]]] = [
             (FollowJointTrajectory, DRIVER_TRAJECTORY_ACTION, self._follow),
@@ -100,9 +100,11 @@ class MockActions:
     def _grip(self, goal: GripperCommand.Goal) -> _HandJob:
         self._diagnostics.count("gripper_goals")
         with self._lock:
-            request = self._robot.hand.grip(goal.command.position, goal.command.max_effort)
+            request = self._robot.gripper.grip(goal.command.position, goal.command.max_effort)
         return _HandJob(request, GripperCommand, self._lock)
 
     def _home(self, goal: Any) -> _HandJob:
         with self._lock:
-            return _HandJob(self._robot.hand.home(), self._profile.homing.interface(), self._lock)
+            return _HandJob(
+                self._robot.gripper.home(), self._profile.homing.interface(), self._lock
+            )

@@ -1,84 +1,59 @@
-"""The hand as its driver presents it, habits included. No ROS."""
+"""The hand as its driver presents it. No ROS."""
 
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from panda_bridge.box.hand import BoxHand, Verdict
 from panda_bridge.driver import Grip, Reply, Request
-from panda_bridge.mock.body import PERIOD
-from panda_bridge.steps import Steps
-from panda_control.laws.gripper import Gripper
 
-HOMED_WIDTH = 0.0797
+T = TypeVar("T")
 DEFAULT_EPSILON = 0.005
 _SAME_GAP = 1e-4
-_NO_FORCE = 1e-6  # `Gripper` would take zero for its default.
+_SPEED = 0.1
 
 
 class MockHand:
-    """`epsilon` is how much wider than its goal a grasp may end. `mass` is as for `Gripper`."""
+    """`epsilon` is how far from its goal a grasp may end."""
 
-    def __init__(self, position: float, mass: float, homed: bool) -> None:
-        self.max_width = HOMED_WIDTH if homed else 0.0
-        self.epsilon = DEFAULT_EPSILON
-        self.is_grasped = False
-        self._force = 0.0
-        self._gripper, self._mass = Gripper(position, 0.0, mass), mass
-        self._work: Steps[None] | None = None
-
-    @property
-    def gap(self) -> float:
-        return 2 * self._gripper.position
+    def __init__(self, hand: BoxHand) -> None:
+        self._hand, self.epsilon = hand, DEFAULT_EPSILON
+        self._open: list[tuple[Request[Verdict], Request[Any], Callable[[Verdict], Any]]] = []
 
     def grip(self, position: float, force: float) -> Request[Grip]:
-        """The driver's gripper action."""
-        opens = 2 * position >= self.gap
-        if not 0 <= 2 * position <= self.max_width:
+        """The driver's gripper action, which opens with a move and closes with a grasp."""
+        hand, width = self._hand, 2 * position
+        if not 0 <= width <= hand.max_width:
             return Request(Grip(False, 0.0))
-        if abs(2 * position - self.gap) < _SAME_GAP:
-            return Request(Grip(True, self.gap))
-        if self._work or (self.is_grasped and not opens):
-            return Request(Grip(False, self.gap))
+        if abs(width - hand.gap) < _SAME_GAP:
+            return Request(Grip(True, hand.gap))
+        if width >= hand.gap:
+            asked = hand.move(width, _SPEED)
+        else:
+            asked = hand.grasp(width, _SPEED, force, self.epsilon, self.epsilon)
 
-        def cancel() -> None:
-            if not request.answer:
-                request.answer, self._work = Grip(False, 0.0), None
-                self._let_go()
+        def result(verdict: Verdict) -> Grip:
+            return Grip(verdict is Verdict.SUCCESS, 0.0 if verdict is Verdict.ABORTED else hand.gap)
 
-        request = Request[Grip](cancel=cancel)
-        self._work = self._grip(request, position, 0.0 if opens else max(force, _NO_FORCE))
-        return request
+        return self._relay(asked, result)
 
     def home(self) -> Request[Reply]:
-        if self._work:
-            return Request(Reply(False, "the hand is busy"))
-        request = Request[Reply]()
-        self._work = self._home(request)
+        def result(verdict: Verdict) -> Reply:
+            return Reply(True) if verdict is Verdict.SUCCESS else Reply(False, "the hand is busy")
+
+        return self._relay(self._hand.home(), result)
+
+    def poll(self) -> None:
+        for asked, request, result in self._open:
+            request.answer = None if asked.answer is None else result(asked.answer)
+        self._open = [each for each in self._open if each[0].answer is None]
+
+    def _relay(self, asked: Request[Verdict], result: Callable[[Verdict], T]) -> Request[T]:
+        def cancel() -> None:
+            if asked.answer is None:
+                self._hand.stop()
+                self.poll()
+
+        request = Request[T](cancel=cancel)
+        self._open.append((asked, request, result))
+        self.poll()
         return request
-
-    def force(self, position: float, velocity: float) -> float:
-        """The tendon's, for the next period."""
-        if self._work and next(self._work, self) is self:
-            self._work = None
-        self._force = self._gripper.force(position, velocity, PERIOD)
-        return self._force
-
-    def _grip(self, request: Request[Grip], position: float, force: float) -> Steps[None]:
-        reached = yield from self._move(position, force)
-        if force and self.gap > 2 * position + self.epsilon:
-            reached = False
-            self._let_go()
-        self.is_grasped = reached and bool(force) and self._force <= -force
-        request.answer = Grip(reached, self.gap)
-
-    def _home(self, request: Request[Reply]) -> Steps[None]:
-        for position in 0.0, HOMED_WIDTH / 2:
-            yield from self._move(position, 0.0)
-        self.max_width, self.is_grasped = HOMED_WIDTH, False
-        request.answer = Reply(True)
-
-    def _move(self, position: float, force: float) -> Steps[bool]:
-        goal = self._gripper.command(position, force)
-        while not goal.done:
-            yield
-        return not goal.failure
-
-    def _let_go(self) -> None:
-        self.is_grasped = False
-        self._gripper = Gripper(self._gripper.position, 0.0, self._mass)

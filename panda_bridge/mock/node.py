@@ -18,9 +18,9 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 
 from panda_bridge import profiles
+from panda_bridge.box.body import PERIOD
 from panda_bridge.driver import Reply
 from panda_bridge.mock.actions import MockActions
-from panda_bridge.mock.body import PERIOD
 from panda_bridge.mock.robot import DriverAbortedError, MockRobot
 from panda_bridge.mock.settings import MockSettings
 from panda_bridge.profiles import EFFORT_CONTROLLER
@@ -156,7 +156,7 @@ class MockDriver(Node):
         return response
 
     def _set_load(self, request: Any, response: Any) -> Any:
-        return self._set(response, self._robot.set_load, request.mass, request.center_of_mass)
+        return self._set(response, self._robot.believe_load, request.mass, request.center_of_mass)
 
     def _set_thresholds(self, request: Any, response: Any) -> Any:
         values = request.upper_torque_thresholds_nominal, request.upper_force_thresholds_nominal
@@ -180,7 +180,7 @@ class MockDriver(Node):
 
     async def _home(self, request: Any, response: Any) -> Any:
         with self._lock:
-            homing = self._robot.hand.home()
+            homing = self._robot.gripper.home()
         await self._waits.until(lambda: homing.answer, math.inf)
         return _answered(response, homing.answer or Reply(False))
 

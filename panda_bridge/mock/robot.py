@@ -1,36 +1,29 @@
-"""An arm as its drivers present it, habits included. No ROS."""
+"""The control box as its ROS drivers present it, habits included. No ROS."""
 
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import ArrayLike
 
+from panda_bridge.box.control_box import ControlBox, ModeError
+from panda_bridge.box.errors import Error
 from panda_bridge.driver import Mode, Reply, Request
-from panda_bridge.mock.body import MockBody
 from panda_bridge.mock.hand import MockHand
+from panda_bridge.mock.masses import change_masses
 from panda_bridge.mock.settings import MockSettings
-from panda_bridge.profiles import EFFORT_CONTROLLER, HOLDING_CONTROLLER, holding_gains
-from panda_bridge.settings import REFLEX_TORQUES, REFLEX_WRENCH
+from panda_bridge.profiles import EFFORT_CONTROLLER, HOLDING_CONTROLLER, holding_gains, load_profile
 from panda_bridge.steps import Steps
 from panda_control.execution import Code, Execution, Outcome, Tolerances
-from panda_control.laws.gripper import tendon_mass
 from panda_control.trajectory import Trajectory, at_rest, without_acceleration
 from panda_core.errors import CommandError, PandaError
-from panda_core.robot import ROBOTS
 
-_STOPS = {"reflex": Mode.REFLEX, "user_stop": Mode.USER_STOPPED, "guiding": Mode.GUIDING}
-_STEPS_PER_LOOK, _LOOK_SHARE = (
-    5,
-    0.25,
-)  # For a collision, and the newest look's share in the filter.
-_YIELDING_TIME = 0.3  # Seconds for which the robot is only damped after a collision.
+_BUTTONS = {"user_stop": Mode.USER_STOPPED, "guiding": Mode.GUIDING}
 
 
 class DriverAbortedError(PandaError):
     """A real driver's process would have ended."""
 
 
-class MockRobot(MockBody):
+class MockRobot(ControlBox):
     """`active` is the controller that has the arm. With none, the robot holds itself.
 
     `fault` is what is wrong with the robot now. `has_error` is the driver's flag, which outlasts
@@ -38,23 +31,16 @@ class MockRobot(MockBody):
     """
 
     def __init__(self, settings: MockSettings) -> None:
-        super().__init__(settings)
-        self._gains = holding_gains()
-        self._own = ROBOTS[self.arm.robot.name]  # A robot knows nothing of a narrower scene.
-        finger = float(self.true_state()[0, 7:].sum())
-        self.hand = MockHand(
-            finger, tendon_mass(self.simulator.model, self.arm), settings.hand_homed
-        )
+        super().__init__(settings, change_masses)
+        self._gains, self.gripper = holding_gains(), MockHand(self.hand)
         self.active = self._fault = ""
-        self.has_error = self._has_reflex = self._is_driven = self._is_blocked = False
+        self.has_error = self._has_loop = self._is_blocked = self._is_starting = False
         self.execution: Execution | None = None
         self.command, self._written = np.zeros(7), np.zeros(7)
         self._switch_delay = settings.switch_delay
+        self._falls_silent = load_profile(settings.driver).silent_after_faults
         self._switches: list[Steps[None]] = []
-        self._is_starting = False
-        self._thresholds, self._felt = np.r_[REFLEX_TORQUES, REFLEX_WRENCH], np.zeros(13)
-        self._yields_until = 0.0
-        self.reported, self.mode = self._measure(self.true_state()), Mode.IDLE
+        self.reported, self.mode = self.measure(), Mode.IDLE
         self.desired = at_rest(self.reported[0])
 
     @property
@@ -64,18 +50,21 @@ class MockRobot(MockBody):
     @property
     def is_silent(self) -> bool:
         """Whether the driver publishes nothing."""
-        return self._is_blocked or self._fault == "silent"
+        return (
+            self._is_blocked or self._fault == "silent" or (self._falls_silent and self.has_error)
+        )
 
     @property
     def fault(self) -> str:
-        return self._fault or ("reflex" if self._has_reflex else "")
+        return self._fault or ("reflex" if self.errors else "")
 
     @fault.setter
     def fault(self, fault: str) -> None:
         if fault == "reflex":
-            self._has_reflex = True  # Only a recovery ends that.
+            self.trip(Error.CARTESIAN_REFLEX)  # Only a recovery ends that.
         else:
             self._fault = fault
+            self.press(_BUTTONS.get(fault))
         self._notice_fault()
 
     def recover(self) -> Reply:
@@ -83,24 +72,22 @@ class MockRobot(MockBody):
         if not self.has_error:
             self._fault = "" if self._fault in ("silent", "frozen") else self._fault
             return Reply(False, "No errors")
-        if self._fault in ("user_stop", "guiding") or self._is_past_a_limit(self.true_state()):
+        self.end_motion()
+        try:
+            self.clear_errors()
+        except ModeError as error:
+            if self._falls_silent:
+                return Reply(False, str(error))
             raise DriverAbortedError(
-                "a real driver would have aborted: the robot refuses a recovery in the mode "
-                f"{self.mode.name.lower()} or at a joint's limit"
-            )
-        self.has_error = self._has_reflex = False
-        self._fault, self._is_driven = "", bool(self.active)
+                f"a real driver would have aborted, since the robot refuses a recovery: {error}"
+            ) from None
+        self.has_error, self._fault = False, ""
+        self._start_loop()
         return Reply(True)
 
-    def set_load(self, mass: float, center: ArrayLike) -> None:
-        if self.active:
-            raise CommandError("a load can be set only while no controller is active")
-        self._believed_load.set(mass, center)
-
     def set_thresholds(self, torques: Sequence[float], wrench: Sequence[float]) -> None:
-        if self.active:
-            raise CommandError("thresholds can be set only while no controller is active")
-        self._thresholds = np.r_[torques, wrench]
+        self.require_idle()
+        self.thresholds[:] = np.r_[torques, wrench]
 
     def switch(self, start: Sequence[str], stop: Sequence[str], strict: bool) -> Request[bool]:
         """As the controller manager does it, one at a time, and in `switch_delay`."""
@@ -115,15 +102,14 @@ class MockRobot(MockBody):
         """
         self.stop("its controller was deactivated")
         self.active, self.command = controller, np.zeros(7)
-        self._is_driven = bool(controller)
-        self._notice_fault()
+        self._start_loop()
 
     def follow(self, trajectory: Trajectory, origin: float, tolerances: Tolerances) -> Execution:
         """Nothing about the trajectory is checked."""
         if self.active != HOLDING_CONTROLLER:
             raise CommandError("the controller is not active")
         self.stop("a newer goal took its place")
-        self.execution = Execution(trajectory, origin, tolerances, self._own.joints)
+        self.execution = Execution(trajectory, origin, tolerances, self.robot.joints)
         return self.execution
 
     def stop(self, reason: str = "it was cancelled") -> None:
@@ -135,36 +121,32 @@ class MockRobot(MockBody):
     def step(self) -> None:
         if self._switches and next(self._switches[0], self) is self:
             del self._switches[0]
-        state = self.true_state()
-        too_fast = np.any(np.abs(state[1, :7]) > self._own.speed_limit(*state[:2, :7]))
-        if too_fast or self._is_past_a_limit(state):
-            self.fault = "reflex"
-        if self._feels_collision():
-            self.fault, self._yields_until = "reflex", self.time + _YIELDING_TIME
         if not (self._fault == "frozen" or self._is_blocked or self._is_starting):
-            self.reported = self._measure(state)
-            self.mode = _STOPS.get(self.fault, Mode.MOVE if self._is_driven else Mode.IDLE)
+            self.reported, self.mode = self.measure(), self.true_mode
         # On a repeated state, a controller has nothing to go by.
         wanted = np.zeros(7) if self._is_starting else self._controller_torque()
         if not self.has_error:
             self._written = wanted
-        grip = [self.hand.force(*state[:2, 7].tolist())] if self.arm.has_hand else []
-        if self.time < self._yields_until:
-            self._advance(-self._gains[1] * state[1, :7], grip)
-        else:
-            self._advance(self._written if self._is_driven else None, grip)
+        self.advance(self.ramp_to(self._written))  # libfranka limits the rate for the drivers.
+        self.gripper.poll()
+        self._notice_fault()
 
-    def _feels_collision(self) -> bool:
-        if self._summed < _STEPS_PER_LOOK:
-            return False
-        self._felt += _LOOK_SHARE * (self._unexplained() - self._felt)
-        self._felt *= self._is_driven
-        return bool(np.any(np.abs(self._felt) > self._thresholds))
+    def _start_loop(self) -> None:
+        self._has_loop = bool(self.active)
+        if not self._has_loop:
+            self.end_motion()
+        elif self.true_mode is Mode.IDLE:
+            self.start_motion()
+        self._notice_fault()
 
     def _notice_fault(self) -> None:
         """The driver learns of a stop through its control loop, and looks for a reflex besides."""
-        if self._has_reflex or (self._is_driven and self._fault not in ("", "silent")):
-            self.has_error, self._is_driven = True, False
+        if self.errors or (self._has_loop and (not self.is_driven or self._fault == "frozen")):
+            self.has_error, self._has_loop = True, False
+            self.end_motion()
+            if self._falls_silent:
+                self.stop("its controller was deactivated")
+                self.active = ""
 
     def _switch(
         self, request: Request[bool], asked: list[str], stop: set[str], strict: bool
@@ -192,10 +174,6 @@ class MockRobot(MockBody):
         end = self.time + seconds
         while self.time < end:
             yield
-
-    def _is_past_a_limit(self, state: np.ndarray) -> bool:
-        q = state[0, :7]
-        return bool(np.any((q < self._own.lower) | (q > self._own.upper)))
 
     def _controller_torque(self) -> np.ndarray:
         if self.active != HOLDING_CONTROLLER:

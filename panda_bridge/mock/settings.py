@@ -3,15 +3,14 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
+from panda_bridge.box.settings import BoxSettings
 from panda_core.parameters import parameter
-from panda_core.payload import PayloadSettings
-from panda_core.scene.settings import ArmSettings
 
 FAULTS = "none", "reflex", "user_stop", "guiding", "frozen", "silent"
 
 
 @dataclass(frozen=True)
-class MockSettings(PayloadSettings, ArmSettings):
+class MockSettings(BoxSettings):
     joints: ClassVar[str] = "identified"  # type: ignore[misc]
     driver: str = parameter("mock", "The profile whose names it takes.")
     state_period: float = parameter(
@@ -23,7 +22,6 @@ class MockSettings(PayloadSettings, ArmSettings):
     switch_delay: float = parameter(
         0.1, "Simulated seconds without torque or new states in each switch.", limits=(0, 2)
     )
-    hand_homed: bool = parameter(True, "If false, the hand refuses to open until it is homed.")
     fault: str = parameter(
         "none",
         "Setting this causes a fault. `none` takes its cause away, but is no recovery.",

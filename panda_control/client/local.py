@@ -77,7 +77,8 @@ class LocalBackend(Backend):
             )
         viewer = NodeSettings.rules()["viewer"].checked("viewer", viewer)
         rig = Rig(model, arm=arm, **settings)
-        return cls(rig, make_observers(rig, viewer, video, record, force))
+        sent = {name: loop.sent for name, loop in rig.loops.items()}
+        return cls(rig, make_observers(rig.simulator, sent, viewer, video, record, force))
 
     @property
     def simulator(self) -> Simulator:

@@ -1,17 +1,20 @@
 """What watches a simulation in the caller's process: a viewer, a video and a bag."""
 
 import time
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Protocol
 
 import numpy as np
 
-from panda_control.rig import Rig
 from panda_core.errors import PandaError
 from panda_core.scene import Scene
 from sim_com_node import Simulator
 
+# It gives the command of an arm's last period and its reference, (3, 7), where there were any.
+Sent = Callable[[], tuple[np.ndarray | None, np.ndarray | None]]
+_IN_PYTHON = "Panda.simulated"
 _LONGEST_LAG = 0.05  # Seconds behind the wall clock that are made up. More is a pause.
 
 
@@ -23,30 +26,38 @@ class Observer(Protocol):
 
 
 def make_observers(
-    rig: Rig, viewer: str, video: str | Path | None, record: str | Path | None, force: bool
+    simulator: Simulator,
+    sent: Mapping[str, Sent],
+    viewer: str,
+    video: str | Path | None,
+    record: str | Path | None,
+    force: bool,
+    command: str = _IN_PYTHON,
 ) -> list[Observer]:
-    """Files are refused here, before the run."""
+    """`sent` is by the names of the arms to record. Files are refused here, before the run."""
     observers: list[Observer] = []
     try:
         if video is not None:
-            observers.append(_Video(rig.simulator, Path(video).expanduser(), force))
+            observers.append(_Video(simulator, Path(video).expanduser(), force, command))
         if record is not None:
             from panda_control.client.recorder import Recorder
 
-            observers.append(Recorder(rig, Path(record).expanduser()))
+            observers.append(Recorder(simulator, sent, Path(record).expanduser()))
     except ModuleNotFoundError as error:
         raise PandaError(f'{error}. In the checkout, run: pip install ".[report]"') from None
     if viewer != "none":
-        observers.append(_LiveView(rig.simulator, viewer))
+        observers.append(_LiveView(simulator, viewer))
     return observers
 
 
 class _Video:
-    def __init__(self, simulator: Simulator, path: Path, force: bool) -> None:
+    def __init__(self, simulator: Simulator, path: Path, force: bool, command: str) -> None:
         from panda_core.render.film import FRAME_PERIOD_NS, Film
 
         self._simulator, self._frame_period_ns = simulator, FRAME_PERIOD_NS
-        self._film = Film("Panda.simulated", path, force, force_option="force=True")
+        self._film = Film(
+            command, path, force, "force=True" if command == _IN_PYTHON else "--force"
+        )
         self._takes: list[tuple[Scene, list[np.ndarray]]] = []
         self._due_ns = 0
         self.observe()

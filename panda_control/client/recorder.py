@@ -1,12 +1,12 @@
 """Records a simulation in this process as the bag that its nodes would give. No ROS."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from panda_control.rig import ArmLoop, Rig
+from panda_control.client.observers import Sent
 from panda_core import topics
 from panda_core.bags import BAG_TOPICS, TYPES, Message, NewBag
 from panda_core.command_labels import WITH_GRAVITY, label_for
@@ -33,9 +33,9 @@ class _Period(NamedTuple):
 class Recorder:
     """With several arms, each has its topics in its namespace."""
 
-    def __init__(self, rig: Rig, folder: Path) -> None:
+    def __init__(self, simulator: Simulator, sent: Mapping[str, Sent], folder: Path) -> None:
         self._bag = NewBag(folder)
-        self._arms = [_ArmRecorder(rig.simulator, loop) for loop in rig.loops.values()]
+        self._arms = [_ArmRecorder(simulator, *each) for each in sent.items()]
 
     def observe(self) -> None:
         for arm in self._arms:
@@ -47,15 +47,16 @@ class Recorder:
 
 
 class _ArmRecorder:
-    def __init__(self, simulator: Simulator, loop: ArmLoop) -> None:
-        self._simulator, self._loop = simulator, loop
-        self._namespace = loop.name if simulator.scene.namespaces else ""
+    def __init__(self, simulator: Simulator, arm: str, sent: Sent) -> None:
+        self._simulator, self._sent = simulator, sent
+        self._names = list(simulator.scene.arm(arm).robot.joints)
+        self._namespace = arm if simulator.scene.namespaces else ""
         self._measured = Measurements(simulator, self._namespace)
         self._periods: list[_Period] = []
         self._scene: Scene | None = None
 
     def observe(self) -> None:
-        simulator, loop, measured = self._simulator, self._loop, self._measured
+        simulator, measured = self._simulator, self._measured
         news = None
         if self._scene is not (scene := simulator.scene):
             self._scene, self._joints = scene, simulator.joints(self._namespace)
@@ -65,7 +66,7 @@ class _ArmRecorder:
             )
         terms = np.array(list(measured.terms().values()))[:, self._joints[2]]
         tcp = np.concatenate([*measured.tcp_pose(), measured.external_wrench()])
-        sent = loop.command, loop.controller.reference
+        sent = self._sent()
         self._periods.append(_Period(simulator.state, *sent, tcp, terms, self._joints, news))
 
     def messages(self) -> Iterator[list[Message]]:
@@ -88,13 +89,7 @@ class _ArmRecorder:
             yield _packed(topics.TORQUES, before, layout, period.command)
         if period.reference is not None:
             position, velocity, _ = period.reference
-            joints = (
-                _header(before),
-                list(self._loop.controller.arm.robot.joints),
-                position,
-                velocity,
-                _NOTHING,
-            )
+            joints = _header(before), self._names, position, velocity, _NOTHING
             yield _packed(topics.DESIRED, before, *joints)
 
         header, in_base = _header(now), _header(now, self._measured.frame)

@@ -47,9 +47,13 @@ class Gripper:
         self._force = finger_force
         self._grip = -finger_force if finger_force < -1 else 0.0
         self._goal = GripperGoal(position, DEFAULT_FORCE, done=True)
-        self._grasping = False
+        self._grasping, self._speed = False, FINGER_SPEED
 
-    def command(self, position: float, force: float) -> GripperGoal:
+    @property
+    def is_gripping(self) -> bool:
+        return bool(self._grip)
+
+    def command(self, position: float, force: float, speed: float = FINGER_SPEED) -> GripperGoal:
         """Start a goal in place of the last. A `force` of zero takes the default."""
         if not 0 <= position <= FINGER_TRAVEL + 1e-9:
             raise CommandError(
@@ -58,6 +62,7 @@ class Gripper:
         if not 0 <= force < math.inf:
             raise CommandError(f"max_effort must be 0 or more, not {force:g}")
         self.stop("a newer goal took its place")
+        self._speed = speed
         goal = self._goal = GripperGoal(position, min(force or DEFAULT_FORCE, FINGER_FORCE))
         if abs(position - self.position) < _SAME_POSITION:
             goal.done = True
@@ -92,7 +97,7 @@ class Gripper:
         goal = self._goal
         if self._force < -DEFAULT_FORCE / 3 and self._aim > self.position:
             return 0.0  # Let go before moving off.
-        reach = softness * FINGER_SPEED * dt
+        reach = softness * self._speed * dt
         step = min(max(self._aim - self._set_point, -reach), reach)
         self._set_point += step
         lag = self._set_point - self.position

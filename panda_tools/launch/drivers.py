@@ -34,7 +34,9 @@ def driver_nodes(factory: NodeFactory, profile: Profile, then: list[Action]) -> 
         raise ParameterError("give robot_ip:=ADDRESS, or rehearse with driver:=mock")
     manager_package, _, manager = profile.manager.partition("/")
     description_package, _, file = profile.description.partition("/")
-    has_hand = factory.scene.arm(factory.settings.values("bridge_node").get("arm", "")).has_hand
+    arm = factory.scene.arm(factory.settings.values("bridge_node").get("arm", ""))
+    profile.require_robot(arm.robot.name)
+    has_hand = arm.has_hand
     packages = manager_package, description_package, "controller_manager"
     for package in *packages, *["franka_gripper"] * has_hand:
         if not has_resource("packages", package):

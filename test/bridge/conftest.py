@@ -58,9 +58,9 @@ class DirectDriver:
 
     def call(self, endpoint, **fields):
         if endpoint == PROFILE.homing:
-            return self._robot.hand.home()
+            return self._robot.gripper.home()
         if endpoint == PROFILE.set_load:
-            self._robot.set_load(fields["mass"], fields["center_of_mass"])
+            self._robot.believe_load(fields["mass"], fields["center_of_mass"])
             return Request(Reply(True))
         if endpoint == PROFILE.set_thresholds:
             kinds = "torque", "force"
@@ -93,7 +93,7 @@ class DirectDriver:
 
     def grip(self, position, force):
         self._rehearsal.grips.append((position, force))
-        return self._robot.hand.grip(position, force)
+        return self._robot.gripper.grip(position, force)
 
 
 class Sender:
@@ -193,8 +193,9 @@ class Rehearsal:
     def __init__(self, mock=None, not_installed=(), prepare=None, **settings):
         mock = {"model": "panda.xml", "switch_delay": 0.04} | (mock or {})
         self.robot = MockRobot(MockSettings(**mock))
-        self.robot.hand.epsilon = 0.08
+        self.robot.gripper.epsilon = 0.08
         self.settings = BridgeSettings(**settings)
+        self._profile = load_profile(mock.get("driver", "mock"))
         scene = Scene.chosen_by(self.settings)
         self.not_installed = [getattr(PROFILE, name) for name in not_installed]
         self.started_in_a_fault, self.executions, self.grips, self.path = [], [], [], []
@@ -205,7 +206,7 @@ class Rehearsal:
             0,
         )
         self._guards_driver = DirectDriver(self)
-        self.guard = Guard(self.settings, PROFILE, self._guards_driver, self._clock)
+        self.guard = Guard(self.settings, self._profile, self._guards_driver, self._clock)
         self.guard.torque_stop.set_arm(Dynamics(scene, arm=self.settings.arm))
         if prepare:
             prepare(self)
@@ -225,8 +226,8 @@ class Rehearsal:
 
     def start_bridge(self, wait=True):
         self.driver, self.sender, self.log = DirectDriver(self), Sender(), Log()
-        self.loop = Loop(self.settings, PROFILE, self.driver, self._beat, self._clock)
-        self.bridge = Bridge(self.loop, self.sender, self.settings, PROFILE, self.log)
+        self.loop = Loop(self.settings, self._profile, self.driver, self._beat, self._clock)
+        self.bridge = Bridge(self.loop, self.sender, self.settings, self._profile, self.log)
         self.running.add("bridge")
         if wait:
             self.until(lambda: self.log.failures or not self.bridge.obstacle())

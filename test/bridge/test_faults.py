@@ -223,9 +223,25 @@ def test_a_payload_reaches_the_robot_at_the_start_and_after_a_recovery(rehearse)
     for _ in range(2):
         arm.assert_held_at_rest()
         np.testing.assert_allclose(arm.q, READY, atol=1e-3)  # Unknown, it would sag by 15 mrad.
-        cause(arm, "reflex", 0.1)
+        cause(arm, "user_stop", 0.1)
         arm.until(lambda: not arm.robot.active)
-        arm.robot.set_load(0, (0, 0, 0))
+        arm.robot.believe_load(0, (0, 0, 0))
         assert arm.recover() == ""
     with pytest.raises(ParameterError, match="payload_mass needs franka_msgs/srv/SetLoad"):
         rehearse(not_installed=["set_load"], payload_mass=2.0)
+
+
+@pytest.mark.parametrize("activity", [hold, follow, push])
+@pytest.mark.parametrize("fault", ["user_stop", "reflex"])
+def test_a_driver_that_falls_silent_at_a_fault_is_recovered(rehearse, tmp_path, activity, fault):
+    (profile := tmp_path / "silent.yaml").write_text("like: mock\nsilent_after_faults: true")
+    arm = rehearse(mock={"driver": str(profile)}, switch_timeout=0.5)
+    activity(arm)
+    motion, arm.robot.fault = arm.bridge.forwarder.running, fault
+    arm.speeds[:] = arm.push[:] = 0
+    assert_latched(arm, "after a user stop or a reflex")
+    assert not motion or "after a user stop" in motion.outcome.reason
+    if fault == "user_stop":
+        assert "as it does under a user stop" in arm.recover()
+    arm.robot.fault = ""
+    assert_recovers(arm)

@@ -212,3 +212,12 @@ def test_the_gripper_gets_one_goal_for_each_change_of_sign():
     goals = [hand.goal(0.01 * index, force) for index, force in enumerate(forces)]
     assert [goal for goal in goals if goal] == [(0, 40), (0.04, 0), (0, 30)]
     assert hand.goal(5, 0) is None and hand.goal(6, -500) == (0, 70)
+
+
+@pytest.mark.parametrize("model", ["with a block", "empty"])
+def test_a_closing_goal_that_meets_nothing_ends_at_its_width(rehearse, near_a_block, model):
+    """The hand's own grasp goes on until it meets something."""
+    arm = rehearse() if model == "empty" else near_a_block()
+    assert grip(arm, 0.03, 30) == ""
+    arm.run(0.1)
+    assert arm.robot.hand.gap == pytest.approx(0.06, abs=5e-4) and not arm.robot.hand.is_grasped

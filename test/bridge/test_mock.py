@@ -50,7 +50,7 @@ def stopped(robot):
 
 def test_it_adds_gravity_limits_the_rate_and_has_a_reflex():
     robot = MockRobot(MockSettings(payload_mass=1))
-    robot.set_load(1, (0, 0, TCP_OFFSET))
+    robot.believe_load(1, (0, 0, TCP_OFFSET))
     robot.activate(EFFORT_CONTROLLER)
     run(robot, 0.2)
     np.testing.assert_allclose(robot.true_state()[0, :7], READY, atol=1e-4)
@@ -130,20 +130,20 @@ def test_a_switch_gives_no_state_at_first_and_then_the_same_one(robot):
 
 def test_the_hand_refuses_its_whole_width_and_any_at_all_until_it_is_homed():
     robot = MockRobot(MockSettings(model="panda.xml", hand_homed=False))
-    assert robot.hand.grip(0.02, 0).answer == Grip(False, 0.0)
-    homing, gaps = robot.hand.home(), []
+    assert robot.gripper.grip(0.02, 0).answer == Grip(False, 0.0)
+    homing, gaps = robot.gripper.home(), []
     while not homing.answer:
         robot.step()
         gaps.append(robot.hand.gap)
     assert min(gaps) < 0.001 and gaps[-1] > 0.079
-    assert robot.hand.grip(0.04, 0).answer == Grip(False, 0.0)
-    assert answer(robot, robot.hand.grip(0.02, 30)).reached
+    assert robot.gripper.grip(0.04, 0).answer == Grip(False, 0.0)
+    assert answer(robot, robot.gripper.grip(0, 30)).reached
 
 
 def test_the_hand_takes_zero_effort_at_its_word_and_fails_a_second_grasp(robot):
-    assert not answer(robot, robot.hand.grip(0, 0)).reached and robot.hand.gap > 0.079
+    assert not answer(robot, robot.gripper.grip(0, 0)).reached and robot.hand.gap > 0.079
     model = robot.simulator.model
     for finger in "finger_joint1", "finger_joint2":
         model.joint(finger).range[0] = 0.03  # As an object would stop them.
-    assert answer(robot, robot.hand.grip(0.029, 30)).reached
-    assert not answer(robot, robot.hand.grip(0.028, 30)).reached
+    assert answer(robot, robot.gripper.grip(0.029, 30)).reached
+    assert not answer(robot, robot.gripper.grip(0.028, 30)).reached

@@ -15,6 +15,7 @@ from panda_bridge.settings import BridgeSettings
 from panda_control.execution import Code, Tolerances
 from panda_control.motion import checks
 from panda_control.motion.planner import Planner
+from panda_control.motion.sampling import torques_and_twists
 from panda_control.trajectory import at_rest
 from panda_core.collision import CollisionChecker
 from panda_core.dynamics import Dynamics
@@ -31,7 +32,7 @@ def for_driver(plan):
 
 
 def succeeds_on_the_mock(trajectory):
-    """The mock has a reflex at any position or velocity limit."""
+    """The mock has a reflex at any position or velocity limit, the TCP's included."""
     robot = MockRobot(MockSettings())
     robot.simulator.model.key_qpos[0, :7] = trajectory.points[0, 0]
     robot.simulator.reset()
@@ -48,7 +49,9 @@ def test_moveits_plans_that_touch_nothing_and_keep_to_the_box_run(moveit_plans):
     envelope = Envelope(BridgeSettings(), Dynamics())
     for plan in moveit_plans:
         trajectory = for_driver(plan)
-        assert trajectory.end < 1.15 * plan.end
+        twists = torques_and_twists(ARM, plan.samples(np.linspace(0, plan.end, 100)))[1]
+        too_fast = np.linalg.norm(twists[:, :3], axis=1).max() / ARM.robot.top_speed
+        assert trajectory.end < 1.15 * max(too_fast, 1) * plan.end
         if any(map(scene.collision, trajectory.positions(np.linspace(0, trajectory.end, 300)))):
             continue
         try:

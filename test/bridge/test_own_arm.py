@@ -7,7 +7,7 @@ from own_arms import settings_of
 from panda_bridge.profiles import holding_gains
 from panda_bridge.torque_stop import Phase
 from panda_control.execution import Code
-from panda_core.errors import CommandError
+from panda_core.errors import CommandError, ParameterError
 from panda_core.friction import DRY_FRICTION
 from panda_core.robot import FR3
 
@@ -59,5 +59,11 @@ def test_the_mock_of_an_fr3_has_a_reflex_at_that_limit(rehearse, tmp_path):
     for position, fault in (1.0, ""), (2.6, "reflex"):
         robot.simulator.data.qpos[0], robot.simulator.data.qvel[0] = position, 1.5
         robot.simulator.refresh()
-        robot.step()
+        for _ in range(5):
+            robot.step()
         assert robot.fault == fault
+
+
+def test_a_driver_is_refused_for_the_other_robot(rehearse):
+    with pytest.raises(ParameterError, match="give robot:=fr3"):
+        rehearse(mock={"driver": "franka_ros2"})

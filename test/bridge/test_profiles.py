@@ -13,7 +13,7 @@ from panda_core.robot import ARM_JOINTS
         ("lcas", "panda"),
         ("LCAS", "panda"),
         ("multipanda", "panda"),
-        ("franka_ros2", "fer"),
+        ("franka_ros2", "fr3"),
         ("mock", "panda"),
     ],
 )

@@ -1,0 +1,1 @@
+"""`panda-fci`: the control box on the wire that libfranka speaks. No ROS."""

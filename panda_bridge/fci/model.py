@@ -1,0 +1,121 @@
+"""The arm's model as `loadModel` wants it: a URDF from an FR3, and a native library from a Panda.
+
+Neither has the tool, whose mass is in the robot's state.
+"""
+
+import logging
+import platform
+import subprocess
+from pathlib import Path
+from xml.etree.ElementTree import Element, SubElement, tostring
+
+import numpy as np
+
+from panda_core.arms import subtree
+from panda_core.description import add_inertial, add_origin
+from panda_core.dynamics import Dynamics
+from panda_core.errors import ModelError
+from panda_core.files import scratch_folder
+from panda_core.model import start_of
+from panda_core.robot import FLANGE_OFFSET, Robot
+from panda_core.scene.mjcf import add_element
+from panda_core.spatial import pose_from, rotation_from_quaternion
+
+_SOURCE = Path(__file__).with_name("model.c")
+_FLANGE = pose_from((0, 0, FLANGE_OFFSET))
+_LINUX = 0
+# In the order of the wire: the machine's own name, and its cross compiler's.
+_ARCHITECTURES = (
+    ("x86_64", "x86_64-linux-gnu"),
+    ("i686", "i686-linux-gnu"),
+    ("armv7l", "arm-linux-gnueabihf"),
+    ("aarch64", "aarch64-linux-gnu"),
+)
+
+
+def tool_of(arm: Dynamics) -> tuple[float, np.ndarray, np.ndarray]:
+    """The mass of all that is on the flange, its centre, and its inertia in the flange's axes."""
+    model, data = arm.model, start_of(arm.model)
+    link = data.body(f"{arm.arm.prefix}link7")
+    bodies, flange = subtree(model, [link.id])[1:], pose_from(link.xpos, link.xquat) @ _FLANGE
+    masses, axes = model.body_mass[bodies], flange[:3, :3]
+    centers, turns = (data.xipos[bodies] - flange[:3, 3]) @ axes, data.ximat[bodies]
+    center = masses @ centers / (masses.sum() or 1)
+    inertia = np.zeros((3, 3))
+    for body, mass, apart, turn in zip(bodies, masses, centers - center, turns, strict=True):
+        own = axes.T @ turn.reshape(3, 3)
+        inertia += own * model.body_inertia[body] @ own.T
+        inertia += mass * (apart @ apart * np.eye(3) - np.outer(apart, apart))
+    return masses.sum(), center, inertia
+
+
+class ModelFiles:
+    """`arm` must have no payload yet."""
+
+    def __init__(self, arm: Dynamics, robot: Robot) -> None:
+        self._libraries: dict[int, bytes] = {}
+        links = [arm.model.body(f"{arm.arm.prefix}link{number}") for number in range(8)]
+        urdf, rows = Element("robot", name=robot.name), []
+        SubElement(urdf, "link", name="link0")
+        for index, link in enumerate(links[1:]):
+            origin, turn = pose_from(link.pos, link.quat), rotation_from_quaternion(link.iquat)
+            inertia = turn * link.inertia @ turn.T
+            rows.append(np.concatenate([origin.T, link.mass, link.ipos, inertia], axis=None))
+            add_inertial(SubElement(urdf, "link", name=f"link{index + 1}"), link)
+            _add_limits(_add_joint(urdf, index + 1, "revolute", origin), robot, index)
+        SubElement(urdf, "link", name="link8")
+        _add_joint(urdf, 8, "fixed", _FLANGE)
+        self.urdf: bytes = tostring(urdf)
+        self._numbers = ",".join(map(repr, np.ravel(rows).tolist()))
+
+    def prepare(self) -> None:
+        """Compile for this machine now, so that no client has to wait for that."""
+        machines = [machine for machine, _ in _ARCHITECTURES]
+        try:
+            if platform.machine() in machines:
+                self.library(machines.index(platform.machine()), _LINUX)
+        except ModelError as error:
+            logging.getLogger("panda-fci").warning("loadModel will fail: %s", error)
+
+    def library(self, architecture: int, system: int) -> bytes:
+        if system != _LINUX or architecture >= len(_ARCHITECTURES):
+            raise ModelError("the model is compiled only for Linux, on x86 or Arm")
+        if architecture not in self._libraries:
+            machine, target = _ARCHITECTURES[architecture]
+            is_own = (machine, "Linux") == (platform.machine(), platform.system())
+            self._libraries[architecture] = self._compile("cc" if is_own else f"{target}-gcc")
+        return self._libraries[architecture]
+
+    def _compile(self, compiler: str) -> bytes:
+        options = "-shared", "-fPIC", "-O1", "-s", f"-DFLANGE={FLANGE_OFFSET}"
+        with scratch_folder() as folder:
+            command = [compiler, *options, f"-DLINKS={self._numbers}", str(_SOURCE), "-lm"]
+            try:
+                subprocess.run([*command, "-o", folder / "model.so"], check=True)
+            except (OSError, subprocess.CalledProcessError):
+                raise ModelError(
+                    f"a Panda's model needs a working C compiler, {compiler}"
+                ) from None
+            return (folder / "model.so").read_bytes()
+
+
+def _add_joint(urdf: Element, number: int, kind: str, origin: np.ndarray) -> Element:
+    joint = SubElement(urdf, "joint", name=f"joint{number}", type=kind)
+    SubElement(joint, "parent", link=f"link{number - 1}")
+    SubElement(joint, "child", link=f"link{number}")
+    add_origin(joint, origin)
+    return joint
+
+
+def _add_limits(joint: Element, robot: Robot, index: int) -> None:
+    add_element(joint, "axis", xyz=(0, 0, 1))
+    ends = robot.approach or robot
+    limits = {"velocity": robot.velocity[index], "effort": robot.torque[index]}
+    add_element(joint, "limit", lower=ends.lower[index], upper=ends.upper[index], **limits)
+    if approach := robot.approach:
+        add_element(
+            joint,
+            "position_based_velocity_limits",
+            deceleration_limit=approach.deceleration[index],
+            velocity_offset=approach.offset[index],
+        )

@@ -15,6 +15,7 @@ SUITES = [
     "planning",
     "friction",
     "bridge",
+    "fci",
     "integrators",
     "envs",
     "report",

@@ -18,6 +18,7 @@ USAGE = """\
 usage: ./run COMMAND
 
   demo [ARGS]     have a simulated Panda pick up a cube and place it
+  fci [ARGS]      serve a simulated robot to libfranka's programs
   report BAG      write an HTML page about a recorded run
   ros CMD...      run any command with ROS 2 and this package on its path
   test [ARGS]     lint, types and every test; with pytest arguments, just those tests
@@ -171,6 +172,11 @@ def dispatch(words: list[str]) -> None:
             set_up(ros=False)
             native.add("report", "the report's libraries")
             become(["panda-report", *arguments], environment(ros=False))
+        case ["fci", *arguments]:
+            set_up(ros=False)
+            if any(word.startswith("--record") for word in arguments):
+                native.add("report", "the report's libraries")
+            become(["panda-fci", *arguments], environment(ros=False))
         case ["test", *arguments]:
             test(arguments)
         case ["bench", *arguments]:

@@ -63,6 +63,11 @@ class ArmPort(Port):
         if "load_model_library" in protocol.requests:
             self._files.prepare()
 
+    @property
+    def states_in_motion(self) -> int:
+        """How many were sent since the last request to move."""
+        return self._state.number - self._started_after
+
     def on_call(self, call: Call) -> None:
         try:
             if call.name.startswith("set_"):

@@ -15,9 +15,10 @@ from panda_bridge.fci.settings import FciSettings
 
 _LONGEST_SLEEP = 0.01
 _LONGEST_LAG = 0.05  # Seconds behind the wall clock that are made up. More is a pause.
-# In lock-step: the seconds between states until a motion's first command, which are long so that
-# it answers the newest; and the periods for which all may come to rest after anything has moved.
-_STARTING_GAP, _SETTLING_PERIODS = 0.05, 500
+# In lock-step, a client needs two states to start a motion. It then has long to answer the newest,
+# but less than the second after which libfranka gives up.
+_STARTING_STATES, _STARTING_GAP, _FIRST_PATIENCE = 2, 0.02, 0.5
+_SETTLING_PERIODS = 500
 
 
 class Server:
@@ -72,7 +73,8 @@ class Server:
         if not self._settings.lockstep:
             return max(self._due, self._sent_at + self._settings.patience * is_owed)
         if motion and not motion.has_begun and motion.command is None:
-            return self._sent_at + _STARTING_GAP
+            is_early = self.arm.states_in_motion < _STARTING_STATES
+            return self._sent_at + (_STARTING_GAP if is_early else _FIRST_PATIENCE)
         if is_in_step:
             return math.inf if is_owed else 0.0
         return 0.0 if self.box.hand.is_busy and not motion else self._sent_at + PERIOD

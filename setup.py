@@ -23,6 +23,8 @@ COMMANDS = [
     "bridge_node",
     "bridge_guard",
     "mock_driver",
+    "moveit_scene",
+    "rviz_handle",
     "trac-ik",
     "panda-fci",
     "panda-report",
@@ -57,6 +59,7 @@ setup(
             "scipy",
             "threadpoolctl",
         ],
+        "test": ["pytest"],  # With it, `colcon test` takes pytest.
         "train": ["stable-baselines3>=2.6", "rich"],
         "video": ["av", "pillow"],
     },

@@ -11,5 +11,6 @@
     state_period: 0.001
     real_time_factor: 1.0
     switch_delay: 0.1
+    keyframe: ""
     hand_homed: true
     fault: none

@@ -16,3 +16,12 @@
     real_time_factor: 1.0
     viewer: none
     viewer_port: 0
+    position_noise: 0.0
+    velocity_noise: 0.0
+    effort_noise: 0.0
+    noise_seed: 0
+    state_delay: 0.0
+    camera_quality: fast
+    camera_width: 320
+    camera_height: 240
+    camera_rate: 10.0

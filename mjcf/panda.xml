@@ -107,6 +107,8 @@
                       <geom name="hand_0" type="box" size="0.0211 0.0974 0.023" pos="0 -0.001 0.043"/>
                       <geom name="hand_1" size="0.03" fromto="0 -0.075 0.0065 0 0.0688 0.0144"/>
                       <site name="tcp" pos="0 0 0.1034" size="0.005" group="4"/>
+                      <!-- In front of the hand, and tilted by 15° towards the fingertips. -->
+                      <camera name="built_in_wrist" pos="0.055 0 0.03" xyaxes="0 1 0 0.9659258 0 0.258819" fovy="65"/>
                       <body name="left_finger" pos="0 0 0.0584">
                         <joint name="finger_joint1" class="panda_finger"/>
                         <inertial mass="0.015" pos="0 0 0"

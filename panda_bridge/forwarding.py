@@ -109,6 +109,10 @@ class Forwarder:
     def running(self) -> Motion | None:
         return self._newest if self._newest and not self._newest.outcome else None
 
+    @property
+    def is_under_torque(self) -> bool:
+        return self._filter.phase is Phase.ENABLED
+
     def check(
         self,
         times: np.ndarray,

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from panda_control.laws.gripper import NO_HAND, Gripper, GripperGoal, tendon_mas
 from panda_control.motion import checks, jerk_limited
 from panda_control.sensing import WrenchSensor
 from panda_control.settings import ControllerSettings
+from panda_control.stream import Stream
 from panda_control.trajectory import Trajectory, at_rest, without_acceleration
 from panda_core.collision import CollisionChecker
 from panda_core.dynamics import Dynamics
@@ -24,6 +25,7 @@ from panda_core.friction import DryFriction
 from panda_core.loaded_arm import LoadedArm
 from panda_core.scene import Scene
 
+J = TypeVar("J", bound=Jog)
 _LONGEST_GAP = 0.1001  # Seconds. After that the simulator has braked, and the plan is void.
 _BLEND_TIME = 0.05  # Seconds over which the difference between two laws fades.
 _SAME_COURSE = np.array([[checks.LARGEST_JUMP], [0.15]])  # Radians, and rad/s.
@@ -241,9 +243,25 @@ class Controller:
         self._require_control()
         if not np.all(np.abs(values) < _ABSURD_SPEED):
             raise CommandError(f"a velocity must be below {_ABSURD_SPEED:g}, not {values.tolist()}")
-        jog = self._jog or Jog(*self._jog_tools, without_acceleration(self._present()))
+        jog = self._jog_of_kind(Jog)
         jog.command(values, in_tool_axes, until := self.time + self.settings.velocity_timeout)
-        if self._jog or not values.any():
+        if values.any():
+            self._take_up(jog, until)
+
+    def stream(self, times: np.ndarray, points: np.ndarray) -> None:
+        """Follow points, at `times` from now, as a part of a stream. It brakes when that ends."""
+        self._require_control()
+        stream = self._jog_of_kind(Stream)
+        self._take_up(stream, stream.follow(self.time, self.time + times, points))
+
+    def _jog_of_kind(self, kind: type[J]) -> J:
+        """The one in force, or else a new one."""
+        if type(self._jog) is kind:
+            return self._jog
+        return kind(*self._jog_tools, without_acceleration(self._present()))
+
+    def _take_up(self, jog: Jog, until: float) -> None:
+        if jog is self._jog:
             return
         if self._collision and self.time < self._blocked_until:
             dq = jog.joint_velocities(self.actual[0], self.settings)

@@ -9,7 +9,7 @@ from panda_control.settings import ControllerSettings
 from panda_core.collision import CollisionChecker
 from panda_core.dynamics import Dynamics
 
-_SPEED_SHARE, _ACCELERATION_SHARE = 0.5, 0.4  # Of the robot's limits.
+_ACCELERATION_SHARE = 0.4  # Of the robot's limit.
 _GAIN, _SMOOTHING = 30.0, 0.008  # 1/s towards the wanted velocity, and seconds for its rate.
 _RENEWAL = 0.02  # Seconds between looks ahead.
 _HORIZON = 0.4  # Seconds. The arm never heads faster for an end than would reach it in this time.
@@ -26,10 +26,13 @@ class Jog:
     All joints slow down alike, so the direction of a command is kept.
     """
 
+    speed_share = 0.5  # Of the robot's limit.
+
     def __init__(self, arm: Dynamics, itself: CollisionChecker, start: np.ndarray) -> None:
         self._arm, self._robot, self._itself, self._sample = arm, arm.robot, itself, start
         self._command, self._in_tool_axes = np.zeros(7), False
-        self._wanted, self._renewed_at, self._lapses_at = np.zeros(7), -math.inf, -math.inf
+        self._last_asked, self._share = np.zeros(7), 0.0
+        self._renewed_at = self._lapses_at = -math.inf
         self.is_over = False
 
     def command(self, values: np.ndarray, in_tool_axes: bool, until: float) -> None:
@@ -42,12 +45,14 @@ class Jog:
         """The next sample, (3, 7)."""
         q, dq, ddq = self._sample
         if time > self._lapses_at:
-            self._wanted = np.zeros(7)
+            wanted = np.zeros(7)
             self.is_over = max(np.abs(dq).max(), np.abs(ddq).max() / _GAIN) < _AT_REST
-        elif time - self._renewed_at >= _RENEWAL - 1e-6:
-            self._renewed_at, asked = time, self.joint_velocities(q, settings)
-            self._wanted = asked * self._share(q, asked, fingers)
-        push = min(_GAIN, 0.5 / dt) * (self._wanted - dq)
+        else:
+            if time - self._renewed_at >= _RENEWAL - 1e-6:
+                self._renewed_at, self._last_asked = time, self._asked(time, q, settings)
+                self._share = self._allowed_share(q, self._last_asked, fingers)
+            wanted = self._wanted(time, q, settings)
+        push = min(_GAIN, 0.5 / dt) * (wanted - dq)
         push /= max(1, np.abs(push / (_ACCELERATION_SHARE * self._robot.acceleration)).max())
         ddq = ddq + (push - ddq) * min(dt / _SMOOTHING, 1)
         self._sample = np.array([q + dt * (dq + dt / 2 * ddq), dq + dt * ddq, ddq])
@@ -64,12 +69,18 @@ class Jog:
         jacobian = arm.jacobian()
         return np.linalg.solve(jacobian @ jacobian.T + _DAMPING, twist) @ jacobian
 
-    def _share(self, q: np.ndarray, dq: np.ndarray, fingers: np.ndarray) -> float:
+    def _asked(self, time: float, q: np.ndarray, settings: ControllerSettings) -> np.ndarray:
+        return self.joint_velocities(q, settings)
+
+    def _wanted(self, time: float, q: np.ndarray, settings: ControllerSettings) -> np.ndarray:
+        return self._share * self._last_asked
+
+    def _allowed_share(self, q: np.ndarray, dq: np.ndarray, fingers: np.ndarray) -> float:
         if not (speed := np.abs(dq).max()):
             return 0.0
         robot = self._robot
         ahead = np.where(dq > 0, robot.upper - q, q - robot.lower) - _LIMIT_MARGIN
-        allowed = np.minimum(_SPEED_SHARE * robot.speed_limit(q, dq), ahead.clip(0) / _HORIZON)
+        allowed = np.minimum(self.speed_share * robot.speed_limit(q, dq), ahead.clip(0) / _HORIZON)
         # A joint that a twist all but leaves alone must not hold up the others at its limit.
         share = min(1.0, ((allowed + 1e-6 * speed) / np.maximum(np.abs(dq), 1e-12)).min())
         room = self._room(q, dq / speed, share * speed * _HORIZON, fingers)

@@ -40,7 +40,7 @@ class ArmLoop:
         simulator = self._simulator
         if self._scene is not simulator.scene:
             self._scene, self._arm = simulator.scene, simulator.scene.arm(self.name)
-        state, qpos, dofs = simulator.state, self._arm.qpos, self._arm.dofs
+        state, qpos, dofs = simulator.sensed, self._arm.qpos, self._arm.dofs
         return state.qpos[qpos], state.qvel[dofs], state.effort[dofs]
 
     def answer(self) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Collision queries: a robot against itself and against the scene's fixed bodies."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import mujoco
 import numpy as np
@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from panda_core.errors import ModelError
 from panda_core.model import reset_to_start, ros_joint_names, unknown_name
+from panda_core.spatial import position_and_quaternion
 
 
 class CollisionChecker:
@@ -33,9 +34,18 @@ class CollisionChecker:
             model.body_treeid, model.body_treeid[model.jnt_bodyid[ids]]
         )
         self._counts = self._in_robot | ~moves
+        self._allowed, self._carried = set[tuple[int, int]](), list[int]()
         if only_itself:
             self._counts = self._in_robot.copy()
             self._counts[model.body_parentid[model.jnt_bodyid[ids[0]]]] = True
+
+    def carry(self, body: int, may_touch: Sequence[int]) -> Callable[[np.ndarray], None]:
+        """Count a free body as a part of the robot, and give the function that sets its pose."""
+        self._in_robot[body] = self._counts[body] = True
+        self._allowed |= {(other, body) for other in (*may_touch, *self._carried)}
+        self._carried.append(body)
+        qpos = self._data.joint(self._model.body_jntadr[body]).qpos
+        return lambda pose: np.copyto(qpos, np.concatenate(position_and_quaternion(pose)))
 
     def collision(self, positions: ArrayLike) -> str | None:
         """Which two bodies overlap at `positions`, in words, or None."""
@@ -49,7 +59,7 @@ class CollisionChecker:
             bodies = model.geom_bodyid[geoms]
             if self._counts[bodies].all() and self._in_robot[bodies].any():
                 low, high = sorted(bodies)
-                if not self._is_mounted_on(high, low):
+                if not self._is_mounted_on(high, low) and (low, high) not in self._allowed:
                     ours_first = geoms[np.argsort(~self._in_robot[bodies])]
                     return " touches ".join(name_of(model, geom) for geom in ours_first)
         return None

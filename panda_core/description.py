@@ -21,6 +21,8 @@ from panda_core.spatial import pose_from, roll_pitch_yaw, rotation_from_vector
 _GEOMS, _JOINTS = mujoco.mjtGeom, mujoco.mjtJoint
 _FLANGE = pose_from((0, 0, FLANGE_OFFSET))
 _UNKNOWN_LIMIT = 100.0  # URDF demands a velocity and an effort, of a tool's own joints too.
+# URDF's tag, its fields, and its pose in a geom's frame.
+Shape = tuple[str, dict[str, Any], np.ndarray]
 
 
 def robot_description(scene: Scene | None = None, with_world: bool = True) -> str:
@@ -42,6 +44,34 @@ def robot_description(scene: Scene | None = None, with_world: bool = True) -> st
     return ElementTree.tostring(urdf, encoding="unicode")
 
 
+def link_names(scene: Scene) -> dict[int, str]:
+    """The link that `robot_description` has for each body of the arms."""
+    model, names = scene.model, {}
+    for arm in scene.arms:
+        hand = hand_body(model, arm), *model.jnt_bodyid[arm.joints[7:]]
+        of_hand = dict(zip(hand, ("hand", "leftfinger", "rightfinger"), strict=False))
+        for body in arm.bodies.tolist():
+            name = model.body(body).name.removeprefix(arm.prefix) or f"body{body}"
+            link = arm.robot.prefix + of_hand.get(body, name).replace("/", "_")
+            names[body] = f"{link}_body" if link == arm.robot.tcp_link else link
+    return names
+
+
+def primitives_of(model: mujoco.MjModel, geom: int) -> list[Shape]:
+    """Spheres and cylinders that make up a geom, or else the box around it."""
+    kind, (radius, half, _) = _GEOMS(model.geom_type[geom]), model.geom_size[geom]
+    if kind == _GEOMS.mjGEOM_SPHERE:
+        return [("sphere", {"radius": radius}, np.eye(4))]
+    if kind in (_GEOMS.mjGEOM_CYLINDER, _GEOMS.mjGEOM_CAPSULE):
+        ends = (-half, half) if kind == _GEOMS.mjGEOM_CAPSULE else ()
+        return [
+            ("cylinder", {"radius": radius, "length": 2 * half}, np.eye(4)),
+            *(("sphere", {"radius": radius}, pose_from((0, 0, end))) for end in ends),
+        ]
+    center, halves = model.geom_aabb[geom].reshape(2, 3)
+    return [("box", {"size": 2 * halves}, pose_from(center))]
+
+
 def add_origin(parent: Element, pose: np.ndarray) -> None:
     add_element(parent, "origin", xyz=pose[:3, 3], rpy=roll_pitch_yaw(pose[:3, :3]))
 
@@ -60,8 +90,7 @@ class _ArmWriter:
         self._urdf, self._spec, self._model, self._arm = urdf, scene.spec, scene.model, arm
         self._robot, self._joint_names = arm.robot, ros_joint_names(scene.model)
         self._link7 = scene.model.jnt_bodyid[arm.joints[6]]
-        hand = hand_body(scene.model, arm), *scene.model.jnt_bodyid[arm.joints[7:]]
-        self._hand_names = dict(zip(hand, ("hand", "leftfinger", "rightfinger"), strict=False))
+        self._links = link_names(scene)
         self._meshes, self._folders = find_mesh_package(), scene.folders
 
     def write(self) -> None:
@@ -87,9 +116,7 @@ class _ArmWriter:
         return joint
 
     def _link(self, body: int) -> str:
-        name = self._model.body(body).name.removeprefix(self._arm.prefix) or f"body{body}"
-        link = self._robot.prefix + self._hand_names.get(body, name).replace("/", "_")
-        return f"{link}_body" if link == self._robot.tcp_link else link
+        return self._links[body]
 
     def _add_link(self, index: int) -> None:
         model, body = self._model, self._model.body(index)
@@ -122,26 +149,15 @@ class _ArmWriter:
                 name = "color_" + "_".join(f"{part:g}" for part in rgba)
                 add_element(SubElement(element, "material", name=name), "color", rgba=rgba)
 
-    def _shapes(self, geom: int) -> list[tuple[str, dict[str, object], np.ndarray]]:
-        """URDF's tags, their fields, and their poses in the geom's frame."""
-        model, here = self._model, np.eye(4)
-        kind, (radius, half, _) = _GEOMS(model.geom_type[geom]), model.geom_size[geom]
-        if kind == _GEOMS.mjGEOM_SPHERE:
-            return [("sphere", {"radius": radius}, here)]
-        if kind in (_GEOMS.mjGEOM_CYLINDER, _GEOMS.mjGEOM_CAPSULE):
-            ends = (-half, half) if kind == _GEOMS.mjGEOM_CAPSULE else ()
-            return [
-                ("cylinder", {"radius": radius, "length": 2 * half}, here),
-                *(("sphere", {"radius": radius}, pose_from((0, 0, end))) for end in ends),
-            ]
-        if kind == _GEOMS.mjGEOM_MESH and (
+    def _shapes(self, geom: int) -> list[Shape]:
+        model = self._model
+        if model.geom_type[geom] == _GEOMS.mjGEOM_MESH and (
             file := self._mesh_file(mesh := model.geom_dataid[geom])
         ):
             centring = pose_from(model.mesh_pos[mesh], model.mesh_quat[mesh])
             fields = {"filename": file.as_uri(), "scale": model.mesh_scale[mesh]}
             return [("mesh", fields, np.linalg.inv(centring))]
-        center, halves = model.geom_aabb[geom].reshape(2, 3)
-        return [("box", {"size": 2 * halves}, pose_from(center))]
+        return primitives_of(model, geom)
 
     def _mesh_file(self, index: int) -> Path | None:
         """None if RViz could not draw it as MuJoCo does."""

@@ -17,6 +17,7 @@ MAX_MODEL_BYTES = 64 * 2**20
 # MuJoCo's parser takes files that an XML library refuses.
 _BARE_FILE = re.compile(rb"""<(include|model)\s[^>]*?\bfile\s*=\s*["'](\w+\.xml)["']""")
 _OPTIONS = re.compile(rb"<option [^>]*/>")
+_OUR_WRIST_CAMERA = "built_in_wrist"
 _ARM_AND_FINGERS = 9
 _FIRST_HIDDEN_GROUP = 3  # As in MuJoCo's viewers.
 _STRAIGHTEST_IN_DEGREES = np.radians(-3.2)
@@ -43,6 +44,7 @@ def load_spec(file: str | Path = "") -> mujoco.MjSpec:
     try:
         spec = _parse(path)
         find_principal_axes(spec)
+        _name_wrist_cameras(spec)
         robot_keys = [
             (key, list(key.qpos)) for key in spec.keys if len(key.qpos) == _ARM_AND_FINGERS
         ]
@@ -78,6 +80,13 @@ def _parse(path: Path) -> mujoco.MjSpec:
     # MuJoCo goes by the extension, and knows neither .XML nor .mjcf.
     alias = f"{path}.xml"
     return mujoco.MjSpec.from_file(alias, include=files | {alias: content})
+
+
+def _name_wrist_cameras(spec: mujoco.MjSpec) -> None:
+    """In its file ours has another name, since a scene may have a `wrist` of its own."""
+    for camera in spec.cameras:
+        if not spec.camera(name := camera.name.replace(_OUR_WRIST_CAMERA, "wrist")) and name:
+            camera.name = name
 
 
 def _our_includes(content: bytes, folder: Path) -> dict[str, bytes]:
@@ -147,11 +156,16 @@ def start_of(model: mujoco.MjModel) -> mujoco.MjData:
     return data
 
 
+def pose_of(qpos: np.ndarray, data: mujoco.MjData) -> list[float]:
+    """For `set_pose`, with the mocap bodies of `data`."""
+    return [*qpos.tolist(), *data.mocap_pos.ravel().tolist(), *data.mocap_quat.ravel().tolist()]
+
+
 def set_pose(model: mujoco.MjModel, data: mujoco.MjData, pose: np.ndarray) -> None:
-    """For drawing. `pose` is `qpos`, and then, if it is longer, the mocap bodies' positions."""
-    data.qpos[:] = pose[: model.nq]
-    if len(pose) > model.nq:
-        data.mocap_pos[:] = pose[model.nq :].reshape(-1, 3)
+    """For drawing. `pose` is `qpos`, or what `pose_of` gives."""
+    data.qpos[:], positions, quaternions = np.split(pose, [model.nq, model.nq + 3 * model.nmocap])
+    if len(positions):
+        data.mocap_pos.flat, data.mocap_quat.flat = positions, quaternions
     mujoco.mj_fwdPosition(model, data)
 
 

@@ -12,6 +12,13 @@ SENSED_WRENCH = "panda/wrench"
 TERMS = {term: f"panda/dynamics/{term}" for term in EQUATION_TERMS}
 MARKERS = "panda/scene"
 PLAN = "panda/plan"
+HANDLE = "panda/handle"
+TOOL_WRENCH = "panda/tool_wrench"
+TRAJECTORY_ACTION = "panda_arm_controller/follow_joint_trajectory"
+TRAJECTORY_TOPIC = "panda_arm_controller/joint_trajectory"
+GRIPPER_ACTION = "panda_gripper/gripper_action"
+GRIPPER_ACTIONS = GRIPPER_ACTION, "panda_hand_controller/gripper_cmd"  # MoveIt's stock name too.
+SET_JOINTS = "set_joint_positions"  # Under the simulator's own name.
 SCENE = "panda/scene_description"
 SLOW_PERIOD_NS = 20_000_000
 

@@ -14,7 +14,7 @@ from panda_core.packages import resolve_uri
 _SLICE_THICKNESS, _MOST_SLICES = 0.025, 16
 
 
-def collision_model(robot: ElementTree.Element, folder: Path) -> mujoco.MjModel:
+def collision_spec(robot: ElementTree.Element, folder: Path) -> mujoco.MjSpec:
     """`robot` is the URDF's root element, and `folder` is where relative mesh names start."""
     shapes = ElementTree.Element("robot", name="robot")
     options = ElementTree.SubElement(ElementTree.SubElement(shapes, "mujoco"), "compiler")
@@ -37,7 +37,8 @@ def collision_model(robot: ElementTree.Element, folder: Path) -> mujoco.MjModel:
             if follower and leader is not None and (driver := spec.joint(leader.get("joint", ""))):
                 spec.add_exclude(bodyname1=follower.parent.name, bodyname2=driver.parent.name)
         _slice_meshes(spec)
-        return spec.compile()
+        spec.compile()
+        return spec
     except ValueError as error:
         raise ModelError(f"MuJoCo cannot read the URDF: {' '.join(str(error).split())}") from error
 

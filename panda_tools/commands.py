@@ -43,6 +43,14 @@ def mock_driver() -> None:
     _start("panda_bridge.mock.node")
 
 
+def moveit_scene() -> None:
+    _start("panda_tools.displays.obstacles")
+
+
+def rviz_handle() -> None:
+    _start("panda_tools.displays.handle")
+
+
 def panda_fci() -> None:
     _start("panda_bridge.fci.cli", "In the checkout, run: pip install .")
 

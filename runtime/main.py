@@ -161,12 +161,14 @@ def test(arguments: list[str]) -> NoReturn:
 def dispatch(words: list[str]) -> None:
     match words:
         case ["demo", *arguments]:
-            if any(word.startswith("--video") for word in arguments):
-                set_up(ros=True, rendering=True)
+            has_video = any(word.startswith("--video") for word in arguments)
+            set_up(ros=True, rendering=has_video)
+            if has_video:
                 native.add("video", "the video encoder")
-            dispatch(["ros", "python", "-m", "panda_tools.demo", *arguments])
+            become(["python", "-m", "panda_tools.demo", *arguments], environment(ros=True))
         case ["ros", *command] if command:
-            set_up(ros=True)
+            # Only cameras need it, so those who are not root are asked by the first camera.
+            set_up(ros=True, rendering=os.geteuid() == 0)
             become(command, environment(ros=True))
         case ["report", *arguments]:
             set_up(ros=False)

@@ -29,7 +29,7 @@ def _frames(connection: Connection) -> Frames:
             if scene:
                 add_visual_meshes(scene.spec)
                 data = mujoco.MjData(model := scene.spec.compile())
-            if len(pose) == model.nq + 3 * model.nmocap:  # Else it was taken during a change.
+            if len(pose) == model.nq + 7 * model.nmocap:  # Else it was taken during a change.
                 data.time = seconds
                 set_pose(model, data, np.array(pose))
                 yield model, data

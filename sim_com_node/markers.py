@@ -19,7 +19,10 @@ from sim_com_node.simulator import Simulator
 _GEOMS = mujoco.mjtGeom
 _MOST_TRIANGLES = 5000  # A larger mesh is drawn as its bounding box.
 _ENDLESS_PLANE = 2.0  # Half the width, in metres.
-_MOVING_ALONE = 24  # Messages between those that hold the fixed bodies too.
+# RViz forgets all at its Reset, so a message leaves out the fixed bodies only if they are heavy:
+# for each so many markers' worth, one more does, up to a second's.
+_LIGHT, _POINTS_AS_A_MARKER, _MOST_PARTIAL = 30, 20, 24
+_CLEARINGS = 3  # Whole messages after a change that delete what is gone. A slow RViz skips some.
 
 
 class SceneMarkers:
@@ -30,10 +33,11 @@ class SceneMarkers:
     ) -> None:
         self._simulator, self._measured, self._stamp = simulator, measured, stamp
         self._publisher = node.create_publisher(MarkerArray, topics.MARKERS, 10)
+        self._clearings = 0
         self._make_markers()
 
     def follow_scene(self) -> None:
-        self._publisher.publish(MarkerArray(markers=[Marker(action=Marker.DELETEALL)]))
+        self._clearings = _CLEARINGS
         self._make_markers()
 
     def _make_markers(self) -> None:
@@ -47,6 +51,8 @@ class SceneMarkers:
         moves = (model.body_weldid != 0) | (model.body_mocapid[model.body_rootid] >= 0)
         self._moving = [each for each in self._all if moves[model.geom_bodyid[each.id]]]
         self._listeners = self._partial_messages = 0
+        weight = sum(1 + len(each.points) / _POINTS_AS_A_MARKER for each in self._all)
+        self._most_partial = min(weight // _LIGHT, _MOST_PARTIAL)
 
     def publish(self, repeated: bool) -> None:
         listeners, before = self._publisher.get_subscription_count(), self._listeners
@@ -55,9 +61,13 @@ class SceneMarkers:
             return
         for marker in self._moving:
             marker.pose = to_pose(*self._measured.geom_pose(marker.id))
-        whole = repeated or listeners > before or self._partial_messages >= _MOVING_ALONE
+        whole = repeated or listeners > before or self._partial_messages >= self._most_partial
         self._partial_messages = 0 if whole else self._partial_messages + 1
-        if markers := self._all if whole else self._moving:
+        markers = self._all if whole else self._moving
+        if whole and self._clearings:
+            self._clearings -= 1
+            markers = [Marker(ns="all", id=-1, action=Marker.DELETEALL), *markers]
+        if markers:
             self._publisher.publish(MarkerArray(markers=markers))
 
 

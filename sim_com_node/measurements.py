@@ -48,6 +48,17 @@ class Measurements:
         data = self._with_poses()
         return self._from_base(data.geom_xpos[geom], data.geom_xmat[geom])
 
+    def poses(self) -> mujoco.MjData:
+        """With those of the bodies, sites and cameras, in the world."""
+        data = self._with_poses()
+        mujoco.mj_comPos(self._model, data)
+        mujoco.mj_camlight(self._model, data)
+        return data
+
+    def sensors(self) -> np.ndarray:
+        """The values of the model's own."""
+        return self._with_forces().sensordata
+
     def external_wrench(self) -> np.ndarray:
         """The force and moment (6,) at the TCP that explain what the surroundings do to the arm."""
         data, model = self._with_forces(), self._model

@@ -15,30 +15,31 @@ from panda_core.errors import CommandError
 from panda_core.ros.arms import SIMULATOR, answer_whether_alone
 from panda_core.ros.diagnostics import ERROR, OK, WARN, Diagnostics, Status
 from panda_core.ros.loop import (
-    WITHOUT_CLOCK_TOPIC,
+    WITH_OWN_CLOCK,
     WITHOUT_EVENTS,
     create_loop_node,
+    set_clock,
     spin_with_loop,
 )
-from panda_core.ros.messages import any_publisher
+from panda_core.ros.messages import any_publisher, to_stamp
 from panda_core.ros.parameters import declare_parameters
 from panda_core.ros.process import run_node
 from panda_core.ros.torques import Senders, answered_ns, includes_gravity
+from sim_com_node.cameras import CameraTopics
 from sim_com_node.pacing import Pacer
 from sim_com_node.playback import Mode, Playback
-from sim_com_node.services import SimulationServices
+from sim_com_node.services import REPEAT_PERIOD, SimulationServices
 from sim_com_node.settings import NodeSettings
 from sim_com_node.simulator import Simulator
 from sim_com_node.topics import SimulatorTopics
 from sim_com_node.viewer import Viewer
 
-_REPEAT_PERIOD = 0.2
 _LOCKSTEP_QUEUE = 5000
 
 
 class SimComNode(Node):
     def __init__(self) -> None:
-        super().__init__(SIMULATOR, parameter_overrides=WITHOUT_CLOCK_TOPIC)
+        super().__init__(SIMULATOR, cli_args=WITH_OWN_CLOCK)
         log = self.get_logger()
         self._lock = threading.RLock()
         self._settings = settings = declare_parameters(self, NodeSettings, self._change_settings)
@@ -57,13 +58,19 @@ class SimComNode(Node):
             if settings.viewer != "none"
             else None
         )
+        self._cameras = cameras = CameraTopics(
+            self, simulator, settings, lambda text: diagnostics.complain("camera_failures", text)
+        )
+        self.loop = create_loop_node(self)
         self._playback = Playback(
             simulator,
             settings.lockstep,
-            SimulatorTopics(self, simulator).publish,
+            SimulatorTopics(self, self.loop, simulator, cameras).publish,
             lambda text: log.error(text),
         )
-        self._requests = SimulationServices(self, self._playback, self._lock, diagnostics)
+        self._requests = SimulationServices(
+            self, self._playback, self._lock, diagnostics, self._has_sender, cameras.periods_to_next
+        )
         namespaces = ["", *simulator.scene.namespaces]
         for arm in namespaces:
             answer_whether_alone(self, SIMULATOR, arm)
@@ -71,7 +78,6 @@ class SimComNode(Node):
         self._periods_at_last_look = 0
         self._last_report = time.monotonic(), 0, 0
 
-        self.loop = create_loop_node(self)
         # The wall clock wants the newest command, and lock-step wants every one.
         queue = any_publisher(_LOCKSTEP_QUEUE if settings.lockstep else 1)
         for arm in namespaces:
@@ -83,7 +89,7 @@ class SimComNode(Node):
                 event_callbacks=WITHOUT_EVENTS,
             )
         wall_clock = Clock(clock_type=ClockType.STEADY_TIME)
-        self.create_timer(_REPEAT_PERIOD, self._look_after_idling, clock=wall_clock)
+        self.create_timer(REPEAT_PERIOD, self._look_after_idling, clock=wall_clock)
         if not settings.lockstep:
             self._pacer = Pacer(self._wall_period, time.monotonic())
             self._timer = self.loop.create_timer(self._wall_period, self._on_tick, clock=wall_clock)
@@ -103,6 +109,9 @@ class SimComNode(Node):
     @property
     def _wall_period(self) -> float:
         return self._settings.control_period / self._settings.real_time_factor
+
+    def _has_sender(self) -> bool:
+        return any(senders.count() for senders in self._senders.values())
 
     def _on_torques(self, arm: str, message: Float64MultiArray) -> None:
         answered = answered_ns(message)
@@ -147,6 +156,7 @@ class SimComNode(Node):
         if self._requests.quitting:
             rclpy.try_shutdown()
             return
+        set_clock(self, to_stamp(self._simulator.state.time_ns))
         gone = [arm for arm, senders in self._senders.items() if arm and not senders.count()]
         with self._lock:
             playback = self._playback
@@ -159,7 +169,7 @@ class SimComNode(Node):
 
     def _change_settings(self, settings: NodeSettings) -> None:
         with self._lock:
-            self._settings = settings
+            self._settings = self._cameras.settings = settings
             self._simulator.command_timeout = settings.command_timeout
             if not settings.lockstep and self._pacer.period != self._wall_period:
                 self._pacer = Pacer(self._wall_period, time.monotonic())
@@ -198,6 +208,7 @@ class SimComNode(Node):
         return Status(OK, "playing", values)
 
     def destroy_node(self) -> None:
+        self._cameras.close()
         if self._viewer:
             self._viewer.close()
         mujoco.set_mju_user_warning(None)

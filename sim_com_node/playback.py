@@ -21,7 +21,10 @@ class Mode(enum.IntEnum):
 
 
 class Playback:
-    """Calls `publish` with each new state, and `alarm` with a sentence on a divergence."""
+    """Calls `publish` with each new state, and `alarm` with a sentence on a divergence.
+
+    In lock-step, `granted` is how many more periods a paused simulation may run as it is answered.
+    """
 
     def __init__(
         self,
@@ -38,6 +41,8 @@ class Playback:
         self._mode = Mode.PLAYING
         self._publish, self._alarm = publish, alarm
         self._reset_ns = 0
+        self.granted = 0
+        self.is_answered_by_stamp = False
         self._published_ns: deque[int] = deque(maxlen=_STATES_REMEMBERED)
 
     @property
@@ -65,34 +70,47 @@ class Playback:
         self.simulator.command(torques, False, includes_gravity, answered_ns, arm)
         if self.lockstep:
             self._answered.add(arm)
-            if not arm or self._answered >= self.awaited:
-                self.tick()
+            self.is_answered_by_stamp = answered_ns is not None
+            self._tick_if_answered()
         return True
+
+    def _tick_if_answered(self) -> None:
+        if "" in self._answered or (self._answered and self._answered >= self.awaited):
+            self.tick()
 
     def stop_awaiting(self, arm: str) -> None:
         """Its controller has gone, so lock-step goes on with the others."""
         if arm in self.awaited:
             self.awaited.remove(arm)
-            if self.lockstep and self._answered and self._answered >= self.awaited:
-                self.tick()
+            self._tick_if_answered()
 
     def never_happened(self, time_ns: int) -> bool:
         """Whether a time lies ahead, and is not that of a state from just before a reset."""
         return time_ns > self.simulator.state.time_ns and time_ns not in self._published_ns
 
     def tick(self) -> None:
-        """One period, if playing."""
-        if self._mode is Mode.PLAYING and not self.simulator.diverged:
+        """One period, if playing or if one is granted."""
+        if (self._mode is Mode.PLAYING or self.granted) and not self.simulator.diverged:
             self._advance(1)
+            self.granted = max(self.granted - 1, 0)
 
     def step(self, periods: int) -> None:
-        """Advance a paused simulation."""
+        """Advance a paused simulation, under the last command."""
+        self._require_paused()
+        self._advance(periods)
+        self._refuse_if_diverged()
+
+    def grant(self, periods: int) -> None:
+        """Let a paused simulation in lock-step run on, as far as each state is answered."""
+        self._require_paused()
+        self.granted = periods
+        self._tick_if_answered()
+
+    def _require_paused(self) -> None:
         self._refuse_if_diverged()
         if self._mode is Mode.PLAYING:
             raise CommandError("only a paused simulation can be stepped; pause it first")
         self._mode = Mode.PAUSED
-        self._advance(periods)
-        self._refuse_if_diverged()
 
     def set_mode(self, mode: Mode) -> None:
         if mode is not Mode.STOPPED:

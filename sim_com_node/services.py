@@ -1,10 +1,13 @@
 """The simulation_interfaces services that need a simulation: pause, step, reset, and poses."""
 
+import time
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Any
 
 import rclpy
 from rclpy.node import Node
+from sensor_msgs.msg import JointState
 from simulation_interfaces import srv
 from simulation_interfaces.msg import Result, SimulationState, SimulatorFeatures
 
@@ -13,12 +16,15 @@ from panda_core.model import WORLD
 from panda_core.ros.diagnostics import Diagnostics
 from panda_core.ros.messages import to_pose, to_stamp, to_vector
 from panda_core.ros.scenes import ScenePublisher
+from panda_core.topics import SET_JOINTS
 from sim_com_node.entities import EntityServices, Refusal
 from sim_com_node.playback import Mode, Playback
 from sim_com_node.world import SimulatedWorld
 
 MAX_STEPS = 1_000_000
 _STEPS_AT_ONCE = 200  # A long request looks for Ctrl-C this often.
+REPEAT_PERIOD = 0.2  # Seconds between the copies of a state that stands still.
+_LOOK_PERIOD, _PATIENCE = 0.001, 10.0
 _FEATURES = [
     SimulatorFeatures.SPAWNING,
     SimulatorFeatures.DELETING,
@@ -41,9 +47,16 @@ class SimulationServices:
     """`lock` guards `playback` against the step loop, which runs in another thread."""
 
     def __init__(
-        self, node: Node, playback: Playback, lock: AbstractContextManager, diagnostics: Diagnostics
+        self,
+        node: Node,
+        playback: Playback,
+        lock: AbstractContextManager,
+        diagnostics: Diagnostics,
+        has_sender: Callable[[], bool],
+        periods_to_frame: Callable[[], int],
     ) -> None:
-        self._playback, self._lock = playback, lock
+        self._playback, self._lock, self._diagnostics = playback, lock, diagnostics
+        self._has_sender, self._periods_to_frame = has_sender, periods_to_frame
         self._world = world = SimulatedWorld(playback.simulator, lock)
         self.quitting = False
         scenes = ScenePublisher(
@@ -58,6 +71,15 @@ class SimulationServices:
         serve(srv.SetSimulationState, "set_simulation_state", self._set_mode)
         serve(srv.GetEntityState, "get_entity_state", self._get_body)
         node.create_service(srv.GetSimulatorFeatures, "~/get_simulator_features", self._features)
+        node.create_subscription(JointState, f"~/{SET_JOINTS}", self._set_joints, 100)
+
+    def _set_joints(self, message: JointState) -> None:
+        try:
+            if len(message.name) != len(message.position):
+                raise CommandError("give one position for each name")
+            self._world.set_joints(dict(zip(message.name, message.position, strict=True)))
+        except PandaError as error:
+            self._diagnostics.complain("refused_requests", f"{SET_JOINTS} refused: {error}")
 
     def _features(self, request: Any, response: Any) -> Any:
         response.features.features, response.features.spawn_formats = _FEATURES, ["mjcf"]
@@ -83,10 +105,37 @@ class SimulationServices:
     def _step(self, request: Any, response: Any) -> None:
         if not 1 <= request.steps <= MAX_STEPS:
             raise CommandError(f"steps must be from 1 to {MAX_STEPS}, not {request.steps}")
-        for left in range(request.steps, 0, -_STEPS_AT_ONCE):
-            if rclpy.ok():
+        if self._playback.is_answered_by_stamp and self._has_sender():
+            self._step_with_answers(request.steps)
+            return
+        left = request.steps
+        while left and rclpy.ok():
+            with self._lock:
+                self._playback.step(count := min(left, _STEPS_AT_ONCE, self._periods_to_frame()))
+            left -= count
+
+    def _step_with_answers(self, periods: int) -> None:
+        playback, left = self._playback, periods
+        with self._lock:
+            playback.grant(periods)
+        moved_at = repeated_at = time.monotonic()
+        try:
+            while playback.granted and rclpy.ok():
+                time.sleep(_LOOK_PERIOD)
                 with self._lock:
-                    self._playback.step(min(left, _STEPS_AT_ONCE))
+                    now = time.monotonic()
+                    if playback.granted != left:
+                        left, moved_at, repeated_at = playback.granted, now, now
+                    elif playback.simulator.diverged or now - moved_at > _PATIENCE:
+                        raise CommandError(
+                            f"it diverged, or nothing answers it, {left} steps early"
+                        )
+                    elif now - repeated_at > REPEAT_PERIOD:  # The answer may have been lost.
+                        repeated_at = now
+                        playback.repeat()
+        finally:
+            with self._lock:
+                playback.granted = 0
 
     def _get_mode(self, request: Any, response: Any) -> None:
         response.state.state = int(self._playback.mode)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from panda_core.cameras import SIZES
 from panda_core.errors import ParameterError
 from panda_core.parameters import parameter
 from panda_core.scene.settings import SceneSettings
@@ -20,6 +21,11 @@ def _command_timeout(default: float) -> float:
     )
 
 
+def _noise(quantity: str) -> float:
+    meaning = f"The standard deviation of the noise on the joint states' {quantity}."
+    return parameter(0.0, meaning, limits=(0, 10))
+
+
 @dataclass(frozen=True)
 class SimulatorSettings(SceneSettings):
     keyframe: str = parameter("", "The starting keyframe. Empty: `ready`, else the model's first.")
@@ -32,6 +38,14 @@ class SimulatorSettings(SceneSettings):
     timestep: float = parameter(0.0, "Of the physics, in seconds. 0: the model's.", limits=(0, 0.1))
     gravity_compensation: bool = parameter(
         False, "Add gravity, as libfranka does, to each command that is not marked as including it."
+    )
+    position_noise: float = _noise("positions")
+    velocity_noise: float = _noise("velocities")
+    effort_noise: float = _noise("efforts")
+    noise_seed: int = parameter(0, "The same seed gives the same noise.", limits=(0, 2**32))
+    state_delay: float = parameter(0.0, "Seconds by which the joint states lag.", limits=(0, 1))
+    camera_quality: str = parameter(
+        "fast", "`fine` adds meshes, shadows and reflections.", choices=("fast", "fine")
     )
 
     def __post_init__(self) -> None:
@@ -53,4 +67,9 @@ class NodeSettings(SimulatorSettings):
     viewer: str = parameter("none", "What shows the simulation.", choices=("none", "window", "web"))
     viewer_port: int = parameter(
         0, "The web viewer's port on localhost. 0: the first free one from 8080.", limits=(0, 65535)
+    )
+    camera_width: int = parameter(320, "Of each camera, in pixels.", limits=SIZES, live=True)
+    camera_height: int = parameter(240, "Of each camera, in pixels.", limits=SIZES, live=True)
+    camera_rate: float = parameter(
+        10.0, "Frames for each simulated second.", limits=(0.01, 1000), live=True
     )

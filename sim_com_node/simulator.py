@@ -11,11 +11,12 @@ from numpy.typing import ArrayLike
 
 from panda_core.dynamics import Gravity
 from panda_core.errors import CommandError, PandaError
-from panda_core.model import reset_to_start, ros_joint_names
+from panda_core.model import pose_of, reset_to_start, ros_joint_names
 from panda_core.scene import Scene
 from panda_core.scene.editing import carry_over
 from sim_com_node.actuators import control_limits
 from sim_com_node.drive import Drive
+from sim_com_node.imperfections import Imperfections
 from sim_com_node.inlets import Inlet, Inlets, require_finite
 from sim_com_node.loading import Loaded, load
 from sim_com_node.settings import SimulatorSettings
@@ -64,7 +65,7 @@ class Simulator:
         self.period_ns = round(settings.control_period * 1e9)
         self.command_timeout = settings.command_timeout
         self.clamped_commands = self.late_answers = self.resets = 0
-        self._report = report
+        self._report, self._imperfections = report, Imperfections(settings)
         self._bind(load(Scene.chosen_by(settings), settings))
         self._command = np.zeros(self.model.nu)  # Before gravity is added.
         self.reset()
@@ -105,6 +106,16 @@ class Simulator:
             return self.joint_names, self.joint_qpos, self.joint_dofs
         own = self.scene.arm(arm)
         return list(own.joint_names), own.qpos, own.dofs
+
+    @property
+    def sensed(self) -> State:
+        """`state` as the joints' sensors report it, with any noise and delay."""
+        flaws = self._imperfections
+        return flaws.added_to(self.state) if flaws.are_present else self.state
+
+    def pose(self) -> list[float]:
+        """Where everything is, as `set_pose` takes it."""
+        return pose_of(self.state.qpos, self.data)
 
     @property
     def held_arms(self) -> list[str]:
@@ -151,8 +162,7 @@ class Simulator:
         """Set the clock to zero and leave all else as it is."""
         for drive in self._drives:
             drive.commanded_ns -= self.state.time_ns
-        self.state = self.state._replace(time_ns=0)
-        return self.state
+        return self._refresh(0)
 
     def refresh(self) -> State:
         """Take in a change that was written straight to `data`."""
@@ -314,5 +324,6 @@ class Simulator:
         )
 
     def _refresh(self, time_ns: int) -> State:
+        self._imperfections.forget()
         self.state = State(time_ns, self._qpos.copy(), self._qvel.copy(), self._effort.copy())
         return self.state

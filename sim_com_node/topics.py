@@ -6,8 +6,11 @@ from sensor_msgs.msg import JointState
 
 from panda_core import topics
 from panda_core.ros.states import DEPTH, StateTopics
+from sim_com_node.cameras import CameraTopics
+from sim_com_node.frames import Frames
 from sim_com_node.markers import SceneMarkers
 from sim_com_node.measurements import Measurements
+from sim_com_node.sensors import SensorTopics
 from sim_com_node.simulator import Simulator, State
 
 _MARKER_PERIOD_NS = 40_000_000
@@ -46,24 +49,45 @@ class _View:
 
 
 class SimulatorTopics:
-    def __init__(self, node: Node, simulator: Simulator) -> None:
+    """`/clock` goes out through `loop`, since `node` has that name remapped to keep out of it."""
+
+    def __init__(self, node: Node, loop: Node, simulator: Simulator, cameras: CameraTopics) -> None:
         self._simulator, self._scene, self._last_ns = simulator, simulator.scene, 0
         self._views = [_View(node, simulator, arm) for arm in [*simulator.scene.namespaces, ""]]
         whole = self._views[-1]
         self._clock = Clock(clock=whole.states.header.stamp)
-        self._clock_topic = node.create_publisher(Clock, "/clock", 10)
-        self._markers = SceneMarkers(node, simulator, whole.measured, whole.states.header.stamp)
+        self._clock_topic = loop.create_publisher(Clock, "/clock", 10)
+        measured, stamp, self._cameras = whole.measured, whole.states.header.stamp, cameras
+        self._markers = SceneMarkers(node, simulator, measured, stamp)
+        self._sensors, self._frames = (
+            SensorTopics(node, measured, stamp),
+            Frames(node, measured, stamp),
+        )
+        self._find_frames()
+
+    def _find_frames(self) -> None:
+        self._sensors.follow_scene(self._scene.model)
+        self._frames.follow_scene(self._scene, self._cameras.cameras, self._sensors.frames)
 
     def publish(self, state: State) -> None:
+        now, before, sensed = state.time_ns, self._last_ns, self._simulator.sensed
         if self._scene is not self._simulator.scene:
             self._scene = self._simulator.scene
             for view in self._views:
                 view.follow_scene()
             self._markers.follow_scene()
+            self._cameras.follow_scene()
+            self._find_frames()
         for view in self._views:
-            view.publish(state)
+            view.publish(sensed)
         if self._clock_topic.get_subscription_count():
             self._clock_topic.publish(self._clock)
-        if topics.is_due(state.time_ns, self._last_ns, _MARKER_PERIOD_NS):
-            self._markers.publish(repeated=state.time_ns <= self._last_ns)
-        self._last_ns = state.time_ns
+        self._sensors.publish()
+        has_frame = topics.is_due(now, before, self._cameras.period_ns)
+        if has_frame or topics.is_due(now, before, topics.SLOW_PERIOD_NS):
+            self._frames.publish()
+        if has_frame:
+            self._cameras.shoot(now)
+        if topics.is_due(now, before, _MARKER_PERIOD_NS):
+            self._markers.publish(repeated=now <= before)
+        self._last_ns = now

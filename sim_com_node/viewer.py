@@ -2,12 +2,11 @@
 
 import contextlib
 import importlib.util
-import multiprocessing
-import subprocess
 import threading
 
 from panda_core.errors import PandaError, ParameterError
-from panda_core.render.graphics import drawing_python, has_display
+from panda_core.render.graphics import has_display
+from panda_core.render.helper import end_helper, start_helper
 from sim_com_node.simulator import Simulator
 
 
@@ -28,15 +27,7 @@ class Viewer:
     def __init__(self, simulator: Simulator, kind: str, port: int = 0) -> None:
         require_viewer(kind)
         self._simulator, self._shown = simulator, threading.Event()
-        self._connection, far_end = multiprocessing.Pipe()
-        arguments = far_end.fileno(), kind, port
-        with far_end:
-            self._process = subprocess.Popen(
-                [drawing_python(), "-m", "sim_com_node.display", *map(str, arguments)],
-                pass_fds=[far_end.fileno()],
-                stdin=subprocess.DEVNULL,
-                start_new_session=True,  # It ends with its connection, not with Ctrl-C.
-            )
+        self._process, self._connection = start_helper("sim_com_node.display", kind, port)
         threading.Thread(target=self._feed, daemon=True).start()
 
     def wait_until_shown(self) -> None:
@@ -51,15 +42,11 @@ class Viewer:
                 self._connection.recv_bytes()
                 if sent:
                     self._shown.set()
-                scene, state, mocap = simulator.scene, simulator.state, simulator.data.mocap_pos
-                pose = [*state.qpos.tolist(), *mocap.ravel().tolist()]
-                self._connection.send((None if scene is sent else scene, state.time, pose))
+                scene, pose = simulator.scene, simulator.pose()
+                self._connection.send(
+                    (None if scene is sent else scene, simulator.state.time, pose)
+                )
                 sent = scene
 
     def close(self) -> None:
-        self._process.terminate()
-        try:
-            self._process.wait(1)
-        except subprocess.TimeoutExpired:
-            self._process.kill()
-            self._process.wait()
+        end_helper(self._process)

@@ -1,5 +1,6 @@
 """Adds, moves and removes the objects of a running simulation."""
 
+from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
 from typing import NamedTuple
 
@@ -89,6 +90,15 @@ class SimulatedWorld:
                 self._simulator.refresh()
         else:
             self.change(self.scene.with_pose(name, pose), name)
+
+    def set_joints(self, positions: Mapping[str, float]) -> None:
+        """Put hinges and slides of the scene's own at rest at these positions, all or none."""
+        joints = {name: self.scene.own_joint(name, value) for name, value in positions.items()}
+        with self._lock:
+            for name, joint in joints.items():
+                state = self._simulator.data.joint(joint)
+                state.qpos, state.qvel = positions[name], 0
+            self._simulator.refresh()
 
     def _free_joint(self, name: str) -> mujoco.MjData | None:
         model = self._simulator.model

@@ -54,3 +54,25 @@ def moveit_plans():
         pytest.skip("set MOVEIT_TRAJECTORIES to an .npz file of MoveIt's plans")
     with np.load(path) as plans:
         return [Trajectory(rows[:, 0], rows[:, 1:].reshape(-1, 3, 7)) for rows in plans.values()]
+
+
+@pytest.fixture(scope="session")
+def drawer_scene(write_model):
+    """The demo's, with a drawer, a camera, and a lamp of 2 kg that hangs from a sensor."""
+    return write_model(
+        f'<include file="{PANDA_MJCF.with_name("pick_and_place.xml")}"/>',
+        """<worldbody>
+          <camera name="above" pos="0.7 -0.1 0.9" euler="0.2 0.1 0.5"/>
+          <body name="box" pos="0 1 0.5">
+            <joint name="drawer" type="slide" axis="1 0 0" range="0 0.3"/>
+            <geom type="box" size="0.1 0.1 0.05"/>
+          </body>
+          <body name="lamp" pos="0 -1 1">
+            <joint name="swing" axis="1 0 0"/>
+            <geom size="0.05" pos="0 0 -0.2" mass="2"/><site name="hook"/>
+          </body>
+        </worldbody>
+        <sensor>
+          <force site="hook"/><torque site="hook"/><gyro site="hook"/><accelerometer site="hook"/>
+        </sensor>""",
+    )

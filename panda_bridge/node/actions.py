@@ -5,17 +5,20 @@ from functools import partial
 
 from control_msgs.action import FollowJointTrajectory, GripperCommand
 from rclpy.node import Node
+from trajectory_msgs.msg import JointTrajectory
 
 from panda_bridge.bridge import Bridge
 from panda_bridge.forwarding import Checked, Forwarder, Motion
 from panda_bridge.hand import Hand, HandGoal
 from panda_control.execution import Code
+from panda_control.motion.checks import AT_REST
 from panda_control.ros import trajectories
 from panda_control.ros.goals import Ending, GoalServer
 from panda_control.ros.intake import TrajectoryIntake
-from panda_control.ros.trajectories import GRIPPER_ACTION, TRAJECTORY_ACTION, TRAJECTORY_TOPIC
+from panda_core.errors import CommandError
 from panda_core.ros.diagnostics import Diagnostics
 from panda_core.ros.messages import to_nanoseconds
+from panda_core.topics import GRIPPER_ACTIONS, TRAJECTORY_ACTION
 
 
 class _MotionJob:
@@ -74,10 +77,17 @@ def serve_actions(
         delay = partial(trajectories.delay_of, message) if is_stamped else None
         return forwarder.check(*trajectories.read(message, joints), tolerances, delay, goal)
 
+    def is_for_sender(message: JointTrajectory) -> bool:
+        """Under torque, `controller_node` takes a stream from the topic itself."""
+        if forwarder.is_under_torque:
+            return trajectories.is_streamed(message)
+        if any(abs(value) > AT_REST for value in message.points[-1].velocities):
+            raise CommandError("a stream needs torque; enable it through panda/enable_torque")
+        return False
+
     begin, grip = partial(_MotionJob, forwarder, joints), partial(_HandJob, bridge.hand)
+    steps = check, begin, forwarder.stop, is_for_sender
     return [
-        TrajectoryIntake(
-            node, TRAJECTORY_ACTION, check, begin, forwarder.stop, diagnostics, TRAJECTORY_TOPIC
-        ),
-        GoalServer(node, GripperCommand, GRIPPER_ACTION, grip, diagnostics),
+        TrajectoryIntake(node, TRAJECTORY_ACTION, *steps, diagnostics),
+        *(GoalServer(node, GripperCommand, name, grip, diagnostics) for name in GRIPPER_ACTIONS),
     ]

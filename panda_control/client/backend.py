@@ -13,6 +13,7 @@ from panda_control.errors import CollisionError, ExecutionError
 from panda_control.motion.surroundings import Situation
 from panda_control.trajectory import Trajectory
 from panda_core.arms import Arm
+from panda_core.cameras import Frame
 from panda_core.errors import PandaError
 from panda_core.scene import Scene
 
@@ -160,11 +161,32 @@ class Backend(abc.ABC):
     @abc.abstractmethod
     def object_pose(self, name: str) -> np.ndarray: ...
 
+    def joint_position(self, name: str) -> float:
+        """Of a joint of the scene's own."""
+        self._require_simulator(f"the position of {name}")
+        model = self.scene.model
+        return float(self.situation().qpos[model.jnt_qposadr[self.scene.own_joint(name)]])
+
+    def set_joint(self, name: str, position: float) -> None:
+        raise needs_simulator(f"setting {name}")
+
+    def camera(self, name: str, width: int, height: int) -> Frame:
+        """`name` is that on ROS."""
+        raise needs_simulator("a picture")
+
+    def _require_simulator(self, wish: str) -> None:
+        if self.is_real:
+            raise needs_simulator(wish)
+
     @abc.abstractmethod
     def reset(self) -> None: ...
 
     @abc.abstractmethod
     def close(self) -> None: ...
+
+
+def needs_simulator(wish: str) -> PandaError:
+    return PandaError(f"{wish} needs a simulator, and this is a real arm or its mock")
 
 
 def move_failure(reason: str) -> ExecutionError:

@@ -29,7 +29,9 @@ from panda_control.rig import Rig
 from panda_control.sensing import WrenchSensor
 from panda_control.trajectory import Trajectory
 from panda_core.arms import Arm
+from panda_core.cameras import Frame, cameras_of
 from panda_core.errors import CommandError, ParameterError
+from panda_core.render.photographer import Photographer, Shot
 from panda_core.scene import Scene
 from panda_core.spatial import pose_from, position_and_quaternion
 from sim_com_node import Simulator, SimulatorSettings
@@ -54,6 +56,7 @@ class LocalBackend(Backend):
         # The clients of two arms may be in two threads, which then take turns to step both.
         self._lock: threading.RLock = first._lock if first else threading.RLock()
         self._world = SimulatedWorld(rig.simulator)
+        self._photographer = Photographer(rig.simulator.settings.camera_quality)
         self._collisions: list[Collision] = []  # Of velocity commands.
         self._controller.on_collision = self._note
         self.must_be_closed = bool(observers) and not first
@@ -227,12 +230,23 @@ class LocalBackend(Backend):
         with self._lock:
             return pose_from(*self._world.state_of(name)[:2])
 
+    def set_joint(self, name: str, position: float) -> None:
+        with self._lock:
+            self._world.set_joints({name: position})
+
+    def camera(self, name: str, width: int, height: int) -> Frame:
+        with self._lock:
+            scene, pose = self.scene, self.simulator.pose()
+        shot = Shot(scene, pose, cameras_of(scene.model)[name], width, height)
+        return self._photographer.take(shot)
+
     def reset(self) -> None:
         with self._lock:
             self._world.restore_objects()
             self.simulator.reset()
 
     def close(self) -> None:
+        self._photographer.close()
         with ExitStack() as each_in_any_case:
             for observer in self._observers if self.must_be_closed else ():
                 each_in_any_case.callback(observer.close)

@@ -67,7 +67,7 @@ class _Video:
         while self._due_ns <= 0:
             if not self._takes or self._takes[-1][0] is not simulator.scene:
                 self._takes.append((simulator.scene, []))
-            self._takes[-1][1].append(np.r_[simulator.state.qpos, simulator.data.mocap_pos.ravel()])
+            self._takes[-1][1].append(np.array(simulator.pose()))
             self._due_ns += self._frame_period_ns
         self._due_ns -= simulator.period_ns
 

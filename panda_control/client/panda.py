@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from panda_control.client.arguments import number
+from panda_control.client.arguments import number, switch
 from panda_control.client.backend import Backend
 from panda_control.client.hand import Hand
 from panda_control.client.moves import SLOWEST, Moves, threshold_of
@@ -44,6 +44,7 @@ class Panda(Moves, Hand, Steering):
         arm: The arm's name, if the scene has several.
         collision_force: The unexpected force in N that ends a move. By default the arm's own
             parameter, which is 20. Zero is none.
+        stepped: If true, a simulator in lock-step stands still except inside this client's calls.
     """
 
     def __init__(
@@ -55,6 +56,7 @@ class Panda(Moves, Hand, Steering):
         timeout: float = 20.0,
         arm: str = "",
         collision_force: float | None = None,
+        stepped: bool = False,
     ) -> None:
         try:
             from panda_control.client.ros.backend import RosBackend
@@ -64,7 +66,8 @@ class Panda(Moves, Hand, Steering):
                 'Without ROS, use Panda.simulated("pick_and_place.xml")'
             ) from None
         own_scene = None if scene is None else Scene(scene)
-        backend = RosBackend(namespace, number("timeout", timeout, 0, math.inf), arm)
+        patience = number("timeout", timeout, 0, math.inf)
+        backend = RosBackend(namespace, patience, arm, switch("stepped", stepped))
         self._attach(backend, speed, payload_mass, collision_force, own_scene)
 
     @classmethod

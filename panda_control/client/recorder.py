@@ -67,7 +67,7 @@ class _ArmRecorder:
         terms = np.array(list(measured.terms().values()))[:, self._joints[2]]
         tcp = np.concatenate([*measured.tcp_pose(), measured.external_wrench()])
         sent = self._sent()
-        self._periods.append(_Period(simulator.state, *sent, tcp, terms, self._joints, news))
+        self._periods.append(_Period(simulator.sensed, *sent, tcp, terms, self._joints, news))
 
     def messages(self) -> Iterator[list[Message]]:
         """Those of each period."""

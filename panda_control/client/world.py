@@ -1,5 +1,6 @@
 """`arm.world`: the objects and the other arms around an arm."""
 
+import math
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING
@@ -7,15 +8,19 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
-from panda_control.client.arguments import switch
+from panda_control.client.arguments import number, switch
 from panda_control.client.backend import Backend
+from panda_core.cameras import SIZES, WRIST, Frame, find_camera
 from panda_core.errors import ParameterError
+from panda_core.parameters import Rule
 from panda_core.scene.objects import Source, object_mjcf
 from panda_core.scene.scene import require_object_name
 from panda_core.spatial import as_pose
 
 if TYPE_CHECKING:
     from panda_control.client.panda import Panda
+
+_SIDE = Rule(0, "", SIZES, (), False)
 
 
 class World:
@@ -75,6 +80,25 @@ class World:
         with self._changing() as backend:
             backend.scene.require_object(name)
             backend.remove_object(name)
+
+    def joint(self, name: str) -> float:
+        """The position of a hinge or slide of the scene's own, such as a drawer's."""
+        with self._turn() as backend:
+            return backend.joint_position(name)
+
+    def set_joint(self, name: str, position: float) -> None:
+        """Put such a joint at a position, at rest."""
+        position = number("position", position, -math.inf, math.inf)
+        with self._turn() as backend:
+            backend.scene.own_joint(name, position)
+            backend.set_joint(name, position)
+
+    def camera(self, name: str = WRIST, width: int = 320, height: int = 240) -> Frame:
+        """What a camera of the scene sees now. The frame's pose is in this arm's base frame."""
+        size = _SIDE.checked("width", width), _SIDE.checked("height", height)
+        with self._turn() as backend:
+            frame = backend.camera(find_camera(backend.scene.model, backend.arm, name), *size)
+            return frame._replace(pose=np.linalg.solve(backend.arm.base_pose, frame.pose))
 
     def reset(self) -> None:
         """Go back to the scene's file: all is at its start, and the time is zero."""

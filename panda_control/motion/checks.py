@@ -16,6 +16,7 @@ MAX_POINTS = 100_000
 MAX_DURATION = 24 * 3600.0
 LARGEST_JUMP = 0.01  # Radians, as MoveIt's allowed_start_tolerance.
 SPEED_SHARE = 0.99  # Of the velocity limit. The rest is left for tracking errors.
+AT_REST = 1e-4  # Rad/s.
 _MOTOR_SHARE = 0.92  # Of torque and its rate. The rest is left for feedback.
 _LARGEST_OVERSHOOT = 1.03  # Of the velocity limit, between points. A stretch takes it out.
 _LARGEST_DRIFT = 0.05
@@ -50,7 +51,13 @@ def accept(
         speed_share: The share of each velocity limit that the result keeps within.
     """
     robot = arm.robot
-    _check_points(times, points)
+    check_points(times, points)
+    if times[-1] < 0:
+        raise CommandError(
+            f"it ended {-times[-1]:.3f} s ago; leave the stamp at zero to start at once"
+        )
+    if np.any(np.abs(points[-1, 1]) > AT_REST):
+        raise CommandError("the last point's velocity must be zero")
     asked = _from(current, times, points)
     _check_given_values(asked, current, robot)
     demanded = Demands(asked, robot)
@@ -93,20 +100,14 @@ def check_length(points: int) -> None:
         raise CommandError(f"a trajectory has 1 to {MAX_POINTS} points, not {points}")
 
 
-def _check_points(times: np.ndarray, points: np.ndarray) -> None:
+def check_points(times: np.ndarray, points: np.ndarray) -> None:
     check_length(len(times))
     if not np.isfinite(points[:, 0]).all() or np.any(np.abs(points) > 1e9):
         raise CommandError("every value must be finite")
     if len(late := np.flatnonzero(~(np.diff(times) >= _SHORTEST_SEGMENT))):
         raise CommandError(f"times must rise, but point {late[0] + 1} is no later than the last")
-    if times[-1] < 0:
-        raise CommandError(
-            f"it ended {-times[-1]:.3f} s ago; leave the stamp at zero to start at once"
-        )
     if times[-1] > MAX_DURATION:
         raise CommandError(f"it lasts longer than the limit of {MAX_DURATION:g} s")
-    if np.any(np.abs(points[-1, 1]) > 1e-4):
-        raise CommandError("the last point's velocity must be zero")
 
 
 def _from(current: np.ndarray, times: np.ndarray, points: np.ndarray) -> Trajectory:

@@ -21,7 +21,7 @@ class Packer:
     def __init__(self, around: Surroundings) -> None:
         self._around, model = around, around.model
         self._shapes, self._vertices = _shapes_of(model)
-        self._collides = _may_collide(model)
+        self._collides = may_collide(model)
         own_links = np.where(around.is_held, 0, around.links)
         self._collides[np.ix_(own_links == 1, model.geom_bodyid == around.arm.bodies[0])] = False
 
@@ -101,7 +101,7 @@ def _shapes_of(model: mujoco.MjModel) -> tuple[np.ndarray, np.ndarray]:
     return shapes, np.concatenate(vertices)
 
 
-def _may_collide(model: mujoco.MjModel) -> np.ndarray:
+def may_collide(model: mujoco.MjModel) -> np.ndarray:
     """(geoms, geoms), by MuJoCo's rules."""
     bodies = model.geom_bodyid
     collides = (model.geom_contype[:, None] & model.geom_conaffinity) != 0

@@ -8,6 +8,7 @@ from rclpy.node import Node
 from rclpy.publisher import Publisher
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Bool, Float64MultiArray, String
+from trajectory_msgs.msg import JointTrajectory
 
 from panda_control.controller import Controller, Departure, OutrunError
 from panda_control.execution import Tolerances
@@ -18,12 +19,7 @@ from panda_control.ros.goals import GoalServer
 from panda_control.ros.intake import CheckAgain, TrajectoryIntake
 from panda_control.ros.jobs import GripperJob, TrajectoryJob
 from panda_control.ros.streams import COLLISION_TOPIC, Streams
-from panda_control.ros.trajectories import (
-    GRIPPER_ACTION,
-    OWN_TRAJECTORY_ACTION,
-    TRAJECTORY_ACTION,
-    TRAJECTORY_TOPIC,
-)
+from panda_control.ros.trajectories import OWN_TRAJECTORY_ACTION
 from panda_control.ros.wrench import WrenchServer
 from panda_control.settings import ControllerSettings
 from panda_control.trajectory import Trajectory
@@ -32,9 +28,10 @@ from panda_core.errors import CommandError, ModelError
 from panda_core.ros.diagnostics import OK, WARN, Diagnostics, Status
 from panda_core.ros.joint_states import JointReader
 from panda_core.ros.loop import (
-    WITHOUT_CLOCK_TOPIC,
+    WITH_OWN_CLOCK,
     WITHOUT_EVENTS,
     create_loop_node,
+    set_clock,
     spin_with_loop,
 )
 from panda_core.ros.messages import any_publisher, latched, to_nanoseconds, to_seconds
@@ -43,6 +40,7 @@ from panda_core.ros.process import run_node
 from panda_core.ros.scenes import SceneFollower
 from panda_core.ros.torques import ENABLED_TOPIC, answer
 from panda_core.scene import Scene
+from panda_core.topics import GRIPPER_ACTIONS, TRAJECTORY_ACTION
 
 _FEEDBACK_PERIOD = 0.02
 _NOTABLE_SOFTNESS = 0.9
@@ -57,7 +55,7 @@ class _Checked(NamedTuple):
 
 class ControllerNode(Node):
     def __init__(self) -> None:
-        super().__init__("controller_node", parameter_overrides=WITHOUT_CLOCK_TOPIC)
+        super().__init__("controller_node", cli_args=WITH_OWN_CLOCK)
         self._lock = threading.Lock()
         settings = declare_parameters(self, ControllerSettings, self._configure)
         self._diagnostics = Diagnostics(
@@ -114,13 +112,24 @@ class ControllerNode(Node):
     def _serve_actions(self, on_hardware: bool) -> list[GoalServer]:
         action = OWN_TRAJECTORY_ACTION if on_hardware else TRAJECTORY_ACTION
         steps = self._check_trajectory, self._begin_trajectory, self._stop
-        topic = "" if on_hardware else TRAJECTORY_TOPIC
-        intake = TrajectoryIntake(self, action, *steps, self._diagnostics, topic)
+        intake = TrajectoryIntake(self, action, *steps, self._take_stream, self._diagnostics)
         if on_hardware:
             self.create_subscription(Bool, ENABLED_TOPIC, self._on_enabled, latched())
             return [intake]
-        hand = GoalServer(self, GripperCommand, GRIPPER_ACTION, self._begin_grip, self._diagnostics)
-        return [intake, hand]
+        grip = self._begin_grip, self._diagnostics
+        return [
+            intake,
+            *(GoalServer(self, GripperCommand, name, *grip) for name in GRIPPER_ACTIONS),
+        ]
+
+    def _take_stream(self, message: JointTrajectory) -> bool:
+        """On a real arm, the bridge takes all else that comes on the topic."""
+        controller = self._controller
+        if is_ours := controller.enabled and trajectories.is_streamed(message):
+            times, points = trajectories.read(message, self._robot.joints)
+            with self._lock:
+                controller.stream(times + trajectories.delay_of(message, controller.time), points)
+        return is_ours or controller.settings.on_hardware
 
     def _on_enabled(self, message: Bool) -> None:
         with self._lock:
@@ -153,6 +162,7 @@ class ControllerNode(Node):
             )
         if not 0 < time - self._feedback_time < _FEEDBACK_PERIOD:
             self._feedback_time = time
+            set_clock(self, state.header.stamp)
             self._wake_servers()
 
     def _wake_servers(self) -> None:

@@ -5,6 +5,7 @@ import contextlib
 import threading
 from collections import deque
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from action_msgs.srv import CancelGoal
@@ -20,6 +21,7 @@ from panda_core.ros.diagnostics import Diagnostics
 from panda_core.ros.loop import create_loop_node
 from panda_core.ros.messages import any_publisher
 from panda_core.ros.process import until_shutdown
+from panda_core.topics import TRAJECTORY_TOPIC
 
 _TOPIC_DEPTH = 1000  # The executor empties it at once, so only a burst needs the room.
 _WAITING_MESSAGES = 4  # Each replaces the one before, so older ones are dropped unchecked.
@@ -36,7 +38,8 @@ class TrajectoryIntake(GoalServer):
             it is a `CheckAgain`.
         stop: Gets the reason, on the executor, for each empty trajectory. Trajectories that came
             before that one, and have not begun, never do.
-        topic: Where trajectories come that want no result; empty for none.
+        sift: Gets each message of the topic first, on the executor, and tells whether it has dealt
+            with it. A PandaError rejects it.
     """
 
     def __init__(
@@ -46,20 +49,20 @@ class TrajectoryIntake(GoalServer):
         prepare: Callable[[FollowJointTrajectory.Goal], Any],
         begin: Callable[[Any], Job],
         stop: Callable[[str], None],
+        sift: Callable[[JointTrajectory], bool],
         diagnostics: Diagnostics,
-        topic: str = "",
     ) -> None:
-        self._prepare, self._stop = prepare, stop
+        self._prepare, self._stop, self._sift = prepare, stop, sift
         self._desk = create_loop_node(node, "goals")
         super().__init__(node, FollowJointTrajectory, action, begin, diagnostics)
         self._stops = self._stops_on_arrival = 0
         self._was_overtaken = False
         self._waiting: deque[tuple[bytes, int]] = deque(maxlen=_WAITING_MESSAGES)
         self._bell = self._desk.create_guard_condition(self._check_waiting_messages)
-        if topic:
-            node.create_subscription(
-                JointTrajectory, topic, self._on_message, any_publisher(_TOPIC_DEPTH), raw=True
-            )
+        queue = any_publisher(_TOPIC_DEPTH)
+        node.create_subscription(
+            JointTrajectory, TRAJECTORY_TOPIC, self._on_message, queue, raw=True
+        )
         # The thread starts once the node spins, and so never in a node that fails to start.
         thread = threading.Thread(target=until_shutdown, args=[self._work])
         node.create_guard_condition(thread.start).trigger()
@@ -115,8 +118,18 @@ class TrajectoryIntake(GoalServer):
             while True:
                 packed, stops = self._waiting.popleft()
                 message = deserialize_message(packed, JointTrajectory)
-                self._take(FollowJointTrajectory.Goal(trajectory=message), stops, self._begin)
-                self.wake()
+                if not self._on_executor(partial(self._is_dealt_with, stops), message):
+                    self._take(FollowJointTrajectory.Goal(trajectory=message), stops, self._begin)
+                    self.wake()
+
+    def _is_dealt_with(self, stops: int, message: Any) -> bool:
+        try:
+            return stops != self._stops or not message.points or self._sift(message)
+        except PandaError as error:
+            self._diagnostics.complain(
+                "rejected_goals", f"a part of a stream was rejected: {error}"
+            )
+            return True
 
     def _take(self, goal: Any, stops: int, start: Callable[[Any], object]) -> None:
         def start_unless_stopped(prepared: Any) -> None:

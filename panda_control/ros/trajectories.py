@@ -11,14 +11,12 @@ from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from panda_control.execution import QUANTITIES, Tolerances
 from panda_control.motion import checks
+from panda_control.stream import is_part_of_a_stream
 from panda_control.trajectory import Trajectory
 from panda_core.errors import CommandError
 from panda_core.ros.messages import to_duration, to_seconds, to_stamp
 
-TRAJECTORY_ACTION = "panda_arm_controller/follow_joint_trajectory"
-TRAJECTORY_TOPIC = "panda_arm_controller/joint_trajectory"
 OWN_TRAJECTORY_ACTION = "controller_node/follow_joint_trajectory"  # For the bridge to forward to.
-GRIPPER_ACTION = "panda_gripper/gripper_action"
 FORCE_TOLERANCE = "tcp_force"  # A path tolerance whose `position` is the collision threshold.
 MAX_DELAY = 600.0
 _FIELDS = "positions", "velocities", "accelerations"
@@ -34,6 +32,12 @@ def delay_of(message: JointTrajectory, now: float) -> float:
             "stamp at zero, or set use_sim_time if the arm is simulated"
         )
     return delay
+
+
+def is_streamed(message: JointTrajectory) -> bool:
+    """Of one that has points."""
+    last = message.points[-1]
+    return is_part_of_a_stream(to_seconds(last.time_from_start), last.velocities)
 
 
 def read(message: JointTrajectory, joints: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:

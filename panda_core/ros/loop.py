@@ -9,6 +9,8 @@ import sys
 import threading
 
 import rclpy
+import rclpy.time
+from builtin_interfaces.msg import Time
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.parameter import Parameter
@@ -16,11 +18,18 @@ from rclpy.subscription import SubscriptionEventCallbacks
 
 from panda_core.ros.process import until_shutdown
 
-# For a node that gets its time from the joint states: following /clock would double its work.
+# Following /clock would double a node's work. One that has the joint states calls `set_clock`.
+WITH_OWN_CLOCK = ["--ros-args", "-r", "/clock:=~/_no_clock"]
+# For one that needs no simulated time.
 WITHOUT_CLOCK_TOPIC = [Parameter("use_sim_time", value=False)]
 # For the loop's subscriptions, which match any publisher and so have no QoS events to report.
 WITHOUT_EVENTS = SubscriptionEventCallbacks(use_default_callbacks=False)
 _THREAD_TURN = 0.0002  # Python's default lets another thread keep the loop waiting for 5 ms.
+
+
+def set_clock(node: Node, stamp: Time) -> None:
+    """It counts only under `use_sim_time`."""
+    node.get_clock().set_ros_time_override(rclpy.time.Time.from_msg(stamp))
 
 
 def create_loop_node(owner: Node, role: str = "loop") -> Node:

@@ -14,9 +14,11 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Header
 
 from panda_core import topics
+from panda_core.robot import FINGER_TRAVEL
 from panda_core.ros.messages import NANOSECONDS, to_pose, to_wrench
 
 DEPTH = 100
+_GIVE_OF_STOPS = 0.001  # Metres.
 
 
 class Tcp(Protocol):
@@ -54,6 +56,7 @@ class StateTopics:
         joints, zeros = self._joints, [0.0] * len(names)
         joints.name, joints.position, joints.velocity, joints.effort = list(names), *[zeros] * 3
         self.rows = [np.asarray(row) for row in (joints.position, joints.velocity, joints.effort)]
+        self._fingers = [at for at, name in enumerate(names) if name[:-1].endswith("finger_joint")]
 
     def publish(self, time_ns: int) -> None:
         stamp = self.header.stamp
@@ -67,5 +70,14 @@ class StateTopics:
             self._pose.pose = to_pose(*self._tcp.tcp_pose())
             self._pose_topic.publish(self._pose)
         if topics.is_due(time_ns, self._last_ns, topics.SLOW_PERIOD_NS):
-            self._slow_joint_topic.publish(self._joints)
+            self._publish_slow_copy()
         self._last_ns = time_ns
+
+    def _publish_slow_copy(self) -> None:
+        """MoveIt refuses to plan from fingers that are even a micrometre past their stops."""
+        position = self.rows[0]
+        true = position[self._fingers]
+        within = true.clip(0, FINGER_TRAVEL)
+        position[self._fingers] = np.where(np.abs(true - within) < _GIVE_OF_STOPS, within, true)
+        self._slow_joint_topic.publish(self._joints)
+        position[self._fingers] = true

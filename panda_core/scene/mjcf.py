@@ -26,10 +26,13 @@ def add_element(parent: Element, tag: str, **attributes: Any) -> Element:
 
 
 def whole_scene(model: mujoco.MjModel, arms: list[Arm]) -> str:
-    """Bodies, collision shapes, the arms' motors and the start. Nothing for drawing or contact."""
+    """Bodies, collision shapes, the arms' motors, the start, and the cameras' names."""
     root = _document(model.opt.gravity)
     bodies = _add_bodies(root, model, np.arange(1, model.nbody), arms)
     _add_shapes(root, model, bodies)
+    for camera in map(model.camera, range(model.ncam)):
+        kind = "orthographic" if model.cam_projection[camera.id] else ""
+        add_element(bodies[camera.bodyid[0]], "camera", name=camera.name, projection=kind)
     motors = SubElement(root, "actuator")
     for arm in arms:
         for joint, limit in zip(

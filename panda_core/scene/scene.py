@@ -12,8 +12,16 @@ import numpy as np
 
 from panda_core.arms import Arm, find_arms
 from panda_core.collision import deep_overlap
-from panda_core.errors import ModelError, UnknownNameError
-from panda_core.model import find_model, load_spec, one_line, reset_to_start, start_of, unknown_name
+from panda_core.errors import CommandError, ModelError, UnknownNameError
+from panda_core.model import (
+    find_model,
+    load_spec,
+    one_line,
+    reset_to_start,
+    ros_joint_names,
+    start_of,
+    unknown_name,
+)
 from panda_core.robot import ROBOTS
 from panda_core.scene import refit
 from panda_core.scene.contacts import soften_first_touch
@@ -25,6 +33,7 @@ from panda_core.scene.settings import SceneSettings
 from panda_core.spatial import pose_from, position_and_quaternion
 
 MAX_OBJECTS = 200
+_FARTHEST_JOINT = 1e4
 _DEEPEST_AT_START = 0.01  # Metres.
 _OUR_PAD = "left_finger_pad"
 _OBJECT_NAME = re.compile(r"\w[\w.\- ]{0,99}")
@@ -149,6 +158,20 @@ class Scene:
         self.require_object(name)
         body = start_of(self.model).body(name)
         return pose_from(body.xpos, body.xquat)
+
+    def own_joint(self, name: str, position: float | None = None) -> int:
+        """The index of a hinge or slide that no arm drives, if it can have that position."""
+        model, driven = self.model, {joint for arm in self.arms for joint in arm.joints.tolist()}
+        joints = {
+            text: joint for joint, text in ros_joint_names(model).items() if joint not in driven
+        }
+        if name not in joints:
+            raise UnknownNameError(unknown_name("joint of the scene's own", name, list(joints)))
+        joint = model.joint(joints[name])
+        lower, upper = joint.range if joint.limited[0] else (-_FARTHEST_JOINT, _FARTHEST_JOINT)
+        if position is not None and not lower <= position <= upper:
+            raise CommandError(f"{name} must be from {lower:g} to {upper:g}, not {position:g}")
+        return joint.id
 
     def overlap_at_start(self, keyframe: str = "") -> str:
         """A sentence if an arm starts so deep inside something that it will be thrown."""

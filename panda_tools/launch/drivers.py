@@ -4,10 +4,6 @@ from pathlib import Path
 from typing import Any
 
 import xacro
-from ament_index_python import get_package_share_directory, has_resource
-from launch.action import Action
-from launch.actions import Shutdown
-from launch_ros.parameter_descriptions import ParameterValue
 
 from panda_bridge import profiles
 from panda_bridge.profiles import (
@@ -18,13 +14,14 @@ from panda_bridge.profiles import (
 )
 from panda_core.errors import ParameterError
 from panda_core.robot import PREFIX
-from panda_tools.launch.description import NodeFactory, kept_file
+from panda_tools.launch.programs import Factory, Program, kept_file
 
 _HAND_SWITCHES = "hand", "load_gripper"
+_NO_DRIVER = "source the driver's workspace"
 _DESCRIPTION_TOPIC = "franka/robot_description"
 
 
-def driver_nodes(factory: NodeFactory, profile: Profile, then: list[Action]) -> list[Action]:
+def driver_programs(factory: Factory, profile: Profile, then: list[Program]) -> list[Program]:
     """`then` starts once our controllers are loaded."""
     address, is_fake = (
         factory.settings.given["robot_ip"],
@@ -39,8 +36,7 @@ def driver_nodes(factory: NodeFactory, profile: Profile, then: list[Action]) -> 
     has_hand = arm.has_hand
     packages = manager_package, description_package, "controller_manager"
     for package in *packages, *["franka_gripper"] * has_hand:
-        if not has_resource("packages", package):
-            raise ParameterError(f"{package} is not installed; source the driver's workspace")
+        factory.require(package, _NO_DRIVER)
 
     def fitted(values: dict[str, Any]) -> dict[str, Any]:
         return values | {name: has_hand for name in _HAND_SWITCHES if name in values}
@@ -49,19 +45,15 @@ def driver_nodes(factory: NodeFactory, profile: Profile, then: list[Action]) -> 
         name: str(value).lower() for name, value in fitted(profile.xacro_arguments).items()
     }
     arguments |= {"robot_ip": address, "use_fake_hardware": str(is_fake).lower()}
-    source = Path(get_package_share_directory(description_package), file)
+    source = factory.require(description_package, _NO_DRIVER) / file
     urdf = xacro.process_file(str(source), mappings=arguments).toxml()
-    description = {"robot_description": ParameterValue(urdf, value_type=str)}
+    description = {"robot_description": urdf}
 
-    def spawner(*words: str, **options: Any) -> Action:
-        return factory.node("controller_manager", "spawner", arguments=words, **options)
-
-    def after_loading(event: object, context: object) -> list[Action]:
-        failed = getattr(event, "returncode", 1)
-        return [Shutdown(reason="the driver did not load our controllers")] if failed else then
+    def spawner(*words: str, **options: Any) -> Program:
+        return factory.program("controller_manager", "spawner", arguments=words, **options)
 
     return [
-        factory.node(
+        factory.program(
             manager_package,
             manager,
             _controllers_file(profile),
@@ -73,10 +65,10 @@ def driver_nodes(factory: NodeFactory, profile: Profile, then: list[Action]) -> 
                     for topic in ("robot_description", "~/robot_description")
                 ),
             ],
-            on_exit=Shutdown(reason="the driver ended"),
+            last_words="the driver has ended, and so does the launch",
         ),
         # Jazzy's manager takes the description from a topic. TF comes from our own model.
-        factory.node(
+        factory.program(
             "robot_state_publisher",
             "robot_state_publisher",
             description,
@@ -93,16 +85,16 @@ def driver_nodes(factory: NodeFactory, profile: Profile, then: list[Action]) -> 
         spawner(
             "joint_state_broadcaster", *([] if is_fake else ["franka_robot_state_broadcaster"])
         ),
-        spawner(HOLDING_CONTROLLER, EFFORT_CONTROLLER, "--inactive", on_exit=after_loading),
+        spawner(HOLDING_CONTROLLER, EFFORT_CONTROLLER, "--inactive", then=then),
     ]
 
 
-def _hand_driver(factory: NodeFactory, address: str, is_fake: bool) -> Action:
-    return factory.node(
+def _hand_driver(factory: Factory, address: str, is_fake: bool) -> Program:
+    return factory.program(
         "franka_gripper",
         "fake_gripper_state_publisher.py" if is_fake else "franka_gripper_node",
         profiles.GRIPPER_FILE,
-        {"robot_ip": ParameterValue(address or "none", value_type=str)},
+        {"robot_ip": address or "none"},
         name="panda_gripper",
         # The bridge serves this action. Humble can rename one only part by part.
         remappings=[

@@ -12,18 +12,25 @@ _SWITCH = Rule(False, "", None, (), False)
 
 
 class LaunchSettings:
-    """`given` has the arguments as they were typed, among them `parameters` of the node `main`."""
+    """`given` has the arguments as they were typed.
 
-    def __init__(self, given: Mapping[str, str], main: str, parameters: Iterable[str]) -> None:
+    `parameters` has those of them that are a node's, by node. The first node is the main one.
+    """
+
+    def __init__(self, given: Mapping[str, str], parameters: Mapping[str, Iterable[str]]) -> None:
         self.given = given
         self.namespace = given["namespace"].strip("/")
         # A launch file that includes ours may have pushed a namespace of its own.
         whole_namespace = f"{given.get('ros_namespace', '')}/{self.namespace}"
         self.file = ParamsFile(given["params_file"], whole_namespace)
-        self._main = main
-        rules = SETTINGS[main].rules()
-        self._arguments = {
-            name: rules[name].parsed(name, given[name]) for name in parameters if given.get(name)
+        self._main = next(iter(parameters))
+        self.arguments = {
+            node: {
+                name: SETTINGS[node].rules()[name].parsed(name, given[name])
+                for name in names
+                if given.get(name)
+            }
+            for node, names in parameters.items()
         }
 
     def wants(self, switch: str) -> bool:
@@ -39,11 +46,11 @@ class LaunchSettings:
         For the parameters in `shared`, another node follows the main one unless the file gives it
         a value of its own.
         """
-        if node == self._main:
-            values = self.file.values(node) | self._arguments
-        else:
-            followed = _only(self.file.values(self._main), shared)
-            values = followed | self.file.values(node, arm) | _only(self._arguments, shared)
+        followed, typed = (
+            _only(each, shared)
+            for each in (self.file.values(self._main), self.arguments[self._main])
+        )
+        values = followed | self.file.values(node, arm) | typed | self.arguments.get(node, {})
         kind = SETTINGS[node]
         kind(**_only(values, kind.rules()))  # Some values are wrong only together.
         return values

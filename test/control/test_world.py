@@ -219,3 +219,13 @@ def test_the_video_and_the_viewer_carry_on(tmp_path):
         (frame[..., 0] > 2 * frame[..., 2] + 40).mean() for frame in (frames[0], frames[-1])
     )
     assert first == 0 and last > 0.02
+
+
+def test_a_drawer_is_set_and_stays_there(drawer_scene):
+    with Panda.simulated(drawer_scene) as arm:
+        arm.world.set_joint("drawer", 0.2)
+        arm.wait(0.1)
+        assert arm.world.joint("drawer") == pytest.approx(0.2)
+        for name, complaint in ("drawer", "from 0 to 0.3"), ("joint1", "drawer"):
+            with pytest.raises(PandaError, match=complaint):
+                arm.world.set_joint(name, 0.5)

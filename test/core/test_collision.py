@@ -9,7 +9,7 @@ from panda_core.errors import ModelError
 from panda_core.model import load_spec
 from panda_core.paths import PANDA_MJCF, PANDA_URDF
 from panda_core.robot import ARM_JOINTS, POSITION_LOWER, POSITION_UPPER, READY
-from panda_core.urdf_collision import collision_model
+from panda_core.urdf_collision import collision_spec
 
 FOLDED = [0, 0.6, 0, -3.05, 0, 1.0, 0]
 
@@ -32,7 +32,7 @@ def test_fixed_bodies_count_and_loose_ones_do_not(write_model, joint, expected):
 
 
 def test_a_urdfs_own_shapes_agree_with_the_mjcf():
-    model = collision_model(ElementTree.parse(PANDA_URDF).getroot(), PANDA_URDF.parent)
+    model = collision_spec(ElementTree.parse(PANDA_URDF).getroot(), PANDA_URDF.parent).compile()
     from_urdf, from_mjcf = CollisionChecker(model, ARM_JOINTS), checker("panda.xml")
     postures = np.random.default_rng(0).uniform(POSITION_LOWER, POSITION_UPPER, (300, 7))
     verdicts = np.array(
@@ -46,8 +46,8 @@ def test_a_published_urdf_finds_its_package_meshes():
     (urdf,) = Path(np.__file__).parents[1].glob("cmeel.prefix/share/**/ur5_robot.urdf")
     robot = ElementTree.parse(urdf).getroot()
     joints = ["shoulder_lift_joint", "elbow_joint"]
-    ur5 = CollisionChecker(collision_model(robot, urdf.parent), joints)
+    ur5 = CollisionChecker(collision_spec(robot, urdf.parent).compile(), joints)
     assert ur5.collision([-1.5, 0.5]) is None
     assert ur5.collision([-1.5, 3.1])
     with pytest.raises(ModelError, match=r"package://.* is not installed"):
-        collision_model(robot, Path("/"))
+        collision_spec(robot, Path("/"))

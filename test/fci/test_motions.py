@@ -87,7 +87,7 @@ def after(moment, time):
 
 BREACHES = {
     "joint_position_motion_generator_start_pose_invalid": (0, lambda s, t: {"q": s["q"] + 0.01}),
-    "joint_motion_generator_velocity_limits_violation": (1, lambda s, t: {"dq": 9 * t * JOINT1}),
+    "joint_motion_generator_velocity_limits_violation": (1, lambda s, t: {"dq": 3.3 * t * JOINT1}),
     "joint_motion_generator_velocity_discontinuity": (1, lambda s, t: {"dq": 400 * t**2 * JOINT1}),
     "joint_motion_generator_acceleration_discontinuity": (
         0,
@@ -168,7 +168,7 @@ def test_runs_in_lock_step_repeat_however_long_the_client_pauses(serve):
 
 
 def test_frames_a_load_and_stiffness_mean_what_libfranka_says(serve, robot):
-    served = serve(robot=robot, payload_mass=1.0)
+    served = serve(robot=robot, payload_mass=1.0, joints="ideal")
     client, weight = served.connect(), 9.81
     tip, stiffness_frame = pose_from((0, 0, 0.05)), pose_from((0.1, 0, 0), (0.5, 0.5, 0.5, 0.5))
     before = client.fresh_state()
@@ -187,7 +187,7 @@ def test_frames_a_load_and_stiffness_mean_what_libfranka_says(serve, robot):
     assert client.call("set_cartesian_impedance", stiffness=[3000, 3000, 500, 300, 300, 300])
     start = client.start(Generator.JOINT_VELOCITY, Controller.CARTESIAN_IMPEDANCE)
     sag = (pose_of(start) - pose_of(client.run(lambda time: {}, 1)[-2]))[2, 3]
-    assert client.answer() == "success" and 0.6 * weight / 500 < sag < 1.1 * weight / 500
+    assert client.answer() == "success" and sag == pytest.approx(weight / 500, rel=0.1)
 
     load = {"mass": 1, "center": (0, 0, 0.1034)}
     assert client.call("set_load", **load) == "invalid"

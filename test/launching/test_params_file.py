@@ -4,12 +4,9 @@ import re
 
 import pytest
 
-from panda_core.description import robot_description
 from panda_core.errors import ParameterError
 from panda_core.paths import CONFIG_DIR
-from panda_core.scene import Scene
 from panda_tools.launch.params_file import SETTINGS, ParamsFile
-from panda_tools.launch.rviz import rviz_config
 from panda_tools.launch.settings import LaunchSettings, check_argument_names
 
 # Released names, which a user's file may hold. Add to these, and never take one out.
@@ -164,7 +161,7 @@ def test_a_section_for_another_namespace_is_reported(write):
 
 def settings(path, **arguments):
     given = {"namespace": "", "params_file": path, **arguments}
-    return LaunchSettings(given, "bridge_node", ["model", "driver", "payload_mass", "box_upper"])
+    return LaunchSettings(given, {"bridge_node": ["model", "driver", "payload_mass", "box_upper"]})
 
 
 def test_other_nodes_follow_the_main_one_and_arguments_win(write):
@@ -202,10 +199,3 @@ def test_each_of_two_controllers_gets_its_own_section(write):
     file = ParamsFile(write(section("/lab/left/controller_node", "payload_mass: 1")), "lab")
     assert file.values("controller_node", "left") == {"payload_mass": 1}
     assert file.values("controller_node", "right") == {}
-
-
-def test_rviz_shows_frames_that_the_description_has():
-    scene = Scene("two_arms.xml", "fr3", "pen.xml")
-    frames = re.findall(r"(?:Fixed|Reference) Frame: (\w+)", rviz_config(scene))
-    assert frames == ["world", "left_fr3_hand_tcp", "right_fr3_hand_tcp"]
-    assert all(f'<link name="{frame}"' in robot_description(scene) for frame in frames)

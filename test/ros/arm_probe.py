@@ -16,9 +16,9 @@ from simulation_interfaces.srv import (
 )
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
-from panda_control.ros.trajectories import GRIPPER_ACTION, TRAJECTORY_ACTION, TRAJECTORY_TOPIC
 from panda_core.robot import ARM_JOINTS, READY
 from panda_core.ros.messages import from_vector, to_duration, to_seconds
+from panda_core.topics import GRIPPER_ACTION, TRAJECTORY_ACTION, TRAJECTORY_TOPIC
 
 EMULATED = "PANDA_MUJOCO_EMULATED" in os.environ
 PERIOD = 0.01  # For the emulator's sake: the longest that the controller takes with full gains.

@@ -17,6 +17,7 @@ from panda_control.ros import goals
 from panda_control.ros.goals import Ending, GoalServer
 from panda_control.ros.intake import TrajectoryIntake
 from panda_core.ros.diagnostics import OK, Diagnostics, Status
+from panda_core.topics import TRAJECTORY_TOPIC
 
 
 class Job:
@@ -96,10 +97,10 @@ class Checks:
         self.may_end = threading.Event()
         self._graph, action = graph, FollowJointTrajectory
         diagnostics = Diagnostics(graph.node, lambda: Status(OK, ""))
-        steps = self._prepare, self._begin, self.stops.append
-        TrajectoryIntake(graph.node, "follow", *steps, diagnostics, "trajectory")
+        steps = self._prepare, self._begin, self.stops.append, lambda message: False
+        TrajectoryIntake(graph.node, "follow", *steps, diagnostics)
         self._client = ActionClient(graph.node, action, "follow")
-        self.topic = graph.publisher(JointTrajectory, "trajectory")
+        self.topic = graph.publisher(JointTrajectory, TRAJECTORY_TOPIC)
 
     def _prepare(self, goal):
         self.checked.append(name := goal.trajectory.joint_names[0])

@@ -221,7 +221,7 @@ FAILURES = [
     ({"robot_state": moved_base()}, BAD_STATE, "base is fixed"),
     ({"timeout": Duration(sec=-1)}, BAD_GOAL, "timeout"),
     ({"avoid_collisions": True, "pose_stamped": at(z=0.05)}, Codes.NO_IK_SOLUTION, "touches floor"),
-    ({"avoid_collisions": True, "robot_state": holding_an_object()}, -22, "attached_collision"),
+    ({"avoid_collisions": True, "robot_state": holding_an_object()}, -17, "primitives or meshes"),
     (constrained(joint_constraints=[msg.JointConstraint()]), BAD_GOAL, "no moving joint"),
     (constrained(joint_constraints=[near("panda_joint4", 1)]), BAD_GOAL, "outside the joint's"),
     (constrained(joint_constraints=[near(JOINTS[8], 0.04, 0.001)]), BAD_GOAL, "seed breaks it"),
@@ -431,3 +431,21 @@ def test_each_field_for_a_link_goes_with_its_own_field_for_a_pose():
     requests = both, both | listed, {"ik_link_name": "single"} | listed
     links = [read_goal(msg.PositionIKRequest(**fields))[0] for fields in requests]
     assert links == ["single", "listed", ""]
+
+
+@pytest.mark.parametrize(
+    ("length", "touch_links", "complaint"),
+    [(0.2, True, ""), (0.9, True, "floor"), (0.2, False, "finger")],
+)
+def test_an_attached_rod_counts_in_collisions(served, length, touch_links, complaint):
+    rod = msg.AttachedCollisionObject(link_name="panda_hand_tcp")
+    rod.touch_links = ["panda_leftfinger", "panda_rightfinger"] * touch_links
+    rod.object.id, rod.object.header.frame_id = "rod", "panda_hand_tcp"
+    rod.object.primitives = [
+        SolidPrimitive(type=SolidPrimitive.CYLINDER, dimensions=[length, 0.02])
+    ]
+    rod.object.primitive_poses = [to_pose((0, 0, length / 2 - 0.01), (1, 0, 0, 0))]
+    state = msg.RobotState(attached_collision_objects=[rod], is_diff=True)
+    code = compute_ik(served, avoid_collisions=True, robot_state=state).error_code
+    assert code.val == (Codes.NO_IK_SOLUTION if complaint else Codes.SUCCESS)
+    assert_reason(code, complaint)

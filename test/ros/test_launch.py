@@ -123,6 +123,7 @@ def test_numbers_arrive_as_they_were_typed_and_arguments_win(graph, tmp_path):
         /**/controller_node: {{ros__parameters: {{gravity_compensation: true}}}}
     """)
     launch(graph, "sim.launch.py", timestep="5e-4", lockstep=True, ik=False, params_file=file)
+    assert parameter(graph, "controller_node", "use_sim_time")
     assert parameter(graph, "sim_com_node", "timestep") == 0.0005
     assert parameter(graph, "sim_com_node", "model") == "pick_and_place.xml"
     assert list(parameter(graph, "controller_node", "payload_center")) == [0, 0, 0.1]
@@ -174,3 +175,11 @@ def test_the_rehearsal_runs_the_ten_lines_in_real_time(graph):
     graph.finish(graph.start(EXAMPLES_DIR / "pick_and_place.py"))
     assert placing.miss(cube_in_scene(graph)) < placing.TOLERANCE
     assert "Traceback" not in launched.log
+
+
+def test_a_node_that_fails_to_start_ends_the_launch(graph, tmp_path):
+    file = tmp_path / "mine.yaml"
+    file.write_text("/**/ik_node: {ros__parameters: {urdf: /no/such.urdf}}")
+    launched = launch(graph, "sim.launch.py", params_file=file)
+    launched.wait()
+    assert "ik_node failed to start" in launched.log

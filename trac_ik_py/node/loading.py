@@ -6,12 +6,14 @@ from pathlib import Path
 import mujoco
 
 from panda_core.collision import CollisionChecker
-from panda_core.description import robot_description
+from panda_core.description import link_names, robot_description
 from panda_core.errors import ModelError, ParameterError
-from panda_core.model import WORLD, ros_joint_names
+from panda_core.model import WORLD, ros_joint_names, start_of
 from panda_core.scene import Scene
-from panda_core.urdf_collision import collision_model
+from panda_core.spatial import pose_from
+from panda_core.urdf_collision import collision_spec
 from trac_ik_py import TracIKError, read_urdf
+from trac_ik_py.node.attachments import Shapes
 from trac_ik_py.node.settings import Settings
 from trac_ik_py.service.groups import Groups, Objection, read_groups
 from trac_ik_py.service.robot import Robot
@@ -25,6 +27,7 @@ class Served:
     groups: Groups
     collision: Objection | ModelError
     """The collision test, or why there is none."""
+    shapes: Shapes | None = None
 
 
 def load(settings: Settings, description: str | Path, scene: Scene) -> Served:
@@ -50,17 +53,25 @@ def load(settings: Settings, description: str | Path, scene: Scene) -> Served:
 
     is_in_scene = set(robot.moving_joints) <= set(ros_joint_names(scene.model).values())
     try:
-        model = scene.model if arms or is_in_scene or settings.model else _own_shapes(description)
-        return Served(robot, served, _collision_test(robot, model))
+        if arms or is_in_scene or settings.model:
+            spec, model = scene.spec, scene.model
+            bodies = {link: body for body, link in link_names(scene).items()}
+        else:
+            model = (spec := _own_shapes(description)).compile()
+            bodies = {}
+        bodies = {model.body(body).name: body for body in range(model.nbody)} | bodies
+        root = start_of(model).body(bodies.get(tree.root, 0))
+        shapes = Shapes(spec, pose_from(root.xpos, root.xquat), bodies)
+        return Served(robot, served, _collision_test(robot, model), shapes)
     except ModelError as error:
         if settings.model:
             raise
         return Served(robot, served, error)
 
 
-def _own_shapes(description: str | Path) -> mujoco.MjModel:
+def _own_shapes(description: str | Path) -> mujoco.MjSpec:
     folder = description.parent if isinstance(description, Path) else Path.cwd()
-    return collision_model(read_robot_element(description), folder)
+    return collision_spec(read_robot_element(description), folder)
 
 
 def _collision_test(robot: Robot, model: mujoco.MjModel) -> Objection:

@@ -6,7 +6,7 @@ from pathlib import Path
 import rclpy
 from builtin_interfaces.msg import Duration
 from geometry_msgs.msg import PoseStamped
-from moveit_msgs.msg import MoveItErrorCodes
+from moveit_msgs.msg import MoveItErrorCodes, RobotState
 from moveit_msgs.srv import GetPositionFK, GetPositionIK
 from rclpy.node import Node
 from sensor_msgs.msg import JointState
@@ -14,7 +14,7 @@ from std_msgs.msg import Header, String
 
 from panda_core.errors import ModelError, ParameterError
 from panda_core.ros.diagnostics import OK, Diagnostics, Status
-from panda_core.ros.loop import WITHOUT_CLOCK_TOPIC
+from panda_core.ros.loop import WITH_OWN_CLOCK, set_clock
 from panda_core.ros.messages import (
     NANOSECONDS,
     any_publisher,
@@ -28,6 +28,7 @@ from panda_core.ros.process import run_node
 from panda_core.ros.scenes import SceneFollower
 from panda_core.scene import Scene
 from trac_ik_py import InputError, pose_from_wxyz, wxyz_from_pose
+from trac_ik_py.node.attachments import with_attachments
 from trac_ik_py.node.loading import load
 from trac_ik_py.node.settings import Settings
 from trac_ik_py.service.codes import Code, RequestError
@@ -42,7 +43,7 @@ COUNTERS = ("solved", "unsolved", "refused_requests", "refused_joint_states")
 
 class IkNode(Node):
     def __init__(self) -> None:
-        super().__init__("ik_node", parameter_overrides=WITHOUT_CLOCK_TOPIC)
+        super().__init__("ik_node", cli_args=WITH_OWN_CLOCK)
         settings = declare_parameters(self, Settings, self._apply)
         self._urdf = self._description(settings)
         self._served = load(settings, self._urdf, Scene(settings.model))
@@ -99,12 +100,15 @@ class IkNode(Node):
         self._served.groups.configure(settings.epsilon, settings.solve_type)
         self._settings = settings
 
-    def _collision_test(self) -> Objection:
+    def _collision_test(self, state: RobotState) -> Objection:
         if isinstance(self._served.collision, ModelError):
             raise RequestError(
                 Code.COLLISION_CHECKING_UNAVAILABLE,
                 f"cannot honour avoid_collisions: {self._served.collision}; set `model`",
             )
+        if (attached := state.attached_collision_objects) and self._served.shapes:
+            seed = read_robot_state(state)
+            return with_attachments(self._served.shapes, self._robot, attached, seed)
         return self._served.collision
 
     def _observe(self, message: JointState) -> None:
@@ -113,6 +117,7 @@ class IkNode(Node):
         try:
             self._robot.observe(read_joint_state(message))
             self._state = message
+            set_clock(self, message.header.stamp)
         except RequestError as error:
             self._diagnostics.complain("refused_joint_states", f"joint_states: {error}")
 
@@ -131,7 +136,7 @@ class IkNode(Node):
                     read_robot_state(request.robot_state),
                     self._timeout(request.timeout),
                     read_constraints(request.constraints),
-                    self._collision_test() if request.avoid_collisions else None,
+                    self._collision_test(request.robot_state) if request.avoid_collisions else None,
                 )
             )
         except RequestError as error:

@@ -38,11 +38,6 @@ def read_robot_state(state: RobotState) -> dict[str, float]:
 
 def read_goal(request: PositionIKRequest) -> tuple[str, PoseStamped]:
     """Return the link's name and its target. As in MoveIt, each list goes with the other."""
-    if request.avoid_collisions and request.robot_state.attached_collision_objects:
-        raise RequestError(
-            Code.COLLISION_CHECKING_UNAVAILABLE,
-            "attached_collision_objects must be empty: this node cannot check them",
-        )
     targets, links = [request.pose_stamped], [request.ik_link_name]
     if request.pose_stamped_vector:
         targets, links = request.pose_stamped_vector, request.ik_link_names or [""]

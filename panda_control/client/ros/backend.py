@@ -22,27 +22,31 @@ from panda_control.client.backend import (
     grip_failure,
     move_failure,
 )
+from panda_control.client.ros.cameras import take_frame
 from panda_control.client.ros.connection import Connection
 from panda_control.client.ros.goals import Goals
 from panda_control.client.ros.interrupts import deferred_signals
 from panda_control.client.ros.scenery import Scenery
 from panda_control.client.ros.servers import Server
+from panda_control.client.ros.stepping import Stepping
 from panda_control.client.ros.targets import Targets
 from panda_control.collisions import Collision
 from panda_control.errors import ExecutionError
 from panda_control.execution import SETTLING_TIME, Tolerances
 from panda_control.motion.surroundings import Situation
-from panda_control.ros.trajectories import GRIPPER_ACTION, TRAJECTORY_ACTION, to_goal
+from panda_control.ros.trajectories import to_goal
 from panda_control.ros.wrench import TARE_SERVICE
 from panda_control.trajectory import Trajectory
 from panda_core import topics
 from panda_core.arms import Arm
+from panda_core.cameras import Frame
 from panda_core.errors import PandaError
 from panda_core.ros.arms import BRIDGE, PAYLOAD_SERVICE, RECOVERY_SERVICE
 from panda_core.ros.messages import any_publisher, from_wrench, latched
 from panda_core.ros.sampler import Sampler
 from panda_core.ros.torques import ENABLE_SERVICE, ENABLED_TOPIC
 from panda_core.scene import Scene
+from panda_core.topics import GRIPPER_ACTION, TRAJECTORY_ACTION
 
 _AFTER_RESET = 0.02  # Seconds of the arm's clock, after which the controller has the new state.
 _CONTROLLER = "controller_node"
@@ -51,7 +55,9 @@ _CONTROLLER = "controller_node"
 class RosBackend(Backend):
     """`patience` is how many seconds a node may take to appear or answer."""
 
-    def __init__(self, namespace: str, patience: float, arm: str = "") -> None:
+    def __init__(
+        self, namespace: str, patience: float, arm: str = "", stepped: bool = False
+    ) -> None:
         super().__init__()
         self._connection = connection = Connection(namespace, patience, arm)
         self._targets = Targets(connection, lambda: self.arm.robot)
@@ -66,6 +72,9 @@ class RosBackend(Backend):
             self.is_real = self._server.name == BRIDGE
             self._scenery = Scenery(connection, self.is_real)
             connection.joints()
+            self._stepping = (
+                Stepping(connection, self._scenery.owner, self.is_real) if stepped else None
+            )
         except BaseException:
             connection.close()
             raise
@@ -107,6 +116,8 @@ class RosBackend(Backend):
         self._plans.publish(MarkerArray(markers=[line]))
 
     def wait_until(self, condition: Callable[[], object], seconds: float) -> bool:
+        if self._stepping:
+            return self._stepping.wait_until(condition, seconds)
         return self._connection.follow_clock(condition, seconds)
 
     def glance(self) -> None:
@@ -211,7 +222,7 @@ class RosBackend(Backend):
 
     def of_arm(self, name: str) -> "RosBackend":
         namespace = self._connection.node.get_namespace().rpartition("/")[0] or "/"
-        return RosBackend(namespace, self._connection.patience, name)
+        return RosBackend(namespace, self._connection.patience, name, bool(self._stepping))
 
     def add_object(self, name: str, mjcf: str, pose: np.ndarray) -> None:
         self._scenery.add(name, mjcf, pose)
@@ -229,16 +240,24 @@ class RosBackend(Backend):
     def reset(self) -> None:
         self._require_simulator("a reset")
         self._scenery.reset()
+        if self._stepping:
+            self._stepping.find_time()
         self.wait_until(lambda: False, _AFTER_RESET)
 
-    def _require_simulator(self, wish: str) -> None:
-        if self.is_real:
-            raise PandaError(f"{wish} needs a simulator, and this is a real arm or its mock")
+    def set_joint(self, name: str, position: float) -> None:
+        self._require_simulator(f"setting {name}")
+        self._scenery.set_joint(name, position)
+
+    def camera(self, name: str, width: int, height: int) -> Frame:
+        self._require_simulator("a picture")
+        return take_frame(self._connection, self._scenery.owner, name, (width, height))
 
     def close(self) -> None:
         if self._enabled_torque and self._connection.context.ok():
             with suppress(PandaError):  # The bridge's own stops remain.
                 self.enable_torque(False)
+        if self._stepping:
+            self._stepping.close()
         self._connection.close()
 
     def _on_enabled(self, message: Bool) -> None:

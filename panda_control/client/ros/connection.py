@@ -30,6 +30,7 @@ from panda_core.ros.sampler import Sampler
 Spin = Callable[[float], None]
 _NAMESPACE = re.compile(r"/?([A-Za-z_]\w*(/|$))*", re.ASCII)
 _POLL_PERIOD = 0.02
+_SAME_TIME = 1e-5
 _MOST_QUEUED = 3  # The latched topic, and each action's last status.
 
 
@@ -59,6 +60,7 @@ class Connection:
         self._read = JointReader(())
         self._state: JointState | None = None
         self._clients: dict[str, Any] = {}
+        self.known_time: float | None = None  # That of a simulation which this client steps.
 
     def _create_node(self, namespace: str) -> Node:
         # The program's own arguments apply, but not the name that they give to its node.
@@ -98,10 +100,13 @@ class Connection:
         return to_seconds(self._state.header.stamp) if self._state else -math.inf
 
     def joints(self) -> Joints:
-        """A state that arrives after this call."""
+        """A state that arrives after this call, or that of the `known_time`."""
         self.clock()
-        stale = self._state
-        self.require(lambda: self._state is not stale, topics.STATES, self._take_state)
+        stale, known = self._state, self.known_time
+        if known is None:
+            self.require(lambda: self._state is not stale, topics.STATES, self._take_state)
+        else:
+            self.require(lambda: self.clock() > known - _SAME_TIME, topics.STATES, self._take_state)
         return Joints(*self._read(self._state)[:2])
 
     def spin_until(

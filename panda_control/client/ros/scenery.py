@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 from geometry_msgs.msg import PoseStamped
+from rclpy.duration import Duration
+from rclpy.publisher import Publisher
 from sensor_msgs.msg import JointState
 from simulation_interfaces import srv
 from simulation_interfaces.msg import EntityState, Result
@@ -30,6 +32,7 @@ class Scenery:
         self._topic = connection.sampler(String, topics.SCENE, latched(), "scene")
         self._news: Announcement | None = None
         self._states: Sampler | None = None
+        self._setter: Publisher | None = None
         connection.require(lambda: self._news, topics.SCENE, self.catch_up)
 
     @property
@@ -75,6 +78,18 @@ class Scenery:
         return pose_from(
             *from_pose(self._call(srv.GetEntityState, "get_entity_state", request).state.pose)
         )
+
+    def set_joint(self, name: str, position: float) -> None:
+        connection, topic = self._connection, f"{self.owner}/{topics.SET_JOINTS}"
+        self._setter = setter = self._setter or connection.node.create_publisher(
+            JointState, topic, 1
+        )
+        connection.require(setter.get_subscription_count, topic)
+        setter.publish(JointState(name=[name], position=[position]))
+        connection.require(lambda: setter.wait_for_all_acked(Duration(seconds=0.02)), topic)
+        # The simulator takes that in before it answers a second request.
+        for _ in range(2):
+            self._call(srv.GetEntities, "get_entities", srv.GetEntities.Request())
 
     def situation(self) -> Situation:
         """A simulator's, from its joint states and from the state of each loose object."""

@@ -1,0 +1,1 @@
+"""Nodes that show the scene and the arm to RViz and MoveIt."""

@@ -17,6 +17,7 @@ SUITES = [
     "bridge",
     "fci",
     "integrators",
+    "cameras",
     "envs",
     "report",
     "ros_loop",

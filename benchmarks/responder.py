@@ -18,7 +18,7 @@ class Responder:
     def __init__(self, program: str, parameters: dict[str, object] | None = None) -> None:
         self._processes = Processes(program.replace(".", "_"))
         self.process = self._processes.start(program, parameters)
-        self._node = node = Node(
+        self.node = node = Node(
             "responder", namespace=self._processes.namespace, start_parameter_services=False
         )
         self._executor = SingleThreadedExecutor()
@@ -42,7 +42,7 @@ class Responder:
     def __exit__(self, *exception: object) -> None:
         self._processes.__exit__()
         self._executor.shutdown()
-        self._node.destroy_node()
+        self.node.destroy_node()
 
     @property
     def simulated_time(self) -> float:

@@ -25,6 +25,7 @@ from panda_core.friction import DryFriction
 from panda_core.loaded_arm import LoadedArm
 from panda_core.scene import Scene
 
+NO_STATE = "no joint state has arrived yet"
 J = TypeVar("J", bound=Jog)
 _LONGEST_GAP = 0.1001  # Seconds. After that the simulator has braked, and the plan is void.
 _BLEND_TIME = 0.05  # Seconds over which the difference between two laws fades.
@@ -294,7 +295,7 @@ class Controller:
         if not self.enabled:
             raise CommandError("torque is disabled; enable it through panda/enable_torque")
         if not self.restarts or self.time == -math.inf:
-            raise CommandError("no joint state has arrived yet")
+            raise CommandError(NO_STATE)
 
     def _spring(self) -> CartesianImpedance:
         self._require_control()

@@ -182,11 +182,10 @@ def dispatch(words: list[str]) -> None:
         case ["test", *arguments]:
             test(arguments)
         case ["bench", *arguments]:
-            set_up(ros=False)
+            set_up(ros=False, rendering=True)
             peers.set_up()
-            become(
-                ["python", "-m", "benchmarks", *arguments], environment(ros=False, confined=True)
-            )
+            env = {**environment(ros=False, confined=True), "MUJOCO_GL": "osmesa"}
+            become(["python", "-m", "benchmarks", *arguments], env)
         case ["lock", *arguments]:
             from runtime import lock
 

@@ -6,7 +6,7 @@ from typing import Any
 import yaml
 
 from panda_core import topics
-from panda_core.cameras import cameras_of
+from panda_core.cameras import WRIST, cameras_of
 from panda_core.paths import CONFIG_DIR
 from panda_core.scene import Scene
 
@@ -32,9 +32,10 @@ def rviz_config(scene: Scene, namespaces: Sequence[str], has_cameras: bool) -> s
             shown.append(_on(display, topics.of_arm(name, display["Topic"]["Value"]), name))
         own = {"Name": f"Target {name}".strip(), _HANDLE: topics.of_arm(name, handle[_HANDLE])}
         shown.append(handle | own)
-    # Only the first is on, since each costs the simulator its drawing.
-    for number, name in enumerate(cameras_of(scene.model) if has_cameras else ()):
-        shown.append(_on(image, f"{name}/image_raw", name) | {"Enabled": number == 0})
+    # Each costs the simulator its drawing, so the others are left for the user to add.
+    cameras = list(cameras_of(scene.model)) if has_cameras else []
+    for name in [each for each in cameras if each.endswith(WRIST)] or cameras[:1]:
+        shown.append(_on(image, f"{name}/image_raw", name))
     manager["Displays"] = shown
     return yaml.safe_dump(config, sort_keys=False)
 

@@ -1,6 +1,7 @@
 """Sends goals to an action, and cancels them even after ROS has been shut down."""
 
 import threading
+import time
 import uuid
 from collections.abc import Callable
 from functools import partial
@@ -9,10 +10,12 @@ from typing import Any
 from action_msgs.msg import GoalInfo
 from action_msgs.srv import CancelGoal
 from rclpy.action import ActionClient
+from rclpy.action.client import ClientGoalHandle
 from unique_identifier_msgs.msg import UUID
 
 from panda_control.client.backend import Goal
 from panda_control.client.ros.connection import Connection
+from panda_control.controller import NO_STATE
 from panda_control.errors import ExecutionError
 
 _CANCEL_PATIENCE = 1.5
@@ -33,24 +36,30 @@ class Goals:
     def send(self, goal: Any, duration: float, read: Callable[[int, Any], Any]) -> Goal:
         """`read` gets the goal's status and result."""
         connection = self._connection
-        connection.require(self._is_ready, self._name)
-        identity = UUID(uuid=list(uuid.uuid4().bytes))
-        sent = self._client.send_goal_async(goal, goal_uuid=identity)
-        try:
-            # Not cut short: a cancel could overtake the goal, and then find nothing to cancel.
-            connection.require(sent.done, self._name)
-        except BaseException:
-            self._cancel(identity)
-            raise
-        if not sent.result().accepted:
-            raise ExecutionError(connection.last_refusal())
-        ended = sent.result().get_result_async()
+        deadline = time.monotonic() + connection.patience
+        while not (handle := self._offer(goal)).accepted:
+            # A controller that has just started may hear this client before it hears the arm.
+            if NO_STATE not in (reason := connection.last_refusal()) or time.monotonic() > deadline:
+                raise ExecutionError(reason)
+        ended = handle.get_result_async()
         return Goal(
             duration,
             ended.done,
             lambda: read(ended.result().status, ended.result().result),
-            partial(self._cancel, identity),
+            partial(self._cancel, handle.goal_id),
         )
+
+    def _offer(self, goal: Any) -> ClientGoalHandle:
+        self._connection.require(self._is_ready, self._name)
+        identity = UUID(uuid=list(uuid.uuid4().bytes))
+        sent = self._client.send_goal_async(goal, goal_uuid=identity)
+        try:
+            # Not cut short: a cancel could overtake the goal, and then find nothing to cancel.
+            self._connection.require(sent.done, self._name)
+        except BaseException:
+            self._cancel(identity)
+            raise
+        return sent.result()
 
     def _is_ready(self) -> bool:
         if self._interrupted.is_set():

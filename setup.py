@@ -26,6 +26,7 @@ COMMANDS = [
     "moveit_scene",
     "rviz_handle",
     "trac-ik",
+    "panda-dataset",
     "panda-fci",
     "panda-report",
     "panda-teleop",
@@ -50,6 +51,8 @@ setup(
         "meshes": ["example-robot-data", "trimesh", "pycollada"],
         "report": ["matplotlib>=3.7", "rosbags>=0.11"],
         "envs": ["gymnasium>=1.1"],
+        "dataset": ["av", "gymnasium>=1.1", "pillow", "pyarrow", "rosbags>=0.11"],
+        "ray": ["ray"],
         "golf": [
             "av",
             "c3d>=0.6",

@@ -19,6 +19,7 @@ SUITES = [
     "integrators",
     "cameras",
     "envs",
+    "dataset",
     "report",
     "ros_loop",
 ]

@@ -78,11 +78,21 @@ def _scaling() -> Iterator[Figure]:
     )
 
 
+def _experts() -> Iterator[Figure]:
+    for task in "Reach", "PickPlace", "Stack", "PegInsert":
+        envs = gymnasium.make_vec(f"PandaMujoco/{task}-v0", 200, autoreset_mode="Disabled")
+        envs.reset(seed=1000)
+        for _ in range(envs.spec.max_episode_steps):
+            *_, info = envs.step(envs.expert())
+        yield Figure(f"{task}'s expert, of 200", info["is_success"].sum(), at_least=190)
+
+
 def run() -> Iterator[Figure]:
     yield _beside_bare(REACH, at_least=0.8, action="torque")
     yield _beside_bare(REACH, action="joint")
-    yield _beside_bare(REACH, action="cartesian")
-    yield _beside_bare("PandaMujoco/PickPlace-v0")
+    yield _beside_bare(REACH, at_least=0.85, action="cartesian")
+    yield _beside_bare("PandaMujoco/PickPlace-v0", at_least=0.85)
+    yield from _experts()
     yield from _scaling()
     yield from _beside_franka_kitchen()
 

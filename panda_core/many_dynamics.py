@@ -3,25 +3,57 @@
 from typing import Any
 
 import mujoco
+import numba
 import numpy as np
 from mujoco.batch import Batch
 
 from panda_core.dynamics import Dynamics
 from panda_core.robot import FINGER_TRAVEL
+from panda_core.scene import Scene
+from panda_core.scene.mjcf import arm_alone
+from panda_core.spatial import rotation_from_quaternion
 
 _FORCES = int(mujoco.mjtStage.mjSTAGE_VEL)
 
 
-class ManyDynamics:
-    """Of the bundled Panda. Every argument and result has a first axis of `count`."""
+@numba.njit(cache=True, nogil=True)
+def _jacobians(axes: np.ndarray, anchors: np.ndarray, points: np.ndarray) -> np.ndarray:
+    result = np.empty((len(points), 6, 7))
+    for arm in range(len(points)):
+        for joint in range(7):
+            x, y, z = axes[arm, joint, 0], axes[arm, joint, 1], axes[arm, joint, 2]
+            a = points[arm, 0] - anchors[arm, joint, 0]
+            b = points[arm, 1] - anchors[arm, joint, 1]
+            c = points[arm, 2] - anchors[arm, joint, 2]
+            for row, value in enumerate((y * c - z * b, z * a - x * c, x * b - y * a, x, y, z)):
+                result[arm, row, joint] = value
+    return result
 
-    def __init__(self, count: int, threads: int = 0) -> None:
-        arm = Dynamics()
-        model, self.robot = arm.model, arm.robot
-        model.opt.disableflags |= mujoco.mjtDisableBit.mjDSBL_CONSTRAINT
+
+def _chain_of(arm: Dynamics, scene: Scene) -> mujoco.MjModel:
+    """With the open fingers and all else that is fixed merged into the links, which is faster."""
+    spec = mujoco.MjSpec.from_string(arm_alone(scene.model, arm.arm))
+    for index, joint in enumerate(list(spec.joints)[7:], 7):
+        if index < len(arm.arm.joints):
+            joint.parent.pos += (
+                FINGER_TRAVEL * rotation_from_quaternion(joint.parent.quat) @ joint.axis
+            )
+        spec.delete(joint)
+    spec.compiler.fusestatic = True
+    spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_CONSTRAINT
+    return spec.compile()
+
+
+class ManyDynamics:
+    """Of a scene's arm. Every argument and result has a first axis of `count`."""
+
+    def __init__(self, count: int, threads: int = 0, scene: Scene | str = "panda.xml") -> None:
+        self._scene = scene = Scene.of(scene)
+        arm = Dynamics(scene)
+        model, self.robot = _chain_of(arm, scene), arm.robot
         self._batch = batch = Batch(model, count, threads)
-        batch.qpos[:] = *arm.robot.ready, FINGER_TRAVEL, FINGER_TRAVEL
-        self._tcp, self._damping = model.site("tcp").id, model.dof_damping[:7]
+        batch.qpos[:] = arm.robot.ready
+        self._tcp, self._damping = 0, model.dof_damping[:7]
         self._bias, self._sparse_mass = batch.bind("qfrc_bias")[:, :7], batch.bind("M")
         self._anchors, self._axes = batch.bind("xanchor")[:, :7], batch.bind("xaxis")[:, :7]
         self._position = batch.bind("site_xpos")[:, self._tcp]
@@ -33,7 +65,7 @@ class ManyDynamics:
         self.update(self._q)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return ManyDynamics, (self._batch.nsim, self._batch.nthread)
+        return ManyDynamics, (self._batch.nsim, self._batch.nthread, self._scene)
 
     def update(self, q: np.ndarray, dq: np.ndarray | float = 0.0) -> "ManyDynamics":
         self._q[:], self._dq[:] = q, dq
@@ -48,8 +80,7 @@ class ManyDynamics:
         return self._bias.copy()
 
     def jacobian(self) -> np.ndarray:
-        linear = np.cross(self._axes, self._position[:, None] - self._anchors)
-        return np.concatenate([linear, self._axes], axis=2).swapaxes(1, 2)
+        return _jacobians(self._axes, self._anchors, self._position)
 
     def tcp(self) -> tuple[np.ndarray, np.ndarray]:
         """The next `update` overwrites them."""

@@ -1,37 +1,157 @@
-"""Runs a Reach policy on an arm outside the environment, with the same inputs and control law."""
+"""Runs a task's policy through `Panda`, in this process or over ROS."""
 
-import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
+import gymnasium
 import numpy as np
 from numpy.typing import ArrayLike
 
-from panda_envs.actuation import Actuation
-from panda_envs.arm_task import arm_observation
-from panda_envs.settings import STEP_TIME, EnvSettings
+from panda_control import Panda
+from panda_control.client.motion import Motion
+from panda_core.errors import ParameterError
+from panda_core.many_dynamics import ManyDynamics
+from panda_core.robot import FINGER_FORCE
+from panda_core.spatial import as_pose, quaternion_of
+from panda_envs.aiming import Aiming
+from panda_envs.observation import observation_of
+from panda_envs.reach_driver import ReachDriver
+from panda_envs.settings import STEP_TIME, as_goal, task_and_settings
+from panda_envs.stage import scene_of
+from panda_envs.task import State, Thing, distance
+
+__all__ = ["ReachDriver", "run_policy"]
+Senses = Callable[[], Mapping[str, Any]]
+_JOINT_GAIN = 8.0  # 1/s, from the way to a joint target to the velocity that is asked for.
+_LEAST_GRIP = 0.05
+_SAME_TCP = 0.002
 
 
-class ReachDriver:
-    """`policy` maps an observation to an action. `options` are those that it was trained with."""
+def run_policy(
+    arm: Panda,
+    name: str,
+    policy: Callable[[Any], ArrayLike] | None = None,
+    *,
+    goal: ArrayLike | None = None,
+    steps: int | None = None,
+    object_poses: Senses | None = None,
+    images: Senses | None = None,
+    **options: Any,
+) -> dict[str, Any]:
+    """Run one episode from where everything is now, and return its last `info`.
 
+    Args:
+        name: The environment's, such as `PandaMujoco/Stack-v0`.
+        policy: Gives the action for an observation. By default, the task's expert acts.
+        goal: A point in the base's frame, if the task has a goal.
+        object_poses: Gives each of the task's objects' poses, (4, 4) in the base's frame, by name.
+        images: Gives each camera's picture, by name. A real arm needs these two, as it cannot see.
+        options: Those of the environment with which the policy was trained.
+    """
+    episode = _Episode(arm, name, goal, object_poses, images, options)
+    try:
+        due = arm.time
+        for _ in range(episode.task.steps if steps is None else steps):
+            episode.act(episode.expert() if policy is None else policy(episode.observe()))
+            due = max(due + STEP_TIME, now := arm.time)
+            arm.wait(due - now)
+            episode.look()
+            if episode.task.failed(episode.state)[0]:
+                break
+    finally:
+        arm.stop()
+    task, state = episode.task, episode.state
+    away = distance(task.achieved(state), task.desired(state))
+    return {"is_success": bool(task.succeeded(state)[0]), "distance": float(away[0])}
+
+
+class _Episode:
     def __init__(
-        self, policy: Callable[[np.ndarray], np.ndarray], goal: ArrayLike, **options: Any
+        self,
+        arm: Panda,
+        name: str,
+        goal: ArrayLike | None,
+        object_poses: Senses | None,
+        images: Senses | None,
+        options: Mapping[str, Any],
     ) -> None:
-        self.goal, self.distance = np.asarray(goal, float), math.inf
-        self._policy, self._actuation = policy, Actuation(EnvSettings(**options), 1, 1)
-        self._time = self._decided_at = -math.inf
+        registered = dict(gymnasium.spec(name).kwargs)
+        if "rules" not in registered:
+            raise ParameterError(f"{name} is no task of an arm")
+        del registered["task"]
+        task, settings = task_and_settings(registered.pop("rules"), registered | dict(options))
+        if settings.action == "torque":
+            raise ParameterError("Panda sends no torques; see examples/run_policy.py for a node")
+        if task.has_goal == (goal is None):
+            raise ParameterError(f"{name} {'needs a' if task.has_goal else 'takes no'} goal")
+        if arm.is_real and task.objects and not object_poses:
+            raise ParameterError(f"a real arm cannot see {task.objects[0]}; give object_poses")
+        self.task, self._settings, self._arm, world = task, settings, arm, arm.world
+        self._poses = object_poses or (lambda: {each: world.pose(each) for each in task.objects})
+        cameras, shape = settings.shown_cameras, settings.image_shape
+        self._images = images or (lambda: {c: world.camera(c, *shape).rgb for c in cameras})
+        self._model = ManyDynamics(1, 1, scene_of(task, settings))
+        self._aiming = Aiming(settings, self._model)
+        self._goal, self._time = as_goal((0, 0, 0) if goal is None else goal, 1), -np.inf
+        self._grip: tuple[bool, Motion] | None = None
+        self._positions: dict[str, np.ndarray] = {}
+        self.look()
+        if distance(self.state.tcp[0], arm.pose[:3, 3]) > _SAME_TCP:
+            raise ParameterError(f"this arm has another TCP than {name}; give both the same tool")
+        self._aiming.reset(np.zeros(1, int), self.state)
 
-    def update(self, time: float, q: np.ndarray, dq: np.ndarray) -> np.ndarray:
-        """The command (8,) for a state of the seven joints."""
-        actuation, q, dq = self._actuation, q[None], dq[None]
-        if not 0 <= (dt := time - self._time) < 2 * STEP_TIME:  # The start, a reset or a stall.
-            actuation.reset(np.zeros(1, int), q)
-            self._decided_at, dt = -math.inf, 0.0
-        self._time = time
-        if time - self._decided_at > STEP_TIME - 1e-6:
-            offset = self.goal - actuation.arms.update(q).tcp()[0]
-            self._decided_at, self.distance = time, float(np.linalg.norm(offset))
-            action = self._policy(arm_observation(q, dq, offset)[0])
-            actuation.aim(np.clip(action, -1, 1).astype(float)[None], q)
-        return np.append(actuation.torques(q, dq, dt)[0], 0.0)
+    def look(self) -> None:
+        arm, poses, things = self._arm, self._poses(), {}
+        seconds, self._time = max((now := arm.time) - self._time, 1e-3), now
+        for name in self.task.objects:
+            if name not in poses:
+                raise ParameterError(f"object_poses gave no pose of {name}")
+            position, pose = as_pose(poses[name])[None, :3, 3].copy(), as_pose(poses[name])
+            velocity = (position - self._positions.get(name, position)) / seconds
+            self._positions[name], turn = position, quaternion_of(pose[:3, :3])
+            # The environments' quaternions start with a scalar that is not negative.
+            things[name] = Thing(
+                position, np.copysign(1, turn[0]) * turn[None], velocity, np.ones(1)
+            )
+        q, width = arm.q[None], np.array([arm.width if self.task.uses_hand else 0.0])
+        tcp, rotation = self._model.update(q).tcp()
+        yaw = self._aiming.yaw_of(rotation)
+        self.state = State(q, arm.dq[None], tcp.copy(), yaw, width, things, self._goal)
+
+    def observe(self) -> Any:
+        kind, lead = self._settings.observation, self._aiming.lead(self.state)
+        images = self._images() if kind == "pixels" else {}
+        images = {name: np.asarray(image)[None] for name, image in images.items()}
+        rows = observation_of(kind, self.task, self.state, lead, images)
+        return rows[0] if kind == "state" else {name: each[0] for name, each in rows.items()}
+
+    def expert(self) -> np.ndarray:
+        return self._aiming.expert(self.task, self.state)[0]
+
+    def act(self, action: ArrayLike) -> None:
+        action, aiming = np.asarray(action, float), self._aiming
+        if action.shape != (size := aiming.size + self.task.uses_hand,) or np.isnan(action).any():
+            raise ParameterError(f"an action is {size} numbers, not {action.tolist()}")
+        action = action.clip(-1, 1)
+        aiming.take(action[None, : aiming.size], self.state)
+        if aiming.is_cartesian:
+            pose = np.eye(4)
+            pose[:3, 3], pose[:3, :3] = aiming.target[0], aiming.rotation[0]
+            self._arm.set_target(pose)
+        else:
+            self._arm.set_joint_velocity(_JOINT_GAIN * (aiming.target - self.state.q)[0])
+        if self.task.uses_hand and abs(action[-1]) >= _LEAST_GRIP:
+            self._work_hand(action[-1])
+
+    def _work_hand(self, grip: float) -> None:
+        """The real hand takes goals, and so gets one only when the sign changes."""
+        if self._grip and self._grip[0] == (grip > 0):
+            return
+        if self._grip:
+            self._grip[1].cancel()
+        if grip > 0:
+            motion = self._arm.open(wait=False)
+        else:
+            motion = self._arm.grasp(-grip * FINGER_FORCE, allow_empty=True, wait=False)
+        assert motion
+        self._grip = grip > 0, motion

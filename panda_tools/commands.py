@@ -59,6 +59,11 @@ def panda_report() -> None:
     _start("panda_tools.report.cli", 'In the checkout, run: pip install ".[report]"')
 
 
+def panda_dataset() -> None:
+    os.environ.update(offscreen_environment())
+    _start("panda_tools.dataset.cli", 'In the checkout, run: pip install ".[dataset]"')
+
+
 def panda_teleop() -> None:
     _start("panda_tools.teleop")
 

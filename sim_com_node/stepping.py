@@ -28,11 +28,25 @@ def dragged_fingers(model: mujoco.MjModel) -> list[int]:
 
 
 def step_batch(batch: Batch, fingers: list[int], steps: int) -> None:
-    """Advance each simulation of a model with one hand, whose `dragged_fingers` are given."""
-    speeds = batch.qvel[:, fingers[0] : fingers[-1] + 1]
-    for _ in range(steps):
-        batch.step()
-        speeds.clip(-TOP_FINGER_SPEED, TOP_FINGER_SPEED, out=speeds)
+    """Advance each simulation of a model with at most one hand, whose `dragged_fingers` are given.
+
+    MuJoCo takes all the steps at once. Only those that met a blow take them again, one by one.
+    """
+    if not fingers:
+        batch.step(nstep=steps)
+        return
+    dofs, before = slice(fingers[0], fingers[-1] + 1), batch.state.copy()
+    due = batch.time + (steps - 0.5) * batch.model.opt.timestep
+    seen = batch.rollout(steps, record=["qvel"])["qvel"]
+    is_calm = batch.time > due
+    for dof in fingers:  # Only where the largest of all calls for it, is each one looked at.
+        if not np.abs(seen[..., dof]).max() <= TOP_FINGER_SPEED:
+            is_calm &= np.abs(seen[..., dof]).max(axis=1) <= TOP_FINGER_SPEED
+    if len(ids := np.flatnonzero(~is_calm)):
+        batch.state[ids], speeds = before[ids], batch.qvel[:, dofs]
+        for _ in range(steps):
+            batch.step(ids)
+            speeds.clip(-TOP_FINGER_SPEED, TOP_FINGER_SPEED, out=speeds)
 
 
 class Stepper:

@@ -14,7 +14,7 @@ from golf_swing.model.skeleton import Skeleton
 from golf_swing.model.strike import Face, Pass, strike, sweep
 from golf_swing.model.subject import CLUBS, HEIGHTS, MASSES, Subject
 from panda_core.learning.simulations import Simulations
-from panda_core.learning.task import Outcome, Task
+from panda_core.learning.task import Task
 from panda_core.parameters import Parameters, parameter
 
 EPISODE_TIME = 2.4
@@ -60,9 +60,9 @@ class GolfSwing(Task):
             coach.equip(model)
         self.step_time = 0.04 if self._is_coached else 0.02
         self.action_size = coach.size if self._is_coached else model.nu
-        self.simulations = Simulations(
-            model, count, threads, ["site_xpos", "site_xmat", "subtree_com"]
-        )
+        outputs = "site_xpos", "site_xmat", "subtree_com"
+        super().__init__(Simulations(model, count, threads, outputs))
+        self.lowest_reward = -2 * settings.balance_weight  # That of a fall.
         self._address = model.key("address").qpos.copy()
         self._face_site, self._pelvis = model.site("face").id, model.body("pelvis").id
         self._face = Face(np.zeros((count, 3)), np.zeros((count, 3, 3)))
@@ -70,7 +70,7 @@ class GolfSwing(Task):
         self.simulations.reset(None, 0)
         self._swung, self._hit = np.zeros((2, count), bool)
         self._head_speed, self._ball_speed = np.zeros((2, count))
-        self._look(np.arange(count))
+        self.look(np.arange(count))
         self._balanced = self._center[0].copy()
         self.observation_size = self.observe().shape[1]
 
@@ -96,9 +96,9 @@ class GolfSwing(Task):
                     PHASES[start],
                 )
                 simulations.time[index] = -PHASES[start] * 0.5
-        self._look(ids)
+        self.look(ids)
 
-    def step(self, actions: np.ndarray) -> Outcome:
+    def step(self, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         simulations, weights = self.simulations, self._settings
         seconds, reward = _SWEEP_STEPS * _TIMESTEP, np.zeros(len(actions))
         for _ in range(round(self.step_time / seconds)):
@@ -113,16 +113,21 @@ class GolfSwing(Task):
             for index in np.flatnonzero(passage.passed & ~self._swung).tolist():
                 reward[index] += self._swing(index, passage)
 
-        lean = np.linalg.norm(self._center - self._balanced, axis=1)
-        fallen = (lean > _FALLEN_LEAN) | (
-            simulations.qpos[:, 2] < _FALLEN_HEIGHT * self._address[2]
-        )
+        lean, fallen = self._stance()
         steadiness = np.exp(-((lean / 0.1) ** 2)) * self.step_time / EPISODE_TIME
         reward += weights.balance_weight * (steadiness - 2 * fallen)
+        return reward, fallen | (simulations.time > EPISODE_TIME - 1e-6)
+
+    def facts(self) -> dict[str, np.ndarray]:
         info = {"head_speed": self._head_speed, "ball_speed": self._ball_speed, "hit": self._hit}
-        info = {key: values.copy() for key, values in info.items()}
-        info |= {"fallen": fallen, "is_success": self._hit & ~fallen}
-        return Outcome(reward, fallen | (simulations.time > EPISODE_TIME - 1e-6), info)
+        info, fallen = {key: values.copy() for key, values in info.items()}, self._stance()[1]
+        return info | {"fallen": fallen, "is_success": self._hit & ~fallen}
+
+    def _stance(self) -> tuple[np.ndarray, np.ndarray]:
+        """How far each leans, and whether that is a fall."""
+        lean = np.linalg.norm(self._center - self._balanced, axis=1)
+        is_low = self.simulations.qpos[:, 2] < _FALLEN_HEIGHT * self._address[2]
+        return lean, (lean > _FALLEN_LEAN) | is_low
 
     def observe(self) -> np.ndarray:
         simulations, coach = self.simulations, self._coach
@@ -136,7 +141,7 @@ class GolfSwing(Task):
         )
         return np.concatenate(parts, axis=1, dtype=np.float32)
 
-    def _look(self, ids: np.ndarray) -> None:
+    def look(self, ids: np.ndarray) -> None:
         self.simulations.forward(ids, int(mujoco.mjtStage.mjSTAGE_POS))
         self._take_poses(ids)
 

@@ -89,6 +89,9 @@ class Backend(abc.ABC):
     def joints(self) -> Joints: ...
 
     @abc.abstractmethod
+    def time(self) -> float: ...
+
+    @abc.abstractmethod
     def situation(self) -> Situation:
         """Where the bodies of `scene` are now. It is not asked of a real arm."""
 

@@ -99,6 +99,9 @@ class LocalBackend(Backend):
         with self._lock:
             return Joints(*self._loop.joints()[:2])
 
+    def time(self) -> float:
+        return self.simulator.state.time
+
     def situation(self) -> Situation:
         with self._lock:
             return Situation.of(self.simulator.data)

@@ -168,6 +168,23 @@ class Panda(Moves, Hand, Steering):
             return backend.joints().position[:7]
 
     @property
+    def dq(self) -> np.ndarray:
+        """The seven joint velocities."""
+        with self._turn() as backend:
+            return backend.joints().velocity[:7]
+
+    @property
+    def time(self) -> float:
+        """The seconds on the arm's clock, on which `wait` counts."""
+        with self._turn() as backend:
+            return backend.time()
+
+    @property
+    def is_real(self) -> bool:
+        """Whether this is a real arm or its mock."""
+        return self._backend.is_real
+
+    @property
     def pose(self) -> np.ndarray:
         """The TCP's pose in the base's frame, (4, 4)."""
         with self._turn() as backend:

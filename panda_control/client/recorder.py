@@ -70,11 +70,15 @@ class _ArmRecorder:
         self._periods.append(_Period(simulator.sensed, *sent, tcp, terms, self._joints, news))
 
     def messages(self) -> Iterator[list[Message]]:
-        """Those of each period."""
+        """Those of each period. After a reset, the times of arrival run on."""
+        last_ns = shift_ns = 0
         for period in self._periods:
+            if (now := period.state.time_ns) <= last_ns:
+                shift_ns += last_ns - now + 2 * self._simulator.period_ns
+            last_ns = now
             yield [
-                message._replace(topic=topics.of_arm(self._namespace, message.topic))
-                for message in self._messages(period)
+                Message(topics.of_arm(self._namespace, topic), time_ns + shift_ns, content)
+                for topic, time_ns, content in self._messages(period)
             ]
 
     def _messages(self, period: _Period) -> Iterator[Message]:

@@ -1,11 +1,12 @@
 """Cartesian impedance of the TCP, for one arm or many."""
 
 import math
+from importlib import import_module
 from typing import Any
 
 import numpy as np
 
-from panda_control.laws.arrays import ManyArms, OneArm
+from panda_control.laws.arrays import OneArm
 from panda_control.laws.law import Arms, Law
 from panda_control.laws.limits import LIMIT_FREQUENCY, SoftLimits, soft_range
 from panda_control.settings import ControllerSettings
@@ -37,8 +38,12 @@ class CartesianImpedance(Law):
         free = soft_range(arm.robot.joint_range)
         free[1, 3] = max(min(free[1, 3], _STRAIGHTEST_ELBOW), free[0, 3])
         self._posture, self._limits = start.copy(), SoftLimits(arm.robot, free, start)
-        self._ops: Any = OneArm if self.position.ndim == 1 else ManyArms
         self._wrench = np.empty((*self.position.shape[:-1], 6))
+
+    @property
+    def _ops(self) -> Any:
+        """The controller does not import numba for those of many arms."""
+        return OneArm if self.position.ndim == 1 else import_module("panda_control.laws.many_arms")
 
     def set_gains(self, gains: ControllerSettings) -> None:
         self._gains = gains
@@ -74,7 +79,9 @@ class CartesianImpedance(Law):
         away = self._posture - q
         pull = gains.posture_stiffness * ops.share_within(away, _POSTURE_REACH)
         posture = pull * away - _POSTURE_DAMPING * dq
-        felt = ops.solve(jacobian @ transposed + _REGULARISATION, ops.apply(jacobian, posture))
+        felt = ops.solve(
+            ops.times_transposed(jacobian, jacobian) + _REGULARISATION, ops.apply(jacobian, posture)
+        )
         task = ops.apply(transposed, wrench - felt)
         return task + posture + self._limits.torque(q, dq)
 
@@ -88,12 +95,16 @@ class CartesianImpedance(Law):
         wrench[..., :3] = force - self._damping(0, twist[..., :3], gains.max_linear_speed)
 
         way = self._along_springs(
-            1, ops.rotation_vector(self.target[1] @ self.rotation.swapaxes(-1, -2))
+            1, ops.rotation_vector(ops.times_transposed(self.target[1], self.rotation))
         )
         step = ops.rotation_from_vector(way * ops.share_within(way, gains.max_angular_speed * dt))
-        turn = ops.rotation_vector(step @ self.rotation @ rotation.swapaxes(-1, -2))
+        turn = ops.rotation_vector(
+            ops.times_transposed(step, ops.times_transposed(rotation, self.rotation))
+        )
         turn, moment = self._spring(1, turn, gains.max_moment)
-        self.rotation = ops.rotation_from_vector(turn) @ rotation
+        self.rotation = ops.times_transposed(
+            ops.rotation_from_vector(turn), rotation.swapaxes(-1, -2)
+        )
         wrench[..., 3:] = moment - self._damping(1, twist[..., 3:], gains.max_angular_speed)
         return wrench
 

@@ -11,24 +11,29 @@ _WIDTH, _HEIGHT = 640, 480
 _GOAL_SIZE, _GOAL_COLOUR = np.full(3, 0.02), np.array([0.1, 0.8, 0.3, 0.6], np.float32)
 
 
+def pose_for_drawing(task: Task, index: int, model: mujoco.MjModel, data: mujoco.MjData) -> None:
+    task.dress(index, model)
+    for name in "qpos", "mocap_pos", "mocap_quat":
+        getattr(data, name)[:] = task.simulations.bind(name)[index]
+    mujoco.mj_fwdKinematics(model, data)
+
+
 class TaskRenderer:
     """The graphics context is made on first use, and is left out of a pickle."""
 
-    def __init__(self, task: Task) -> None:
-        self._task = task
+    def __init__(self) -> None:
         self._renderer: mujoco.Renderer | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return TaskRenderer, (self._task,)
+        return TaskRenderer, ()
 
-    def draw(self, index: int) -> np.ndarray:
+    def draw(self, task: Task, index: int) -> np.ndarray:
         if self._renderer is None:
-            self._renderer = mujoco.Renderer(self._task.model_to_draw(), _HEIGHT, _WIDTH)
+            self._renderer = mujoco.Renderer(task.model_to_draw(), _HEIGHT, _WIDTH)
             self._data = mujoco.MjData(self._renderer.model)
-        self._data.qpos[:] = self._task.simulations.qpos[index]
-        mujoco.mj_fwdPosition(self._renderer.model, self._data)
-        self._renderer.update_scene(self._data, self._task.camera)
-        if (goal := self._task.goal_to_draw(index)) is not None:
+        pose_for_drawing(task, index, self._renderer.model, self._data)
+        self._renderer.update_scene(self._data, task.camera)
+        if (goal := task.goal_to_draw(index)) is not None:
             scene, sphere = self._renderer.scene, mujoco.mjtGeom.mjGEOM_SPHERE
             marker = scene.geoms[scene.ngeom]
             mujoco.mjv_initGeom(marker, sphere, _GOAL_SIZE, goal, np.eye(3).ravel(), _GOAL_COLOUR)

@@ -12,19 +12,20 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from panda_core.learning.drawing import TaskRenderer
+from panda_core.learning.forks import Renewed
 from panda_core.learning.task import Task
 
 _METADATA = {"render_modes": ["rgb_array"], "render_fps": 20}
 
 
-def register(name: str, task: str, steps: int) -> None:
+def register(name: str, task: str, steps: int, **options: Any) -> None:
     """`task` is such as `module:Class`."""
     gymnasium.register(
         name,
         entry_point=f"{__name__}:TaskEnv",
         vector_entry_point=f"{__name__}:TaskVectorEnv",
         max_episode_steps=steps,
-        kwargs={"task": task},
+        kwargs={"task": task, **options},
     )
 
 
@@ -39,7 +40,26 @@ def _make(env: Any, task: str, render_mode: str | None, *arguments: int, **optio
     return made
 
 
-class TaskEnv(gymnasium.Env):
+def row_of(observations: Any, index: int) -> Any:
+    if isinstance(observations, dict):
+        return {name: rows[index] for name, rows in observations.items()}
+    return observations[index]
+
+
+def _single(info: dict[str, np.ndarray]) -> dict[str, Any]:
+    return {key: values[0].item() for key, values in info.items()}
+
+
+class _WithTask(Renewed):
+    threaded = "task", "_pictures"
+    task: Any
+
+    def compute_reward(self, achieved_goal: Any, desired_goal: Any, info: Any = None) -> Any:
+        """The sparse reward, for one pair of goals or for arrays of them."""
+        return self.task.compute_reward(achieved_goal, desired_goal)
+
+
+class TaskEnv(_WithTask, gymnasium.Env):
     metadata: ClassVar[dict[str, Any]] = _METADATA  # type: ignore[misc]
 
     def __init__(self, task: str, render_mode: str | None = None, **options: Any) -> None:
@@ -47,26 +67,35 @@ class TaskEnv(gymnasium.Env):
             raise ValueError("only gymnasium.make_vec takes threads")
         self.task = _make(self, task, render_mode, 1, 1, **options)
         self.observation_space, self.action_space = self.task.spaces()
-        self._pictures = TaskRenderer(self.task)
+        self._pictures = TaskRenderer()
 
     def reset(self, *, seed: int | None = None, options: dict | None = None) -> tuple[Any, dict]:
         super().reset(seed=seed)
-        self.task.reset(np.zeros(1, int), [self.np_random])
-        return self.task.observe()[0], {}
+        self.renew()
+        self.task.start(np.zeros(1, int), [self.np_random], options or {})
+        return row_of(self.task.observe(), 0), _single(self.task.info())
 
-    def step(self, action: np.ndarray) -> tuple[np.ndarray, float, bool, bool, dict]:
-        reward, terminated, info = self.task.act(np.asarray(action)[None])
-        single = {key: values[0].item() for key, values in info.items()}
-        return self.task.observe()[0], float(reward[0]), bool(terminated[0]), False, single
+    def step(self, action: np.ndarray) -> tuple[Any, float, bool, bool, dict]:
+        self.renew()
+        (reward,), (terminated,), info = self.task.act(np.asarray(action)[None])
+        return row_of(self.task.observe(), 0), float(reward), bool(terminated), False, _single(info)
+
+    def expert(self) -> np.ndarray:
+        """The action that the task's scripted expert would take now."""
+        self.renew()
+        return self.task.expert()[0]
 
     def render(self) -> Any:
-        return self._pictures.draw(0) if self.render_mode else None
+        self.renew()
+        return self._pictures.draw(self.task, 0) if self.render_mode else None
 
     def close(self) -> None:
+        self.renew()
         self._pictures.close()
+        self.task.close()
 
 
-class TaskVectorEnv(VectorEnv):
+class TaskVectorEnv(_WithTask, VectorEnv):
     """With the seed s, environment i is the single environment with the seed s + i.
 
     `reset(options={"reset_mask": mask})` resets some. `threads` of 0 takes every core.
@@ -90,14 +119,16 @@ class TaskVectorEnv(VectorEnv):
         self.single_observation_space, self.single_action_space = self.task.spaces()
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
-        self._pictures = TaskRenderer(self.task)
+        self._pictures = TaskRenderer()
         self._randoms: dict[int, np.random.Generator] = {}
         self._steps, self._ended = np.zeros(num_envs, int), np.zeros(num_envs, bool)
 
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: dict | None = None
     ) -> tuple[np.ndarray, dict]:
-        mask = np.asarray((options or {}).get("reset_mask", np.ones(self.num_envs, bool)))
+        self.renew()
+        options = dict(options or {})
+        mask = np.asarray(options.pop("reset_mask", np.ones(self.num_envs, bool)))
         if mask.shape != (self.num_envs,) or mask.dtype != bool:
             raise ValueError(f"reset_mask must be {self.num_envs} booleans")
         if isinstance(seed, Integral):
@@ -109,42 +140,59 @@ class TaskVectorEnv(VectorEnv):
         for index in np.flatnonzero(mask).tolist():
             if seeds[index] is not None or index not in self._randoms:
                 self._randoms[index] = seeding.np_random(seeds[index])[0]
-        self._restart(mask)
-        return self.task.observe(), {}
+        self._restart(mask, **options)
+        return self.task.observe(), _masked(self.task.info(), mask)
 
     def step(self, actions: np.ndarray) -> tuple[Any, ...]:
         if len(self._randoms) < self.num_envs:
             raise gymnasium.error.ResetNeeded("reset every environment before the first step")
+        self.renew()
         reward, terminated, info = self.task.act(actions)
         self._steps += 1
-        truncated, stepped = self._steps >= self._longest, np.ones(self.num_envs, bool)
-        if self._autoreset is AutoresetMode.NEXT_STEP:
+        truncated, everyone = self._steps >= self._longest, np.ones(self.num_envs, bool)
+        if self._autoreset is AutoresetMode.NEXT_STEP and self._ended.any():
             stepped = ~self._ended
             self._restart(~stepped)
+            info = self.task.info()
             reward, terminated, truncated = (
                 reward * stepped,
                 terminated & stepped,
                 truncated & stepped,
             )
-        infos: dict[str, Any] = {key: values * stepped for key, values in info.items()}
-        infos |= {f"_{key}": stepped for key in info}
+        infos = _masked(info, everyone)
         observations, ended = self.task.observe(), terminated | truncated
         self._ended = ended.copy()
         if self._autoreset is AutoresetMode.SAME_STEP and ended.any():
-            infos = {"final_obs": observations, "final_info": infos} | infos
-            infos |= {"_final_obs": ended, "_final_info": ended}
+            last = observations
+            if isinstance(last, dict):  # Gymnasium has one dict for each environment here.
+                last = np.array([row_of(last, index) for index in range(self.num_envs)])
             self._restart(ended)
+            infos = {"final_obs": last, "final_info": infos} | _masked(self.task.info(), everyone)
+            infos |= {"_final_obs": ended, "_final_info": ended}
             observations = self.task.observe()
         return observations, reward, terminated, truncated, infos
 
+    def expert(self) -> np.ndarray:
+        """The actions that the task's scripted expert would take now."""
+        self.renew()
+        return self.task.expert()
+
     def render(self) -> Any:
-        return tuple(map(self._pictures.draw, range(self.num_envs))) if self.render_mode else None
+        self.renew()
+        frames = (self._pictures.draw(self.task, index) for index in range(self.num_envs))
+        return tuple(frames) if self.render_mode else None
 
     def close_extras(self, **options: Any) -> None:
         if hasattr(self, "_pictures"):
+            self.renew()
             self._pictures.close()
+            self.task.close()
 
-    def _restart(self, mask: np.ndarray) -> None:
+    def _restart(self, mask: np.ndarray, /, **options: Any) -> None:
         if len(ids := np.flatnonzero(mask)):
-            self.task.reset(ids, [self._randoms[index] for index in ids.tolist()])
+            self.task.start(ids, [self._randoms[index] for index in ids.tolist()], options)
             self._steps[ids], self._ended[ids] = 0, False
+
+
+def _masked(info: dict[str, np.ndarray], mask: np.ndarray) -> dict[str, Any]:
+    return info | {f"_{key}": mask for key in info}

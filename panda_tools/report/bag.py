@@ -19,6 +19,7 @@ from panda_tools.report.repair import repair
 
 STATE_TOPICS = topics.STATES, "franka/joint_states", topics.SLOW_STATES  # The best first.
 COMMANDS, DESIRED = topics.TORQUES, topics.DESIRED
+FINGERS = "panda_gripper/joint_states"  # Where the real drivers have them.
 TERMS = list(topics.TERMS.values())
 _PROGRESS_STEP = 10_000
 
@@ -43,7 +44,7 @@ class Bag:
 
 def read_bag(path: Path, namespace: str | None = None) -> Bag:
     bag, scenes = Bag(), deque[bytes](maxlen=1)
-    with _readers(path, bag.notes) as readers:
+    with readers_of(path, bag.notes) as readers:
         filled = {c.topic: c.msgtype for r in readers for c in r.connections if c.msgcount}
         bag.namespace = _choose_namespace(filled, namespace)
         columns = {f"{bag.namespace}/{name}": (name, each) for name, each in _wanted().items()}
@@ -52,6 +53,9 @@ def read_bag(path: Path, namespace: str | None = None) -> Bag:
         ]
         for spare in states[1:]:
             del columns[spare]
+        for topic in filled:
+            if re.fullmatch(f"{re.escape(bag.namespace)}/[^/]*gripper/joint_states", topic):
+                columns[topic] = FINGERS, Columns(JOINT_STATE, ["position"], has_arm=False)
         takers: dict[tuple[str, str], Callable[[int, bytes], None]]
         takers = {(topic, each.kind): each.add for topic, (_, each) in columns.items()}
         takers[f"{bag.namespace}/{topics.SCENE}", STRING] = lambda _, packed: scenes.append(packed)
@@ -120,7 +124,7 @@ def _choose_namespace(types: dict[str, str], given: str | None) -> str:
 
 
 @contextlib.contextmanager
-def _readers(path: Path, notes: list[str]) -> Iterator[list[Reader]]:
+def readers_of(path: Path, notes: list[str]) -> Iterator[list[Reader]]:
     if not path.exists():
         raise BagError(f"{path} does not exist")
     path = path.parent if path.name == "metadata.yaml" else path

@@ -14,7 +14,7 @@ from rosbags.typesys import Stores, get_typestore
 
 JOINT_STATE, FLOAT_ARRAY = "sensor_msgs/msg/JointState", "std_msgs/msg/Float64MultiArray"
 STRING = "std_msgs/msg/String"
-_TYPES = get_typestore(Stores.ROS2_HUMBLE)
+TYPES = get_typestore(Stores.ROS2_HUMBLE)
 _BATCH = 20_000
 _STAMP = slice(4, 12)
 _JOINTS = [f"joint{number}" for number in range(1, 8)] + ["finger_joint1"]
@@ -31,7 +31,10 @@ class Series(NamedTuple):
 class Columns:
     """Collects `fields` of the arm's joints and one finger; or of a command."""
 
-    def __init__(self, kind: str, fields: Sequence[str], dtype: type = np.float64) -> None:
+    def __init__(
+        self, kind: str, fields: Sequence[str], dtype: type = np.float64, has_arm: bool = True
+    ) -> None:
+        self._needed = slice(7) if has_arm else slice(7, 8)
         self.unusable, self.first_joint = 0, ""
         self.kind, self._fields, self._dtype = kind, fields, dtype
         self._waiting: dict[int, tuple[list[int], list[bytes]]] = defaultdict(lambda: ([], []))
@@ -63,7 +66,7 @@ class Columns:
         rows = np.frombuffer(b"".join(messages), np.uint8).reshape(len(times), length)
         while len(rows):
             try:
-                message = _TYPES.deserialize_cdr(rows[0].data, self.kind)
+                message = TYPES.deserialize_cdr(rows[0].data, self.kind)
             except (SerdeError, ValueError, AssertionError, IndexError):
                 self.unusable += 1
                 rows, received = rows[1:], received[1:]
@@ -95,11 +98,11 @@ class Columns:
         self, received: np.ndarray, rows: np.ndarray, first: np.ndarray, message: Any
     ) -> None:
         if self.kind == FLOAT_ARRAY:
-            places = list(range(size)) if (size := len(message.data)) in (7, 8) else []
+            places = {at: at for at in range(size)} if (size := len(message.data)) in (7, 8) else {}
             stamp = np.zeros(len(rows))
         else:
-            places, size = _places(message.name), len(message.name)
-            self.first_joint = message.name[places[0]] if places else self.first_joint
+            places, size = _places(message.name, self._needed), len(message.name)
+            self.first_joint = message.name[places[0]] if 0 in places else self.first_joint
             order = "<" if first[1] else ">"
             stamp = np.ascontiguousarray(rows[:, _STAMP]).view(f"{order}i4") @ (1, 1e-9)
         values: np.ndarray = np.full((len(rows), len(self._fields), 8), np.nan, self._dtype)
@@ -107,23 +110,23 @@ class Columns:
             if places and len(array := getattr(message, field)) == size:
                 start = _offset(array, first)
                 numbers = np.ascontiguousarray(rows[:, start : start + array.nbytes])
-                values[:, index, : len(places)] = numbers.view(array.dtype)[:, places]
-        usable = np.isfinite(values[:, 0, :7]).all(axis=1)
+                values[:, index, [*places]] = numbers.view(array.dtype)[:, [*places.values()]]
+        usable = np.isfinite(values[:, 0, self._needed]).all(axis=1)
         self.unusable += int((~usable).sum())
         if usable.any():
             self._done.append(Series(received[usable], stamp[usable], values[usable]))
 
 
 def text_of(message: bytes) -> str:
-    return _TYPES.deserialize_cdr(message, STRING).data  # type: ignore[attr-defined]
+    return TYPES.deserialize_cdr(message, STRING).data  # type: ignore[attr-defined]
 
 
 def _offset(array: np.ndarray, row: np.ndarray) -> int:
     return array.ctypes.data - row.ctypes.data
 
 
-def _places(names: list[str]) -> list[int]:
-    """Where the seven joints are, and then a finger if there is one; empty if any is unclear."""
+def _places(names: list[str], needed: slice) -> dict[int, int]:
+    """Where each of the seven joints and a finger is; empty if one of the `needed` is unclear."""
     found = [
         [
             i
@@ -132,6 +135,6 @@ def _places(names: list[str]) -> list[int]:
         ]
         for joint in _JOINTS
     ]
-    if any(len(each) != 1 for each in found[:7]):
-        return []
-    return [each[0] for each in found if each]
+    if any(len(each) != 1 for each in found[needed]):
+        return {}
+    return {column: each[0] for column, each in enumerate(found) if each}

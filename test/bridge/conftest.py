@@ -124,7 +124,7 @@ class BridgeBackend(Backend):
     """The client's moves, grasps and payload, as they arrive at the bridge."""
 
     must_be_closed, is_real = False, True
-    situation = None
+    situation = time = None
     set_target = jog = withdraw_target = set_gains = enable_torque = close = glance = None
     of_arm = add_object = place_object = remove_object = reset = scene = arm = None
 

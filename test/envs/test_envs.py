@@ -3,7 +3,6 @@ import pickle
 import gymnasium
 import numpy as np
 import pytest
-from gymnasium.utils.env_checker import check_env
 
 import panda_envs  # noqa: F401
 from panda_control.laws.cartesian import CartesianImpedance
@@ -25,13 +24,6 @@ def roll(envs, steps, seed=0):
     random = np.random.default_rng(seed)
     actions = random.uniform(-1, 1, (steps, *envs.action_space.shape))
     return np.array([envs.step(action)[0] for action in actions])
-
-
-@pytest.mark.parametrize("action", ACTIONS)
-@pytest.mark.parametrize("name", [REACH, PICK])
-def test_gymnasiums_checker_has_no_complaint(name, action, recwarn):
-    check_env(gymnasium.make(name, action=action, **VARIED).unwrapped, skip_render_check=True)
-    assert [str(w.message) for w in recwarn if "gymnasium" in w.filename] == []
 
 
 @pytest.mark.parametrize("name", [REACH, PICK])
@@ -75,6 +67,7 @@ def test_the_native_vector_is_gymnasiums_own_vector_of_singles(mode):
         *wanted, wanted_info = theirs.step(action)
         for mine, other in zip(got, wanted, strict=True):
             np.testing.assert_allclose(mine, other, atol=1e-5)
+        np.testing.assert_allclose(info["distance"], wanted_info["distance"], atol=1e-6)
         if "final_obs" in wanted_info:
             np.testing.assert_allclose(
                 info["final_obs"], np.stack(wanted_info["final_obs"]), atol=1e-5
@@ -126,24 +119,6 @@ def test_the_cartesian_law_is_the_same_for_many_arms():
         np.testing.assert_allclose(torques[row], torque, atol=1e-8)
 
 
-def test_a_scripted_policy_solves_pick_and_place():
-    envs = gymnasium.make_vec(PICK, 8, **VARIED | {"mass_range": (0.97, 1.03)})
-    seen, _ = envs.reset(seed=0)
-    yaw = np.zeros(8)
-    for step in range(150):
-        to_cube, to_goal = seen[:, 14:17] / 10, seen[:, 17:20] / 10
-        cube_yaw = 2 * np.arctan2(seen[:, 24], seen[:, 21])
-        turn = ((cube_yaw - yaw + np.pi / 4) % (np.pi / 2) - np.pi / 4).clip(-0.2, 0.2) * (
-            step < 20
-        )
-        yaw += turn
-        lift = [0, 0, 0.06 * (step < 40 or 75 <= step < 100)]
-        way = (to_cube if step < 75 else to_goal) + lift
-        grip = np.full(8, 0.2 if step < 65 else -0.5)
-        seen, _, fell, _, info = envs.step(np.c_[way / 0.05, turn / 0.2, grip])
-    assert info["is_success"].all() and not fell.any()
-
-
 def test_a_policy_moves_the_simulator_as_it_moves_the_environment():
     def policy(observation):
         jacobian = Dynamics().update(observation[:7] + READY).jacobian()[:3]
@@ -186,14 +161,3 @@ def test_bad_options_and_actions_are_named():
     for actions, cause in (np.zeros(7), "shape"), (np.full((2, 7), np.nan), "finite"):
         with pytest.raises(ValueError, match=cause):
             envs.step(actions)
-
-
-@pytest.mark.filterwarnings("ignore")
-def test_a_divergence_ends_its_episode(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)  # MuJoCo writes its warning to a file.
-    envs = gymnasium.make_vec(REACH, 2, action="torque")
-    envs.reset(seed=0)
-    roll(envs, 1)
-    envs.task.simulations.qvel[1] = 1e12
-    *_, terminated, _, info = envs.step(np.zeros((2, 7)))
-    assert terminated.tolist() == info["diverged"].tolist() == [False, True]

@@ -103,6 +103,10 @@ class RosBackend(Backend):
     def joints(self) -> Joints:
         return self._connection.joints()
 
+    def time(self) -> float:
+        self.joints()
+        return self._connection.clock()
+
     def situation(self) -> Situation:
         return self._scenery.situation()
 

@@ -1,0 +1,102 @@
+"""The operations of `OneArm`, with a first axis for the arms.
+
+They are compiled, since NumPy spends most of its time on the calls for such small rows.
+"""
+
+import math
+
+import numba
+import numpy as np
+
+from panda_core import spatial
+
+_kernel = numba.njit(cache=True, nogil=True)
+
+
+@_kernel
+def apply(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    result = np.empty((len(matrices), matrices.shape[1]))
+    for arm in range(len(result)):
+        for row in range(result.shape[1]):
+            total = 0.0
+            for column in range(vectors.shape[1]):
+                total += matrices[arm, row, column] * vectors[arm, column]
+            result[arm, row] = total
+    return result
+
+
+@_kernel
+def times_transposed(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    result = np.empty((len(first), first.shape[1], second.shape[1]))
+    for arm in range(len(result)):
+        for row in range(result.shape[1]):
+            for column in range(result.shape[2]):
+                total = 0.0
+                for inner in range(first.shape[2]):
+                    total += first[arm, row, inner] * second[arm, column, inner]
+                result[arm, row, column] = total
+    return result
+
+
+@_kernel
+def share_within(vectors: np.ndarray, length: float) -> np.ndarray:
+    result = np.ones((len(vectors), 1))
+    for arm in range(len(result)):
+        square = 0.0
+        for part in range(vectors.shape[1]):
+            square += vectors[arm, part] ** 2
+        if square > length * length:
+            result[arm, 0] = length / math.sqrt(square)
+    return result
+
+
+@_kernel
+def solve(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    """By elimination, which positive definite matrices allow without pivots."""
+    size = vectors.shape[1]
+    for arm in range(len(vectors)):
+        for pivot in range(size):
+            for row in range(pivot + 1, size):
+                factor = matrices[arm, pivot, row] / matrices[arm, pivot, pivot]
+                vectors[arm, row] -= factor * vectors[arm, pivot]
+                for column in range(row, size):
+                    matrices[arm, row, column] -= factor * matrices[arm, pivot, column]
+        for row in range(size - 1, -1, -1):
+            for column in range(row + 1, size):
+                vectors[arm, row] -= matrices[arm, row, column] * vectors[arm, column]
+            vectors[arm, row] /= matrices[arm, row, row]
+    return vectors
+
+
+@_kernel
+def _rotation_vectors(rotations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Also which are so near half a turn that their axis is lost."""
+    vectors, is_lost = np.empty((len(rotations), 3)), np.empty(len(rotations), np.bool_)
+    for arm, r in enumerate(rotations):
+        x, y, z = r[2, 1] - r[1, 2], r[0, 2] - r[2, 0], r[1, 0] - r[0, 1]
+        sine, cosine = math.sqrt(x * x + y * y + z * z), r[0, 0] + r[1, 1] + r[2, 2] - 1  # Twice.
+        scale, is_lost[arm] = math.atan2(sine, cosine) / max(sine, 1e-300), cosine < -1.98
+        vectors[arm, 0], vectors[arm, 1], vectors[arm, 2] = scale * x, scale * y, scale * z
+    return vectors, is_lost
+
+
+def rotation_vector(rotations: np.ndarray) -> np.ndarray:
+    vectors, is_lost = _rotation_vectors(rotations)
+    for arm in is_lost.nonzero()[0]:
+        vectors[arm] = spatial.rotation_vector(rotations[arm])
+    return vectors
+
+
+@_kernel
+def rotation_from_vector(vectors: np.ndarray) -> np.ndarray:
+    result = np.empty((len(vectors), 3, 3))
+    for arm, v in enumerate(vectors):
+        angle = max(math.sqrt(v[0] ** 2 + v[1] ** 2 + v[2] ** 2), 1e-150)
+        half_sine, half_cosine = math.sin(angle / 2) / angle, math.cos(angle / 2)
+        outer, skew = 2 * half_sine**2, 2 * half_sine * half_cosine
+        for i in range(3):
+            j, k = (i + 1) % 3, (i + 2) % 3
+            result[arm, i, i] = 1 - outer * (v[j] ** 2 + v[k] ** 2)
+            result[arm, i, j] = outer * v[i] * v[j] - skew * v[k]
+            result[arm, j, i] = outer * v[i] * v[j] + skew * v[k]
+    return result

@@ -1,0 +1,1 @@
+"""Episodes in LeRobot's format. It needs the extra `dataset`."""

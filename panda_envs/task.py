@@ -1,0 +1,102 @@
+"""What a task is, apart from what runs it. Subclass `ArmTask` for one of your own."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from panda_core.errors import ParameterError
+
+
+class Thing(NamedTuple):
+    """An object. `size` is the factor on its modelled size."""
+
+    position: np.ndarray
+    quaternion: np.ndarray
+    velocity: np.ndarray
+    size: np.ndarray
+
+    @property
+    def yaw(self) -> np.ndarray:
+        w, x, y, z = self.quaternion.T
+        return np.arctan2(2 * (w * z + x * y), 1 - 2 * (y * y + z * z))
+
+
+class State(NamedTuple):
+    """Each array has a row for each environment. Positions are in the frame of the arm's base."""
+
+    q: np.ndarray
+    dq: np.ndarray
+    tcp: np.ndarray
+    yaw: np.ndarray
+    """Of the tool, about the vertical, from that of the ready pose."""
+    width: np.ndarray
+    """Between the fingers, or zero without a hand."""
+    objects: Mapping[str, Thing]
+    goal: np.ndarray
+
+
+class Start(NamedTuple):
+    """`objects` has x, y, z and yaw for those that do not start where the scene has them."""
+
+    goal: ArrayLike = (0, 0, 0)
+    objects: Mapping[str, ArrayLike] = {}
+
+
+class Aim(NamedTuple):
+    """Where an expert wants the TCP. `grip` is from -1, which closes hard, to 1."""
+
+    position: np.ndarray
+    yaw: ArrayLike = 0.0
+    grip: ArrayLike = 1.0
+
+
+def distance(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return np.linalg.norm(np.subtract(first, second), axis=-1)
+
+
+class ArmTask:
+    """To bring a point, `achieved`, to another, `desired`. Its methods keep no state."""
+
+    scene: str | Path = "scene.xml"
+    tool: str | Path = ""
+    objects: Sequence[str] = ()
+    """The loose or mocap bodies that are observed."""
+    hidden: Sequence[str] = ()
+    """Geoms of the scene that are not drawn."""
+    uses_hand = False
+    action = "cartesian_target"
+    steps = 200
+    tolerance = 0.02
+    lowest_reward = 0.0
+    """No reward may be lower. If it is negative, no episode ends early."""
+    has_goal = True
+    """False if `desired` follows from the objects, and so no goal can be given."""
+
+    def start(self, random: np.random.Generator) -> Start:
+        raise NotImplementedError
+
+    def achieved(self, state: State) -> np.ndarray:
+        """By default the first object's position, or with none the TCP's."""
+        return state.objects[self.objects[0]].position if self.objects else state.tcp
+
+    def desired(self, state: State) -> np.ndarray:
+        return state.goal
+
+    def reward(self, state: State) -> np.ndarray:
+        """By default up to ⅓ for the TCP's nearing `achieved`, and 1 for its nearing `desired`."""
+        point = self.achieved(state)
+        nearness = 1 - np.tanh(5 * distance(point, state.tcp))
+        return nearness / 3 + (1 - np.tanh(5 * distance(point, self.desired(state))))
+
+    def succeeded(self, state: State) -> np.ndarray:
+        return distance(self.achieved(state), self.desired(state)) < self.tolerance
+
+    def failed(self, state: State) -> np.ndarray:
+        """Which episodes are lost for good."""
+        return np.zeros(len(state.q), bool)
+
+    def expert(self, state: State) -> Aim:
+        raise ParameterError(f"{type(self).__name__} has no method `expert`")

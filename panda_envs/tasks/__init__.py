@@ -1,0 +1,1 @@
+"""The bundled tasks. Each is written as a user's would be."""

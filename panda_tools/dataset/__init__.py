@@ -1,0 +1,1 @@
+"""`panda-dataset`: LeRobot datasets from a task's expert or from bags."""

@@ -1,6 +1,7 @@
 """The cameras' pictures of a task's environments."""
 
 import copy
+import weakref
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,7 +9,7 @@ import mujoco
 import numpy as np
 
 from panda_core.cameras import cameras_of, find_camera
-from panda_core.learning.drawing import pose_for_drawing
+from panda_core.learning.drawing import draw_without_threads, pose_for_drawing
 from panda_core.learning.task import Task
 from panda_core.render.camera import Painter
 from panda_core.scene import Scene
@@ -42,7 +43,9 @@ class Pictures:
         if self.cameras and not self._painter:
             scene, hidden, *_ = self._arguments
             self._model = without(copy.copy(scene.model), hidden)
+            draw_without_threads()
             self._painter, self._data = Painter(self._model), mujoco.MjData(self._model)
+            self._free = weakref.finalize(self, self._painter.close)
         shape = task.simulations.nsim, *self.size[::-1], 3
         images = {name: np.empty(shape, np.uint8) for name in self.cameras}
         for index in range(shape[0]) if self._painter else ():
@@ -54,5 +57,5 @@ class Pictures:
 
     def close(self) -> None:
         if self._painter:
-            self._painter.close()
+            self._free()
             self._painter = None

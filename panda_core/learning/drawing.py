@@ -1,5 +1,6 @@
 """Draws a task's environments."""
 
+import os
 from typing import Any
 
 import mujoco
@@ -9,6 +10,11 @@ from panda_core.learning.task import Task
 
 _WIDTH, _HEIGHT = 640, 480
 _GOAL_SIZE, _GOAL_COLOUR = np.full(3, 0.02), np.array([0.1, 0.8, 0.3, 0.6], np.float32)
+
+
+def draw_without_threads() -> None:
+    """Before the first graphics context. A forked child would wait for Mesa's threads for ever."""
+    os.environ.setdefault("LP_NUM_THREADS", "0")
 
 
 def pose_for_drawing(task: Task, index: int, model: mujoco.MjModel, data: mujoco.MjData) -> None:
@@ -29,6 +35,7 @@ class TaskRenderer:
 
     def draw(self, task: Task, index: int) -> np.ndarray:
         if self._renderer is None:
+            draw_without_threads()
             self._renderer = mujoco.Renderer(task.model_to_draw(), _HEIGHT, _WIDTH)
             self._data = mujoco.MjData(self._renderer.model)
         pose_for_drawing(task, index, self._renderer.model, self._data)

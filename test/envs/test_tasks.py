@@ -1,7 +1,8 @@
 """The tasks, their experts and their observations, with options that are not the defaults."""
 
-import multiprocessing
 import re
+import subprocess
+import sys
 
 import gymnasium
 import numpy as np
@@ -142,19 +143,23 @@ def test_sensor_noise_has_its_size_and_leaves_the_task_alone():
     np.testing.assert_array_equal(plain.task.simulations.state, noisy.task.simulations.state)
 
 
-@pytest.mark.filterwarnings("ignore:.*fork")
+FORKING = """
+import multiprocessing, gymnasium.utils.env_checker, panda_envs
+options = {"threads": 2, "observation": "pixels", "image_size": 32, "mass_range": (0.9, 1.1)}
+envs = gymnasium.make_vec("PandaMujoco/PickPlace-v0", 4, **options)
+envs.reset(seed=0)
+envs.step(actions := envs.expert())
+context = multiprocessing.get_context("fork")
+here, there = context.Pipe()
+context.Process(target=lambda: there.send(envs.step(actions)[0]), daemon=True).start()
+assert here.poll(120)
+assert gymnasium.utils.env_checker.data_equivalence(here.recv(), envs.step(actions)[0])
+"""
+
+
 def test_a_forked_child_goes_on_as_its_parent_does():
-    envs, context = (
-        gymnasium.make_vec(PICK, 4, threads=2, **VARIED),
-        multiprocessing.get_context("fork"),
-    )
-    envs.reset(seed=0)
-    envs.step(actions := envs.expert())
-    here, there = context.Pipe()
-    child = context.Process(target=lambda: there.send(envs.step(actions)[0]), daemon=True)
-    child.start()
-    assert here.poll(120)
-    np.testing.assert_array_equal(here.recv(), envs.step(actions)[0])
+    """In a new process, since other tests draw with threads."""
+    subprocess.run([sys.executable, "-c", FORKING], check=True)
 
 
 def test_the_how_to_works_on_its_own_scene(tmp_path, monkeypatch):

@@ -11,6 +11,7 @@ from bridge_probe import cube_in_scene
 from geometry_msgs.msg import PoseStamped
 from hosts import DISTRO, RMW, SOURCED, on, two_hosts
 from rcl_interfaces.srv import GetParameters
+from tf2_msgs.msg import TFMessage
 
 from panda_core.paths import EXAMPLES_DIR
 from panda_core.robot import READY
@@ -53,11 +54,14 @@ def parameter(graph, node, name):
 
 
 def tcp_by_tf(graph):
-    TFMessage = pytest.importorskip("tf2_msgs.msg").TFMessage
     latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
     lists = graph.listen(TFMessage, "tf_static", latched), graph.listen(TFMessage, "tf")
-    graph.wait_for(lambda: all(lists))
-    edges = {edge.child_frame_id: edge for each in lists for edge in each[-1].transforms}
+
+    def heard():
+        edges = {e.child_frame_id: e for each in lists for sent in each for e in sent.transforms}
+        return edges.keys() >= {"panda_link7", "panda_hand_tcp"} and edges
+
+    edges = graph.wait_for(heard)
     position, frame = np.zeros(3), "panda_hand_tcp"
     while frame != "panda_link0":
         turn, shift = edges[frame].transform.rotation, edges[frame].transform.translation

@@ -35,12 +35,12 @@ COMMANDS = [
 
 setup(
     name=NAME,
-    version="0.1.0",
+    version="0.2.0",
     description="Simulate and control the Franka Panda with MuJoCo and ROS 2",
     license="Apache-2.0",
     python_requires=">=3.10",
     packages=find_packages(include=[*PACKAGES, *(f"{name}.*" for name in PACKAGES)]),
-    package_data={"panda_bridge.fci": ["model.c"]},
+    package_data={"": ["py.typed"], "panda_bridge.fci": ["model.c"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),

@@ -119,7 +119,9 @@ def _parser() -> argparse.ArgumentParser:
     golfer.add_argument("--height", type=float, help="in metres")
     golfer.add_argument("--mass", type=float, help="in kg")
     golfer.add_argument("--left-handed", action=argparse.BooleanOptionalAction)
-    golfer.add_argument("--club", type=str.lower, choices=CLUBS, help="default: driver")
+    golfer.add_argument(
+        "--club", type=str.lower, choices=CLUBS, help="default: driver, or by a capture's length"
+    )
     watching = argparse.ArgumentParser(add_help=False)
     watching.add_argument(
         "--viewer", choices=["none", "window", "web"], default="none", help="watch it live"

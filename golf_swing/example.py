@@ -8,7 +8,8 @@ from typing import NamedTuple
 import c3d
 import mujoco
 import numpy as np
-from scipy.interpolate import BPoly, CubicSpline
+from scipy.interpolate import CubicSpline
+from scipy.special import ndtr
 
 from golf_swing.analysis.motion import smooth
 from golf_swing.capture.landmarks import LANDMARKS
@@ -16,7 +17,7 @@ from golf_swing.capture.preparation import places_of
 from golf_swing.model import muscles
 from golf_swing.model.anatomy import KEYPOINTS
 from golf_swing.model.loads import LoadSolver
-from golf_swing.model.postures import PHASES, swing_postures
+from golf_swing.model.postures import Phases, postures_along
 from golf_swing.model.scene import scene_xml
 from golf_swing.model.skeleton import ROOT, Skeleton
 from golf_swing.model.strike import Face, strike, sweep
@@ -26,15 +27,11 @@ from sim_com_node import Simulator, SimulatorSettings
 
 RATE = 250
 _SUBSTEPS = 20  # The springs are worked out here, so they need short steps.
-# Time, and then the phase with its rate and acceleration.
-_TIMING = [
-    (0.0, (0, 0, 0)),
-    (0.3, (0, 0, 0)),
-    (1.25, (-1, 0, 9)),
-    (1.68, (0, 4.4, 0)),
-    (2.25, (1, 0, 0)),
-    (2.4, (1, 0, 0)),
-]
+_TAKEAWAY, _TOP, IMPACT, _FINISH, _END = 0.3, 1.25, 1.56, 2.25, 2.4  # Seconds.
+# For each of `Phases`: the seconds before the impact at which it is fastest, the spread of its
+# speed around that, and its phase at the impact.
+_SEQUENCE = (0.15, 0.075, 0.5), (0.105, 0.065, 0.15), (0.055, 0.075, 0.0), (0.0, 0.052, 0.0)
+_POSTURE_RATE = 100
 _WORN = {"C7": "c7", "T10": "t10", "CLAV": "clavicle", "STRN": "sternum"} | {
     f"{side[0].upper()}{label}": f"{side}_{name}"
     for side in ("left", "right")
@@ -78,14 +75,27 @@ class SimulatedSwing(NamedTuple):
     ball_speed: float
 
 
+def _phase(times: np.ndarray, lead: float, spread: float, at_impact: float) -> np.ndarray:
+    """Back to the top, down with a bell-shaped speed, and on to the finish."""
+
+    def ramp(start: float, end: float) -> np.ndarray:
+        share = np.clip((times - start) / (end - start), 0, 1)
+        return share**3 * (10 - 15 * share + 6 * share**2)
+
+    down = (1 + at_impact) / ndtr(lead / spread)
+    bell = ndtr((times - IMPACT + lead) / spread)
+    return down * bell - ramp(_TAKEAWAY, _TOP) + (2 - down) * ramp(IMPACT, _FINISH)
+
+
 def _plan(skeleton: Skeleton) -> tuple[np.ndarray, CubicSpline]:
     """The times of the frames, and over time the joints' angles, speeds and torques."""
-    times, states = zip(*_TIMING, strict=True)
-    frames = np.arange(0, times[-1], 1 / RATE)
-    poses = CubicSpline(PHASES, swing_postures(skeleton))(
-        BPoly.from_derivatives(times, states)(frames)
-    )
-    motion, solver = smooth(poses, RATE, 8), LoadSolver(skeleton)
+    frames, times = np.arange(0, _END, 1 / RATE), np.arange(0, _END + 0.02, 1 / _POSTURE_RATE)
+    way = np.transpose([_phase(times, *part) for part in _SEQUENCE])
+    address, *postures = postures_along(skeleton, map(Phases._make, way))
+    # Only the address squares the face, so the swing is drawn to it near the ball.
+    nearness = np.exp(-((way[:, 2:3] / 0.4) ** 2))
+    poses = CubicSpline(times, postures + nearness * (address - postures[0]))(frames)
+    motion, solver = smooth(poses, RATE, 14), LoadSolver(skeleton)
     torques = [solver(*state).torques for state in zip(*motion, strict=True)]
     return frames, CubicSpline(
         frames, np.stack([motion.q[:, ROOT:], motion.dq[:, ROOT:], torques], axis=1)
@@ -98,7 +108,7 @@ def simulate(subject: Subject) -> SimulatedSwing:
     frames, plan = _plan(skeleton)
     stiffness, damping = muscles.gains(skeleton)
     with scratch_folder() as folder:
-        (scene := folder / "golfer.xml").write_text(scene_xml(subject))
+        (scene := folder / "golfer.xml").write_text(scene_xml(subject, sweeps=True))
         simulator = Simulator(SimulatorSettings(str(scene), control_period=period))
     model, data = simulator.model, simulator.data
     mujoco.mj_forward(model, data)
@@ -173,4 +183,4 @@ def is_example(path: Path) -> bool:
         reader = c3d.Reader(file)
         labels = [label.strip() for label in reader.point_labels]
         timing = reader.point_rate, reader.frame_count
-    return labels == [*_WORN, *_ON_CLUB] and timing == (RATE, round(_TIMING[-1][0] * RATE))
+    return labels == [*_WORN, *_ON_CLUB] and timing == (RATE, round(_END * RATE))

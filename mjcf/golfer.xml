@@ -74,6 +74,9 @@
                       <inertial pos="0 0 0" mass="0.2" diaginertia="0.000275 0.000325 0.0005" />
                       <geom name="club_head" type="ellipsoid" size="0.058 0.035 0.03" contype="0" rgba="0.15 0.15 0.15 1" />
                       <site name="face" pos="0 0.035 0" xyaxes="1 0 0 0 0.182236 -0.983255" />
+                      <frame pos="0 0.035 0" xyaxes="1 0 0 0 0.182236 -0.983255">
+                        <geom name="face" contype="0" conaffinity="0" group="3" mass="0" type="box" size="0.058 0.045 0.05" pos="0 0 -0.05" />
+                      </frame>
                     </body>
                   </body>
                 </body>
@@ -264,6 +267,9 @@
     <motor name="right_ankle_roll" joint="right_ankle_roll" ctrlrange="-60 60" />
     <motor name="right_ankle_rotation" joint="right_ankle_rotation" ctrlrange="-60 60" />
   </actuator>
+  <contact>
+    <pair geom1="face" geom2="ball" condim="1" solref="-1000 -1830" solimp="0.99 0.99 0.001" />
+  </contact>
   <keyframe>
     <key name="address" qpos="-0.10998 -0.000389 0.922966 0.982245 -0.001048 0.187599 0.000597 0.100814 -0.020418 0.00564 0.177298 0.029844 0.009948 0.252148 -0.001741 -0.012802 0.111002 0.078435 0.699 -0.413985 -0.026014 0.290325 0.004552 -0.378773 -0.344149 -0.044606 0.256672 0.767861 -0.005186 -0.076244 0.251774 -0.023373 -0.241106 -0.40441 0.72677 0.201451 -0.122657 0.429705 0.054736 0.143423 -0.021976 0.724401 0.199376 -0.133494 0.427935 0.053541 0.141594 -0.015914 1.010861 0.042626 0.04134 1 0 0 0" />
   </keyframe>

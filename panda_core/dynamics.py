@@ -116,6 +116,7 @@ class Dynamics:
         self.tcp_in_flange = in_flange
 
     def update(self, q: Sequence[float] | np.ndarray, dq: ArrayLike = 0.0) -> "Dynamics":
+        """Set the seven angles and their velocities. It returns itself."""
         if len(q) != 7:
             raise ParameterError(f"q must be the arm's 7 joint angles, not {len(q)} values")
         self._q[:], self._dq[:] = q, dq

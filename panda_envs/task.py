@@ -20,6 +20,7 @@ class Thing(NamedTuple):
 
     @property
     def yaw(self) -> np.ndarray:
+        """Its turn about the vertical."""
         w, x, y, z = self.quaternion.T
         return np.arctan2(2 * (w * z + x * y), 1 - 2 * (y * y + z * z))
 
@@ -76,6 +77,7 @@ class ArmTask:
     """False if `desired` follows from the objects, and so no goal can be given."""
 
     def start(self, random: np.random.Generator) -> Start:
+        """Draw one episode, with nothing but `random`."""
         raise NotImplementedError
 
     def achieved(self, state: State) -> np.ndarray:
@@ -83,6 +85,7 @@ class ArmTask:
         return state.objects[self.objects[0]].position if self.objects else state.tcp
 
     def desired(self, state: State) -> np.ndarray:
+        """By default the goal."""
         return state.goal
 
     def reward(self, state: State) -> np.ndarray:
@@ -92,6 +95,7 @@ class ArmTask:
         return nearness / 3 + (1 - np.tanh(5 * distance(point, self.desired(state))))
 
     def succeeded(self, state: State) -> np.ndarray:
+        """By default whether the two points are within `tolerance`."""
         return distance(self.achieved(state), self.desired(state)) < self.tolerance
 
     def failed(self, state: State) -> np.ndarray:
@@ -99,4 +103,5 @@ class ArmTask:
         return np.zeros(len(state.q), bool)
 
     def expert(self, state: State) -> Aim:
+        """What a scripted policy would do now. A task need not have one."""
         raise ParameterError(f"{type(self).__name__} has no method `expert`")

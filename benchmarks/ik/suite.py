@@ -25,7 +25,7 @@ QUALITY_TARGETS, QUALITY_TURN = 300, 10
 
 
 def run(parts: Sequence[str], plot: Path | None) -> Iterator[Figure]:
-    """Yield the figures of `parts`, then print them as the tables of docs/ik-benchmarks.md."""
+    """Yield the figures of `parts`, then print them as tables."""
     missing = solvers.missing_peers()
     for name, cause in missing.items():
         print(f"{name}: {cause}")

@@ -1,11 +1,12 @@
 """A swing's HTML report."""
 
+import functools
 from typing import Any
 
 import numpy as np
 
 from golf_swing.analysis import energy
-from golf_swing.analysis.summary import body_weight, is_estimate, lead_share
+from golf_swing.analysis.summary import body_weight, frames_after_peak, is_estimate, lead_share
 from golf_swing.analysis.swing import Swing
 from panda_core.render.html_report import Page, page_titled, panels, trace
 
@@ -14,6 +15,19 @@ is_report = page_titled(_TITLE)
 
 _MILES_AN_HOUR = 2.23694
 _SHOWN_JOINTS = "lumbar", "thoracic", "hip", "shoulder", "wrist"
+
+
+def _range(summary: dict[str, Any], *path: str) -> list[float]:
+    """The figure; or if that is withheld, its least and most, if those are known."""
+    if (value := functools.reduce(dict.__getitem__, path, summary)) is not None:
+        return [value]  # type: ignore[list-item]
+    doubt = summary["withheld"].get(".".join(path), {})
+    return [doubt[end] for end in ("least", "most") if doubt.get(end) is not None]
+
+
+def _shown(summary: dict[str, Any], *path: str, form: str = ".0f", unit: str = "") -> str:
+    values = _range(summary, *path)
+    return " to ".join(f"{value:{form}}" for value in values) + unit if values else "not measured"
 
 
 def _plot(page: Page, swing: Swing, plots: dict[str, dict[str, np.ndarray]]) -> None:
@@ -37,8 +51,17 @@ def _overview(page: Page, swing: Swing, summary: dict[str, Any]) -> None:
             "Club-head speed at impact",
             f"{speed:.1f} m/s, {speed * _MILES_AN_HOUR:.0f} mph" if speed else "not measured",
         ),
-        ("X-factor at the top; its peak", "{x_factor_top_deg:.0f}°; {x_factor_peak_deg:.0f}°"),
-        ("Address; top; impact", "{address_s:.3f} s; {top_s:.3f} s; {impact_s:.3f} s"),
+        (
+            "X-factor at the top; its peak",
+            "; ".join(_shown(summary, f"x_factor_{at}_deg", unit="°") for at in ("top", "peak")),
+        ),
+        (
+            "Address; top; impact",
+            "; ".join(
+                _shown(summary, f"{event}_s", form=".3f", unit=" s")
+                for event in swing.events._fields
+            ),
+        ),
         ("Golfer", "{height_m:.2f} m, {mass_kg:.0f} kg, {handedness}-handed"),
         ("Club's length, as fitted", f"{length:.2f} m" if length else "not measured"),
         (
@@ -59,10 +82,14 @@ def _sequence(page: Page, swing: Swing, summary: dict[str, Any]) -> None:
         "for the arm and club, it is that axis which turns."
     )
     peaks = sorted(
-        summary["kinematic_sequence"].items(), key=lambda item: -item[1]["before_impact_ms"]
+        summary["kinematic_sequence"].items(),
+        key=lambda item: -frames_after_peak(swing.mechanics.turning[item[0]][swing.downswing]),
     )
     rows = (
-        [name.replace("_", " "), *(f"{value:.0f}" for value in peak.values())]
+        [
+            name.replace("_", " "),
+            *(_shown(summary, "kinematic_sequence", name, key) for key in peak),
+        ]
         for name, peak in peaks
     )
     page.table(["In the order of their peaks", "Peak, °/s", "Before impact, ms"], rows)
@@ -82,25 +109,20 @@ def _joints(page: Page, swing: Swing, summary: dict[str, Any]) -> None:
         "Motion does not tell how two feet, or two hands, share a load. Leg and arm figures are "
         "estimates, for the sharing that takes the least effort."
     )
-    torques, power, down = swing.mechanics.loads.torques, swing.power, swing.downswing
-    strongest = sorted(swing.joints.items(), key=lambda item: -np.abs(power[down, item[1]]).max())
+    peaks = "downswing_joint_peaks_estimate"
+    powers = {name: _range(summary, peaks, name, "power_w") for name in summary[peaks]}
     rows = (
         [
             name.replace("_", " ") + " (estimate)" * is_estimate(name),
-            *(
-                f"{v:.0f}"
-                for v in (
-                    np.abs(torques[down, motor]).max(),
-                    power[down, motor].max(),
-                    power[down, motor].sum() / swing.capture.rate,
-                )
-            ),
+            *(_shown(summary, peaks, name, key) for key in ("power_w", "torque_nm")),
         ]
-        for name, motor in strongest[:12]
+        for name in sorted(filter(powers.get, powers), key=powers.__getitem__, reverse=True)[:12]
     )
-    page.table(
-        ["The downswing's most powerful", "Peak torque, N·m", "Peak power, W", "Work, J"], rows
+    page.table(["The downswing's most powerful", "Peak power, W", "Peak torque, N·m"], rows)
+    page.text(
+        "Power counts whether a joint drives or brakes. The moments of the impact are left out."
     )
+    torques, power = map(swing.away_from_impact, (swing.mechanics.loads.torques, swing.power))
     plots: dict[str, dict[str, np.ndarray]] = {"power, W": {}}
     for part in _SHOWN_JOINTS:
         if motors := {name: motor for name, motor in swing.joints.items() if part in name}:
@@ -113,14 +135,10 @@ def _joints(page: Page, swing: Swing, summary: dict[str, Any]) -> None:
 
 
 def _energy(page: Page, swing: Swing, summary: dict[str, Any]) -> None:
-    links = energy.chain(swing)
+    links = summary["downswing_energy_j_estimate"]
     rows = (
-        [
-            name,
-            *(f"{joules:.0f}" for joules in link),
-            f"{link.share_passed_on:.0%}" if link.passed_on else "",
-        ]
-        for name, link in links.items()
+        [name, *(_shown(summary, "downswing_energy_j_estimate", name, key) for key in joules)]
+        for name, joules in links.items()
     )
     header = [
         "Top to impact, J",
@@ -128,14 +146,14 @@ def _energy(page: Page, swing: Swing, summary: dict[str, Any]) -> None:
         "Produced (est.)",
         "Absorbed (est.)",
         "Passed on",
-        "Share (est.)",
     ]
     page.table(header, rows)
-    page.text(
-        f"The weakest link is the {summary['weakest_link_estimate']} (an estimate): it passes on "
-        "the least of what it took in, produced or gave up. That describes this swing, and is no "
-        "measure of efficiency or of a fault."
-    )
+    if weakest := summary["weakest_link_estimate"]:
+        page.text(
+            f"The weakest link is the {weakest} (an estimate): it passes on the least of what it "
+            "took in, produced or gave up. That describes this swing, and is no measure of "
+            "efficiency or of a fault."
+        )
     own = {
         name: values - values[swing.events.address]
         for name, values in swing.mechanics.energy.items()
@@ -147,8 +165,8 @@ def _ground(page: Page, swing: Swing, summary: dict[str, Any]) -> None:
     loads, forward = swing.mechanics.loads, (1, swing.skeleton.subject.forward, 1)
     page.text(
         "From the body's motion, with no force plate. The vertical force averages "
-        f"{summary['mean_vertical_ground_force_bw']:.2f} body weights, and peaks at "
-        f"{summary['peak_vertical_ground_force_bw']:.2f}."
+        f"{_shown(summary, 'mean_vertical_ground_force_bw', form='.2f')} body weights. Its peak: "
+        f"{_shown(summary, 'peak_vertical_ground_force_bw', form='.2f')}."
     )
     directions = "to the ball", "to the target", "up"
     force = loads.foot_forces.sum(axis=1) * forward / body_weight(swing)
@@ -158,7 +176,7 @@ def _ground(page: Page, swing: Swing, summary: dict[str, Any]) -> None:
     plots = {
         "force, body weights": dict(zip(directions, force.T, strict=True)),
         "centre of pressure, cm": dict(zip(directions, center.T, strict=False)),
-        "on the lead foot, % (est.)": {"lead": 100 * lead_share(swing)},
+        "on the lead foot, % (est.)": {"lead": 100 * swing.away_from_impact(lead_share(swing))},
     }
     _plot(page, swing, plots)
 
@@ -168,8 +186,9 @@ def _residuals(page: Page, swing: Swing, summary: dict[str, Any]) -> None:
         "The motion needs these at the pelvis, beyond what the ground could give: "
         f"{summary['residual_force_rms_n']:.0f} N and {summary['residual_moment_rms_nm']:.0f} N·m "
         f"RMS, for a body weight of {summary['body_weight_n']:.0f} N. Where they are large, "
-        f"distrust the torques. In the downswing the joints do {summary['downswing_work_j']:.0f} J "
-        f"of work, and the energy rises by {summary['downswing_energy_gain_j']:.0f} J."
+        "distrust the torques. The joints' work in the downswing, and the rise in energy: "
+        f"{_shown(summary, 'downswing_work_j', unit=' J')}; "
+        f"{_shown(summary, 'downswing_energy_gain_j', unit=' J')}."
     )
     force, moment = (
         dict(zip("xyz", part, strict=True))
@@ -192,6 +211,7 @@ def report_html(swing: Swing, summary: dict[str, Any], name: str) -> bytes:
     page = Page(_TITLE + name)
     for note in summary["notes"]:
         page.note(note)
+    page.text("Where a figure depends on how the swing is smoothed, its range is given.")
     for title, section in _SECTIONS.items():
         page.heading(title)
         section(page, swing, summary)

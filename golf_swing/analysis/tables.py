@@ -39,8 +39,8 @@ def series(swing: Swing) -> dict[str, dict[str, np.ndarray]]:
             f"{name}_deg": np.degrees(swing.motion.q[:, ROOT + motor])
             for name, motor in joints.items()
         },
-        "joint_torques": loaded("nm", loads.torques),
-        "joint_power": loaded("w", swing.power),
+        "joint_torques": loaded("nm", swing.away_from_impact(loads.torques)),
+        "joint_power": loaded("w", swing.away_from_impact(swing.power)),
         "speeds": {
             "club_head_speed_mps": swing.head_speed,
             "x_factor_deg": np.degrees(mechanics.x_factor),
@@ -55,7 +55,7 @@ def series(swing: Swing) -> dict[str, dict[str, np.ndarray]]:
             **_by_axis("pressure_center_{}_m", loads.pressure_center),
             **_by_axis("lead_foot_{}_n_estimate", loads.foot_forces[:, 0]),
             **_by_axis("trail_foot_{}_n_estimate", loads.foot_forces[:, 1]),
-            "lead_foot_share_estimate": lead_share(swing),
+            "lead_foot_share_estimate": swing.away_from_impact(lead_share(swing)),
             **_by_axis("residual_force_{}_n", loads.residual[:, :3]),
             **_by_axis("residual_moment_{}_nm", loads.residual[:, 3:]),
         },

@@ -1,5 +1,6 @@
 """Finds address, top and impact in the raw points, whatever their units and axes."""
 
+import contextlib
 from typing import NamedTuple
 
 import numpy as np
@@ -69,21 +70,27 @@ def find_events(capture: Capture) -> Events:
     threshold = max(0.05 * speed[takeaway:highest].max(), speed[low].min())
     address = int(low[speed[low] <= threshold][-1])
 
-    has_head = capture.on(CLUB_HEAD).any()
-    head = path_of(capture, capture.on(CLUB_HEAD)) if has_head else hands
-    pace = np.linalg.norm(
-        gaussian_filter1d(head, _SMOOTHING * rate, axis=0, order=1, mode="nearest"), axis=1
-    )
-    halfway = (takeaway + highest) // 2
-    top = halfway + int(pace[halfway:falling].argmin())
-    later = head[falling : falling + round(_LONGEST_DOWNSWING * rate / 2)] - head[address]
-    nearest = int(np.linalg.norm(later, axis=1).argmin())
-    if nearest in (0, len(later) - 1) or falling + nearest > len(head) - 3:
-        raise CaptureError(
-            "no impact was found: the file must go on until after it, at its true rate"
+    def by(path: np.ndarray, is_head: bool) -> Events:
+        pace = np.linalg.norm(
+            gaussian_filter1d(path, _SMOOTHING * rate, axis=0, order=1, mode="nearest"), axis=1
         )
-    is_past = later[nearest] @ (later[nearest] - later[nearest - 1]) > 0
-    return Events(address, top, falling + nearest - int(has_head and is_past))
+        halfway = (takeaway + highest) // 2
+        top = halfway + int(pace[halfway:falling].argmin())
+        later = path[falling : falling + round(_LONGEST_DOWNSWING * rate / 2)] - path[address]
+        nearest = int(np.linalg.norm(later, axis=1).argmin())
+        if nearest in (0, len(later) - 1) or falling + nearest > len(path) - 3:
+            raise CaptureError(
+                "no impact was found: the file must go on until after it, at its true rate"
+            )
+        is_past = later[nearest] @ (later[nearest] - later[nearest - 1]) > 0
+        return Events(address, top, falling + nearest - int(is_head and is_past))
+
+    if not (heads := capture.on(CLUB_HEAD)).any():
+        return by(hands, False)
+    with contextlib.suppress(CaptureError):
+        if np.isnan(capture.points[(events := by(hands, False)).impact, heads]).all():
+            return events
+    return by(path_of(capture, heads), True)
 
 
 def find_jolt(capture: Capture, impact: int) -> float | None:

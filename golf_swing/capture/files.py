@@ -1,13 +1,12 @@
 """Reads C3D markers and VideoPose3D keypoints."""
 
 import itertools
-import warnings
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-import c3d
 import numpy as np
 
+from golf_swing.capture.c3d_points import read_points
 from golf_swing.capture.landmarks import CLUB, CLUB_HEAD, LANDMARKS, Landmark, roles
 from golf_swing.errors import CaptureError
 from golf_swing.model.anatomy import KEYPOINTS, SIDES
@@ -94,21 +93,8 @@ def _read_keypoints(path: Path, fps: float | None) -> Capture:
 
 
 def _read_c3d(path: Path, fps: float | None, mapping: Path | None) -> Capture:
-    with path.open("rb") as file, warnings.catch_warnings(record=True) as complaints:
-        warnings.simplefilter("always")
-        try:
-            reader = c3d.Reader(file)
-            labels = [str(label).strip() for label in reader.point_labels][: reader.point_used]
-            declared = reader.get("POINT:UNITS")
-            unit = declared.string_value.strip(" \0").lower() if declared else ""
-            frames = itertools.islice(reader.read_frames(), MAX_FRAMES + 1)
-            rows = np.array([points[: len(labels), :4] for _, points, _ in frames], float)
-        except Exception as error:  # The library has no error of its own.
-            raise CaptureError(f"{path} cannot be read as C3D: {error}") from None
-    _check_length(path, len(rows))
-    points = rows[..., :3]
-    points[(rows[..., 3] < 0) | ~points.any(axis=2) | ~np.isfinite(points).all(axis=2)] = np.nan
-
+    labels, points, rate, unit, is_cut_off = read_points(path, MAX_FRAMES + 1)
+    _check_length(path, len(points))
     found = roles(labels, mapping)
     for role in sorted({role for role in found if found.count(role) > 1} & LANDMARKS.keys()):
         twins = [label for label, own in zip(labels, found, strict=True) if own == role]
@@ -117,9 +103,9 @@ def _read_c3d(path: Path, fps: float | None, mapping: Path | None) -> Capture:
     # Any other marker may turn out to be on the club, by how it moves.
     landmarks = [LANDMARKS.get(role) or Landmark(role, (0, 0, 0), 0.03) for role in found]
     units = (*([_METRES[unit]] if unit in _METRES else []), 1.0, 0.01, 0.001)
-    capture = Capture(fps or float(reader.point_rate), points, landmarks, False, units)
-    if any("end of file" in str(complaint.message) for complaint in complaints):
-        capture.notes.append(f"The file is cut off after {len(rows)} frames.")
+    capture = Capture(fps or rate, points, landmarks, False, units)
+    if is_cut_off:
+        capture.notes.append(f"The file is cut off after {len(points)} frames.")
     wanted = np.isin(found, [*LANDMARKS, CLUB, CLUB_HEAD, ""])
     capture = capture.only(wanted & (np.isfinite(points[..., 0]).mean(axis=0) > 0.1))
     lacking = [

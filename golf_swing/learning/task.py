@@ -48,7 +48,7 @@ class GolfSwing(Task):
         self._settings = settings = GolfSettings(**options)
         self._club = CLUBS[settings.club]
         subject = Subject(settings.height, settings.mass, settings.left_handed, self._club)
-        self._xml, self._forward = scene_xml(subject), subject.forward
+        self._xml, self._forward = scene_xml(subject, sweeps=True), subject.forward
         model = mujoco.MjModel.from_xml_string(self._xml)
         model.opt.timestep, model.opt.tolerance, model.opt.iterations = _TIMESTEP, 1e-5, 8
         self._strength = model.actuator_ctrlrange[:, 1].copy()

@@ -232,3 +232,25 @@ def add_ball(root: Element, x: float, y: float) -> None:
     ball = add(world, "body", name="ball", pos=(x, y, TEE_HEIGHT + BALL_RADIUS))
     add(ball, "freejoint", name="ball")
     add(ball, "geom", name="ball", size=BALL_RADIUS, mass=BALL_MASS, rgba="1 1 1 1", contype="3")
+
+
+def add_strike(root: Element, restitution: float) -> None:
+    """A contact whose damping turns the ball's approach round within one step.
+
+    The face gets a block behind it, deep enough that the ball cannot pass it in that step.
+    """
+    (head,), (option,) = root.iterfind(".//body[@name='club_head']"), root.iter("option")
+    (face,) = head.iterfind("site[@name='face']")
+    frame = add(head, "frame", pos=face.attrib["pos"], xyaxes=face.attrib["xyaxes"])
+    block = {"type": "box", "size": (HEAD_SIZE[0], 0.045, 0.05), "pos": (0, 0, -0.05)}
+    add(frame, "geom", name="face", contype="0", conaffinity="0", group="3", mass=0, **block)
+    damping = (1 + restitution) / float(option.attrib["timestep"])
+    contact = root.find("contact")
+    pair = {"condim": "1", "solref": (-1000, -damping), "solimp": (0.99, 0.99, 0.001)}
+    add(
+        add(root, "contact") if contact is None else contact,
+        "pair",
+        geom1="face",
+        geom2="ball",
+        **pair,
+    )

@@ -1,7 +1,9 @@
 """A plain swing's postures, from the top (-1) through the address (0) to the finish (1)."""
 
 import math
+from collections.abc import Iterable
 from functools import partial
+from typing import NamedTuple
 
 import mujoco
 import numpy as np
@@ -45,9 +47,18 @@ def relaxed_pose(skeleton: Skeleton) -> np.ndarray:
     return q
 
 
-def _stand(skeleton: Skeleton, phase: float) -> list[Rows]:
+class Phases(NamedTuple):
+    """How far each part is, from its top (-1) through the address (0) to its finish (1)."""
+
+    pelvis: float = 0.0
+    thorax: float = 0.0
+    arms: float = 0.0
+    wrists: float = 0.0
+
+
+def _stand(skeleton: Skeleton, phases: Phases) -> list[Rows]:
     subject = skeleton.subject
-    size, turn = subject.height / anatomy.REFERENCE_HEIGHT, subject.forward * phase
+    size, turn = subject.height / anatomy.REFERENCE_HEIGHT, subject.forward * phases.thorax
     rows = [skeleton.keep_limits(_LIMIT_MARGIN), skeleton.hold_club(2e-5, 2e-4)]
     for side, sign in SIDES.items():
         foot = np.array([skeleton.body(f"{side}_foot")])
@@ -60,7 +71,7 @@ def _stand(skeleton: Skeleton, phase: float) -> list[Rows]:
     return [
         *rows,
         Rows.within(0.002, off_balance, jacobian[:2]),
-        skeleton.face("pelvis", _turned(22, 35 * turn), 0.05),
+        skeleton.face("pelvis", _turned(22, 35 * subject.forward * phases.pelvis), 0.05),
         skeleton.face("thorax", _turned(38, 75 * turn), 0.05),
         skeleton.face("head", _turned(52, 15 * turn), 0.1),
     ]
@@ -82,7 +93,7 @@ def address_pose(skeleton: Skeleton) -> np.ndarray:
     return skeleton.solve(
         relaxed,
         lambda: [
-            *_stand(skeleton, 0),
+            *_stand(skeleton, Phases()),
             skeleton.stay_near(relaxed, give),
             skeleton.reach(head, np.zeros((1, 3)), np.array(ball), (np.inf, 0.05, 2e-4)),
             skeleton.face("club_head", np.eye(3), (0.005, lie, 0.005)),
@@ -92,7 +103,17 @@ def address_pose(skeleton: Skeleton) -> np.ndarray:
 
 
 def swing_postures(skeleton: Skeleton) -> np.ndarray:
-    """(len(PHASES), coordinates). The hands go round the chest, and the club hinges from them."""
+    """(len(PHASES), coordinates), with all parts in step."""
+    middle = len(PHASES) // 2
+    back, through = (
+        postures_along(skeleton, (Phases(at, at, at, math.tanh(at / 0.5)) for at in half))
+        for half in (PHASES[middle - 1 :: -1], PHASES[middle + 1 :])
+    )
+    return np.r_[back[:0:-1], through]
+
+
+def postures_along(skeleton: Skeleton, way: Iterable[Phases]) -> np.ndarray:
+    """The address, and then one for each. The hands go round the chest, and the club hinges."""
     address, give = (
         address_pose(skeleton),
         skeleton.vector(_GIVE | {"knee": 0.15, "elbow": 0.3}, 0.5),
@@ -102,22 +123,21 @@ def swing_postures(skeleton: Skeleton) -> np.ndarray:
     down_the_arms = np.array([math.cos(_HAND_PLANE), 0, -math.sin(_HAND_PLANE)])
     hub = butt - 0.27 * skeleton.subject.height * down_the_arms
 
-    def wishes(phase: float) -> list[Rows]:
-        arm_turn = math.radians(105) * phase * forward
-        club_turn = arm_turn + math.radians(85) * math.tanh(phase / 0.5) * forward
+    def wishes(phases: Phases) -> list[Rows]:
+        arm_turn = math.radians(105) * phases.arms * forward
+        club_turn = arm_turn + math.radians(85) * phases.wrists * forward
         hands = hub + rotation_from_vector(np.cross(down_the_arms, (0, 1, 0)) * arm_turn) @ (
             butt - hub
         )
         direction = rotation_from_vector(np.cross(shaft, (0, 1, 0)) * club_turn) @ shaft
         ends = np.array([hands, hands + direction])
         return [
-            *_stand(skeleton, phase),
+            *_stand(skeleton, phases),
             skeleton.stay_near(address, give),
             skeleton.reach(np.array([club, club]), np.array([[0, 0, 0], [0, 0, -1.0]]), ends, 0.02),
         ]
 
-    postures, middle = np.tile(address, (len(PHASES), 1)), len(PHASES) // 2
-    for way in -1, 1:
-        for index in range(middle + way, middle + way * (middle + 1), way):
-            postures[index] = skeleton.solve(postures[index - way], partial(wishes, PHASES[index]))
-    return postures
+    postures = [address]
+    for phases in way:
+        postures.append(skeleton.solve(postures[-1], partial(wishes, phases)))
+    return np.array(postures)

@@ -25,13 +25,16 @@ def free_coordinates(skeleton: Skeleton, q: np.ndarray) -> np.ndarray:
     return np.r_[pelvis.xpos, pelvis.xquat, q[ROOT:]]
 
 
-def scene_xml(subject: Subject) -> str:
+def scene_xml(subject: Subject, sweeps: bool = False) -> str:
+    """If the caller `sweeps` the face to find the strike, the club has no contact with the ball."""
     skeleton = Skeleton(subject)
     qpos = free_coordinates(skeleton, address_pose(skeleton))
     root = mjcf.golfer(subject, free=True)
     x, y, _ = skeleton.data.site("face").xpos
     y += subject.forward * (mjcf.BALL_RADIUS + _BEHIND_BALL)
     mjcf.add_ball(root, x, y)
+    if subject.club and not sweeps:
+        mjcf.add_strike(root, subject.club.restitution)
     ball = x, y, mjcf.TEE_HEIGHT + mjcf.BALL_RADIUS, 1, 0, 0, 0
     for name, *_ in KEYPOINTS:
         (marker,) = root.iterfind(f".//body[@name='keypoint_{name}']")

@@ -39,6 +39,7 @@ class Moves(Calls):
         wait: bool = True,
         timeout: float | None = None,
     ) -> Motion | None:
+        """Go to seven angles: straight in joint space if that is clear, and otherwise around."""
         return self._move(
             lambda planner, start: planner.to_joints(start, q, touch),
             speed,

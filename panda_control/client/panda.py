@@ -36,7 +36,7 @@ class Panda(Moves, Hand, Steering):
     and then acts as usual.
 
     Args:
-        namespace: The arm's. By default the program's own, from `--ros-args`.
+        namespace: The ROS namespace of the arm. By default, that of your program.
         speed: The share of the fastest possible move, for moves that name none.
         scene: An MJCF to plan in. By default, the scene that the simulator or the bridge publishes.
         payload_mass: What the hand will carry, in kg, so that moves keep to the torque limits.

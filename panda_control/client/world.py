@@ -47,6 +47,7 @@ class World:
 
     @property
     def arms(self) -> list[str]:
+        """The names of the scene's arms."""
         with self._turn() as backend:
             return [arm.name for arm in backend.scene.arms]
 
@@ -77,6 +78,7 @@ class World:
             backend.place_object(name, backend.arm.base_pose @ pose)
 
     def remove(self, name: str) -> None:
+        """Take an object out of the scene."""
         with self._changing() as backend:
             backend.scene.require_object(name)
             backend.remove_object(name)

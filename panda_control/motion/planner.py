@@ -55,6 +55,7 @@ class Planner:
         self._routes = Routes(self._arm, self._around, self._postures)
 
     def tcp_pose(self, q: np.ndarray) -> np.ndarray:
+        """The TCP's pose at these joint positions, (4, 4)."""
         return self._arm.update(q[:7]).tcp_pose()
 
     def to_joints(
@@ -99,6 +100,7 @@ class Planner:
     def arc(
         self, start: np.ndarray, via: ArrayLike, pose: ArrayLike, touch: Collection[str] = ()
     ) -> Trajectory:
+        """The TCP's way on a circle through the point `via`."""
         poses = paths.arc(
             self.tcp_pose(start), self.pose(start, via)[:3, 3], self.pose(start, pose)
         )

@@ -198,6 +198,7 @@ class Scene:
         return self._changed(_Changes(added, poses, changes.removed))
 
     def without(self, name: str) -> "Scene":
+        """A scene that lacks this object."""
         self.require_object(name)
         changes = self._changes
         added, poses = dict(changes.added), dict(changes.poses)

@@ -2,13 +2,15 @@
 
 import contextlib
 import re
-from collections import deque
+import shutil
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 from rosbags.rosbag2 import Reader
+from rosbags.rosbag2.reader import zstd  # Its home depends on the version of Python.
 from tqdm import tqdm
 
 from panda_core import topics
@@ -16,12 +18,14 @@ from panda_core.errors import PandaError
 from panda_core.files import scratch_folder
 from panda_tools.report.columns import FLOAT_ARRAY, JOINT_STATE, STRING, Columns, Series, text_of
 from panda_tools.report.repair import repair
+from panda_tools.report.stamps import of_one_publisher
 
 STATE_TOPICS = topics.STATES, "franka/joint_states", topics.SLOW_STATES  # The best first.
 COMMANDS, DESIRED = topics.TORQUES, topics.DESIRED
 FINGERS = "panda_gripper/joint_states"  # Where the real drivers have them.
 TERMS = list(topics.TERMS.values())
 _PROGRESS_STEP = 10_000
+_ZSTD = b"\x28\xb5\x2f\xfd"
 
 
 class BagError(PandaError):
@@ -53,12 +57,13 @@ def read_bag(path: Path, namespace: str | None = None) -> Bag:
         ]
         for spare in states[1:]:
             del columns[spare]
-        for topic in filled:
-            if re.fullmatch(f"{re.escape(bag.namespace)}/[^/]*gripper/joint_states", topic):
-                columns[topic] = FINGERS, Columns(JOINT_STATE, ["position"], has_arm=False)
-        takers: dict[tuple[str, str], Callable[[int, bytes], None]]
-        takers = {(topic, each.kind): each.add for topic, (_, each) in columns.items()}
-        takers[f"{bag.namespace}/{topics.SCENE}", STRING] = lambda _, packed: scenes.append(packed)
+        takers: dict[tuple[str, str], list[Callable[[int, bytes], None]]] = defaultdict(list)
+        for topic, (_, each) in columns.items():
+            takers[topic, each.kind].append(each.add)
+        fingers = Columns(JOINT_STATE, ["position"], has_arm=False)
+        if topic := _finger_topic(filled, bag.namespace):
+            takers[topic, JOINT_STATE].append(fingers.add)
+        takers[f"{bag.namespace}/{topics.SCENE}", STRING] = [lambda _, text: scenes.append(text)]
         chosen = [[c for c in r.connections if (c.topic, c.msgtype) in takers] for r in readers]
         total = sum(connection.msgcount for each in chosen for connection in each)
         with tqdm(
@@ -72,13 +77,27 @@ def read_bag(path: Path, namespace: str | None = None) -> Bag:
         bag.announcement = text_of(scenes.pop())
     for topic, (name, each) in columns.items():
         if series := each.series():
-            bag.topics[name], bag.first_joint = series, bag.first_joint or each.first_joint
+            bag.topics[name] = (
+                of_one_publisher(series, bag.notes) if name in STATE_TOPICS else series
+            )
+            bag.first_joint = bag.first_joint or each.first_joint
         if each.unusable:
             bag.notes.append(
                 f"{each.unusable} messages on {topic} were left out: they lack the arm's joints, "
                 "have the wrong length, or hold NaN."
             )
+    lacks_fingers = (
+        np.isnan(bag.topics[n].values[:, 0, 7]).any() for n in STATE_TOPICS if n in bag.topics
+    )
+    if any(lacks_fingers) and (series := fingers.series()):
+        bag.topics[FINGERS] = series
     return bag
+
+
+def _finger_topic(types: dict[str, str], namespace: str) -> str:
+    """The hand's own, or else the one on which its messages may stand between the arm's."""
+    own = (t for t in types if re.fullmatch(f"{re.escape(namespace)}/[^/]*gripper/joint_states", t))
+    return next(own, "" if f"{namespace}/{topics.STATES}" in types else f"{namespace}/joint_states")
 
 
 def _wanted() -> dict[str, Columns]:
@@ -96,7 +115,10 @@ def _read(reader: Reader, connections: list, adders: dict, bar: tqdm, notes: lis
     count = 0
     try:
         for count, (connection, received, message) in enumerate(messages(connections), 1):
-            adders[connection.id](received, message)
+            # Only metadata.yaml tells that each message is compressed, and that may be missing.
+            packed = zstd.decompress(message) if message[:4] == _ZSTD else message
+            for add in adders[connection.id]:
+                add(received, packed)
             if not count % _PROGRESS_STEP:
                 bar.update(_PROGRESS_STEP)
     except Exception as error:  # Each storage and each compression has errors of its own.
@@ -135,7 +157,7 @@ def readers_of(path: Path, notes: list[str]) -> Iterator[list[Reader]]:
             files = [
                 file
                 for file in (path.iterdir() if path.is_dir() else [path])
-                if file.suffix in (".mcap", ".db3")
+                if file.name.removesuffix(".zstd").endswith((".mcap", ".db3"))
             ]
             # Numbered files, in the order of their numbers.
             files.sort(key=lambda file: (len(file.name), file.name))
@@ -149,6 +171,12 @@ def readers_of(path: Path, notes: list[str]) -> Iterator[list[Reader]]:
 
 
 def _open_part(file: Path, stack: contextlib.ExitStack, notes: list[str]) -> Reader | None:
+    if file.suffix == ".zstd":
+        plain = stack.enter_context(scratch_folder()) / file.stem
+        with zstd.open(file) as source, plain.open("wb") as target:
+            with contextlib.suppress(EOFError, zstd.ZstdError):  # What is whole still counts.
+                shutil.copyfileobj(source, target)
+        file = plain
     with contextlib.suppress(Exception):
         return stack.enter_context(Reader(file))
     copy = stack.enter_context(scratch_folder()) / file.name

@@ -112,7 +112,8 @@ class Columns:
                 numbers = np.ascontiguousarray(rows[:, start : start + array.nbytes])
                 values[:, index, [*places]] = numbers.view(array.dtype)[:, [*places.values()]]
         usable = np.isfinite(values[:, 0, self._needed]).all(axis=1)
-        self.unusable += int((~usable).sum())
+        is_of_hand = self.kind == JOINT_STATE and not places and _places(message.name, slice(7, 8))
+        self.unusable += 0 if is_of_hand and len(message.name) <= 2 else int((~usable).sum())
         if usable.any():
             self._done.append(Series(received[usable], stamp[usable], values[usable]))
 

@@ -35,7 +35,7 @@ class Estimate(NamedTuple):
 
     @property
     def knows_mass(self) -> bool:
-        return self.mass_doubt <= max(MASS_DOUBT, 0.1 * self.mass)
+        return self.mass_doubt <= max(MASS_DOUBT, 0.1 * abs(self.mass))
 
     @property
     def knows_center(self) -> bool:
@@ -67,9 +67,11 @@ def _smooth(
     time = position.time
     period = float(np.median(np.diff(time)))
     width = max(_WINDOW, 8 * period)
-    starts = np.arange(time[0], time[-1] - width, width / 2.5)
-    if len(starts) > _MOST:
-        starts = starts[np.linspace(0, len(starts) - 1, _MOST).astype(int)]
+    # Only where there are states, however long the pauses between them.
+    strides = np.unique(np.floor((time[time < time[-1] - width] - time[0]) / (width / 2.5)))
+    if len(strides) > _MOST:
+        strides = strides[np.linspace(0, len(strides) - 1, _MOST).astype(int)]
+    starts = time[0] + strides * width / 2.5
     phase = np.linspace(0, 1, min(round(width / period), 200) + 1)
     kernel = np.sin(np.pi * phase) ** 4
     kernel /= kernel.sum()

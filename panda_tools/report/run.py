@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from panda_core.dynamics import EQUATION_TERMS, Dynamics
-from panda_tools.report.bag import COMMANDS, DESIRED, STATE_TOPICS, TERMS, Bag, BagError
+from panda_tools.report.bag import COMMANDS, DESIRED, FINGERS, STATE_TOPICS, TERMS, Bag, BagError
 from panda_tools.report.columns import Series
+from panda_tools.report.stamps import joined
 
 
 class Signal(NamedTuple):
@@ -44,12 +45,7 @@ class _Clock:
             states.stamp if np.ptp(states.stamp) else (states.received - states.received[0]) / 1e9
         )
         self._has_stamps = bool(np.ptp(states.stamp))
-        steps = np.diff(stamps, prepend=stamps[0])
-        if resets := int((steps < 0).sum()):
-            notes.append(
-                f"The clock was reset {resets} times; the parts are shown one after another."
-            )
-        self.times = np.cumsum(np.where(steps < 0, np.median(np.abs(steps)), steps))
+        self.times = joined(stamps, states.received, notes)
         self._received, self._shift = states.received, self.times - stamps
 
     def of_arrival(self, series: Series) -> np.ndarray:
@@ -93,6 +89,10 @@ def align(bag: Bag, arm: Dynamics, span: tuple[float, float] = (0, np.inf)) -> R
 
     if name != COMMANDS:
         values = topics.pop(name).values
+        if fingers := topics.pop(FINGERS, None):
+            values[:, 0, 7] = np.interp(
+                clock.times, clock.of_arrival(fingers), fingers.values[:, 0, 7]
+            )
         run.position, run.velocity, run.effort = (
             _signal(clock.times, values[:, row], span) for row in range(3)
         )

@@ -12,6 +12,7 @@ from panda_tools.report.run import Run, Signal
 
 _JOINTS = [f"joint {number}" for number in range(1, 8)]
 _NO_STATES = "The bag has no joint states."
+_MOST_OF_A_HAND = 0.4  # Kg.
 
 
 def _by_joint(page: Page, *rows: tuple[str, Iterable[float], str]) -> None:
@@ -146,7 +147,7 @@ def equation(page: Page, run: Run) -> None:
         page.text(f"The two sides differ by at most {np.abs(imbalance).max():.1e} N·m.")
 
 
-def describe(estimate: Estimate) -> str:
+def describe(estimate: Estimate, has_hand: bool = True) -> str:
     start = f"{estimate.stretch}: "
     if not estimate.knows_mass:
         return start + (
@@ -156,6 +157,13 @@ def describe(estimate: Estimate) -> str:
     mass = f"{estimate.mass:.3f} ± {estimate.mass_doubt:.3f} kg"
     if abs(estimate.mass) <= estimate.mass_doubt:
         return start + f"{mass}, which is no measurable load."
+    if has_hand and estimate.mass < -_MOST_OF_A_HAND:
+        return start + (
+            f"the arm is {-estimate.mass:.3f} ± {estimate.mass_doubt:.3f} kg lighter than its model, "
+            "so the hand is missing. Give --tool none, or the MJCF of the tool that it has."
+        )
+    if estimate.mass < 0:
+        return start + f"{mass}, so the arm and its tool are lighter than their model."
     if not estimate.knows_center:
         return (
             start + f"{mass}. The motion was too poor, or the load too light, to tell its centre."
@@ -172,7 +180,7 @@ def payload(page: Page, run: Run) -> None:
     if not estimates:
         page.note("The motion was too poor to tell: it needs a second or more under torque.")
     for estimate in estimates:
-        (page.text if estimate.knows_mass else page.note)(describe(estimate))
+        (page.text if estimate.knows_mass else page.note)(describe(estimate, run.arm.arm.has_hand))
     return page.text(
         "Bounds are 95%. The load is what our model of the arm and its tool leaves unexplained, "
         "so on a real arm it includes that model's error: compare with a run without the load."

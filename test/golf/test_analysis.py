@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import re
 from pathlib import Path
 
 import av
@@ -11,8 +12,10 @@ import pytest
 from scipy.linalg import null_space
 
 from golf_swing import example
+from golf_swing.analysis.report import report_html
 from golf_swing.analysis.summary import summarise
 from golf_swing.analysis.swing import Options, analyse
+from golf_swing.capture.c3d_points import read_points
 from golf_swing.cli import main
 from golf_swing.model.skeleton import ROOT
 from golf_swing.model.subject import CLUBS, Subject
@@ -39,6 +42,7 @@ def test_the_known_torques_are_recovered_and_work_balances_energy(simulated, swi
         swing.motion.q, simulated.torques[part], swing.mechanics.loads.torques, strict=True
     )
     true, found = np.transpose([determined(swing.skeleton, *frame) for frame in frames], (1, 0, 2))
+    true, found = true[~swing.near_impact], found[~swing.near_impact]  # Those are not given.
     error, summary = np.linalg.norm(found - true) / np.linalg.norm(true), summarise(swing)
     gain = summary["downswing_energy_gain_j"]
     # The motors' true work, which the analysis has never seen.
@@ -56,7 +60,9 @@ def test_the_known_torques_are_recovered_and_work_balances_energy(simulated, swi
 def test_the_swing_and_the_golfer_are_measured(simulated, swing):
     summary = summarise(swing)
     assert summary["club_head_speed_mps"] == pytest.approx(simulated.head_speed, rel=0.03)
-    assert (summary["top_s"], summary["impact_s"]) == pytest.approx((1.25, 1.68), abs=0.02)
+    assert (summary["top_s"], summary["impact_s"]) == pytest.approx(
+        (1.24, example.IMPACT), abs=0.02
+    )
     assert (summary["height_m"], summary["club_length_m"]) == pytest.approx((1.8, 1.15), abs=0.02)
     left_hip, right_hip, left, right = simulated.keypoints[
         round(1.25 * example.RATE), [4, 1, 11, 14]
@@ -69,26 +75,76 @@ def test_the_swing_and_the_golfer_are_measured(simulated, swing):
 def test_a_left_hander_with_an_iron(tmp_path):
     simulated = example.simulate(Subject(1.65, 60, True, CLUBS["7-iron"]))
     (tmp_path / "left.c3d").write_bytes(example.c3d_content(simulated.markers, unit="m"))
-    summary = summarise(analyse(tmp_path / "left.c3d", Options(club="7-iron")))
+    found = analyse(tmp_path / "left.c3d")
+    summary = summarise(found)
+    assert found.skeleton.subject.club.head_mass == CLUBS["7-iron"].head_mass
+    assert "taken for a 7-iron" in summary["notes"][0]
     assert summary["handedness"] == "left" and summary["x_factor_top_deg"] > 30
     assert (summary["height_m"], summary["club_length_m"]) == pytest.approx((1.65, 0.94), abs=0.03)
     assert summary["club_head_speed_mps"] == pytest.approx(simulated.head_speed, rel=0.03)
     assert all(peak["peak_deg_per_s"] > 100 for peak in summary["kinematic_sequence"].values())
 
 
-def test_a_real_swing():
+def test_the_bundled_swing_is_a_good_one(simulated, swing):
+    peaks = {name: rate[swing.downswing] for name, rate in swing.mechanics.turning.items()}
+    assert list(peaks) == ["pelvis", "thorax", "lead_arm", "club"]
+    assert np.all(np.diff([rate.argmax() for rate in peaks.values()]) > 0)
+    assert np.all(np.diff([rate.max() for rate in peaks.values()]) > 0)
+    assert simulated.head_speed > 40 and simulated.ball_speed > 1.4 * simulated.head_speed
+
+
+@pytest.mark.parametrize("seconds", [0.028, 0.111, 0.22])
+def test_a_head_that_is_hidden_at_the_impact_has_no_speed(write_markers, tmp_path, seconds):
+    def hide(label, points):
+        is_hidden = np.abs(np.arange(len(points)) / example.RATE - example.IMPACT) < seconds / 2
+        points[is_hidden & label.startswith("CROWN")] = np.nan
+        return 1000 * points
+
+    assert main(["analyze", str(write_markers(hide)), "--out", str(tmp_path), "--no-video"]) == 0
+    summary = json.loads((tmp_path / "summary.json").read_text())
+    assert summary["club_head_speed_mps"] is None is summary["downswing_work_j"]
+    assert "hidden" in summary["withheld"]["club_head_speed_mps"]["reason"]
+
+
+def numbers_of(summary, path=""):
+    for key, value in summary.items():
+        if isinstance(value, dict) and key != "withheld":
+            yield from numbers_of(value, f"{path}{key}.")
+        elif isinstance(value, float) and not ("rms" in key or "cutoff" in key):
+            yield path + key, value
+
+
+def test_a_real_swing_and_that_its_figures_hold(tmp_path):
     if REAL_SWING not in os.environ:
         pytest.skip(f"set {REAL_SWING} to UpstreamDrift's C3D_TA_Driver.c3d")
-    summary = summarise(analyse(Path(os.environ[REAL_SWING])))
+    summary = summarise(swing := analyse(path := Path(os.environ[REAL_SWING])))
     assert summary["club_head_speed_mps"] == pytest.approx(51.0, rel=0.05)
-    assert summary["marker_rms_m"] < 0.03
+    assert summary["marker_rms_m"] < 0.03 and "taken for a driver" in summary["notes"][0]
     assert summary["mean_vertical_ground_force_bw"] == pytest.approx(1, rel=0.05)
+    table = report_html(swing, summary, "").decode().partition("most powerful")[2]
+    powers = [*map(int, re.findall(r"<tr><td>[^<]*</td><td>(\d+)", table)[:12])]
+    assert powers == sorted(powers, reverse=True) and len(powers) == 12
+
+    labels, points, rate, unit, _ = read_points(path, 10_000)
+    others, figures = (
+        [analyse(path, Options(cutoff=hz)) for hz in (12, 30)],
+        dict(numbers_of(summary)),
+    )
+    for first in range(3):
+        markers = dict(zip(labels, points[first::3].swapaxes(0, 1), strict=True))
+        (tmp_path / "thin.c3d").write_bytes(example.c3d_content(markers, rate / 3, unit))
+        others.append(analyse(tmp_path / "thin.c3d"))
+    assert len(figures) > 40
+    for name, value in (pair for each in others for pair in numbers_of(summarise(each))):
+        if name in figures:
+            allowed = 0.1 if "share" in name else 0.15 * abs(figures[name])
+            assert abs(value - figures[name]) <= max(allowed, 10 * name.endswith("_ms")), name
 
 
 def test_the_command_writes_everything_for_the_bundled_example(tmp_path, small_videos):
     assert main(["analyze", str(EXAMPLES_DIR / "golf_swing.c3d"), "--out", str(tmp_path)]) == 0
     summary = json.loads((tmp_path / "summary.json").read_text())
-    assert summary["club_head_speed_mps"] > 20 and summary["x_factor_top_deg"] > 30
+    assert summary["club_head_speed_mps"] > 39 and summary["x_factor_top_deg"] > 30
     with (tmp_path / "joint_torques.csv").open() as file:
         rows = list(csv.DictReader(file))
     assert {"lumbar_flexion_nm", "left_knee_nm_estimate", "right_elbow_nm_estimate"} < rows[

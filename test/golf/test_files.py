@@ -1,10 +1,13 @@
 """Captures as laboratories export them, and those that must be refused."""
 
+import struct
+
 import numpy as np
 import pytest
 
 from golf_swing.analysis.summary import summarise
 from golf_swing.analysis.swing import Options, analyse
+from golf_swing.capture.c3d_points import read_points
 from golf_swing.capture.landmarks import roles
 from golf_swing.cli import main
 from golf_swing.errors import CaptureError
@@ -103,7 +106,7 @@ def test_a_bad_mapping_is_refused(write_markers, tmp_path, text, cause):
             "left ankle and foot",
         ),
         (lambda label, at: 1000 * at[:70], "no swing was found"),
-        (lambda label, at: 1000 * at[:400], "no impact was found"),
+        (lambda label, at: 1000 * at[:370], "no impact was found"),
         (lambda label, at: 1000 * at * (1, -1, 1), "do not look like a golfer|from the points"),
     ],
 )
@@ -142,3 +145,51 @@ def test_other_files_are_refused(tmp_path, name, content):
     (tmp_path / name).write_bytes(content)
     with pytest.raises(CaptureError, match=name):
         analyse(tmp_path / name, Options(fps=50))
+
+
+def c3d_by_hand(points, rate, in_header, in_parameters, *more):
+    """Floats, with 20 analog values in each frame whatever the two counts say."""
+
+    def parameter(group, name, kind, sizes, content):
+        body = struct.pack(f"bB{len(sizes)}B", kind, len(sizes), *sizes) + content + b"\0"
+        return struct.pack("bb", len(name), group) + name + struct.pack("<h", len(body) + 2) + body
+
+    def labels(name, numbers):
+        return parameter(1, name, -1, [4, len(numbers)], b"".join(b"M%03d" % n for n in numbers))
+
+    frames, count = points.shape[:2]
+    parts = [
+        struct.pack("bb", len(n), -g) + n + b"\3\0\0" for g, n in ((1, b"POINT"), (2, b"ANALOG"))
+    ]
+    parts += [
+        labels(b"LABELS", range(count)[:255]),
+        *[labels(b"LABELS2", range(255, count))] * (count > 255),
+    ]
+    parts += [parameter(2, b"USED", 2, [], struct.pack("<h", in_parameters))]
+    parts += [parameter(2, b"RATE", 4, [], struct.pack("<f", 10 * rate))]
+    parts += [parameter(2, name, 2, [], b"\1\0") for name in more]
+    header = struct.pack("<BB5HfHHf", 2, 0x50, count, in_header, 1, frames, 0, -1, 6, 10, rate)
+    rows = np.c_[
+        np.pad(points, ((0, 0), (0, 0), (0, 1))).reshape(frames, -1), np.ones((frames, 20))
+    ]
+    section = bytes([0, 0, 4, 84]) + b"".join(parts)
+    return header.ljust(512, b"\0") + section.ljust(2048, b"\0") + rows.astype("<f4").tobytes()
+
+
+@pytest.mark.parametrize(
+    ("count", "fields"),
+    [
+        (3, (100, 20, 2, b"BITS", b"BITS")),
+        (3, (100, 20, 5)),
+        (3, (100, 2, 2)),
+        (3, (359.64, 20, 2)),
+        (300, (100, 20, 2)),
+    ],
+    ids=["a parameter twice", "wrong channels", "a wrong header", "an uneven rate", "300 points"],
+)
+def test_fields_that_are_not_used_do_not_matter(tmp_path, count, fields):
+    points = np.random.default_rng(0).uniform(1, 2, (25, count, 3)).astype(np.float32)
+    (tmp_path / "odd.c3d").write_bytes(c3d_by_hand(points, *fields))
+    read = read_points(tmp_path / "odd.c3d", 99)
+    np.testing.assert_array_equal(read.places, points)
+    assert read.labels[-1] == f"M{count - 1:03}" and read.rate == pytest.approx(fields[0])

@@ -152,3 +152,19 @@ def test_panda_users_import_none_of_it():
     check = "assert not {'c3d', 'gymnasium'} & {*sys.modules}"
     script = f"import sys, panda_tools.demo.placing; {check}"
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.parametrize("distance", [0.0, 0.012, 0.024, 0.036])
+def test_in_the_simulator_the_club_strikes_the_ball(distance):
+    """The ball is thrown at the face, from distances that meet it anywhere within a step."""
+    simulator = Simulator(SimulatorSettings("golfer.xml"))
+    data = simulator.data
+    mujoco.mj_forward(simulator.model, data)
+    normal = data.site("face").xmat.reshape(3, 3)[:, 2].copy()
+    data.joint("ball").qpos[:3] = data.site("face").xpos + (0.07 + distance) * normal
+    data.joint("ball").qvel[:3] = -45 * normal
+    simulator.refresh()
+    simulator.command(np.zeros(simulator.model.nu))
+    simulator.step(6)
+    rebound, recoil = data.joint("ball").qvel[:3], 0.046 / 0.2
+    assert rebound @ normal / 45 == pytest.approx((0.83 - recoil) / (1 + recoil), abs=0.12)

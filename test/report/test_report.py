@@ -1,3 +1,4 @@
+import os
 import re
 import shutil
 from pathlib import Path
@@ -5,13 +6,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 from own_arms import settings_of
+from rosbags.rosbag2 import CompressionFormat, CompressionMode, Writer
 
 from benchmarks import bags
 from panda_control import Panda
 from panda_core.dynamics import Dynamics
-from panda_core.robot import ARM_JOINTS, READY
+from panda_core.robot import ARM_JOINTS, FINGER_JOINTS, READY
 from panda_tools.report.bag import COMMANDS, DESIRED, TERMS, read_bag
 from panda_tools.report.cli import main
+from panda_tools.report.columns import TYPES
 from panda_tools.report.run import align
 
 EARLIER = Path(__file__).parents[1] / "earlier_output"
@@ -180,3 +183,71 @@ def test_a_bag_brings_its_own_arm_and_options_stand_in_for_that(tmp_path):
     options = [f"--{name}={value}" for name, value in scene.items()]
     assert mass(report(tmp_path / "bag", tmp_path, *options)) == pytest.approx(load, abs=0.005)
     assert mass(report(tmp_path / "bag", tmp_path, "--tool=hand")) != pytest.approx(load, abs=0.1)
+
+
+def duration_and_mass(page):
+    found = re.search(r"to (\S+) s,", page), re.search(r": (\S+) ± \S+ kg", page)
+    return tuple(float(each[1]) for each in found)
+
+
+def late_copies(time, q, dq, effort):
+    """A slower publisher's."""
+    if not round(time * 500) % 10:
+        yield "/joint_states", time + 1e-4, bags.joint_state(time - 0.007, q, dq, effort)
+
+
+@pytest.mark.parametrize(
+    ("stamp", "extra"),
+    [
+        (lambda time: time + 100, late_copies),
+        (lambda time: (time + 1.7e9) * (time > 0.004), None),
+        (lambda time: (time + 1.7e9) * (time > 0.1), None),
+        (lambda time: time + 1.7e9 * (time > 3), None),
+    ],
+)
+def test_other_publishers_and_clocks_that_jump_change_nothing(run, tmp_path, stamp, extra):
+    def written():
+        for time, *state in zip(*run[:4], strict=True):
+            yield "/joint_states", time, bags.joint_state(stamp(time), *state)
+            for topic, arrival, message in extra(stamp(time), *state) if extra else ():
+                yield topic, arrival - 100, message
+
+    page = report(bags.write_bag(tmp_path / "bag", written()), tmp_path)
+    assert duration_and_mass(page) == pytest.approx((np.ptp(run[0]), 0.5), rel=0.02)
+
+
+@pytest.mark.parametrize("topic", ["/panda_gripper/joint_states", "/joint_states"])
+def test_the_fingers_may_have_messages_of_their_own(run, tmp_path, topic):
+    def written():
+        for index, (time, *state) in enumerate(zip(*run[:4], strict=True)):
+            arm = (row[:7] for row in state)
+            yield "/franka/joint_states", time, bags.joint_state(time, *arm, names=ARM_JOINTS)
+            if not index % 30:
+                yield topic, time, bags.joint_state(time, np.full(2, 0.015), names=FINGER_JOINTS)
+
+    page = report(bags.write_bag(tmp_path / "bag", written()), tmp_path)
+    assert "Fingers 30 mm apart: 0.50" in page or "Fingers 30 mm apart: 0.49" in page
+
+
+@pytest.mark.parametrize("mode", ["FILE", "MESSAGE"])
+def test_a_compressed_bag_needs_no_metadata(run, tmp_path, mode):
+    writer = Writer(tmp_path / "bag", version=8)
+    writer.set_compression(CompressionMode[mode], CompressionFormat.ZSTD)
+    with writer:
+        topic = writer.add_connection(f"/{STATES}", bags.JOINT_STATE, typestore=TYPES)
+        for _, time, message in messages(run, only=[STATES]):
+            writer.write(topic, round(time * 1e9), message)
+    (tmp_path / "bag/metadata.yaml").unlink()
+    page = report(tmp_path / "bag", tmp_path)
+    assert duration_and_mass(page) == pytest.approx((np.ptp(run[0]), 0.5), rel=0.02)
+
+
+def test_a_real_panda_without_its_hand(tmp_path):
+    if not (path := os.environ.get("PANDA_LOG")):
+        pytest.skip("set PANDA_LOG to a real Panda's log")
+    with np.load(path) as log:
+        rows = zip(*(log[name][::4] for name in ("t", "q", "dq", "tau_J")), strict=True)
+        states = [(row[0], bags.joint_state(*row, names=ARM_JOINTS)) for row in rows]
+    bag = bags.write_bag(tmp_path / "bag", (("/joint_states", *each) for each in states))
+    assert "so the hand is missing" in report(bag, tmp_path)
+    assert abs(duration_and_mass(report(bag, tmp_path, "--tool", "none"))[1]) < 0.15

@@ -1,0 +1,80 @@
+"""Writes api.md from the signatures and docstrings. A test fails when that page is out of date."""
+
+import functools
+import importlib
+import inspect
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+PAGE = Path(__file__).with_name("api.md")
+# By module. With no names, its `__all__` counts.
+PUBLIC = {
+    "panda_control": [],
+    "panda_control.client.world": ["World"],
+    "panda_control.client.motion": ["Motion"],
+    "panda_control.client.plan": ["Plan"],
+    "panda_control.motion.planner": ["Planner"],
+    "panda_core.cameras": ["Frame"],
+    "panda_core.scene": ["Scene"],
+    "panda_core.dynamics": ["Dynamics"],
+    "sim_com_node": [],
+    "trac_ik_py": [],
+    "panda_envs": [],
+    "panda_envs.deployment": [],
+    "panda_envs.spreading": ["spread"],
+}
+_VALUES = property, functools.cached_property
+_OURS = "panda_", "sim_com_node", "trac_ik_py"
+_START = """# The Python API
+
+This page is generated from the docstrings. Units are SI, poses are 4x4 arrays in the frame of the arm's base, and quaternions are w, x, y, z.
+Types are left out here; the packages carry them for your editor. The [manual](README.md) has examples.
+"""
+
+
+def _call(name: str, thing: Any) -> str:
+    """Without annotations, whose text differs between versions of Python and NumPy."""
+    if isinstance(thing, _VALUES) or (inspect.isclass(thing) and issubclass(thing, Exception)):
+        return name
+    if hasattr(thing, "__members__"):
+        return f"{name}: {', '.join(thing.__members__)}"
+    own = [p for p in inspect.signature(thing).parameters.values() if p.name != "self"]
+    text = str(inspect.Signature([each.replace(annotation=each.empty) for each in own]))
+    return name + re.sub(r"\w*Path\('[^']*/([^/']*)'\)", r"'\1'", text)
+
+
+def _text(thing: Any) -> str:
+    text = inspect.cleandoc(thing.__doc__ or "")
+    if inspect.isclass(thing) and text.startswith(f"{thing.__name__}("):  # Python made it up.
+        return ""
+    text = re.sub(r"\n {8,}", " ", text).replace("Args:\n", "")
+    return re.sub(r"(?m)^ {4}(\w+):", r"- `\1`:", text)
+
+
+def _members(kind: type) -> Iterator[tuple[str, Any]]:
+    owners = (each for each in kind.__mro__ if each.__module__.startswith(_OURS))
+    for name in dict.fromkeys(name for owner in owners for name in vars(owner)):
+        member = getattr(kind, name, None)
+        is_shown = isinstance(member, _VALUES) or inspect.isroutine(member)
+        if is_shown and name[0] != "_" and member.__doc__:  # The others are for our own use.
+            yield name, member
+
+
+def page() -> str:
+    parts = [_START.strip()]
+    for path, names in PUBLIC.items():
+        parts.append(f"## `{path}`")
+        module = importlib.import_module(path)
+        for name in names or module.__all__:
+            call = _call(name, thing := getattr(module, name))
+            parts += [f"### `{name}`", "" if call == name else f"`{call}`", _text(thing)]
+            members = _members(thing) if inspect.isclass(thing) else ()
+            rows = (f"- `{_call(*each)}` {_text(each[1])}".strip() for each in members)
+            parts.append("\n".join(re.sub(r"\n(?=.)", "\n  ", row) for row in rows))
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+if __name__ == "__main__":
+    PAGE.write_text(page())

@@ -29,8 +29,9 @@ _VALUES = property, functools.cached_property
 _OURS = "panda_", "sim_com_node", "trac_ik_py"
 _START = """# The Python API
 
-This page is generated from the docstrings. Units are SI, poses are 4x4 arrays in the frame of the arm's base, and quaternions are w, x, y, z.
-Types are left out here; the packages carry them for your editor. The [manual](README.md) has examples.
+This page is generated from the docstrings. Units are SI, poses are 4x4 arrays in the frame of
+the arm's base, and quaternions are w, x, y, z. Types are left out here; the packages carry them
+for your editor. The [manual](README.md) has examples.
 """
 
 
@@ -42,6 +43,7 @@ def _call(name: str, thing: Any) -> str:
         return f"{name}: {', '.join(thing.__members__)}"
     own = [p for p in inspect.signature(thing).parameters.values() if p.name != "self"]
     text = str(inspect.Signature([each.replace(annotation=each.empty) for each in own]))
+    text = re.sub(r"<function [^=]*? at 0x\w+>", "...", text)
     return name + re.sub(r"\w*Path\('[^']*/([^/']*)'\)", r"'\1'", text)
 
 

@@ -30,7 +30,7 @@ _SUBSTEPS = 20  # The springs are worked out here, so they need short steps.
 _TAKEAWAY, _TOP, IMPACT, _FINISH, _END = 0.3, 1.25, 1.56, 2.25, 2.4  # Seconds.
 # For each of `Phases`: the seconds before the impact at which it is fastest, the spread of its
 # speed around that, and its phase at the impact.
-_SEQUENCE = (0.15, 0.075, 0.5), (0.105, 0.065, 0.15), (0.055, 0.075, 0.0), (0.0, 0.052, 0.0)
+_SEQUENCE = (0.155, 0.085, 0.4), (0.11, 0.078, 0.15), (0.055, 0.085, 0.0), (0.0, 0.051, 0.0)
 _POSTURE_RATE = 100
 _WORN = {"C7": "c7", "T10": "t10", "CLAV": "clavicle", "STRN": "sternum"} | {
     f"{side[0].upper()}{label}": f"{side}_{name}"

@@ -9,7 +9,7 @@ import mujoco
 import numpy as np
 
 from panda_core.cameras import cameras_of, find_camera
-from panda_core.learning.drawing import draw_without_threads, pose_for_drawing
+from panda_core.learning.drawing import pose_for_drawing, prepare_to_draw
 from panda_core.learning.task import Task
 from panda_core.render.camera import Painter
 from panda_core.scene import Scene
@@ -43,7 +43,7 @@ class Pictures:
         if self.cameras and not self._painter:
             scene, hidden, *_ = self._arguments
             self._model = without(copy.copy(scene.model), hidden)
-            draw_without_threads()
+            prepare_to_draw()
             self._painter, self._data = Painter(self._model), mujoco.MjData(self._model)
             self._free = weakref.finalize(self, self._painter.close)
         shape = task.simulations.nsim, *self.size[::-1], 3

@@ -1,8 +1,10 @@
 """The options of the Panda's environments."""
 
 import math
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -77,7 +79,8 @@ class EnvSettings(SceneSettings):
 def task_and_settings(rules: str | type, options: Mapping[str, Any]) -> tuple[ArmTask, EnvSettings]:
     """`rules` is the task's class, or such as `module:Class`."""
     task: Any = (load_env_creator(rules) if isinstance(rules, str) else rules)()
-    values = {"model": task.scene, "tool": task.tool, "action": task.action} | dict(options)
+    files = {"model": _beside(task, task.scene), "tool": _beside(task, task.tool)}
+    values: dict[str, Any] = files | {"action": task.action} | dict(options)
     if unknown := values.keys() - EnvSettings.rules().keys():
         names = ", ".join(EnvSettings.rules())
         raise ParameterError(f"there is no option {min(unknown)}; choose from {names}")
@@ -87,6 +90,12 @@ def task_and_settings(rules: str | type, options: Mapping[str, Any]) -> tuple[Ar
     if isinstance(side := values.get("image_size"), int):
         values["image_size"] = side, side
     return task, EnvSettings(**values)
+
+
+def _beside(task: ArmTask, name: str | Path) -> str | Path:
+    """The file of that name in the folder of the task's module, if there is one."""
+    module = getattr(sys.modules.get(type(task).__module__), "__file__", None)
+    return path if module and (path := Path(module).parent / name).is_file() else name
 
 
 def as_goal(goal: ArrayLike, count: int) -> np.ndarray:

@@ -105,16 +105,16 @@ class SimulationServices:
     def _step(self, request: Any, response: Any) -> None:
         if not 1 <= request.steps <= MAX_STEPS:
             raise CommandError(f"steps must be from 1 to {MAX_STEPS}, not {request.steps}")
-        if self._playback.is_answered_by_stamp and self._has_sender():
-            self._step_with_answers(request.steps)
-            return
         left = request.steps
+        if self._playback.is_answered_by_stamp and self._has_sender():
+            left = self._step_with_answers(left)
         while left and rclpy.ok():
             with self._lock:
                 self._playback.step(count := min(left, _STEPS_AT_ONCE, self._periods_to_frame()))
             left -= count
 
-    def _step_with_answers(self, periods: int) -> None:
+    def _step_with_answers(self, periods: int) -> int:
+        """It returns those that are left if the answers end, as a killed controller's do."""
         playback, left = self._playback, periods
         with self._lock:
             playback.grant(periods)
@@ -127,15 +127,15 @@ class SimulationServices:
                     if playback.granted != left:
                         left, moved_at, repeated_at = playback.granted, now, now
                     elif playback.simulator.diverged or now - moved_at > _PATIENCE:
-                        raise CommandError(
-                            f"it diverged, or nothing answers it, {left} steps early"
-                        )
+                        playback.is_answered_by_stamp = False
+                        return left
                     elif now - repeated_at > REPEAT_PERIOD:  # The answer may have been lost.
                         repeated_at = now
                         playback.repeat()
         finally:
             with self._lock:
                 playback.granted = 0
+        return 0
 
     def _get_mode(self, request: Any, response: Any) -> None:
         response.state.state = int(self._playback.mode)

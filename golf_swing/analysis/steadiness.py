@@ -13,8 +13,9 @@ _SMALL = {"share": 0.08, "before_impact_ms": 10.0, "energy": 1.0}
 def steady(
     figures: Mapping[str, Any], others: Sequence[Mapping[str, Any]], path: str = ""
 ) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The figures with None for those that the `others` do not bear out, and by path the reasons."""
-    kept, reasons = {}, {}
+    """With None for those that the `others` do not bear out; and by path, the reasons."""
+    kept: dict[str, Any] = {}
+    reasons: dict[str, Any] = {}
     for key, value in figures.items():
         values = [value, *(each[key] for each in others)]
         if isinstance(value, Mapping):

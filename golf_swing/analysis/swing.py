@@ -69,7 +69,7 @@ class Swing:
 
     @property
     def near_impact(self) -> np.ndarray:
-        """The frames into which the smoothing spreads the blow, and so whose loads are not known."""
+        """The frames into which the smoothing spreads the blow. Their loads are not known."""
         return (
             np.abs(np.arange(len(self.motion.q)) - self.events.impact) < _BLOW * self.capture.rate
         )

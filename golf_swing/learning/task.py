@@ -43,6 +43,7 @@ class GolfSwing(Task):
     """The face's first pass of the ball is the swing. An episode lasts `EPISODE_TIME`."""
 
     camera = "face_on"
+    calm_dofs = slice(-3)  # A ball that rolls spins at thousands of rad/s.
 
     def __init__(self, count: int, threads: int, **options: Any) -> None:
         self._settings = settings = GolfSettings(**options)

@@ -6,15 +6,19 @@ from typing import Any
 import mujoco
 import numpy as np
 
+from panda_core.errors import PandaError
 from panda_core.learning.task import Task
+from panda_core.render.graphics import has_display
 
 _WIDTH, _HEIGHT = 640, 480
 _GOAL_SIZE, _GOAL_COLOUR = np.full(3, 0.02), np.array([0.1, 0.8, 0.3, 0.6], np.float32)
 
 
-def draw_without_threads() -> None:
-    """Before the first graphics context. A forked child would wait for Mesa's threads for ever."""
-    os.environ.setdefault("LP_NUM_THREADS", "0")
+def prepare_to_draw() -> None:
+    """Before the first graphics context."""
+    if not has_display() and not os.environ.get("MUJOCO_GL"):
+        raise PandaError("there is no display; start Python with MUJOCO_GL=osmesa or egl")
+    os.environ.setdefault("LP_NUM_THREADS", "0")  # A forked child would wait for Mesa's threads.
 
 
 def pose_for_drawing(task: Task, index: int, model: mujoco.MjModel, data: mujoco.MjData) -> None:
@@ -35,7 +39,7 @@ class TaskRenderer:
 
     def draw(self, task: Task, index: int) -> np.ndarray:
         if self._renderer is None:
-            draw_without_threads()
+            prepare_to_draw()
             self._renderer = mujoco.Renderer(task.model_to_draw(), _HEIGHT, _WIDTH)
             self._data = mujoco.MjData(self._renderer.model)
         pose_for_drawing(task, index, self._renderer.model, self._data)

@@ -38,6 +38,8 @@ class Task(abc.ABC):
     step_time: float
     camera: str | int
     lowest_reward, may_end_early = 0.0, True
+    calm_dofs = slice(None)
+    """Those that only a divergence makes very fast."""
     options: Sequence[str] = ()
     """Those of a reset, which `take_options` gets."""
 
@@ -112,7 +114,7 @@ class Task(abc.ABC):
         reward, terminated = self.step(actions.clip(-1, 1))
         # MuJoCo silently starts a diverged simulation again, and its clock shows it.
         self._diverged |= simulations.time < due - simulations.model.opt.timestep / 2
-        self._diverged |= ~(np.abs(simulations.qvel).max(axis=1) < _ABSURD_SPEED)
+        self._diverged |= ~(np.abs(simulations.qvel[:, self.calm_dofs]).max(axis=1) < _ABSURD_SPEED)
         if len(ids := np.flatnonzero(self._diverged)):
             simulations.state[ids] = before[ids]
             simulations.qvel[ids], reward[ids] = 0, self.lowest_reward

@@ -173,9 +173,9 @@ def readers_of(path: Path, notes: list[str]) -> Iterator[list[Reader]]:
 def _open_part(file: Path, stack: contextlib.ExitStack, notes: list[str]) -> Reader | None:
     if file.suffix == ".zstd":
         plain = stack.enter_context(scratch_folder()) / file.stem
-        with zstd.open(file) as source, plain.open("wb") as target:
-            with contextlib.suppress(EOFError, zstd.ZstdError):  # What is whole still counts.
-                shutil.copyfileobj(source, target)
+        cut_off = contextlib.suppress(EOFError, zstd.ZstdError)  # What is whole still counts.
+        with zstd.open(file) as source, plain.open("wb") as target, cut_off:
+            shutil.copyfileobj(source, target)
         file = plain
     with contextlib.suppress(Exception):
         return stack.enter_context(Reader(file))

@@ -159,8 +159,8 @@ def describe(estimate: Estimate, has_hand: bool = True) -> str:
         return start + f"{mass}, which is no measurable load."
     if has_hand and estimate.mass < -_MOST_OF_A_HAND:
         return start + (
-            f"the arm is {-estimate.mass:.3f} ± {estimate.mass_doubt:.3f} kg lighter than its model, "
-            "so the hand is missing. Give --tool none, or the MJCF of the tool that it has."
+            f"the arm is {-estimate.mass:.3f} ± {estimate.mass_doubt:.3f} kg lighter than its "
+            "model, so the hand is missing. Give --tool none, or the MJCF of its tool."
         )
     if estimate.mass < 0:
         return start + f"{mass}, so the arm and its tool are lighter than their model."

@@ -164,7 +164,6 @@ def test_a_forked_child_goes_on_as_its_parent_does():
 
 def test_the_how_to_works_on_its_own_scene(tmp_path, monkeypatch):
     page = (SHARE_DIR / "docs" / "own-task.md").read_text()
-    monkeypatch.chdir(tmp_path)
     (tmp_path / "puck.xml").write_text(re.search("(?s)```xml\n(.*?)```", page)[1])
     (tmp_path / "push.py").write_text(re.search("(?s)```python\n(.*?)```", page)[1])
     monkeypatch.syspath_prepend(tmp_path)

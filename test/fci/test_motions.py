@@ -87,7 +87,7 @@ def after(moment, time):
 
 BREACHES = {
     "joint_position_motion_generator_start_pose_invalid": (0, lambda s, t: {"q": s["q"] + 0.01}),
-    "joint_motion_generator_velocity_limits_violation": (1, lambda s, t: {"dq": 3.3 * t * JOINT1}),
+    "joint_motion_generator_velocity_limits_violation": (1, lambda s, t: {"dq": 8 * t**2 * JOINT1}),
     "joint_motion_generator_velocity_discontinuity": (1, lambda s, t: {"dq": 400 * t**2 * JOINT1}),
     "joint_motion_generator_acceleration_discontinuity": (
         0,

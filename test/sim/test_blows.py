@@ -92,4 +92,4 @@ def test_the_golfer_survives_being_shaken_at_full_strength():
         simulator.reset()
         for _ in range(2000 // hold):
             simulator.command(strength * random.choice([-1, 1], len(strength)))
-            assert np.abs(simulator.step(hold).qvel).max() < 300
+            assert np.abs(simulator.step(hold).qvel[:-3]).max() < 300  # A struck ball spins faster.

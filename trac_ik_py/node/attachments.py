@@ -1,7 +1,7 @@
 """Collision tests with the objects that a request has attached to the robot."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import mujoco
 import numpy as np
@@ -10,6 +10,7 @@ from panda_core.collision import CollisionChecker
 from panda_core.model import one_line
 from panda_core.ros.messages import from_pose, from_vector
 from panda_core.spatial import pose_from, position_and_quaternion
+from trac_ik_py.node.loading import Shapes
 from trac_ik_py.service.codes import Code, RequestError
 from trac_ik_py.service.groups import Objection
 from trac_ik_py.service.robot import Positions, Robot
@@ -17,14 +18,6 @@ from trac_ik_py.service.robot import Positions, Robot
 MOST_SHAPES, MOST_VERTICES = 100, 100_000
 _GEOMS = mujoco.mjtGeom
 _BOX, _SPHERE, _CYLINDER, _CONE = 1, 2, 3, 4  # As SolidPrimitive has them.
-
-
-class Shapes(NamedTuple):
-    """A robot's collision model: its spec, the pose of the root in it, and each link's body."""
-
-    spec: mujoco.MjSpec
-    root: np.ndarray
-    bodies: Mapping[str, int]
 
 
 def with_attachments(

@@ -1,9 +1,12 @@
 """Builds the robot that `ik_node` serves, with its groups and its collision test."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import mujoco
+import numpy as np
 
 from panda_core.collision import CollisionChecker
 from panda_core.description import link_names, robot_description
@@ -13,12 +16,19 @@ from panda_core.scene import Scene
 from panda_core.spatial import pose_from
 from panda_core.urdf_collision import collision_spec
 from trac_ik_py import TracIKError, read_urdf
-from trac_ik_py.node.attachments import Shapes
 from trac_ik_py.node.settings import Settings
 from trac_ik_py.service.groups import Groups, Objection, read_groups
 from trac_ik_py.service.robot import Robot
 from trac_ik_py.transforms import inverse
 from trac_ik_py.urdf import read_robot_element
+
+
+class Shapes(NamedTuple):
+    """A robot's collision model: its spec, the pose of the root in it, and each link's body."""
+
+    spec: mujoco.MjSpec
+    root: np.ndarray
+    bodies: Mapping[str, int]
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from panda_core.scene.mjcf import arm_alone
 from panda_core.spatial import rotation_from_quaternion
 
 _FORCES = int(mujoco.mjtStage.mjSTAGE_VEL)
+_TCP = 0  # The only site of an arm's own model.
 
 
 @numba.njit(cache=True, nogil=True)
@@ -53,11 +54,11 @@ class ManyDynamics:
         model, self.robot = _chain_of(arm, scene), arm.robot
         self._batch = batch = Batch(model, count, threads)
         batch.qpos[:] = arm.robot.ready
-        self._tcp, self._damping = 0, model.dof_damping[:7]
+        self._damping = model.dof_damping[:7]
         self._bias, self._sparse_mass = batch.bind("qfrc_bias")[:, :7], batch.bind("M")
         self._anchors, self._axes = batch.bind("xanchor")[:, :7], batch.bind("xaxis")[:, :7]
-        self._position = batch.bind("site_xpos")[:, self._tcp]
-        self._rotation = batch.bind("site_xmat")[:, self._tcp].reshape(count, 3, 3)
+        self._position = batch.bind("site_xpos")[:, _TCP]
+        self._rotation = batch.bind("site_xmat")[:, _TCP].reshape(count, 3, 3)
         # In a chain, MuJoCo's row i of M holds the columns 0 to i.
         rows, columns = np.indices((7, 7))
         self._dense = model.M_rowadr[np.maximum(rows, columns)] + np.minimum(rows, columns)

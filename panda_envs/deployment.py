@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from panda_control import Panda
 from panda_control.client.motion import Motion
 from panda_core.errors import ParameterError
+from panda_core.learning.envs import row_of
 from panda_core.many_dynamics import ManyDynamics
 from panda_core.robot import FINGER_FORCE
 from panda_core.spatial import as_pose, quaternion_of
@@ -18,7 +19,7 @@ from panda_envs.observation import observation_of
 from panda_envs.reach_driver import ReachDriver
 from panda_envs.settings import STEP_TIME, as_goal, task_and_settings
 from panda_envs.stage import scene_of
-from panda_envs.task import State, Thing, distance
+from panda_envs.task import State, Thing, distance, facts_of
 
 __all__ = ["ReachDriver", "run_policy"]
 Senses = Callable[[], Mapping[str, Any]]
@@ -60,9 +61,7 @@ def run_policy(
                 break
     finally:
         arm.stop()
-    task, state = episode.task, episode.state
-    away = distance(task.achieved(state), task.desired(state))
-    return {"is_success": bool(task.succeeded(state)[0]), "distance": float(away[0])}
+    return {key: each[0].item() for key, each in facts_of(episode.task, episode.state).items()}
 
 
 class _Episode:
@@ -106,7 +105,8 @@ class _Episode:
         for name in self.task.objects:
             if name not in poses:
                 raise ParameterError(f"object_poses gave no pose of {name}")
-            position, pose = as_pose(poses[name])[None, :3, 3].copy(), as_pose(poses[name])
+            pose = as_pose(poses[name])
+            position = pose[None, :3, 3].copy()
             velocity = (position - self._positions.get(name, position)) / seconds
             self._positions[name], turn = position, quaternion_of(pose[:3, :3])
             # The environments' quaternions start with a scalar that is not negative.
@@ -122,8 +122,7 @@ class _Episode:
         kind, lead = self._settings.observation, self._aiming.lead(self.state)
         images = self._images() if kind == "pixels" else {}
         images = {name: np.asarray(image)[None] for name, image in images.items()}
-        rows = observation_of(kind, self.task, self.state, lead, images)
-        return rows[0] if kind == "state" else {name: each[0] for name, each in rows.items()}
+        return row_of(observation_of(kind, self.task, self.state, lead, images), 0)
 
     def expert(self) -> np.ndarray:
         return self._aiming.expert(self.task, self.state)[0]

@@ -17,7 +17,7 @@ from panda_envs.observation import observation_of
 from panda_envs.pictures import Pictures, without
 from panda_envs.settings import STEP_TIME, as_goal, task_and_settings
 from panda_envs.stage import Stage, scene_of
-from panda_envs.task import ArmTask, State, distance
+from panda_envs.task import ArmTask, State, distance, facts_of
 from panda_envs.variation import Variation
 from sim_com_node.stepping import dragged_fingers, step_batch
 
@@ -105,9 +105,7 @@ class Episodes(Task):
         return observation_of(kind, self.rules, state, self.actuation.aiming.lead(state), images)
 
     def facts(self) -> dict[str, np.ndarray]:
-        task, state = self.rules, self.state
-        away = distance(task.achieved(state), task.desired(state))
-        return {"is_success": task.succeeded(state), "distance": away}
+        return facts_of(self.rules, self.state)
 
     def expert(self) -> np.ndarray:
         """It sees the true state."""

@@ -105,3 +105,9 @@ class ArmTask:
     def expert(self, state: State) -> Aim:
         """What a scripted policy would do now. A task need not have one."""
         raise ParameterError(f"{type(self).__name__} has no method `expert`")
+
+
+def facts_of(task: ArmTask, state: State) -> dict[str, np.ndarray]:
+    """For `info`."""
+    away = distance(task.achieved(state), task.desired(state))
+    return {"is_success": task.succeeded(state), "distance": away}

@@ -7,9 +7,9 @@ import mujoco
 import numpy as np
 
 from benchmarks.figures import Figure, median_seconds
-from panda_bridge.safety import SafetyFilter
 from panda_bridge.settings import BridgeSettings
-from panda_bridge.torque_stop import Phase
+from panda_control.safety.filter import SafetyFilter
+from panda_control.safety.torque_stop import Phase
 from panda_control.trajectory import at_rest
 from panda_core.dynamics import Dynamics
 from panda_core.robot import READY

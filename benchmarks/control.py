@@ -9,8 +9,8 @@ import numpy as np
 
 from benchmarks.figures import Figure, median_seconds
 from panda_control import pose_at
-from panda_control.controller import Controller
-from panda_control.execution import Tolerances
+from panda_control.controller.controller import Controller
+from panda_control.controller.execution import Tolerances
 from panda_control.laws import LAWS, CartesianImpedance, ForceControl
 from panda_control.motion import checks
 from panda_control.settings import ControllerSettings

@@ -16,7 +16,7 @@ ADDRESS = "127.0.13.37"
 
 def _drive(seconds: int, *options: str) -> tuple[float, float, float]:
     """The real-time factor, the server's µs a period, and the least share of commands in time."""
-    words = "-m", "panda_bridge.fci", "--address", ADDRESS, "--model", "pick_and_place.xml"
+    words = "-m", "panda_bridge.virtual.fci", "--address", ADDRESS, "--model", "pick_and_place.xml"
     with subprocess.Popen([sys.executable, *words, *options], stderr=subprocess.PIPE) as server:
         try:
             next(line for line in server.stderr or () if b"ready" in line)

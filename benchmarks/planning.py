@@ -23,7 +23,7 @@ from panda_control.motion.sampling import evenly_spaced, travelled
 from panda_control.trajectory import Trajectory
 from panda_core.model import start_of
 from panda_core.paths import PANDA_URDF
-from panda_core.robot import BASE_LINK, PANDA, READY, TCP_LINK
+from panda_core.robot import BASE_LINK, PANDA, READY
 from panda_core.scene import Scene
 from trac_ik_py import TracIK
 
@@ -183,7 +183,10 @@ def _figures(name: str, problems: list[Problem], longest: float) -> Iterator[Fig
 
 def _free_batch() -> Figure:
     scene = Scene("pick_and_place.xml")
-    ik, are_clear = TracIK.from_urdf(PANDA_URDF, BASE_LINK, TCP_LINK), Planner(scene).are_clear
+    ik, are_clear = (
+        TracIK.from_urdf(PANDA_URDF, BASE_LINK, PANDA.tcp_link),
+        Planner(scene).are_clear,
+    )
     rows = np.random.default_rng(0).uniform(*PANDA.joint_range, (_BATCH, 7))
     poses, seconds = np.array([ik.fk(q) for q in rows[are_clear(rows)]]), []
     ik.solve_batch(poses[:1])

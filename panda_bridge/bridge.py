@@ -4,16 +4,16 @@ import math
 from collections.abc import Callable
 from typing import Protocol
 
-from panda_bridge.brake import Brake
-from panda_bridge.driver import Request, Sender
+from panda_bridge.driver.brake import Brake
+from panda_bridge.driver.coroutines import Coroutine
+from panda_bridge.driver.franka_hand import Hand
+from panda_bridge.driver.interface import Request, Sender
+from panda_bridge.driver.procedures import RECOVERY_ASKED, Procedures
+from panda_bridge.driver.profiles import Profile
 from panda_bridge.forwarding import Forwarder
-from panda_bridge.hand import Hand
 from panda_bridge.loop import Loop
-from panda_bridge.procedures import RECOVERY_ASKED, Procedures
-from panda_bridge.profiles import Profile
 from panda_bridge.settings import LONGEST_SHUTDOWN, BridgeSettings
-from panda_bridge.steps import Steps
-from panda_bridge.torque_stop import Phase
+from panda_control.safety.torque_stop import Phase
 from panda_core.errors import CommandError
 
 _DISABLED = "torque was disabled"
@@ -49,7 +49,7 @@ class Bridge:
             loop.filter.arm.has_hand,
         )
         self._procedures = Procedures(loop, brake, settings, profile)
-        self._work: dict[Steps[None], Request[str]] = {}
+        self._work: dict[Coroutine[None], Request[str]] = {}
         self._conflict = self._logged_cause = ""
         self._ending_since, self._has_stopped_all = math.inf, False
         self._occupation = ""
@@ -148,15 +148,15 @@ class Bridge:
             self._has_stopped_all = True
             self.forwarder.stop(_ENDING)
 
-    def _start(self) -> Steps[None]:
+    def _start(self) -> Coroutine[None]:
         yield from self._procedures.start()
         self._log.ready()
 
-    def _occupy(self, occupation: str, procedure: Callable[[], Steps[None]]) -> Request[str]:
+    def _occupy(self, occupation: str, procedure: Callable[[], Coroutine[None]]) -> Request[str]:
         if self._occupation:
             return Request(self._occupation)
 
-        def occupied() -> Steps[None]:
+        def occupied() -> Coroutine[None]:
             try:
                 yield from procedure()
             except CommandError as error:

@@ -7,17 +7,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from panda_bridge.brake import Brake
-from panda_bridge.driver import REJECTED, Mode, Request, Sender
-from panda_bridge.faults import REFLEX
+from panda_bridge.driver.brake import Brake
+from panda_bridge.driver.faults import REFLEX
+from panda_bridge.driver.interface import REJECTED, Mode, Request, Sender
+from panda_bridge.driver.overshoot import accept_for_driver
+from panda_bridge.driver.profiles import HOLDING_CONTROLLER, holding_gains
 from panda_bridge.loop import Loop
-from panda_bridge.overshoot import accept_for_driver
-from panda_bridge.profiles import HOLDING_CONTROLLER, holding_gains
-from panda_bridge.torque_stop import Phase
-from panda_control.collisions import Collision, CollisionWatch
+from panda_control.controller.collision_monitor import Collision, CollisionMonitor
+from panda_control.controller.execution import Code, Outcome, Tolerances
 from panda_control.errors import NEEDS_RECOVERY
-from panda_control.execution import Code, Outcome, Tolerances
 from panda_control.motion import checks
+from panda_control.safety.torque_stop import Phase
 from panda_control.trajectory import Trajectory
 from panda_core.errors import CommandError
 
@@ -35,7 +35,7 @@ class Checked(NamedTuple):
     for_sender: Any
 
 
-class Motion:
+class ForwardedMove:
     """A goal in the hands of another server. `outcome` is None for as long as it runs."""
 
     def __init__(
@@ -44,7 +44,7 @@ class Motion:
         checked: Checked,
         q: np.ndarray,
         by_sender: bool,
-        watch: CollisionWatch,
+        watch: CollisionMonitor,
     ) -> None:
         self.request, self.by_sender, self.watch = request, by_sender, watch
         self.collision: Collision | None = None
@@ -102,11 +102,11 @@ class Forwarder:
         self._arm, self.collision_force = loop.filter.loaded.new_dynamics(), collision_force
         loop.on_estimate = self._feel
         holding_gains()  # Reading their file in the first check would stall the loop.
-        self._newest: Motion | None = None
-        self._replaced: Motion | None = None
+        self._newest: ForwardedMove | None = None
+        self._replaced: ForwardedMove | None = None
 
     @property
-    def running(self) -> Motion | None:
+    def running(self) -> ForwardedMove | None:
         return self._newest if self._newest and not self._newest.outcome else None
 
     @property
@@ -137,7 +137,7 @@ class Forwarder:
         packed = self._driver.pack(trajectory, dataclasses.replace(tolerances, force=None), origin)
         return Checked(trajectory, tolerances, origin, packed, goal)
 
-    def begin(self, checked: Checked) -> Motion:
+    def begin(self, checked: Checked) -> ForwardedMove:
         trajectory, origin = checked.trajectory, checked.origin
         with self._loop.lock:
             by_sender, q = self._goes_to_sender(), self._filter.joints[0]
@@ -151,11 +151,14 @@ class Forwarder:
             replaced.fail("a newer trajectory took its place")
         # The sender looks for collisions itself.
         threshold = math.inf if by_sender else checked.tolerances.threshold(self.collision_force)
-        watch = CollisionWatch(self._loop.sensor, threshold)
-        self._replaced, self._newest = replaced, Motion(request, checked, q, by_sender, watch)
+        watch = CollisionMonitor(self._loop.sensor, threshold)
+        self._replaced, self._newest = (
+            replaced,
+            ForwardedMove(request, checked, q, by_sender, watch),
+        )
         return self._newest
 
-    def cancel(self, motion: Motion, reason: str = "it was cancelled") -> None:
+    def cancel(self, motion: ForwardedMove, reason: str = "it was cancelled") -> None:
         if motion is self.running:
             self.stop(reason)
 
@@ -195,14 +198,14 @@ class Forwarder:
         if motion := self.running:
             motion.feel(self._filter.stamp, self._filter.joints[0])
 
-    def _give_way(self, motion: Motion) -> None:
+    def _give_way(self, motion: ForwardedMove) -> None:
         if motion.way_back is not None:
             self._brake.retreat(motion.way_back)
             motion.way_back = None
         elif not self._brake.applied:
             motion.outcome = Outcome(Code.PATH_TOLERANCE_VIOLATED, str(motion.collision))
 
-    def _halt(self, motion: Motion) -> None:
+    def _halt(self, motion: ForwardedMove) -> None:
         now = self._loop.clock()
         if motion.by_sender or self._filter.liveness.problem(now):
             for each in filter(None, (motion, self._replaced)):

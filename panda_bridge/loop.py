@@ -6,12 +6,12 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from panda_bridge.controllers import Controllers
-from panda_bridge.driver import Clock, Driver
-from panda_bridge.profiles import Profile
-from panda_bridge.safety import SafetyFilter
+from panda_bridge.driver.controllers import Controllers
+from panda_bridge.driver.interface import Clock, Driver
+from panda_bridge.driver.profiles import Profile
 from panda_bridge.settings import BridgeSettings
-from panda_control.sensing import WrenchSensor
+from panda_control.controller.wrench_estimate import WrenchSensor
+from panda_control.safety.filter import SafetyFilter
 
 
 class Loop:

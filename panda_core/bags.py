@@ -16,7 +16,7 @@ RUN_TOPICS = {
     **dict.fromkeys(_JOINT_TOPICS, "sensor_msgs/msg/JointState"),
     topics.TORQUES: "std_msgs/msg/Float64MultiArray",
     topics.TCP_POSE: "geometry_msgs/msg/PoseStamped",
-    topics.WRENCH: "geometry_msgs/msg/WrenchStamped",
+    topics.EXTERNAL_WRENCH: "geometry_msgs/msg/WrenchStamped",
 }
 BAG_TOPICS = RUN_TOPICS | {topics.SCENE: "std_msgs/msg/String"}
 

@@ -147,11 +147,4 @@ FR3 = dataclasses.replace(
 ROBOTS = {robot.name: robot for robot in (PANDA, FR3)}
 
 # The stock Panda's, for programs that drive no other arm.
-PREFIX, READY = PANDA.prefix, PANDA.ready
-ARM_JOINTS, FINGER_JOINTS = PANDA.joints, PANDA.fingers
-BASE_LINK, FLANGE_LINK, TCP_LINK = PANDA.base_link, PANDA.flange_link, PANDA.tcp_link
-POSITION_LOWER, POSITION_UPPER = PANDA.lower, PANDA.upper
-VELOCITY_LIMIT, ACCELERATION_LIMIT, JERK_LIMIT = PANDA.velocity, PANDA.acceleration, PANDA.jerk
-TORQUE_LIMIT, TORQUE_RATE_LIMIT = PANDA.torque, PANDA.torque_rate
-LINEAR_VELOCITY_LIMIT, ANGULAR_VELOCITY_LIMIT = PANDA.tcp_velocity
-LINEAR_ACCELERATION_LIMIT, ANGULAR_ACCELERATION_LIMIT = PANDA.tcp_acceleration
+READY, ARM_JOINTS, BASE_LINK = PANDA.ready, PANDA.joints, PANDA.base_link

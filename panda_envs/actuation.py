@@ -5,7 +5,7 @@ import numpy as np
 from panda_control.laws import LAWS, CartesianImpedance, limits
 from panda_control.settings import ControllerSettings
 from panda_core.many_dynamics import ManyDynamics
-from panda_envs.aiming import Aiming
+from panda_envs.action_targets import ActionTargets
 from panda_envs.settings import EnvSettings
 from panda_envs.task import State
 
@@ -16,7 +16,7 @@ class Actuation:
     """`is_steady` tells whether the torques stay the same from one action to the next."""
 
     def __init__(self, settings: EnvSettings, arms: ManyDynamics) -> None:
-        self.arms, self.aiming, count = arms, Aiming(settings, arms), len(arms.tcp()[0])
+        self.arms, self.targets, count = arms, ActionTargets(settings, arms), len(arms.tcp()[0])
         self._is_direct, self._adds_gravity = (
             settings.action == "torque",
             settings.gravity_compensation,
@@ -25,25 +25,25 @@ class Actuation:
         self._desired, self._torques = np.zeros((3, count, 7)), np.zeros((count, 7))
         self._wanted, self._limits = np.zeros((count, 7)), limits.HardLimits(arms.robot)
         self._spring = CartesianImpedance(arms, GAINS)
-        self._law = self._spring if self.aiming.is_cartesian else LAWS["tracking"](arms, GAINS)
+        self._law = self._spring if self.targets.is_cartesian else LAWS["tracking"](arms, GAINS)
 
     def reset(self, ids: np.ndarray, state: State) -> np.ndarray:
         """Start some arms at rest. It returns their holding torques."""
         position, rotation = self.arms.update(state.q).tcp()
         self._spring.position[ids], self._spring.rotation[ids] = position[ids], rotation[ids]
         self._torques[ids] = self.arms.bias()[ids]
-        self.aiming.reset(ids, state)
+        self.targets.reset(ids, state)
         return self._torques[ids]
 
     def aim(self, actions: np.ndarray, state: State) -> None:
         if self._is_direct:
             self._wanted = actions * self.arms.robot.torque
             return
-        self.aiming.take(actions, state)
-        if self.aiming.is_cartesian:
-            self._spring.target = self.aiming.target, self.aiming.rotation
+        self.targets.take(actions, state)
+        if self.targets.is_cartesian:
+            self._spring.target = self.targets.target, self.targets.rotation
         else:
-            self._desired[0] = self.aiming.target
+            self._desired[0] = self.targets.target
 
     def torques(self, q: np.ndarray, dq: np.ndarray, dt: float) -> np.ndarray:
         if self._is_direct:

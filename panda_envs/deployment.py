@@ -14,7 +14,7 @@ from panda_core.learning.envs import row_of
 from panda_core.many_dynamics import ManyDynamics
 from panda_core.robot import FINGER_FORCE
 from panda_core.spatial import as_pose, quaternion_of
-from panda_envs.aiming import Aiming
+from panda_envs.action_targets import ActionTargets
 from panda_envs.observation import observation_of
 from panda_envs.reach_driver import ReachDriver
 from panda_envs.settings import STEP_TIME, as_goal, task_and_settings
@@ -90,14 +90,14 @@ class _Episode:
         cameras, shape = settings.shown_cameras, settings.image_shape
         self._images = images or (lambda: {c: world.camera(c, *shape).rgb for c in cameras})
         self._model = ManyDynamics(1, 1, scene_of(task, settings))
-        self._aiming = Aiming(settings, self._model)
+        self._targets = ActionTargets(settings, self._model)
         self._goal, self._time = as_goal((0, 0, 0) if goal is None else goal, 1), -np.inf
         self._grip: tuple[bool, Motion] | None = None
         self._positions: dict[str, np.ndarray] = {}
         self.look()
         if distance(self.state.tcp[0], arm.pose[:3, 3]) > _SAME_TCP:
             raise ParameterError(f"this arm has another TCP than {name}; give both the same tool")
-        self._aiming.reset(np.zeros(1, int), self.state)
+        self._targets.reset(np.zeros(1, int), self.state)
 
     def look(self) -> None:
         arm, poses, things = self._arm, self._poses(), {}
@@ -115,30 +115,30 @@ class _Episode:
             )
         q, width = arm.q[None], np.array([arm.width if self.task.uses_hand else 0.0])
         tcp, rotation = self._model.update(q).tcp()
-        yaw = self._aiming.yaw_of(rotation)
+        yaw = self._targets.yaw_of(rotation)
         self.state = State(q, arm.dq[None], tcp.copy(), yaw, width, things, self._goal)
 
     def observe(self) -> Any:
-        kind, lead = self._settings.observation, self._aiming.lead(self.state)
+        kind, lead = self._settings.observation, self._targets.lead(self.state)
         images = self._images() if kind == "pixels" else {}
         images = {name: np.asarray(image)[None] for name, image in images.items()}
         return row_of(observation_of(kind, self.task, self.state, lead, images), 0)
 
     def expert(self) -> np.ndarray:
-        return self._aiming.expert(self.task, self.state)[0]
+        return self._targets.expert(self.task, self.state)[0]
 
     def act(self, action: ArrayLike) -> None:
-        action, aiming = np.asarray(action, float), self._aiming
-        if action.shape != (size := aiming.size + self.task.uses_hand,) or np.isnan(action).any():
+        action, targets = np.asarray(action, float), self._targets
+        if action.shape != (size := targets.size + self.task.uses_hand,) or np.isnan(action).any():
             raise ParameterError(f"an action is {size} numbers, not {action.tolist()}")
         action = action.clip(-1, 1)
-        aiming.take(action[None, : aiming.size], self.state)
-        if aiming.is_cartesian:
+        targets.take(action[None, : targets.size], self.state)
+        if targets.is_cartesian:
             pose = np.eye(4)
-            pose[:3, 3], pose[:3, :3] = aiming.target[0], aiming.rotation[0]
+            pose[:3, 3], pose[:3, :3] = targets.target[0], targets.rotation[0]
             self._arm.set_target(pose)
         else:
-            self._arm.set_joint_velocity(_JOINT_GAIN * (aiming.target - self.state.q)[0])
+            self._arm.set_joint_velocity(_JOINT_GAIN * (targets.target - self.state.q)[0])
         if self.task.uses_hand and abs(action[-1]) >= _LEAST_GRIP:
             self._work_hand(action[-1])
 

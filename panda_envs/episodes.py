@@ -37,7 +37,7 @@ class Episodes(Task):
         self.actuation = Actuation(settings, ManyDynamics(count, threads, scene))
         self.pictures = Pictures(scene, task.hidden, settings.shown_cameras, settings.image_shape)
         self.camera = "overview" if scene.spec.camera("overview") else -1
-        self.action_size = self.actuation.aiming.size + task.uses_hand
+        self.action_size = self.actuation.targets.size + task.uses_hand
         self.options = ["goal"] * task.has_goal
         self.lowest_reward = -1.0 if settings.is_sparse else task.lowest_reward
         self.may_end_early = self.lowest_reward >= 0
@@ -68,7 +68,7 @@ class Episodes(Task):
             self.goal[ids] = as_goal(options["goal"], len(self.goal))[ids]
 
     def step(self, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        task, size = self.rules, self.actuation.aiming.size
+        task, size = self.rules, self.actuation.targets.size
         self.actuation.aim(actions[:, :size], self.state)
         self._drive(2 * FINGER_FORCE * actions[:, size:] if task.uses_hand else 0.0)
         self._variation.draw_noise(self._everyone)
@@ -92,7 +92,7 @@ class Episodes(Task):
     def look(self, ids: np.ndarray) -> None:
         stage, q = self._stage, self._stage.q.copy()
         tcp, rotation = self.actuation.arms.update(q).tcp()
-        arm = q, stage.dq.copy(), tcp.copy(), self.actuation.aiming.yaw_of(rotation), stage.width
+        arm = q, stage.dq.copy(), tcp.copy(), self.actuation.targets.yaw_of(rotation), stage.width
         self.state = State(*arm, stage.things(), self.goal)
 
     @property
@@ -102,17 +102,17 @@ class Episodes(Task):
     def observe(self, kind: str = "") -> Any:
         kind, state = kind or self.settings.observation, self.sensed
         images = self.pictures.take(self) if kind == "pixels" else {}
-        return observation_of(kind, self.rules, state, self.actuation.aiming.lead(state), images)
+        return observation_of(kind, self.rules, state, self.actuation.targets.lead(state), images)
 
     def facts(self) -> dict[str, np.ndarray]:
         return facts_of(self.rules, self.state)
 
     def expert(self) -> np.ndarray:
         """It sees the true state."""
-        return self.actuation.aiming.expert(self.rules, self.state)
+        return self.actuation.targets.expert(self.rules, self.state)
 
     def spaces(self) -> tuple[spaces.Space, spaces.Box]:
-        lead, kind = self.actuation.aiming.lead(self.state), self.settings.observation
+        lead, kind = self.actuation.targets.lead(self.state), self.settings.observation
         rows = observation_of(kind, self.rules, self.state, lead, {})
         actions = spaces.Box(-1, 1, (self.action_size,), np.float32)
         if kind == "state":

@@ -37,11 +37,11 @@ class ReachDriver:
         if time - self._decided_at > STEP_TIME - 1e-6:
             state = self._state(q, dq)
             self._decided_at, self.distance = time, float(np.linalg.norm(self.goal - state.tcp))
-            seen = observation_of("state", self._task, state, actuation.aiming.lead(state), {})
+            seen = observation_of("state", self._task, state, actuation.targets.lead(state), {})
             actuation.aim(np.clip(self._policy(seen[0]), -1, 1).astype(float)[None], state)
         return np.append(actuation.torques(q, dq, dt)[0], 0.0)
 
     def _state(self, q: np.ndarray, dq: np.ndarray) -> State:
         tcp, rotation = self._actuation.arms.update(q).tcp()
-        yaw = self._actuation.aiming.yaw_of(rotation)
+        yaw = self._actuation.targets.yaw_of(rotation)
         return State(q, dq, tcp.copy(), yaw, np.zeros(1), {}, self.goal[None])

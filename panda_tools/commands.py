@@ -40,7 +40,7 @@ def bridge_guard() -> None:
 
 
 def mock_driver() -> None:
-    _start("panda_bridge.mock.node")
+    _start("panda_bridge.virtual.mock.node")
 
 
 def moveit_scene() -> None:
@@ -52,7 +52,7 @@ def rviz_handle() -> None:
 
 
 def panda_fci() -> None:
-    _start("panda_bridge.fci.cli", "In the checkout, run: pip install .")
+    _start("panda_bridge.virtual.fci.cli", "In the checkout, run: pip install .")
 
 
 def panda_report() -> None:

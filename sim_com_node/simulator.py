@@ -15,9 +15,9 @@ from panda_core.model import pose_of, reset_to_start, ros_joint_names
 from panda_core.scene import Scene
 from panda_core.scene.editing import carry_over
 from sim_com_node.actuators import control_limits
+from sim_com_node.command_routing import Route, Routes, require_finite
 from sim_com_node.drive import Drive
 from sim_com_node.imperfections import Imperfections
-from sim_com_node.inlets import Inlet, Inlets, require_finite
 from sim_com_node.loading import Loaded, load
 from sim_com_node.settings import SimulatorSettings
 from sim_com_node.stepping import Stepper
@@ -79,7 +79,7 @@ class Simulator:
         self.joint_qpos, self.joint_dofs = model.jnt_qposadr[joints], model.jnt_dofadr[joints]
 
         self._drives = [Drive(model, data, share) for share in shares]
-        self._inlets, self._limits = Inlets(model, self._drives), np.array(control_limits(model))
+        self._routes, self._limits = Routes(model, self._drives), np.array(control_limits(model))
         self._substeps = round(self.settings.control_period / model.opt.timestep)
         self._stepper = Stepper(model, data)
         self._gravity = Gravity(model, beyond_gravcomp=True)
@@ -192,7 +192,7 @@ class Simulator:
         except AttributeError:
             values = np.asarray(torques).tolist()
         try:
-            inlet = controls, lower, upper, drives, spare = self._inlets[arm, len(values)]
+            route = controls, lower, upper, drives, spare = self._routes[arm, len(values)]
             # NaN fails these comparisons too. On so few values they are faster than NumPy.
             ordinary = all(map(le, lower, values)) and all(map(le, values, upper))
         except TypeError:
@@ -212,7 +212,7 @@ class Simulator:
         if ordinary and not adds_gravity and not spare:
             self._ctrl[controls] = torques
         else:
-            self._write(inlet, values)
+            self._write(route, values)
 
     def step(self, periods: int = 1) -> State:
         """Advance by whole control periods under the last command."""
@@ -237,11 +237,11 @@ class Simulator:
             )
         return age_ns >= self._timeout_ns
 
-    def _write(self, inlet: Inlet, values: list[float]) -> None:
-        self._command[inlet.controls] = values
-        if inlet.spare:
-            self._command[inlet.spare] = 0
-        clamped = [self._write_clamped(drive) for drive in inlet.drives]
+    def _write(self, route: Route, values: list[float]) -> None:
+        self._command[route.controls] = values
+        if route.spare:
+            self._command[route.spare] = 0
+        clamped = [self._write_clamped(drive) for drive in route.drives]
         self.clamped_commands += any(clamped)
 
     def _write_clamped(self, drive: Drive) -> bool:

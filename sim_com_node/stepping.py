@@ -12,10 +12,10 @@ import mujoco
 import numpy as np
 from mujoco.batch import Batch
 
-from panda_core.robot import FINGER_JOINTS, PREFIX
+from panda_core.robot import PANDA
 
 TOP_FINGER_SPEED = 0.3  # m/s. The motor's full force reaches 0.22.
-_FINGER_NAMES = tuple(name.removeprefix(PREFIX) for name in FINGER_JOINTS)
+_FINGER_NAMES = tuple(name.removeprefix(PANDA.prefix) for name in PANDA.fingers)
 # From below this speed and acceleration, nothing gets fast enough for a blow in _CALM_TIME.
 _CALM_SPEED, _CALM_ACCELERATION, _CALM_TIME = 1e-3, 1e-2, 0.25
 _STEPS_BETWEEN_LOOKS = 50

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import mujoco
 import numpy as np
 
-from golf_swing.analysis.motion import Motion
+from golf_swing.analysis.motion import Kinematics
 from golf_swing.model.loads import Loads, LoadSolver
 from golf_swing.model.skeleton import Skeleton
 
@@ -34,7 +34,7 @@ def link_of(body: str) -> str:
     return [link for link, parts in LINKS.items() if any(part in body for part in parts)][-1]
 
 
-def work_out(skeleton: Skeleton, motion: Motion) -> Mechanics:
+def work_out(skeleton: Skeleton, motion: Kinematics) -> Mechanics:
     model, data, subject = skeleton.model, skeleton.data, skeleton.subject
     solver = LoadSolver(skeleton)
     bodies = np.flatnonzero(model.body_rootid == skeleton.body("pelvis"))

@@ -9,7 +9,7 @@ from scipy.sparse.linalg import splu
 _ORDER = 3
 
 
-class Motion(NamedTuple):
+class Kinematics(NamedTuple):
     """Each is (frames, coordinates)."""
 
     q: np.ndarray
@@ -17,7 +17,7 @@ class Motion(NamedTuple):
     ddq: np.ndarray
 
 
-def smooth(poses: np.ndarray, rate: float, cutoff: float, jolt: float | None = None) -> Motion:
+def smooth(poses: np.ndarray, rate: float, cutoff: float, jolt: float | None = None) -> Kinematics:
     """Whittaker's smoother, which halves the amplitude at `cutoff` hertz.
 
     The ball takes a quarter of the head's speed at once. Smoothing over that would lower the speed
@@ -39,4 +39,4 @@ def smooth(poses: np.ndarray, rate: float, cutoff: float, jolt: float | None = N
     q = smoothed(poses - np.outer(since, jump))
     dq = np.gradient(q, 1 / rate, axis=0, edge_order=2)
     ddq = np.pad(np.diff(q, 2, axis=0) * rate**2, ((1, 1), (0, 0)), "edge")
-    return Motion(q + np.outer(since, jump), dq + np.outer(since > 0, jump), ddq)
+    return Kinematics(q + np.outer(since, jump), dq + np.outer(since > 0, jump), ddq)

@@ -8,7 +8,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from golf_swing.analysis.mechanics import Mechanics, work_out
-from golf_swing.analysis.motion import Motion, smooth
+from golf_swing.analysis.motion import Kinematics, smooth
 from golf_swing.capture import preparation
 from golf_swing.capture.events import Events, find_jolt
 from golf_swing.capture.files import Capture, read_capture
@@ -51,7 +51,7 @@ class Swing:
     capture: Capture
     events: Events
     skeleton: Skeleton
-    motion: Motion
+    motion: Kinematics
     mechanics: Mechanics
     errors: np.ndarray
     cutoff: float
@@ -209,9 +209,9 @@ def _with_arms_refitted(
 
 def _smoothed(
     poses: np.ndarray, is_arm: np.ndarray, rate: float, cutoff: float, jolt: float | None
-) -> Motion:
+) -> Kinematics:
     """The trunk and legs are slower, their noise weighs most, and the ball barely jolts them."""
-    return Motion(
+    return Kinematics(
         *np.where(is_arm, smooth(poses, rate, cutoff, jolt), smooth(poses, rate, cutoff / 2))
     )
 

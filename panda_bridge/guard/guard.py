@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from panda_bridge.brake import Brake
-from panda_bridge.controllers import Controllers
-from panda_bridge.driver import Clock, Driver
-from panda_bridge.profiles import Profile
+from panda_bridge.driver.brake import Brake
+from panda_bridge.driver.controllers import Controllers
+from panda_bridge.driver.interface import Clock, Driver
+from panda_bridge.driver.profiles import Profile
 from panda_bridge.settings import StopSettings
-from panda_bridge.torque_stop import Phase, TorqueStop
+from panda_control.safety.torque_stop import Phase, TorqueStop
 from panda_core.dynamics import Dynamics
 
 CAUSE = "the bridge's heartbeat stopped"

@@ -9,11 +9,11 @@ from rclpy.node import Node
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Bool
 
+from panda_bridge.driver.profiles import STATE_TOPIC, load_profile
+from panda_bridge.driver.ros.driver import BRIDGE_HEARTBEAT, GUARD_HEARTBEAT, RosDriver
 from panda_bridge.guard.guard import CAUSE, Guard
-from panda_bridge.profiles import STATE_TOPIC, load_profile
-from panda_bridge.ros.driver import BRIDGE_HEARTBEAT, GUARD_HEARTBEAT, RosDriver
 from panda_bridge.settings import LONGEST_SHUTDOWN, TICK_PERIOD, StopSettings
-from panda_bridge.torque_stop import Phase
+from panda_control.safety.torque_stop import Phase
 from panda_core.dynamics import Dynamics
 from panda_core.errors import CommandError
 from panda_core.ros.diagnostics import ERROR, OK, WARN, Diagnostics, Status

@@ -8,13 +8,13 @@ from rclpy.node import Node
 from trajectory_msgs.msg import JointTrajectory
 
 from panda_bridge.bridge import Bridge
-from panda_bridge.forwarding import Checked, Forwarder, Motion
-from panda_bridge.hand import Hand, HandGoal
-from panda_control.execution import Code
+from panda_bridge.driver.franka_hand import Hand, HandGoal
+from panda_bridge.forwarding import Checked, ForwardedMove, Forwarder
+from panda_control.controller.execution import Code
 from panda_control.motion.checks import AT_REST
-from panda_control.ros import trajectories
-from panda_control.ros.goals import Ending, GoalServer
-from panda_control.ros.intake import TrajectoryIntake
+from panda_control.node import trajectory_messages
+from panda_control.node.goal_server import Ending, GoalServer
+from panda_control.node.trajectory_server import TrajectoryServer
 from panda_core.errors import CommandError
 from panda_core.ros.diagnostics import Diagnostics
 from panda_core.ros.messages import to_nanoseconds
@@ -24,7 +24,7 @@ from panda_core.topics import GRIPPER_ACTIONS, TRAJECTORY_ACTION
 class _MotionJob:
     def __init__(self, forwarder: Forwarder, joints: Sequence[str], checked: Checked) -> None:
         self._forwarder, self._joints = forwarder, joints
-        self._motion: Motion = forwarder.begin(checked)
+        self._motion: ForwardedMove = forwarder.begin(checked)
 
     def ending(self) -> Ending | None:
         if not (outcome := self._motion.outcome):
@@ -72,15 +72,15 @@ def serve_actions(
     forwarder = bridge.forwarder
 
     def check(goal: FollowJointTrajectory.Goal) -> Checked:
-        message, tolerances = goal.trajectory, trajectories.tolerances_of(goal, joints)
+        message, tolerances = goal.trajectory, trajectory_messages.tolerances_of(goal, joints)
         is_stamped = to_nanoseconds(message.header.stamp)
-        delay = partial(trajectories.delay_of, message) if is_stamped else None
-        return forwarder.check(*trajectories.read(message, joints), tolerances, delay, goal)
+        delay = partial(trajectory_messages.delay_of, message) if is_stamped else None
+        return forwarder.check(*trajectory_messages.read(message, joints), tolerances, delay, goal)
 
     def is_for_sender(message: JointTrajectory) -> bool:
         """Under torque, `controller_node` takes a stream from the topic itself."""
         if forwarder.is_under_torque:
-            return trajectories.is_streamed(message)
+            return trajectory_messages.is_streamed(message)
         if any(abs(value) > AT_REST for value in message.points[-1].velocities):
             raise CommandError("a stream needs torque; enable it through panda/enable_torque")
         return False
@@ -88,6 +88,6 @@ def serve_actions(
     begin, grip = partial(_MotionJob, forwarder, joints), partial(_HandJob, bridge.hand)
     steps = check, begin, forwarder.stop, is_for_sender
     return [
-        TrajectoryIntake(node, TRAJECTORY_ACTION, *steps, diagnostics),
+        TrajectoryServer(node, TRAJECTORY_ACTION, *steps, diagnostics),
         *(GoalServer(node, GripperCommand, name, grip, diagnostics) for name in GRIPPER_ACTIONS),
     ]

@@ -13,19 +13,19 @@ from std_msgs.msg import Bool, Float64MultiArray
 from std_srvs.srv import SetBool, Trigger
 
 from panda_bridge.bridge import Bridge
-from panda_bridge.driver import Request
-from panda_bridge.hand import HOMING_SERVICE
+from panda_bridge.driver.franka_hand import HOMING_SERVICE
+from panda_bridge.driver.interface import Request
+from panda_bridge.driver.profiles import FINGER_TOPIC, STATE_TOPIC, load_profile
+from panda_bridge.driver.ros.driver import BRIDGE_HEARTBEAT, GUARD_HEARTBEAT, RosDriver
+from panda_bridge.driver.ros.requests import TrajectoryClient
 from panda_bridge.loop import Loop
 from panda_bridge.node.actions import serve_actions
 from panda_bridge.node.topics import BridgeTopics
-from panda_bridge.profiles import FINGER_TOPIC, STATE_TOPIC, load_profile
-from panda_bridge.ros.driver import BRIDGE_HEARTBEAT, GUARD_HEARTBEAT, RosDriver
-from panda_bridge.ros.requests import TrajectoryClient
 from panda_bridge.settings import TICK_PERIOD, BridgeSettings
-from panda_bridge.torque_stop import Phase
 from panda_bridge.world import ToldWorld
-from panda_control.ros.trajectories import OWN_TRAJECTORY_ACTION, to_desired
-from panda_control.ros.wrench import WrenchServer
+from panda_control.node.trajectory_messages import OWN_TRAJECTORY_ACTION, to_desired
+from panda_control.node.wrench_server import WrenchServer
+from panda_control.safety.torque_stop import Phase
 from panda_core import topics
 from panda_core.errors import CommandError
 from panda_core.ros.arms import BRIDGE, PAYLOAD_SERVICE, RECOVERY_SERVICE, answer_whether_alone

@@ -7,7 +7,7 @@ from builtin_interfaces.msg import Time
 from rclpy.node import Node
 from sensor_msgs.msg import JointState
 
-from panda_bridge.profiles import FINGER_TOPIC
+from panda_bridge.driver.profiles import FINGER_TOPIC
 from panda_core.dynamics import Dynamics, wrench_from_torques
 from panda_core.ros.messages import any_publisher, to_nanoseconds
 from panda_core.ros.states import StateTopics

@@ -5,12 +5,12 @@ from functools import partial
 from typing import Any
 
 from panda_control.client.arguments import number, switch
-from panda_control.client.backend import Goal
+from panda_control.client.backends.backend import Goal
 from panda_control.client.calls import Calls
 from panda_control.client.motion import Motion
 from panda_control.client.session import HAND
+from panda_control.controller.gripper import NO_HAND
 from panda_control.errors import ExecutionError, GraspError
-from panda_control.laws.gripper import NO_HAND
 from panda_core.errors import ParameterError
 from panda_core.robot import FINGER_FORCE, FINGER_TRAVEL
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from panda_control.client.arguments import number
-from panda_control.client.backend import Goal
+from panda_control.client.backends.backend import Goal
 from panda_control.errors import ExecutionError, PandaTimeoutError
 
 if TYPE_CHECKING:

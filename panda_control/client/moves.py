@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from panda_control.client.arguments import number
-from panda_control.client.backend import Goal
+from panda_control.client.backends.backend import Goal
 from panda_control.client.calls import Calls
 from panda_control.client.motion import Judge, Motion
 from panda_control.client.plan import Plan

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from panda_control.client.arguments import number, switch
-from panda_control.client.backend import Backend
+from panda_control.client.backends.backend import Backend
 from panda_control.client.hand import Hand
 from panda_control.client.moves import SLOWEST, Moves, threshold_of
 from panda_control.client.session import ARM, HAND, Session
@@ -59,7 +59,7 @@ class Panda(Moves, Hand, Steering):
         stepped: bool = False,
     ) -> None:
         try:
-            from panda_control.client.ros.backend import RosBackend
+            from panda_control.client.backends.ros.backend import RosBackend
         except ModuleNotFoundError as error:
             raise NotConnectedError(
                 f"{error}. Panda() needs ROS 2: source it, or start Python through `./run ros`. "
@@ -96,7 +96,7 @@ class Panda(Moves, Hand, Steering):
             force: Whether `video` may replace a file that this class did not write.
             settings: Any of `SimulatorSettings`, such as `robot` and `tool`.
         """
-        from panda_control.client.local import LocalBackend
+        from panda_control.client.backends.local import LocalBackend
 
         number("speed", speed, SLOWEST, 1)
         backend = LocalBackend.create(model, arm, settings, viewer, video, record, force)

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from panda_control.client.arguments import require_no_timeout, switch
-from panda_control.client.backend import Backend, Goal, Joints
-from panda_control.client.belief import Belief
+from panda_control.client.assumed_objects import AssumedObjects
+from panda_control.client.backends.backend import Backend, Goal, Joints
 from panda_control.client.motion import Judge, Motion, deadline_in
+from panda_control.controller.execution import SETTLING_TIME
 from panda_control.errors import ExecutionError, NotConnectedError
-from panda_control.execution import SETTLING_TIME
 from panda_control.motion.planner import Planner
-from panda_control.motion.surroundings import Situation
+from panda_control.motion.surroundings import SceneState
 from panda_core.dynamics import Dynamics
 from panda_core.errors import ModelError
 from panda_core.scene import Scene
@@ -30,7 +30,7 @@ class Session:
     def __init__(self, backend: Backend, payload_mass: float, own_scene: Scene | None) -> None:
         self.backend, self.own_scene = backend, own_scene
         self.busy, self.is_closed = threading.RLock(), False
-        self._belief = Belief()
+        self._belief = AssumedObjects()
         self._motions: dict[str, Motion] = {}
         self.plan_for(payload_mass)
 
@@ -114,7 +114,7 @@ class Session:
             change = self._belief.grasp if holds else self._belief.let_go
             change(self.planner, self.backend.joints().position)
 
-    def _known_situation(self) -> Situation | None:
+    def _known_situation(self) -> SceneState | None:
         return None if self.own_scene or self.backend.is_real else self.backend.situation()
 
     def _resting_positions(self) -> np.ndarray | None:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from panda_control.client.arguments import numbers
-from panda_control.client.backend import Target, move_failure
+from panda_control.client.backends.backend import Target, move_failure
 from panda_control.client.calls import Calls
 from panda_control.client.session import ARM
 from panda_control.laws.force import require_stiffness

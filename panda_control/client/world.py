@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from panda_control.client.arguments import number, switch
-from panda_control.client.backend import Backend
+from panda_control.client.backends.backend import Backend
 from panda_core.cameras import SIZES, WRIST, Frame, find_camera
 from panda_core.errors import ParameterError
 from panda_core.parameters import Rule

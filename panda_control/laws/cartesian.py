@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from panda_control.laws.arrays import OneArm
 from panda_control.laws.law import Arms, Law
 from panda_control.laws.limits import LIMIT_FREQUENCY, SoftLimits, soft_range
+from panda_control.laws.one_arm import OneArm
 from panda_control.settings import ControllerSettings
 from panda_core.robot import READY
 

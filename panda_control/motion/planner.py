@@ -16,7 +16,7 @@ from panda_control.motion.demands import Demands
 from panda_control.motion.detour import ROOM
 from panda_control.motion.postures import Postures
 from panda_control.motion.routes import Routes
-from panda_control.motion.surroundings import Situation, Surroundings
+from panda_control.motion.surroundings import SceneState, Surroundings
 from panda_control.trajectory import Trajectory
 from panda_core.dynamics import Dynamics
 from panda_core.errors import CommandError
@@ -47,7 +47,7 @@ class Planner:
         self, scene: Scene | str | Path = "", payload_mass: float = 0.0, arm: str = ""
     ) -> None:
         self.scene = scene = Scene.of(scene)
-        self.situation: Situation | None = None
+        self.situation: SceneState | None = None
         self._arm = Dynamics(scene, payload_mass, arm=arm)
         self.arm = self._arm.arm
         self._robot, self._postures = self._arm.robot, Postures(self._arm)

@@ -18,7 +18,7 @@ SIGHT = 0.02  # Metres. MuJoCo reports no shapes that are farther apart.
 _GRIP_GAP = 0.001
 
 
-class Situation(NamedTuple):
+class SceneState(NamedTuple):
     """MuJoCo's state of a whole scene. `held` names what the hand has, if that is known already."""
 
     qpos: np.ndarray
@@ -27,7 +27,7 @@ class Situation(NamedTuple):
     held: str = ""
 
     @classmethod
-    def of(cls, data: mujoco.MjData, held: str = "") -> "Situation":
+    def of(cls, data: mujoco.MjData, held: str = "") -> "SceneState":
         return cls(data.qpos.copy(), data.mocap_pos.copy(), data.mocap_quat.copy(), held)
 
 
@@ -51,7 +51,7 @@ class Surroundings:
         model.opt.enableflags |= mujoco.mjtEnableBit.mjENBL_OVERRIDE.value
         model.opt.o_margin = SIGHT
         self.arm, self.data, self._scene = arm, start_of(model), scene
-        self._start = Situation.of(self.data)
+        self._start = SceneState.of(self.data)
         moved = [subtree(model, [body]) for body in model.jnt_bodyid[arm.joints[:7]]]
         self._own_links = np.sum([np.isin(model.geom_bodyid, bodies) for bodies in moved], axis=0)
         is_arm = np.isin(model.geom_bodyid, np.concatenate([each.bodies for each in scene.arms]))
@@ -65,7 +65,7 @@ class Surroundings:
     def situate(
         self,
         start: np.ndarray,
-        situation: Situation | None = None,
+        situation: SceneState | None = None,
         touch: Collection[str] = (),
         pushes: bool = False,
     ) -> None:

@@ -10,17 +10,17 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Bool, Float64MultiArray, String
 from trajectory_msgs.msg import JointTrajectory
 
-from panda_control.controller import Controller, Departure, OutrunError
-from panda_control.execution import Tolerances
-from panda_control.laws.gripper import GripperGoal
+from panda_control.controller.controller import Controller, Departure, OutrunError
+from panda_control.controller.execution import Tolerances
+from panda_control.controller.gripper import GripperGoal
 from panda_control.motion import checks
-from panda_control.ros import trajectories
-from panda_control.ros.goals import GoalServer
-from panda_control.ros.intake import CheckAgain, TrajectoryIntake
-from panda_control.ros.jobs import GripperJob, TrajectoryJob
-from panda_control.ros.streams import COLLISION_TOPIC, Streams
-from panda_control.ros.trajectories import OWN_TRAJECTORY_ACTION
-from panda_control.ros.wrench import WrenchServer
+from panda_control.node import trajectory_messages
+from panda_control.node.goal_server import GoalServer
+from panda_control.node.jobs import GripperJob, TrajectoryJob
+from panda_control.node.target_topics import COLLISION_TOPIC, Streams
+from panda_control.node.trajectory_messages import OWN_TRAJECTORY_ACTION
+from panda_control.node.trajectory_server import CheckAgain, TrajectoryServer
+from panda_control.node.wrench_server import WrenchServer
 from panda_control.settings import ControllerSettings
 from panda_control.trajectory import Trajectory
 from panda_core import topics
@@ -112,7 +112,7 @@ class ControllerNode(Node):
     def _serve_actions(self, on_hardware: bool) -> list[GoalServer]:
         action = OWN_TRAJECTORY_ACTION if on_hardware else TRAJECTORY_ACTION
         steps = self._check_trajectory, self._begin_trajectory, self._stop
-        intake = TrajectoryIntake(self, action, *steps, self._take_stream, self._diagnostics)
+        intake = TrajectoryServer(self, action, *steps, self._take_stream, self._diagnostics)
         if on_hardware:
             self.create_subscription(Bool, ENABLED_TOPIC, self._on_enabled, latched())
             return [intake]
@@ -125,10 +125,12 @@ class ControllerNode(Node):
     def _take_stream(self, message: JointTrajectory) -> bool:
         """On a real arm, the bridge takes all else that comes on the topic."""
         controller = self._controller
-        if is_ours := controller.enabled and trajectories.is_streamed(message):
-            times, points = trajectories.read(message, self._robot.joints)
+        if is_ours := controller.enabled and trajectory_messages.is_streamed(message):
+            times, points = trajectory_messages.read(message, self._robot.joints)
             with self._lock:
-                controller.stream(times + trajectories.delay_of(message, controller.time), points)
+                controller.stream(
+                    times + trajectory_messages.delay_of(message, controller.time), points
+                )
         return is_ours or controller.settings.on_hardware
 
     def _on_enabled(self, message: Bool) -> None:
@@ -156,7 +158,7 @@ class ControllerNode(Node):
             self._wrench.publish(state.header.stamp)
         if desired is not None and self._desired.get_subscription_count():
             self._desired.publish(
-                trajectories.to_desired(
+                trajectory_messages.to_desired(
                     state.header.stamp, self._robot.joints, *desired[:2].tolist()
                 )
             )
@@ -173,11 +175,11 @@ class ControllerNode(Node):
         self, goal: FollowJointTrajectory.Goal, braking: bool = False
     ) -> _Checked:
         controller, joints = self._controller, self._robot.joints
-        tolerances = trajectories.tolerances_of(goal, joints)
-        times, points = trajectories.read(goal.trajectory, joints)
+        tolerances = trajectory_messages.tolerances_of(goal, joints)
+        times, points = trajectory_messages.read(goal.trajectory, joints)
         with self._lock:
             departure = controller.brake_for_departure() if braking else controller.departure()
-        times += trajectories.delay_of(goal.trajectory, departure.time)
+        times += trajectory_messages.delay_of(goal.trajectory, departure.time)
         arm, allowed = self._checked_arm, tolerances.path[0]
         trajectory = checks.accept(times, points, departure.sample, arm, allowed)
         return _Checked(goal, trajectory, departure, tolerances)

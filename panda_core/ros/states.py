@@ -50,7 +50,7 @@ class StateTopics:
             header = Header(stamp=self.header.stamp, frame_id=tcp.frame)
             self._pose, self._wrench = PoseStamped(header=header), WrenchStamped(header=header)
             self._pose_topic = publisher(PoseStamped, topics.TCP_POSE)
-            self._wrench_topic = publisher(WrenchStamped, topics.WRENCH)
+            self._wrench_topic = publisher(WrenchStamped, topics.EXTERNAL_WRENCH)
 
     def rename(self, names: Sequence[str]) -> None:
         joints, zeros = self._joints, [0.0] * len(names)

@@ -71,7 +71,7 @@ def _demonstrate(env: Any, seed: int) -> Episode | None:
     *numbers, succeeded = zip(*rows, strict=True)
     columns = {key: np.array(each, np.float32) for key, each in zip(keys, numbers, strict=True)}
     joint_names = task.actuation.arms.robot.joints
-    moved = ("x", "y", "z", "yaw") if task.actuation.aiming.is_cartesian else joint_names
+    moved = ("x", "y", "z", "yaw") if task.actuation.targets.is_cartesian else joint_names
     names = {
         keys[0]: [*joint_names, *["width"] * has_hand],
         "action": [*moved, *["grip"] * has_hand],

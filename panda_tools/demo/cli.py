@@ -9,7 +9,7 @@ from pathlib import Path
 from simulation_interfaces.srv import GetEntityState
 
 from panda_control import Panda
-from panda_control.client.ros.connection import Connection
+from panda_control.client.backends.ros.connection import Connection
 from panda_core.errors import PandaError
 from panda_core.files import FORCE_HELP
 from panda_core.render.film import DEMO, Film

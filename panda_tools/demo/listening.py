@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from functools import partial
 
-from panda_control.client.ros.connection import Connection
+from panda_control.client.backends.ros.connection import Connection
 
 _QUEUE = 20_000
 _PATIENCE = 240.0

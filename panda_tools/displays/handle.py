@@ -15,7 +15,7 @@ from visualization_msgs.msg import (
     InteractiveMarkerFeedback,
 )
 
-from panda_control.ros.streams import TARGET_TOPIC
+from panda_control.node.target_topics import TARGET_TOPIC
 from panda_core import topics
 from panda_core.dynamics import Dynamics
 from panda_core.errors import CommandError
@@ -42,7 +42,7 @@ class Handle(Node):
         self._targets = self.create_publisher(PoseStamped, TARGET_TOPIC, 1)
         self._wrenches = self.create_publisher(WrenchStamped, topics.TOOL_WRENCH, 1)
         self._states = Sampler(self, JointState, topics.SLOW_STATES, any_publisher(), "states")
-        self._felt = Sampler(self, WrenchStamped, topics.SENSED_WRENCH, any_publisher(), "wrenches")
+        self._felt = Sampler(self, WrenchStamped, topics.WRENCH, any_publisher(), "wrenches")
         self._arm: Dynamics | None = None
         self._shown: np.ndarray | None = None
         self._dragged_at, self._is_held = -math.inf, False

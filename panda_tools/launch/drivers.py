@@ -5,15 +5,15 @@ from typing import Any
 
 import xacro
 
-from panda_bridge import profiles
-from panda_bridge.profiles import (
+from panda_bridge.driver import profiles
+from panda_bridge.driver.profiles import (
     DRIVER_GRIPPER_ACTION,
     EFFORT_CONTROLLER,
     HOLDING_CONTROLLER,
     Profile,
 )
 from panda_core.errors import ParameterError
-from panda_core.robot import PREFIX
+from panda_core.robot import PANDA
 from panda_tools.launch.programs import Factory, Program, kept_file
 
 _HAND_SWITCHES = "hand", "load_gripper"
@@ -106,4 +106,4 @@ def _hand_driver(factory: Factory, address: str, is_fake: bool) -> Program:
 
 def _controllers_file(profile: Profile) -> Path:
     text = profiles.CONTROLLERS_FILE.read_text()
-    return kept_file(text.replace(f"{PREFIX}joint", f"{profile.joint_prefix}joint"), ".yaml")
+    return kept_file(text.replace(f"{PANDA.prefix}joint", f"{profile.joint_prefix}joint"), ".yaml")

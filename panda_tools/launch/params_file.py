@@ -5,9 +5,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from panda_bridge.mock.settings import MockSettings
-from panda_bridge.profiles import GRIPPER_FILE
+from panda_bridge.driver.profiles import GRIPPER_FILE
 from panda_bridge.settings import BridgeSettings, StopSettings
+from panda_bridge.virtual.mock.settings import MockSettings
 from panda_control.settings import ControllerSettings
 from panda_core.errors import ParameterError
 from panda_core.parameters import Parameters

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-from panda_bridge.profiles import GRIPPER_FILE, load_profile
+from panda_bridge.driver.profiles import GRIPPER_FILE, load_profile
 from panda_bridge.settings import BridgeSettings, StopSettings
 from panda_control.settings import ContactSettings
 from panda_core.errors import ParameterError

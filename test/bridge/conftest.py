@@ -6,17 +6,17 @@ import numpy as np
 import pytest
 
 from panda_bridge.bridge import Bridge
-from panda_bridge.driver import REJECTED, Reply, Request
+from panda_bridge.driver.interface import REJECTED, Reply, Request
+from panda_bridge.driver.profiles import EFFORT_CONTROLLER, HOLDING_CONTROLLER, load_profile
 from panda_bridge.guard.guard import Guard
 from panda_bridge.loop import Loop
-from panda_bridge.mock.robot import MockRobot
-from panda_bridge.mock.settings import MockSettings
-from panda_bridge.profiles import EFFORT_CONTROLLER, HOLDING_CONTROLLER, load_profile
 from panda_bridge.settings import BridgeSettings
-from panda_bridge.torque_stop import Phase
+from panda_bridge.virtual.mock.robot import MockRobot
+from panda_bridge.virtual.mock.settings import MockSettings
 from panda_control import Panda
-from panda_control.client.backend import Backend, Goal, Joints, move_failure
-from panda_control.execution import Tolerances
+from panda_control.client.backends.backend import Backend, Goal, Joints, move_failure
+from panda_control.controller.execution import Tolerances
+from panda_control.safety.torque_stop import Phase
 from panda_control.trajectory import at_rest
 from panda_core.dynamics import Dynamics
 from panda_core.errors import CommandError

@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 
-from panda_bridge.driver import Mode, Reply
-from panda_bridge.profiles import HOLDING_CONTROLLER
-from panda_bridge.torque_stop import Phase
-from panda_control.execution import Code
+from panda_bridge.driver.interface import Mode, Reply
+from panda_bridge.driver.profiles import HOLDING_CONTROLLER
+from panda_control.controller.execution import Code
+from panda_control.safety.torque_stop import Phase
 from panda_core.errors import CommandError, ParameterError
-from panda_core.robot import POSITION_UPPER, READY
+from panda_core.robot import PANDA, READY
 
 JOINT1 = np.eye(7)[0]
 CAUSES = {
@@ -145,7 +145,7 @@ def test_a_recovery_that_would_abort_the_driver_is_refused(arm, fault, remedy):
 
 
 def test_a_joint_past_its_limit_is_left_to_desk(arm):
-    arm.robot.simulator.data.qpos[6] = POSITION_UPPER[6] + 0.01
+    arm.robot.simulator.data.qpos[6] = PANDA.upper[6] + 0.01
     arm.robot.simulator.model.jnt_limited[:] = 0
     arm.robot.simulator.refresh()
     arm.robot.stop()

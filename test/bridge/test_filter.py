@@ -3,13 +3,13 @@
 import numpy as np
 import pytest
 
-from panda_bridge.safety import SafetyFilter
 from panda_bridge.settings import BridgeSettings
-from panda_bridge.torque_stop import Phase
+from panda_control.safety.filter import SafetyFilter
+from panda_control.safety.torque_stop import Phase
 from panda_control.trajectory import Trajectory, at_rest
 from panda_core.dynamics import Dynamics
 from panda_core.errors import CommandError, ParameterError
-from panda_core.robot import POSITION_UPPER, READY, TORQUE_LIMIT
+from panda_core.robot import PANDA, READY
 
 GRAVITY = Dynamics().update(READY).gravity()
 UPRIGHT = np.array([0, 0, 0, -0.2, 0, 3, 0])
@@ -74,7 +74,7 @@ def test_enabling_is_refused_with_the_cause(settings, start, cause):
         ({"noise": 0}, "frozen"),
         ({"lateness": 0.2}, "s old"),
         ({"dq": 1.8}, "velocity limit"),
-        ({"q": np.r_[POSITION_UPPER[0] - 0.1, READY[1:]], "dq": np.eye(7)[0]}, "position limit"),
+        ({"q": np.r_[PANDA.upper[0] - 0.1, READY[1:]], "dq": np.eye(7)[0]}, "position limit"),
         ({"dt": -0.001}, "went back"),
     ],
 )
@@ -164,7 +164,7 @@ def test_no_sequence_of_inputs_takes_the_output_past_its_limits(seed):
             continue
         if output is not None:
             assert output.shape == (7,) and np.all(
-                np.abs(output) <= np.minimum(limit, TORQUE_LIMIT)
+                np.abs(output) <= np.minimum(limit, PANDA.torque)
             )
             assert np.abs(output - last).max() <= rate * (feed.now - last_at) + 1e-6
             last, last_at, largest = output.copy(), feed.now, max(largest, np.abs(output).max())

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from panda_bridge.driver import Request
-from panda_bridge.hand_switch import HandSwitch
+from panda_bridge.driver.hand_switch import HandSwitch
+from panda_bridge.driver.interface import Request
 from panda_core.paths import PANDA_MJCF
 from panda_tools.demo import placing
 

@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
-from panda_bridge.driver import Grip, Mode, Reply
-from panda_bridge.mock.robot import DriverAbortedError, MockRobot
-from panda_bridge.mock.settings import MockSettings
-from panda_bridge.profiles import EFFORT_CONTROLLER, HOLDING_CONTROLLER
-from panda_control.execution import Code, Tolerances
+from panda_bridge.driver.interface import Grip, Mode, Reply
+from panda_bridge.driver.profiles import EFFORT_CONTROLLER, HOLDING_CONTROLLER
+from panda_bridge.virtual.mock.robot import DriverAbortedError, MockRobot
+from panda_bridge.virtual.mock.settings import MockSettings
+from panda_control.controller.execution import Code, Tolerances
 from panda_control.trajectory import Trajectory, at_rest
 from panda_core.dynamics import Dynamics
 from panda_core.paths import PANDA_MJCF

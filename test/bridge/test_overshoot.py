@@ -6,22 +6,22 @@ import sys
 import numpy as np
 import pytest
 
-from panda_bridge.envelope import Envelope
-from panda_bridge.mock.robot import MockRobot
-from panda_bridge.mock.settings import MockSettings
-from panda_bridge.overshoot import accept_for_driver
-from panda_bridge.profiles import HOLDING_CONTROLLER
+from panda_bridge.driver.overshoot import accept_for_driver
+from panda_bridge.driver.profiles import HOLDING_CONTROLLER
 from panda_bridge.settings import BridgeSettings
-from panda_control.execution import Code, Tolerances
+from panda_bridge.virtual.mock.robot import MockRobot
+from panda_bridge.virtual.mock.settings import MockSettings
+from panda_control.controller.execution import Code, Tolerances
 from panda_control.motion import checks
 from panda_control.motion.planner import Planner
 from panda_control.motion.sampling import torques_and_twists
+from panda_control.safety.envelope import Envelope
 from panda_control.trajectory import at_rest
 from panda_core.collision import CollisionChecker
 from panda_core.dynamics import Dynamics
 from panda_core.errors import CommandError
 from panda_core.model import load_spec
-from panda_core.robot import ARM_JOINTS, POSITION_UPPER, READY
+from panda_core.robot import ARM_JOINTS, PANDA, READY
 
 ARM = Dynamics()
 
@@ -75,7 +75,7 @@ def test_our_own_fastest_move_is_slowed_as_far_as_the_driver_needs(rehearse):
 
 def test_a_fast_stop_at_a_joints_limit_is_rejected_and_a_slow_one_near_it_runs():
     planner, start = Planner("panda.xml"), np.r_[2.0, READY[1:], 0.04, 0.04]
-    to_the_edge = planner.to_joints(start, np.r_[POSITION_UPPER[0] - 0.002, READY[1:]])
+    to_the_edge = planner.to_joints(start, np.r_[PANDA.upper[0] - 0.002, READY[1:]])
     assert not succeeds_on_the_mock(to_the_edge.stretched(1.2))
     with pytest.raises(CommandError, match="driver's gains, panda_joint1 would reach"):
         for_driver(to_the_edge.stretched(1.2))
@@ -84,7 +84,7 @@ def test_a_fast_stop_at_a_joints_limit_is_rejected_and_a_slow_one_near_it_runs()
 
 FIRST_CHECK = """
 import sys, numpy as np
-from panda_bridge.overshoot import Dynamics, accept_for_driver
+from panda_bridge.driver.overshoot import Dynamics, accept_for_driver
 arm, start = Dynamics(), np.array([[0, -0.8, 0, -2.4, 0, 1.6, 0.8], [0] * 7, [0] * 7])
 loaded = set(sys.modules)
 accept_for_driver(np.ones(1), (start + [[0.1], [np.nan], [np.nan]])[None], start, arm, 0.15)

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from own_arms import settings_of
 
-from panda_bridge.profiles import holding_gains
-from panda_bridge.torque_stop import Phase
-from panda_control.execution import Code
+from panda_bridge.driver.profiles import holding_gains
+from panda_control.controller.execution import Code
+from panda_control.safety.torque_stop import Phase
 from panda_core.errors import CommandError, ParameterError
 from panda_core.friction import DRY_FRICTION
 from panda_core.robot import FR3

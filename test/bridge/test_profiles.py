@@ -1,7 +1,7 @@
 import pytest
 import yaml
 
-from panda_bridge.profiles import CONTROLLERS_FILE, load_profile
+from panda_bridge.driver.profiles import CONTROLLERS_FILE, load_profile
 from panda_core.errors import ParameterError
 from panda_core.paths import CONFIG_DIR
 from panda_core.robot import ARM_JOINTS

@@ -6,19 +6,19 @@ import numpy as np
 import pytest
 import yaml
 
-from panda_bridge.mock.robot import MockRobot
-from panda_bridge.mock.settings import MockSettings
-from panda_bridge.profiles import EFFORT_CONTROLLER
-from panda_bridge.safety import SafetyFilter
+from panda_bridge.driver.profiles import EFFORT_CONTROLLER
 from panda_bridge.settings import BridgeSettings
-from panda_bridge.torque_stop import Phase
+from panda_bridge.virtual.mock.robot import MockRobot
+from panda_bridge.virtual.mock.settings import MockSettings
 from panda_control import pose_at
-from panda_control.controller import Controller
+from panda_control.controller.controller import Controller
+from panda_control.safety.filter import SafetyFilter
+from panda_control.safety.torque_stop import Phase
 from panda_control.settings import ControllerSettings
 from panda_core.dynamics import Dynamics
 from panda_core.friction import DRY_FRICTION
 from panda_core.paths import CONFIG_DIR
-from panda_core.robot import POSITION_LOWER, POSITION_UPPER, READY, TORQUE_LIMIT
+from panda_core.robot import PANDA, READY
 from panda_core.spatial import rotation_vector
 
 
@@ -59,8 +59,8 @@ def test_any_constant_push_ends_at_rest_within_the_limits_and_the_box(seed):
     random, arm = np.random.default_rng(seed), Dynamics()
     start = READY + random.uniform(-1, 1, 7) * (2.5, 0.6, 0.6, 0.5, 2.5, 1.2, 1.9)
     floor = arm.update(start).tcp()[0][2] - random.uniform(0.03, 0.3)
-    push = TORQUE_LIMIT * random.choice([-1, 0, 1], 7) * random.choice([0.01, 0.1, 1])
-    push[seed % 7] = TORQUE_LIMIT[seed % 7] * random.choice([-1, -0.1, -0.02, 0.02, 0.1, 1])
+    push = PANDA.torque * random.choice([-1, 0, 1], 7) * random.choice([0.01, 0.1, 1])
+    push[seed % 7] = PANDA.torque[seed % 7] * random.choice([-1, -0.1, -0.02, 0.02, 0.1, 1])
     loop = DelayedLoop(start, box_lower=(-1, -1, floor))
     loop.robot.simulator.model.geom_contype[:] = 0  # The filter knows no self-collision.
     loop.enable()
@@ -68,7 +68,7 @@ def test_any_constant_push_ends_at_rest_within_the_limits_and_the_box(seed):
     assert loop.filter.phase is Phase.RELEASING and not loop.robot.fault
     assert np.abs(loop.robot.true_state()[1, :7]).max() < 0.03
     q = np.array(loop.q)
-    assert np.all((q > POSITION_LOWER) & (q < POSITION_UPPER))
+    assert np.all((q > PANDA.lower) & (q < PANDA.upper))
     assert min(arm.update(each).tcp()[0][2] for each in q[::5]) > floor
 
 

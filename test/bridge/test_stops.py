@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 
-from panda_bridge.driver import REJECTED, Request
-from panda_bridge.torque_stop import Phase
-from panda_control.execution import Code, Outcome, Tolerances
+from panda_bridge.driver.interface import REJECTED, Request
+from panda_control.controller.execution import Code, Outcome, Tolerances
+from panda_control.safety.torque_stop import Phase
 from panda_control.trajectory import Trajectory, at_rest
 from panda_core.errors import CommandError
-from panda_core.robot import ACCELERATION_LIMIT, POSITION_UPPER, READY
+from panda_core.robot import PANDA, READY
 
 JOINT1, JOINT7 = np.eye(7)[[0, 6]]
 
@@ -35,7 +35,7 @@ def assert_braked_smoothly(arm):
     # A dead stop, which is what the driver's cancel gives, takes 15 N·m or more.
     assert max(abs(state[2, 0]) for state in arm.path[first:]) < 10
     speeds = [state[1, 0] for state in arm.path[first:]]
-    assert np.abs(np.diff(speeds)).max() < 0.001 * ACCELERATION_LIMIT[0]
+    assert np.abs(np.diff(speeds)).max() < 0.001 * PANDA.acceleration[0]
 
 
 def test_a_bad_command(arm):
@@ -78,7 +78,7 @@ def test_a_joint_near_its_position_limit(arm):
     arm.outcome(arm.move((2.6 - READY[6]) * JOINT7, seconds=1.6))
     arm.set_moving(joint=6, speed=0.6)
     assert_stopped(arm, "panda_joint7 is within stopping distance")
-    assert max(state[0, 6] for state in arm.path) < POSITION_UPPER[6]
+    assert max(state[0, 6] for state in arm.path) < PANDA.upper[6]
 
 
 def test_the_tcp_leaving_its_box(rehearse):

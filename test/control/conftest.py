@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 
 from panda_control import Panda
-from panda_control.client.local import LocalBackend
-from panda_control.rig import Rig
+from panda_control.client.backends.local import LocalBackend
+from panda_control.client.backends.rig import Rig
 
 
 class Witness:

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from panda_control import Box, CollisionError, Panda, ParameterError, Sphere, pose_at
-from panda_control.collisions import Collision
+from panda_control.controller.collision_monitor import Collision
 from panda_core.robot import READY
 
 CUBE, ABOVE = (0.5, -0.15, 0.22), (0.5, -0.15, 0.3)

@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 
 from panda_control import pose_at
-from panda_control.controller import Controller
-from panda_control.rig import Rig
+from panda_control.client.backends.rig import Rig
+from panda_control.controller.controller import Controller
 from panda_core.errors import CommandError
 from panda_core.paths import SHARE_DIR
 from sim_com_node.world import SimulatedWorld

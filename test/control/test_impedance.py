@@ -3,10 +3,10 @@ import numpy as np
 import pytest
 
 from panda_control import pose_at
-from panda_control.rig import Rig
+from panda_control.client.backends.rig import Rig
 from panda_control.settings import ControllerSettings
 from panda_core.errors import CommandError
-from panda_core.robot import POSITION_LOWER, POSITION_UPPER, READY, VELOCITY_LIMIT
+from panda_core.robot import PANDA, READY
 from panda_core.spatial import rotation_from_vector, rotation_vector
 
 
@@ -57,8 +57,8 @@ def test_any_target_gives_gentle_motion(seed):
     q, dq = np.array([(state.qpos[:7], state.qvel[:7]) for state in states]).transpose(1, 0, 2)
     tcp = np.array([rig.planner.tcp_pose(each)[:3, 3] for each in q[::10]])
     assert np.linalg.norm(np.diff(tcp, axis=0), axis=1).max() / 0.01 < 0.33
-    assert np.all(np.abs(dq) < 0.7 * VELOCITY_LIMIT)
-    assert np.all((q > POSITION_LOWER) & (q < POSITION_UPPER))
+    assert np.all(np.abs(dq) < 0.7 * PANDA.velocity)
+    assert np.all((q > PANDA.lower) & (q < PANDA.upper))
 
 
 def test_a_target_under_the_floor_presses_with_the_largest_force():

@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from panda_control.execution import Code
-from panda_control.rig import Rig
+from panda_control.client.backends.rig import Rig
+from panda_control.controller.execution import Code
 from panda_control.settings import ControllerSettings
-from panda_core.robot import READY, VELOCITY_LIMIT
+from panda_core.robot import PANDA, READY
 
 # The delay in periods, and the period.
 LATE = [(20, 0.001), (60, 0.001), (95, 0.001), (0, 0.02), (0, 0.05), (0, 0.1), (1, 0.04)]
@@ -14,7 +14,7 @@ LATE = [(20, 0.001), (60, 0.001), (95, 0.001), (0, 0.02), (0, 0.05), (0, 0.1), (
 
 def speeds_after_a_knock(rig):
     speeds = []
-    rig.watch = lambda state: speeds.append(np.abs(state.qvel[:7]) / VELOCITY_LIMIT)
+    rig.watch = lambda state: speeds.append(np.abs(state.qvel[:7]) / PANDA.velocity)
     rig.wait(0.3)
     rig.simulator.data.qvel[:7] += 0.2
     rig.simulator.refresh()
@@ -45,7 +45,7 @@ def test_a_late_arm_still_moves_and_works_its_hand(delay, period):
     assert rig.follow(move).outcome.code == Code.SUCCESSFUL
     for position in 0.02, 0.04:
         assert not rig.grip(position).failure and rig.q[7] == pytest.approx(position, abs=3e-4)
-    assert np.all(np.max(speeds, axis=0) < [*0.4 * VELOCITY_LIMIT, 0.06])
+    assert np.all(np.max(speeds, axis=0) < [*0.4 * PANDA.velocity, 0.06])
 
 
 def test_answers_that_are_later_than_the_timeout_leave_the_arm_braked():

@@ -4,13 +4,13 @@ import mujoco
 import numpy as np
 import pytest
 
-from panda_control.execution import Code
-from panda_control.rig import Rig
+from panda_control.client.backends.rig import Rig
+from panda_control.controller.execution import Code
 from panda_control.settings import ControllerSettings
 from panda_control.trajectory import Trajectory
 from panda_core import robot
 from panda_core.errors import CommandError
-from panda_core.robot import POSITION_LOWER, POSITION_UPPER, READY, VELOCITY_LIMIT
+from panda_core.robot import PANDA, READY
 
 JOINT1 = np.eye(7)[0]
 
@@ -37,10 +37,10 @@ def follow_within_limits(rig, trajectory):
     rig.watch = states.append
     assert rig.follow(trajectory).outcome.code == Code.SUCCESSFUL
     q, dq, torque = np.array([state[1:] for state in states])[:, :, :7].swapaxes(0, 1)
-    assert np.all((q > POSITION_LOWER - 5e-4) & (q < POSITION_UPPER + 5e-4))
-    assert np.all(np.abs(dq) <= VELOCITY_LIMIT)
-    assert np.all(np.abs(dq[20:] - dq[:-20]) / 0.02 <= 1.1 * robot.ACCELERATION_LIMIT)
-    assert np.all(np.abs(torque) < robot.TORQUE_LIMIT)
+    assert np.all((q > PANDA.lower - 5e-4) & (q < PANDA.upper + 5e-4))
+    assert np.all(np.abs(dq) <= PANDA.velocity)
+    assert np.all(np.abs(dq[20:] - dq[:-20]) / 0.02 <= 1.1 * robot.PANDA.acceleration)
+    assert np.all(np.abs(torque) < robot.PANDA.torque)
     assert np.abs(np.diff(torque, axis=0)).max() <= 1
     np.testing.assert_allclose(q[-1], trajectory.points[-1, 0], atol=1e-3)
     return q
@@ -70,7 +70,7 @@ def test_gentle_positions_alone_arrive_about_on_time(speed, mode):
 @pytest.mark.parametrize("joint", [0, 1, 6])
 @pytest.mark.parametrize("speed", [1.0, 2.1])
 def test_positions_alone_stop_at_a_joints_limit_or_are_rejected(joint, speed):
-    edge = np.where(np.arange(7) == joint, POSITION_UPPER, READY)
+    edge = np.where(np.arange(7) == joint, PANDA.upper, READY)
     try:
         follow_within_limits(free_rig(), given([(edge - READY).max() / speed], [edge]))
     except CommandError as error:
@@ -91,7 +91,7 @@ def random_trajectory(random, start):
         times = np.cumsum(steps)
         speeds = random.uniform(-1, 1, (count, 7)) * (random.random(7) < 0.6)
         positions = start + np.cumsum(steps * speeds * random.choice([0.2, 0.8, 1.5, 2.4]), axis=0)
-    positions = positions.clip(POSITION_LOWER, POSITION_UPPER)
+    positions = positions.clip(PANDA.lower, PANDA.upper)
     velocities = np.gradient(positions, times, axis=0) if count > 1 else 0 * positions
     velocities *= random.choice([0, 1, 1])
     velocities[-1] = 0
@@ -102,7 +102,7 @@ def random_trajectory(random, start):
 @pytest.mark.parametrize("seed", range(6))
 def test_no_random_trajectory_is_accepted_and_then_breaks_a_limit(seed):
     random, accepted = np.random.default_rng(seed), 0
-    rig = free_rig(random.uniform(POSITION_LOWER, POSITION_UPPER), delay=seed % 2)
+    rig = free_rig(random.uniform(PANDA.lower, PANDA.upper), delay=seed % 2)
     for _ in range(40):
         try:
             if random.random() < 0.3:  # It takes the place of one that is under way.

@@ -21,7 +21,7 @@ from panda_core.description import robot_description
 from panda_core.dynamics import Dynamics
 from panda_core.errors import CommandError, ModelError
 from panda_core.paths import PANDA_MJCF
-from panda_core.robot import READY, TORQUE_LIMIT
+from panda_core.robot import PANDA, READY
 from panda_core.scene import Scene
 
 
@@ -129,7 +129,7 @@ def as_others_build_it(folder, prefix, hand, several_actuators):
     spec = mujoco.MjSpec.from_file(str(PANDA_MJCF))
     spec.delete(spec.site("tcp"))
     spec.key("ready").name, spec.option.timestep = "home", 0.002
-    for actuator, force in zip(spec.actuators, [*TORQUE_LIMIT, 100], strict=True):
+    for actuator, force in zip(spec.actuators, [*PANDA.torque, 100], strict=True):
         actuator.set_to_position(kp=2000, kv=200)
         actuator.forcerange, actuator.ctrlrange = (-force, force), (-2.9, 2.9)
     for number in range(1, 8) if several_actuators else ():

@@ -24,7 +24,7 @@ def planner():
 
 def tcp(q):
     pinocchio.framesForwardKinematics(MODEL, DATA, np.r_[q, 0, 0])
-    return DATA.oMf[MODEL.getFrameId(robot.TCP_LINK)].homogeneous
+    return DATA.oMf[MODEL.getFrameId(robot.PANDA.tcp_link)].homogeneous
 
 
 def checked_poses(trajectory):
@@ -36,16 +36,16 @@ def checked_poses(trajectory):
     torque += 0.1 * samples[:, 2] + samples[:, 1]
     poses = np.array([tcp(q) for q in samples[:, 0]])
     speed = np.linalg.norm(np.diff(poses[:, :3, 3], axis=0), axis=1) * 1000
-    assert np.all(np.abs(samples[:, 1]) <= robot.VELOCITY_LIMIT)
-    assert np.all(np.abs(samples[:, 2]) <= robot.ACCELERATION_LIMIT)
-    assert np.all(np.abs(torque) <= robot.TORQUE_LIMIT)
+    assert np.all(np.abs(samples[:, 1]) <= robot.PANDA.velocity)
+    assert np.all(np.abs(samples[:, 2]) <= robot.PANDA.acceleration)
+    assert np.all(np.abs(torque) <= robot.PANDA.torque)
     assert np.abs(np.diff(torque, axis=0)).max() <= 1
-    assert speed.max() <= robot.LINEAR_VELOCITY_LIMIT
+    assert speed.max() <= robot.PANDA.tcp_velocity[0]
     return poses
 
 
 def test_random_joint_moves_keep_every_limit(planner):
-    goals = np.random.default_rng(0).uniform(robot.POSITION_LOWER, robot.POSITION_UPPER, (15, 7))
+    goals = np.random.default_rng(0).uniform(robot.PANDA.lower, robot.PANDA.upper, (15, 7))
     planned = 0
     for goal in goals:
         try:
@@ -119,7 +119,7 @@ def test_a_hand_that_touches_the_floor_may_lift_but_not_press(planner):
 
 def test_every_line_that_is_planned_is_accepted_as_it_is():
     random, planner, leaning = np.random.default_rng(0), Planner("panda.xml"), 0
-    lower, upper = robot.POSITION_LOWER, robot.POSITION_UPPER
+    lower, upper = robot.PANDA.lower, robot.PANDA.upper
     for _ in range(60):
         start = np.r_[robot.READY + random.uniform(-0.6, 0.6, 7), 0.04, 0.04]
         joint = random.choice([0, 2, 4, 6])

@@ -158,7 +158,7 @@ def test_errors_are_those_of_the_ros_client():
 
 
 def test_without_ros_the_plain_client_points_to_the_simulated_one(monkeypatch):
-    monkeypatch.setitem(sys.modules, "panda_control.client.ros.backend", None)
+    monkeypatch.setitem(sys.modules, "panda_control.client.backends.ros.backend", None)
     with pytest.raises(NotConnectedError, match=r"Panda\.simulated"):
         Panda()
 

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from panda_control.rig import Rig
+from panda_control.client.backends.rig import Rig
 from panda_core.errors import CommandError
-from panda_core.robot import POSITION_UPPER, READY
+from panda_core.robot import PANDA, READY
 
 AHEAD = 0.034
 SWING = np.linspace(0.15, -0.2, 7)
@@ -41,7 +41,7 @@ def test_a_stream_that_goes_past_a_limit_stops_short_of_it():
     for _ in range(250):
         send(rig, rig.q[:7] + AHEAD * joint, joint)
         rig.wait(0.02)
-    assert POSITION_UPPER[0] - 0.1 < rig.q[0] < POSITION_UPPER[0] - 0.01
+    assert PANDA.upper[0] - 0.1 < rig.q[0] < PANDA.upper[0] - 0.01
 
 
 @pytest.mark.parametrize(

@@ -2,14 +2,14 @@ import numpy as np
 import pytest
 
 from panda_control import pose_at
-from panda_control.controller import OutrunError
-from panda_control.execution import Code, Tolerances
+from panda_control.client.backends.rig import Rig
+from panda_control.controller.controller import OutrunError
+from panda_control.controller.execution import Code, Tolerances
 from panda_control.motion import checks
 from panda_control.motion.planner import Planner
-from panda_control.rig import Rig
 from panda_control.settings import ControllerSettings
 from panda_control.trajectory import Trajectory, at_rest
-from panda_core.robot import READY, TORQUE_LIMIT, VELOCITY_LIMIT
+from panda_core.robot import PANDA, READY
 
 FAR = np.array([1.8, 0.6, -0.9, -1.0, 1.5, 2.8, -1.5])
 
@@ -140,7 +140,7 @@ def test_catching_up_keeps_to_the_velocity_limit():
     rig.wait(2)
     error, velocity, _ = np.abs(rows).max(axis=(0, 2))
     assert execution.outcome.code == Code.SUCCESSFUL
-    assert error > 0.04 and velocity < VELOCITY_LIMIT[0]
+    assert error > 0.04 and velocity < PANDA.velocity[0]
 
 
 def test_a_goal_that_the_arm_outran_starts_from_the_end_of_a_stop():
@@ -170,6 +170,6 @@ def test_one_wild_velocity_hardly_moves_the_arm(speed):
     rig.wait(0.05)
     state = rig.simulator.state
     command = rig.controller.update(state.time, state.qpos, np.full(9, speed), state.effort)
-    assert np.all(np.abs(command[:7]) <= TORQUE_LIMIT)
+    assert np.all(np.abs(command[:7]) <= PANDA.torque)
     rig.wait(1)
     np.testing.assert_allclose(rig.q[:7], READY, atol=0.005)

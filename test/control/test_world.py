@@ -7,7 +7,7 @@ import pytest
 import trimesh
 
 from panda_control import Box, Cylinder, Panda, PandaError, PlanningError, Sphere, pose_at
-from panda_control.rig import Rig
+from panda_control.client.backends.rig import Rig
 from panda_core.collision import CollisionChecker
 from panda_core.robot import ARM_JOINTS, READY
 from panda_core.scene import Scene

@@ -8,7 +8,7 @@ from panda_core.collision import CollisionChecker
 from panda_core.errors import ModelError
 from panda_core.model import load_spec
 from panda_core.paths import PANDA_MJCF, PANDA_URDF
-from panda_core.robot import ARM_JOINTS, POSITION_LOWER, POSITION_UPPER, READY
+from panda_core.robot import ARM_JOINTS, PANDA, READY
 from panda_core.urdf_collision import collision_spec
 
 FOLDED = [0, 0.6, 0, -3.05, 0, 1.0, 0]
@@ -34,7 +34,7 @@ def test_fixed_bodies_count_and_loose_ones_do_not(write_model, joint, expected):
 def test_a_urdfs_own_shapes_agree_with_the_mjcf():
     model = collision_spec(ElementTree.parse(PANDA_URDF).getroot(), PANDA_URDF.parent).compile()
     from_urdf, from_mjcf = CollisionChecker(model, ARM_JOINTS), checker("panda.xml")
-    postures = np.random.default_rng(0).uniform(POSITION_LOWER, POSITION_UPPER, (300, 7))
+    postures = np.random.default_rng(0).uniform(PANDA.lower, PANDA.upper, (300, 7))
     verdicts = np.array(
         [[not each.collision(q) for each in (from_urdf, from_mjcf)] for q in postures]
     )

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from panda_core.dynamics import PAYLOAD_GYRATION, Dynamics
 from panda_core.many_dynamics import ManyDynamics
 from panda_core.paths import PANDA_URDF
-from panda_core.robot import FLANGE_OFFSET, POSITION_LOWER, POSITION_UPPER, TCP_LINK
+from panda_core.robot import FLANGE_OFFSET, PANDA
 
 TO_1E_9 = {"atol": 1e-9, "rtol": 0}
 DAMPING, ARMATURE = 1.0, 0.1 * np.eye(7)  # Pinocchio's robot has neither.
@@ -16,7 +16,7 @@ DAMPING, ARMATURE = 1.0, 0.1 * np.eye(7)  # Pinocchio's robot has neither.
 
 def random_states(count):
     random = np.random.default_rng(3)
-    q = random.uniform(POSITION_LOWER, POSITION_UPPER, (count, 7))
+    q = random.uniform(PANDA.lower, PANDA.upper, (count, 7))
     return q, random.uniform(-2.5, 2.5, (count, 7)), random.uniform(-15, 15, (count, 7))
 
 
@@ -27,7 +27,7 @@ def test_every_term(payload):
     model = pin.buildReducedModel(whole, [8, 9], np.r_[np.zeros(7), 0.04, 0.04])
     inertia = payload * PAYLOAD_GYRATION**2 * np.eye(3)
     model.inertias[7] += pin.Inertia(payload, np.add(center, (0, 0, FLANGE_OFFSET)), inertia)
-    data, tcp, axes = model.createData(), model.getFrameId(TCP_LINK), pin.LOCAL_WORLD_ALIGNED
+    data, tcp, axes = model.createData(), model.getFrameId(PANDA.tcp_link), pin.LOCAL_WORLD_ALIGNED
     arm = Dynamics(payload_mass=payload, payload_center=center)
     for q, dq, ddq in zip(*random_states(50), strict=True):
         arm.update(q, dq)

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 import yaml
 
-from panda_bridge.mock.settings import MockSettings
 from panda_bridge.settings import BridgeSettings, StopSettings
+from panda_bridge.virtual.mock.settings import MockSettings
 from panda_control.settings import ControllerSettings
 from panda_core.errors import ParameterError
 from panda_core.parameters import Parameters, parameter, with_even_lists

@@ -10,7 +10,7 @@ from panda_control.settings import ControllerSettings
 from panda_core.dynamics import Dynamics
 from panda_core.errors import ParameterError
 from panda_core.many_dynamics import ManyDynamics
-from panda_core.robot import READY, TORQUE_LIMIT
+from panda_core.robot import PANDA, READY
 from panda_core.spatial import rotation_from_vector
 from panda_envs.deployment import ReachDriver
 from sim_com_node import Simulator
@@ -90,7 +90,7 @@ def test_torques_do_what_they_do_in_the_simulator():
     simulator.data.qpos[:] = env.unwrapped.task.simulations.qpos[0]
     for action in np.random.default_rng(0).uniform(-1.5, 1.5, (3, 7)):
         observation, *_ = env.step(action)
-        simulator.command([*(action * TORQUE_LIMIT), 0])
+        simulator.command([*(action * PANDA.torque), 0])
         np.testing.assert_allclose(observation[:7], simulator.step(50).qpos[:7] - READY, atol=1e-6)
 
 

@@ -11,10 +11,10 @@ import threading
 import numpy as np
 import pytest
 
-from panda_bridge.box.errors import Error
-from panda_bridge.fci import wire
-from panda_bridge.fci.server import Server
-from panda_bridge.fci.settings import FciSettings
+from panda_bridge.virtual.errors import Error
+from panda_bridge.virtual.fci import wire
+from panda_bridge.virtual.fci.server import Server
+from panda_bridge.virtual.fci.settings import FciSettings
 
 PATIENCE = 60
 _NUMBERS = itertools.cycle(range(2, 250))
@@ -173,7 +173,14 @@ def command():
 
     def start(*options):
         address = new_address()
-        words = [sys.executable, "-m", "panda_bridge.fci", "--address", address, *map(str, options)]
+        words = [
+            sys.executable,
+            "-m",
+            "panda_bridge.virtual.fci",
+            "--address",
+            address,
+            *map(str, options),
+        ]
         processes.append(process := subprocess.Popen(words, stderr=subprocess.PIPE, text=True))
         assert any("ready" in line for line in process.stderr)
         return process, address

@@ -8,9 +8,9 @@ import sys
 import numpy as np
 import pytest
 
-from panda_bridge.driver import Mode
-from panda_bridge.fci import wire
-from panda_bridge.fci.wire import Controller, Generator
+from panda_bridge.driver.interface import Mode
+from panda_bridge.virtual.fci import wire
+from panda_bridge.virtual.fci.wire import Controller, Generator
 from panda_tools.report.bag import read_bag
 
 PROTOCOLS = *wire.ARM_PROTOCOLS.values(), wire.HAND_PROTOCOL
@@ -155,7 +155,14 @@ def test_a_run_is_recorded(command, tmp_path):
     [(["--robot", "ur5"], "one of"), (["--model", "nowhere.xml"], "nowhere"), ([], "--address")],
 )
 def test_a_bad_start_ends_with_one_line(serve, options, cause):
-    words = [sys.executable, "-m", "panda_bridge.fci", "--address", serve().address, *options]
+    words = [
+        sys.executable,
+        "-m",
+        "panda_bridge.virtual.fci",
+        "--address",
+        serve().address,
+        *options,
+    ]
     done = subprocess.run(words, capture_output=True, text=True)
     assert done.returncode == 1 and cause in done.stderr and done.stderr.count("\n") == 1
 

@@ -25,9 +25,9 @@ def with_follower(mimic, limit=LIMIT):
 
 
 def test_the_pandas_names_and_limits():
-    ik = TracIK.from_urdf(PANDA_URDF, robot.BASE_LINK, robot.TCP_LINK)
+    ik = TracIK.from_urdf(PANDA_URDF, robot.BASE_LINK, robot.PANDA.tcp_link)
     assert ik.joint_names == list(robot.ARM_JOINTS)
-    assert np.array_equal([ik.lower, ik.upper], [robot.POSITION_LOWER, robot.POSITION_UPPER])
+    assert np.array_equal([ik.lower, ik.upper], [robot.PANDA.lower, robot.PANDA.upper])
     with pytest.raises(ValueError, match="read-only"):
         ik.lower[0] = 0
 

@@ -27,7 +27,7 @@ def urdf(urdf_file):
 
 
 def link_name(body):
-    return robot.PREFIX + body.name.replace("_", "")
+    return robot.PANDA.prefix + body.name.replace("_", "")
 
 
 def pose(position, rotation):
@@ -44,7 +44,7 @@ def random_states(model, data, count=100):
 
 
 def test_forward_kinematics(model, data, urdf):
-    assert tuple(urdf.names)[1:] == robot.ARM_JOINTS + robot.FINGER_JOINTS
+    assert tuple(urdf.names)[1:] == robot.ARM_JOINTS + robot.PANDA.fingers
     state = urdf.createData()
 
     def frame(name):
@@ -55,9 +55,9 @@ def test_forward_kinematics(model, data, urdf):
         for body in map(data.body, range(1, model.nbody)):
             assert_allclose(frame(link_name(body)), pose(body.xpos, body.xmat), atol=1e-12)
         tcp, link7 = data.site("tcp"), data.body("link7")
-        assert_allclose(frame(robot.TCP_LINK), pose(tcp.xpos, tcp.xmat), atol=1e-12)
+        assert_allclose(frame(robot.PANDA.tcp_link), pose(tcp.xpos, tcp.xmat), atol=1e-12)
         assert_allclose(
-            frame(robot.FLANGE_LINK), pose(data.body("hand").xpos, link7.xmat), atol=1e-12
+            frame(robot.PANDA.flange_link), pose(data.body("hand").xpos, link7.xmat), atol=1e-12
         )
 
 

@@ -10,13 +10,13 @@ from numpy.testing import assert_allclose, assert_array_equal
 from panda_core import robot
 from panda_core.paths import PANDA_MJCF, PANDA_URDF
 
-JOINTS = robot.ARM_JOINTS + robot.FINGER_JOINTS
-LOWER = [*robot.POSITION_LOWER, 0, 0]
-UPPER = [*robot.POSITION_UPPER, robot.FINGER_TRAVEL, robot.FINGER_TRAVEL]
+JOINTS = robot.ARM_JOINTS + robot.PANDA.fingers
+LOWER = [*robot.PANDA.lower, 0, 0]
+UPPER = [*robot.PANDA.upper, robot.FINGER_TRAVEL, robot.FINGER_TRAVEL]
 
 
 def test_names(model):
-    assert tuple(robot.PREFIX + model.joint(i).name for i in range(model.njnt)) == JOINTS
+    assert tuple(robot.PANDA.prefix + model.joint(i).name for i in range(model.njnt)) == JOINTS
     bodies = [model.body(i).name for i in range(1, model.nbody)]
     assert bodies == [*(f"link{i}" for i in range(8)), "hand", "left_finger", "right_finger"]
     assert [model.actuator(i).name for i in range(model.nu)] == [
@@ -38,7 +38,7 @@ def test_integration_and_joints(model):
 def test_mjcf_limits(model):
     assert model.jnt_limited.all()
     assert_array_equal(model.jnt_range.T, [LOWER, UPPER])
-    limit = np.append(robot.TORQUE_LIMIT, 2 * robot.FINGER_FORCE)
+    limit = np.append(robot.PANDA.torque, 2 * robot.FINGER_FORCE)
     assert_array_equal(model.actuator_ctrlrange.T, [-limit, limit])
 
 
@@ -48,8 +48,8 @@ def test_urdf_limits():
     for key, expected in {
         "lower": LOWER,
         "upper": UPPER,
-        "velocity": [*robot.VELOCITY_LIMIT, *[robot.FINGER_SPEED] * 2],
-        "effort": [*robot.TORQUE_LIMIT, *[robot.FINGER_FORCE] * 2],
+        "velocity": [*robot.PANDA.velocity, *[robot.FINGER_SPEED] * 2],
+        "effort": [*robot.PANDA.torque, *[robot.FINGER_FORCE] * 2],
     }.items():
         assert [float(limit.get(key)) for limit in limits] == expected
     assert urdf.find(f"joint[@name='{JOINTS[8]}']/mimic").get("joint") == JOINTS[7]

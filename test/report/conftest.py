@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_limits
 
-from panda_control.rig import Rig
+from panda_control.client.backends.rig import Rig
 from panda_control.settings import ControllerSettings
 from panda_core.model import load_spec
 from panda_core.robot import READY

@@ -13,7 +13,7 @@ from std_msgs.msg import Float64MultiArray
 from std_srvs.srv import SetBool, Trigger
 from visualization_msgs.msg import MarkerArray
 
-from panda_bridge.profiles import GRIPPER_FILE, HOLDING_CONTROLLER
+from panda_bridge.driver.profiles import GRIPPER_FILE, HOLDING_CONTROLLER
 from panda_core import topics
 from panda_core.ros.messages import any_publisher, from_vector
 
@@ -35,7 +35,7 @@ class BridgeProbe(ArmProbe):
         robot = {"driver": driver, "payload_mass": payload_mass, "model": "panda.xml"}
         pace = {"real_time_factor": 1 / SLOWDOWN, "state_period": 0.005, "switch_delay": 0.02}
         self.mock = graph.start(
-            "panda_bridge.mock",
+            "panda_bridge.virtual.mock",
             "--params-file",
             GRIPPER_FILE,
             hand_homed=hand_homed,

@@ -7,9 +7,9 @@ import forked
 import numpy as np
 
 import panda_bridge.guard.node
-import panda_bridge.mock.node
 import panda_bridge.node.node
-import panda_control.client.ros.backend
+import panda_bridge.virtual.mock.node
+import panda_control.client.backends.ros.backend
 import panda_control.node.node
 import sim_com_node.node
 import trac_ik_py.node.node

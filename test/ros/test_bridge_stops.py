@@ -9,7 +9,7 @@ from bridge_probe import BridgeProbe
 from std_msgs.msg import Float64MultiArray
 from std_srvs.srv import Trigger
 
-from panda_bridge.profiles import EFFORT_CONTROLLER, load_profile
+from panda_bridge.driver.profiles import EFFORT_CONTROLLER, load_profile
 from panda_core import topics
 from panda_core.robot import READY
 
@@ -161,7 +161,7 @@ def test_a_killed_sender(arm):
 
 def test_the_mock_aborts_as_a_driver_does_on_a_recovery_under_the_user_stop(graph):
     mock = graph.start(
-        "panda_bridge.mock", real_time_factor=0.05, state_period=0.02, fault="reflex"
+        "panda_bridge.virtual.mock", real_time_factor=0.05, state_period=0.02, fault="reflex"
     )
     recovery = graph.node.create_client(Trigger, "mock_driver/error_recovery")
     graph.wait_for(recovery.service_is_ready)

@@ -13,9 +13,9 @@ from rclpy.action import ActionClient
 from rclpy.qos import qos_profile_action_status_default
 from trajectory_msgs.msg import JointTrajectory
 
-from panda_control.ros import goals
-from panda_control.ros.goals import Ending, GoalServer
-from panda_control.ros.intake import TrajectoryIntake
+from panda_control.node import goal_server as goals
+from panda_control.node.goal_server import Ending, GoalServer
+from panda_control.node.trajectory_server import TrajectoryServer
 from panda_core.ros.diagnostics import OK, Diagnostics, Status
 from panda_core.topics import TRAJECTORY_TOPIC
 
@@ -98,7 +98,7 @@ class Checks:
         self._graph, action = graph, FollowJointTrajectory
         diagnostics = Diagnostics(graph.node, lambda: Status(OK, ""))
         steps = self._prepare, self._begin, self.stops.append, lambda message: False
-        TrajectoryIntake(graph.node, "follow", *steps, diagnostics)
+        TrajectoryServer(graph.node, "follow", *steps, diagnostics)
         self._client = ActionClient(graph.node, action, "follow")
         self.topic = graph.publisher(JointTrajectory, TRAJECTORY_TOPIC)
 

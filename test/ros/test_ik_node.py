@@ -16,13 +16,13 @@ from shape_msgs.msg import SolidPrimitive
 from std_msgs.msg import String
 
 from panda_core.paths import CONFIG_DIR, PANDA_MJCF, SCENE_MJCF
-from panda_core.robot import ARM_JOINTS, FINGER_JOINTS, POSITION_LOWER, POSITION_UPPER, READY
+from panda_core.robot import ARM_JOINTS, PANDA, READY
 from panda_core.ros.messages import from_pose, to_pose
 from trac_ik_py.service.constraints import read_constraints
 from trac_ik_py.service.requests import read_goal
 from trac_ik_py.transforms import pose_from_rpy
 
-JOINTS = [*ARM_JOINTS, *FINGER_JOINTS]
+JOINTS = [*ARM_JOINTS, *PANDA.fingers]
 CURRENT = np.array([0.4, -0.3, -0.6, -2.0, 0.5, 1.9, -0.7, 0.01, 0.01])
 OTHER = np.array([*READY, 0.03, 0.03])
 MODEL = mujoco.MjModel.from_xml_path(str(PANDA_MJCF))
@@ -90,7 +90,7 @@ def solved(graph, **fields):
     assert response.error_code.val == Codes.SUCCESS
     assert response.solution.joint_state.name == JOINTS
     q = np.array(response.solution.joint_state.position)
-    assert np.all((q[:7] >= POSITION_LOWER) & (q[:7] <= POSITION_UPPER))
+    assert np.all((q[:7] >= PANDA.lower) & (q[:7] <= PANDA.upper))
     return q
 
 
@@ -127,7 +127,7 @@ def served(module_graph):
     ],
 )
 def test_the_solution_reaches_the_pose(served, group, link, tip):
-    for arm in np.random.default_rng(0).uniform(POSITION_LOWER, POSITION_UPPER, (5, 7)):
+    for arm in np.random.default_rng(0).uniform(PANDA.lower, PANDA.upper, (5, 7)):
         target = true_pose(tip, [*arm, 0, 0])
         q = solved(served, group_name=group, ik_link_name=link, pose_stamped=stamped(target))
         np.testing.assert_allclose(true_pose(tip, q), target, atol=1e-5)
@@ -287,7 +287,7 @@ def test_avoid_collisions_leaves_a_colliding_seed(served):
         mujoco.mj_forward(scene, data)
         return bool(np.any(data.contact.dist < 0))
 
-    arms = np.random.default_rng(0).uniform(POSITION_LOWER, POSITION_UPPER, (200, 7))
+    arms = np.random.default_rng(0).uniform(PANDA.lower, PANDA.upper, (200, 7))
     escapes = 0
     for seed in [q for q in np.c_[arms, np.full((200, 2), 0.02)] if collides(q)][:8]:
         goal = {"pose_stamped": stamped(true_pose("panda_link8", seed), "world")}
@@ -361,7 +361,7 @@ def test_fk_of_the_current_state(served):
         np.testing.assert_allclose(matrix(pose), true_pose(link, CURRENT), atol=1e-7)
 
 
-@pytest.mark.parametrize("finger", FINGER_JOINTS)
+@pytest.mark.parametrize("finger", PANDA.fingers)
 def test_either_finger_opens_both(served, finger):
     links = ["panda_leftfinger", "panda_rightfinger"]
     response = compute_fk(served, links, robot_state=robot_state([finger], [0.03]))

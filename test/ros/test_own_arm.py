@@ -154,7 +154,7 @@ def test_every_node_learns_of_an_object(graph):
 
 def test_behind_the_bridge_objects_only_tell_the_planners(graph):
     scene = {"model": "pick_and_place.xml", "robot": "fr3", "tool": "pen.xml", "driver": "mock"}
-    graph.start("panda_bridge.mock", real_time_factor=0.1, state_period=0.005, **scene)
+    graph.start("panda_bridge.virtual.mock", real_time_factor=0.1, state_period=0.005, **scene)
     graph.start("panda_bridge.node", **scene, **STOP_SETTINGS)
     graph.start("panda_bridge.guard", driver="mock", **STOP_SETTINGS)
     graph.diagnostics(

@@ -4,7 +4,7 @@ import pytest
 
 from panda_core.errors import ModelError
 from panda_core.paths import PANDA_MJCF
-from panda_core.robot import READY, TORQUE_LIMIT
+from panda_core.robot import PANDA, READY
 from sim_com_node import Simulator, SimulatorSettings
 from sim_com_node.measurements import Measurements
 
@@ -20,7 +20,7 @@ def load(path, **settings):
 def servo_panda(tmp_path):
     """A Panda as Menagerie builds it: position servos, a `home` of targets, no `tcp`, 2 ms."""
     spec = mujoco.MjSpec.from_file(str(PANDA_MJCF))
-    for actuator, force in zip(spec.actuators, [*TORQUE_LIMIT, 100], strict=True):
+    for actuator, force in zip(spec.actuators, [*PANDA.torque, 100], strict=True):
         actuator.set_to_position(kp=2000, kv=200)
         actuator.forcerange, actuator.ctrlrange = (-force, force), (-2.9, 2.9)
     spec.delete(spec.site("tcp"))

@@ -6,9 +6,9 @@ import pytest
 from scipy.integrate import solve_ivp
 
 from panda_control import pose_at
-from panda_control.rig import Rig
+from panda_control.client.backends.rig import Rig
 from panda_core.dynamics import Dynamics
-from panda_core.robot import POSITION_UPPER, READY
+from panda_core.robot import PANDA, READY
 from sim_com_node import Simulator, SimulatorSettings
 from sim_com_node.measurements import Measurements
 from sim_com_node.settings import INTEGRATORS, SOLVERS
@@ -36,7 +36,7 @@ def test_at_a_joint_limit(solver, tolerance):
     simulator = Simulator(SimulatorSettings(gravity_compensation=True, solver=solver))
     simulator.command([0, 0, 0, 0, 0, 0, 3, 0])
     simulator.step(2500)
-    assert simulator.state.qpos[6] == pytest.approx(POSITION_UPPER[6], abs=0.01)
+    assert simulator.state.qpos[6] == pytest.approx(PANDA.upper[6], abs=0.01)
     assert balanced_terms(simulator, tolerance)["constraint"][6] == pytest.approx(-3, abs=0.05)
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from panda_core.errors import CommandError
 from panda_core.paths import SCENE_MJCF
-from panda_core.robot import ARM_JOINTS, FINGER_JOINTS, READY, TORQUE_LIMIT
+from panda_core.robot import ARM_JOINTS, PANDA, READY
 from sim_com_node import DivergedError, Simulator, SimulatorSettings
 from sim_com_node.measurements import Measurements
 from sim_com_node.world import BodyState, SimulatedWorld
@@ -32,14 +32,14 @@ def test_it_moves_as_plain_mujoco_does():
         state = simulator.step()
         data.ctrl = torques
         mujoco.mj_step(model, data)
-    assert simulator.joint_names == [*ARM_JOINTS, *FINGER_JOINTS]
+    assert simulator.joint_names == [*ARM_JOINTS, *PANDA.fingers]
     assert state.time_ns == 300_000_000
     np.testing.assert_allclose(state.qpos, data.qpos, atol=1e-12)
 
 
 def test_effort_is_the_clamped_command_for_any_finite_input():
     simulator = make()
-    limit = np.r_[TORQUE_LIMIT, 140]
+    limit = np.r_[PANDA.torque, 140]
     rng = np.random.default_rng(1)
     commands = rng.normal(size=(200, 8)) * 10.0 ** rng.choice([0, 2, 12, 300], (200, 1))
     for torques in commands:

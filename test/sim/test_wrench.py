@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from panda_control import pose_at
-from panda_control.rig import Rig
+from panda_control.client.backends.rig import Rig
 from sim_com_node import Simulator
 from sim_com_node.measurements import Measurements
 

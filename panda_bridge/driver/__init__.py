@@ -1,0 +1,1 @@
+"""The real drivers: their profiles, procedures, faults and hand."""

@@ -1,0 +1,98 @@
+"""What the bridge and the guard ask of a driver. `ros.driver` does it over ROS."""
+
+import enum
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
+
+import numpy as np
+
+from panda_bridge.driver.profiles import Endpoint
+from panda_control.controller.execution import Code, Outcome, Tolerances
+from panda_control.trajectory import Trajectory
+
+T = TypeVar("T")
+Clock = Callable[[], float]  # Steady, in seconds.
+REJECTED = Outcome(Code.INVALID_GOAL, "the controller behind the bridge rejected it; see its log")
+
+
+class Mode(enum.IntEnum):
+    """libfranka's robot modes."""
+
+    OTHER = 0
+    IDLE = 1
+    MOVE = 2
+    GUIDING = 3
+    REFLEX = 4
+    USER_STOPPED = 5
+    RECOVERING = 6
+
+
+@dataclass(eq=False)
+class Request(Generic[T]):
+    """Something asked of another process, which may never answer."""
+
+    answer: T | None = None
+    cancel: Callable[[], None] = lambda: None
+    feedback: Any = None
+
+
+class Reply(NamedTuple):
+    success: bool
+    complaint: str = ""
+
+
+class Grip(NamedTuple):
+    """How a goal of the hand ended. `gap` is the whole one, in metres."""
+
+    reached: bool
+    gap: float
+
+
+class Driver(Protocol):
+    """No method waits."""
+
+    def is_there(self) -> bool:
+        """Whether it takes switches and torques."""
+
+    def knows(self, endpoint: Endpoint) -> bool:
+        """Whether the endpoint's type is installed."""
+
+    def serves(self, endpoint: Endpoint) -> bool: ...
+
+    def take_mode(self) -> int | None:
+        """The robot's newest mode, if one has arrived since the last call."""
+
+    def send(self, torques: np.ndarray) -> None: ...
+
+    def switch(self, activate: list[str], deactivate: list[str], strict: bool) -> Request[bool]:
+        """Unless `strict`, a controller that is already as asked is no failure."""
+
+    def call(self, endpoint: Endpoint, **fields: object) -> Request[Reply]: ...
+
+    def takes_trajectories(self) -> bool: ...
+
+    def pack(self, trajectory: Trajectory, tolerances: Tolerances, origin: float | None) -> Any:
+        """A goal for `follow`. It is slow for a long one, and any thread may call it.
+
+        `origin` is the stamp of the trajectory's time zero. Without one, it starts on arrival.
+        """
+
+    def follow(self, goal: Any) -> Request[Outcome]: ...
+
+    def cancel_trajectories(self) -> None:
+        """Have the arm held where it is, however fast it moves and whoever sent the goal."""
+
+    def takes_grips(self) -> bool: ...
+
+    def grip(self, position: float, force: float) -> Request[Grip]:
+        """The driver's own gripper action, with one finger's position."""
+
+
+class Sender(Protocol):
+    """`controller_node`, which follows trajectories while torque is enabled."""
+
+    def takes_trajectories(self) -> bool: ...
+
+    def follow(self, goal: Any) -> Request[Outcome]:
+        """`goal` is the client's own."""

@@ -1,0 +1,275 @@
+"""The steps that hand the arm from one controller to another: start, enable, disable, recover."""
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import numpy as np
+
+from panda_bridge.driver import coroutines
+from panda_bridge.driver.brake import Brake
+from panda_bridge.driver.controllers import NO_CONTROLLER
+from panda_bridge.driver.coroutines import Coroutine
+from panda_bridge.driver.interface import Mode
+from panda_bridge.driver.profiles import EFFORT_CONTROLLER, HOLDING_CONTROLLER, Endpoint, Profile
+from panda_bridge.loop import Loop
+from panda_bridge.settings import REFLEX_TORQUES, REFLEX_WRENCH, BridgeSettings
+from panda_control.safety.torque_stop import Phase
+from panda_core.dynamics import PAYLOAD_GYRATION
+from panda_core.errors import CommandError, ParameterError
+from panda_core.payload import PayloadSettings
+from panda_core.robot import ROBOTS
+
+RECOVERY_ASKED = "a recovery was asked for"
+_RECOVERY_TIMEOUTS = 5  # A recovery may take this many times as long as a switch.
+_SETTLING_TIMEOUTS = 10  # In state timeouts, for an arm that still sways from its last move.
+_AT_LIMIT = 0.001  # Radians.
+# In these modes libfranka answers a recovery with an exception that ends the forks.
+_BARS_RECOVERY: dict[int | None, str] = {
+    Mode.OTHER: "the robot is not ready; unlock its joints in Desk",
+    Mode.GUIDING: "the robot is being guided by hand; let go of it",
+    Mode.USER_STOPPED: "the robot's user stop is pressed; release it",
+    Mode.RECOVERING: "the robot is recovering already; wait for it",
+}
+
+
+class Procedures:
+    """Each raises a CommandError with its cause. Run one at a time, under the loop's lock."""
+
+    def __init__(
+        self, loop: Loop, brake: Brake, settings: BridgeSettings, profile: Profile
+    ) -> None:
+        self._has_own_thresholds = (settings.reflex_torques, settings.reflex_wrench) != (
+            REFLEX_TORQUES,
+            REFLEX_WRENCH,
+        )
+        thresholds = profile.set_thresholds
+        self._thresholds = thresholds if thresholds and loop.driver.knows(thresholds) else None
+        if self._has_own_thresholds and not self._thresholds:
+            raise ParameterError(
+                "reflex_torques and reflex_wrench need the profile's set_thresholds, and its type"
+            )
+        self._has_set_load = False
+        self._loop, self._brake, self._settings, self._profile = loop, brake, settings, profile
+        self._filter, self._controllers, self._faults = loop.filter, loop.controllers, loop.faults
+        self._driver, self._clock = loop.driver, loop.clock
+        self.require_load_service(settings)
+
+    def require_load_service(self, settings: PayloadSettings) -> None:
+        if settings.payload_mass and not self._driver.knows(service := self._profile.set_load):
+            raise ParameterError(f"payload_mass needs {service.type}; install the driver")
+
+    def start(self) -> Coroutine[None]:
+        """The driver may be new, or as an earlier bridge left it: moving, or with a fault."""
+        yield from self._until(self._has_heard_all, math.inf)
+        with self._failure_latched():
+            if not self._is_at_rest():
+                yield from self._until(self._driver.takes_trajectories)
+                self._brake.apply(self._clock())
+            yield from self._release()
+            self._require_no_fault()
+            # Only the reply to a recovery shows the forks' error flag. It moves nothing here.
+            for step in self._profile.recovery[:1]:
+                can_ask = self._faults.reads_modes and step.is_service and self._driver.knows(step)
+                if can_ask and (yield from self._clear_error_flag(step)):
+                    raise CommandError("the robot had a fault before the bridge started")
+            yield from self._hold()
+
+    def enable(self) -> Coroutine[None]:
+        if self._filter.phase is Phase.ENABLED:
+            return
+        settling = _SETTLING_TIMEOUTS * self._settings.state_timeout
+        yield from self._until(self._is_at_rest, settling)
+        yield from self._reach(Mode.MOVE)  # A fault of the last moments must show before a switch.
+        yield from self._until(self._is_at_rest, settling)  # It may only have been turning round.
+        if not self._loop.guard_is_ready():
+            raise CommandError("the guard is not ready; start bridge_guard beside the bridge")
+        self._filter.prepare(self._clock())
+        try:
+            self._loop.on_tick()  # The guard must know first.
+            if self._filter.phase is not Phase.SWITCHING:
+                raise CommandError(self._filter.cause)
+            yield from self._switch(EFFORT_CONTROLLER, strict=True)
+            yield from self._reach(Mode.MOVE)
+            # There was no new state during the switch, and so the sender has had none to answer.
+            yield from self._until(self._try_to_enable, 4 * self._settings.state_timeout)
+            if self._filter.phase is not Phase.ENABLED:
+                self._filter.enable(self._clock())
+        except CommandError as error:
+            self._filter.interrupt(str(error))
+            raise CommandError(self._filter.cause) from None  # An earlier stop is the real cause.
+
+    def disable(self, cause: str) -> Coroutine[None]:
+        self._filter.interrupt(cause)
+        seconds = 2 * self._settings.switch_timeout
+        if not (yield from self._until(lambda: self._filter.phase is Phase.HOLDING, seconds)):
+            raise CommandError("the torque is off, but the driver has not switched controllers")
+
+    def recover(self) -> Coroutine[None]:
+        for step in self._profile.recovery:
+            if not self._driver.knows(step):
+                raise CommandError(f"recovery needs {step.type}, which is not installed")
+        yield from self.disable(RECOVERY_ASKED)
+        with self._failure_latched():
+            # A recovery resumes whichever controller is active, with its old torque or goal.
+            yield from self._release()
+            for step in self._profile.recovery[:1]:
+                yield from self._clear_error_flag(step)
+            for step in self._profile.recovery[1:]:
+                yield from coroutines.call(self._driver, step, self._recovery_timeout, self._clock)
+            yield from self._reach(Mode.IDLE, despite_fault=True)
+            self._faults.clear()
+            self._filter.cause = ""
+            yield from self._hold()
+
+    def set_payload(self) -> Coroutine[None]:
+        """Tell the robot of the filter's, which it takes only while no controller is active."""
+        yield from self._reach(Mode.MOVE)
+        with self._failure_latched():
+            yield from self._release()
+            yield from self._hold()
+
+    @property
+    def _recovery_timeout(self) -> float:
+        return _RECOVERY_TIMEOUTS * self._settings.switch_timeout
+
+    def _is_at_rest(self) -> bool:
+        return not self._filter.current()[1].any()
+
+    def _has_heard_all(self) -> bool:
+        has_mode = not self._faults.reads_modes or self._faults.mode(-math.inf) is not None
+        return has_mode and self._filter.stamp > -math.inf and self._driver.is_there()
+
+    @contextmanager
+    def _failure_latched(self) -> Iterator[None]:
+        """For steps after which no controller may have the arm."""
+        try:
+            yield
+        except CommandError as error:
+            self._faults.latch(str(error))
+            raise
+
+    def _clear_error_flag(self, step: Endpoint) -> Coroutine[bool]:
+        """Whether it was set."""
+        seconds = self._recovery_timeout
+        yield from coroutines.reach(self._driver, step, seconds, self._clock)
+        yield from self._require_recoverable()
+        reply = yield from coroutines.call(self._driver, step, seconds, self._clock)
+        # The forks report a failure if there was nothing to recover from, too.
+        if not reply.success and reply.complaint and "no error" not in reply.complaint.lower():
+            raise CommandError(
+                f"the driver's recovery failed, as it does under a user stop: {reply.complaint}"
+            )
+        return reply.success
+
+    def _require_recoverable(self) -> Coroutine[None]:
+        if not self._faults.reads_modes:
+            return
+        mode, now = (yield from self._fresh_mode()), self._clock()
+        # A driver that has stopped its broadcasters needs the recovery to start them.
+        if mode is None and not self._filter.liveness.problem(now):
+            raise CommandError(
+                f"{self._faults.doubt(now, now)}, so a recovery could end the driver"
+            )
+        if mode in _BARS_RECOVERY:
+            raise CommandError(f"{_BARS_RECOVERY[mode]} first")
+        q, robot = self._filter.joints[0], self._filter.robot
+        lower, upper = ROBOTS[robot.name].joint_range  # The robot knows nothing of our scene.
+        at_limit = (q < lower + _AT_LIMIT) | (q > upper - _AT_LIMIT)
+        if mode == Mode.REFLEX and at_limit.any():
+            joint = robot.joints[at_limit.argmax()]
+            raise CommandError(f"{joint} is at its limit; recover from that in Desk first")
+
+    def _fresh_mode(self) -> Coroutine[int | None]:
+        since = self._clock()
+        yield from self._until(lambda: self._faults.mode(since) is not None)
+        return self._faults.mode(since)
+
+    def _reach(self, mode: Mode, despite_fault: bool = False) -> Coroutine[None]:
+        """Wait until the robot shows `mode` anew."""
+        since, faults = self._clock(), self._faults
+
+        def is_settled() -> bool:
+            return faults.is_in(mode, since, self._clock()) or bool(
+                faults.cause and not despite_fault
+            )
+
+        if not (yield from self._until(is_settled)):
+            raise CommandError(faults.doubt(self._clock(), since))
+        if not despite_fault:
+            self._require_no_fault()
+
+    def _require_no_fault(self) -> None:
+        if self._faults.cause:
+            raise CommandError(self._faults.cause)
+
+    def _try_to_enable(self) -> bool:
+        try:
+            self._filter.enable(self._clock())
+        except CommandError:
+            return self._filter.phase is not Phase.SWITCHING
+        return True
+
+    def _release(self) -> Coroutine[None]:
+        yield from self._until(lambda: not self._brake.applied)
+        yield from self._until(lambda: not self._controllers.switching)
+        if self._controllers.active != NO_CONTROLLER:
+            yield from self._switch(NO_CONTROLLER)
+
+    def _hold(self) -> Coroutine[None]:
+        # The robot takes these only while no controller is active.
+        if self._filter.loaded.mass or self._has_set_load:
+            yield from self._set_load()
+        if self._thresholds:
+            yield from self._set_thresholds(self._thresholds)
+        yield from self._reach(Mode.IDLE)
+        yield from self._switch(HOLDING_CONTROLLER)
+        yield from self._reach(Mode.MOVE)
+
+    def _set_load(self) -> Coroutine[None]:
+        mass, self._has_set_load = self._filter.loaded.mass, True
+        reply = yield from coroutines.call(
+            self._driver,
+            self._profile.set_load,
+            self._settings.switch_timeout,
+            self._clock,
+            mass=mass,
+            center_of_mass=self._filter.loaded.center,
+            load_inertia=(mass * PAYLOAD_GYRATION**2 * np.eye(3)).ravel(),
+        )
+        if not reply.success:
+            raise CommandError(f"the robot refused the payload: {reply.complaint}")
+
+    def _set_thresholds(self, service: Endpoint) -> Coroutine[None]:
+        settings = self._settings
+        # Faked hardware has no such service, and a driver without one has the usual thresholds.
+        if not self._has_own_thresholds and not (
+            self._faults.reads_modes
+            and (yield from self._until(lambda: self._driver.serves(service)))
+        ):
+            return
+        fields = {
+            f"{bound}_{kind}_thresholds_{phase}": values
+            for kind, values in (
+                ("torque", settings.reflex_torques),
+                ("force", settings.reflex_wrench),
+            )
+            for bound in ("lower", "upper")
+            for phase in ("acceleration", "nominal")
+        }
+        seconds = settings.switch_timeout
+        reply = yield from coroutines.call(self._driver, service, seconds, self._clock, **fields)
+        if not reply.success:
+            raise CommandError(f"the robot refused the collision thresholds: {reply.complaint}")
+
+    def _switch(self, controller: str, strict: bool = False) -> Coroutine[None]:
+        self._controllers.switch(self._clock(), controller, strict)
+        yield from self._until(lambda: not self._controllers.switching, math.inf)
+        if self._controllers.active != controller:
+            if controller:
+                self._require_no_fault()
+            what = f"start {controller}" if controller else "stop its controllers"
+            raise CommandError(f"the driver did not {what}; see its log")
+
+    def _until(self, condition: Callable[[], object], seconds: float = 0.0) -> Coroutine[bool]:
+        return coroutines.until(condition, seconds or self._settings.switch_timeout, self._clock)

@@ -1,0 +1,122 @@
+"""What sets one driver apart from another, from a file in config/."""
+
+import dataclasses
+import functools
+import importlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import yaml
+
+from panda_core.errors import ParameterError
+from panda_core.paths import CONFIG_DIR
+from panda_core.robot import ARM_JOINTS, PANDA
+
+STATE_TOPIC = "franka/joint_states"
+FINGER_TOPIC = "panda_gripper/joint_states"
+# The bridge serves the gripper action, so the launch moves the driver's own to this name.
+DRIVER_GRIPPER_ACTION = "panda_gripper/driver_action"
+EFFORT_CONTROLLER = "panda_effort_controller"
+HOLDING_CONTROLLER = "panda_trajectory_controller"
+DRIVER_TRAJECTORY_ACTION = f"{HOLDING_CONTROLLER}/follow_joint_trajectory"
+SWITCH_SERVICE = "controller_manager/switch_controller"
+CONTROLLERS_FILE = CONFIG_DIR / "ros2_control.yaml"
+GRIPPER_FILE = CONFIG_DIR / "franka_gripper.yaml"
+_LARGEST_FILE = 2**16
+
+
+@dataclasses.dataclass(frozen=True)
+class Endpoint:
+    """A topic, service or action. `type` is such as `franka_msgs/srv/SetLoad`."""
+
+    name: str
+    type: str
+    field: str = ""
+    request: dict[str, Any] = dataclasses.field(default_factory=dict)
+
+    @property
+    def is_service(self) -> bool:
+        return "/srv/" in self.type
+
+    def interface(self) -> Any:
+        """None if its package is not installed."""
+        module, _, name = self.type.replace("/", ".").rpartition(".")
+        try:
+            return getattr(importlib.import_module(module), name)
+        except (ImportError, AttributeError, ValueError):
+            return None
+
+
+@dataclasses.dataclass(frozen=True)
+class Profile:
+    """config/driver_lcas.yaml says what each field means."""
+
+    joint_prefix: str
+    robot_mode: Endpoint
+    set_load: Endpoint
+    recovery: tuple[Endpoint, ...]
+    homing: Endpoint = dataclasses.field(
+        default_factory=lambda: Endpoint("panda_gripper/homing", "franka_msgs/action/Homing")
+    )
+    set_thresholds: Endpoint | None = None
+    robot: str = ""
+    silent_after_faults: bool = False
+    description: str = ""
+    xacro_arguments: dict[str, Any] = dataclasses.field(default_factory=dict)
+    manager: str = ""
+    manager_parameters: dict[str, Any] = dataclasses.field(default_factory=dict)
+
+    def renamed(self, name: str) -> str:
+        """The driver's name for one of our joints."""
+        return self.joint_prefix + name.removeprefix(PANDA.prefix)
+
+    def require_robot(self, name: str) -> None:
+        """Another robot's limits and masses must not stand for this one's."""
+        if self.robot and self.robot.lower() != name:
+            raise ParameterError(
+                f"this driver is for the robot {self.robot}, but the scene has {name}; "
+                f"give robot:={self.robot}, or another driver"
+            )
+
+    @property
+    def joints(self) -> list[str]:
+        return [self.renamed(name) for name in ARM_JOINTS]
+
+
+@functools.cache
+def holding_gains() -> np.ndarray:
+    """The stiffness and the damping, (2, 7), of the driver's trajectory controller."""
+    controllers = yaml.safe_load(CONTROLLERS_FILE.read_bytes())
+    gains = controllers[f"/**/{HOLDING_CONTROLLER}"]["ros__parameters"]["gains"]
+    return np.array([[gains[joint][gain] for joint in ARM_JOINTS] for gain in "pd"])
+
+
+def load_profile(driver: str) -> Profile:
+    try:
+        fields = _read(driver)
+        if base := fields.pop("like", ""):
+            fields = _read(base) | fields
+        fields["recovery"] = tuple(Endpoint(**step) for step in fields["recovery"])
+        for name in ["robot_mode", "set_load", *filter(fields.get, ["homing", "set_thresholds"])]:
+            fields[name] = Endpoint(**fields[name])
+        if bool(fields.get("description")) != bool(fields.get("manager")):
+            raise TypeError("a real driver needs both description and manager")
+        return Profile(**fields)
+    except (KeyError, TypeError, OSError, RecursionError, yaml.YAMLError) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else " ".join(str(error).split())
+        raise ParameterError(f"the driver profile '{driver}' cannot be used: {cause}") from None
+
+
+def _read(driver: str) -> dict[str, Any]:
+    bundled = {path.stem.removeprefix("driver_"): path for path in CONFIG_DIR.glob("driver_*.yaml")}
+    path = bundled.get(str(driver).lower(), Path(driver).expanduser())
+    if not path.is_file():
+        raise ParameterError(
+            f"driver must be one of {', '.join(sorted(bundled))}, or a file, not '{driver}'"
+        )
+    if path.stat().st_size > _LARGEST_FILE:
+        raise ParameterError(f"{path} is larger than the limit of {_LARGEST_FILE // 1024} kB")
+    if not isinstance(fields := yaml.safe_load(path.read_bytes()), dict):
+        raise ParameterError(f"{path} must hold `name: value` lines, as driver_lcas.yaml does")
+    return fields

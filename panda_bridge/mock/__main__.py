@@ -1,3 +1,0 @@
-from panda_bridge.mock.node import main
-
-main()

@@ -1,0 +1,5 @@
+import sys
+
+from panda_bridge.virtual.fci.cli import main
+
+sys.exit(main())

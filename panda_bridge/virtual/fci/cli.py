@@ -1,0 +1,96 @@
+"""Simulates a Panda or an FR3 behind its control box, for programs that use libfranka.
+
+SIGUSR1 presses the user stop or releases it, and SIGUSR2 causes a reflex.
+"""
+
+import argparse
+import logging
+import os
+import signal
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+
+from panda_bridge.driver.interface import Mode
+from panda_bridge.virtual.body import PERIOD
+from panda_bridge.virtual.errors import Error
+from panda_bridge.virtual.fci.server import Server
+from panda_bridge.virtual.fci.settings import FciSettings
+from panda_control.client.backends.observers import make_observers
+from panda_core.errors import PandaError
+from sim_com_node.viewer import Viewer
+
+_log = logging.getLogger("panda-fci")
+_LONGEST_RECORDING = 600.0  # Simulated seconds. It is kept in memory until the end.
+
+
+def _settings(arguments: Sequence[str] | None) -> FciSettings:
+    parser, rules = argparse.ArgumentParser("panda-fci", description=__doc__), FciSettings.rules()
+    for name, rule in rules.items():
+        option, meaning = "--" + name.replace("_", "-"), rule.description
+        if isinstance(rule.default, bool):
+            parser.add_argument(option, nargs="?", const="true", metavar="BOOL", help=meaning)
+        else:
+            parser.add_argument(option, help=f"{meaning} It is {rule.allowed}.")
+    given = {name: text for name, text in vars(parser.parse_args(arguments)).items() if text}
+    return FciSettings(**{name: rules[name].parsed(name, text) for name, text in given.items()})
+
+
+def _take_signals(server: Server) -> None:
+    box = server.box
+
+    def toggle_user_stop() -> None:
+        box.press(None if box.button else Mode.USER_STOPPED)
+        _log.info("the user stop is %s", "pressed" if box.button else "released")
+
+    orders: dict[int, Callable[[], object]] = {
+        signal.SIGINT: server.stop,
+        signal.SIGTERM: server.stop,
+        signal.SIGUSR1: toggle_user_stop,
+        signal.SIGUSR2: lambda: box.trip(Error.CARTESIAN_REFLEX),
+    }
+    for number in orders:
+        signal.signal(number, lambda number, frame: server.orders.append(orders[number]))
+
+
+def _record(server: Server, settings: FciSettings, stack: ExitStack) -> None:
+    """From the first client's arrival."""
+    box, periods = server.box, 0
+    sent = {box.arm.name: lambda: (box.motors, None)}
+    files = settings.video or None, settings.record or None
+    observers = make_observers(box.simulator, sent, "none", *files, settings.force, "panda-fci")
+    for observer in observers:
+        stack.callback(lambda observer=observer: periods and observer.close())  # type: ignore[misc]
+
+    def watch() -> None:
+        nonlocal periods
+        periods += bool(periods) or server.has_client
+        if periods == round(_LONGEST_RECORDING / PERIOD):
+            _log.warning("the recording is full after %g s, and ends here", _LONGEST_RECORDING)
+            server.watch = lambda: None
+        for observer in observers if periods else ():
+            observer.observe()
+
+    if observers:
+        server.watch = watch
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    logging.basicConfig(format="%(name)s: %(message)s", level=logging.INFO)
+    try:
+        server = Server(settings := _settings(arguments))
+        with ExitStack() as stack:
+            _record(server, settings, stack)
+            if settings.viewer != "none":
+                stack.callback(Viewer(server.box.simulator, settings.viewer).close)
+            _take_signals(server)
+            robot = f"{server.box.robot.name}, protocol {server.arm.protocol.version}"
+            _log.info("ready at %s (%s, process %d)", settings.address, robot, os.getpid())
+            server.run()
+            signal.signal(signal.SIGINT, signal.default_int_handler)
+    except PandaError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:  # A second one gives up on the recording.
+        return 130
+    return 0

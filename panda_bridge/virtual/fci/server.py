@@ -1,0 +1,102 @@
+"""The loop that serves both ports and keeps the robot's time."""
+
+import math
+import select
+import time
+from collections import deque
+from collections.abc import Callable
+
+from panda_bridge.virtual.body import PERIOD
+from panda_bridge.virtual.control_box import ControlBox
+from panda_bridge.virtual.fci.arm_port import ArmPort
+from panda_bridge.virtual.fci.hand_port import HandPort
+from panda_bridge.virtual.fci.port import Port
+from panda_bridge.virtual.fci.settings import FciSettings
+
+_LONGEST_SLEEP = 0.01
+_LONGEST_LAG = 0.05  # Seconds behind the wall clock that are made up. More is a pause.
+# In lock-step, a client needs two states to start a motion. It then has long to answer the newest,
+# but less than the second after which libfranka gives up.
+_STARTING_STATES, _STARTING_GAP, _FIRST_PATIENCE = 2, 0.02, 0.5
+_SETTLING_PERIODS = 500
+
+
+class Server:
+    """`watch` is called after each period. What is put in `orders` is called between two."""
+
+    def __init__(self, settings: FciSettings) -> None:
+        self._settings, self.box = settings, ControlBox(settings)
+        self.arm = ArmPort(self.box, settings.address)
+        self._hand = HandPort(self.box, settings.address) if self.box.arm.has_hand else None
+        self._ports: list[Port] = [self.arm, *filter(None, [self._hand])]
+        self.watch: Callable[[], None] = lambda: None
+        self.orders: deque[Callable[[], object]] = deque()
+        self._is_running = self._is_unsettled = True
+        self._due = self._sent_at = time.monotonic()
+
+    @property
+    def has_client(self) -> bool:
+        return any(port.has_client for port in self._ports)
+
+    def run(self) -> None:
+        """Until `stop`. It then closes the ports."""
+        try:
+            while self._is_running:
+                self._serve(min(max(self._next_turn() - time.monotonic(), 0), _LONGEST_SLEEP))
+                if (now := time.monotonic()) >= self._next_turn():
+                    self._due = (self._due if now - self._due < _LONGEST_LAG else now) + PERIOD
+                    self._take_turn()
+                if self._hand:
+                    self._hand.report(now)
+        finally:
+            for port in self._ports:
+                port.close()
+
+    def stop(self) -> None:
+        self._is_running = False
+
+    def _serve(self, seconds: float) -> None:
+        # Unlike epoll, select waits for less than a millisecond.
+        sockets = [each for port in self._ports for each in port.sockets()]
+        ready = select.select(sockets, [], [], seconds)[0]
+        for port in self._ports:
+            port.serve(ready)
+        while self.orders:
+            self.orders.popleft()()
+            self.arm.notice_end()
+
+    def _next_turn(self) -> float:
+        """A client always has its whole time to answer, even when the server is behind."""
+        motion = self.arm.motion
+        is_in_step = motion is not None and motion.has_begun and not motion.is_async
+        is_owed = motion is not None and is_in_step and motion.command is None
+        if not self._settings.lockstep:
+            return max(self._due, self._sent_at + self._settings.patience * is_owed)
+        if motion and not motion.has_begun and motion.command is None:
+            is_early = self.arm.states_in_motion < _STARTING_STATES
+            return self._sent_at + (_STARTING_GAP if is_early else _FIRST_PATIENCE)
+        if is_in_step:
+            return math.inf if is_owed else 0.0
+        return 0.0 if self.box.hand.is_busy and not motion else self._sent_at + PERIOD
+
+    def _take_turn(self) -> None:
+        if not self._settings.lockstep or self._is_active():
+            self._step()
+            self._is_unsettled = True
+        if self._settings.lockstep and self._is_unsettled and not self._is_active():
+            # How long a client takes between two motions must not change the second.
+            for _ in range(_SETTLING_PERIODS):
+                self._step()
+            self._is_unsettled = False
+        self.arm.report()
+        self._sent_at = time.monotonic()
+
+    def _is_active(self) -> bool:
+        motion = self.arm.motion
+        return self.box.hand.is_busy or bool(
+            motion and (motion.has_begun or motion.command is not None)
+        )
+
+    def _step(self) -> None:
+        self.arm.step()
+        self.watch()

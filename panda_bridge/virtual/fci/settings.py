@@ -1,0 +1,22 @@
+"""The options of `panda-fci`."""
+
+from dataclasses import KW_ONLY, dataclass
+
+from panda_bridge.virtual.settings import BoxSettings
+from panda_core.parameters import parameter
+
+
+@dataclass(frozen=True)
+class FciSettings(BoxSettings):
+    _: KW_ONLY
+    address: str = parameter("127.0.0.1", "The IPv4 address to listen on.")
+    lockstep: bool = parameter(False, "Let time pass only with the client's commands.")
+    patience: float = parameter(
+        0.001,
+        "On the wall clock, the seconds after a state from which its command counts as lost.",
+        limits=(0.001, 0.5),
+    )
+    viewer: str = parameter("none", "What shows the simulation.", choices=("none", "window", "web"))
+    record: str = parameter("", "A new folder for a bag of the run.")
+    video: str = parameter("", "A .gif or .mp4 file for a video of the run.")
+    force: bool = parameter(False, "Let the video replace a file that is not one of ours.")

@@ -1,0 +1,78 @@
+"""The robot state that goes to the client in each period."""
+
+import numpy as np
+
+from panda_bridge.virtual.body import PERIOD
+from panda_bridge.virtual.control_box import ControlBox
+from panda_bridge.virtual.fci.control_loop import ControlLoop
+from panda_bridge.virtual.fci.model import tool_of
+from panda_bridge.virtual.fci.reference import ELBOW, Reference, elbow_sign
+from panda_bridge.virtual.fci.wire import Controller, state_layout
+from panda_core.dynamics import Dynamics
+
+
+class StatePacket:
+    """`fields` are the wire's. `measured` is (3, 7), and `arm` has its TCP at the end effector."""
+
+    def __init__(self, version: int, box: ControlBox, reference: Reference) -> None:
+        self._box, self._reference, self.number = box, reference, 0
+        self._record = np.zeros((), state_layout(version))
+        self.fields = fields = {name: self._record[name] for name in self._record.dtype.names or ()}
+        self.arm = arm = Dynamics(box.simulator.scene, arm=box.arm.name)
+        self._nominal = arm.tcp_in_flange
+        fields["F_T_NE"][:], fields["O_ddP_O"][:] = self._nominal.T, arm.model.opt.gravity
+        fields["m_ee"][()], fields["F_x_Cee"][:], fields["I_ee"][:] = tool_of(arm)
+        self.set_frames(np.eye(4), np.eye(4))
+        self.measured = box.measure()
+
+    def set_frames(self, end_effector: np.ndarray, stiffness: np.ndarray) -> None:
+        """The first is in the frame of the scene's TCP, and the second in the first."""
+        self.end_effector, self.stiffness_frame = end_effector, stiffness
+        in_flange, fields = self._nominal @ end_effector, self.fields
+        fields["NE_T_EE"][:], fields["EE_T_K"][:] = end_effector.T, stiffness.T
+        fields["F_T_EE"][:] = in_flange.T
+        self.arm.move_tcp(in_flange)
+        self._reference.arm.move_tcp(in_flange)
+        self._box.stiffness_frame.move_tcp(in_flange @ stiffness)
+
+    def measure(self) -> None:
+        """To be called after each period."""
+        before, self.measured = self.measured, self._box.measure()
+        self.fields["dtau_J"][:] = (self.measured[2] - before[2]) / PERIOD
+
+    def next_packet(self, motion: ControlLoop | None) -> bytes:
+        self.number += 1
+        fields, box, (q, dq, torques) = self.fields, self._box, self.measured
+        pose = self.arm.update(q).tcp_pose()
+        fields["message_id"][()], fields["O_T_EE"][:] = self.number, pose.T
+        fields["q"][:] = fields["theta"][:] = q
+        fields["dq"][:] = fields["dtheta"][:] = dq
+        fields["tau_J"][:], fields["tau_J_d"][:] = torques, box.applied
+        fields["elbow"][:] = q[ELBOW], elbow_sign(q)
+        exerted, axes = -box.felt, pose[:3, :3] @ self.stiffness_frame[:3, :3]
+        fields["tau_ext_hat_filtered"][:], fields["O_F_ext_hat_K"][:] = exerted[:7], exerted[7:]
+        fields["K_F_ext_hat_K"][:] = (exerted[7:].reshape(2, 3) @ axes).ravel()
+        self._write_reference()
+        self._write_modes(motion)
+        return self._record.tobytes()
+
+    def _write_reference(self) -> None:
+        fields, reference = self.fields, self._reference
+        q, fields["dq_d"][:], fields["ddq_d"][:] = joints = reference.joints
+        fields["q_d"][:], fields["elbow_c"][:, 0] = q, joints[:, ELBOW]
+        fields["elbow_d"][:] = fields["elbow_c"][0] = q[ELBOW], elbow_sign(q)
+        fields["O_T_EE_d"][:] = fields["O_T_EE_c"][:] = reference.pose.T
+        fields["O_dP_EE_d"][:] = fields["O_dP_EE_c"][:] = reference.rates[0]
+        fields["O_ddP_EE_c"][:] = reference.rates[1]
+
+    def _write_modes(self, motion: ControlLoop | None) -> None:
+        fields, box = self.fields, self._box
+        fields["contact"][:], fields["collision"][:] = box.contacts, box.collided
+        for name, errors in ("errors", box.errors), ("last_errors", box.last_errors):
+            fields[name].fill(0)
+            for error in errors:
+                fields[name][error] = 1
+        fields["robot_mode"][()] = box.true_mode
+        fields["generator"][()] = motion.kind + 1 if motion else 0
+        fields["controller"][()] = motion.controller if motion else Controller.OTHER
+        fields["success_rate"][()] = motion.success_rate if motion else 0

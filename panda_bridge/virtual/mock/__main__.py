@@ -1,0 +1,3 @@
+from panda_bridge.virtual.mock.node import main
+
+main()

@@ -1,0 +1,209 @@
+"""The client's place on the graph: a context of its own, which is spun only while a call waits."""
+
+import math
+import os
+import re
+import time
+import uuid
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import rclpy
+from diagnostic_msgs.msg import DiagnosticArray
+from rcl_interfaces.srv import GetParameters, SetParametersAtomically
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.parameter import Parameter, parameter_value_to_python
+from rclpy.qos import QoSProfile
+from rclpy.signals import SignalHandlerOptions
+from sensor_msgs.msg import JointState
+
+from panda_control.client.backends.backend import Joints
+from panda_control.errors import NotConnectedError, PandaTimeoutError
+from panda_core import topics
+from panda_core.errors import ParameterError
+from panda_core.ros.joint_states import JointReader
+from panda_core.ros.loop import WITHOUT_CLOCK_TOPIC
+from panda_core.ros.messages import any_publisher, to_seconds
+from panda_core.ros.sampler import Sampler
+
+Spin = Callable[[float], None]
+_NAMESPACE = re.compile(r"/?([A-Za-z_]\w*(/|$))*", re.ASCII)
+_POLL_PERIOD = 0.02
+_SAME_TIME = 1e-5
+_MOST_QUEUED = 3  # The latched topic, and each action's last status.
+
+
+class Connection:
+    """`patience` is how many seconds a node may take to appear or answer.
+
+    `arm` is a further namespace, within `namespace` or the program's own.
+    """
+
+    def __init__(self, namespace: str, patience: float, arm: str = "") -> None:
+        if not (_NAMESPACE.fullmatch(namespace) and _NAMESPACE.fullmatch(arm)):
+            raise ParameterError(
+                f"the parts of a namespace have letters, digits and _, and start with no digit; "
+                f"{(arm if _NAMESPACE.fullmatch(namespace) else namespace)[:80]!r} does not"
+            )
+        self.patience = patience
+        self.context = rclpy.Context()
+        rclpy.init(context=self.context, signal_handler_options=SignalHandlerOptions.NO)
+        self.node = self._create_node(namespace)
+        if arm:
+            outer, self.node = self.node, self._create_node(f"{self.node.get_namespace()}/{arm}")
+            outer.destroy_node()
+        self._executor = SingleThreadedExecutor(context=self.context)
+        self._executor.add_node(self.node)
+        self._samplers: list[Sampler] = []
+        self._states = self.sampler(JointState, topics.STATES, any_publisher(), "states")
+        self._read = JointReader(())
+        self._state: JointState | None = None
+        self._clients: dict[str, Any] = {}
+        self.known_time: float | None = None  # That of a simulation which this client steps.
+
+    def _create_node(self, namespace: str) -> Node:
+        # The program's own arguments apply, but not the name that they give to its node.
+        name = f"panda_client_{os.getpid()}_{uuid.uuid4().hex[:4]}"
+        rules = [f"__node:={name}", *([f"__ns:=/{namespace.strip('/')}"] if namespace else [])]
+        return Node(
+            name,
+            context=self.context,
+            cli_args=["--ros-args", *(word for rule in rules for word in ("-r", rule))],
+            parameter_overrides=WITHOUT_CLOCK_TOPIC,
+            start_parameter_services=False,
+            enable_rosout=False,
+        )
+
+    def sampler(self, kind: type, topic: str, qos: QoSProfile, role: str) -> Sampler:
+        """It is closed with the connection."""
+        self._samplers.append(Sampler(self.node, kind, topic, qos, role))
+        return self._samplers[-1]
+
+    def next_of(self, sampler: Sampler, topic: str) -> Any:
+        """A message that arrives after this call."""
+        sampler.take()
+        taken: list[Any] = []
+        self.require(lambda: any(taken), topic, lambda seconds: taken.append(sampler.take(seconds)))
+        return taken[-1]
+
+    def read_joints(self, names: Sequence[str]) -> None:
+        """Choose those that `joints` gives."""
+        self._read = JointReader(names)
+
+    def _take_state(self, seconds: float) -> None:
+        self._state = self._states.take(seconds) or self._state
+
+    def clock(self) -> float:
+        """The time of the last state that has arrived."""
+        self._take_state(0)
+        return to_seconds(self._state.header.stamp) if self._state else -math.inf
+
+    def joints(self) -> Joints:
+        """A state that arrives after this call, or that of the `known_time`."""
+        self.clock()
+        stale, known = self._state, self.known_time
+        if known is None:
+            self.require(lambda: self._state is not stale, topics.STATES, self._take_state)
+        else:
+            self.require(lambda: self.clock() > known - _SAME_TIME, topics.STATES, self._take_state)
+        return Joints(*self._read(self._state)[:2])
+
+    def spin_until(
+        self, condition: Callable[[], object], seconds: float, spin: Spin | None = None
+    ) -> bool:
+        deadline = time.monotonic() + seconds
+        while not condition():
+            if not self.context.ok():
+                raise NotConnectedError("ROS has been shut down; make a new Panda")
+            (spin or self._executor.spin_once)(min(_POLL_PERIOD, seconds))
+            if time.monotonic() > deadline:
+                return bool(condition())
+        return True
+
+    def catch_up(self) -> None:
+        """Take in messages that have arrived since the last call."""
+        for _ in range(_MOST_QUEUED):
+            self._executor.spin_once(0)
+
+    def require(self, condition: Callable[[], object], name: str, spin: Spin | None = None) -> None:
+        if not self.spin_until(condition, self.patience, spin):
+            raise NotConnectedError(
+                f"no answer from {name} in the namespace {self.node.get_namespace()} within "
+                f"{self.patience:g} s. Start sim.launch.py or hardware.launch.py, with the same "
+                "namespace and ROS_DOMAIN_ID"
+            )
+
+    def follow_clock(self, condition: Callable[[], object], seconds: float) -> bool:
+        """Wait for up to `seconds` of the arm's own clock, however fast or slow that runs."""
+        last, changed_at, elapsed = self.clock(), time.monotonic(), 0.0
+        while elapsed < seconds:
+            if self.spin_until(condition, _POLL_PERIOD):
+                return True
+            if (now := self.clock()) != last:
+                elapsed += max(now - last, 0)
+                last, changed_at = now, time.monotonic()
+            elif time.monotonic() - changed_at > self.patience:
+                raise PandaTimeoutError(
+                    f"the arm's clock has stood still for {self.patience:g} s; check that the "
+                    "simulation is not paused, and that its nodes run"
+                )
+        return False
+
+    def client(self, service: Any, name: str) -> Any:
+        if name not in self._clients:
+            self._clients[name] = self.node.create_client(service, name)
+        return self._clients[name]
+
+    def call(self, service: Any, name: str, **fields: object) -> Any:
+        return self.ask(service, name, service.Request(**fields))
+
+    def ask(self, service: Any, name: str, request: Any) -> Any:
+        client = self.client(service, name)
+        self.require(client.service_is_ready, name)
+        reply = client.call_async(request)
+        self.require(reply.done, name)
+        return reply.result()
+
+    def parameters(self, node: str, *names: str) -> list[Any]:
+        reply = self.call(GetParameters, f"{node}/get_parameters", names=list(names))
+        return list(map(parameter_value_to_python, reply.values))
+
+    def set_parameters(self, node: str, values: Mapping[str, Any]) -> None:
+        """All or none."""
+        changes = [Parameter(name, value=each).to_parameter_msg() for name, each in values.items()]
+        service = f"{node}/set_parameters_atomically"
+        result = self.call(SetParametersAtomically, service, parameters=changes).result
+        if not result.successful:
+            raise ParameterError(result.reason)
+
+    def has_node(self, node: str) -> bool:
+        """Whether it appears within a share of the patience."""
+        client = self.client(SetParametersAtomically, f"{node}/set_parameters_atomically")
+        return self.spin_until(client.service_is_ready, self.patience / 10)
+
+    def last_refusal(self) -> str:
+        """Why the controller or the bridge last said no, from their next diagnostics."""
+        namespace = self.node.get_namespace().rstrip("/")
+        reasons: list[str] = []
+
+        def keep(array: DiagnosticArray) -> None:
+            for status in array.status:
+                if status.name in (f"{namespace}/controller_node", f"{namespace}/bridge_node"):
+                    reasons.extend(v.value for v in status.values if v.key == "last_refusal")
+
+        heard = {self.node.resolve_topic_name(name) for name in ("/diagnostics", "diagnostics")}
+        listeners = [self.node.create_subscription(DiagnosticArray, t, keep, 10) for t in heard]
+        self.spin_until(lambda: reasons, self.patience / 4)
+        for listener in listeners:
+            self.node.destroy_subscription(listener)
+        return reasons[0] if reasons else "see the log of the controller or the bridge"
+
+    def close(self) -> None:
+        for sampler in self._samplers:
+            sampler.close()
+        self._executor.shutdown()
+        for waitable in list(self.node.waitables):
+            waitable.destroy()
+        self.node.destroy_node()
+        self.context.try_shutdown()

@@ -1,0 +1,136 @@
+"""The scene that the simulator or the bridge publishes, and their services for its objects."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from geometry_msgs.msg import PoseStamped
+from rclpy.duration import Duration
+from rclpy.publisher import Publisher
+from sensor_msgs.msg import JointState
+from simulation_interfaces import srv
+from simulation_interfaces.msg import EntityState, Result
+from std_msgs.msg import String
+
+from panda_control.client.backends.ros.connection import Connection
+from panda_control.errors import NotConnectedError
+from panda_control.motion.surroundings import SceneState
+from panda_core import topics
+from panda_core.errors import CommandError, ModelError, UnknownNameError
+from panda_core.model import ros_joint_names, start_of
+from panda_core.ros.messages import any_publisher, from_pose, latched, to_pose
+from panda_core.ros.sampler import Sampler
+from panda_core.scene.announcement import Announcement
+from panda_core.spatial import pose_from, position_and_quaternion
+
+
+class Scenery:
+    """`scene` and `arm` are as they were at the last `catch_up`. Poses are in the world."""
+
+    def __init__(self, connection: Connection, is_real: bool) -> None:
+        self._connection, self._is_real = connection, is_real
+        self._topic = connection.sampler(String, topics.SCENE, latched(), "scene")
+        self._news: Announcement | None = None
+        self._states: Sampler | None = None
+        self._setter: Publisher | None = None
+        connection.require(lambda: self._news, topics.SCENE, self.catch_up)
+
+    @property
+    def owner(self) -> str:
+        assert self._news
+        return self._news.owner
+
+    def catch_up(self, seconds: float = 0.0) -> None:
+        if (message := self._topic.take(seconds)) is None:
+            return
+        news = Announcement.read(message.data)
+        if news.is_real != self._is_real:
+            return
+        scene = news.scene()
+        if scene.namespaces and not news.arm:
+            names = ", ".join(scene.namespaces)
+            raise NotConnectedError(
+                f"the scene has several arms; choose with Panda(arm=...): {names}"
+            )
+        self.scene, self.arm, self._news = scene, scene.arm(news.arm), news
+        self._connection.read_joints(self.arm.joint_names)
+
+    def add(self, name: str, mjcf: str, pose: np.ndarray) -> None:
+        place = PoseStamped(pose=to_pose(*position_and_quaternion(pose)))
+        request = srv.SpawnEntity.Request(name=name, initial_pose=place)
+        getattr(request, "entity_resource", request).resource_string = mjcf
+        self._call(srv.SpawnEntity, "spawn_entity", request)
+        self._await(lambda: name in self.scene.objects)
+
+    def remove(self, name: str) -> None:
+        self._call(srv.DeleteEntity, "delete_entity", srv.DeleteEntity.Request(entity=name))
+        self._await(lambda: name not in self.scene.objects)
+
+    def place(self, name: str, pose: np.ndarray) -> None:
+        state = EntityState(pose=to_pose(*position_and_quaternion(pose)))
+        request = srv.SetEntityState.Request(entity=name, state=state)
+        self._call(srv.SetEntityState, "set_entity_state", request)
+        if self.scene.is_fixed(name):
+            self._await(lambda: np.allclose(self.scene.start_pose(name), pose))
+
+    def pose(self, name: str) -> np.ndarray:
+        request = srv.GetEntityState.Request(entity=name)
+        return pose_from(
+            *from_pose(self._call(srv.GetEntityState, "get_entity_state", request).state.pose)
+        )
+
+    def set_joint(self, name: str, position: float) -> None:
+        connection, topic = self._connection, f"{self.owner}/{topics.SET_JOINTS}"
+        self._setter = setter = self._setter or connection.node.create_publisher(
+            JointState, topic, 1
+        )
+        connection.require(setter.get_subscription_count, topic)
+        setter.publish(JointState(name=[name], position=[position]))
+        connection.require(lambda: setter.wait_for_all_acked(Duration(seconds=0.02)), topic)
+        # The simulator takes that in before it answers a second request.
+        for _ in range(2):
+            self._call(srv.GetEntities, "get_entities", srv.GetEntities.Request())
+
+    def situation(self) -> SceneState:
+        """A simulator's, from its joint states and from the state of each loose object."""
+        model = self.scene.model
+        data, names = start_of(model), ros_joint_names(model)
+        if len(names) > len(self.arm.joints):
+            state = self._all_joints()
+            positions = dict(zip(state.name, state.position, strict=True))
+            for joint in (joint for joint, name in names.items() if name in positions):
+                data.joint(joint).qpos = positions[names[joint]]
+        for name in self.scene.objects:
+            body = model.body(name)
+            if (mocap := body.mocapid[0]) >= 0:
+                data.mocap_pos[mocap], data.mocap_quat[mocap] = position_and_quaternion(
+                    self.pose(name)
+                )
+            elif body.dofnum[0] == 6 and body.jntnum[0] == 1:
+                data.joint(body.jntadr[0]).qpos = np.r_[position_and_quaternion(self.pose(name))]
+        return SceneState.of(data)
+
+    def _all_joints(self) -> JointState:
+        topic = f"{self.owner.rpartition('/')[0]}/{topics.STATES}"
+        self._states = self._states or self._connection.sampler(
+            JointState, topic, any_publisher(), "all_states"
+        )
+        return self._connection.next_of(self._states, topic)
+
+    def reset(self) -> None:
+        self._call(srv.ResetSimulation, "reset_simulation", srv.ResetSimulation.Request())
+        self._await(lambda: self._news and self._news.is_original)
+
+    def _call(self, kind: type, service: str, request: Any) -> Any:
+        reply = self._connection.ask(kind, f"{self.owner}/{service}", request)
+        if (code := reply.result.result) == Result.RESULT_OK:
+            return reply
+        if code == getattr(reply, "INVALID_POSE", None):
+            raise CommandError(reply.result.error_message)
+        raise (UnknownNameError if code == Result.RESULT_NOT_FOUND else ModelError)(
+            reply.result.error_message
+        )
+
+    def _await(self, is_there: Callable[[], object]) -> None:
+        """The scene travels apart from the reply, and the next plan must have it."""
+        self._connection.require(is_there, topics.SCENE, self.catch_up)

@@ -1,0 +1,171 @@
+"""Takes in trajectories by action and by topic, so that a stop never waits and is never lost."""
+
+import concurrent.futures
+import contextlib
+import threading
+from collections import deque
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from action_msgs.srv import CancelGoal
+from control_msgs.action import FollowJointTrajectory
+from rclpy.executors import SingleThreadedExecutor, TimeoutException
+from rclpy.node import Node
+from rclpy.serialization import deserialize_message
+from trajectory_msgs.msg import JointTrajectory
+
+from panda_control.node.goal_server import GoalServer, Job, names_every_goal
+from panda_core.errors import CommandError, PandaError
+from panda_core.ros.diagnostics import Diagnostics
+from panda_core.ros.loop import create_loop_node
+from panda_core.ros.messages import any_publisher
+from panda_core.ros.process import until_shutdown
+from panda_core.topics import TRAJECTORY_TOPIC
+
+_TOPIC_DEPTH = 1000  # The executor empties it at once, so only a burst needs the room.
+_WAITING_MESSAGES = 4  # Each replaces the one before, so older ones are dropped unchecked.
+_LARGEST_EMPTY_MESSAGE = 2**14  # Bytes. An empty trajectory holds names and a frame at most.
+_POLL_PERIOD = 0.25
+
+
+class TrajectoryServer(GoalServer):
+    """Goals are unpacked and checked in a thread of their own, one after the other.
+
+    Args:
+        prepare: Checks a goal, in that thread. A PandaError rejects it.
+        begin: Starts what `prepare` gave, on the node's executor. A PandaError rejects it, unless
+            it is a `CheckAgain`.
+        stop: Gets the reason, on the executor, for each empty trajectory. Trajectories that came
+            before that one, and have not begun, never do.
+        sift: Gets each message of the topic first, on the executor, and tells whether it has dealt
+            with it. A PandaError rejects it.
+    """
+
+    def __init__(
+        self,
+        node: Node,
+        action: str,
+        prepare: Callable[[FollowJointTrajectory.Goal], Any],
+        begin: Callable[[Any], Job],
+        stop: Callable[[str], None],
+        sift: Callable[[JointTrajectory], bool],
+        diagnostics: Diagnostics,
+    ) -> None:
+        self._prepare, self._stop, self._sift = prepare, stop, sift
+        self._desk = create_loop_node(node, "goals")
+        super().__init__(node, FollowJointTrajectory, action, begin, diagnostics)
+        self._stops = self._stops_on_arrival = 0
+        self._was_overtaken = False
+        self._waiting: deque[tuple[bytes, int]] = deque(maxlen=_WAITING_MESSAGES)
+        self._bell = self._desk.create_guard_condition(self._check_waiting_messages)
+        queue = any_publisher(_TOPIC_DEPTH)
+        node.create_subscription(
+            JointTrajectory, TRAJECTORY_TOPIC, self._on_message, queue, raw=True
+        )
+        # The thread starts once the node spins, and so never in a node that fails to start.
+        thread = threading.Thread(target=until_shutdown, args=[self._work])
+        node.create_guard_condition(thread.start).trigger()
+
+    def _serve_goals(self, service: str) -> None:
+        self._desk.create_service(self._kinds.SendGoalService, service, self._on_goal)
+
+    def _on_message(self, packed: bytes) -> None:
+        is_small = len(packed) <= _LARGEST_EMPTY_MESSAGE
+        if is_small and not deserialize_message(packed, JointTrajectory).points:
+            self._stops += 1
+            self._waiting.clear()
+            self._stop("an empty trajectory stopped it")
+            self.wake()
+        else:
+            self._waiting.append((packed, self._stops))
+            self._bell.trigger()
+
+    def _on_cancel(self, request: CancelGoal.Request, response: CancelGoal.Response) -> Any:
+        self._stops += names_every_goal(request)
+        return super()._on_cancel(request, response)
+
+    def _work(self) -> None:
+        executor = SingleThreadedExecutor(context=self._node.context)
+        executor.add_node(self._desk)
+
+        def next_task(seconds: float) -> Any:
+            with contextlib.suppress(TimeoutException):
+                return executor.wait_for_ready_callbacks(timeout_sec=seconds)[0]
+
+        while self._is_needed():
+            # A goal that queued behind a check counts as old as that one, if a stop overtook it.
+            if not (self._was_overtaken and (task := next_task(0))):
+                self._was_overtaken = False
+                task = next_task(_POLL_PERIOD)
+                self._stops_on_arrival = self._stops
+            if task:
+                task()  # Only this unpacks the goal.
+
+    def _is_needed(self) -> bool:
+        return self._node.context.ok() and threading.main_thread().is_alive()
+
+    def _on_goal(self, request: Any, response: Any) -> Any:
+        self._take(
+            request.goal,
+            self._stops_on_arrival,
+            lambda prepared: self._admit(request.goal_id, prepared, response),
+        )
+        return response
+
+    def _check_waiting_messages(self) -> None:
+        with contextlib.suppress(IndexError):  # A stop may empty the queue at any moment.
+            while True:
+                packed, stops = self._waiting.popleft()
+                message = deserialize_message(packed, JointTrajectory)
+                if not self._on_executor(partial(self._is_dealt_with, stops), message):
+                    self._take(FollowJointTrajectory.Goal(trajectory=message), stops, self._begin)
+                    self.wake()
+
+    def _is_dealt_with(self, stops: int, message: Any) -> bool:
+        try:
+            return stops != self._stops or not message.points or self._sift(message)
+        except PandaError as error:
+            self._diagnostics.complain(
+                "rejected_goals", f"a part of a stream was rejected: {error}"
+            )
+            return True
+
+    def _take(self, goal: Any, stops: int, start: Callable[[Any], object]) -> None:
+        def start_unless_stopped(prepared: Any) -> None:
+            if stops != self._stops:
+                raise CommandError("a stop came while it was being checked")
+            start(prepared)
+
+        try:
+            try:
+                self._on_executor(start_unless_stopped, self._prepare(goal))
+            except CheckAgain as again:
+                self._on_executor(start_unless_stopped, again.prepare())
+        except Exception as error:  # This thread must outlive even a fault of our own.
+            self._on_executor(self._reject, error if isinstance(error, PandaError) else repr(error))
+        self._was_overtaken = stops != self._stops
+
+    def _on_executor(self, function: Callable[[Any], object], argument: object) -> object:
+        """Wait for a call on the node's executor, and raise what it raised."""
+        outcome: concurrent.futures.Future[object] = concurrent.futures.Future()
+
+        def call() -> None:
+            try:
+                outcome.set_result(function(argument))
+            except Exception as error:
+                outcome.set_exception(error)
+
+        self._node.executor.create_task(call)
+        while self._is_needed():
+            if concurrent.futures.wait([outcome], _POLL_PERIOD).done:
+                return outcome.result()
+        return None
+
+
+class CheckAgain(CommandError):
+    """From `begin`: call `prepare` in the checking thread, and begin what that gives instead."""
+
+    def __init__(self, reason: str, prepare: Callable[[], Any]) -> None:
+        super().__init__(reason)
+        self.prepare = prepare

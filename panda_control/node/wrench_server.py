@@ -1,0 +1,47 @@
+"""Serves a `WrenchSensor`: the controller's in simulation, and the bridge's on a real arm."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+
+from builtin_interfaces.msg import Time
+from geometry_msgs.msg import WrenchStamped
+from rclpy.node import Node
+from std_srvs.srv import Trigger
+
+from panda_control.controller.wrench_estimate import WrenchSensor
+from panda_core import topics
+from panda_core.ros.messages import to_wrench
+
+TARE_SERVICE = "panda/tare"
+
+
+class WrenchServer:
+    """`lock` guards the sensor against the control loop."""
+
+    def __init__(
+        self, node: Node, lock: AbstractContextManager, sensor: Callable[[], WrenchSensor]
+    ) -> None:
+        self._lock, self._sensor = lock, sensor
+        self._topic = node.create_publisher(WrenchStamped, topics.WRENCH, 100)
+        self._last: object = None
+        node.create_service(Trigger, TARE_SERVICE, self._on_tare)
+
+    def publish(self, stamp: Time) -> None:
+        """To be called after each state."""
+        sensor = self._sensor()
+        last, self._last = self._last, sensor.torques
+        if self._last is not last and self._topic.get_subscription_count():
+            with self._lock:
+                if sensor.torques is None:
+                    return
+                message = WrenchStamped(wrench=to_wrench(sensor.wrench()))
+                message.header.stamp, message.header.frame_id = stamp, sensor.arm.robot.base_link
+                self._topic.publish(message)
+
+    def _on_tare(self, request: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+        with self._lock:
+            response.success = (sensor := self._sensor()).torques is not None
+            if response.success:
+                sensor.tare()
+        response.message = "the wrench is zero" if response.success else "no states have arrived"
+        return response

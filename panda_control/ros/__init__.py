@@ -1,1 +1,0 @@
-"""What the controller node, the client and the bridge share on ROS."""

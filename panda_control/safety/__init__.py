@@ -1,0 +1,1 @@
+"""The filter between any torque and a real arm, and its stop."""

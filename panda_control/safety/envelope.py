@@ -1,0 +1,88 @@
+"""Where the arm may go, and how fast: joint limits, and a box for the TCP."""
+
+import numpy as np
+
+from panda_control.motion import sampling
+from panda_control.safety.settings import FilterSettings
+from panda_control.trajectory import Trajectory
+from panda_core.dynamics import Dynamics
+from panda_core.errors import CommandError
+
+_HEAVIEST = 3.5, 3.5, 2.5, 1.5, 0.2, 0.2, 0.12  # About each joint's largest inertia, in kg·m².
+_DELAY = 0.01  # Seconds from a state to the torque that answers it.
+_REACTION = 0.07  # Seconds at full speed: the delays, and the tail of the damping.
+_MARGIN = 0.02  # Radians.
+_CHECK_SPACING = 0.004  # Radians, which is under 4 mm.
+_LONGEST_WAY = 2000.0
+_WAY_BACK = 0.002  # Metres that a move from outside the box may stray farther.
+
+
+class Envelope:
+    def __init__(self, settings: FilterSettings, arm: Dynamics) -> None:
+        """`arm` is for `check` alone, which another thread calls."""
+        self._arm, self._robot = arm, arm.robot
+        robot, self._share = arm.robot, settings.velocity_share
+        self._box = list(zip("xyz", settings.box_lower, settings.box_upper, strict=True))
+        self._rate = settings.torque_rate_limit
+        braking = np.minimum(settings.torque_limit, robot.torque) / _HEAVIEST
+        columns = (
+            robot.lower + _MARGIN,
+            robot.upper - _MARGIN,
+            self._share * robot.velocity,
+            0.5 / braking,
+        )
+        self._joints = np.transpose(columns).tolist()
+        self._approach = np.transpose(robot.approach).tolist() if robot.approach else []
+
+    def danger(self, arm: Dynamics, joints: np.ndarray, torque: np.ndarray) -> str:
+        """Why an arm under `torque`, on top of gravity, must stop now; empty if it need not."""
+        ways: list[float] = []
+        # The torque takes time to fade, and speeds the arm up meanwhile.
+        fade = max(map(abs, torque.tolist())) / self._rate
+        run_up, reaction = _DELAY + fade / 2, _REACTION + fade
+        (positions, velocities, _), names = joints.tolist(), self._robot.joints
+        # Plain floats, which on seven values are faster than NumPy.
+        for q, dq, ddq, (lower, upper, fastest, braking) in zip(
+            positions, velocities, arm.response(torque).tolist(), self._joints, strict=False
+        ):
+            peak, name = dq + ddq * run_up, names[len(ways)]
+            if not (-fastest < peak < fastest and -fastest < dq < fastest):
+                return f"{name} is near its velocity limit, at {dq:.2f} rad/s"
+            way = peak * (reaction + abs(peak) * braking)
+            if not (lower < q + way < upper and lower < q < upper):
+                return f"{name} is within stopping distance of its position limit, at {q:.3f} rad"
+            if self._approach and self._nears_too_fast(len(ways), q + peak * reaction, peak):
+                return f"{name} is near the lower velocity limit that it has at {q:.3f} rad"
+            ways.append(way)
+        here, ahead = arm.tcp()[0].tolist(), arm.jacobian()[:3].dot(ways).tolist()
+        for (axis, lower, upper), value, way in zip(self._box, here, ahead, strict=False):
+            if not (lower < value < upper and lower < value + way < upper):
+                return f"the TCP is leaving its box, at {axis} = {value:.3f} m"
+        return ""
+
+    def _nears_too_fast(self, joint: int, q: float, dq: float) -> bool:
+        """`Robot.velocity_range` for one joint, in the time that this loop has."""
+        lower, upper, deceleration, offset = self._approach[joint]
+        room = upper - q if dq > 0 else q - lower
+        return (abs(dq) / self._share + offset) ** 2 > 2 * deceleration * room
+
+    def check(self, trajectory: Trajectory) -> None:
+        """Raise unless the TCP stays in the box, or comes back into it."""
+        corners = trajectory.in_segments(slice(None), np.linspace(0, 1, 33)[1:])[:, 0]
+        path = np.concatenate([trajectory.points[:1, 0], corners.reshape(-1, 7)])
+        if (way := sampling.travelled(path, order=1)[-1]) > _LONGEST_WAY:
+            raise CommandError(
+                f"its joints turn by {way:.0f} rad in all, and the limit is {_LONGEST_WAY:g}; "
+                "send it in parts"
+            )
+        rows, _ = sampling.evenly_spaced(path, _CHECK_SPACING, order=1)
+        tcp = np.array([self._arm.update(q).tcp()[0].copy() for q in rows])
+        _, lower, upper = zip(*self._box, strict=True)
+        outside = np.maximum(np.subtract(lower, tcp), tcp - upper).clip(0)
+        allowed = np.where(outside[0] > 0, outside[0] + _WAY_BACK, 0)
+        for row, axis in np.argwhere(outside > allowed)[:1]:
+            name, low, high = self._box[axis]
+            raise CommandError(
+                f"the TCP would reach {name} = {tcp[row, axis]:.3f} m, outside its box of "
+                f"{low:g} to {high:g}; see box_lower and box_upper"
+            )

@@ -1,0 +1,128 @@
+"""The safety filter between a sender's torques and a real arm. No ROS."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from panda_control.safety.envelope import Envelope
+from panda_control.safety.settings import FilterSettings
+from panda_control.safety.torque_stop import REST_SPEED, Phase, TorqueStop
+from panda_core.errors import CommandError
+from panda_core.loaded_arm import LoadedArm
+from panda_core.scene import Scene
+
+
+class SafetyFilter(TorqueStop):
+    """Commands pass only from `enable` to the next stop, which stays until the next `enable`."""
+
+    def __init__(self, settings: FilterSettings) -> None:
+        self._settings, self.scene = settings, Scene.chosen_by(settings)
+        self.arm = self.scene.arm(settings.arm)
+        self.loaded = LoadedArm(self.scene, settings.arm, settings)
+        super().__init__(settings, self.loaded.new_dynamics())
+        self.envelope = Envelope(settings, self.loaded.new_dynamics())
+        self.gripper_force = 0.0
+        self._size, self._lowest_torque = 7 + self.arm.has_hand, -self.robot.torque
+        self._command, self._command_stamp = np.zeros(7), -math.inf
+        self._commanded_at, self._adds_gravity = -math.inf, False
+
+    def on_command(
+        self,
+        now: float,
+        values: Sequence[float],
+        answered: float = math.inf,
+        includes_gravity: bool = False,
+    ) -> None:
+        """`answered` is the stamp of the state that it names. A bad one stops, and raises."""
+        if len(values) != self._size or not all(map(math.isfinite, values)):
+            self._command_stamp = -math.inf
+            got = f"{len(values)} values" if len(values) != self._size else "NaN or infinity"
+            self.interrupt(reason := f"a command is {self._size} finite values, but one had {got}")
+            raise CommandError(reason)
+        self._command, self.gripper_force = np.array(values[:7]), sum(values[7:])
+        self._command_stamp, self._commanded_at = min(answered, self.stamp), now
+        self._adds_gravity = self._settings.gravity_compensation and not includes_gravity
+
+    def interrupt(self, cause: str) -> None:
+        """Stop, if the arm is under torque or about to be."""
+        if self.phase is not Phase.HOLDING:
+            self.stop(cause)
+
+    def prepare(self, now: float) -> None:
+        """Send zero, for the switch to the effort controller. A CommandError says why not."""
+        if self.phase is not Phase.HOLDING:
+            raise CommandError("the arm is still being stopped; try again")
+        self._require_calm(now)
+        self.phase, self.cause = Phase.SWITCHING, ""
+
+    def enable(self, now: float) -> None:
+        """Let commands pass, once the switch is over. A CommandError says why not yet."""
+        if self.phase is not Phase.SWITCHING:
+            raise CommandError(self.cause)
+        self._require_calm(now)
+        self.phase = Phase.ENABLED
+
+    def on_tick(self, now: float) -> np.ndarray | None:
+        if self.phase is Phase.ENABLED and (problem := self.liveness.problem(now)):
+            self.stop(problem)
+        return super().on_tick(now)
+
+    def _respond(self, now: float, dt: float) -> np.ndarray | None:
+        if self.phase is Phase.ENABLED:
+            arm = self._arm.update(self.joints[0])
+            cause = (
+                self.liveness.problem(now)
+                or self._silence(now)
+                or ("the driver's clock went back" if dt < 0 else "")
+                or self.envelope.danger(arm, self.joints, self._output)
+            )
+            if not cause:
+                return self._limited(self._beyond_gravity(arm.bias()), now, dt)
+            self.stop(cause)
+        return super()._respond(now, dt)
+
+    def _beyond_gravity(self, gravity: np.ndarray) -> np.ndarray:
+        whole = self._command + gravity if self._adds_gravity else self._command
+        return np.minimum(np.maximum(whole, self._lowest_torque), self.robot.torque) - gravity
+
+    def _silence(self, now: float) -> str:
+        timeout = self._settings.command_timeout
+        if self.stamp - self._command_stamp > timeout or (
+            self._settings.clocks_agree and now - self._commanded_at > timeout
+        ):
+            return f"no fresh command on panda/joint_torques for {timeout:g} s"
+        return ""
+
+    def _require_calm(self, now: float) -> None:
+        if problem := self.liveness.problem(now):
+            raise CommandError(problem)
+        if np.abs(self.joints[1]).max() > REST_SPEED:
+            raise CommandError("the arm is moving; wait until it rests")
+        arm = self._arm.update(self.joints[0])
+        if danger := self.envelope.danger(arm, self.joints, np.zeros(7)):
+            raise CommandError(f"{danger}; move it clear with a trajectory first")
+        if silence := self._silence(now):
+            raise CommandError(f"{silence}; start the sender first")
+        self._require_holding_torque(arm.bias())
+
+    def _require_holding_torque(self, gravity: np.ndarray) -> None:
+        tolerance = np.array(self._settings.enable_tolerance)
+        if np.all(np.abs(gravity) <= 2 * tolerance):
+            raise CommandError(
+                "gravity is too weak in this pose to tell whether commands include it; "
+                "move to one such as the ready pose"
+            )
+        extra = self._beyond_gravity(gravity)
+        if np.all(np.abs(extra) <= tolerance):
+            return
+        joint = np.argmax(np.abs(extra) / tolerance)
+        name = self.robot.joints[joint]
+        reason = f"the command is {extra[joint]:+.1f} N·m from the holding torque on {name}"
+        if np.all(np.abs(extra + gravity) <= tolerance):
+            advice = "it leaves gravity out; add gravity, or set gravity_compensation"
+        elif np.all(np.abs(extra - gravity) <= tolerance):
+            advice = "gravity is in it twice; leave it out, or unset gravity_compensation"
+        else:
+            advice = "have the sender hold the present pose first"
+        raise CommandError(f"{reason}: {advice}")

@@ -62,11 +62,13 @@ class SimComNode(Node):
             self, simulator, settings, lambda text: diagnostics.complain("camera_failures", text)
         )
         self.loop = create_loop_node(self)
+        outputs = SimulatorTopics(self, self.loop, simulator, cameras)
         self._playback = Playback(
             simulator,
             settings.lockstep,
-            SimulatorTopics(self, self.loop, simulator, cameras).publish,
+            outputs.publish,
             lambda text: log.error(text),
+            outputs.mark_reset,
         )
         self._requests = SimulationServices(
             self, self._playback, self._lock, diagnostics, self._has_sender, cameras.periods_to_next

@@ -23,6 +23,7 @@ class Mode(enum.IntEnum):
 class Playback:
     """Calls `publish` with each new state, and `alarm` with a sentence on a divergence.
 
+    `on_reset` is called between a reset of the state and the publication of the new one.
     In lock-step, `granted` is how many more periods a paused simulation may run as it is answered.
     """
 
@@ -32,6 +33,7 @@ class Playback:
         lockstep: bool,
         publish: Callable[[State], None],
         alarm: Callable[[str], None],
+        on_reset: Callable[[], None] = lambda: None,
     ) -> None:
         self.simulator = simulator
         self.lockstep = lockstep
@@ -39,7 +41,7 @@ class Playback:
         self.awaited: set[str] = set()
         self._answered: set[str] = set()
         self._mode = Mode.PLAYING
-        self._publish, self._alarm = publish, alarm
+        self._publish, self._alarm, self._on_reset = publish, alarm, on_reset
         self._reset_ns = 0
         self.granted = 0
         self.is_answered_by_stamp = False
@@ -127,6 +129,7 @@ class Playback:
         if state:
             # The new state needs a stamp of its own, or an answer to the old one would fit it.
             simulator.reset(0 if time else simulator.state.time_ns + simulator.period_ns)
+            self._on_reset()
         elif time:
             simulator.reset_time()
         else:

@@ -1,6 +1,7 @@
 """A torque-controlled MuJoCo simulation, with no ROS."""
 
 import math
+from collections import Counter
 from collections.abc import Callable
 from operator import le
 from typing import NamedTuple
@@ -52,6 +53,9 @@ class Simulator:
     `report` gets a sentence whenever missing commands close the brakes. The same calls give
     bit-identical states, however the periods are divided between calls of `step`. When an object
     is added or removed, `scene`, `model` and `data` are replaced.
+
+    `resets` counts the calls of `reset`. `jumps` counts, by the arm's name, how often an arm was
+    put into a state instead of moving there: by `reset`, or by a write to `data` and `refresh`.
     """
 
     state: State
@@ -65,10 +69,11 @@ class Simulator:
         self.period_ns = round(settings.control_period * 1e9)
         self.command_timeout = settings.command_timeout
         self.clamped_commands = self.late_answers = self.resets = 0
+        self.jumps: Counter[str] = Counter()
         self._report, self._imperfections = report, Imperfections(settings)
         self._bind(load(Scene.chosen_by(settings), settings))
         self._command = np.zeros(self.model.nu)  # Before gravity is added.
-        self.reset()
+        self._go_to_start(0)
 
     def _bind(self, loaded: Loaded) -> None:
         self.scene, self.model, shares, self.model_changes = loaded
@@ -92,13 +97,14 @@ class Simulator:
 
     def adopt(self, loaded: Loaded) -> None:
         """Go on in a scene with other objects. All that both have keeps its state."""
+        self._count_jumps()  # Now, while `state` has the indices of `data`.
         model, data, drives = self.model, self.data, self._drives
         self._bind(loaded)
         carry_over(model, data, self.model, self.data)
         for drive, old in zip(self._drives, drives, strict=True):
             drive.take_over(old)
         mujoco.mj_kinematics(self.model, self.data)
-        self.refresh()
+        self._refresh(self.state.time_ns)
 
     def joints(self, arm: str = "") -> tuple[list[str], np.ndarray, np.ndarray]:
         """Names, and indices into `qpos` and `qvel`: of one arm, or of all hinges and slides."""
@@ -150,13 +156,9 @@ class Simulator:
 
     def reset(self, time_ns: int = 0) -> State:
         """Go back to the start, with the arm held, and set the clock to `time_ns`."""
-        reset_to_start(self.model, self.data, self.settings.keyframe)
-        self.data.time = time_ns / 1e9
-        for drive in self._drives:
-            drive.reset()
         self.resets += 1
-        self.diverged = False
-        return self._refresh(time_ns)
+        self.jumps.update(arm.name for arm in self.scene.arms)
+        return self._go_to_start(time_ns)
 
     def reset_time(self) -> State:
         """Set the clock to zero and leave all else as it is."""
@@ -166,6 +168,7 @@ class Simulator:
 
     def refresh(self) -> State:
         """Take in a change that was written straight to `data`."""
+        self._count_jumps()
         return self._refresh(self.state.time_ns)
 
     def command(
@@ -227,6 +230,20 @@ class Simulator:
                 self._advance_from_checkpoint(count)
             periods -= count
         return self.state
+
+    def _go_to_start(self, time_ns: int) -> State:
+        reset_to_start(self.model, self.data, self.settings.keyframe)
+        self.data.time = time_ns / 1e9
+        for drive in self._drives:
+            drive.reset()
+        self.diverged = False
+        return self._refresh(time_ns)
+
+    def _count_jumps(self) -> None:
+        moved, pushed = self._qpos != self.state.qpos, self._qvel != self.state.qvel
+        for arm in self.scene.arms:
+            if moved[arm.qpos].any() or pushed[arm.dofs].any():
+                self.jumps[arm.name] += 1
 
     def _is_late(self, answered_ns: int) -> bool:
         age_ns = self.state.time_ns - answered_ns

@@ -69,6 +69,10 @@ class SimulatorTopics:
         self._sensors.follow_scene(self._scene.model)
         self._frames.follow_scene(self._scene, self._cameras.cameras, self._sensors.frames)
 
+    def mark_reset(self) -> None:
+        for view in self._views:
+            view.states.mark_reset(self._simulator.resets)
+
     def publish(self, state: State) -> None:
         now, before, sensed = state.time_ns, self._last_ns, self._simulator.sensed
         if self._scene is not self._simulator.scene:

@@ -41,8 +41,9 @@ class StateTopics:
         def publisher(kind: type, topic: str, depth: int = DEPTH) -> Publisher:
             return node.create_publisher(kind, topics.of_arm(arm, topic), depth)
 
-        self._joints = JointState()
-        self.header, self._tcp, self._last_ns = self._joints.header, tcp, 0
+        self.header, self._tcp, self._last_ns = Header(), tcp, 0
+        self._joints = JointState(header=Header(stamp=self.header.stamp))
+        self._slow_joints = JointState(header=self.header)
         self.rename(names)
         self._joint_topic = publisher(JointState, topics.STATES)
         self._slow_joint_topic = publisher(JointState, topics.SLOW_STATES, 10)
@@ -54,9 +55,14 @@ class StateTopics:
 
     def rename(self, names: Sequence[str]) -> None:
         joints, zeros = self._joints, [0.0] * len(names)
-        joints.name, joints.position, joints.velocity, joints.effort = list(names), *[zeros] * 3
+        joints.name = self._slow_joints.name = list(names)
+        joints.position, joints.velocity, joints.effort = zeros, zeros, zeros
         self.rows = [np.asarray(row) for row in (joints.position, joints.velocity, joints.effort)]
         self._fingers = [at for at, name in enumerate(names) if name[:-1].endswith("finger_joint")]
+
+    def mark_reset(self, count: int) -> None:
+        """From now on, each joint state tells the controller that there were `count` resets."""
+        self._joints.header.frame_id = f"reset_{count}"
 
     def publish(self, time_ns: int) -> None:
         stamp = self.header.stamp
@@ -75,9 +81,11 @@ class StateTopics:
 
     def _publish_slow_copy(self) -> None:
         """MoveIt refuses to plan from fingers that are even a micrometre past their stops."""
-        position = self.rows[0]
-        true = position[self._fingers]
-        within = true.clip(0, FINGER_TRAVEL)
-        position[self._fingers] = np.where(np.abs(true - within) < _GIVE_OF_STOPS, within, true)
-        self._slow_joint_topic.publish(self._joints)
-        position[self._fingers] = true
+        joints, slow = self._joints, self._slow_joints
+        position = joints.position[:]
+        for at in self._fingers:
+            within = min(max(position[at], 0.0), FINGER_TRAVEL)
+            if abs(position[at] - within) < _GIVE_OF_STOPS:
+                position[at] = within
+        slow.position, slow.velocity, slow.effort = position, joints.velocity, joints.effort
+        self._slow_joint_topic.publish(slow)

@@ -123,7 +123,9 @@ def test_all_topics_describe_the_same_instant(sim):
     for _ in range(60):
         state = sim.advance(ZERO)
     stamp = state.header.stamp
-    graph.wait_for(lambda: poses[-1].header.stamp == clocks[-1].clock == stamp and state in slow)
+    graph.wait_for(lambda: poses[-1].header.stamp == clocks[-1].clock == stamp)
+    state.header.frame_id = ""
+    graph.wait_for(lambda: state in slow)
 
     model = mujoco.MjModel.from_xml_path(str(PANDA_MJCF))
     data = mujoco.MjData(model)
@@ -174,6 +176,41 @@ def test_reset_scopes(sim):
     assert sim.state_at(0).position == moved.position
     refusal = sim.call(srv.ResetSimulation, "reset_simulation", scope=64).result
     assert refusal.result == Result.RESULT_FEATURE_UNSUPPORTED
+
+
+def test_the_states_count_the_resets_and_no_other_message_does(graph):
+    scopes, arms = srv.ResetSimulation.Request, ["", "left/", "right/"]
+    sim = SimulatorProbe(graph, lockstep=True, model="two_arms.xml")
+    states = [graph.listen(JointState, f"{arm}panda/joint_states") for arm in arms]
+    others = [
+        graph.listen(JointState, f"left/{name}") for name in ("joint_states", "panda/dynamics/bias")
+    ]
+    poses = graph.listen(PoseStamped, "left/panda/tcp_pose")
+
+    def marks_at(milliseconds):
+        def have_arrived():
+            newest = [each[-1].header for each in (*states, *others, poses) if each]
+            stamps = [to_nanoseconds(header.stamp) for header in newest]
+            return stamps == [milliseconds * 10**6] * 6
+
+        graph.wait_for(have_arrived)
+        return {each[-1].header.frame_id for each in states}
+
+    assert marks_at(0) == {""}
+    for scope, milliseconds, mark in (
+        (scopes.SCOPE_STATE, 1, "reset_1"),
+        (scopes.SCOPE_TIME | scopes.SCOPE_SPAWNED, 0, "reset_1"),
+        (scopes.SCOPE_STATE, 1, "reset_2"),
+        (scopes.SCOPE_ALL, 0, "reset_3"),
+    ):
+        sim.call(srv.ResetSimulation, "reset_simulation", scope=scope)
+        assert marks_at(milliseconds) == {mark}
+    sim.send(ZERO * 2)
+    assert marks_at(1) == {"reset_3"}
+    first = next(each for each in states[0] if to_nanoseconds(each.header.stamp))
+    assert first.header.frame_id == "reset_1"
+    assert {message.header.frame_id for each in others for message in each} == {""}
+    assert len({pose.header.frame_id for pose in poses}) == 1
 
 
 def test_a_free_body_is_set_and_read(sim):

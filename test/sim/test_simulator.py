@@ -248,3 +248,31 @@ def test_a_free_body_is_set_and_read_in_world_axes(panda_with_ball):
     np.testing.assert_allclose(ball.position, [1.5, 1, 5 - 9.81 / 8], atol=0.003)
     np.testing.assert_allclose(ball.quaternion, [0.5] * 4, atol=1e-6)
     np.testing.assert_allclose(ball.angular_velocity, [0, 0, np.pi], atol=1e-6)
+
+
+def test_a_jump_is_counted_for_the_arm_that_was_put_somewhere():
+    simulator = make(model="two_arms.xml")
+    simulator.step(5)
+    simulator.refresh()
+    assert not simulator.jumps
+    simulator.data.qpos[simulator.scene.arm("left").qpos[0]] += 1e-9
+    simulator.refresh()
+    assert simulator.jumps == {"left": 1}
+    simulator.data.qvel[simulator.scene.arm("right").dofs[-1]] = 0.01
+    simulator.refresh()
+    assert simulator.jumps == {"left": 1, "right": 1}
+    simulator.reset()
+    simulator.reset()
+    assert simulator.jumps == {"left": 3, "right": 3}
+
+
+def test_objects_and_the_clock_make_no_arm_jump():
+    simulator = make(model="pick_and_place.xml")
+    world = SimulatedWorld(simulator)
+    simulator.command(np.zeros(8))
+    simulator.step(20)
+    world.set_state("cube", BodyState(np.array([0.5, 0.2, 0.3]), np.array([1.0, 0, 0, 0])))
+    world.change(simulator.scene.without("cube"))
+    world.restore_objects()
+    simulator.reset_time()
+    assert not simulator.jumps

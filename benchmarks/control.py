@@ -9,10 +9,9 @@ import numpy as np
 
 from benchmarks.figures import Figure, median_seconds
 from panda_control import pose_at
+from panda_control.commands import Move
 from panda_control.controller.controller import Controller
-from panda_control.controller.execution import Tolerances
 from panda_control.laws import LAWS, CartesianImpedance, ForceControl
-from panda_control.motion import checks
 from panda_control.settings import ControllerSettings
 from panda_control.trajectory import at_rest
 from panda_core.dynamics import Dynamics
@@ -39,9 +38,7 @@ def _laws() -> Iterator[Figure]:
     controller = Controller()
     state = np.r_[READY, 0.04, 0.04], np.full(9, 1e-6), np.zeros(9)
     controller.update(0, *state)
-    departure = controller.departure()
-    slow = checks.accept(np.array([1e4]), at_rest(READY + 0.01)[None], departure.sample, arm)
-    controller.follow(slow, departure, Tolerances(), can_wait=True)
+    controller.start(controller.check(Move(np.array([1e4]), at_rest(READY + 0.01)[None])))
 
     steps = {
         **{

@@ -6,13 +6,15 @@ from typing import Protocol
 
 from panda_bridge.driver.brake import Brake
 from panda_bridge.driver.coroutines import Coroutine
-from panda_bridge.driver.franka_hand import Hand
+from panda_bridge.driver.franka_hand import FrankaHand
 from panda_bridge.driver.interface import Request, Sender
 from panda_bridge.driver.procedures import RECOVERY_ASKED, Procedures
 from panda_bridge.driver.profiles import Profile
-from panda_bridge.forwarding import Forwarder
+from panda_bridge.forwarding import Checked, Forwarder
 from panda_bridge.loop import Loop
 from panda_bridge.settings import LONGEST_SHUTDOWN, BridgeSettings
+from panda_control.commands import Command, Grip, Move, Stop, Withdrawal
+from panda_control.outcomes import Outcome, Ticket
 from panda_control.safety.torque_stop import Phase
 from panda_core.errors import CommandError
 
@@ -32,15 +34,23 @@ class Log(Protocol):
 
 
 class Bridge:
-    """All but the 1 kHz `loop`. A request's answer is why it failed, and empty if it did not."""
+    """The `Runner` of a real arm: all but the 1 kHz `loop`.
+
+    A request's answer is why it failed, and empty if it did not.
+    """
+
+    is_ready = True
 
     def __init__(
         self, loop: Loop, sender: Sender, settings: BridgeSettings, profile: Profile, log: Log
     ) -> None:
         self._loop, self._filter, self._clock, self._log = loop, loop.filter, loop.clock, log
+        self._sender, self.joints = sender, loop.filter.robot.joints
         brake = Brake(loop.driver, loop.filter)
-        self.forwarder = Forwarder(loop, brake, sender, self.obstacle, settings.collision_force)
-        self.hand = Hand(
+        self.forwarder = Forwarder(
+            loop, brake, sender, self.obstacle, settings.velocity_share, settings.collision_force
+        )
+        self.hand = FrankaHand(
             loop.driver,
             profile.homing,
             settings.switch_timeout,
@@ -54,6 +64,39 @@ class Bridge:
         self._ending_since, self._has_stopped_all = math.inf, False
         self._occupation = ""
         self._occupy("waiting for the driver's states, modes and controllers", self._start)
+
+    @property
+    def time(self) -> float:
+        return self._filter.stamp
+
+    @property
+    def gap(self) -> float:
+        return self.hand.gap or 0.0
+
+    @property
+    def needs_recovery(self) -> bool:
+        return bool(self._loop.faults.cause)
+
+    def check(self, move: Move) -> Checked:
+        return self.forwarder.check(move)
+
+    def start(self, command: Command | Checked) -> Ticket:
+        if isinstance(command, Checked):
+            return self.forwarder.begin(command)
+        if isinstance(command, Grip):
+            return self.hand.start(command)
+        if not isinstance(command, Withdrawal):
+            return self.forwarder.pass_on(command)
+        # Its owner's tickets have been cancelled already, but only the sender knows if it floats.
+        may_float = isinstance(command, Stop) and self.forwarder.is_under_torque
+        return (
+            self._sender.send(command)
+            if may_float and self._sender.is_connected
+            else Ticket(Outcome())
+        )
+
+    def stop(self, reason: str) -> None:
+        self.forwarder.stop(reason)
 
     @property
     def has_ended(self) -> bool:

@@ -9,84 +9,82 @@ import numpy as np
 
 from panda_bridge.driver.brake import Brake
 from panda_bridge.driver.faults import REFLEX
-from panda_bridge.driver.interface import REJECTED, Mode, Request, Sender
+from panda_bridge.driver.interface import Mode, Sender
 from panda_bridge.driver.overshoot import accept_for_driver
 from panda_bridge.driver.profiles import HOLDING_CONTROLLER, holding_gains
 from panda_bridge.loop import Loop
-from panda_control.controller.collision_monitor import Collision, CollisionMonitor
-from panda_control.controller.execution import Code, Outcome, Tolerances
-from panda_control.errors import NEEDS_RECOVERY
+from panda_control.commands import Command, Move
+from panda_control.controller.collision_monitor import CollisionMonitor
+from panda_control.controller.execution import Execution
 from panda_control.motion import checks
+from panda_control.outcomes import CANCELLED, Code, Outcome, Ticket
 from panda_control.safety.torque_stop import Phase
-from panda_control.trajectory import Trajectory
+from panda_control.trajectory import Trajectory, without_acceleration
 from panda_core.errors import CommandError
 
 _LEAST_MOVE = 0.01  # Radians. Friction may swallow a smaller one.
 _AT_REST = 0.001
+_HEADROOM = (
+    0.85  # Of the speed at which the filter stops an arm. It looks ahead, and so stops early.
+)
 
 
 class Checked(NamedTuple):
-    """`origin` is the stamp of the trajectory's time zero, or None if it can start at any time."""
+    """`origin` is the stamp of the trajectory's time zero, or None if it can start at any time.
 
+    `for_driver` is the driver's goal, or None if `move` is for the sender.
+    """
+
+    move: Move
     trajectory: Trajectory
-    tolerances: Tolerances
     origin: float | None
     for_driver: Any
-    for_sender: Any
 
 
-class ForwardedMove:
-    """A goal in the hands of another server. `outcome` is None for as long as it runs."""
+class ForwardedMove(Execution):
+    """A move in the hands of another server, whose own ticket is `forwarded`."""
+
+    forwarded: Ticket
 
     def __init__(
         self,
-        request: Request[Outcome],
         checked: Checked,
+        now: float,
         q: np.ndarray,
-        by_sender: bool,
-        watch: CollisionMonitor,
+        joints: tuple[str, ...],
+        halt: Callable[[], None],
     ) -> None:
-        self.request, self.by_sender, self.watch = request, by_sender, watch
-        self.collision: Collision | None = None
-        self.way_back: np.ndarray | None = None  # Until the driver has been sent there.
-        self.outcome: Outcome | None = None
-        self.answered_at = math.inf
+        origin = now if checked.origin is None else checked.origin
+        super().__init__(checked.trajectory, origin, checked.move.tolerances, joints, halt)
+        self.by_sender = checked.for_driver is None
+        self.is_accepted, self.answered_at = not self.by_sender, math.inf
         self._start, self._moved = q, 0.0
-        path = checked.trajectory.points[:, 0]
-        self._planned, self._end = np.abs(path - q).max(), path[-1]
-        self._tolerance = checked.tolerances.goal[0] + _AT_REST
 
-    def fail(self, reason: str) -> None:
-        if reason == REFLEX and (collision := self.collision or self.watch.hardest):
-            reason = f"{collision}; {REFLEX}, so {NEEDS_RECOVERY}"
-            self.outcome = self.outcome or Outcome(Code.PATH_TOLERANCE_VIOLATED, reason)
-        self.outcome = self.outcome or Outcome(Code.INVALID_GOAL, reason)
+    def observe(self, stamp: float, joints: np.ndarray) -> None:
+        self.is_accepted |= self.forwarded.is_accepted
+        self._moved = max(self._moved, np.abs(joints[0] - self._start).max())
+        self.progress = stamp, self.desired(stamp), without_acceleration(joints)
 
-    def feel(self, stamp: float, q: np.ndarray) -> None:
-        if not self.collision and (collision := self.watch.judge(stamp, q)):
-            self.collision, self.way_back = collision, self.watch.before_contact()
-
-    def observe(self, q: np.ndarray) -> None:
-        self._moved = max(self._moved, np.abs(q - self._start).max())
+    def desired(self, stamp: float) -> np.ndarray:
+        return self.trajectory.sample(stamp - self.origin)
 
     def conclude(self, answer: Outcome, q: np.ndarray) -> None:
         """Dropped torques leave a small move within tolerance, and old servers ignore those."""
-        miss = np.abs(q - self._end)
-        if answer.code is not Code.SUCCESSFUL:
-            self.outcome = answer
-        elif self._planned > _LEAST_MOVE and self._moved < _AT_REST:
-            self.outcome = Outcome(Code.GOAL_TOLERANCE_VIOLATED, "the arm did not move")
-        elif np.any(miss > self._tolerance):
+        path = self.trajectory.points[:, 0]
+        planned, miss = np.abs(path - self._start).max(), np.abs(q - path[-1])
+        if not answer.code and planned > _LEAST_MOVE and self._moved < _AT_REST:
+            answer = Outcome(Code.GOAL_TOLERANCE_VIOLATED, "the arm did not move")
+        elif not answer.code and np.any(miss > self.tolerances.goal[0] + _AT_REST):
             reason = f"the arm ended {miss.max():.3f} rad from the last point"
-            self.outcome = Outcome(Code.GOAL_TOLERANCE_VIOLATED, reason)
-        else:
-            self.outcome = Outcome(Code.SUCCESSFUL)
+            answer = Outcome(Code.GOAL_TOLERANCE_VIOLATED, reason)
+        self.end(answer)
 
 
 class Forwarder:
     """To the driver's controller; or, while torque is enabled, to `controller_node`.
 
-    `obstacle` gives the reason, if there is one, why nothing may start now.
+    `obstacle` gives the reason, if there is one, why nothing may start now. `velocity_share` and
+    `collision_force` are the bridge's parameters.
     """
 
     def __init__(
@@ -95,130 +93,163 @@ class Forwarder:
         brake: Brake,
         sender: Sender,
         obstacle: Callable[[], str],
+        velocity_share: float,
         collision_force: float,
     ) -> None:
         self._loop, self._filter, self._driver = loop, loop.filter, loop.driver
         self._brake, self._sender, self._obstacle = brake, sender, obstacle
         self._arm, self.collision_force = loop.filter.loaded.new_dynamics(), collision_force
+        self._speed_share, self._monitor = _HEADROOM * velocity_share, CollisionMonitor(loop.sensor)
         loop.on_estimate = self._feel
         holding_gains()  # Reading their file in the first check would stall the loop.
-        self._newest: ForwardedMove | None = None
-        self._replaced: ForwardedMove | None = None
+        self._moves: list[ForwardedMove] = []
+        self._others: list[Ticket] = []
+        self._is_to_retreat = False
 
     @property
     def running(self) -> ForwardedMove | None:
-        return self._newest if self._newest and not self._newest.outcome else None
+        return next((move for move in self._moves[::-1] if not move.outcome), None)
 
     @property
     def is_under_torque(self) -> bool:
         return self._filter.phase is Phase.ENABLED
 
-    def check(
-        self,
-        times: np.ndarray,
-        points: np.ndarray,
-        tolerances: Tolerances,
-        delay: Callable[[float], float] | None = None,
-        goal: Any = None,
-    ) -> Checked:
-        """Slow, and so for a thread of its own.
-
-        For a trajectory with a stamp, `delay` gives the seconds from another stamp to that one.
-        `goal` is the client's own, for the sender, which has a state of its own to start from.
-        """
+    def check(self, move: Move) -> Checked:
+        """Slow, and so for a thread of its own."""
         with self._loop.lock:
-            self._goes_to_sender()
-            now, current = self._filter.stamp, self._filter.current()
-        times = times + delay(now) if delay else times
-        trajectory = accept_for_driver(times, points, current, self._arm, tolerances.path[0])
+            by_sender, now, current = (
+                self._goes_to_sender(),
+                self._filter.stamp,
+                self._filter.current(),
+            )
+        given = (
+            checks.times_from(move, now),
+            move.points,
+            current,
+            self._arm,
+            move.tolerances.path[0],
+        )
+        if by_sender:
+            # The sender slows it alike, but leads into it from a state of its own.
+            move = dataclasses.replace(move, speed_share=min(move.speed_share, self._speed_share))
+        trajectory = (
+            checks.accept(*given, move.speed_share) if by_sender else accept_for_driver(*given)
+        )
         self._filter.envelope.check(trajectory)
-        origin = now if delay or current[1].any() else None
+        origin = now if move.start is not None or current[1].any() else None
+        if by_sender:
+            return Checked(move, trajectory, origin, None)
         # The very points that were checked, so the driver has no start of its own to choose.
-        packed = self._driver.pack(trajectory, dataclasses.replace(tolerances, force=None), origin)
-        return Checked(trajectory, tolerances, origin, packed, goal)
+        tolerances = dataclasses.replace(move.tolerances, force=None)
+        return Checked(move, trajectory, origin, self._driver.pack(trajectory, tolerances, origin))
 
     def begin(self, checked: Checked) -> ForwardedMove:
-        trajectory, origin = checked.trajectory, checked.origin
         with self._loop.lock:
-            by_sender, q = self._goes_to_sender(), self._filter.joints[0]
-            checks.require_near(trajectory, 0 if origin is None else self._filter.stamp - origin, q)
-        request = (
-            self._sender.follow(checked.for_sender)
-            if by_sender
+            now, q, origin = self._filter.stamp, self._filter.joints[0], checked.origin
+            if self._goes_to_sender() != (checked.for_driver is None):
+                raise CommandError("torque was switched while it was checked; send it again")
+            checks.require_near(checked.trajectory, 0 if origin is None else now - origin, q)
+        move = ForwardedMove(
+            checked, now, q, self._filter.robot.joints, lambda: self.stop(CANCELLED, move)
+        )
+        move.forwarded = (
+            self._sender.send(checked.move)
+            if move.by_sender
             else self._driver.follow(checked.for_driver)
         )
-        if replaced := self.running:
-            replaced.fail("a newer trajectory took its place")
-        # The sender looks for collisions itself.
-        threshold = math.inf if by_sender else checked.tolerances.threshold(self.collision_force)
-        watch = CollisionMonitor(self._loop.sensor, threshold)
-        self._replaced, self._newest = (
-            replaced,
-            ForwardedMove(request, checked, q, by_sender, watch),
-        )
-        return self._newest
+        with self._loop.lock:
+            # The sender itself looks for collisions, and tells which move it has replaced.
+            if (replaced := self.running) and not move.by_sender:
+                replaced.interrupt("a newer command took its place")
+            threshold = move.tolerances.threshold(self.collision_force)
+            self._monitor.begin(math.inf if move.by_sender else threshold, q)
+            self._moves = [each for each in self._moves if not each.outcome or each is replaced] + [
+                move
+            ]
+        return move
 
-    def cancel(self, motion: ForwardedMove, reason: str = "it was cancelled") -> None:
-        if motion is self.running:
-            self.stop(reason)
+    def pass_on(self, command: Command) -> Ticket:
+        """Send the sender a command that needs no check, since the filter bounds its torques."""
+        if not self.is_under_torque:
+            raise CommandError("torque is disabled or was stopped; call enable_torque")
+        self._goes_to_sender()
+        self._others.append(ticket := self._sender.send(command))
+        return ticket
 
-    def stop(self, reason: str) -> None:
+    def stop(self, reason: str, only: ForwardedMove | None = None) -> None:
         """The driver may follow a trajectory that this bridge never sent, so it is always told."""
         with self._loop.lock:
-            if motion := self.running:
-                motion.fail(reason)
-                self._halt(motion)
-            elif self._filter.phase is Phase.HOLDING:
+            moves = [move for move in ([only] if only else self._moves) if not move.outcome]
+            for move in moves:
+                move.interrupt(reason)
+                self._halt(move)
+            if not moves and self._filter.phase is Phase.HOLDING:
                 self._brake.apply(self._loop.clock())
 
     def poll(self) -> None:
         self._brake.poll()
-        if not (motion := self.running):
-            return
-        now, answer = self._loop.clock(), motion.request.answer
-        motion.observe(self._filter.joints[0])
+        self._others = [ticket for ticket in self._others if not ticket.outcome]
+        for ticket in () if self.is_under_torque else self._others:
+            ticket.cancel()  # One that is still on its way must not wait for the next enabling.
+            ticket.end(self._stopped())
+        for move in self._moves:
+            if not move.outcome:
+                self._follow_up(move)
+
+    def _follow_up(self, move: ForwardedMove) -> None:
+        now, answer = self._loop.clock(), move.forwarded.outcome
+        move.observe(self._filter.stamp, self._filter.joints)
         if trouble := self._loop.faults.cause or self._filter.liveness.problem(now):
-            motion.fail(trouble)
-            motion.request.cancel()
-        elif motion.by_sender and self._filter.phase is not Phase.ENABLED:
-            motion.fail(f"the arm was stopped: {self._filter.cause}")
-        elif motion.collision:
-            self._give_way(motion)
-        elif answer is REJECTED:
-            motion.outcome = answer
-            if self._replaced:  # Its client was told that it had ended, but the server follows it.
-                self._halt(self._replaced)
+            move.end(self._fault(trouble, move))
+            move.forwarded.cancel()
+        elif move.by_sender and not self.is_under_torque:
+            move.end(self._stopped())
+            move.forwarded.cancel()
+        elif move.collision:
+            if self._is_to_retreat:  # It was found in the 1 kHz loop, which has no time for this.
+                self._is_to_retreat = False
+                self._brake.follow(self._monitor.retreat(self._filter.current()))
+            elif not self._brake.applied:
+                move.end(Outcome.of(move.collision))
+        elif answer and answer.code in (Code.INVALID, Code.REFUSED):
+            move.end(answer)
+            if not move.by_sender and self._moves[0] is not move:
+                self._halt(self._moves[0])  # It was said to have ended, but the driver follows it.
         elif answer:
             # An answer counts once the robot has shown that it was driven to the end.
-            motion.answered_at = min(motion.answered_at, now)
-            if self._loop.faults.is_in(Mode.MOVE, motion.answered_at, now):
-                motion.conclude(answer, self._filter.joints[0])
+            move.answered_at = min(move.answered_at, now)
+            if self._loop.faults.is_in(Mode.MOVE, move.answered_at, now):
+                move.conclude(answer, self._filter.joints[0])
+
+    def _stopped(self) -> Outcome:
+        reason, faults = f"the arm was stopped: {self._filter.cause}", self._loop.faults
+        return Outcome(Code.INTERRUPTED, reason, needs_recovery=bool(faults.cause))
+
+    def _fault(self, cause: str, move: ForwardedMove) -> Outcome:
+        if cause == REFLEX and (collision := move.collision or self._monitor.hardest):
+            reason = f"{collision}; {REFLEX}, so it needs a recovery"
+            return Outcome(Code.PATH_TOLERANCE_VIOLATED, reason, collision, needs_recovery=True)
+        return Outcome(Code.INTERRUPTED, cause, needs_recovery=bool(self._loop.faults.cause))
 
     def _feel(self) -> None:
-        if motion := self.running:
-            motion.feel(self._filter.stamp, self._filter.joints[0])
+        if (move := self.running) and not move.collision:
+            stamp, q = self._filter.stamp, self._filter.joints[0]
+            move.collision = self._monitor.judge(stamp, q, move.desired(stamp)[0])
+            self._is_to_retreat = move.collision is not None
 
-    def _give_way(self, motion: ForwardedMove) -> None:
-        if motion.way_back is not None:
-            self._brake.retreat(motion.way_back)
-            motion.way_back = None
-        elif not self._brake.applied:
-            motion.outcome = Outcome(Code.PATH_TOLERANCE_VIOLATED, str(motion.collision))
-
-    def _halt(self, motion: ForwardedMove) -> None:
+    def _halt(self, move: ForwardedMove) -> None:
         now = self._loop.clock()
-        if motion.by_sender or self._filter.liveness.problem(now):
-            for each in filter(None, (motion, self._replaced)):
-                each.request.cancel()
+        if move.by_sender or self._filter.liveness.problem(now):
+            move.forwarded.cancel()
         else:
             self._brake.apply(now, goal_on_its_way=True)
 
     def _goes_to_sender(self) -> bool:
-        """Raises if a trajectory can go nowhere."""
+        """Raises if a command can go nowhere."""
         if obstacle := self._obstacle() or self._filter.liveness.problem(self._loop.clock()):
             raise CommandError(obstacle)
-        if self._filter.phase is Phase.ENABLED:
-            if not self._sender.takes_trajectories():
+        if self.is_under_torque:
+            if not self._sender.is_connected:
                 raise CommandError("torque is enabled; disable it through panda/enable_torque")
             return True
         if self._filter.phase is not Phase.HOLDING:

@@ -11,6 +11,7 @@ from panda_core.errors import ParameterError
 from panda_core.friction import DryFriction, sensor_friction
 from panda_core.model import start_of
 from panda_core.paths import PANDA_MJCF
+from panda_core.payload import PayloadSettings
 from panda_core.robot import FLANGE_OFFSET
 from panda_core.scene import Scene
 from panda_core.scene.mjcf import arm_alone
@@ -22,11 +23,21 @@ _TCP = 0  # The only site of an arm's own model.
 _IDENTITY = np.eye(6)
 
 
+def _damped(jacobian: np.ndarray, values: np.ndarray, damping: float) -> np.ndarray:
+    """(J Jᵀ + λ² I)⁻¹ times the values, which is finite at a singularity."""
+    return np.linalg.solve(jacobian @ jacobian.T + damping**2 * _IDENTITY, values)
+
+
 def wrench_from_torques(
     jacobian: np.ndarray, torques: np.ndarray, damping: float = 1e-3
 ) -> np.ndarray:
-    """The force and moment (6,) that best explain joint torques; finite at a singularity."""
-    return np.linalg.solve(jacobian @ jacobian.T + damping**2 * _IDENTITY, jacobian @ torques)
+    """The force and moment (6,) that best explain joint torques."""
+    return _damped(jacobian, jacobian @ torques, damping)
+
+
+def velocities_for_twist(jacobian: np.ndarray, twist: np.ndarray, damping: float) -> np.ndarray:
+    """The least joint velocities (7,) that give a twist, by damped least squares."""
+    return jacobian.T @ _damped(jacobian, twist, damping)
 
 
 class Gravity:
@@ -199,6 +210,26 @@ class Dynamics:
         pose = np.eye(4)
         pose[:3, 3], pose[:3, :3] = self._tcp
         return pose
+
+
+class LoadedArm:
+    """Hands out an arm's dynamics, one for each user or thread, and keeps their payload alike."""
+
+    def __init__(self, scene: Scene, arm: str, settings: PayloadSettings) -> None:
+        self._scene, self._arm, self._copies = scene, arm, list[Dynamics]()
+        self.mass, self.center = settings.payload_mass, settings.payload_center
+
+    def new_dynamics(self) -> Dynamics:
+        self._copies.append(Dynamics(self._scene, self.mass, self.center, self._arm))
+        return self._copies[-1]
+
+    def has_payload_of(self, settings: PayloadSettings) -> bool:
+        return (self.mass, self.center) == (settings.payload_mass, settings.payload_center)
+
+    def take_payload_of(self, settings: PayloadSettings) -> None:
+        self.mass, self.center = settings.payload_mass, settings.payload_center
+        for arm in self._copies:
+            arm.set_payload(self.mass, self.center)
 
 
 class Load:

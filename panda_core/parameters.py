@@ -9,13 +9,14 @@ import dataclasses
 import math
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from numbers import Real
 from typing import Any, TypeVar
 
 from panda_core.errors import ParameterError
 
 T = TypeVar("T")
+P = TypeVar("P", bound="Parameters")
 _KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
 _TRUTHS = {
     **dict.fromkeys(("true", "yes", "y", "on", "1"), True),
@@ -50,8 +51,8 @@ class Rule:
                 pairs = zip(self.default, value, strict=True)
                 return tuple(self._scalar(type(default), item) for default, item in pairs)
             return self._scalar(type(self.default), value)
-        except (TypeError, ValueError):
-            raise ParameterError(f"{name} must be {self.allowed}, not {value!r}") from None
+        except (TypeError, ValueError, OverflowError):
+            raise ParameterError(f"{name} must be {self.allowed}, not {value!r:.200}") from None
 
     def parsed(self, name: str, text: str) -> Any:
         """Like `checked`, for a value as it was typed: `5e-4`, `True`, `[0, .5, 1]` or `0 .5 1`."""
@@ -66,6 +67,8 @@ class Rule:
     def _scalar(self, kind: Any, value: Any) -> Any:
         if kind is str and isinstance(value, os.PathLike):
             value = os.fspath(value)
+        if getattr(value, "shape", None) == ():  # NumPy's and PyTorch's single numbers.
+            value = value.item()
         if kind in (float, int) and isinstance(value, Real) and not isinstance(value, bool):
             value = float(value)
         if kind is int and isinstance(value, float) and value.is_integer():
@@ -126,6 +129,14 @@ class Parameters:
     def __post_init__(self) -> None:
         for name, rule in self.rules().items():
             object.__setattr__(self, name, rule.checked(name, getattr(self, name)))
+
+    @classmethod
+    def parsed(cls: type[P], values: Mapping[str, Any]) -> P:
+        """ROS hands over as text what it does not take for a number, such as `1e-6`."""
+        rules = cls.rules()
+        return cls(
+            **{n: rules[n].parsed(n, v) if isinstance(v, str) else v for n, v in values.items()}
+        )
 
     @classmethod
     def rules(cls) -> dict[str, Rule]:

@@ -8,13 +8,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from panda_core.errors import CommandError
+from panda_core.parameters import Rule
 
 _FARTHEST_TARGET = 1000.0  # Metres.
 _ROUNDED_ROTATION = 2e-3
+_NUMBER = Rule(0.0, "", None, (), live=False)
 
 
 def pose_at(x: float, y: float, z: float, yaw: float = 0.0) -> np.ndarray:
     """The hand at a point, pointing down, and turned by `yaw` about the vertical."""
+    x, y, z, yaw = map(_NUMBER.checked, ("x", "y", "z", "yaw"), (x, y, z, yaw))
     cos, sin = math.cos(yaw), math.sin(yaw)
     return np.array([[cos, sin, 0, x], [sin, -cos, 0, y], [0, 0, -1, z], [0, 0, 0, 1]], float)
 
@@ -33,7 +36,7 @@ def checked_pose(
 
 def as_pose(pose: ArrayLike) -> np.ndarray:
     """A user's 4x4 pose, or the upright one at a point x, y, z."""
-    with contextlib.suppress(TypeError, ValueError):
+    with contextlib.suppress(TypeError, ValueError, OverflowError):
         array = np.array(pose, float)
         array = pose_from(array) if array.shape == (3,) else array
         if array.shape == (4, 4) and np.all(np.abs(array) <= _FARTHEST_TARGET):

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from panda_control import Panda
 from panda_control.client.motion import Motion
+from panda_control.controller.hand_switch import HandSwitch
 from panda_core.errors import ParameterError
 from panda_core.learning.envs import row_of
 from panda_core.many_dynamics import ManyDynamics
@@ -24,7 +25,8 @@ from panda_envs.task import State, Thing, distance, facts_of
 __all__ = ["ReachDriver", "run_policy"]
 Senses = Callable[[], Mapping[str, Any]]
 _JOINT_GAIN = 8.0  # 1/s, from the way to a joint target to the velocity that is asked for.
-_LEAST_GRIP = 0.05
+_FULL_GRIP = 2 * FINGER_FORCE  # On the tendon.
+_DEAD_BAND = 0.0499  # Of a full grip.
 _SAME_TCP = 0.002
 
 
@@ -92,7 +94,8 @@ class _Episode:
         self._model = ManyDynamics(1, 1, scene_of(task, settings))
         self._targets = ActionTargets(settings, self._model)
         self._goal, self._time = as_goal((0, 0, 0) if goal is None else goal, 1), -np.inf
-        self._grip: tuple[bool, Motion] | None = None
+        self._switch = HandSwitch(_DEAD_BAND * _FULL_GRIP, least_force=0, release_time=np.inf)
+        self._grip: Motion | None = None
         self._positions: dict[str, np.ndarray] = {}
         self.look()
         if distance(self.state.tcp[0], arm.pose[:3, 3]) > _SAME_TCP:
@@ -139,18 +142,10 @@ class _Episode:
             self._arm.set_target(pose)
         else:
             self._arm.set_joint_velocity(_JOINT_GAIN * (targets.target - self.state.q)[0])
-        if self.task.uses_hand and abs(action[-1]) >= _LEAST_GRIP:
-            self._work_hand(action[-1])
-
-    def _work_hand(self, grip: float) -> None:
-        """The real hand takes goals, and so gets one only when the sign changes."""
-        if self._grip and self._grip[0] == (grip > 0):
-            return
-        if self._grip:
-            self._grip[1].cancel()
-        if grip > 0:
-            motion = self._arm.open(wait=False)
-        else:
-            motion = self._arm.grasp(-grip * FINGER_FORCE, allow_empty=True, wait=False)
-        assert motion
-        self._grip = grip > 0, motion
+        if self.task.uses_hand and (grip := self._switch.grip(self._time, _FULL_GRIP * action[-1])):
+            if self._grip:
+                self._grip.cancel()
+            if grip.force:
+                self._grip = self._arm.grasp(grip.force, allow_empty=True, wait=False)
+            else:
+                self._grip = self._arm.open(wait=False)

@@ -26,6 +26,7 @@ from sim_com_node.stepping import Stepper
 _BAD_STATE = slice(mujoco.mjtWarning.mjWARN_BADQPOS, mujoco.mjtWarning.mjWARN_BADQACC + 1)
 _WHOLE_STATE = mujoco.mjtState.mjSTATE_INTEGRATION
 _ABSURD_SPEED = 1e5  # Rad/s or m/s. MuJoCo's own check lets a state through up to 1e10.
+_LARGEST_NUDGE = 0.005  # Radians or metres. So little, or a new velocity, is only a disturbance.
 _PERIODS_AT_ONCE = 250  # Between checkpoints, which bounds the replay after a divergence.
 
 
@@ -55,7 +56,7 @@ class Simulator:
     is added or removed, `scene`, `model` and `data` are replaced.
 
     `resets` counts the calls of `reset`. `jumps` counts, by the arm's name, how often an arm was
-    put into a state instead of moving there: by `reset`, or by a write to `data` and `refresh`.
+    put somewhere instead of moving there: by `reset`, or by a write to `data` and `refresh`.
     """
 
     state: State
@@ -240,9 +241,9 @@ class Simulator:
         return self._refresh(time_ns)
 
     def _count_jumps(self) -> None:
-        moved, pushed = self._qpos != self.state.qpos, self._qvel != self.state.qvel
+        moved = np.abs(self._qpos - self.state.qpos) > _LARGEST_NUDGE
         for arm in self.scene.arms:
-            if moved[arm.qpos].any() or pushed[arm.dofs].any():
+            if moved[arm.qpos].any():
                 self.jumps[arm.name] += 1
 
     def _is_late(self, answered_ns: int) -> bool:

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from panda_bridge.driver.interface import REJECTED, Driver, Request
-from panda_control.controller.execution import Outcome, Tolerances
+from panda_bridge.driver.interface import REJECTED, Driver
+from panda_control.commands import Tolerances
 from panda_control.motion import jerk_limited
+from panda_control.outcomes import Ticket
 from panda_control.safety.torque_stop import TorqueStop
 from panda_control.trajectory import Trajectory
 
@@ -17,13 +18,13 @@ class Brake:
 
     def __init__(self, driver: Driver, states: TorqueStop) -> None:
         self._driver, self._states = driver, states
-        self._braking: Request[Outcome] | None = None
+        self._braking: Ticket | None = None
         self._at_rest_by = 0.0
 
     @property
     def applied(self) -> bool:
         """Whether the arm is still on its way to rest."""
-        running = self._braking is not None and self._braking.answer is None
+        running = self._braking is not None and self._braking.outcome is None
         return running and self._states.stamp < self._at_rest_by
 
     def apply(self, now: float, goal_on_its_way: bool = False) -> None:
@@ -34,13 +35,10 @@ class Brake:
         if self._states.liveness.problem(now) or not (goal_on_its_way or current[1].any()):
             self._driver.cancel_trajectories()
             return
-        self._follow(jerk_limited.stop(current, self._states.robot))
+        self.follow(jerk_limited.stop(current, self._states.robot))
 
-    def retreat(self, goal: np.ndarray) -> None:
-        """Stop, and go back to the angles that the arm had a moment ago."""
-        self._follow(jerk_limited.retreat(self._states.current(), goal, self._states.robot))
-
-    def _follow(self, stop: Trajectory) -> None:
+    def follow(self, stop: Trajectory) -> None:
+        """`stop` starts from the present state, and ends at rest."""
         stamp, times = self._states.stamp, np.r_[stop.times, stop.end + _AFTER_BRAKING]
         points = np.concatenate([stop.points, stop.points[-1:]])
         goal = self._driver.pack(Trajectory(times, points), Tolerances(), stamp)
@@ -48,6 +46,6 @@ class Brake:
         self._at_rest_by = stamp + times[-1]
 
     def poll(self) -> None:
-        if self._braking and self._braking.answer is REJECTED:
+        if self._braking and self._braking.outcome is REJECTED:
             self._braking = None
             self._driver.cancel_trajectories()

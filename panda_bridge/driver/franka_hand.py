@@ -1,16 +1,16 @@
 """Gives the real hand's goals the meanings that they have in simulation."""
 
-import math
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from panda_bridge.driver import coroutines
 from panda_bridge.driver.coroutines import Coroutine
-from panda_bridge.driver.hand_switch import HandSwitch
-from panda_bridge.driver.interface import Clock, Driver, Grip
+from panda_bridge.driver.interface import Clock, Driver, GripResult
 from panda_bridge.driver.profiles import Endpoint
+from panda_control.commands import Grip
 from panda_control.controller.gripper import DEFAULT_FORCE, NO_HAND
+from panda_control.controller.hand_switch import HandSwitch
+from panda_control.outcomes import Code, Outcome, Ticket
 from panda_core.errors import CommandError
 from panda_core.robot import FINGER_FORCE, FINGER_TRAVEL
 
@@ -24,18 +24,12 @@ _LEAST_MAX_WIDTH = 2 * FINGER_TRAVEL - 0.002  # Of a hand that is homed.
 _GOAL_TIMEOUTS, _HOMING_TIMEOUTS = 2, 10  # In switch timeouts.
 
 
-@dataclass(eq=False)
-class HandGoal:
-    """`gap` is the whole one, and `force` a finger's. `failure` is empty after a success."""
+class _Goal(Ticket):
+    """`gap` is the whole one, and `force` a finger's."""
 
-    gap: float
-    force: float
-    done: bool = False
-    failure: str = ""
-
-    def end(self, failure: str = "") -> None:
-        if not self.done:
-            self.done, self.failure = True, failure
+    def __init__(self, grip: Grip) -> None:
+        super().__init__()
+        self.gap, self.force = 2 * min(grip.position, FINGER_TRAVEL), min(grip.force, FINGER_FORCE)
 
 
 class _Hold(NamedTuple):
@@ -46,7 +40,7 @@ class _Hold(NamedTuple):
     met_something: bool
 
 
-class Hand:
+class FrankaHand:
     """One goal at a time, since the driver would run a second beside the first.
 
     `gap` is the measured one, in metres. `report` gets each failure.
@@ -66,8 +60,8 @@ class Hand:
         self._driver, self._homing, self._timeout = driver, homing, switch_timeout
         self._report, self._clock = report, clock
         self._switch = HandSwitch()
-        self._wish: HandGoal | None = None
-        self._streamed: HandGoal | None = None
+        self._wish: _Goal | None = None
+        self._streamed: Ticket | None = None
         self._work: Coroutine[None] | None = None
         self._is_homing = False
         self._held: _Hold | None = None
@@ -76,20 +70,18 @@ class Hand:
     def on_gap(self, gap: float) -> None:
         self.gap = gap
 
-    def command(self, position: float, force: float) -> HandGoal:
-        """Start a goal in place of the last. A `force` of zero takes the default."""
-        goal = HandGoal(2 * min(position, FINGER_TRAVEL), min(force, FINGER_FORCE))
-        if not self._is_fitted:
-            self._fail(goal, NO_HAND)
-        elif not 0 <= position <= FINGER_TRAVEL + 1e-9:
-            self._fail(
-                goal,
-                f"position is one finger's, half the gap: 0 to {FINGER_TRAVEL} m, not {position:g}",
-            )
-        elif not 0 <= force < math.inf:
-            self._fail(goal, f"max_effort must be 0 or more, not {force:g}")
-        elif self._is_homing:
-            self._fail(goal, "the hand is homing; wait for that")
+    def start(self, grip: Grip) -> Ticket:
+        """In place of the last."""
+        goal = _Goal(grip)
+        try:
+            grip.require_valid()
+            if not self._is_fitted or self._is_homing:
+                raise CommandError(
+                    "the hand is homing; wait for that" if self._is_fitted else NO_HAND
+                )
+        except CommandError as error:
+            goal.is_accepted = False
+            self._fail(goal, str(error))
         else:
             self.stop("a newer goal took its place")
             self._wish = goal
@@ -98,19 +90,19 @@ class Hand:
     def stop(self, reason: str) -> None:
         """End the goal. What is held stays held."""
         if self._wish:
-            self._wish.end(reason)
+            self._wish.interrupt(reason)
 
     def follow(self, force: float | None) -> None:
         """To be called regularly with the eighth value, or None while commands do not count."""
         if force is not None:
-            if wish := self._switch.goal(self._clock(), force):
-                self._streamed = self.command(*wish)
+            if grip := self._switch.grip(self._clock(), force):
+                self._streamed = self.start(grip)
         elif self._streamed:
-            self._streamed.end("commands stopped")
+            self._streamed.interrupt("commands stopped")
             self._streamed, self._switch = None, HandSwitch()
 
     def poll(self) -> None:
-        if not self._work and self._wish and not self._wish.done:
+        if not self._work and self._wish and not self._wish.outcome:
             self._work = self._carry_out(self._wish)
         if self._work and next(self._work, self) is self:
             self._work = None
@@ -119,7 +111,7 @@ class Hand:
         """Have the hand measure its travel, for which it closes and opens all the way."""
         if not self._is_fitted:
             raise CommandError(NO_HAND)
-        if self._work or (self._wish and not self._wish.done):
+        if self._work or (self._wish and not self._wish.outcome):
             raise CommandError("the hand is moving; wait for it, or cancel its goal")
         is_at_an_end = self.gap is not None and not _PLAY < self.gap < _LEAST_MAX_WIDTH
         if not self._asked_to_open and (self._holds_something() or not is_at_an_end):
@@ -141,14 +133,14 @@ class Hand:
         held, gap = self._held, self.gap
         return held is not None and gap is not None and _PLAY < gap < held.gap + _PLAY
 
-    def _carry_out(self, goal: HandGoal) -> Coroutine[None]:
+    def _carry_out(self, goal: _Goal) -> Coroutine[None]:
         try:
             yield from coroutines.until(
-                lambda: goal.done or (self.gap is not None and self._driver.takes_grips()),
+                lambda: goal.outcome or (self.gap is not None and self._driver.takes_grips()),
                 self._timeout,
                 self._clock,
             )
-            if goal.done:
+            if goal.outcome:
                 return
             if self.gap is None or not self._driver.takes_grips():
                 raise CommandError("the hand's driver does not answer; check that it runs")
@@ -156,15 +148,15 @@ class Hand:
                 yield from self._open(goal, self.gap)
             elif goal.gap < self.gap - _SAME_GAP:
                 yield from self._grasp(goal, self.gap)
-            goal.end()
+            goal.end(Outcome(gap=self.gap))
         except CommandError as error:
             self._fail(goal, str(error))
 
-    def _open(self, goal: HandGoal, start: float) -> Coroutine[None]:
+    def _open(self, goal: _Goal, start: float) -> Coroutine[None]:
         """The driver refuses a gap above the hand's max_width, and does not tell what that is."""
         self._asked_to_open = True
         gap = goal.gap
-        while gap >= min(goal.gap, _LEAST_MAX_WIDTH) and not goal.done:
+        while gap >= min(goal.gap, _LEAST_MAX_WIDTH) and not goal.outcome:
             if gap <= start + _SAME_GAP:  # A narrower goal would be a grasp.
                 if not self._holds_something():
                     return
@@ -181,7 +173,7 @@ class Hand:
             f"call {HOMING_SERVICE}"
         )
 
-    def _grasp(self, goal: HandGoal, start: float) -> Coroutine[None]:
+    def _grasp(self, goal: _Goal, start: float) -> Coroutine[None]:
         """A second grasp would fail or hang, so none is sent."""
         held, is_there = self._held, goal.gap > start - _PLAY
         if held and self._holds_something() and (held.met_something or is_there):
@@ -203,16 +195,16 @@ class Hand:
         if found < goal.gap - _OVERRUN:  # The hand's grasp stops for no width.
             yield from self._open(goal, found)
 
-    def _send(self, goal: HandGoal, gap: float, force: float, opens: bool) -> Coroutine[Grip]:
+    def _send(self, goal: _Goal, gap: float, force: float, opens: bool) -> Coroutine[GripResult]:
         request = self._driver.grip(gap / 2, force)
         deadline, is_cancelled = self._clock() + _GOAL_TIMEOUTS * self._timeout, False
         while not request.answer:
             if self._clock() > deadline:  # It is not cancelled, since that lets go.
                 raise CommandError("the hand does not end its goal; see the log of the driver")
-            newer = self._wish if self._wish and not self._wish.done else None
+            newer = self._wish if self._wish and not self._wish.outcome else None
             # A newer grasp waits for this one, which may have caught hold by now.
             grasps_on = not opens and newer is not None and newer.gap <= (self.gap or 0.0)
-            if goal.done and not is_cancelled and not grasps_on:
+            if goal.outcome and not is_cancelled and not grasps_on:
                 is_cancelled = True
                 request.cancel()
             yield
@@ -220,7 +212,7 @@ class Hand:
             self.gap = request.answer.gap  # The next goal must not go by an older state.
         return request.answer
 
-    def _fail(self, goal: HandGoal, reason: str) -> None:
-        if not goal.done:
-            goal.end(reason)
+    def _fail(self, goal: _Goal, reason: str) -> None:
+        if not goal.outcome:
+            goal.end(Outcome(Code.REFUSED, reason, gap=self.gap or 0.0))
             self._report(reason)

@@ -8,12 +8,13 @@ from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 import numpy as np
 
 from panda_bridge.driver.profiles import Endpoint
-from panda_control.controller.execution import Code, Outcome, Tolerances
+from panda_control.commands import Command, Tolerances
+from panda_control.outcomes import Code, Outcome, Ticket
 from panda_control.trajectory import Trajectory
 
 T = TypeVar("T")
 Clock = Callable[[], float]  # Steady, in seconds.
-REJECTED = Outcome(Code.INVALID_GOAL, "the controller behind the bridge rejected it; see its log")
+REJECTED = Outcome(Code.REFUSED, "the controller behind the bridge rejected it; see its log")
 
 
 class Mode(enum.IntEnum):
@@ -34,7 +35,6 @@ class Request(Generic[T]):
 
     answer: T | None = None
     cancel: Callable[[], None] = lambda: None
-    feedback: Any = None
 
 
 class Reply(NamedTuple):
@@ -42,7 +42,7 @@ class Reply(NamedTuple):
     complaint: str = ""
 
 
-class Grip(NamedTuple):
+class GripResult(NamedTuple):
     """How a goal of the hand ended. `gap` is the whole one, in metres."""
 
     reached: bool
@@ -78,21 +78,21 @@ class Driver(Protocol):
         `origin` is the stamp of the trajectory's time zero. Without one, it starts on arrival.
         """
 
-    def follow(self, goal: Any) -> Request[Outcome]: ...
+    def follow(self, goal: Any) -> Ticket: ...
 
     def cancel_trajectories(self) -> None:
         """Have the arm held where it is, however fast it moves and whoever sent the goal."""
 
     def takes_grips(self) -> bool: ...
 
-    def grip(self, position: float, force: float) -> Request[Grip]:
+    def grip(self, position: float, force: float) -> Request[GripResult]:
         """The driver's own gripper action, with one finger's position."""
 
 
 class Sender(Protocol):
-    """`controller_node`, which follows trajectories while torque is enabled."""
+    """`controller_node`, which carries out commands while torque is enabled."""
 
-    def takes_trajectories(self) -> bool: ...
+    @property
+    def is_connected(self) -> bool: ...
 
-    def follow(self, goal: Any) -> Request[Outcome]:
-        """`goal` is the client's own."""
+    def send(self, command: Command) -> Ticket: ...

@@ -3,6 +3,7 @@
 import numpy as np
 
 from panda_bridge.driver.profiles import holding_gains
+from panda_control.commands import SPEED_SHARE
 from panda_control.motion import checks, demands
 from panda_control.motion.demands import Demand, Demands
 from panda_control.trajectory import Trajectory
@@ -28,7 +29,7 @@ def accept_for_driver(
     times: np.ndarray, points: np.ndarray, current: np.ndarray, arm: Dynamics, tolerance: np.ndarray
 ) -> Trajectory:
     """As `checks.accept`, and slow enough for the arm under the driver to keep the limits too."""
-    robot, share = arm.robot, checks.SPEED_SHARE
+    robot, share = arm.robot, SPEED_SHARE
     for _ in range(_ATTEMPTS):
         demanded = Demands(checks.accept(times, points, current, arm, tolerance, share), robot)
         moments, q, dq = _predict(demanded, current, arm)

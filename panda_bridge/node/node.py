@@ -11,24 +11,32 @@ from rclpy.node import Node
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Bool, Float64MultiArray
 from std_srvs.srv import SetBool, Trigger
+from trajectory_msgs.msg import JointTrajectory
 
 from panda_bridge.bridge import Bridge
 from panda_bridge.driver.franka_hand import HOMING_SERVICE
 from panda_bridge.driver.interface import Request
 from panda_bridge.driver.profiles import FINGER_TOPIC, STATE_TOPIC, load_profile
 from panda_bridge.driver.ros.driver import BRIDGE_HEARTBEAT, GUARD_HEARTBEAT, RosDriver
-from panda_bridge.driver.ros.requests import TrajectoryClient
 from panda_bridge.loop import Loop
-from panda_bridge.node.actions import serve_actions
 from panda_bridge.node.topics import BridgeTopics
 from panda_bridge.settings import TICK_PERIOD, BridgeSettings
 from panda_bridge.world import ToldWorld
-from panda_control.node.trajectory_messages import OWN_TRAJECTORY_ACTION, to_desired
+from panda_control.motion.checks import AT_REST
+from panda_control.node import command_client
+from panda_control.node.command_server import CommandServer
+from panda_control.node.trajectory_messages import is_streamed, to_desired
 from panda_control.node.wrench_server import WrenchServer
 from panda_control.safety.torque_stop import Phase
 from panda_core import topics
 from panda_core.errors import CommandError
-from panda_core.ros.arms import BRIDGE, PAYLOAD_SERVICE, RECOVERY_SERVICE, answer_whether_alone
+from panda_core.ros.arms import (
+    BRIDGE,
+    CONTROLLER,
+    PAYLOAD_SERVICE,
+    RECOVERY_SERVICE,
+    answer_whether_alone,
+)
 from panda_core.ros.diagnostics import ERROR, OK, WARN, Diagnostics, Status
 from panda_core.ros.loop import (
     WITHOUT_CLOCK_TOPIC,
@@ -85,19 +93,24 @@ class BridgeNode(Node):
         driver.connect_services()
         self._loop = Loop(settings, profile, driver, self._beat, time.monotonic)
         self._filter = self._loop.filter
-        sender = TrajectoryClient(self, OWN_TRAJECTORY_ACTION)
+        sender = command_client.CommandClient(
+            self, CONTROLLER, 4 * settings.switch_timeout, self._poll
+        )
+        self.create_timer(command_client.TICK_PERIOD, sender.tick)
         self._bridge = Bridge(self._loop, sender, settings, profile, _Log(self, diagnostics))
 
         arm = self._filter.loaded.new_dynamics()
         self._topics = BridgeTopics(self, arm, self._bridge.hand.on_gap)
-        self._wrench = WrenchServer(self, self._loop.lock, lambda: self._loop.sensor)
+        self._wrench = WrenchServer(self, lambda: self._loop)
         self._last_change = Request("")
         self._desired = self.create_publisher(JointState, topics.DESIRED, 10)
         self._heartbeat = self.create_publisher(Bool, BRIDGE_HEARTBEAT, 1)
         self._enabled_topic = self.create_publisher(Bool, ENABLED_TOPIC, latched())
         self._announced: bool | None = None
         self._senders, self._waits = Senders(self), Waits(self)
-        self._servers = serve_actions(self, self._bridge, self._filter.robot.joints, diagnostics)
+        self._server = CommandServer(
+            self, BRIDGE, lambda: self._bridge, self._is_for_sender, diagnostics
+        )
         self.objects = self._serve_objects()
         self._serve_requests()
         self._start_loop(settings)
@@ -159,6 +172,14 @@ class BridgeNode(Node):
         except CommandError as error:
             self._diagnostics.complain("refused_commands", f"command refused: {error}")
 
+    def _is_for_sender(self, message: JointTrajectory) -> bool:
+        """Under torque, `controller_node` takes a stream from the topic itself."""
+        if self._bridge.forwarder.is_under_torque:
+            return is_streamed(message)
+        if any(abs(value) > AT_REST for value in message.points[-1].velocities):
+            raise CommandError("a stream needs torque; enable it through panda/enable_torque")
+        return False
+
     def _on_feedback(self, feedback: Any) -> None:
         """The driver's. While torque is enabled, controller_node says what it desires itself."""
         stamp, point, joints = feedback.header.stamp, feedback.desired, self._filter.robot.joints
@@ -167,8 +188,7 @@ class BridgeNode(Node):
     def _poll(self) -> None:
         self._bridge.poll()
         self._waits.poll()
-        for server in self._servers:
-            server.wake()
+        self._server.wake()
         if self._bridge.has_ended:
             rclpy.try_shutdown()
 
@@ -204,7 +224,7 @@ class BridgeNode(Node):
         values = {
             "phase": phase.name.lower(),
             "stop_cause": bridge.stop_cause,
-            "needs_recovery": bool(bridge.fault()),
+            "needs_recovery": bridge.needs_recovery,
             "guard_ready": self._loop.guard_is_ready(),
         }
         if error := bridge.error():

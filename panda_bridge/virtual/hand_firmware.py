@@ -6,6 +6,7 @@ import math
 from panda_bridge.driver.coroutines import Coroutine
 from panda_bridge.driver.interface import Request
 from panda_bridge.virtual.body import PERIOD
+from panda_control.commands import Grip
 from panda_control.controller.gripper import Gripper
 from panda_core.robot import FINGER_SPEED
 
@@ -110,10 +111,10 @@ class BoxHand:
         return True
 
     def _travel(self, width: float, force: float, speed: float) -> Coroutine[bool]:
-        goal = self._gripper.command(width / 2, force, min(speed / 2, FINGER_SPEED))
-        while not goal.done:
+        ticket = self._gripper.start(Grip(width / 2, force), min(speed / 2, FINGER_SPEED))
+        while not ticket.outcome:
             yield
-        return not goal.failure
+        return not ticket.outcome.code
 
     def _let_go(self) -> None:
         self.is_grasped = False

@@ -1,27 +1,122 @@
-"""Checks of the values that a program gives to the client."""
+"""The one place in which the arguments of `Panda`'s and `World`'s calls are checked."""
+
+import functools
+import inspect
+import math
+import os
+from collections.abc import Callable, Collection, Mapping
+from typing import Any, TypedDict, TypeVar, cast
 
 import numpy as np
-from numpy.typing import ArrayLike
 
+from panda_control.motion.planner import as_waypoints, finite_array
+from panda_control.settings import ContactSettings, ControllerSettings
+from panda_core.cameras import SIZES
 from panda_core.errors import ParameterError
 from panda_core.parameters import Rule
+from panda_core.robot import FINGER_TRAVEL
+
+Check = Callable[[str, Any], Any]  # It gets a name and a value, and gives the value to use.
+F = TypeVar("F", bound=Callable[..., Any])
 
 
-def number(name: str, value: object, low: float, high: float) -> float:
-    return Rule(0.0, "", (low, high), (), live=False).checked(name, value)
+class MoveOptions(TypedDict, total=False):
+    speed: float | None
+    touch: Collection[str]
+    collision_force: float | None
+    wait: bool
+    timeout: float | None
 
 
-def numbers(name: str, values: ArrayLike, count: int, most: float | None = None) -> np.ndarray:
-    """`count` of them, each from -`most` to `most`."""
-    rule = Rule((0.0,) * count, "", (-most, most) if most else None, (), live=False)
-    return np.array(rule.checked(name, values))
+def number(low: float, high: float, count: int = 0) -> Check:
+    """With a `count`, it takes that many, and gives an array."""
+    rule = Rule((0.0,) * count or 0.0, "", (low, high), (), live=False)
+    return (lambda name, values: np.array(rule.checked(name, values))) if count else rule.checked
 
 
-def switch(name: str, value: object) -> bool:
-    value = bool(value) if isinstance(value, np.bool_) else value
-    return Rule(False, "", None, (), live=False).checked(name, value)
+def optional(check: Check) -> Check:
+    return lambda name, value: None if value is None else check(name, value)
 
 
-def require_no_timeout(timeout: float | None) -> None:
-    if timeout is not None:
-        raise ParameterError("with wait=False, give the timeout to the motion's wait()")
+def instance(*kinds: type, meaning: str) -> Check:
+    def check(name: str, value: object) -> object:
+        if not isinstance(value, kinds):
+            raise ParameterError(f"{name} must be {meaning}, not {value!r:.80}")
+        return value
+
+    return check
+
+
+def _names(name: str, value: Any) -> tuple[str, ...]:
+    names = tuple(value) if np.iterable(value) and not isinstance(value, str) else (value,)
+    if not all(isinstance(each, str) for each in names):
+        raise ParameterError(f"{name} must be a list of names, not {value!r:.80}")
+    return names
+
+
+def _threshold(name: str, force: Any) -> float:
+    """Zero, as for the parameter of that name, and infinity both stand for none."""
+    is_infinite = isinstance(force, float) and force == math.inf
+    return force if is_infinite else number(0, 1000)(name, force) or math.inf
+
+
+def _pose(name: str, value: Any) -> np.ndarray:
+    return finite_array(value, "a 4x4 pose or a point x, y, z", (4, 4), (3,))
+
+
+SWITCH, TEXT = instance(bool, np.bool_, meaning="true or false"), instance(str, meaning="text")
+PATH = instance(str, os.PathLike, meaning="a file's name")
+SPEED, SIDE = number(0.01, 1), Rule(0, "", SIZES, (), live=False).checked
+GAINS = {name: rule.checked for name, rule in ControllerSettings.rules().items() if rule.live}
+# By the name of the argument, unless a call has a check of its own.
+CHECKS: dict[str, Check] = {
+    **dict.fromkeys(("wait", "enabled", "allow_empty", "fixed", "stepped"), SWITCH),
+    **dict.fromkeys(("namespace", "arm", "name"), TEXT),
+    **dict.fromkeys(("scene", "video", "record"), optional(PATH)),
+    **dict.fromkeys(("pose", "via"), _pose),
+    **dict.fromkeys(("goal", "waypoints"), lambda name, value: as_waypoints(value)),
+    **dict.fromkeys(("stiffness", "wrench"), optional(number(-math.inf, math.inf, 6))),
+    **dict.fromkeys(("mass", "payload_mass"), ContactSettings.rules()["payload_mass"].checked),
+    "q": lambda name, value: finite_array(value, "seven joint angles", (7,)),
+    "displacement": lambda name, value: finite_array(value, "a displacement x, y, z", (3,)),
+    "center": optional(GAINS["payload_center"]),
+    "collision_force": optional(_threshold),
+    "dq": number(-100, 100, 7),
+    "mode": GAINS["mode"],
+    "model": PATH,
+    "position": number(-math.inf, math.inf),
+    "seconds": number(0, math.inf),
+    "speed": optional(SPEED),
+    "timeout": optional(number(0, 1e9)),
+    "touch": _names,
+    "twist": number(-100, 100, 6),
+    "velocity": number(1e-3, 0.1),
+    "width": number(0, 2 * FINGER_TRAVEL),
+}
+MOVE_OPTIONS = {name: CHECKS[name] for name in MoveOptions.__annotations__}
+
+
+def checked(further: Mapping[str, Check] | None = None, /, **own: Check) -> Callable[[F], F]:
+    """Decorate a method, so that it gets only checked values. `further` is for its `**keywords`.
+
+    An argument that has no check fails as the method is defined.
+    """
+
+    def decorate(method: F) -> F:
+        parameters = list(inspect.signature(method).parameters.values())[1:]
+        names = [each.name for each in parameters if each.kind is not each.VAR_KEYWORD]
+        checks = {name: own.get(name) or CHECKS[name] for name in names} | dict(further or {})
+
+        @functools.wraps(method)
+        def call(self: object, *values: Any, **keywords: Any) -> Any:
+            if unknown := keywords.keys() - checks.keys():
+                raise ParameterError(f"there is no {min(unknown)}; choose from {', '.join(checks)}")
+            first = [checks[name](name, each) for name, each in zip(names, values, strict=False)]
+            keywords = {name: checks[name](name, each) for name, each in keywords.items()}
+            if keywords.get("timeout") is not None and not keywords.get("wait", True):
+                raise ParameterError("with wait=False, give the timeout to the motion's wait()")
+            return method(self, *first, *values[len(names) :], **keywords)
+
+        return cast(F, call)
+
+    return decorate

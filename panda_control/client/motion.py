@@ -1,93 +1,106 @@
 """`Motion`: a move or a grasp that has begun."""
 
-import math
-import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from panda_control.client.arguments import number
-from panda_control.client.backends.backend import Goal
-from panda_control.errors import ExecutionError, PandaTimeoutError
+from panda_control.client.arguments import checked
+from panda_control.client.session import STOPPED, Call, Session
+from panda_control.errors import ExecutionError, PandaTimeoutError, require_success
+from panda_control.outcomes import Code, Outcome, Ticket
+from panda_core.errors import PandaError
 
-if TYPE_CHECKING:
-    from panda_control.client.session import Session
-
-Judge = Callable[[Callable[[], Any]], Any]  # Makes a call's answer of its goal's `result`.
-
-
-def deadline_in(timeout: float | None) -> float:
-    return time.monotonic() + (math.inf if timeout is None else number("timeout", timeout, 0, 1e9))
+Judge = Callable[[Outcome], Any]  # Gives a call's answer for an outcome, or raises its error.
 
 
 class Motion:
     """What a move or a grasp returns under `wait=False`."""
 
-    def __init__(self, session: "Session", goal: Goal, judge: Judge) -> None:
-        self._session, self._goal, self._judge = session, goal, judge
-        self._answer: Any = None
-        self._failure: Exception | None = None
-        self._is_over = False
-        self.is_reported = False  # Whether the program has heard of the end, or has caused it.
+    def __init__(
+        self,
+        session: Session,
+        number: int,
+        ticket: Ticket,
+        duration: float,
+        judge: Judge = require_success,
+    ) -> None:
+        self._session, self._number, self._ticket = session, number, ticket
+        self._duration, self._judge = duration, judge
+        self._verdict: tuple[Any, PandaError | None] | None = None
+        self._is_cancelled = self._is_reported = False
 
     @property
     def done(self) -> bool:
         """Whether it has ended, well or badly. In this process, asking lets one period pass."""
-        if not self._is_over:
-            with self._session.turn() as backend:
-                if not self._goal.is_done():
-                    backend.glance()
-                self.settle()
-        return self._is_over
+        if not self._has_ended():
+            with self._session.turn():
+                self._session.backend.glance()
+        return self._has_ended()
 
+    @checked()
     def wait(self, timeout: float | None = None) -> Any:
         """Return or raise as the call would have. A `timeout`, in seconds, cancels the motion."""
-        deadline = deadline_in(timeout)
-        if self._is_over:
+        if self._verdict or (self._is_stopped() and not self._has_succeeded()):
             return self._report()
-        with self._session.turn(), self._session.interruptible():
-            return self.wait_in_turn(deadline)
+        try:
+            with self._session.turn(True, None if self._has_ended() else timeout) as call:
+                return self.wait_in_turn(call)
+        except PandaTimeoutError:  # Even one that passed while another thread had the turn.
+            self.cancel()
+            raise
 
     def cancel(self) -> None:
         """Brake smoothly. What the hand holds stays held."""
-        with self._session.busy:
-            self.is_reported = True
-            if not (self._is_over or self._goal.is_done()):
-                self._is_over, self._failure = True, ExecutionError("the motion was stopped")
-                self._goal.cancel()
+        was_running, self._is_cancelled = not self._has_ended(), True
+        if was_running:
+            self._session.cancel(self._number)
 
-    def settle(self) -> None:
-        """Judge a goal that has ended, while the arm is still as it left it."""
-        if not self._is_over and self._goal.is_done():
-            self._is_over = True
-            try:
-                self._answer = self._judge(self._goal.result)
-            except ExecutionError as error:
-                self._failure = error
-
-    def wait_in_turn(self, deadline: float) -> Any:
-        backend, goal = self._session.backend, self._goal
-
-        def is_over() -> object:
-            if backend.interrupted.is_set():
-                raise ExecutionError("the motion was stopped")
-            if time.monotonic() > deadline:
-                raise PandaTimeoutError("the motion was stopped at its timeout; allow longer")
-            return goal.is_done()
-
+    def wait_in_turn(self, call: Call) -> Any:
         try:
-            if not (self._is_over or backend.wait_until(is_over, goal.duration)):
-                raise PandaTimeoutError(
-                    f"the motion did not finish in {goal.duration:.1f} s; check that the "
-                    "controller runs, and that nothing is in the way"
-                )
-        except BaseException:
+            self._await_end(call)
+        except Exception:
             self.cancel()
             raise
-        self.settle()
         return self._report()
 
+    def finish(self, call: Call) -> None:
+        # Before the next motion of the same part. If that call times out, this one goes on.
+        self._await_end(call)
+        self.settle()
+        if not (self._is_reported or self._is_stopped()):
+            self._report()
+
+    def settle(self) -> None:
+        # A grasp is judged while the arm is still where it took hold.
+        if not self._verdict and self._has_ended():
+            outcome = self._ticket.outcome
+            try:
+                if not outcome or (outcome.code is Code.INTERRUPTED and self._is_stopped()):
+                    raise ExecutionError(STOPPED)
+                self._verdict = self._judge(outcome), None
+            except PandaError as error:
+                self._verdict = None, error
+
+    def _await_end(self, call: Call) -> None:
+        if not self._session.wait_until(call, self._has_ended, self._duration):
+            self.cancel()
+            raise PandaTimeoutError(
+                f"the motion did not finish in {self._duration:.1f} s; check that the "
+                "controller runs, and that nothing is in the way"
+            )
+
+    def _is_stopped(self) -> bool:
+        return self._is_cancelled or self._session.is_stopped(self._number)
+
+    def _has_ended(self) -> bool:
+        return self._ticket.outcome is not None or self._is_stopped()
+
+    def _has_succeeded(self) -> bool:
+        return self._ticket.outcome is not None and not self._ticket.outcome.code
+
     def _report(self) -> Any:
-        self.is_reported = True
-        if self._failure:
-            raise self._failure
-        return self._answer
+        self.settle()
+        assert self._verdict
+        self._is_reported, (answer, failure) = True, self._verdict
+        if failure:
+            raise failure
+        return answer

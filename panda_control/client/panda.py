@@ -1,39 +1,72 @@
-"""`Panda`: moves and grasps that are planned here, and carried out by a `Backend`."""
+"""`Panda`: commands that are planned here, and carried out by a `Backend`."""
 
 import atexit
 import math
+from collections import deque
+from collections.abc import Callable, Collection, Sequence
 from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from panda_control.client.arguments import number, switch
-from panda_control.client.backends.backend import Backend
-from panda_control.client.hand import Hand
-from panda_control.client.moves import SLOWEST, Moves, threshold_of
-from panda_control.client.session import ARM, HAND, Session
-from panda_control.client.steering import Steering
+from panda_control.client import arguments
+from panda_control.client.arguments import MOVE_OPTIONS, MoveOptions, checked, number
+from panda_control.client.backends.backend import Backend, Joints
+from panda_control.client.motion import Judge, Motion
+from panda_control.client.plan import Plan
+from panda_control.client.planning import Planning
+from panda_control.client.session import LAST_WORDS, Call, Session
 from panda_control.client.world import World
-from panda_control.errors import ExecutionError, NotConnectedError
-from panda_core.robot import Robot
+from panda_control.commands import (
+    SETTLING_TIME,
+    Grip,
+    Move,
+    Reset,
+    Stop,
+    Target,
+    Tolerances,
+    Velocity,
+)
+from panda_control.controller.gripper import NO_HAND
+from panda_control.errors import ExecutionError, GraspError, NotConnectedError, require_success
+from panda_control.motion.planner import Planner
+from panda_control.outcomes import Code, Outcome, Ticket
+from panda_control.settings import ContactSettings
+from panda_control.trajectory import Trajectory
+from panda_core.errors import ParameterError
+from panda_core.robot import FINGER_FORCE, FINGER_TRAVEL, Robot
 from panda_core.scene import Scene
+from sim_com_node.settings import NodeSettings, SimulatorSettings
 
 if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
     from sim_com_node import Simulator
 
 DEFAULT_SPEED = 0.3
+_ARM, _HAND = "arm", "hand"
+_AT_REST = 0.02  # Rad/s.
+_AFTER_VELOCITY = 0.02  # Seconds, in which a velocity that was only just sent shows.
+_GRIP_TIME = 10.0  # Seconds of the arm's clock that the hand may take.
+_EMPTY_HAND, _WIDTH_TOLERANCE = 0.001, 0.005  # Metres of gap.
+_FARTHEST_TARGET = 20.0  # Metres.
+
+# A method of `Planner`: it takes the planner, the start and the move's own arguments.
+_Path = Callable[..., Trajectory]
 
 
-class Panda(Moves, Hand, Steering):
+class Panda:
     """Connects to the simulated or the real arm on the ROS graph. See also `simulated`.
 
     Poses are the TCP's, 4x4, in the base's frame; a point x, y, z keeps the hand's orientation.
     A move or a grasp returns when the motion is over; with `wait=False`, at once, with a `Motion`.
-    Its `timeout` is in seconds of the wall clock; without one, it may take as long as its motion
-    does, and a little more. Moves also take a `speed` and a `collision_force` of their own, and
-    in `touch` the names of bodies that are no obstacles. Ctrl-C during a call stops the motion,
-    and then acts as usual.
+    Its `timeout` is in seconds of the wall clock, planning included; without one, it may take as
+    long as its motion does, and a little more. A move's `options` are those two, a `speed` and a
+    `collision_force` of its own, and in `touch` the names of bodies that are no obstacles. Ctrl-C
+    during a call stops the arm, and then acts as usual.
 
     Args:
         namespace: The ROS namespace of the arm. By default, that of your program.
@@ -47,6 +80,7 @@ class Panda(Moves, Hand, Steering):
         stepped: If true, a simulator in lock-step stands still except inside this client's calls.
     """
 
+    @checked(speed=arguments.SPEED, timeout=number(0, math.inf))
     def __init__(
         self,
         namespace: str = "",
@@ -59,18 +93,23 @@ class Panda(Moves, Hand, Steering):
         stepped: bool = False,
     ) -> None:
         try:
-            from panda_control.client.backends.ros.backend import RosBackend
+            from panda_control.client.backends.ros.backend import connect
         except ModuleNotFoundError as error:
             raise NotConnectedError(
                 f"{error}. Panda() needs ROS 2: source it, or start Python through `./run ros`. "
                 'Without ROS, use Panda.simulated("pick_and_place.xml")'
             ) from None
         own_scene = None if scene is None else Scene(scene)
-        patience = number("timeout", timeout, 0, math.inf)
-        backend = RosBackend(namespace, patience, arm, switch("stepped", stepped))
+        backend = connect(namespace, timeout, arm, stepped)
         self._attach(backend, speed, payload_mass, collision_force, own_scene)
 
     @classmethod
+    @checked(
+        {name: rule.checked for name, rule in SimulatorSettings.rules().items() if name != "model"},
+        speed=arguments.SPEED,
+        viewer=NodeSettings.rules()["viewer"].checked,
+        force=arguments.SWITCH,
+    )
     def simulated(
         cls,
         model: str | Path = "",
@@ -92,13 +131,12 @@ class Panda(Moves, Hand, Steering):
             arm: The arm's name, if the scene has several. `world.arm` gives the others.
             viewer: `window` or `web` shows the arm, and holds it to the wall clock.
             video: A `.mp4` or `.gif` file that is drawn when the arm is closed.
-            record: A new folder for a bag, which is written when the arm is closed.
+            record: A new folder for a bag, which is written as the run goes.
             force: Whether `video` may replace a file that this class did not write.
             settings: Any of `SimulatorSettings`, such as `robot` and `tool`.
         """
         from panda_control.client.backends.local import LocalBackend
 
-        number("speed", speed, SLOWEST, 1)
         backend = LocalBackend.create(model, arm, settings, viewer, video, record, force)
         return cls.with_backend(backend, speed, payload_mass, collision_force)
 
@@ -114,37 +152,6 @@ class Panda(Moves, Hand, Steering):
         arm._attach(backend, speed, payload_mass, collision_force, None)
         return arm
 
-    def _attach(
-        self,
-        backend: Backend,
-        speed: float,
-        payload_mass: float,
-        collision_force: float | None,
-        own_scene: Scene | None,
-    ) -> None:
-        with ExitStack() as unless_ready:
-            unless_ready.enter_context(closing(backend))
-            self.speed = number("speed", speed, SLOWEST, 1)
-            self.collision_force = threshold_of(collision_force)
-            self._begin(Session(backend, payload_mass, own_scene))
-            unless_ready.pop_all()
-        self._clients = {backend.arm.name: self}
-        self._opened: list[Panda] = []
-        self.world = World(self._turn, self._client_of, self._after_reset, own_scene is not None)
-        if backend.must_be_closed:
-            atexit.register(self.close)
-
-    def _client_of(self, name: str) -> "Panda":
-        with self._turn() as backend:
-            name = backend.scene.arm(name).name
-            if name not in self._clients or self._clients[name]._session.is_closed:
-                other = Panda.with_backend(
-                    backend.of_arm(name), self.speed, 0, self.collision_force
-                )
-                other._clients, self._clients[name] = self._clients, other
-                self._opened.append(other)
-            return self._clients[name]
-
     def __enter__(self) -> "Panda":
         return self
 
@@ -159,25 +166,7 @@ class Panda(Moves, Hand, Steering):
     @property
     def robot(self) -> Robot:
         """This arm's names on ROS, its limits and its ready pose."""
-        return self._backend.arm.robot
-
-    @property
-    def q(self) -> np.ndarray:
-        """The seven joint angles."""
-        with self._turn() as backend:
-            return backend.joints().position[:7]
-
-    @property
-    def dq(self) -> np.ndarray:
-        """The seven joint velocities."""
-        with self._turn() as backend:
-            return backend.joints().velocity[:7]
-
-    @property
-    def time(self) -> float:
-        """The seconds on the arm's clock, on which `wait` counts."""
-        with self._turn() as backend:
-            return backend.time()
+        return self._backend.world.arm.robot
 
     @property
     def is_real(self) -> bool:
@@ -185,56 +174,437 @@ class Panda(Moves, Hand, Steering):
         return self._backend.is_real
 
     @property
+    def q(self) -> np.ndarray:
+        """The seven joint angles."""
+        return self._joints().position[:7]
+
+    @property
+    def dq(self) -> np.ndarray:
+        """The seven joint velocities."""
+        return self._joints().velocity[:7]
+
+    @property
+    def time(self) -> float:
+        """The seconds on the arm's clock, on which `wait` counts."""
+        return self._joints().time
+
+    @property
     def pose(self) -> np.ndarray:
         """The TCP's pose in the base's frame, (4, 4)."""
-        with self._turn() as backend:
-            return self._session.planner.tcp_pose(backend.joints().position)
+        with self._session.turn():
+            return self._planning.planner().tcp_pose(self._backend.joints().position)
 
+    @property
+    def width(self) -> float:
+        """The gap between the fingers, in metres."""
+        self._require_hand()
+        return max(float(self._joints().position[7:].sum()), 0.0)
+
+    @property
+    def wrench(self) -> np.ndarray:
+        """What the world does to the arm, (6,): force and moment at the TCP, in the base's axes."""
+        with self._session.turn():
+            return self._backend.wrench()
+
+    @checked(MOVE_OPTIONS)
+    def move_to_joints(self, q: ArrayLike, **options: "Unpack[MoveOptions]") -> Motion | None:
+        """Go to seven angles: straight in joint space if that is clear, and otherwise around."""
+        return self._move(Planner.to_joints, q, **options)
+
+    @checked(MOVE_OPTIONS)
+    def move_to_pose(self, pose: ArrayLike, **options: "Unpack[MoveOptions]") -> Motion | None:
+        """Go to a pose: straight in joint space if that is clear, and otherwise around."""
+        return self._move(Planner.to_pose, pose, **options)
+
+    @checked(MOVE_OPTIONS)
+    def move_linear(self, pose: ArrayLike, **options: "Unpack[MoveOptions]") -> Motion | None:
+        """Move the TCP on a straight line."""
+        return self._move(Planner.line, pose, **options)
+
+    @checked(MOVE_OPTIONS)
+    def move_arc(
+        self, via: ArrayLike, pose: ArrayLike, **options: "Unpack[MoveOptions]"
+    ) -> Motion | None:
+        """Move the TCP on a circle through the point `via`."""
+        return self._move(Planner.arc, via, pose, **options)
+
+    @checked(MOVE_OPTIONS)
+    def move_through(
+        self, waypoints: Sequence[ArrayLike], **options: "Unpack[MoveOptions]"
+    ) -> Motion | None:
+        """Pass poses, points or joint angles, each within 1 cm and without stopping."""
+        return self._move(Planner.through, waypoints, **options)
+
+    @checked()
+    def plan(
+        self,
+        goal: ArrayLike | Sequence[ArrayLike],
+        *,
+        speed: float | None = None,
+        touch: Collection[str] = (),
+    ) -> Plan:
+        """Work out the move to a pose, a point or joint angles, or through a list of those.
+
+        Nothing moves. RViz shows the way of the TCP, and `execute` carries it out.
+        """
+        speed = arguments.SPEED("speed", speed or self.speed)
+        with self._session.turn(is_stoppable=True) as call:
+            fastest = self._from_rest(call, Planner.through, goal, touch)
+            plan = Plan(self._planning.planner(), fastest, speed, touch)
+            self._backend.world.show(plan.poses[:, :3, 3])
+            return plan
+
+    @checked(plan=arguments.instance(Plan, meaning="what `plan` has returned"))
+    def execute(
+        self,
+        plan: Plan,
+        *,
+        collision_force: float | None = None,
+        wait: bool = True,
+        timeout: float | None = None,
+    ) -> Motion | None:
+        """It raises PlanningError if the arm has moved since, or if something is in the way now."""
+        return self._follow(plan.trajectory, (), 1, self._threshold(collision_force), wait, timeout)
+
+    @checked(force=number(1, 40))
+    def move_until_contact(
+        self,
+        displacement: ArrayLike,
+        force: float = 5.0,
+        *,
+        velocity: float = 0.02,
+        wait: bool = True,
+        timeout: float | None = None,
+    ) -> Any:
+        """Feel along a line, at `velocity` in m/s, and return whether it met `force` newtons.
+
+        The arm then rests where the touch began. The line may lead into the scene's obstacles.
+        """
+        line = displacement, velocity
+        return self._follow(Planner.probe, line, 1, lambda: force, wait, timeout, _has_touched)
+
+    @checked(force=number(1, FINGER_FORCE), width=arguments.optional(arguments.CHECKS["width"]))
+    def grasp(
+        self,
+        force: float = 40.0,
+        width: float | None = None,
+        *,
+        allow_empty: bool = False,
+        wait: bool = True,
+        timeout: float | None = None,
+    ) -> Any:
+        """Close with `force` newtons on each finger, keep holding, and return the gap.
+
+        Raises GraspError if the gap is not within 5 mm of `width`, or if nothing is held and
+        `allow_empty` is not set.
+        """
+        self._require_hand()
+        with self._session.turn(True, timeout) as call:
+            self._finish(_HAND, call)
+            ticket = self._session.send(call, Grip, 0.0, force)
+            judge = partial(self._judge_grasp, width, allow_empty)
+            return self._begin(_HAND, call, ticket, _GRIP_TIME, judge, wait)
+
+    @checked()
+    def open(
+        self, width: float = 2 * FINGER_TRAVEL, *, wait: bool = True, timeout: float | None = None
+    ) -> Motion | None:
+        """Widen the gap to `width`. The real hand can narrow it only by grasping."""
+        with self._session.turn(True, timeout) as call:
+            self._finish(_HAND, call)
+            if width < (gap := self.width) - _EMPTY_HAND:
+                raise ParameterError(
+                    f"the gap is {gap:.3f} m already; to close the hand, use grasp"
+                )
+            ticket = self._session.send(call, Grip, max(width, min(gap, 2 * FINGER_TRAVEL)) / 2)
+            return self._begin(_HAND, call, ticket, _GRIP_TIME, self._judge_opening, wait)
+
+    @checked()
+    def set_target(
+        self, pose: ArrayLike, stiffness: ArrayLike | None = None, wrench: ArrayLike | None = None
+    ) -> None:
+        """Pull the TCP towards a pose by Cartesian impedance, and return at once.
+
+        `stiffness` has a value for each axis of the base, and the arm exerts `wrench` besides.
+        Both are (6,), and last until the next call. The arm keeps clear of its own body, but the
+        way is not checked for obstacles.
+        """
+        with self._session.turn(is_stoppable=True) as call:
+            pose = self._planning.planner().pose(self._backend.joints().position, pose)
+            if (distance := math.hypot(*pose[:3, 3])) > _FARTHEST_TARGET:
+                raise ParameterError(f"the target is {distance:.3g} m away; poses are in metres")
+            self._steer(call, Target, pose, stiffness, wrench)
+
+    @checked()
+    def set_twist(self, twist: ArrayLike) -> None:
+        """Move the TCP with a linear and an angular velocity, (6,). It lapses unless repeated."""
+        with self._session.turn(is_stoppable=True) as call:
+            self._steer(call, Velocity, twist)
+
+    @checked()
+    def set_joint_velocity(self, dq: ArrayLike) -> None:
+        """Move the joints at velocities in rad/s, (7,). They lapse unless repeated."""
+        with self._session.turn(is_stoppable=True) as call:
+            self._steer(call, Velocity, dq)
+
+    @checked()
+    def set_mode(self, mode: str) -> None:
+        """Choose `tracking`, `joint_impedance`, `floating` or `released`."""
+        self.set_gains(mode=mode)
+
+    @checked(arguments.GAINS)
+    def set_gains(self, **gains: float | str | Sequence[float] | ArrayLike) -> None:
+        """Change live parameters of the controller. If one is wrong, none changes."""
+        with self._session.turn(is_stoppable="mode" in gains) as call:
+            if gains.keys() & ContactSettings.rules().keys():
+                self._finish(_ARM, call)
+            self._backend.configure(gains)
+            if "payload_mass" in gains:
+                self._planning.expected_mass = 0.0
+            if "mode" in gains:
+                self._end_steering()
+            if gains.get("mode") == "floating" and self._session.is_stopped(call.number):
+                self.stop()  # One that came meanwhile may have overtaken the new mode.
+
+    @checked()
+    def set_payload(self, mass: float, center: ArrayLike | None = None) -> None:
+        """Declare what the tool carries, in kg. `center` is in the flange's frame, or the TCP."""
+        with self._session.turn():
+            tcp = self._planning.planner().tcp_in_flange[:3, 3]
+            self.set_gains(payload_mass=mass, payload_center=tcp if center is None else center)
+
+    def tare(self) -> None:
+        """Take the present wrench for zero, until the next tare or payload."""
+        with self._session.turn():
+            self._backend.tare()
+
+    @checked()
     def enable_torque(self, enabled: bool = True) -> None:
         """On a real arm, let `controller_node` or your own node drive it. Closing disables again.
 
         A simulator always takes torques, so there this does nothing.
         """
-        with self._turn() as backend:
-            backend.enable_torque(enabled)
+        with self._session.turn():
+            self._backend.enable_torque(bool(enabled))
 
     def recover(self) -> None:
         """On a real arm, end a fault, such as the reflex after a collision. Torque is then off."""
-        with self._turn() as backend:
-            backend.recover()
+        with self._session.turn():
+            self._backend.recover()
 
+    @checked()
     def wait(self, seconds: float) -> None:
         """Let time pass on the arm's clock."""
-        seconds = number("seconds", seconds, 0, math.inf)
-        with self._turn() as backend, self._session.interruptible():
-            if backend.wait_until(backend.interrupted.is_set, seconds):
-                raise ExecutionError("the wait was stopped")
+        with self._session.turn(is_stoppable=True) as call:
+            self._session.wait_until(call, lambda: False, seconds)
+            self._report_steering(lambda outcome: outcome.code is Code.LOST)
 
     def stop(self) -> None:
-        """Stop this client's motions, its target, and the call that another thread is in."""
-        self._backend.interrupted.set()
-        with self._session.busy:
-            if not self._session.is_closed:
-                self._session.cancel(ARM, HAND)
-                self._backend.withdraw_target()
+        """End this client's motions, target or velocity, and void its calls in other threads.
+
+        A floating arm comes to rest, and the mode is then `tracking`.
+        """
+        if not self._session.is_closed:
+            require_success(self._session.withdraw(Stop).outcome or Outcome(), has_begun=False)
 
     def close(self) -> None:
-        """Stop this client's motion, and write its video and bag. What is held stays held."""
-        self.stop()
-        for other in self._opened:
-            other.close()
-        with self._session.busy:
-            if not self._session.is_closed:
-                self._session.is_closed = True
-                atexit.unregister(self.close)
-                self._backend.close()
+        """End this client's commands, and finish its video and bag. What is held stays held."""
+        with ExitStack() as each_in_any_case:
+            each_in_any_case.callback(self._session.release)
+            self._session.end()
+            for other in self._opened:
+                other._session.end()
+                each_in_any_case.callback(other.close)
+        atexit.unregister(self.close)
+
+    def _attach(
+        self,
+        backend: Backend,
+        speed: float,
+        payload_mass: float,
+        collision_force: float | None,
+        own_scene: Scene | None,
+    ) -> None:
+        with ExitStack() as unless_ready:
+            unless_ready.enter_context(closing(backend))
+            self._planning = Planning(backend, own_scene, payload_mass)
+            unless_ready.pop_all()
+        self.speed, self.collision_force = speed, collision_force
+        self._backend, self._session = backend, Session(backend)
+        self._motions: dict[str, Motion] = {}
+        self._steering: tuple[type, int, Ticket] | None = None  # The last target or velocity.
+        self._clients = {backend.world.arm_name: self}
+        self._opened: list[Panda] = []
+        self.world = World(self._session, self._client_of, self._after_reset, own_scene is not None)
+        if backend.must_be_closed:
+            atexit.register(self.close)
+
+    def _client_of(self, name: str) -> "Panda":
+        if name not in self._clients or self._clients[name]._session.is_closed:
+            other = Panda.with_backend(
+                self._backend.of_arm(name), self.speed, 0, self.collision_force
+            )
+            other._clients, self._clients[name] = self._clients, other
+            self._opened.append(other)
+        return self._clients[name]
 
     def _after_reset(self) -> None:
-        """The hand is empty again, and what this client has declared or measured is void."""
-        self._session.cancel(ARM, HAND)
-        self._backend.withdraw_target()
-        self._holds = False
-        if self._declared_mass:
-            self.set_payload(0)
-        elif self._has_tared:
-            self.tare()
+        for client in list(self._clients.values()):
+            if not client._session.is_closed:
+                client._session.withdraw(Reset, LAST_WORDS if client is not self else math.inf)
+                client._planning.holds = False
+
+    def _joints(self) -> Joints:
+        with self._session.turn():
+            return self._backend.joints()
+
+    def _move(
+        self,
+        path: _Path,
+        *goal: Any,
+        speed: float | None = None,
+        touch: Collection[str] = (),
+        collision_force: float | None = None,
+        wait: bool = True,
+        timeout: float | None = None,
+    ) -> Motion | None:
+        speed, threshold = (
+            arguments.SPEED("speed", speed or self.speed),
+            self._threshold(collision_force),
+        )
+        return self._follow(path, (*goal, touch), speed, threshold, wait, timeout)
+
+    def _threshold(self, force: float | None) -> Callable[[], float | None]:
+        """The move's own, else the client's. Its allowance is known once the move is planned."""
+        force = force or arguments.CHECKS["collision_force"](
+            "collision_force", self.collision_force
+        )
+        return partial(self._planning.with_allowance, force)
+
+    def _follow(
+        self,
+        path: _Path,
+        goal: tuple[Any, ...],
+        speed: float,
+        threshold: Callable[[], float | None],
+        wait: bool,
+        timeout: float | None,
+        judge: Judge = require_success,
+    ) -> Any:
+        with self._session.turn(True, timeout) as call:
+            trajectory = self._from_rest(call, path, *goal).stretched(1 / speed)
+            points, tolerances = (
+                (trajectory.times, trajectory.points),
+                Tolerances(force=threshold()),
+            )
+            ticket = self._session.send(call, Move, *points, tolerances=tolerances)
+            return self._begin(_ARM, call, ticket, trajectory.end + 2 * SETTLING_TIME, judge, wait)
+
+    def _from_rest(self, call: Call, path: _Path, *goal: Any) -> Trajectory:
+        """Plan from where the arm rests, once its last move or this client's steering has ended."""
+
+        def plan(start: np.ndarray) -> Trajectory:
+            planner = self._planning.situated(start, partial(self._session.checkpoint, call))
+            return path(planner, start, *goal)
+
+        self._finish(_ARM, call)
+        kind = self._steering[0] if self._steering and not self._steering[2].outcome else None
+        start = None if kind is Velocity else self._resting_positions(call)
+        if start is None and kind:
+            plan(self._backend.joints().position)  # A refusal must leave the steering in force.
+            self._end_steering()
+            self._session.wait_until(call, lambda: False, _AFTER_VELOCITY)
+            start = self._resting_positions(call)
+        if start is None:
+            raise ExecutionError("the arm is still moving; wait for it, or stop what moves it")
+        return plan(start)
+
+    def _resting_positions(self, call: Call) -> np.ndarray | None:
+        """Two states, since in one an arm may only be turning round."""
+        recent: deque[Joints] = deque(maxlen=2)
+
+        def at_rest() -> bool:
+            recent.append(self._backend.joints())
+            return len(recent) > 1 and all(abs(j.velocity[:7]).max() < _AT_REST for j in recent)
+
+        return (
+            recent[-1].position if self._session.wait_until(call, at_rest, SETTLING_TIME) else None
+        )
+
+    def _finish(self, part: str, call: Call) -> None:
+        """Wait for that part's last motion, and raise a failure that the program has missed."""
+        if motion := self._motions.get(part):
+            motion.finish(call)
+        if motion := self._motions.get(_HAND):
+            motion.settle()
+
+    def _begin(
+        self, part: str, call: Call, ticket: Ticket, duration: float, judge: Judge, wait: bool
+    ) -> Any:
+        _require_accepted(ticket)
+        self._steering = self._steering if part == _HAND else None
+        motion = self._motions[part] = Motion(self._session, call.number, ticket, duration, judge)
+        return motion.wait_in_turn(call) if wait else motion
+
+    def _steer(self, call: Call, kind: type[Target | Velocity], *values: Any) -> None:
+        if kind is Velocity:
+            self._report_steering(lambda outcome: outcome.collision is not None)
+        _require_accepted(ticket := self._session.send(call, kind, *values))
+        if motion := self._motions.get(_ARM):
+            motion.cancel()
+        if not ticket.outcome or ticket.outcome.code:  # A zero velocity may have started nothing.
+            self._steering = kind, call.number, ticket
+
+    def _report_steering(self, matters: Callable[[Outcome], bool]) -> None:
+        """Raise, once, if the last target or velocity has ended in such a way."""
+        if self._steering and (outcome := self._steering[2].outcome) and matters(outcome):
+            number, self._steering = self._steering[1], None
+            if not self._session.is_stopped(number):
+                require_success(outcome)
+
+    def _end_steering(self) -> None:
+        if self._steering and not self._steering[2].outcome:
+            self._session.cancel(self._steering[1])
+        self._steering = None
+
+    def _require_hand(self) -> None:
+        if not self._backend.world.arm.has_hand:
+            raise ExecutionError(f"{NO_HAND}; choose the tool `hand`")
+
+    def _judge_grasp(self, width: float | None, allow_empty: bool, outcome: Outcome) -> float:
+        _require_grip(outcome)
+        self._planning.note_grip(holds := (gap := max(outcome.gap, 0.0)) >= _EMPTY_HAND)
+        if not (holds or allow_empty):
+            raise GraspError(
+                "the fingers closed on nothing; check the pose, or give allow_empty=True"
+            )
+        if holds and width is not None and abs(gap - width) > _WIDTH_TOLERANCE:
+            raise GraspError(
+                f"the fingers hold something {gap:.3f} m wide, not {width:g} m; "
+                "open them, and check the pose"
+            )
+        return gap
+
+    def _judge_opening(self, outcome: Outcome) -> None:
+        _require_grip(outcome)
+        self._planning.note_grip(False)
+
+
+def _require_accepted(ticket: Ticket) -> None:
+    if not ticket.is_accepted:
+        assert ticket.outcome
+        require_success(ticket.outcome, has_begun=False)
+
+
+def _require_grip(outcome: Outcome) -> None:
+    if outcome.code:
+        raise ExecutionError(
+            f"the gripper gave up at a gap of {outcome.gap:.3f} m: {outcome.reason}"
+        )
+
+
+def _has_touched(outcome: Outcome) -> bool:
+    if outcome.collision and not outcome.needs_recovery:
+        return True
+    require_success(outcome)
+    return False

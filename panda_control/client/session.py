@@ -1,137 +1,142 @@
-"""What `Panda`'s calls share: taking turns, the planner, and the motions that are under way."""
+"""How one client's calls take turns, and how a stop overtakes them all."""
 
+import itertools
+import math
 import threading
+import time
+import uuid
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import Any
+from contextlib import contextmanager, nullcontext
+from typing import Any, NamedTuple
 
-import numpy as np
+from panda_control.client.backends.backend import Backend
+from panda_control.commands import Cancel, Command, Stop, Withdrawal
+from panda_control.errors import ExecutionError, NotConnectedError, PandaTimeoutError
+from panda_control.outcomes import Ticket
 
-from panda_control.client.arguments import require_no_timeout, switch
-from panda_control.client.assumed_objects import AssumedObjects
-from panda_control.client.backends.backend import Backend, Goal, Joints
-from panda_control.client.motion import Judge, Motion, deadline_in
-from panda_control.controller.execution import SETTLING_TIME
-from panda_control.errors import ExecutionError, NotConnectedError
-from panda_control.motion.planner import Planner
-from panda_control.motion.surroundings import SceneState
-from panda_core.dynamics import Dynamics
-from panda_core.errors import ModelError
-from panda_core.scene import Scene
+STOPPED = "the motion was stopped"
+LAST_WORDS = 1.5  # Seconds for which a program that is ending waits for the arm to confirm a stop.
+_FIRST_PAUSE, _LONGEST_PAUSE = 1e-4, 0.01  # Seconds.
 
-ARM, HAND = "arm", "hand"
-_AT_REST = 0.02  # Rad/s.
+
+class Call(NamedTuple):
+    """One call of the program. A stop with a higher `number` voids it, if it `is_stoppable`."""
+
+    number: int
+    deadline: float
+    is_stoppable: bool
 
 
 class Session:
-    """It plans in `own_scene` if there is one, and else in the backend's."""
-
-    def __init__(self, backend: Backend, payload_mass: float, own_scene: Scene | None) -> None:
-        self.backend, self.own_scene = backend, own_scene
-        self.busy, self.is_closed = threading.RLock(), False
-        self._belief = AssumedObjects()
-        self._motions: dict[str, Motion] = {}
-        self.plan_for(payload_mass)
-
-    def plan_for(self, payload_mass: float) -> None:
-        scene, name = self.backend.scene, self.backend.arm.name
-        if own := self.own_scene:
-            own_name = name if own.namespaces else ""
-            _require_same_arm(Dynamics(own, arm=own_name), Dynamics(scene, arm=name))
-            name = own_name
-        self.planner = Planner(own or scene, payload_mass, name)
-        self._scene, self.payload_mass = scene, payload_mass
+    def __init__(self, backend: Backend) -> None:
+        self.backend, self.is_closed, self._has_released = backend, False, False
+        self._owner, self._numbers = uuid.uuid4().hex, itertools.count(1)
+        self._busy = threading.RLock()
+        # The newest few, since two threads could not raise one number without a lock.
+        self._stops = deque([0], maxlen=8)
 
     @contextmanager
-    def turn(self) -> Iterator[Backend]:
-        """One call at a time."""
-        with self.busy:
-            if self.is_closed:
-                raise NotConnectedError("this Panda is closed; make a new one")
-            self.backend.interrupted.clear()
-            self.backend.catch_up()
-            if self.backend.scene is not self._scene:
-                self.plan_for(self.payload_mass)
-            yield self.backend
+    def turn(self, is_stoppable: bool = False, timeout: float | None = None) -> Iterator[Call]:
+        """One call at a time. Ctrl-C during any call stops the arm, and then acts as usual."""
+        deadline = time.monotonic() + (math.inf if timeout is None else timeout)
+        call = Call(next(self._numbers), deadline, is_stoppable)
+        try:
+            self._require_open()
+            with self.backend.on_signals(self._on_signal) if is_stoppable else nullcontext():
+                while not self._busy.acquire(timeout=_LONGEST_PAUSE):
+                    self.checkpoint(call)
+                try:
+                    self._require_open()
+                    self.checkpoint(call)
+                    self.backend.world.catch_up()
+                    yield call
+                finally:
+                    self._busy.release()
+        except (KeyboardInterrupt, SystemExit):
+            if not self.is_stopped(call.number):
+                self._on_signal()
+            raise
 
-    @contextmanager
-    def interruptible(self) -> Iterator[None]:
-        """Around a wait. A signal stops every motion before it acts."""
-        with self.backend.interruptible():
-            try:
-                yield
-            finally:
-                if self.backend.interrupted.is_set():
-                    self.cancel(ARM, HAND)
+    def is_stopped(self, number: int) -> bool:
+        return number < max(self._stops)
 
-    def run(
-        self,
-        part: str,
-        prepare: Callable[[], Callable[[], Goal]],
-        judge: Judge,
-        wait: bool,
-        timeout: float | None,
-    ) -> Any:
-        """A motion of `ARM` or `HAND`, after that part's last. What `prepare` gives starts it."""
-        deadline_in(timeout)
-        if not switch("wait", wait):
-            require_no_timeout(timeout)
-        with self.turn():
-            self.finish(part)
-            start = prepare()
-            with self.interruptible():
-                deadline = deadline_in(timeout)
-                motion = self._motions[part] = Motion(self, start(), judge)
-                return motion.wait_in_turn(deadline) if wait else motion
+    def checkpoint(self, call: Call) -> None:
+        """Raise if the call has been stopped, or has run out of time."""
+        if call.is_stoppable and (self.is_closed or self.is_stopped(call.number)):
+            raise ExecutionError(STOPPED)
+        if time.monotonic() > call.deadline:
+            raise PandaTimeoutError(f"{STOPPED} at its timeout; allow longer")
 
-    def finish(self, part: str) -> None:
-        """Wait for its last motion, and raise a failure of which the program has not heard."""
-        if motion := self._motions.get(part):
-            motion.settle()
-            if not motion.is_reported:
-                with self.interruptible():
-                    motion.wait_in_turn(deadline_in(None))
+    def wait_until(self, call: Call, condition: Callable[[], object], seconds: float) -> bool:
+        """Let up to `seconds` pass on the arm's clock, and tell whether the condition came true."""
 
-    def cancel(self, *parts: str) -> None:
-        for motion in filter(None, map(self._motions.get, parts)):
-            motion.cancel()
+        def is_met() -> object:
+            if not (met := condition()):
+                self.checkpoint(call)
+            return met
 
-    def departure(self) -> np.ndarray:
-        """The positions of the arm once it rests. The planner then knows where all else is."""
-        if (start := self._resting_positions()) is None:
-            self.backend.withdraw_target()  # It may be this client's own that keeps the arm going.
-            start = self._resting_positions()
-        if start is None:
-            raise ExecutionError("the arm is still moving; wait for it, or stop what moves it")
-        self.planner.situation = self._known_situation() or self._belief.situation(
-            self.planner, start
-        )
-        return start
+        return self.backend.wait_until(is_met, seconds)
 
-    def note_grip(self, holds: bool) -> None:
-        if self.own_scene or self.backend.is_real:
-            change = self._belief.grasp if holds else self._belief.let_go
-            change(self.planner, self.backend.joints().position)
+    def send(self, call: Call, kind: type[Command], *values: Any, **fields: Any) -> Ticket:
+        """Give the ticket of the call's command, once the arm has accepted or refused that."""
+        self.checkpoint(call)
+        try:
+            ticket = self.backend.send(
+                kind(*values, **fields, owner=self._owner, number=call.number)
+            )
+            for _ in _pauses(math.inf):
+                if ticket.is_accepted or ticket.outcome:
+                    break
+                self.checkpoint(call)
+        except (ExecutionError, KeyboardInterrupt, SystemExit):
+            self.cancel(call.number)
+            raise
+        return ticket
 
-    def _known_situation(self) -> SceneState | None:
-        return None if self.own_scene or self.backend.is_real else self.backend.situation()
+    def cancel(self, number: int) -> None:
+        """End the command of one call. Any thread may do that at any time."""
+        if not self.is_closed:
+            _await_end(self.backend.send(Cancel(owner=self._owner, number=number)), LAST_WORDS)
 
-    def _resting_positions(self) -> np.ndarray | None:
-        """Two states, since in one an arm may only be turning round."""
-        recent: deque[Joints] = deque(maxlen=2)
+    def withdraw(self, kind: type[Withdrawal], seconds: float = math.inf) -> Ticket:
+        """Void every earlier call, with no lock, and wait up to `seconds` for the arm's word."""
+        self._stops.append(number := next(self._numbers))
+        return _await_end(self.backend.send(kind(owner=self._owner, number=number)), seconds)
 
-        def at_rest() -> bool:
-            recent.append(self.backend.joints())
-            return len(recent) > 1 and all(abs(j.velocity[:7]).max() < _AT_REST for j in recent)
+    def end(self) -> None:
+        """Take no more calls, and end every command at once."""
+        was_open, self.is_closed = not self.is_closed, True
+        if was_open:
+            self.withdraw(Withdrawal, LAST_WORDS)
 
-        return recent[-1].position if self.backend.wait_until(at_rest, SETTLING_TIME) else None
+    def release(self) -> None:
+        """Close the backend, once another thread's call has ended."""
+        with self._busy:
+            if not self._has_released:
+                self._has_released = True
+                self.backend.close()
+
+    def _on_signal(self) -> None:
+        if not self.is_closed:
+            self.withdraw(Stop, LAST_WORDS)
+
+    def _require_open(self) -> None:
+        if self.is_closed:
+            raise NotConnectedError("this Panda is closed; make a new one")
 
 
-def _require_same_arm(planned: Dynamics, running: Dynamics) -> None:
-    ours, theirs = ((each.robot.name, each.arm.has_hand) for each in (planned, running))
-    if ours != theirs or not np.allclose(planned.tcp_in_flange, running.tcp_in_flange, atol=1e-5):
-        raise ModelError(
-            "`scene` has another robot, tool or TCP than the arm that runs; leave it out, and "
-            "add obstacles through world.add"
-        )
+def _await_end(ticket: Ticket, seconds: float) -> Ticket:
+    for _ in _pauses(seconds):
+        if ticket.outcome:
+            break
+    return ticket
+
+
+def _pauses(seconds: float) -> Iterator[None]:
+    """Polling needs no lock, which a signal handler could find taken."""
+    deadline, pause = time.monotonic() + seconds, _FIRST_PAUSE
+    while time.monotonic() < deadline:
+        yield
+        time.sleep(pause)
+        pause = min(1.3 * pause, _LONGEST_PAUSE)

@@ -1,29 +1,29 @@
 """`arm.world`: the objects and the other arms around an arm."""
 
-import math
-from collections.abc import Callable
-from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Generic, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from panda_control.client.arguments import number, switch
-from panda_control.client.backends.backend import Backend
-from panda_core.cameras import SIZES, WRIST, Frame, find_camera
+from panda_control.client.arguments import SIDE, checked
+from panda_control.client.backends.backend import WorldPort, needs_simulator
+from panda_control.client.session import Session
+from panda_core.cameras import WRIST, Frame, find_camera
 from panda_core.errors import ParameterError
-from panda_core.parameters import Rule
 from panda_core.scene.objects import Source, object_mjcf
 from panda_core.scene.scene import require_object_name
 from panda_core.spatial import as_pose
 
-if TYPE_CHECKING:
-    from panda_control.client.panda import Panda
-
-_SIDE = Rule(0, "", SIZES, (), False)
+Client = TypeVar("Client")
 
 
-class World:
+def _pose(name: str, value: ArrayLike) -> np.ndarray:
+    return as_pose(value)
+
+
+class World(Generic[Client]):
     """Poses are 4x4, in this arm's base frame, and give an object's own origin: a shape's centre.
 
     On a real arm, `add`, `place` and `remove` only tell the planners.
@@ -31,91 +31,101 @@ class World:
 
     def __init__(
         self,
-        turn: Callable[[], AbstractContextManager[Backend]],
-        other_arm: Callable[[str], "Panda"],
+        session: Session,
+        other_arm: Callable[[str], Client],
         after_reset: Callable[[], None],
         has_own_scene: bool,
     ) -> None:
-        self._after_reset = after_reset
-        self._turn, self._other_arm, self._has_own_scene = turn, other_arm, has_own_scene
+        self._session, self._port, self._after_reset = session, session.backend.world, after_reset
+        self._other_arm, self._has_own_scene = other_arm, has_own_scene
 
     @property
     def objects(self) -> list[str]:
         """The names of the bodies that stand in the world, the arms aside."""
-        with self._turn() as backend:
-            return backend.scene.objects
+        with self._session.turn():
+            return self._port.scene.objects
 
     @property
     def arms(self) -> list[str]:
         """The names of the scene's arms."""
-        with self._turn() as backend:
-            return [arm.name for arm in backend.scene.arms]
+        with self._session.turn():
+            return [arm.name for arm in self._port.scene.arms]
 
-    def arm(self, name: str) -> "Panda":
+    @checked()
+    def arm(self, name: str) -> Client:
         """The client of an arm in this world. It is closed with this one."""
-        return self._other_arm(name)
+        with self._session.turn():
+            return self._other_arm(self._port.scene.arm(name).name)
 
+    @checked()
     def pose(self, name: str) -> np.ndarray:
         """Where an object is now, or the base of an arm."""
-        with self._turn() as backend:
-            return np.linalg.solve(backend.arm.base_pose, _in_world(backend, name))
+        with self._session.turn():
+            scene = self._port.scene
+            if name not in scene.objects and name in (arm.name for arm in scene.arms):
+                pose = scene.arm(name).base_pose
+            else:
+                pose = scene.start_pose(name) if scene.is_fixed(name) else self._port.pose(name)
+            return np.linalg.solve(self._port.arm.base_pose, pose)
 
+    @checked(source=lambda name, source: source, pose=_pose)  # `object_mjcf` reads the source.
     def add(self, name: str, source: Source, pose: ArrayLike, *, fixed: bool = False) -> None:
         """Add a `Box`, `Cylinder` or `Sphere`, or a mesh or MJCF file. A point gives it our axes.
 
-        One that is `fixed` stays where it is. Any other falls, and lines may push it.
+        One that is `fixed` stays where it is, and any other falls.
         """
         require_object_name(name)
-        mjcf, pose = object_mjcf(source, switch("fixed", fixed)), as_pose(pose)
-        with self._changing() as backend:
-            backend.add_object(name, mjcf, backend.arm.base_pose @ pose)
+        mjcf = object_mjcf(source, bool(fixed))
+        with self._changing() as port:
+            port.add(name, mjcf, port.arm.base_pose @ pose)
 
+    @checked(pose=_pose)
     def place(self, name: str, pose: ArrayLike) -> None:
         """Put an object at a pose, at rest."""
-        pose = as_pose(pose)
-        with self._changing() as backend:
-            backend.scene.require_object(name)
-            backend.place_object(name, backend.arm.base_pose @ pose)
+        with self._changing() as port:
+            port.scene.require_object(name)
+            port.place(name, port.arm.base_pose @ pose)
 
+    @checked()
     def remove(self, name: str) -> None:
         """Take an object out of the scene."""
-        with self._changing() as backend:
-            backend.scene.require_object(name)
-            backend.remove_object(name)
+        with self._changing() as port:
+            port.scene.require_object(name)
+            port.remove(name)
 
+    @checked()
     def joint(self, name: str) -> float:
         """The position of a hinge or slide of the scene's own, such as a drawer's."""
-        with self._turn() as backend:
-            return backend.joint_position(name)
+        with self._session.turn():
+            scene, state = self._port.snapshot()
+            if not state:
+                raise needs_simulator(f"the position of {name}")
+            return float(state.qpos[scene.model.jnt_qposadr[scene.own_joint(name)]])
 
+    @checked()
     def set_joint(self, name: str, position: float) -> None:
         """Put such a joint at a position, at rest."""
-        position = number("position", position, -math.inf, math.inf)
-        with self._turn() as backend:
-            backend.scene.own_joint(name, position)
-            backend.set_joint(name, position)
+        with self._session.turn():
+            self._port.scene.own_joint(name, position)
+            self._port.set_joint(name, position)
 
+    @checked(width=SIDE, height=SIDE)
     def camera(self, name: str = WRIST, width: int = 320, height: int = 240) -> Frame:
         """What a camera of the scene sees now. The frame's pose is in this arm's base frame."""
-        size = _SIDE.checked("width", width), _SIDE.checked("height", height)
-        with self._turn() as backend:
-            frame = backend.camera(find_camera(backend.scene.model, backend.arm, name), *size)
-            return frame._replace(pose=np.linalg.solve(backend.arm.base_pose, frame.pose))
+        with self._session.turn():
+            scene, arm = self._port.scene, self._port.arm
+            frame = self._port.camera(find_camera(scene.model, arm, name), width, height)
+            return frame._replace(pose=np.linalg.solve(arm.base_pose, frame.pose))
 
     def reset(self) -> None:
         """Go back to the scene's file: all is at its start, and the time is zero."""
-        with self._turn() as backend:
-            backend.reset()
+        with self._session.turn():
+            self._port.reset()
             self._after_reset()
 
-    def _changing(self) -> AbstractContextManager[Backend]:
+    @contextmanager
+    def _changing(self) -> Iterator[WorldPort]:
         if self._has_own_scene:
             raise ParameterError("this client would plan on in its own `scene`; leave that out")
-        return self._turn()
-
-
-def _in_world(backend: Backend, name: str) -> np.ndarray:
-    scene = backend.scene
-    if name not in scene.objects and name in (arm.name for arm in scene.arms):
-        return scene.arm(name).base_pose
-    return scene.start_pose(name) if scene.is_fixed(name) else backend.object_pose(name)
+        with self._session.turn():
+            yield self._port

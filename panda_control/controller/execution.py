@@ -1,92 +1,67 @@
 """One trajectory being followed, judged by the tolerances of FollowJointTrajectory."""
 
-import enum
-import math
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from panda_control.commands import QUANTITIES, Tolerances
+from panda_control.outcomes import Code, Collision, Outcome, Ticket
 from panda_control.trajectory import Trajectory
 
-STOPPED_VELOCITY = 0.01
-SETTLING_TIME = 3.0
-AFTER_RETREAT = 0.1  # Seconds.
-QUANTITIES = "position", "velocity", "acceleration"
+_AFTER_RETREAT = 0.1  # Seconds.
 
 
-class Code(enum.IntEnum):
-    """The action's result codes."""
+class Execution(Ticket):
+    """The ticket of a move. `trajectory`'s time zero is `origin`.
 
-    SUCCESSFUL = 0
-    INVALID_GOAL = -1
-    PATH_TOLERANCE_VIOLATED = -4
-    GOAL_TOLERANCE_VIOLATED = -5
-
-
-class Outcome(NamedTuple):
-    code: Code
-    reason: str = ""
-
-
-def _for_each_joint(position: float, velocity: float) -> np.ndarray:
-    return np.tile([[position], [velocity], [math.inf]], 7)
-
-
-@dataclass
-class Tolerances:
-    """Largest errors, (3, 7), of position, velocity and acceleration, and seconds to settle.
-
-    The defaults are wide enough for a soft arm with a load, and give up at an obstacle.
-    `force` is the collision threshold in N, or None for the server's own.
+    `progress` has the time of the last state, with the desired and the actual sample.
     """
 
-    path: np.ndarray = field(default_factory=lambda: _for_each_joint(0.15, math.inf))
-    goal: np.ndarray = field(default_factory=lambda: _for_each_joint(0.05, STOPPED_VELOCITY))
-    goal_time: float = SETTLING_TIME
-    force: float | None = None
-
-    def threshold(self, default: float) -> float:
-        """A `default` of zero is none."""
-        return self.force or default or math.inf
-
-
-class Execution:
-    """`trajectory`'s time zero is `origin`. `outcome` is None for as long as it runs."""
-
     def __init__(
-        self, trajectory: Trajectory, origin: float, tolerances: Tolerances, joints: Sequence[str]
+        self,
+        trajectory: Trajectory,
+        origin: float,
+        tolerances: Tolerances,
+        joints: Sequence[str],
+        halt: Callable[[], object],
     ) -> None:
+        super().__init__(halt=halt)
+        self.trajectory, self.origin, self.tolerances = trajectory, origin, tolerances
         self.joints = joints
-        self.trajectory, self.origin, self._tolerances = trajectory, origin, tolerances
-        self.outcome: Outcome | None = None
-        self._verdict: Outcome | None = None
+        self.progress: tuple[float, np.ndarray, np.ndarray] | None = None
+        self.collision: Collision | None = None
 
-    def give_way(self, retreat: Trajectory, origin: float, collision: object) -> None:
-        """It has failed, but ends only with `retreat`, so that its client finds the arm at rest."""
-        self.trajectory, self.origin = retreat, origin
-        self._verdict = Outcome(Code.PATH_TOLERANCE_VIOLATED, str(collision))
+    def give_way(self, retreat: Trajectory, origin: float, collision: Collision) -> None:
+        """The move has failed, but ends only with `retreat`, so that the arm is then at rest."""
+        self.trajectory, self.origin, self.collision = retreat, origin, collision
 
-    def end(self, reason: str) -> None:
-        self.outcome = self.outcome or self._verdict or Outcome(Code.INVALID_GOAL, reason)
+    def interrupt(self, reason: str) -> None:
+        if self.collision:
+            self.end(Outcome.of(self.collision))
+        super().interrupt(reason)
 
-    def judge(self, time: float, error: np.ndarray) -> None:
-        """`error` is (3, 7): desired less actual."""
+    def judge(self, time: float, desired: np.ndarray, actual: np.ndarray) -> None:
+        """Both samples are (3, 7)."""
+        self.progress = time, desired, actual
         overtime = time - self.origin - self.trajectory.end
-        if self._verdict:
-            self.outcome = self._verdict if overtime >= AFTER_RETREAT else None
+        if self.collision:
+            if overtime >= _AFTER_RETREAT:
+                self.end(Outcome.of(self.collision))
             return
-        allowed = self._tolerances.path if overtime < 0 else self._tolerances.goal
+        error, allowed = (
+            desired - actual,
+            self.tolerances.path if overtime < 0 else self.tolerances.goal,
+        )
         beyond = np.abs(error) > allowed
         if not np.count_nonzero(beyond):
             if overtime >= 0:
-                self.outcome = Outcome(Code.SUCCESSFUL)
-        elif not 0 <= overtime <= self._tolerances.goal_time:
+                self.end(Outcome())
+        elif not 0 <= overtime <= self.tolerances.goal_time:
             row, joint = np.argwhere(beyond)[0]
             kind = "path" if overtime < 0 else "goal"
-            self.outcome = Outcome(
-                Code.PATH_TOLERANCE_VIOLATED if overtime < 0 else Code.GOAL_TOLERANCE_VIOLATED,
+            code = Code.PATH_TOLERANCE_VIOLATED if overtime < 0 else Code.GOAL_TOLERANCE_VIOLATED
+            reason = (
                 f"the {QUANTITIES[row]} of {self.joints[joint]} is off by {error[row, joint]:.3g}, "
-                f"past its {kind} tolerance of {allowed[row, joint]:g}",
+                f"past its {kind} tolerance of {allowed[row, joint]:g}"
             )
+            self.end(Outcome(code, reason))

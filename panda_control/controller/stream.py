@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from panda_control.commands import StreamPart, Velocity
 from panda_control.controller.jog import Jog
 from panda_control.motion import checks
 from panda_control.settings import ControllerSettings
@@ -28,8 +29,8 @@ class Stream(Jog):
     speed_share = 0.8
     _path: Trajectory | None = None
 
-    def follow(self, now: float, times: np.ndarray, points: np.ndarray) -> float:
-        """`times` are on the arm's clock. It returns the time at which this part lapses."""
+    def take(self, part: StreamPart, now: float, settings: ControllerSettings) -> None:
+        times, points = now + checks.times_from(part, now), part.points
         checks.check_points(times - now, points)
         if (age := now - times[-1]) > SHORT:
             raise CommandError(f"it ended {age:.3f} s ago; leave the stamp at zero")
@@ -44,9 +45,8 @@ class Stream(Jog):
                 "move the arm to its start first"
             )
         rests = np.abs(points[-1, 1]).max() <= checks.AT_REST
-        self._path, until = path, max(path.end, now) + (_SETTLING if rests else _GRACE)
-        self.command(_sample(path, now + _LAG)[1], False, until)
-        return until
+        self._path, self._command = path, Velocity(_sample(path, now + _LAG)[1])
+        self.lapses_at = max(path.end, now) + (_SETTLING if rests else _GRACE)
 
     def _asked(self, time: float, q: np.ndarray, settings: ControllerSettings) -> np.ndarray:
         assert self._path

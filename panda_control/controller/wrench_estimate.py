@@ -8,7 +8,7 @@ from panda_core.dynamics import Dynamics
 
 PERIOD = 0.005  # Seconds over which each estimate is taken.
 SMOOTHING = 0.01  # The time constant of the low-pass after that.
-_LONGEST_GAP = 0.1001
+LONGEST_GAP = 0.1001  # Seconds between two states. After that, the simulator has braked.
 # Along a direction that the Jacobian scales by less, torques say too little about the force.
 SMALLEST_LEVER = 0.08
 
@@ -38,7 +38,7 @@ class WrenchSensor:
     def observe(self, time: float, q: np.ndarray, dq: np.ndarray, effort: np.ndarray) -> bool:
         """Take in a state of the seven joints, and tell whether there is a new estimate."""
         dt, self._time = time - self._time, time
-        if not 0 <= dt <= _LONGEST_GAP:
+        if not 0 <= dt <= LONGEST_GAP:
             self.torques = None
             self._begin(time, q, dq)
             return False

@@ -26,7 +26,8 @@ class CartesianImpedance(Law):
 
     The spring hangs from a set-point, which starts at the TCP and travels to the target at a
     bounded speed. It never gets farther from the TCP than the largest force allows. The null
-    space keeps near the posture in which the law started.
+    space keeps near the posture in which the law started. `pace` has the shares of the linear and
+    the angular speed at which the set-point may travel for now.
     """
 
     name = "cartesian_impedance"
@@ -38,6 +39,7 @@ class CartesianImpedance(Law):
         free = soft_range(arm.robot.joint_range)
         free[1, 3] = max(min(free[1, 3], _STRAIGHTEST_ELBOW), free[0, 3])
         self._posture, self._limits = start.copy(), SoftLimits(arm.robot, free, start)
+        self.pace = [1.0, 1.0]
         self._wrench = np.empty((*self.position.shape[:-1], 6))
 
     @property
@@ -88,16 +90,22 @@ class CartesianImpedance(Law):
     def _task_wrench(self, arm: Arms, twist: np.ndarray, dt: float) -> np.ndarray:
         """It also moves the set-point on."""
         ops, gains, wrench, (position, rotation) = self._ops, self._gains, self._wrench, arm.tcp()
-        way = self._along_springs(0, self.target[0] - self.position)
-        offset = self.position + way * ops.share_within(way, gains.max_linear_speed * dt) - position
+        way = self.along_springs(0, self.target[0] - self.position)
+        offset = (
+            self.position
+            + way * ops.share_within(way, self.pace[0] * gains.max_linear_speed * dt)
+            - position
+        )
         offset, force = self._spring(0, offset, gains.max_force)
         self.position = position + offset
         wrench[..., :3] = force - self._damping(0, twist[..., :3], gains.max_linear_speed)
 
-        way = self._along_springs(
+        way = self.along_springs(
             1, ops.rotation_vector(ops.times_transposed(self.target[1], self.rotation))
         )
-        step = ops.rotation_from_vector(way * ops.share_within(way, gains.max_angular_speed * dt))
+        step = ops.rotation_from_vector(
+            way * ops.share_within(way, self.pace[1] * gains.max_angular_speed * dt)
+        )
         turn = ops.rotation_vector(
             ops.times_transposed(step, ops.times_transposed(rotation, self.rotation))
         )
@@ -110,14 +118,14 @@ class CartesianImpedance(Law):
 
     # In these, `part` is 0 for the linear half of a twist or a wrench, and 1 for the angular one.
 
-    def _along_springs(self, part: int, way: np.ndarray) -> np.ndarray:
+    def along_springs(self, part: int, way: np.ndarray) -> np.ndarray:
         return way
 
     def _spring(self, part: int, stretch: np.ndarray, most: float) -> tuple[np.ndarray, np.ndarray]:
         """The stretch that pulls with no more than `most`, and its pull."""
         pull = self._stiffness[part] * stretch
         share = self._ops.share_within(pull, most)
-        return self._along_springs(part, share * stretch), share * pull
+        return self.along_springs(part, share * stretch), share * pull
 
     def _damping(self, part: int, velocity: np.ndarray, limit: float) -> np.ndarray:
         excess = _EXCESS_DAMPING[part] * (1 - self._ops.share_within(velocity, limit))

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from panda_control.commands import LimitError
 from panda_control.laws.cartesian import CartesianImpedance
 from panda_control.laws.law import Arms
 from panda_control.settings import ControllerSettings
-from panda_core.errors import CommandError
 from panda_core.robot import READY
 
 _PUSH_SPRINGS = (600.0, 160.0), (30.0, 5.0)  # Stiffness and damping, linear and angular.
@@ -19,7 +19,7 @@ def require_stiffness(stiffness: np.ndarray) -> None:
     rules = ControllerSettings.rules()
     limits = np.repeat([rules[f"{kind}_stiffness"].limits for kind in ("linear", "angular")], 3, 0)
     if not np.all((limits[:, 0] <= stiffness) & (stiffness <= limits[:, 1])):
-        raise CommandError(
+        raise LimitError(
             f"a stiffness is from 0 to {limits[0, 1]:g} N/m or to {limits[3, 1]:g} N·m/rad, "
             f"not {stiffness.tolist()}"
         )
@@ -28,7 +28,7 @@ def require_stiffness(stiffness: np.ndarray) -> None:
 def require_wrench(wrench: np.ndarray, max_force: float, max_moment: float) -> None:
     for name, part, most in ("force", wrench[:3], max_force), ("moment", wrench[3:], max_moment):
         if not (size := math.hypot(*part)) <= most:
-            raise CommandError(
+            raise LimitError(
                 f"the {name} is {size:.4g}, and max_{name} is {most:g}; set_gains can raise that"
             )
 
@@ -38,6 +38,7 @@ class ForceControl(CartesianImpedance):
 
     With no stiffness of its own, it takes that of the gains. The wrench builds up as if a damped
     spring were pulled at the largest speed, so with nothing to push on, the TCP is no faster.
+    `push_pace` is to that spring what `pace` is to the set-point.
     """
 
     name = "force_control"
@@ -45,26 +46,30 @@ class ForceControl(CartesianImpedance):
     def __init__(self, arm: Arms, gains: ControllerSettings, start: np.ndarray = READY) -> None:
         self.stiffness: np.ndarray | None = None
         self.exerts, self._pushes = np.zeros(6), np.zeros((2, 3))
-        self._softness = 1.0
+        self._softness, self.push_pace = 1.0, [1.0, 1.0]
         super().__init__(arm, gains, start)
 
     @classmethod
     def taking_over(cls, spring: CartesianImpedance, arm: Arms) -> "ForceControl":
         law = cls(arm, spring._gains, spring._posture)
         law.target, law.position, law.rotation = spring.target, spring.position, spring.rotation
-        law._limits = spring._limits
+        law._limits, law.pace = spring._limits, spring.pace
         return law
 
     def set_gains(self, gains: ControllerSettings) -> None:
         super().set_gains(gains)
         self._has_spring = [np.sign(values) for values in self._stiffness]
 
+    def push_stretch(self) -> np.ndarray:
+        """(2, 3): how far the present push would carry the TCP if its spring's end stood still."""
+        return self._pushes / np.array(_PUSH_SPRINGS)[:, :1]
+
     def _stiffness_of(self, gains: ControllerSettings) -> tuple[Any, Any]:
         if self.stiffness is None:
             return super()._stiffness_of(gains)
         return self.stiffness[:3], self.stiffness[3:]
 
-    def _along_springs(self, part: int, way: np.ndarray) -> np.ndarray:
+    def along_springs(self, part: int, way: np.ndarray) -> np.ndarray:
         """Along an axis with no spring, the set-point goes with the TCP."""
         return way * self._has_spring[part]
 
@@ -79,9 +84,8 @@ class ForceControl(CartesianImpedance):
             if size := math.hypot(*(wanted := self.exerts[half]).tolist()):
                 stiffness, damping = _PUSH_SPRINGS[part]
                 along = twist[half] @ (direction := wanted / size)
-                push = (
-                    self._pushes[part] @ direction + stiffness * (_PUSH_SPEED * speed - along) * dt
-                )
+                lag = _PUSH_SPEED * self.push_pace[part] * speed - along
+                push = self._pushes[part] @ direction + stiffness * lag * dt
                 self._pushes[part] = direction * min(max(push, 0), size, most)
                 # Axes with no spring have no damper either, and the TCP would drift along them.
                 damped = np.where(self._has_spring[part], along * direction, twist[half])

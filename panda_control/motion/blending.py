@@ -27,10 +27,13 @@ def blended(moves: Sequence[Trajectory], allows: Permission) -> Trajectory:
     times = np.sort(np.concatenate([m.times + at for m, at in zip(moves, starts, strict=True)]))
     times = times[np.r_[np.diff(times) > _SHORTEST_PHASE / 2, True]]
     times[0], points = 0.0, np.zeros((len(times), 3, 7))
+    finished = np.zeros((len(times) + 1, 7))  # The ways of the moves that end before each time.
     for move, start in zip(moves, starts, strict=True):
-        points += move.samples((times - start).clip(0, move.end))
-        points[:, 0] -= move.points[0, 0]
-    points[:, 0] += moves[0].points[0, 0]
+        first, end = times.searchsorted([start, start + move.end], "right")
+        points[first:end] += move.samples(times[first:end] - start)
+        points[first:end, 0] -= move.points[0, 0]
+        finished[end] += move.points[-1, 0] - move.points[0, 0]
+    points[:, 0] += moves[0].points[0, 0] + finished.cumsum(axis=0)[:-1]
     points[-1] = moves[-1].points[-1]
     return Trajectory(times, points)
 

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from panda_control.commands import SPEED_SHARE, Points
 from panda_control.motion import demands
 from panda_control.motion.demands import Demands
 from panda_control.motion.rounding import rounded
@@ -15,7 +16,7 @@ from panda_core.robot import Robot
 MAX_POINTS = 100_000
 MAX_DURATION = 24 * 3600.0
 LARGEST_JUMP = 0.01  # Radians, as MoveIt's allowed_start_tolerance.
-SPEED_SHARE = 0.99  # Of the velocity limit. The rest is left for tracking errors.
+_MAX_DELAY = 600.0
 AT_REST = 1e-4  # Rad/s.
 _MOTOR_SHARE = 0.92  # Of torque and its rate. The rest is left for feedback.
 _LARGEST_OVERSHOOT = 1.03  # Of the velocity limit, between points. A stretch takes it out.
@@ -87,6 +88,17 @@ def accept(
     if has_corners:
         raise CommandError(f"{cause}; allow more time, or give each point its velocities")
     raise CommandError(f"{cause}; allow more time")
+
+
+def times_from(command: Points, now: float) -> np.ndarray:
+    """The seconds from `now`, on the arm's clock, to each of the command's points."""
+    delay = 0.0 if command.start is None else command.start - now
+    if delay > _MAX_DELAY:
+        raise CommandError(
+            f"its stamp lies {delay:.0f} s ahead, and the limit is {_MAX_DELAY:g} s; leave the "
+            "stamp at zero, or set use_sim_time if the arm is simulated"
+        )
+    return command.times + delay
 
 
 def require_near(trajectory: Trajectory, elapsed: float, q: np.ndarray) -> None:

@@ -1,8 +1,9 @@
 """Moves around obstacles, lines and arcs, as timed trajectories that touch nothing."""
 
+import contextlib
 import math
-from collections.abc import Collection, Sequence
-from itertools import pairwise
+from collections.abc import Callable, Collection, Sequence
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +29,7 @@ _LARGEST_STEP = 0.15  # Radians between neighbouring poses of a path.
 _PATH_ROOM = 0.01  # Radians that lines and arcs keep from each joint limit.
 _WAYPOINT_MISS = 0.01, 0.05  # Metres of the TCP, and radians of any joint.
 _CHECK_PERIOD = 0.008
+_ABSURD = 1e100  # Its square is still finite.
 
 
 class Planner:
@@ -35,7 +37,8 @@ class Planner:
 
     It gives a full-speed trajectory, or raises PlanningError. Poses are the TCP's, 4x4, in the
     base's frame. `touch` names bodies that are no obstacles to this move. `situation` is where the
-    scene's bodies are now, and None while they are at their start.
+    scene's bodies are now, and None while they are at their start. `checkpoint` is called often,
+    and may raise to end the planning.
 
     Args:
         scene: A `Scene` or an MJCF file.
@@ -51,7 +54,9 @@ class Planner:
         self._arm = Dynamics(scene, payload_mass, arm=arm)
         self.arm = self._arm.arm
         self._robot, self._postures = self._arm.robot, Postures(self._arm)
-        self._around = Surroundings(scene, self.arm)
+        self.checkpoint: Callable[[], None] = lambda: None
+        self._around = Surroundings(scene, self.arm, lambda: self.checkpoint())
+        self.tcp_in_flange, self.set_payload = self._arm.tcp_in_flange, self._arm.set_payload
         self._routes = Routes(self._arm, self._around, self._postures)
 
     def tcp_pose(self, q: np.ndarray) -> np.ndarray:
@@ -62,7 +67,7 @@ class Planner:
         self, start: np.ndarray, goal: ArrayLike, touch: Collection[str] = ()
     ) -> Trajectory:
         """On a straight line in joint space if that is clear, and otherwise around."""
-        return self.through(start, [_numbers(goal, (7,), "seven joint angles")], touch)
+        return self.through(start, [finite_array(goal, "seven joint angles", (7,))], touch)
 
     def to_pose(
         self, start: np.ndarray, pose: ArrayLike, touch: Collection[str] = ()
@@ -75,7 +80,7 @@ class Planner:
     ) -> Trajectory:
         """Past poses, points or joint angles, without stopping. It ends at the last."""
         if not 1 <= len(waypoints) <= MAX_WAYPOINTS:
-            raise PlanningError(f"give 1 to {MAX_WAYPOINTS} waypoints, not {len(waypoints)}")
+            raise PlanningError(f"give 1 to {MAX_WAYPOINTS} waypoints")
         self._around.situate(start, self.situation, touch)
         corners, given = [start[:7]], set()
         for waypoint in waypoints:
@@ -88,13 +93,14 @@ class Planner:
             is_near = index + 1 not in given or self._passes(rows, corners[index + 1])
             return is_near and not sweep.obstacle_on(self._around, rows, ROOM / 2)
 
+        self.checkpoint()
         moves = [timing.straight(a, b, self._robot) for a, b in pairwise(corners)]
-        return timing.within_limits(blended(moves, allows), self._arm)
+        return timing.within_limits(blended(moves, allows), self._arm, self.checkpoint)
 
     def line(self, start: np.ndarray, pose: ArrayLike, touch: Collection[str] = ()) -> Trajectory:
-        """It may push loose bodies, as an arc may."""
+        """The TCP's way on a straight line."""
         poses = paths.line(self.tcp_pose(start), self.pose(start, pose))
-        self._around.situate(start, self.situation, touch, pushes=True)
+        self._around.situate(start, self.situation, touch)
         return self._along(start, poses)
 
     def arc(
@@ -104,12 +110,15 @@ class Planner:
         poses = paths.arc(
             self.tcp_pose(start), self.pose(start, via)[:3, 3], self.pose(start, pose)
         )
-        self._around.situate(start, self.situation, touch, pushes=True)
+        self._around.situate(start, self.situation, touch)
         return self._along(start, poses)
 
     def probe(self, start: np.ndarray, displacement: ArrayLike, velocity: float) -> Trajectory:
         """A line at `velocity`, in m/s, that may run into anything but the robot itself."""
-        way, first = _numbers(displacement, (3,), "a displacement x, y, z"), self.tcp_pose(start)
+        way, first = (
+            finite_array(displacement, "a displacement x, y, z", (3,)),
+            self.tcp_pose(start),
+        )
         poses = paths.line(first, self.pose(start, first[:3, 3] + way))
         self._around.situate(start, self.situation)
         self._around.ignore_the_world()
@@ -139,9 +148,9 @@ class Planner:
     def pose(self, start: np.ndarray, pose: ArrayLike) -> np.ndarray:
         """A 4x4 pose as it is, and a point (3,) with the hand's present orientation."""
         if np.size(pose) == 3:
-            point, pose = _numbers(pose, (3,), "a point"), self.tcp_pose(start)
+            point, pose = finite_array(pose, "a point", (3,)), self.tcp_pose(start)
             pose[:3, 3] = point
-        pose = _numbers(pose, (4, 4), "a 4x4 pose or a point x, y, z")
+        pose = finite_array(pose, "a 4x4 pose or a point x, y, z", (4, 4))
         try:
             self._postures.ik.start(pose)
         except TracIKError as error:
@@ -152,7 +161,7 @@ class Planner:
         if not _is_flat(waypoint, 7):
             return self._routes.to_pose(start, self.pose(start, waypoint))
         goal, (lower, upper) = (
-            _numbers(waypoint, (7,), "seven joint angles"),
+            finite_array(waypoint, "seven joint angles", (7,)),
             self._robot.usable_range,
         )
         for joint in np.flatnonzero((goal < lower) | (goal > upper)):
@@ -185,7 +194,9 @@ class Planner:
             raise PlanningError(
                 f"on the way, {obstacle}; let move_to_pose go around, or name the body in `touch`"
             )
-        trajectory = timing.within_limits(timing.along(rows, self._robot, pace), self._arm)
+        trajectory = timing.within_limits(
+            timing.along(rows, self._robot, pace), self._arm, self.checkpoint
+        )
         try:
             Demands(trajectory, self._robot).require_range(start[:7])
         except CommandError as error:
@@ -197,18 +208,23 @@ def _is_flat(values: Any, size: int) -> bool:
     return np.iterable(values) and not any(map(np.iterable, values)) and len(list(values)) == size
 
 
-def as_waypoints(goal: Any) -> list[Any]:
-    """Of one pose, point or set of joint angles, or of a list of those."""
-    rows = list(goal) if np.iterable(goal) and not isinstance(goal, str) else []
+def as_waypoints(goal: Any) -> list[np.ndarray]:
+    """Make a list of one pose, point or set of joint angles, or of several."""
+    rows = (
+        list(islice(goal, MAX_WAYPOINTS + 1))
+        if np.iterable(goal) and not isinstance(goal, str)
+        else []
+    )
     is_pose = len(rows) == 4 and all(_is_flat(row, 4) for row in rows)
-    return rows if any(map(np.iterable, rows)) and not is_pose else [goal]
+    waypoints = rows if any(map(np.iterable, rows)) and not is_pose else [goal]
+    meaning = "a 4x4 pose, a point x, y, z or seven joint angles"
+    return [finite_array(each, meaning, (4, 4), (3,), (7,)) for each in waypoints]
 
 
-def _numbers(values: ArrayLike, shape: tuple[int, ...], meaning: str) -> np.ndarray:
-    try:
-        array = np.array(values, float)
-        if array.shape == shape and np.isfinite(array).all():
+def finite_array(values: Any, meaning: str, *shapes: tuple[int, ...]) -> np.ndarray:
+    with contextlib.suppress(TypeError, ValueError, OverflowError):
+        array = np.array(values)
+        array = array.astype(float) if array.dtype.kind in "iufO" else np.zeros(0)
+        if array.shape in shapes and np.all(np.abs(array) < _ABSURD):
             return array
-    except (TypeError, ValueError):
-        pass
-    raise PlanningError(f"expected {meaning}, all finite, not {values!r}")
+    raise PlanningError(f"expected {meaning}, all finite, not {values!r:.300}")

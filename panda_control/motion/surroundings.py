@@ -1,7 +1,7 @@
 """Where everything around an arm is now, what the arm holds, and how near things are, by MuJoCo."""
 
 import copy
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import NamedTuple
 
 import mujoco
@@ -43,10 +43,14 @@ class Gap(NamedTuple):
 class Surroundings:
     """`situate` sets the scene, and the other methods then move the arm, with what it holds.
 
-    `links` says for each geom how many of the arm's joints move it.
+    `links` says for each geom how many of the arm's joints move it. `checkpoint` is called before
+    each measurement, and may raise to end a long search.
     """
 
-    def __init__(self, scene: Scene, arm: Arm) -> None:
+    def __init__(
+        self, scene: Scene, arm: Arm, checkpoint: Callable[[], None] = lambda: None
+    ) -> None:
+        self._checkpoint = checkpoint
         self.model = model = copy.copy(scene.model)
         model.opt.enableflags |= mujoco.mjtEnableBit.mjENBL_OVERRIDE.value
         model.opt.o_margin = SIGHT
@@ -67,15 +71,14 @@ class Surroundings:
         start: np.ndarray,
         situation: SceneState | None = None,
         touch: Collection[str] = (),
-        pushes: bool = False,
     ) -> None:
-        """`start` has the arm's joints and fingers. With `pushes`, loose bodies do not count."""
+        """`start` has the arm's joints and fingers."""
         data, situation = self.data, situation or self._start
         data.qpos, data.mocap_pos, data.mocap_quat = situation[:3]
         data.qpos[self.arm.qpos[: len(start)]] = start
         self._collide()
         self._hold(self.model.body(situation.held).id if situation.held else self.between_fingers())
-        self.counts = self.is_held | ~(self._is_loose & pushes)
+        self.counts = np.ones(self.model.ngeom, bool)
         for name in [touch] if isinstance(touch, str) else touch:
             self.counts[self._geoms_of(name)] = False
         self._link_list, self._count_list = self.links.tolist(), self.counts.tolist()
@@ -100,6 +103,7 @@ class Surroundings:
 
     def gaps(self, q: np.ndarray) -> dict[tuple[int, int], Gap]:
         """For each pair of bodies that counts and is within `SIGHT`, at the angles `q`, (7,)."""
+        self._checkpoint()
         data, links, counts = self.data, self._link_list, self._count_list
         data.qpos[self._qpos] = q
         if self._carried:

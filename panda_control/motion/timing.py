@@ -1,6 +1,7 @@
 """Gives a path in joint space its timing, within all of a robot's limits."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -58,9 +59,12 @@ def along(rows: np.ndarray, robot: Robot, pace: float = math.inf) -> Trajectory:
     return Trajectory(times, points)
 
 
-def within_limits(trajectory: Trajectory, arm: Dynamics) -> Trajectory:
+def within_limits(
+    trajectory: Trajectory, arm: Dynamics, checkpoint: Callable[[], None]
+) -> Trajectory:
     """The trajectory, slowed until joints, TCP, torque and torque rate are all within limits."""
     for _ in range(20):
+        checkpoint()
         factor = _slowing_needed(trajectory, arm)
         if factor <= 1.005:
             return trajectory

@@ -31,14 +31,14 @@ class Ending(NamedTuple):
 
 
 class Job(Protocol):
+    cancel: Callable[[], None]
+    """Stops the work. An ending must follow."""
+
     def ending(self) -> Ending | None:
         """None for as long as it runs."""
 
     def feedback(self) -> Any:
         """A message, or None if there is no news."""
-
-    def cancel(self) -> None:
-        """Stop the work. An ending must follow."""
 
 
 @dataclass
@@ -52,6 +52,8 @@ class GoalServer:
     """`begin` starts the job of a goal, or raises a PandaError to reject it.
 
     All callbacks run on the node's single-threaded executor; only `wake` is for other threads.
+    An owner that checks goals before they begin must void those at `on_cancel_of_all`. With that
+    given, the owner serves `goal_service` itself, and calls `admit`.
     """
 
     def __init__(
@@ -61,7 +63,9 @@ class GoalServer:
         name: str,
         begin: Callable[[Any], Job],
         diagnostics: Diagnostics,
+        on_cancel_of_all: Callable[[], None] | None = None,
     ) -> None:
+        self._on_cancel_of_all = on_cancel_of_all
         self._node, self._begin, self._diagnostics = node, begin, diagnostics
         self._kinds = kinds = action.Impl
         self._running: dict[bytes, _Goal] = {}
@@ -80,24 +84,23 @@ class GoalServer:
             self._on_result_request,
             callback_group=ReentrantCallbackGroup(),
         )
-        self._serve_goals(f"{prefix}/send_goal")
+        self.goal_service = kinds.SendGoalService, f"{prefix}/send_goal"
+        if not on_cancel_of_all:
+            node.create_service(*self.goal_service, self._on_goal)
 
     def wake(self) -> None:
         """Have the jobs' feedback and endings sent."""
         if self._running:
             self._alarm.trigger()
 
-    def _serve_goals(self, service: str) -> None:
-        def on_goal(request: Any, response: Any) -> Any:
-            try:
-                self._admit(request.goal_id, request.goal, response)
-            except PandaError as error:
-                self._reject(error)
-            return response
+    def _on_goal(self, request: Any, response: Any) -> Any:
+        try:
+            self.admit(request.goal_id, response, request.goal)
+        except PandaError as error:
+            reject(self._diagnostics, error)
+        return response
 
-        self._node.create_service(self._kinds.SendGoalService, service, on_goal)
-
-    def _admit(self, identity: Any, goal: Any, response: Any) -> None:
+    def admit(self, identity: Any, response: Any, goal: Any) -> None:
         if (key := bytes(identity.uuid)) in self._results:
             raise PandaError("its id is that of an earlier goal")
         job = self._begin(goal)
@@ -113,9 +116,6 @@ class GoalServer:
         self._publish_status()
         self.wake()
 
-    def _reject(self, cause: object) -> None:
-        self._diagnostics.refuse("rejected_goals", f"goal rejected: {cause}")
-
     async def _on_result_request(self, request: Any, response: Any) -> Any:
         if (result := self._results.get(bytes(request.goal_id.uuid))) is not None:
             response.status, response.result = await result
@@ -123,11 +123,15 @@ class GoalServer:
 
     def _on_cancel(self, request: CancelGoal.Request, response: CancelGoal.Response) -> Any:
         """It names one goal, all that were accepted up to a time, both, or, with neither, all."""
-        named, until = bytes(request.goal_info.goal_id.uuid), request.goal_info.stamp
+        named, until = (
+            bytes(request.goal_info.goal_id.uuid),
+            to_nanoseconds(request.goal_info.stamp),
+        )
+        if (is_of_all := not any(named) and not until) and self._on_cancel_of_all:
+            self._on_cancel_of_all()
         for key, goal in self._running.items():
             info = goal.state.goal_info
-            is_old = to_nanoseconds(info.stamp) <= to_nanoseconds(until)
-            if key == named or is_old or names_every_goal(request):
+            if is_of_all or key == named or (until and to_nanoseconds(info.stamp) <= until):
                 goal.job.cancel()
                 goal.state.status = GoalStatus.STATUS_CANCELING
                 response.goals_canceling.append(info)
@@ -168,5 +172,5 @@ class GoalServer:
         self._status.publish(GoalStatusArray(status_list=states))
 
 
-def names_every_goal(request: CancelGoal.Request) -> bool:
-    return not any(request.goal_info.goal_id.uuid) and not to_nanoseconds(request.goal_info.stamp)
+def reject(diagnostics: Diagnostics, cause: Exception) -> None:
+    diagnostics.refuse("rejected_goals", f"goal rejected: {cause}")

@@ -1,7 +1,7 @@
-"""The controller's topics for targets and velocities, which are sent again and again."""
+"""The controller's plain topics for targets and velocities, which together count as one client."""
 
+import dataclasses
 from collections.abc import Callable
-from contextlib import AbstractContextManager
 from functools import partial
 from typing import Any
 
@@ -11,7 +11,9 @@ from control_msgs.msg import JointJog
 from geometry_msgs.msg import PoseStamped, Twist, TwistStamped, WrenchStamped
 from rclpy.node import Node
 
+from panda_control.commands import PLAIN_TOPICS, Command, Target, Velocity
 from panda_control.controller.controller import Controller
+from panda_control.outcomes import Outcome, Ticket
 from panda_core.errors import CommandError
 from panda_core.ros.diagnostics import Diagnostics
 from panda_core.ros.messages import (
@@ -24,21 +26,9 @@ from panda_core.ros.messages import (
 from panda_core.spatial import checked_pose
 
 TARGET_TOPIC = "panda/target_pose"
-STIFFNESS_TOPIC = "panda/target_stiffness"
-WRENCH_TOPIC = "panda/target_wrench"
-TWIST_TOPIC = "panda/twist"
-STAMPED_TWIST_TOPIC = "panda/twist_stamped"
-JOG_TOPIC = "panda/joint_jog"
-WITHDRAWAL_TOPIC = "panda/withdraw_target"
 COLLISION_TOPIC = "panda/collision"
-STAMPED_TOPICS = {
-    TARGET_TOPIC: PoseStamped,
-    STIFFNESS_TOPIC: WrenchStamped,
-    WRENCH_TOPIC: WrenchStamped,
-    STAMPED_TWIST_TOPIC: TwistStamped,
-    JOG_TOPIC: JointJog,
-}
-USUAL_STIFFNESS = np.full(6, -1.0)  # It stands for that of the parameters.
+_TWIST_TOPIC = "panda/twist"
+_USUAL_STIFFNESS = -1.0  # On all six axes, it stands for that of the parameters.
 _JOYSTICK_FRAME = "teleop_twist_joy"  # What that node writes unless it is told a frame.
 
 
@@ -47,32 +37,38 @@ def _require_frame(frame: str, *allowed: str) -> None:
         raise CommandError(f"its frame must be {' or '.join(allowed[:2])}, not '{frame[:80]}'")
 
 
-def _set_target(controller: Controller, message: PoseStamped) -> None:
+def _target(controller: Controller, message: Any, **part: Any) -> Target:
+    """The other parts are those of the topics' own target, for as long as that is in force."""
     _require_frame(message.header.frame_id, controller.arm.robot.base_link)
-    target = checked_pose(*from_pose(message.pose))
-    controller.set_target(target[:3, 3], target[:3, :3])
+    last = controller.in_force
+    if isinstance(last, Target) and last.owner == PLAIN_TOPICS:
+        return dataclasses.replace(last, **part)
+    return Target(**part)
 
 
-def _set_stiffness(controller: Controller, message: WrenchStamped) -> None:
-    _require_frame(message.header.frame_id, controller.arm.robot.base_link)
-    stiffness = from_wrench(message.wrench)
-    controller.set_stiffness(None if np.all(stiffness == USUAL_STIFFNESS) else stiffness)
+def _pose(controller: Controller, message: PoseStamped) -> Target:
+    return _target(controller, message, pose=checked_pose(*from_pose(message.pose)))
 
 
-def _set_wrench(controller: Controller, message: WrenchStamped) -> None:
-    _require_frame(message.header.frame_id, controller.arm.robot.base_link)
-    controller.set_wrench(from_wrench(message.wrench))
+def _stiffness(controller: Controller, message: WrenchStamped) -> Target:
+    values = from_wrench(message.wrench)
+    is_usual = np.all(values == _USUAL_STIFFNESS)
+    return _target(controller, message, stiffness=None if is_usual else values)
 
 
-def _set_twist(controller: Controller, message: TwistStamped) -> None:
+def _wrench(controller: Controller, message: WrenchStamped) -> Target:
+    return _target(controller, message, wrench=from_wrench(message.wrench))
+
+
+def _twist(controller: Controller, message: TwistStamped) -> Velocity:
     robot, frame, twist = controller.arm.robot, message.header.frame_id, message.twist
     _require_frame(frame, robot.base_link, robot.tcp_link, _JOYSTICK_FRAME)
     values = np.r_[from_vector(twist.linear), from_vector(twist.angular)]
-    controller.jog(values, in_tool_axes=frame == robot.tcp_link)
+    return Velocity(values, in_tool_axes=frame == robot.tcp_link)
 
 
-def _set_joint_velocities(controller: Controller, message: JointJog) -> None:
-    joints, names = controller.arm.robot.joints, list(message.joint_names)
+def _joint_velocities(controller: Controller, message: JointJog) -> Velocity:
+    joints, names = controller.joints, list(message.joint_names)
     if any(message.displacements):
         raise CommandError("it has displacements; give velocities, or send a trajectory")
     if not len(set(names) & set(joints)) == len(names) == len(message.velocities):
@@ -80,42 +76,45 @@ def _set_joint_velocities(controller: Controller, message: JointJog) -> None:
             f"it needs one velocity for each name, of {joints[0]} to {joints[-1]}, not {names[:8]}"
         )
     given = dict(zip(names, message.velocities, strict=True))
-    controller.jog(np.array([given.get(joint, 0.0) for joint in joints]))
+    return Velocity(np.array([given.get(joint, 0.0) for joint in joints]))
 
 
-class Streams:
-    """`lock` guards the controller against the control loop."""
+_Reader = Callable[[Controller, Any], Command]
+_STAMPED_TOPICS: dict[str, tuple[type, _Reader]] = {
+    TARGET_TOPIC: (PoseStamped, _pose),
+    "panda/target_stiffness": (WrenchStamped, _stiffness),
+    "panda/target_wrench": (WrenchStamped, _wrench),
+    "panda/twist_stamped": (TwistStamped, _twist),
+    "panda/joint_jog": (JointJog, _joint_velocities),
+}
 
+
+class TargetTopics:
     def __init__(
-        self,
-        node: Node,
-        lock: AbstractContextManager,
-        controller: Callable[[], Controller],
-        diagnostics: Diagnostics,
+        self, node: Node, controller: Callable[[], Controller], diagnostics: Diagnostics
     ) -> None:
-        self._lock, self._controller, self._diagnostics = lock, controller, diagnostics
-        self._stamp = self._withdrawn_stamp = None
-        obeyers = _set_target, _set_stiffness, _set_wrench, _set_twist, _set_joint_velocities
-        for (topic, kind), obey in zip(STAMPED_TOPICS.items(), obeyers, strict=True):
-            node.create_subscription(kind, topic, partial(self._take, topic, obey), any_publisher())
-        node.create_subscription(Twist, TWIST_TOPIC, self._on_bare_twist, any_publisher())
-        node.create_subscription(Time, WITHDRAWAL_TOPIC, self._on_withdrawal, 10)
+        self._controller, self._diagnostics = controller, diagnostics
+        self._ticket, self._stamp, self._withdrawn_stamp = Ticket(Outcome()), None, None
+        for topic, (kind, read) in _STAMPED_TOPICS.items():
+            node.create_subscription(kind, topic, partial(self._take, topic, read), any_publisher())
+        node.create_subscription(Twist, _TWIST_TOPIC, self._on_bare_twist, any_publisher())
+        node.create_subscription(Time, "panda/withdraw_target", self._on_withdrawal, 10)
 
     def _on_bare_twist(self, twist: Twist) -> None:
-        self._take(TWIST_TOPIC, _set_twist, TwistStamped(twist=twist))
+        self._take(_TWIST_TOPIC, _twist, TwistStamped(twist=twist))
 
-    def _take(self, topic: str, obey: Callable[[Controller, Any], None], message: Any) -> None:
+    def _take(self, topic: str, read: _Reader, message: Any) -> None:
         if message.header.stamp == self._withdrawn_stamp:
             return  # Its withdrawal overtook it.
         try:
-            with self._lock:
-                obey(self._controller(), message)
-            self._stamp = message.header.stamp
+            with (controller := self._controller()).lock:
+                ticket = controller.start(read(controller, message))
+            if not ticket.outcome:
+                self._ticket, self._stamp = ticket, message.header.stamp
         except CommandError as error:
             self._diagnostics.complain("refused_targets", f"target refused on {topic}: {error}")
 
     def _on_withdrawal(self, stamp: Time) -> None:
         self._withdrawn_stamp = stamp if to_nanoseconds(stamp) else None
         if stamp == self._stamp:
-            with self._lock:
-                self._controller().withdraw_target()
+            self._ticket.cancel()

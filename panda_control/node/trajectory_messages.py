@@ -1,5 +1,6 @@
 """Trajectories and their tolerances, from and to messages."""
 
+import uuid
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,29 +10,44 @@ from control_msgs.msg import JointTolerance
 from sensor_msgs.msg import JointState
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
-from panda_control.controller.execution import QUANTITIES, Tolerances
+from panda_control.commands import QUANTITIES, Move, StreamPart, Tolerances
 from panda_control.controller.stream import is_part_of_a_stream
 from panda_control.motion import checks
+from panda_control.outcomes import Code, Outcome
 from panda_control.trajectory import Trajectory
 from panda_core.errors import CommandError
 from panda_core.ros.messages import to_duration, to_seconds, to_stamp
 
-OWN_TRAJECTORY_ACTION = "controller_node/follow_joint_trajectory"  # For the bridge to forward to.
 FORCE_TOLERANCE = "tcp_force"  # A path tolerance whose `position` is the collision threshold.
-MAX_DELAY = 600.0
 _FIELDS = "positions", "velocities", "accelerations"
+_Result = FollowJointTrajectory.Result
+_ERROR_CODES = {
+    Code.SUCCESSFUL: _Result.SUCCESSFUL,
+    Code.PATH_TOLERANCE_VIOLATED: _Result.PATH_TOLERANCE_VIOLATED,
+    Code.GOAL_TOLERANCE_VIOLATED: _Result.GOAL_TOLERANCE_VIOLATED,
+}
 
 
-def delay_of(message: JointTrajectory, now: float) -> float:
-    """Seconds from `now` to the message's time zero."""
-    stamp = to_seconds(message.header.stamp)
-    delay = stamp - now if stamp else 0.0
-    if delay > MAX_DELAY:
-        raise CommandError(
-            f"its stamp lies {delay:.0f} s ahead, and the limit is {MAX_DELAY:g} s; leave the "
-            "stamp at zero, or set use_sim_time if the arm is simulated"
-        )
-    return delay
+def to_move(goal: FollowJointTrajectory.Goal, joints: Sequence[str]) -> Move:
+    """Each goal is a client of its own."""
+    tolerances, start = tolerances_of(goal, joints), to_seconds(goal.trajectory.header.stamp)
+    return Move(*read(goal.trajectory, joints), start or None, tolerances, owner=uuid.uuid4().hex)
+
+
+def to_stream_part(message: JointTrajectory, joints: Sequence[str]) -> StreamPart:
+    return StreamPart(*read(message, joints), to_seconds(message.header.stamp) or None)
+
+
+def to_result(outcome: Outcome) -> FollowJointTrajectory.Result:
+    code = _ERROR_CODES.get(outcome.code, _Result.INVALID_GOAL)
+    return _Result(error_code=code, error_string=outcome.reason)
+
+
+def failure_of(result: FollowJointTrajectory.Result) -> Outcome:
+    """Of a goal that did not succeed. A cancelled one has the error code of a success."""
+    codes = {number: code for code, number in _ERROR_CODES.items() if code}
+    reason = result.error_string or "the controller behind the bridge ended it"
+    return Outcome(codes.get(result.error_code, Code.INTERRUPTED), reason)
 
 
 def is_streamed(message: JointTrajectory) -> bool:

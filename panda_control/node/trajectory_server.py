@@ -1,4 +1,4 @@
-"""Takes in trajectories by action and by topic, so that a stop never waits and is never lost."""
+"""Checks trajectories in a thread of their own, so that a stop never waits and is never lost."""
 
 import concurrent.futures
 import contextlib
@@ -8,14 +8,14 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from action_msgs.srv import CancelGoal
 from control_msgs.action import FollowJointTrajectory
 from rclpy.executors import SingleThreadedExecutor, TimeoutException
 from rclpy.node import Node
 from rclpy.serialization import deserialize_message
 from trajectory_msgs.msg import JointTrajectory
 
-from panda_control.node.goal_server import GoalServer, Job, names_every_goal
+from panda_control.controller.controller import CheckAgain
+from panda_control.node.goal_server import GoalServer, Job, reject
 from panda_core.errors import CommandError, PandaError
 from panda_core.ros.diagnostics import Diagnostics
 from panda_core.ros.loop import create_loop_node
@@ -29,17 +29,17 @@ _LARGEST_EMPTY_MESSAGE = 2**14  # Bytes. An empty trajectory holds names and a f
 _POLL_PERIOD = 0.25
 
 
-class TrajectoryServer(GoalServer):
-    """Goals are unpacked and checked in a thread of their own, one after the other.
+class TrajectoryServer:
+    """Takes trajectories from the topic, from `check_later`, and from the `action` if it has one.
 
     Args:
-        prepare: Checks a goal, in that thread. A PandaError rejects it.
-        begin: Starts what `prepare` gave, on the node's executor. A PandaError rejects it, unless
-            it is a `CheckAgain`.
+        prepare: Checks a goal, in the thread. A PandaError rejects it.
+        begin: Starts what `prepare` gave, on the node's executor. A PandaError rejects it.
         stop: Gets the reason, on the executor, for each empty trajectory. Trajectories that came
             before that one, and have not begun, never do.
         sift: Gets each message of the topic first, on the executor, and tells whether it has dealt
             with it. A PandaError rejects it.
+        cancel_others: Is called for a cancel of all goals, which voids trajectories likewise.
     """
 
     def __init__(
@@ -51,14 +51,23 @@ class TrajectoryServer(GoalServer):
         stop: Callable[[str], None],
         sift: Callable[[JointTrajectory], bool],
         diagnostics: Diagnostics,
+        cancel_others: Callable[[], None] = lambda: None,
     ) -> None:
-        self._prepare, self._stop, self._sift = prepare, stop, sift
+        self._node, self._diagnostics, self._cancel_others = node, diagnostics, cancel_others
+        self._prepare, self._begin, self._stop, self._sift = prepare, begin, stop, sift
+        self._reject = partial(reject, diagnostics)
         self._desk = create_loop_node(node, "goals")
-        super().__init__(node, FollowJointTrajectory, action, begin, diagnostics)
+        self._action: GoalServer | None = None
+        if action:
+            self._action = GoalServer(
+                node, FollowJointTrajectory, action, begin, diagnostics, self._on_cancel_of_all
+            )
+            self._desk.create_service(*self._action.goal_service, self._on_goal)
         self._stops = self._stops_on_arrival = 0
         self._was_overtaken = False
-        self._waiting: deque[tuple[bytes, int]] = deque(maxlen=_WAITING_MESSAGES)
-        self._bell = self._desk.create_guard_condition(self._check_waiting_messages)
+        self._messages: deque[Callable[[], None]] = deque(maxlen=_WAITING_MESSAGES)
+        self._moves: deque[Callable[[], None]] = deque()
+        self._bell = self._desk.create_guard_condition(self._check_waiting)
         queue = any_publisher(_TOPIC_DEPTH)
         node.create_subscription(
             JointTrajectory, TRAJECTORY_TOPIC, self._on_message, queue, raw=True
@@ -67,23 +76,34 @@ class TrajectoryServer(GoalServer):
         thread = threading.Thread(target=until_shutdown, args=[self._work])
         node.create_guard_condition(thread.start).trigger()
 
-    def _serve_goals(self, service: str) -> None:
-        self._desk.create_service(self._kinds.SendGoalService, service, self._on_goal)
+    def wake(self) -> None:
+        if self._action:
+            self._action.wake()
+
+    def check_later(
+        self,
+        check: Callable[[], Any],
+        start: Callable[[Any], object],
+        refuse: Callable[[Exception], object],
+    ) -> None:
+        """Call `check` in the thread, and then one of the other two on the executor."""
+        self._moves.append(partial(self._take, check, start, refuse, self._stops))
+        self._bell.trigger()
 
     def _on_message(self, packed: bytes) -> None:
         is_small = len(packed) <= _LARGEST_EMPTY_MESSAGE
         if is_small and not deserialize_message(packed, JointTrajectory).points:
             self._stops += 1
-            self._waiting.clear()
+            self._messages.clear()
             self._stop("an empty trajectory stopped it")
             self.wake()
         else:
-            self._waiting.append((packed, self._stops))
+            self._messages.append(partial(self._take_message, packed, self._stops))
             self._bell.trigger()
 
-    def _on_cancel(self, request: CancelGoal.Request, response: CancelGoal.Response) -> Any:
-        self._stops += names_every_goal(request)
-        return super()._on_cancel(request, response)
+    def _on_cancel_of_all(self) -> None:
+        self._stops += 1
+        self._cancel_others()
 
     def _work(self) -> None:
         executor = SingleThreadedExecutor(context=self._node.context)
@@ -106,21 +126,25 @@ class TrajectoryServer(GoalServer):
         return self._node.context.ok() and threading.main_thread().is_alive()
 
     def _on_goal(self, request: Any, response: Any) -> Any:
+        assert self._action
+        admit = partial(self._action.admit, request.goal_id, response)
         self._take(
-            request.goal,
-            self._stops_on_arrival,
-            lambda prepared: self._admit(request.goal_id, prepared, response),
+            partial(self._prepare, request.goal), admit, self._reject, self._stops_on_arrival
         )
         return response
 
-    def _check_waiting_messages(self) -> None:
-        with contextlib.suppress(IndexError):  # A stop may empty the queue at any moment.
-            while True:
-                packed, stops = self._waiting.popleft()
-                message = deserialize_message(packed, JointTrajectory)
-                if not self._on_executor(partial(self._is_dealt_with, stops), message):
-                    self._take(FollowJointTrajectory.Goal(trajectory=message), stops, self._begin)
-                    self.wake()
+    def _check_waiting(self) -> None:
+        for queue in self._moves, self._messages:
+            with contextlib.suppress(IndexError):  # A stop may empty the queue at any moment.
+                while True:
+                    queue.popleft()()
+
+    def _take_message(self, packed: bytes, stops: int) -> None:
+        message = deserialize_message(packed, JointTrajectory)
+        if not self._on_executor(partial(self._is_dealt_with, stops), message):
+            goal = FollowJointTrajectory.Goal(trajectory=message)
+            self._take(partial(self._prepare, goal), self._begin, self._reject, stops)
+            self.wake()
 
     def _is_dealt_with(self, stops: int, message: Any) -> bool:
         try:
@@ -131,19 +155,26 @@ class TrajectoryServer(GoalServer):
             )
             return True
 
-    def _take(self, goal: Any, stops: int, start: Callable[[Any], object]) -> None:
-        def start_unless_stopped(prepared: Any) -> None:
+    def _take(
+        self,
+        check: Callable[[], Any],
+        start: Callable[[Any], object],
+        refuse: Callable[[Exception], object],
+        stops: int,
+    ) -> None:
+        def start_unless_stopped(checked: Any) -> None:
             if stops != self._stops:
                 raise CommandError("a stop came while it was being checked")
-            start(prepared)
+            start(checked)
 
         try:
             try:
-                self._on_executor(start_unless_stopped, self._prepare(goal))
+                self._on_executor(start_unless_stopped, check())
             except CheckAgain as again:
-                self._on_executor(start_unless_stopped, again.prepare())
+                self._on_executor(start_unless_stopped, again.check())
         except Exception as error:  # This thread must outlive even a fault of our own.
-            self._on_executor(self._reject, error if isinstance(error, PandaError) else repr(error))
+            is_foreseen = isinstance(error, PandaError | CheckAgain)
+            self._on_executor(refuse, error if is_foreseen else PandaError(repr(error)))
         self._was_overtaken = stops != self._stops
 
     def _on_executor(self, function: Callable[[Any], object], argument: object) -> object:
@@ -161,11 +192,3 @@ class TrajectoryServer(GoalServer):
             if concurrent.futures.wait([outcome], _POLL_PERIOD).done:
                 return outcome.result()
         return None
-
-
-class CheckAgain(CommandError):
-    """From `begin`: call `prepare` in the checking thread, and begin what that gives instead."""
-
-    def __init__(self, reason: str, prepare: Callable[[], Any]) -> None:
-        super().__init__(reason)
-        self.prepare = prepare

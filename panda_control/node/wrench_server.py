@@ -1,7 +1,7 @@
 """Serves a `WrenchSensor`: the controller's in simulation, and the bridge's on a real arm."""
 
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from typing import Any, Protocol
 
 from builtin_interfaces.msg import Time
 from geometry_msgs.msg import WrenchStamped
@@ -15,23 +15,26 @@ from panda_core.ros.messages import to_wrench
 TARE_SERVICE = "panda/tare"
 
 
-class WrenchServer:
+class HasSensor(Protocol):
     """`lock` guards the sensor against the control loop."""
 
-    def __init__(
-        self, node: Node, lock: AbstractContextManager, sensor: Callable[[], WrenchSensor]
-    ) -> None:
-        self._lock, self._sensor = lock, sensor
+    sensor: WrenchSensor
+    lock: Any
+
+
+class WrenchServer:
+    def __init__(self, node: Node, owner: Callable[[], HasSensor]) -> None:
+        self._owner = owner
         self._topic = node.create_publisher(WrenchStamped, topics.WRENCH, 100)
         self._last: object = None
         node.create_service(Trigger, TARE_SERVICE, self._on_tare)
 
     def publish(self, stamp: Time) -> None:
         """To be called after each state."""
-        sensor = self._sensor()
+        sensor = self._owner().sensor
         last, self._last = self._last, sensor.torques
         if self._last is not last and self._topic.get_subscription_count():
-            with self._lock:
+            with self._owner().lock:
                 if sensor.torques is None:
                     return
                 message = WrenchStamped(wrench=to_wrench(sensor.wrench()))
@@ -39,8 +42,8 @@ class WrenchServer:
                 self._topic.publish(message)
 
     def _on_tare(self, request: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-        with self._lock:
-            response.success = (sensor := self._sensor()).torques is not None
+        with self._owner().lock:
+            response.success = (sensor := self._owner().sensor).torques is not None
             if response.success:
                 sensor.tare()
         response.message = "the wrench is zero" if response.success else "no states have arrived"

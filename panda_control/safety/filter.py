@@ -8,8 +8,8 @@ import numpy as np
 from panda_control.safety.envelope import Envelope
 from panda_control.safety.settings import FilterSettings
 from panda_control.safety.torque_stop import REST_SPEED, Phase, TorqueStop
+from panda_core.dynamics import LoadedArm
 from panda_core.errors import CommandError
-from panda_core.loaded_arm import LoadedArm
 from panda_core.scene import Scene
 
 

@@ -6,7 +6,7 @@ A client that has just joined the graph may take seconds to discover both by its
 from rclpy.node import Node
 from std_srvs.srv import Trigger
 
-BRIDGE, SIMULATOR = "bridge_node", "sim_com_node"
+BRIDGE, SIMULATOR, CONTROLLER = "bridge_node", "sim_com_node", "controller_node"
 OTHER_KIND = {BRIDGE: SIMULATOR, SIMULATOR: BRIDGE}
 RECOVERY_SERVICE = "panda/recover"
 PAYLOAD_SERVICE = f"{BRIDGE}/await_payload"

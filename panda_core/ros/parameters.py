@@ -1,8 +1,7 @@
 """Declares a `Parameters` dataclass on a node."""
 
-import dataclasses
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from rcl_interfaces.msg import FloatingPointRange, ParameterDescriptor, SetParametersResult
 from rclpy.node import Node
@@ -30,7 +29,7 @@ def declare_parameters(
         given[name] = node.declare_parameter(
             name, default, ParameterDescriptor(dynamic_typing=True)
         ).value
-    current = kind(**_typed(rules, given))
+    current = kind.parsed(given)
     for name, rule in rules.items():
         node.set_descriptor(name, _descriptor(name, rule))
 
@@ -38,7 +37,7 @@ def declare_parameters(
         nonlocal current
         ours = {change.name: change.value for change in changes if change.name in rules}
         try:
-            changed = dataclasses.replace(current, **_typed(rules, ours))
+            changed = kind.parsed(vars(current) | ours)
             if ours and on_change:
                 on_change(changed)
         except PandaError as error:
@@ -48,14 +47,6 @@ def declare_parameters(
 
     node.add_on_set_parameters_callback(check)
     return current
-
-
-def _typed(rules: dict[str, Rule], values: dict[str, Any]) -> dict[str, Any]:
-    """ROS hands over as text what it does not take for a number: `ros2 param set` does `1e-6`."""
-    return {
-        name: rules[name].parsed(name, value) if isinstance(value, str) else value
-        for name, value in values.items()
-    }
 
 
 def _descriptor(name: str, rule: Rule) -> ParameterDescriptor:

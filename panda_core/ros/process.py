@@ -13,6 +13,7 @@ from rclpy.signals import SignalHandlerOptions, install_signal_handlers
 from panda_core.errors import PandaError
 from panda_core.parameters import with_even_lists
 
+T = TypeVar("T")
 N = TypeVar("N", bound=Node)
 _BAD_START = (
     PandaError,
@@ -68,11 +69,12 @@ def _spin(node: Node) -> None:
     until_shutdown(lambda: rclpy.spin(node))
 
 
-def until_shutdown(work: Callable[[], None]) -> None:
+def until_shutdown(work: Callable[[], T], context: rclpy.Context | None = None) -> T | None:
     """Run `work`, and let it end quietly if ROS is shut down under it."""
     try:
-        work()
+        return work()
     except Exception:
         # Which error a dying context raises depends on the rclpy call that it interrupts.
-        if rclpy.ok():
+        if rclpy.ok(context=context):
             raise
+    return None

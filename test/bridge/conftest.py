@@ -1,9 +1,11 @@
 """The bridge, its guard and the mock in one thread, on the mock's clock and with no ROS."""
 
 import dataclasses
+import threading
 
 import numpy as np
 import pytest
+import yaml
 
 from panda_bridge.bridge import Bridge
 from panda_bridge.driver.interface import REJECTED, Reply, Request
@@ -13,13 +15,18 @@ from panda_bridge.loop import Loop
 from panda_bridge.settings import BridgeSettings
 from panda_bridge.virtual.mock.robot import MockRobot
 from panda_bridge.virtual.mock.settings import MockSettings
-from panda_control import Panda
-from panda_control.client.backends.backend import Backend, Goal, Joints, move_failure
-from panda_control.controller.execution import Tolerances
+from panda_control import ExecutionError, Panda, wire
+from panda_control.client.backends.backend import Backend, Joints, WorldPort
+from panda_control.commands import Move, Tolerances
+from panda_control.controller.controller import Controller
+from panda_control.controller.dispatcher import Dispatcher
+from panda_control.outcomes import Ticket
 from panda_control.safety.torque_stop import Phase
+from panda_control.settings import ContactSettings, ControllerSettings
 from panda_control.trajectory import at_rest
 from panda_core.dynamics import Dynamics
 from panda_core.errors import CommandError
+from panda_core.paths import CONFIG_DIR
 from panda_core.scene import Scene
 from panda_core.spatial import pose_from
 from sim_com_node.world import SimulatedWorld
@@ -79,10 +86,9 @@ class DirectDriver:
         try:
             execution = robot.follow(trajectory, origin or robot.time, tolerances)
         except CommandError:
-            return Request(REJECTED)
-        request = Request(cancel=lambda: execution.outcome or robot.stop())
-        self._rehearsal.executions.append((request, execution))
-        return request
+            return Ticket(REJECTED)
+        self._rehearsal.executions.append(execution)
+        return execution
 
     def cancel_trajectories(self):
         if self._robot.execution:
@@ -97,17 +103,31 @@ class DirectDriver:
 
 
 class Sender:
-    """It lists the goals that it was asked to cancel, and follows none."""
+    """It lists the commands that it was asked to cancel, and carries out none."""
 
     def __init__(self):
-        self.is_there, self.cancelled = False, []
+        self.is_connected, self.cancelled = False, []
 
-    def takes_trajectories(self):
-        return self.is_there
+    def send(self, command):
+        ticket = Ticket(halt=lambda: self.cancelled.append(ticket))
+        return ticket
 
-    def follow(self, goal):
-        request = Request(cancel=lambda: self.cancelled.append(request))
-        return request
+
+class ControllerLink:
+    """A real controller as the bridge's sender, with the same text between them as on ROS."""
+
+    is_connected = True
+
+    def __init__(self, scene, settings):
+        gentle = yaml.safe_load((CONFIG_DIR / "controller_on_hardware.yaml").read_text())
+        (values,) = (node["ros__parameters"] for node in gentle.values())
+        self.controller = Controller(ControllerSettings(**values), scene, settings.arm)
+        self._dispatcher = Dispatcher(lambda: self.controller)
+
+    def send(self, command):
+        ticket = self._dispatcher.receive(wire.read_command(wire.write_command(command)))
+        self._dispatcher.take_news()
+        return ticket
 
 
 class Log:
@@ -120,55 +140,45 @@ class Log:
         pass
 
 
-class BridgeBackend(Backend):
-    """The client's moves, grasps and payload, as they arrive at the bridge."""
+class MockWorld(WorldPort):
+    """Unlike a real arm's, it tells a test where things truly are."""
 
-    must_be_closed, is_real = False, True
-    situation = time = None
-    set_target = jog = withdraw_target = set_gains = enable_torque = close = glance = None
-    of_arm = add_object = place_object = remove_object = reset = scene = arm = None
+    scene = add = place = remove = None
 
     def __init__(self, rehearsal):
-        super().__init__()
-        self._rehearsal, self._bridge = rehearsal, rehearsal.bridge
-        self.scene, self.arm = rehearsal.loop.filter.scene, rehearsal.loop.filter.arm
+        self._truth = SimulatedWorld(rehearsal.robot.simulator)
+        self.scene, self.arm_name = rehearsal.loop.filter.scene, rehearsal.loop.filter.arm.name
 
-    def object_pose(self, name):
-        return pose_from(*SimulatedWorld(self._rehearsal.robot.simulator).state_of(name)[:2])
+    def pose(self, name):
+        return pose_from(*self._truth.state_of(name)[:2])
+
+
+class BridgeBackend(Backend):
+    """The client's commands, as they arrive at the bridge's dispatcher."""
+
+    must_be_closed, is_real, of_arm = False, True, None
+
+    def __init__(self, rehearsal):
+        self._rehearsal, self._lock, self.world = rehearsal, rehearsal.lock, MockWorld(rehearsal)
 
     def joints(self):
-        q, dq, _ = self._rehearsal.robot.reported
-        fingers = [self._rehearsal.robot.hand.gap / 2] * 2 * self.arm.has_hand
-        return Joints(np.r_[q, fingers], dq)
+        robot = self._rehearsal.robot
+        q, dq, _ = robot.reported
+        return Joints(np.r_[q, [robot.hand.gap / 2] * 2 * robot.arm.has_hand], dq, robot.time)
+
+    def send(self, command):
+        with self._lock:
+            ticket = self._rehearsal.dispatcher.receive(command)
+            self._rehearsal.bridge.forwarder.poll()  # As the node does at the sender's answer.
+            self._rehearsal.dispatcher.take_news()
+        return ticket
 
     def wait_until(self, condition, seconds):
         for _ in range(round(seconds * 1000)):
             if condition():
                 return True
             self._rehearsal.run(0.001)
-        return False
-
-    def follow(self, trajectory, collision_force):
-        forwarder, tolerances = self._bridge.forwarder, Tolerances(force=collision_force)
-        motion = forwarder.begin(forwarder.check(trajectory.times, trajectory.points, tolerances))
-
-        def result():
-            if motion.outcome.code:
-                raise move_failure(motion.outcome.reason)
-
-        return Goal(60, lambda: motion.outcome, result, lambda: forwarder.cancel(motion))
-
-    def grip(self, position, force):
-        goal = self._bridge.hand.command(position, force)
-
-        def result():
-            assert not goal.failure
-            return self._bridge.hand.gap
-
-        return Goal(10, lambda: goal.done, result, None)
-
-    def show(self, points):
-        pass
+        return bool(condition())
 
     def wrench(self):
         return self._rehearsal.loop.sensor.wrench()
@@ -176,21 +186,46 @@ class BridgeBackend(Backend):
     def tare(self):
         self._rehearsal.loop.sensor.tare()
 
-    def set_contact_settings(self, values):
-        settings = dataclasses.replace(self._rehearsal.settings, **values)
-        assert self._rehearsal.answer(self._bridge.configure(settings)) == ""
+    def contact_settings(self):
+        return self._rehearsal.settings
+
+    def configure(self, values):
+        rehearsal = self._rehearsal
+        if shared := {name: values[name] for name in values.keys() & ContactSettings.rules()}:
+            settings = dataclasses.replace(rehearsal.settings, **shared)
+            with self._lock:
+                request = rehearsal.bridge.configure(settings)
+            assert rehearsal.answer(request) == ""
+            rehearsal.settings = settings
+        if rehearsal.controller:
+            with self._lock:
+                rehearsal.controller.change(**values)
+
+    def enable_torque(self, enabled):
+        bridge = self._rehearsal.bridge
+        with self._lock:
+            request = bridge.enable() if enabled else bridge.disable()
+        if refusal := self._rehearsal.answer(request):
+            raise ExecutionError(refusal)
+        self._rehearsal.run(0.002)  # The controller hears of it.
 
     def recover(self):
         assert self._rehearsal.recover() == ""
+
+    def close(self):
+        pass
 
 
 class Rehearsal:
     """`running` has the parts that get their turn: take one out to hold it up or to end it.
 
     The sender adds `push` to the torque that holds the arm and turns its joints at `speeds`.
+    `with_controller`, a real controller takes that sender's place.
     """
 
-    def __init__(self, mock=None, not_installed=(), prepare=None, **settings):
+    def __init__(
+        self, mock=None, not_installed=(), prepare=None, with_controller=False, **settings
+    ):
         mock = {"model": "panda.xml", "switch_delay": 0.04} | (mock or {})
         self.robot = MockRobot(MockSettings(**mock))
         self.robot.gripper.epsilon = 0.08
@@ -208,6 +243,11 @@ class Rehearsal:
         self._guards_driver = DirectDriver(self)
         self.guard = Guard(self.settings, self._profile, self._guards_driver, self._clock)
         self.guard.torque_stop.set_arm(Dynamics(scene, arm=self.settings.arm))
+        self.lock, self._link = (
+            threading.RLock(),
+            with_controller and ControllerLink(scene, self.settings),
+        )
+        self.controller = self._link.controller if self._link else None
         if prepare:
             prepare(self)
         self.start_bridge()
@@ -225,9 +265,10 @@ class Rehearsal:
         return self.loop.filter.phase
 
     def start_bridge(self, wait=True):
-        self.driver, self.sender, self.log = DirectDriver(self), Sender(), Log()
+        self.driver, self.sender, self.log = DirectDriver(self), self._link or Sender(), Log()
         self.loop = Loop(self.settings, self._profile, self.driver, self._beat, self._clock)
         self.bridge = Bridge(self.loop, self.sender, self.settings, self._profile, self.log)
+        self.dispatcher = Dispatcher(lambda: self.bridge)
         self.running.add("bridge")
         if wait:
             self.until(lambda: self.log.failures or not self.bridge.obstacle())
@@ -268,7 +309,7 @@ class Rehearsal:
         """A trajectory that comes to rest at each of the offsets from where the arm is."""
         points = np.array([at_rest(self.q + target) for target in targets])
         times = seconds * np.arange(1.0, len(points) + 1)
-        return self.bridge.forwarder.check(times, points, tolerances or Tolerances())
+        return self.bridge.check(Move(times, points, None, tolerances or Tolerances()))
 
     def move(self, *targets, **options):
         return self.bridge.forwarder.begin(self.check(*targets, **options))
@@ -295,12 +336,14 @@ class Rehearsal:
             self.guard.on_heartbeat(self.phase is not Phase.HOLDING)
 
     def _step(self):
+        with self.lock:
+            self._step_all()
+
+    def _step_all(self):
         robot = self.robot
         robot.step()
         self._steps += 1
         self.path.append(robot.true_state())
-        for request, execution in self.executions:
-            request.answer = execution.outcome
         if self.sends_modes and not robot.is_silent and self._steps % 33 == 0:  # As multipanda.
             self.driver.mode = self._guards_driver.mode = robot.mode
         if "bridge" in self.running:
@@ -312,7 +355,13 @@ class Rehearsal:
         robot = self.robot
         if not robot.is_silent:
             self.loop.on_state(robot.time, robot.reported)
-            if "sender" in self.running:
+            if controller := self.controller:
+                controller.enabled = self.phase is Phase.ENABLED
+                joints = np.c_[robot.reported, np.zeros((3, 2 * robot.arm.has_hand))]
+                joints[0, 7:] = robot.hand.gap / 2
+                if (torques := controller.update(robot.time, *joints)) is not None:
+                    self.loop.on_command(torques, robot.time, includes_gravity=True)
+            elif "sender" in self.running:
                 q, dq, _ = robot.reported
                 wanted = (8 * (self.speeds - dq)).clip(-5, 5)
                 grip = [self.grip] if robot.arm.has_hand else []

@@ -6,7 +6,7 @@ import dataclasses
 import numpy as np
 import pytest
 
-from panda_control import CollisionError, PlanningError, pose_at
+from panda_control import CollisionError, ExecutionError, PlanningError, pose_at
 from panda_core.errors import CommandError, ParameterError
 
 SCENE = "pick_and_place.xml"
@@ -45,10 +45,11 @@ def test_a_guarded_touch_needs_no_recovery(rehearse):
 def test_a_crash_sets_off_the_reflex_as_on_a_real_arm(rehearse):
     _, client = above_the_cube(rehearse)
     with pytest.raises(CollisionError, match="reflex") as raised:
-        client.move_linear([0.5, -0.15, 0.22])
+        client.move_linear([0.5, -0.15, 0.22], touch="cube")
     assert raised.value.needs_recovery and raised.value.force[2] > 10
-    with pytest.raises(CommandError, match="panda/recover"):
+    with pytest.raises(ExecutionError, match="panda/recover") as refused:
         client.move_linear([0.5, -0.15, 0.3])
+    assert refused.value.needs_recovery
     client.recover()
     client.move_linear([0.5, -0.15, 0.3])
 
@@ -57,7 +58,7 @@ def test_under_higher_thresholds_of_the_robot_the_bridge_gives_way_itself(rehear
     arm, client = above_the_cube(rehearse, reflex_wrench=(100,) * 6, reflex_torques=(80,) * 7)
     client.tare()
     with pytest.raises(CollisionError) as raised:
-        client.move_linear([0.5, -0.15, 0.215], speed=0.1)
+        client.move_linear([0.5, -0.15, 0.215], speed=0.1, touch="cube")
     assert not (raised.value.needs_recovery or arm.robot.fault) and raised.value.force[2] > 15
     assert np.linalg.norm(client.wrench[:3]) < 5
     client.move_linear([0.5, -0.15, 0.3])

@@ -5,7 +5,7 @@ import pytest
 
 from panda_bridge.driver.interface import Mode, Reply
 from panda_bridge.driver.profiles import HOLDING_CONTROLLER
-from panda_control.controller.execution import Code
+from panda_control.outcomes import Code
 from panda_control.safety.torque_stop import Phase
 from panda_core.errors import CommandError, ParameterError
 from panda_core.robot import PANDA, READY

@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
-from panda_bridge.driver.hand_switch import HandSwitch
 from panda_bridge.driver.interface import Request
+from panda_control.commands import Grip
+from panda_control.controller.hand_switch import HandSwitch
 from panda_core.paths import PANDA_MJCF
 from panda_tools.demo import placing
 
@@ -28,9 +29,9 @@ def near_a_block(rehearse, block_between_the_fingers):
 
 def grip(arm, position, force=0.0):
     """Why it failed, or nothing."""
-    goal = arm.bridge.hand.command(position, force)
-    arm.until(lambda: goal.done)
-    return goal.failure
+    goal = arm.bridge.hand.start(Grip(position, force))
+    arm.until(lambda: goal.outcome)
+    return goal.outcome.reason
 
 
 def home(arm):
@@ -85,9 +86,9 @@ def test_an_empty_hand_narrows_step_by_step(arm):
 
 def test_a_second_grasp_does_not_cancel_a_first_that_is_under_way(near_a_block):
     arm = near_a_block()
-    first = arm.bridge.hand.command(0, 40)
+    first = arm.bridge.hand.start(Grip(0, 40))
     arm.run(0.3)
-    assert grip(arm, 0, 40) == "" and "newer goal" in first.failure
+    assert grip(arm, 0, 40) == "" and "newer goal" in first.outcome.reason
     assert_holds(arm, 40)
     assert len(arm.grips) == 1
 
@@ -109,12 +110,12 @@ def test_an_empty_hand_closes_twice_and_opens_again(arm):
 
 
 def test_a_newer_goal_turns_the_fingers_round_and_a_cancel_stops_them(arm):
-    arm.bridge.hand.command(0, 0)
+    arm.bridge.hand.start(Grip(0, 0))
     arm.until(lambda: arm.robot.hand.gap < 0.06)
     assert grip(arm, 0.035) == ""
     assert min(state[0, 7] for state in arm.path) > 0.025
 
-    goal = arm.bridge.hand.command(0, 0)
+    goal = arm.bridge.hand.start(Grip(0, 0))
     arm.until(lambda: arm.robot.hand.gap < 0.06)
     goal.end("it was cancelled")
     arm.run(1)
@@ -139,7 +140,7 @@ def test_a_hand_that_is_not_homed_says_so_and_homes_only_when_asked(near_a_block
 def test_homing_waits_for_no_moving_hand_and_needs_its_type(rehearse):
     arm = rehearse(not_installed=["homing"])
     assert "not installed" in home(arm)
-    arm.bridge.hand.command(0, 0)
+    arm.bridge.hand.start(Grip(0, 0))
     assert "is moving" in home(arm)
 
 
@@ -209,9 +210,9 @@ def test_the_clients_pick_and_place_puts_the_cube_on_its_mark(rehearse):
 def test_the_gripper_gets_one_goal_for_each_change_of_sign():
     hand = HandSwitch()
     forces = [0, -80, -80, 1, -1, -90, 0, -80, 10, 1.5, -1.5, 30, -6]
-    goals = [hand.goal(0.01 * index, force) for index, force in enumerate(forces)]
-    assert [goal for goal in goals if goal] == [(0, 40), (0.04, 0), (0, 30)]
-    assert hand.goal(5, 0) is None and hand.goal(6, -500) == (0, 70)
+    goals = [hand.grip(0.01 * index, force) for index, force in enumerate(forces)]
+    assert [(each.position, each.force) for each in goals if each] == [(0, 40), (0.04, 0), (0, 30)]
+    assert hand.grip(5, 0) is None and hand.grip(6, -500).force == 70
 
 
 @pytest.mark.parametrize("model", ["with a block", "empty"])

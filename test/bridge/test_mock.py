@@ -3,11 +3,12 @@
 import numpy as np
 import pytest
 
-from panda_bridge.driver.interface import Grip, Mode, Reply
+from panda_bridge.driver.interface import GripResult, Mode, Reply
 from panda_bridge.driver.profiles import EFFORT_CONTROLLER, HOLDING_CONTROLLER
 from panda_bridge.virtual.mock.robot import DriverAbortedError, MockRobot
 from panda_bridge.virtual.mock.settings import MockSettings
-from panda_control.controller.execution import Code, Tolerances
+from panda_control.commands import Tolerances
+from panda_control.outcomes import Code
 from panda_control.trajectory import Trajectory, at_rest
 from panda_core.dynamics import Dynamics
 from panda_core.paths import PANDA_MJCF
@@ -130,13 +131,13 @@ def test_a_switch_gives_no_state_at_first_and_then_the_same_one(robot):
 
 def test_the_hand_refuses_its_whole_width_and_any_at_all_until_it_is_homed():
     robot = MockRobot(MockSettings(model="panda.xml", hand_homed=False))
-    assert robot.gripper.grip(0.02, 0).answer == Grip(False, 0.0)
+    assert robot.gripper.grip(0.02, 0).answer == GripResult(False, 0.0)
     homing, gaps = robot.gripper.home(), []
     while not homing.answer:
         robot.step()
         gaps.append(robot.hand.gap)
     assert min(gaps) < 0.001 and gaps[-1] > 0.079
-    assert robot.gripper.grip(0.04, 0).answer == Grip(False, 0.0)
+    assert robot.gripper.grip(0.04, 0).answer == GripResult(False, 0.0)
     assert answer(robot, robot.gripper.grip(0, 30)).reached
 
 

@@ -11,10 +11,11 @@ from panda_bridge.driver.profiles import HOLDING_CONTROLLER
 from panda_bridge.settings import BridgeSettings
 from panda_bridge.virtual.mock.robot import MockRobot
 from panda_bridge.virtual.mock.settings import MockSettings
-from panda_control.controller.execution import Code, Tolerances
+from panda_control.commands import Move, Tolerances
 from panda_control.motion import checks
 from panda_control.motion.planner import Planner
 from panda_control.motion.sampling import torques_and_twists
+from panda_control.outcomes import Code
 from panda_control.safety.envelope import Envelope
 from panda_control.trajectory import at_rest
 from panda_core.collision import CollisionChecker
@@ -68,7 +69,7 @@ def test_our_own_fastest_move_is_slowed_as_far_as_the_driver_needs(rehearse):
     assert not succeeds_on_the_mock(checks.accept(plan.times, plan.points, at_rest(READY), ARM))
     rehearsal = rehearse()
     forwarder = rehearsal.bridge.forwarder
-    checked = forwarder.check(plan.times, plan.points, Tolerances())
+    checked = forwarder.check(Move(plan.times, plan.points))
     assert checked.trajectory.end < 1.2 * plan.end
     assert rehearsal.outcome(forwarder.begin(checked)).code == Code.SUCCESSFUL
 

@@ -5,7 +5,8 @@ import pytest
 from own_arms import settings_of
 
 from panda_bridge.driver.profiles import holding_gains
-from panda_control.controller.execution import Code
+from panda_control.commands import Grip
+from panda_control.outcomes import Code
 from panda_control.safety.torque_stop import Phase
 from panda_core.errors import CommandError, ParameterError
 from panda_core.friction import DRY_FRICTION
@@ -36,7 +37,7 @@ def test_without_a_hand_a_command_has_seven_values_and_grips_are_refused(rehears
     arm = rehearsal_of(rehearse, tmp_path, "no hand")
     with pytest.raises(CommandError, match="7 finite values, but one had 8"):
         arm.loop.on_command([0.0] * 8)
-    assert "no hand" in arm.bridge.hand.command(0, 40).failure
+    assert "no hand" in arm.bridge.hand.start(Grip(0, 40)).outcome.reason
     assert "no hand" in arm.answer(arm.bridge.home_hand()) and not arm.grips
 
 

@@ -11,6 +11,7 @@ from panda_bridge.settings import BridgeSettings
 from panda_bridge.virtual.mock.robot import MockRobot
 from panda_bridge.virtual.mock.settings import MockSettings
 from panda_control import pose_at
+from panda_control.commands import Target
 from panda_control.controller.controller import Controller
 from panda_control.safety.filter import SafetyFilter
 from panda_control.safety.torque_stop import Phase
@@ -86,7 +87,7 @@ def test_cartesian_impedance_settles_with_the_hardware_gains(delay):
     controller.enabled = True
     loop.run(sender, 0.1)
     target = pose_at(0.4, 0.1, 0.4, 0.3)
-    controller.set_target(target[:3, 3], target[:3, :3])
+    controller.start(Target(target))
     loop.run(sender, 5)
     assert loop.filter.phase is Phase.ENABLED and not sender()[7]
     # It ends where the spring no longer overcomes the joints' friction.

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from panda_bridge.driver.interface import REJECTED, Request
-from panda_control.controller.execution import Code, Outcome, Tolerances
+from panda_control.commands import Tolerances
+from panda_control.outcomes import Code, Outcome, Ticket
 from panda_control.safety.torque_stop import Phase
 from panda_control.trajectory import Trajectory, at_rest
 from panda_core.errors import CommandError
@@ -117,7 +118,7 @@ def test_the_guards_switch_is_no_fault_to_a_bridge_that_was_late(rehearse, late)
 def test_enabling_needs_the_guard_and_no_trajectory(arm):
     motion = swing(arm)
     assert "trajectory is running" in arm.enable()
-    arm.bridge.forwarder.cancel(motion)
+    motion.cancel()
     arm.assert_held_at_rest()
     arm.running.remove("guard")
     arm.run(0.06)
@@ -130,11 +131,11 @@ def test_enabling_needs_the_guard_and_no_trajectory(arm):
 
 
 def test_under_torque_a_goal_is_the_senders_and_ends_with_a_stop(arm):
-    arm.sender.is_there = True
+    arm.sender.is_connected = True
     assert arm.enable() == ""
     first = arm.move(0.1 * JOINT1)
     arm.bridge.forwarder.stop("stop")
-    assert arm.sender.cancelled == [first.request] and arm.phase is Phase.ENABLED
+    assert arm.sender.cancelled == [first.forwarded] and arm.phase is Phase.ENABLED
     second = arm.move(0.1 * JOINT1)
     arm.running.remove("sender")
     assert "the arm was stopped: no fresh command" in arm.outcome(second).reason
@@ -173,7 +174,7 @@ def test_a_shutdown(arm, occupy):
 
 def test_a_cancel_brakes(arm):
     motion = swing(arm)
-    arm.bridge.forwarder.cancel(motion)
+    motion.cancel()
     assert motion.outcome.reason == "it was cancelled"
     assert_braked_smoothly(arm)
 
@@ -225,7 +226,7 @@ def test_the_guard_stops_a_trajectory_that_has_yet_to_move(arm):
     arm.assert_stays(1.5)
 
 
-@pytest.mark.parametrize(("late", "code"), [(0.2, Code.SUCCESSFUL), (0.4, Code.INVALID_GOAL)])
+@pytest.mark.parametrize(("late", "code"), [(0.2, Code.SUCCESSFUL), (0.4, Code.INTERRUPTED)])
 def test_a_trajectory_outlasts_a_bridge_that_is_only_late(arm, late, code):
     motion = arm.move(0.5 * JOINT1)
     arm.running.remove("bridge")
@@ -241,7 +242,7 @@ def test_a_new_goal_replaces_the_old_in_mid_motion(arm):
     target = arm.q + 0.3 * JOINT1
     second = arm.move(0.3 * JOINT1)
     assert "newer" in first.outcome.reason
-    arm.bridge.forwarder.cancel(first)
+    first.cancel()
     assert arm.outcome(second).code is Code.SUCCESSFUL
     np.testing.assert_allclose(arm.q, target, atol=3e-3)
 
@@ -249,7 +250,7 @@ def test_a_new_goal_replaces_the_old_in_mid_motion(arm):
 def test_the_old_goal_is_stopped_if_the_driver_rejects_the_new(arm, monkeypatch):
     swing(arm)
     with monkeypatch.context() as patch:
-        patch.setattr(arm.driver, "follow", lambda goal: Request(REJECTED))
+        patch.setattr(arm.driver, "follow", lambda goal: Ticket(REJECTED))
         second = arm.move(0.3 * JOINT1)
     assert arm.outcome(second) is REJECTED
     assert_braked_smoothly(arm)
@@ -257,7 +258,7 @@ def test_the_old_goal_is_stopped_if_the_driver_rejects_the_new(arm, monkeypatch)
 
 def test_a_driver_that_rejects_the_braking_is_made_to_cancel(arm, monkeypatch):
     swing(arm)
-    monkeypatch.setattr(arm.driver, "follow", lambda goal: Request(REJECTED))
+    monkeypatch.setattr(arm.driver, "follow", lambda goal: Ticket(REJECTED))
     start = arm.q
     arm.bridge.forwarder.stop("stop")
     arm.assert_held_at_rest()

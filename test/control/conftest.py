@@ -1,10 +1,7 @@
 import mujoco
 import numpy as np
 import pytest
-
-from panda_control import Panda
-from panda_control.client.backends.local import LocalBackend
-from panda_control.client.backends.rig import Rig
+from rig import Rig
 
 
 class Witness:
@@ -44,6 +41,6 @@ def witnessed(joints):
 
     def make(model="pick_and_place.xml", **settings):
         rig = Rig(model, joints=joints, **settings)
-        return Panda.with_backend(LocalBackend(rig)), Witness(rig)
+        return rig.client(), Witness(rig)
 
     return make

@@ -2,12 +2,23 @@
 
 import math
 import pickle
+from functools import partial
 
 import numpy as np
 import pytest
 
-from panda_control import Box, CollisionError, Panda, ParameterError, Sphere, pose_at
-from panda_control.controller.collision_monitor import Collision
+from panda_control import (
+    Box,
+    CollisionError,
+    Panda,
+    ParameterError,
+    PlanningError,
+    Sphere,
+    pose_at,
+    wire,
+)
+from panda_control.errors import require_success
+from panda_control.outcomes import Collision, Outcome, Ticket
 from panda_core.robot import READY
 
 CUBE, ABOVE = (0.5, -0.15, 0.22), (0.5, -0.15, 0.3)
@@ -31,7 +42,7 @@ def above_the_cube(witnessed, holds):
 def test_a_crash_raises_and_the_pressing_ends(witnessed, holds, goal, touch, speed):
     arm, witness = above_the_cube(witnessed, holds)
     with pytest.raises(CollisionError, match="collision_force") as raised:
-        arm.move_linear([*CUBE[:2], goal], speed=speed, touch=["table"])
+        arm.move_linear([*CUBE[:2], goal], speed=speed, touch=["table", "cube"])
     assert raised.value.force[2] > 15 and not raised.value.needs_recovery
     np.testing.assert_allclose(raised.value.position, [*CUBE[:2], touch], atol=0.005)
     forces = np.linalg.norm(witness.take(), axis=1)
@@ -48,7 +59,7 @@ def test_the_threshold_is_the_moves_then_the_clients_then_the_controllers(witnes
     def force_met(**options):
         arm.move_linear([*CUBE[:2], 0.252])
         with pytest.raises(CollisionError) as raised:
-            arm.move_linear([*CUBE[:2], 0.225], speed=0.02, **options)
+            arm.move_linear([*CUBE[:2], 0.225], speed=0.02, touch="cube", **options)
         return np.linalg.norm(raised.value.force)
 
     assert 20 < force_met() < 25
@@ -59,7 +70,7 @@ def test_the_threshold_is_the_moves_then_the_clients_then_the_controllers(witnes
     assert 4 < force_met(collision_force=4) < 12
     for none in 0, math.inf:
         arm.move_linear([*CUBE[:2], 0.252])
-        arm.move_linear([*CUBE[:2], 0.229], collision_force=none)
+        arm.move_linear([*CUBE[:2], 0.229], collision_force=none, touch="cube")
         assert arm.wrench[2] > 32
 
 
@@ -75,12 +86,16 @@ def test_a_blow_on_the_elbow_counts(witnessed):
     assert arm.q[0] < 0.2
 
 
-def test_pushing_something_light_is_no_collision(witnessed):
+def test_pushing_something_light_needs_leave_and_is_no_collision(witnessed):
     arm, _ = witnessed()
     arm.grasp(allow_empty=True)
     arm.move_to_pose(pose_at(0.5, -0.21, 0.3), speed=1)
     arm.move_linear([0.5, -0.21, 0.22])
-    arm.move_linear([0.5, -0.1, 0.22], speed=0.1)
+    for shove in arm.move_linear, partial(arm.move_arc, [0.505, -0.15, 0.22]):
+        with pytest.raises(PlanningError, match="cube.*`touch`"):
+            shove([0.5, -0.1, 0.22])
+    assert arm.world.pose("cube")[1, 3] == pytest.approx(CUBE[1], abs=1e-4)
+    arm.move_linear([0.5, -0.1, 0.22], speed=0.1, touch=["cube"])
     assert arm.world.pose("cube")[1, 3] > -0.08
 
 
@@ -130,13 +145,15 @@ def test_a_twist_ends_at_a_wall_and_may_leave_it(witnessed):
     assert arm.pose[2, 3] > 0.48
 
 
-def test_a_collision_survives_its_text_and_a_pickle():
+def test_a_collision_survives_the_wire_and_a_pickle():
     for values in np.random.default_rng(0).normal(0, 30, (20, 6)):
-        sent = Collision(33.0, values[:3], values[3:] / 100)
-        read = Collision.read(f"before {sent}; after")
-        np.testing.assert_allclose(np.r_[read], np.r_[sent], atol=0.005)
-    error = pickle.loads(pickle.dumps(CollisionError("text", read.force, read.position)))
-    assert str(error) == "text" and (error.force == read.force).all()
+        sent = Outcome.of(Collision(33.0, values[:3], values[3:]))._replace(needs_recovery=True)
+        ((_, ticket),) = wire.read_tickets(wire.write_tickets({("a", 1): Ticket(sent)}))
+        with pytest.raises(CollisionError) as raised:
+            require_success(ticket.outcome._replace(reason="in any words"))
+        error = pickle.loads(pickle.dumps(raised.value))
+        assert (np.r_[error.force, error.position] == values).all() and error.needs_recovery
+        assert str(error) == str(raised.value)
 
 
 @pytest.mark.parametrize("force", [-1, "20", math.nan, 1e4])

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
+from rig import Rig
 
 from panda_control import Panda, PlanningError
-from panda_control.client.backends.rig import Rig
 from panda_control.motion.checks import accept
 from panda_control.settings import ControllerSettings
 from panda_control.trajectory import at_rest

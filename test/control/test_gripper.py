@@ -1,9 +1,10 @@
 import mujoco
 import numpy as np
 import pytest
+from rig import Rig
 
 from panda_control import pose_at
-from panda_control.client.backends.rig import Rig
+from panda_control.commands import Grip
 from panda_control.controller.controller import Controller
 from panda_core.errors import CommandError
 from panda_core.paths import SHARE_DIR
@@ -39,7 +40,7 @@ def test_it_moves_at_the_real_hands_speed(delay):
     speeds = []
     rig.watch = lambda state: speeds.append(abs(state.qvel[7]))
     for position in 0.01, 0.035, 0.0, 0.04:
-        assert not rig.grip(position).failure
+        assert not rig.grip(position).outcome.reason
         assert rig.q[7] == pytest.approx(position, abs=2e-4)
     assert np.median(speeds) == pytest.approx(0.05, rel=0.02) and max(speeds) < 0.075
 
@@ -50,14 +51,14 @@ def test_it_moves_at_the_real_hands_speed(delay):
 )
 def test_it_grasps_any_width_and_keeps_holding(over_cube, width, position, force, expected):
     rig = over_cube(width)
-    assert not rig.grip(position, force).failure
+    assert not rig.grip(position, force).outcome.reason
     rig.controller.gripper.stop("cancelled")
     rig.wait(1)
     assert 2 * rig.q[7] == pytest.approx(width, abs=5e-4)
     assert rig.simulator.state.effort[7] == -expected
     speeds = []
     rig.watch = lambda state: speeds.append(abs(state.qvel[7]))
-    assert not rig.grip(0.04).failure and max(speeds) < 0.1
+    assert not rig.grip(0.04).outcome.reason and max(speeds) < 0.1
 
 
 def test_a_kilogram_slips_under_a_millimetre_in_the_fastest_moves(over_cube):
@@ -88,4 +89,4 @@ def test_a_new_controller_keeps_the_grip(over_cube):
 )
 def test_a_bad_goal_is_refused(position, force):
     with pytest.raises(CommandError, match=r"position|max_effort"):
-        Controller().gripper.command(position, force)
+        Controller().gripper.start(Grip(position, force))

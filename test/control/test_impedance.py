@@ -1,9 +1,10 @@
 import mujoco
 import numpy as np
 import pytest
+from rig import Rig
 
 from panda_control import pose_at
-from panda_control.client.backends.rig import Rig
+from panda_control.commands import Target
 from panda_control.settings import ControllerSettings
 from panda_core.errors import CommandError
 from panda_core.robot import PANDA, READY
@@ -11,7 +12,7 @@ from panda_core.spatial import rotation_from_vector, rotation_vector
 
 
 def aim(rig, pose):
-    rig.controller.set_target(pose[:3, 3], pose[:3, :3])
+    return rig.controller.start(Target(pose))
 
 
 def push(rig, force, moment=(0, 0, 0)):
@@ -133,13 +134,13 @@ def test_an_elbow_that_started_straight_stays_bent_once_it_is():
 
 def test_a_withdrawn_target_stops_the_arm_but_no_trajectory():
     rig = Rig()
-    aim(rig, pose_at(0.6, 0.3, 0.3))
+    target = aim(rig, pose_at(0.6, 0.3, 0.3))
     rig.wait(0.5)
-    rig.controller.withdraw_target()
+    target.cancel()
     here = rig.planner.tcp_pose(rig.q)
     rig.wait(1.5)
     np.testing.assert_allclose(rig.planner.tcp_pose(rig.q), here, atol=2e-3)
     execution = rig.start(rig.planner.to_joints(rig.q, READY))
-    rig.controller.withdraw_target()
+    target.cancel()
     rig.wait(1)
     assert execution.outcome.code == 0 and rig.controller.law == "tracking"

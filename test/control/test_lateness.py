@@ -2,9 +2,10 @@
 
 import numpy as np
 import pytest
+from rig import Rig
 
-from panda_control.client.backends.rig import Rig
-from panda_control.controller.execution import Code
+from panda_control.commands import Target
+from panda_control.outcomes import Code
 from panda_control.settings import ControllerSettings
 from panda_core.robot import PANDA, READY
 
@@ -29,7 +30,7 @@ def test_a_holding_arm_calms_down_and_knows_how_late_it_is(law, delay, period):
     rig = Rig(settings=settings, delay=delay, control_period=period)
     if law == "cartesian":
         pose = rig.planner.tcp_pose(rig.q)
-        rig.controller.set_target(pose[:3, 3], pose[:3, :3])
+        rig.controller.start(Target(pose))
     speeds = speeds_after_a_knock(rig)
     assert speeds.max() < 0.15 and speeds[-len(speeds) // 8 :].max() < 0.025
     assert rig.controller.lateness.seconds == pytest.approx((delay + 0.5) * period, rel=0.05)
@@ -44,7 +45,7 @@ def test_a_late_arm_still_moves_and_works_its_hand(delay, period):
     move = rig.planner.to_joints(rig.q, READY + 0.5).stretched(1 / 0.3)
     assert rig.follow(move).outcome.code == Code.SUCCESSFUL
     for position in 0.02, 0.04:
-        assert not rig.grip(position).failure and rig.q[7] == pytest.approx(position, abs=3e-4)
+        assert not rig.grip(position).outcome.code and rig.q[7] == pytest.approx(position, abs=3e-4)
     assert np.all(np.max(speeds, axis=0) < [*0.4 * PANDA.velocity, 0.06])
 
 

@@ -3,9 +3,9 @@
 import mujoco
 import numpy as np
 import pytest
+from rig import Rig
 
-from panda_control.client.backends.rig import Rig
-from panda_control.controller.execution import Code
+from panda_control.outcomes import Code
 from panda_control.settings import ControllerSettings
 from panda_control.trajectory import Trajectory
 from panda_core import robot

@@ -63,7 +63,7 @@ def test_a_motion_that_is_ended_brakes_and_bars_nothing(arm, end):
 def test_a_failure_that_nobody_waited_for_is_raised_once_by_the_next_call(arm):
     arm.grasp(wait=False)
     arm.move_to_pose(pose_at(0.5, -0.15, 0.3))
-    crash = arm.move_linear([0.5, -0.15, 0.22], wait=False)
+    crash = arm.move_linear([0.5, -0.15, 0.22], touch="cube", wait=False)
     arm.wait(3)
     assert crash.done
     with pytest.raises(CollisionError):

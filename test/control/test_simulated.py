@@ -9,6 +9,7 @@ import av
 import numpy as np
 import psutil
 import pytest
+from rig import Rig
 from rosbags.highlevel import AnyReader
 
 from panda_control import (
@@ -129,7 +130,7 @@ def test_a_users_scene_in_any_order_and_with_gravcomp(write_model):
     [
         ({"model": "golfer.xml"}, ModelError, "Panda|joint"),
         ({"model": "absent.xml"}, ModelError, "not a file"),
-        ({"lockstep": True}, ParameterError, "there is no setting lockstep; choose from model"),
+        ({"lockstep": True}, ParameterError, "there is no lockstep; choose from model"),
         ({"control_period": 1}, ParameterError, "control_period must be"),
         ({"speed": 3}, ParameterError, "speed must be"),
         ({"viewer": "tv"}, ParameterError, "one of none, window, web"),
@@ -168,16 +169,16 @@ def interrupt(arm):
 
 
 def stop_from_another_thread(arm):
-    threading.Thread(target=arm.stop).start()
-    arm._backend.interrupted.wait()
+    stopper = threading.Thread(target=arm.stop)
+    stopper.start()
+    stopper.join()
 
 
 @pytest.mark.parametrize(
     ("how", "error"), [(interrupt, KeyboardInterrupt), (stop_from_another_thread, ExecutionError)]
 )
 def test_a_move_that_is_cut_short_does_not_go_on_in_the_next_call(how, error):
-    with Panda.simulated() as arm:
-        rig = arm._backend._rig
+    with (rig := Rig()).client() as arm:
         rig.watch = lambda state: state.time_ns == 500_000_000 and how(arm)
         with pytest.raises(error):
             arm.move_to_joints(FAR)

@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
+from rig import Rig
 
-from panda_control.client.backends.rig import Rig
+from panda_control.commands import StreamPart
 from panda_core.errors import CommandError
 from panda_core.robot import PANDA, READY
 
@@ -16,7 +17,7 @@ def wave(time):
 
 
 def send(rig, q, dq):
-    rig.controller.stream(np.array([AHEAD]), np.array([[q, dq, np.full(7, np.nan)]]))
+    rig.controller.start(StreamPart(np.array([AHEAD]), np.array([[q, dq, np.full(7, np.nan)]])))
 
 
 @pytest.mark.parametrize("has_velocities", [True, False])

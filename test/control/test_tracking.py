@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
+from rig import Rig
 
 from panda_control import pose_at
-from panda_control.client.backends.rig import Rig
-from panda_control.controller.controller import OutrunError
-from panda_control.controller.execution import Code, Tolerances
-from panda_control.motion import checks
+from panda_control.commands import Move, Tolerances
+from panda_control.controller.controller import CheckAgain
 from panda_control.motion.planner import Planner
+from panda_control.outcomes import Code
 from panda_control.settings import ControllerSettings
 from panda_control.trajectory import Trajectory, at_rest
 from panda_core.robot import PANDA, READY
@@ -62,7 +62,7 @@ def test_a_stop_brakes_without_coming_back():
     rig.controller.stop()
     rig.wait(0.5)
     velocity = np.array(rows)[:, 1, 0]
-    assert execution.outcome.code == Code.INVALID_GOAL
+    assert execution.outcome.code == Code.INTERRUPTED
     assert velocity[0] > 0.8 and velocity.min() > -0.02 and abs(velocity[-1]) < 1e-3
 
 
@@ -144,21 +144,19 @@ def test_catching_up_keeps_to_the_velocity_limit():
 
 
 def test_a_goal_that_the_arm_outran_starts_from_the_end_of_a_stop():
-    rig, goal = Rig(), at_rest(READY - 0.1)[None]
-    controller, arm = rig.controller, rig.controller.new_dynamics()
+    rig, move = Rig(), Move(np.array([2.0]), at_rest(READY - 0.1)[None])
 
-    def follow_after_a_slow_check(departure):
-        accepted = checks.accept(np.array([2.0]), goal, departure.sample, arm)
+    def start_after_a_slow_check(checked):
         rig.wait(0.08)
-        return controller.follow(accepted, departure, Tolerances(), can_wait=True)
+        return rig.controller.start(checked)
 
     first = rig.start(rig.planner.to_joints(rig.q, FAR))
     rig.wait(0.01)
     rows = record(rig)
-    with pytest.raises(OutrunError):
-        follow_after_a_slow_check(controller.departure())
+    with pytest.raises(CheckAgain) as outrun:
+        start_after_a_slow_check(rig.controller.check(move))
     assert first.outcome is None
-    second = follow_after_a_slow_check(controller.brake_for_departure())
+    second = start_after_a_slow_check(outrun.value.check())
     rig.wait(2.5)
     assert second.outcome.code == Code.SUCCESSFUL and np.abs(rows)[:, 0].max() < 2e-3
     np.testing.assert_allclose(rig.q[:7], READY - 0.1, atol=1e-4)

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
+from rig import Rig
 from threadpoolctl import threadpool_limits
 
-from panda_control.client.backends.rig import Rig
 from panda_control.settings import ControllerSettings
 from panda_core.model import load_spec
 from panda_core.robot import READY

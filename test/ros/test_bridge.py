@@ -147,9 +147,7 @@ def test_impedance_works_through_the_bridge_under_names_of_its_own(arm):
     served = get_action_server_names_and_types_by_node(
         graph.node, "controller_node", graph.namespace
     )
-    assert [name for name, _ in served] == [
-        f"{graph.namespace}/controller_node/follow_joint_trajectory"
-    ]
+    assert not served
 
     with Panda(graph.namespace, speed=0.6, timeout=120) as client:
         with pytest.raises(ExecutionError, match="enable_torque"):

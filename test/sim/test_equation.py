@@ -3,10 +3,10 @@
 import mujoco
 import numpy as np
 import pytest
+from rig import Rig
 from scipy.integrate import solve_ivp
 
 from panda_control import pose_at
-from panda_control.client.backends.rig import Rig
 from panda_core.dynamics import Dynamics
 from panda_core.robot import PANDA, READY
 from sim_com_node import Simulator, SimulatorSettings

@@ -255,15 +255,16 @@ def test_a_jump_is_counted_for_the_arm_that_was_put_somewhere():
     simulator.step(5)
     simulator.refresh()
     assert not simulator.jumps
-    simulator.data.qpos[simulator.scene.arm("left").qpos[0]] += 1e-9
+    simulator.data.qpos[simulator.scene.arm("left").qpos[0]] += 0.01
+    simulator.data.qpos[simulator.scene.arm("right").qpos[0]] += 0.004
     simulator.refresh()
     assert simulator.jumps == {"left": 1}
     simulator.data.qvel[simulator.scene.arm("right").dofs[-1]] = 0.01
     simulator.refresh()
-    assert simulator.jumps == {"left": 1, "right": 1}
+    assert simulator.jumps == {"left": 1}
     simulator.reset()
     simulator.reset()
-    assert simulator.jumps == {"left": 3, "right": 3}
+    assert simulator.jumps == {"left": 3, "right": 2}
 
 
 def test_objects_and_the_clock_make_no_arm_jump():

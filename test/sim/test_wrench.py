@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
+from rig import Rig
 
 from panda_control import pose_at
-from panda_control.client.backends.rig import Rig
+from panda_control.commands import Target
 from sim_com_node import Simulator
 from sim_com_node.measurements import Measurements
 
@@ -18,7 +19,7 @@ def push_the_hand(simulator):
 def test_a_push_is_reported_while_the_arm_gives_way_and_at_rest():
     rig = Rig()
     target = pose_at(0.4, 0, 0.45)
-    rig.controller.set_target(target[:3, 3], target[:3, :3])
+    rig.controller.start(Target(target))
     rig.watch = lambda state: push_the_hand(rig.simulator)
     measured = Measurements(rig.simulator)
     for seconds in 0.1, 3:

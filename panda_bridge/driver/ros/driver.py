@@ -13,7 +13,7 @@ from rclpy.node import Node
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 
-from panda_bridge.driver.interface import Grip, Reply, Request
+from panda_bridge.driver.interface import GripResult, Reply, Request
 from panda_bridge.driver.profiles import (
     DRIVER_GRIPPER_ACTION,
     DRIVER_TRAJECTORY_ACTION,
@@ -24,7 +24,7 @@ from panda_bridge.driver.profiles import (
 )
 from panda_bridge.driver.ros import requests
 from panda_bridge.driver.ros.requests import TrajectoryClient
-from panda_control.controller.execution import Tolerances
+from panda_control.commands import Tolerances
 from panda_control.node.trajectory_messages import to_goal
 from panda_control.trajectory import Trajectory
 from panda_core.ros.joint_states import JointReader
@@ -126,14 +126,14 @@ class RosDriver(TrajectoryClient):
     def takes_grips(self) -> bool:
         return self.serves(_GRIPPER)
 
-    def grip(self, position: float, force: float) -> Request[Grip]:
+    def grip(self, position: float, force: float) -> Request[GripResult]:
         goal = GripperCommand.Goal()
         goal.command.position, goal.command.max_effort = float(position), float(force)
         return requests.send_goal(
             self._clients[_GRIPPER.name],
             goal,
-            lambda succeeded, result: Grip(succeeded, result.position),
-            Grip(False, 0.0),
+            lambda succeeded, result: GripResult(succeeded, result.position),
+            GripResult(False, 0.0),
         )
 
 

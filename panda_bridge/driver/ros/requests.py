@@ -11,7 +11,8 @@ from rclpy.node import Node
 from rclpy.task import Future
 
 from panda_bridge.driver.interface import REJECTED, Request
-from panda_control.controller.execution import Code, Outcome
+from panda_control.node.trajectory_messages import failure_of
+from panda_control.outcomes import Outcome, Ticket
 
 T = TypeVar("T")
 
@@ -30,28 +31,34 @@ def call(client: Client, message: Any, read: Callable[[Any], T]) -> Request[T]:
 
 
 def send_goal(
+    client: ActionClient, goal: Any, read: Callable[[bool, Any], T], rejected: T
+) -> Request[T]:
+    """`read` makes the answer of whether it succeeded and its result."""
+
+    def on_end(succeeded: bool, result: Any) -> None:
+        request.answer = rejected if result is None else read(succeeded, result)
+
+    request = Request[T]()
+    request.cancel = _send(client, goal, on_end)
+    return request
+
+
+def _send(
     client: ActionClient,
     goal: Any,
-    read: Callable[[bool, Any], T],
-    rejected: T,
-    report: Callable[[Any], None] = lambda feedback: None,
-) -> Request[T]:
-    """`read` makes the answer of whether it succeeded and its result. `report` gets feedback."""
-    request = Request[T]()
-
-    def on_feedback(update: Any) -> None:
-        request.feedback = update.feedback
-        report(update.feedback)
+    on_end: Callable[[bool, Any], None],
+    on_feedback: Callable[[Any], None] | None = None,
+) -> Callable[[], None]:
+    """It gives the goal's cancel. A rejected goal ends with no result."""
 
     def on_answer(sent: Future) -> None:
         if sent.result().accepted:
-            sent.result().get_result_async().add_done_callback(on_end)
+            sent.result().get_result_async().add_done_callback(on_result)
         else:
-            request.answer = rejected
+            on_end(False, None)
 
-    def on_end(ended: Future) -> None:
-        succeeded = ended.result().status == GoalStatus.STATUS_SUCCEEDED
-        request.answer = read(succeeded, ended.result().result)
+    def on_result(ended: Future) -> None:
+        on_end(ended.result().status == GoalStatus.STATUS_SUCCEEDED, ended.result().result)
 
     def cancel(sent: Future) -> None:
         if sent.result().accepted:
@@ -59,31 +66,22 @@ def send_goal(
 
     sent = client.send_goal_async(goal, on_feedback)
     sent.add_done_callback(on_answer)
-    request.cancel = lambda: sent.add_done_callback(cancel)
-    return request
+    return lambda: sent.add_done_callback(cancel)
 
 
 class TrajectoryClient:
-    """Of the driver's controller, or of `controller_node`. `report` gets each feedback."""
+    """The client of the driver's trajectory controller. `report` gets each feedback."""
 
-    def __init__(
-        self, node: Node, action: str, report: Callable[[Any], None] = lambda feedback: None
-    ) -> None:
+    def __init__(self, node: Node, action: str, report: Callable[[Any], None]) -> None:
         self._client, self._report = ActionClient(node, FollowJointTrajectory, action), report
 
     def takes_trajectories(self) -> bool:
         return self._client.server_is_ready()
 
-    def follow(self, goal: FollowJointTrajectory.Goal) -> Request[Outcome]:
-        return send_goal(self._client, goal, _outcome, REJECTED, self._report)
+    def follow(self, goal: FollowJointTrajectory.Goal) -> Ticket:
+        def on_end(succeeded: bool, result: Any) -> None:
+            ticket.end(Outcome() if succeeded else failure_of(result) if result else REJECTED)
 
-
-def _outcome(succeeded: bool, result: FollowJointTrajectory.Result) -> Outcome:
-    if succeeded:
-        return Outcome(Code.SUCCESSFUL)
-    # A goal that was cancelled has the code of a success.
-    known = result.error_code and result.error_code in list(Code)
-    return Outcome(
-        Code(result.error_code) if known else Code.INVALID_GOAL,
-        result.error_string or "the controller behind the bridge ended it",
-    )
+        ticket = Ticket(halt=lambda: cancel())
+        cancel = _send(self._client, goal, on_end, lambda update: self._report(update.feedback))
+        return ticket

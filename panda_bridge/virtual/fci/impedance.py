@@ -3,14 +3,13 @@
 import numpy as np
 
 from panda_bridge.virtual.fci.reference import Reference, displacement
-from panda_core.dynamics import Dynamics
+from panda_core.dynamics import Dynamics, wrench_from_torques
 from panda_core.robot import frozen
 
 # For each stiffness, the damping is that which halves the critical one with these masses.
 _JOINT_MASSES = frozen(1.5, 1.5, 1, 1, 0.1, 0.1, 0.1)
 _CARTESIAN_MASSES = frozen(10, 10, 10, 0.1, 0.1, 0.1)
 _ELBOW_STIFFNESS, _ELBOW_DAMPING = 300.0, 15.0
-_TINY = 1e-6 * np.eye(6)
 
 
 class Impedance:
@@ -36,7 +35,7 @@ class Impedance:
         wrench = stiffness * error + np.sqrt(stiffness * _CARTESIAN_MASSES) * rate
         wrench = (wrench.reshape(2, 3) @ axes.T).ravel()
         elbow = _ELBOW_STIFFNESS * (wanted - q) + _ELBOW_DAMPING * (velocity - dq)
-        its_wrench = np.linalg.solve(jacobian @ jacobian.T + _TINY, jacobian @ elbow)
+        its_wrench = wrench_from_torques(jacobian, elbow)
         return self._feedforward() + elbow + (wrench - its_wrench) @ jacobian
 
     def _feedforward(self) -> np.ndarray:

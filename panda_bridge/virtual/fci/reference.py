@@ -9,7 +9,7 @@ import numpy as np
 
 from panda_bridge.virtual.body import PERIOD
 from panda_bridge.virtual.errors import Error, ReflexError
-from panda_core.dynamics import Dynamics
+from panda_core.dynamics import Dynamics, velocities_for_twist
 from panda_core.robot import FR3, PANDA, Robot
 from panda_core.spatial import rotation_from_vector, rotation_vector
 
@@ -22,7 +22,6 @@ _CARTESIAN_LIMITS = {
 }
 # An FR3 tells its reference in single precision, so a client's own rate limiter is off by this.
 _ROUNDING = {PANDA.name: np.full(3, 1e-6), FR3.name: 3e-7 / PERIOD ** np.arange(1, 4)}
-_TINY = 1e-12 * np.eye(6)
 
 
 class _Errors(NamedTuple):
@@ -134,7 +133,7 @@ class Reference:
             way[ELBOW] = elbow - q[ELBOW]
             wanted -= way[ELBOW] * jacobian[:, ELBOW]
             jacobian[:, ELBOW] = 0
-        return way + np.linalg.solve(jacobian @ jacobian.T + _TINY, wanted) @ jacobian
+        return way + velocities_for_twist(jacobian, wanted, damping=1e-6)
 
     def _accept(self, velocity: np.ndarray, kind: _Errors, errors: list[Error]) -> None:
         robot, rates = self.robot, _derivatives(self.joints[1:], velocity)

@@ -8,14 +8,14 @@ import numpy as np
 from control_msgs.action import FollowJointTrajectory, GripperCommand
 from rclpy.node import Node
 
-from panda_bridge.driver.interface import Grip, Reply, Request
+from panda_bridge.driver.interface import GripResult, Reply, Request
 from panda_bridge.driver.profiles import DRIVER_GRIPPER_ACTION, DRIVER_TRAJECTORY_ACTION, Profile
 from panda_bridge.virtual.mock.gripper_driver import DEFAULT_EPSILON
 from panda_bridge.virtual.mock.robot import MockRobot
-from panda_control.controller.execution import Tolerances
+from panda_control.commands import Tolerances
 from panda_control.node import trajectory_messages
+from panda_control.node.actions import TrajectoryJob
 from panda_control.node.goal_server import Ending, GoalServer, Job
-from panda_control.node.jobs import TrajectoryJob
 from panda_control.trajectory import Trajectory
 from panda_core.ros.diagnostics import Diagnostics
 from panda_core.ros.messages import to_nanoseconds
@@ -23,12 +23,15 @@ from panda_core.ros.messages import to_nanoseconds
 
 class _HandJob:
     def __init__(
-        self, request: Request[Grip] | Request[Reply], action: Any, lock: AbstractContextManager
+        self,
+        request: Request[GripResult] | Request[Reply],
+        action: Any,
+        lock: AbstractContextManager,
     ) -> None:
-        self._request, self._action, self._lock = request, action, lock
+        self._request, self._action, self.cancel = request, action, _under(lock, request.cancel)
 
     def ending(self) -> Ending | None:
-        if isinstance(answer := self._request.answer, Grip):
+        if isinstance(answer := self._request.answer, GripResult):
             result = self._action.Result(position=answer.gap, reached_goal=answer.reached)
             return Ending(answer.reached, result)
         if not answer:
@@ -39,9 +42,13 @@ class _HandJob:
     def feedback(self) -> None:
         return None
 
-    def cancel(self) -> None:
-        with self._lock:
-            self._request.cancel()
+
+def _under(lock: AbstractContextManager, cancel: Callable[[], None]) -> Callable[[], None]:
+    def locked() -> None:
+        with lock:
+            cancel()
+
+    return locked
 
 
 def _tolerances_of(goal: FollowJointTrajectory.Goal, joints: list[str]) -> Tolerances:
@@ -95,7 +102,9 @@ class MockActions:
             origin = (stamp - self.origin_ns) / 1e9 if stamp else self._robot.time
             execution = self._robot.follow(trajectory, origin, tolerances)
         self._diagnostics.count("trajectories")
-        return TrajectoryJob(self._robot, self._lock, execution)
+        job = TrajectoryJob(execution)
+        job.cancel = _under(self._lock, job.cancel)
+        return job
 
     def _grip(self, goal: GripperCommand.Goal) -> _HandJob:
         self._diagnostics.count("gripper_goals")

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from panda_bridge.driver.interface import Grip, Reply, Request
+from panda_bridge.driver.interface import GripResult, Reply, Request
 from panda_bridge.virtual.hand_firmware import BoxHand, Verdict
 
 T = TypeVar("T")
@@ -19,20 +19,22 @@ class MockHand:
         self._hand, self.epsilon = hand, DEFAULT_EPSILON
         self._open: list[tuple[Request[Verdict], Request[Any], Callable[[Verdict], Any]]] = []
 
-    def grip(self, position: float, force: float) -> Request[Grip]:
+    def grip(self, position: float, force: float) -> Request[GripResult]:
         """The driver's gripper action, which opens with a move and closes with a grasp."""
         hand, width = self._hand, 2 * position
         if not 0 <= width <= hand.max_width:
-            return Request(Grip(False, 0.0))
+            return Request(GripResult(False, 0.0))
         if abs(width - hand.gap) < _SAME_GAP:
-            return Request(Grip(True, hand.gap))
+            return Request(GripResult(True, hand.gap))
         if width >= hand.gap:
             asked = hand.move(width, _SPEED)
         else:
             asked = hand.grasp(width, _SPEED, force, self.epsilon, self.epsilon)
 
-        def result(verdict: Verdict) -> Grip:
-            return Grip(verdict is Verdict.SUCCESS, 0.0 if verdict is Verdict.ABORTED else hand.gap)
+        def result(verdict: Verdict) -> GripResult:
+            return GripResult(
+                verdict is Verdict.SUCCESS, 0.0 if verdict is Verdict.ABORTED else hand.gap
+            )
 
         return self._relay(asked, result)
 

@@ -17,7 +17,8 @@ from panda_bridge.virtual.errors import Error
 from panda_bridge.virtual.mock.gripper_driver import MockHand
 from panda_bridge.virtual.mock.masses import change_masses
 from panda_bridge.virtual.mock.settings import MockSettings
-from panda_control.controller.execution import Code, Execution, Outcome, Tolerances
+from panda_control.commands import Tolerances
+from panda_control.controller.execution import Execution
 from panda_control.trajectory import Trajectory, at_rest, without_acceleration
 from panda_core.errors import CommandError, PandaError
 
@@ -114,13 +115,13 @@ class MockRobot(ControlBox):
         if self.active != HOLDING_CONTROLLER:
             raise CommandError("the controller is not active")
         self.stop("a newer goal took its place")
-        self.execution = Execution(trajectory, origin, tolerances, self.robot.joints)
+        self.execution = Execution(trajectory, origin, tolerances, self.robot.joints, self.stop)
         return self.execution
 
     def stop(self, reason: str = "it was cancelled") -> None:
         """Hold the last reported position, at once."""
-        if self.execution and not self.execution.outcome:
-            self.execution.outcome = Outcome(Code.INVALID_GOAL, reason)
+        if self.execution:
+            self.execution.interrupt(reason)
         self.execution, self.desired = None, at_rest(self.reported[0])
 
     def step(self) -> None:
@@ -185,7 +186,7 @@ class MockRobot(ControlBox):
             return self.command if self.active == EFFORT_CONTROLLER else np.zeros(7)
         if execution := self.execution:
             self.desired = execution.trajectory.sample(self.time - execution.origin)
-            execution.judge(self.time, without_acceleration(self.desired) - self.actual)
+            execution.judge(self.time, without_acceleration(self.desired), self.actual)
             if execution.outcome and execution.outcome.code:
                 self.stop()
             elif execution.outcome:

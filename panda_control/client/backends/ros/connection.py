@@ -6,10 +6,9 @@ import re
 import time
 import uuid
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, Protocol
 
 import rclpy
-from diagnostic_msgs.msg import DiagnosticArray
 from rcl_interfaces.srv import GetParameters, SetParametersAtomically
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
@@ -31,7 +30,19 @@ Spin = Callable[[float], None]
 _NAMESPACE = re.compile(r"/?([A-Za-z_]\w*(/|$))*", re.ASCII)
 _POLL_PERIOD = 0.02
 _SAME_TIME = 1e-5
-_MOST_QUEUED = 3  # The latched topic, and each action's last status.
+_MOST_QUEUED = 3  # The latched topic, after a wake or two.
+
+
+class Clockwork(Protocol):
+    """It makes a paused simulation's time pass. `time` is the present, once that is known."""
+
+    time: float | None
+
+    def wait_until(self, condition: Callable[[], object], seconds: float) -> bool: ...
+
+    def find_time(self) -> None: ...
+
+    def close(self) -> None: ...
 
 
 class Connection:
@@ -60,7 +71,7 @@ class Connection:
         self._read = JointReader(())
         self._state: JointState | None = None
         self._clients: dict[str, Any] = {}
-        self.known_time: float | None = None  # That of a simulation which this client steps.
+        self.stepping: Clockwork | None = None
 
     def _create_node(self, namespace: str) -> Node:
         # The program's own arguments apply, but not the name that they give to its node.
@@ -100,26 +111,35 @@ class Connection:
         return to_seconds(self._state.header.stamp) if self._state else -math.inf
 
     def joints(self) -> Joints:
-        """A state that arrives after this call, or that of the `known_time`."""
+        """A state that arrives after this call, or that of the time to which it has stepped."""
         self.clock()
-        stale, known = self._state, self.known_time
+        stale, known = self._state, self.stepping.time if self.stepping else None
         if known is None:
             self.require(lambda: self._state is not stale, topics.STATES, self._take_state)
         else:
             self.require(lambda: self.clock() > known - _SAME_TIME, topics.STATES, self._take_state)
-        return Joints(*self._read(self._state)[:2])
+        assert self._state
+        position, velocity, _ = self._read(self._state)
+        return Joints(position, velocity, to_seconds(self._state.header.stamp))
 
     def spin_until(
         self, condition: Callable[[], object], seconds: float, spin: Spin | None = None
     ) -> bool:
         deadline = time.monotonic() + seconds
         while not condition():
-            if not self.context.ok():
-                raise NotConnectedError("ROS has been shut down; make a new Panda")
+            self.require_ros()
             (spin or self._executor.spin_once)(min(_POLL_PERIOD, seconds))
             if time.monotonic() > deadline:
                 return bool(condition())
         return True
+
+    def require_ros(self) -> None:
+        if not self.context.ok():
+            raise NotConnectedError("ROS has been shut down; make a new Panda")
+
+    def wake(self) -> None:
+        """Have a waiting thread look at its condition again."""
+        self._executor.wake()
 
     def catch_up(self) -> None:
         """Take in messages that have arrived since the last call."""
@@ -134,8 +154,10 @@ class Connection:
                 "namespace and ROS_DOMAIN_ID"
             )
 
-    def follow_clock(self, condition: Callable[[], object], seconds: float) -> bool:
+    def wait_until(self, condition: Callable[[], object], seconds: float) -> bool:
         """Wait for up to `seconds` of the arm's own clock, however fast or slow that runs."""
+        if self.stepping:
+            return self.stepping.wait_until(condition, seconds)
         last, changed_at, elapsed = self.clock(), time.monotonic(), 0.0
         while elapsed < seconds:
             if self.spin_until(condition, _POLL_PERIOD):
@@ -148,7 +170,7 @@ class Connection:
                     f"the arm's clock has stood still for {self.patience:g} s; check that the "
                     "simulation is not paused, and that its nodes run"
                 )
-        return False
+        return bool(condition())
 
     def client(self, service: Any, name: str) -> Any:
         if name not in self._clients:
@@ -182,28 +204,11 @@ class Connection:
         client = self.client(SetParametersAtomically, f"{node}/set_parameters_atomically")
         return self.spin_until(client.service_is_ready, self.patience / 10)
 
-    def last_refusal(self) -> str:
-        """Why the controller or the bridge last said no, from their next diagnostics."""
-        namespace = self.node.get_namespace().rstrip("/")
-        reasons: list[str] = []
-
-        def keep(array: DiagnosticArray) -> None:
-            for status in array.status:
-                if status.name in (f"{namespace}/controller_node", f"{namespace}/bridge_node"):
-                    reasons.extend(v.value for v in status.values if v.key == "last_refusal")
-
-        heard = {self.node.resolve_topic_name(name) for name in ("/diagnostics", "diagnostics")}
-        listeners = [self.node.create_subscription(DiagnosticArray, t, keep, 10) for t in heard]
-        self.spin_until(lambda: reasons, self.patience / 4)
-        for listener in listeners:
-            self.node.destroy_subscription(listener)
-        return reasons[0] if reasons else "see the log of the controller or the bridge"
-
     def close(self) -> None:
+        if self.stepping:
+            self.stepping.close()
         for sampler in self._samplers:
             sampler.close()
         self._executor.shutdown()
-        for waitable in list(self.node.waitables):
-            waitable.destroy()
         self.node.destroy_node()
         self.context.try_shutdown()

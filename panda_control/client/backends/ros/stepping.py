@@ -15,21 +15,21 @@ _LONGEST_STRIDE = 0.02  # Seconds between two looks at a condition.
 
 
 class Stepping:
-    def __init__(self, connection: Connection, simulator: str, is_real: bool) -> None:
+    def __init__(self, connection: Connection, simulator: str) -> None:
         self._connection, self._simulator = connection, simulator
-        if is_real or connection.parameters(simulator, "lockstep") != [True]:
+        if connection.parameters(simulator, "lockstep") != [True]:
             raise ParameterError("stepped needs a simulator that was started with lockstep:=true")
         (self._period,) = connection.parameters(simulator, "control_period")
         self._was_playing = self._set_state(SimulationState.STATE_PAUSED)
-        self.find_time()
+        self.time: float | None = None
 
     def find_time(self) -> None:
         """After the pause or a reset. A paused simulator repeats its state."""
         connection, last = self._connection, math.nan
-        connection.known_time = None
+        self.time = None
         while connection.joints() and (now := connection.clock()) != last:
             last = now
-        connection.known_time = last
+        self.time = last
 
     def wait_until(self, condition: Callable[[], object], seconds: float) -> bool:
         connection, left = self._connection, seconds / self._period
@@ -40,7 +40,7 @@ class Stepping:
             result = connection.call(srv.StepSimulation, service, steps=steps).result
             if result.result != Result.RESULT_OK:
                 raise ExecutionError(f"the simulation cannot be stepped: {result.error_message}")
-            connection.known_time = (connection.known_time or 0.0) + steps * self._period
+            self.time = (self.time or 0.0) + steps * self._period
             connection.catch_up()
             left -= steps
         return True

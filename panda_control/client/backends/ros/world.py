@@ -4,36 +4,46 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from geometry_msgs.msg import PoseStamped
+from geometry_msgs.msg import Point, PoseStamped
 from rclpy.duration import Duration
 from rclpy.publisher import Publisher
 from sensor_msgs.msg import JointState
 from simulation_interfaces import srv
 from simulation_interfaces.msg import EntityState, Result
-from std_msgs.msg import String
+from std_msgs.msg import ColorRGBA, String
+from visualization_msgs.msg import Marker, MarkerArray
 
+from panda_control.client.backends.backend import WorldPort
+from panda_control.client.backends.ros.cameras import take_frame
 from panda_control.client.backends.ros.connection import Connection
 from panda_control.errors import NotConnectedError
 from panda_control.motion.surroundings import SceneState
 from panda_core import topics
+from panda_core.cameras import Frame
 from panda_core.errors import CommandError, ModelError, UnknownNameError
 from panda_core.model import ros_joint_names, start_of
 from panda_core.ros.messages import any_publisher, from_pose, latched, to_pose
 from panda_core.ros.sampler import Sampler
+from panda_core.scene import Scene
 from panda_core.scene.announcement import Announcement
 from panda_core.spatial import pose_from, position_and_quaternion
 
+_AFTER_RESET = 0.02  # Seconds of the arm's clock, after which the controller has the new state.
 
-class Scenery:
-    """`scene` and `arm` are as they were at the last `catch_up`. Poses are in the world."""
+
+class RosWorld(WorldPort):
+    """What the bridge and the simulator both offer."""
 
     def __init__(self, connection: Connection, is_real: bool) -> None:
         self._connection, self._is_real = connection, is_real
         self._topic = connection.sampler(String, topics.SCENE, latched(), "scene")
         self._news: Announcement | None = None
-        self._states: Sampler | None = None
-        self._setter: Publisher | None = None
+        self._plans: Publisher | None = None
         connection.require(lambda: self._news, topics.SCENE, self.catch_up)
+
+    @property
+    def scene(self) -> Scene:
+        return self._scene
 
     @property
     def owner(self) -> str:
@@ -41,6 +51,7 @@ class Scenery:
         return self._news.owner
 
     def catch_up(self, seconds: float = 0.0) -> None:
+        self._connection.require_ros()
         if (message := self._topic.take(seconds)) is None:
             return
         news = Announcement.read(message.data)
@@ -52,7 +63,7 @@ class Scenery:
             raise NotConnectedError(
                 f"the scene has several arms; choose with Panda(arm=...): {names}"
             )
-        self.scene, self.arm, self._news = scene, scene.arm(news.arm), news
+        self._scene, self.arm_name, self._news = scene, scene.arm(news.arm).name, news
         self._connection.read_joints(self.arm.joint_names)
 
     def add(self, name: str, mjcf: str, pose: np.ndarray) -> None:
@@ -73,6 +84,47 @@ class Scenery:
         if self.scene.is_fixed(name):
             self._await(lambda: np.allclose(self.scene.start_pose(name), pose))
 
+    def show(self, points: np.ndarray) -> None:
+        line = Marker(ns="plan", type=Marker.LINE_STRIP, color=ColorRGBA(r=1.0, g=0.6, a=1.0))
+        line.header.frame_id, line.scale.x = self.arm.robot.base_link, 0.004
+        line.points = [Point(x=x, y=y, z=z) for x, y, z in points.tolist()]
+        self._plans = self._plans or self._connection.node.create_publisher(
+            MarkerArray, topics.PLAN, latched()
+        )
+        self._plans.publish(MarkerArray(markers=[line]))
+
+    def _call(self, kind: type, service: str, request: Any) -> Any:
+        reply = self._connection.ask(kind, f"{self.owner}/{service}", request)
+        if (code := reply.result.result) == Result.RESULT_OK:
+            return reply
+        if code == getattr(reply, "INVALID_POSE", None):
+            raise CommandError(reply.result.error_message)
+        raise (UnknownNameError if code == Result.RESULT_NOT_FOUND else ModelError)(
+            reply.result.error_message
+        )
+
+    def _await(self, is_there: Callable[[], object]) -> None:
+        """The scene travels apart from the reply, and the next plan must have it."""
+        self._connection.require(is_there, topics.SCENE, self.catch_up)
+
+
+class SimulatorWorld(RosWorld):
+    def __init__(self, connection: Connection) -> None:
+        super().__init__(connection, is_real=False)
+        self._states: Sampler | None = None
+        self._setter: Publisher | None = None
+
+    def snapshot(self) -> tuple[Scene, SceneState]:
+        while True:
+            self.catch_up()
+            try:
+                return (scene := self.scene), self._state()
+            except UnknownNameError:  # Another client has just removed an object.
+                self._await(lambda: self.scene is not scene)
+
+    def camera(self, name: str, width: int, height: int) -> Frame:
+        return take_frame(self._connection, self.owner, name, (width, height))
+
     def pose(self, name: str) -> np.ndarray:
         request = srv.GetEntityState.Request(entity=name)
         return pose_from(
@@ -91,8 +143,8 @@ class Scenery:
         for _ in range(2):
             self._call(srv.GetEntities, "get_entities", srv.GetEntities.Request())
 
-    def situation(self) -> SceneState:
-        """A simulator's, from its joint states and from the state of each loose object."""
+    def _state(self) -> SceneState:
+        """From the joint states and from the state of each loose object."""
         model = self.scene.model
         data, names = start_of(model), ros_joint_names(model)
         if len(names) > len(self.arm.joints):
@@ -120,17 +172,6 @@ class Scenery:
     def reset(self) -> None:
         self._call(srv.ResetSimulation, "reset_simulation", srv.ResetSimulation.Request())
         self._await(lambda: self._news and self._news.is_original)
-
-    def _call(self, kind: type, service: str, request: Any) -> Any:
-        reply = self._connection.ask(kind, f"{self.owner}/{service}", request)
-        if (code := reply.result.result) == Result.RESULT_OK:
-            return reply
-        if code == getattr(reply, "INVALID_POSE", None):
-            raise CommandError(reply.result.error_message)
-        raise (UnknownNameError if code == Result.RESULT_NOT_FOUND else ModelError)(
-            reply.result.error_message
-        )
-
-    def _await(self, is_there: Callable[[], object]) -> None:
-        """The scene travels apart from the reply, and the next plan must have it."""
-        self._connection.require(is_there, topics.SCENE, self.catch_up)
+        if self._connection.stepping:
+            self._connection.stepping.find_time()
+        self._connection.wait_until(lambda: False, _AFTER_RESET)

@@ -1,0 +1,59 @@
+"""The tickets of moves and grips, as goals of the standard actions."""
+
+from collections.abc import Callable
+
+from control_msgs.action import FollowJointTrajectory, GripperCommand
+
+from panda_control.commands import Grip, Runner
+from panda_control.controller.execution import Execution
+from panda_control.node.goal_server import Ending
+from panda_control.node.trajectory_messages import to_point, to_result
+from panda_control.outcomes import Code, Outcome, Ticket
+from panda_core.errors import CommandError
+from panda_core.ros.messages import to_stamp
+
+
+class TrajectoryJob:
+    def __init__(self, execution: Execution) -> None:
+        self._execution, self.cancel = execution, execution.cancel
+
+    def ending(self) -> Ending | None:
+        outcome = self._execution.outcome
+        return outcome and Ending(not outcome.code, to_result(outcome))
+
+    def feedback(self) -> FollowJointTrajectory.Feedback | None:
+        if not (progress := self._execution.progress):
+            return None
+        (time, desired, actual), origin = progress, self._execution.origin
+        elapsed = max(time - origin, 0)
+        feedback = FollowJointTrajectory.Feedback(
+            joint_names=list(self._execution.joints),
+            desired=to_point(desired, elapsed),
+            actual=to_point(actual, elapsed),
+            error=to_point(desired - actual, elapsed),
+        )
+        feedback.header.stamp = to_stamp(round((origin + elapsed) * 1e9))
+        return feedback
+
+
+class GripperJob:
+    """As Franka's driver: it reports the whole gap, no effort, and never a stall."""
+
+    def __init__(
+        self, runner: Runner, goal: GripperCommand.Goal, complain: Callable[[str], None]
+    ) -> None:
+        try:
+            ticket = runner.start(Grip(goal.command.position, goal.command.max_effort))
+        except CommandError as error:  # That driver accepts every goal, and aborts a bad one.
+            complain(f"gripper goal aborted: {error}")
+            ticket = Ticket(Outcome(Code.REFUSED, str(error)))
+        self._runner, self._ticket, self.cancel = runner, ticket, ticket.cancel
+
+    def ending(self) -> Ending | None:
+        if not (outcome := self._ticket.outcome):
+            return None
+        result = GripperCommand.Result(position=self._runner.gap, reached_goal=not outcome.code)
+        return Ending(not outcome.code, result)
+
+    def feedback(self) -> GripperCommand.Feedback:
+        return GripperCommand.Feedback(position=self._runner.gap)

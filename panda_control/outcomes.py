@@ -1,0 +1,74 @@
+"""How a command is going, and how it ended."""
+
+import enum
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Code(enum.IntEnum):
+    SUCCESSFUL = 0
+    INVALID = enum.auto()  # A value is past its limit. Nothing has changed.
+    REFUSED = enum.auto()  # The arm cannot take it now. Nothing has changed.
+    INTERRUPTED = enum.auto()  # By a stop, a newer command, a new mode, a reset or a fault.
+    PATH_TOLERANCE_VIOLATED = enum.auto()
+    GOAL_TOLERANCE_VIOLATED = enum.auto()
+    LOST = enum.auto()  # The client and the arm's node no longer hear each other.
+
+
+class Collision(NamedTuple):
+    """`size` is in N, and counts a push on the links too. The others are in the base's frame."""
+
+    size: float
+    force: np.ndarray
+    position: np.ndarray
+
+    def __str__(self) -> str:
+        force = ", ".join(f"{value:.2f}" for value in self.force)
+        position = ", ".join(f"{value:.5f}" for value in self.position)
+        size = f"a collision of {self.size:.2f} N"
+        return f"{size}: the force was ({force}) N, with the TCP at ({position}) m"
+
+
+class Outcome(NamedTuple):
+    """`reason` is for people alone. `gap` is the one between the fingers after a grip."""
+
+    code: Code = Code.SUCCESSFUL
+    reason: str = ""
+    collision: Collision | None = None
+    needs_recovery: bool = False
+    gap: float = 0.0
+
+    @classmethod
+    def of(cls, collision: Collision) -> "Outcome":
+        return cls(Code.PATH_TOLERANCE_VIOLATED, str(collision), collision)
+
+
+CANCELLED = "it was cancelled"
+
+
+class Ticket:
+    """The progress of one command. `outcome` is None until it ends, and never changes after that.
+
+    `halt` stops the work of a command that is cancelled.
+    """
+
+    def __init__(
+        self,
+        outcome: Outcome | None = None,
+        halt: Callable[[], object] = lambda: None,
+        is_accepted: bool = True,
+    ) -> None:
+        self.outcome, self._halt, self.is_accepted = outcome, halt, is_accepted
+
+    def end(self, outcome: Outcome) -> None:
+        self.outcome = self.outcome or outcome
+
+    def interrupt(self, reason: str) -> None:
+        self.end(Outcome(Code.INTERRUPTED, reason))
+
+    def cancel(self) -> None:
+        if not self.outcome:
+            self._halt()
+            self.interrupt(CANCELLED)

@@ -1,5 +1,7 @@
 """Records the demo's topics into a bag, as `ros2 bag record --use-sim-time` would."""
 
+import heapq
+import math
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,16 +22,35 @@ _KINDS = {
     kind.__name__: kind for kind in (JointState, Float64MultiArray, PoseStamped, WrenchStamped)
 }
 _STAMP = struct.Struct("<4xiI")  # How a serialised message with a header starts.
+_HELD_BACK_NS = 50_000_000  # For the two topics that do not come in every period.
 
 
 @contextmanager
 def recording(namespace: str, bag: NewBag) -> Iterator[None]:
-    """The bag is written once the run has ended well."""
-    heard: list[tuple[str, Any]] = []
+    """The bag grows as the run goes, and is closed however that ends."""
     kinds = {topic: _KINDS[kind.rpartition("/")[2]] for topic, kind in RUN_TOPICS.items()}
-    with listening(namespace, kinds, lambda *message: heard.append(message), raw=True):
-        yield
-    bag.write(Message(topic, _time_ns(topic, content), content) for topic, content in heard)
+    # Topics overtake each other, so a message waits until those of every period have caught up.
+    reached_ns = dict.fromkeys(kinds.keys() - {topics.DESIRED, topics.SLOW_STATES}, 0)
+    waiting: list[tuple[int, Message]] = []
+
+    def release(until_ns: float) -> Iterator[Message]:
+        while waiting and waiting[0][0] < until_ns:
+            yield heapq.heappop(waiting)[1]
+
+    def keep(topic: str, content: Any) -> None:
+        time_ns = _time_ns(topic, content)
+        heapq.heappush(waiting, (time_ns, Message(topic, time_ns, content)))
+        if topic in reached_ns:
+            reached_ns[topic] = time_ns
+        if due := list(release(min(reached_ns.values()) - _HELD_BACK_NS)):
+            bag.write(due)
+
+    try:
+        with listening(namespace, kinds, keep, raw=True):
+            yield
+    finally:
+        bag.write(release(math.inf))
+        bag.close()
 
 
 def _time_ns(topic: str, content: bytes) -> int:

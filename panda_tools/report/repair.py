@@ -5,7 +5,8 @@ import sqlite3
 import struct
 from pathlib import Path
 
-_MAGIC = b"\x89MCAP0\r\n"
+from panda_core.bags import MCAP_ENDING, MCAP_MAGIC
+
 _RECORD = struct.Struct("<BQ")
 _FOOTER, _DATA_END = 0x02, 0x0F
 _MESSAGE, _CHUNK = 0x05, 0x06
@@ -20,7 +21,7 @@ def repair(source: Path, copy: Path) -> None:
 def _repair_mcap(source: Path, copy: Path) -> None:
     size = source.stat().st_size
     with source.open("rb") as old, copy.open("wb") as new:
-        new.write(old.read(len(_MAGIC)))
+        new.write(old.read(len(MCAP_MAGIC)))
         within_chunk = False
         while len(head := old.read(_RECORD.size)) == _RECORD.size:
             kind, length = _RECORD.unpack(head)
@@ -38,7 +39,7 @@ def _repair_mcap(source: Path, copy: Path) -> None:
             if _CHUNK_HEAD.unpack_from(start)[-1]:
                 break
             within_chunk = True
-        new.write(_RECORD.pack(_FOOTER, 20) + bytes(20) + _MAGIC)
+        new.write(MCAP_ENDING)
 
 
 def _repair_sqlite(source: Path, copy: Path) -> None:

@@ -1,6 +1,7 @@
 """Whatever a client does, the arm stops and the server lives."""
 
 import contextlib
+import signal
 import socket
 import subprocess
 import sys
@@ -140,14 +141,15 @@ def test_the_hand_has_the_real_ones_refusals(serve):
     assert sorted(hand.answer() for _ in range(3)) == ["aborted", "failed", "success"]
 
 
-def test_a_run_is_recorded(command, tmp_path):
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
+def test_a_run_is_recorded(command, tmp_path, ending):
     import franka
 
     process, address = command("--lockstep", "--record", tmp_path / "bag")
     assert franka.Gripper(address).move(0.05, 0.1)
-    process.terminate()
-    assert process.wait(120) == 0
-    assert read_bag(tmp_path / "bag", None)
+    process.send_signal(ending)
+    assert process.wait(120) == (-ending if ending == signal.SIGKILL else 0)
+    assert read_bag(tmp_path / "bag", None).topics
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,10 @@ import os
 import re
 import subprocess
 import sys
+import time
 
 from arm_probe import PERIOD
+from rosbags.rosbag2 import Reader
 
 from panda_core.paths import EXAMPLES_DIR
 
@@ -34,6 +36,20 @@ def test_the_demo_places_the_cube_and_films_and_records_it(tmp_path):
     text = page.read_text()
     assert "lacks" not in text and "has no" not in text
     assert float(re.search(r"differ by at most (\S+)", text)[1]) < 0.02
+
+
+def test_a_killed_demo_leaves_its_bag(tmp_path):
+    bag = tmp_path / "bag"
+    command = [sys.executable, "-m", "panda_tools.demo", "--viewer", "none", "--record", bag]
+    with subprocess.Popen(command) as demo:
+        while demo.poll() is None and sum(f.stat().st_size for f in bag.glob("*.mcap")) < 2e6:
+            time.sleep(0.05)
+        time.sleep(0.03)  # Not in the middle of that save.
+        demo.kill()
+    assert demo.returncode < 0
+    with Reader(bag) as reader:
+        times = [time_ns for _, time_ns, _ in reader.messages()]
+    assert len(times) > 1000 and times == sorted(times)
 
 
 def test_the_torque_example_reaches_poses_that_the_ik_service_solved(graph):

@@ -10,6 +10,7 @@ import signal
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from functools import partial
 
 from panda_bridge.driver.interface import Mode
 from panda_bridge.virtual.body import PERIOD
@@ -21,7 +22,7 @@ from panda_core.errors import PandaError
 from sim_com_node.viewer import Viewer
 
 _log = logging.getLogger("panda-fci")
-_LONGEST_RECORDING = 600.0  # Simulated seconds. It is kept in memory until the end.
+_LONGEST_VIDEO = 600.0  # Simulated seconds. It is kept in memory until the end.
 
 
 def _settings(arguments: Sequence[str] | None) -> FciSettings:
@@ -49,6 +50,8 @@ def _take_signals(server: Server) -> None:
         signal.SIGUSR1: toggle_user_stop,
         signal.SIGUSR2: lambda: box.trip(Error.CARTESIAN_REFLEX),
     }
+    if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # As under nohup.
+        orders[signal.SIGHUP] = server.stop
     for number in orders:
         signal.signal(number, lambda number, frame: server.orders.append(orders[number]))
 
@@ -57,17 +60,18 @@ def _record(server: Server, settings: FciSettings, stack: ExitStack) -> None:
     """From the first client's arrival."""
     box, periods = server.box, 0
     sent = {box.arm.name: lambda: (box.motors, None)}
-    files = settings.video or None, settings.record or None
-    observers = make_observers(box.simulator, sent, "none", *files, settings.force, "panda-fci")
+    make = partial(make_observers, box.simulator, sent, "none", force=settings.force)
+    video = make(settings.video or None, None, command="panda-fci")
+    observers = video + make(None, settings.record or None)
     for observer in observers:
         stack.callback(lambda observer=observer: periods and observer.close())  # type: ignore[misc]
 
     def watch() -> None:
         nonlocal periods
         periods += bool(periods) or server.has_client
-        if periods == round(_LONGEST_RECORDING / PERIOD):
-            _log.warning("the recording is full after %g s, and ends here", _LONGEST_RECORDING)
-            server.watch = lambda: None
+        if video and periods == round(_LONGEST_VIDEO / PERIOD):
+            _log.warning("the video is full after %g s, and ends here", _LONGEST_VIDEO)
+            observers.remove(*video)
         for observer in observers if periods else ():
             observer.observe()
 
@@ -91,6 +95,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except PandaError as error:
         print(f"error: {error}", file=sys.stderr)
         return 1
-    except KeyboardInterrupt:  # A second one gives up on the recording.
+    except KeyboardInterrupt:  # A second one gives up on the video.
         return 130
     return 0

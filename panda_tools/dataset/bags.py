@@ -14,6 +14,7 @@ from panda_core.cameras import ros_name
 from panda_core.robot import FR3, PANDA
 from panda_envs.datasets.episode import Episode, Film, Video
 from panda_tools.report.bag import DESIRED, FINGERS, STATE_TOPICS, Bag, BagError, readers_of
+from panda_tools.report.clock import arrival_times, is_rising, sampled, stamps_of
 from panda_tools.report.columns import TYPES, Series
 
 _RAW, _COMPRESSED = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
@@ -34,9 +35,9 @@ class Take:
         """By default with every camera that has colours."""
         states, bag = self._states, self._bag
         times = states.stamp[0] + np.arange(int(np.ptp(states.stamp) * fps + 1e-6) + 1) / fps
-        joints = _sampled(times, states.stamp, states.values[:, 0])
+        joints = sampled(times, states.stamp, states.values[:, 0])
         if fingers := bag.topics.get(FINGERS):
-            joints[:, 7] = _sampled(times, self._time_of(fingers), fingers.values[:, 0])[:, 7]
+            joints[:, 7] = sampled(times, self._time_of(fingers), fingers.values[:, 0])[:, 7]
         joints[:, 7] *= 2  # The gap.
         robot = FR3 if FR3.name in bag.first_joint.lower() else PANDA
         names = [*robot.joints, *["width"] * bool(np.isfinite(joints[:, 7]).all())]
@@ -60,16 +61,14 @@ class Take:
             stamps = self._time_of(own)
             nearest = stamps[np.searchsorted(stamps, times).clip(0, len(stamps) - 1)]
             is_known = np.abs(nearest - times) < 0.1
-            wanted[is_known] = _sampled(times, stamps, own.values[:, 0, :7])[is_known]
+            wanted[is_known] = sampled(times, stamps, own.values[:, 0, :7])[is_known]
 
     def _time_of(self, series: Series) -> np.ndarray:
         return np.maximum.accumulate(self._on_our_clock(series.received, series.stamp))
 
     def _on_our_clock(self, received: Any, stamp: Any) -> Any:
         """A message's stamp, or its arrival if that stamp is on another clock."""
-        states = self._states
-        origin = states.received[0]
-        arrival = np.interp(received - origin, states.received - origin, states.stamp)
+        arrival = arrival_times(received, self._states.received, self._states.stamp)
         is_near = (np.abs(stamp - arrival) < _SAME_CLOCK) & (stamp != 0)
         return np.where(is_near, stamp, arrival)
 
@@ -104,8 +103,7 @@ def takes_of(path: Path, bag: Bag) -> list[Take]:
     """A reset, or a second without states, starts a new one."""
     if not (states := next(filter(None, map(bag.topics.get, STATE_TOPICS)), None)):
         raise BagError(f"{path} has no usable joint states")
-    if not np.ptp(states.stamp):
-        states = states._replace(stamp=(states.received - states.received[0]) / 1e9)
+    states = states._replace(stamp=stamps_of(states))
     steps = np.diff(states.stamp)
     # A second publisher's states may come a little late, which is no reset.
     has_gap = (steps < -_SHORTEST_EPISODE) | (steps > _LONGEST_GAP)
@@ -113,17 +111,12 @@ def takes_of(path: Path, bag: Bag) -> list[Take]:
     cuts = np.flatnonzero(has_gap | (moved > _JUMP + _FASTEST * np.abs(steps))) + 1
     takes = []
     for start, end in itertools.pairwise([0, *cuts, len(states.stamp)]):
-        stamps = states.stamp[start:end]
-        rising = start + np.flatnonzero(stamps > np.r_[-np.inf, np.maximum.accumulate(stamps)[:-1]])
+        rising = start + np.flatnonzero(is_rising(states.stamp[start:end]))
         if np.ptp(states.stamp[rising]) >= _SHORTEST_EPISODE:
             takes.append(Take(path, bag, Series(*(part[rising] for part in states))))
     if not takes:
         raise BagError(f"{path} has less than {_SHORTEST_EPISODE:g} s of joint states in a row")
     return takes
-
-
-def _sampled(times: np.ndarray, stamps: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    return np.transpose([np.interp(times, stamps, column) for column in rows.T])
 
 
 def _camera_topics(readers: Sequence[Reader], namespace: str) -> dict[str, str]:

@@ -16,9 +16,9 @@ from tqdm import tqdm
 from panda_core import topics
 from panda_core.errors import PandaError
 from panda_core.files import scratch_folder
+from panda_tools.report.clock import of_one_publisher
 from panda_tools.report.columns import FLOAT_ARRAY, JOINT_STATE, STRING, Columns, Series, text_of
 from panda_tools.report.repair import repair
-from panda_tools.report.stamps import of_one_publisher
 
 STATE_TOPICS = topics.STATES, "franka/joint_states", topics.SLOW_STATES  # The best first.
 COMMANDS, DESIRED = topics.TORQUES, topics.DESIRED

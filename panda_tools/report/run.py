@@ -7,8 +7,7 @@ import numpy as np
 
 from panda_core.dynamics import EQUATION_TERMS, Dynamics
 from panda_tools.report.bag import COMMANDS, DESIRED, FINGERS, STATE_TOPICS, TERMS, Bag, BagError
-from panda_tools.report.columns import Series
-from panda_tools.report.stamps import joined
+from panda_tools.report.clock import Clock, is_rising, sampled
 
 
 class Signal(NamedTuple):
@@ -19,7 +18,7 @@ class Signal(NamedTuple):
 
     def at(self, times: np.ndarray) -> np.ndarray:
         """The arm's seven, interpolated."""
-        return np.transpose([np.interp(times, self.time, row) for row in self.values.T[:7]])
+        return sampled(times, self.time, self.values[:, :7])
 
 
 @dataclass
@@ -37,37 +36,10 @@ class Run:
     terms: dict[str, Signal] | None = None
 
 
-class _Clock:
-    """The states' stamps, joined up where a reset set them back."""
-
-    def __init__(self, states: Series, notes: list[str]) -> None:
-        stamps = (
-            states.stamp if np.ptp(states.stamp) else (states.received - states.received[0]) / 1e9
-        )
-        self._has_stamps = bool(np.ptp(states.stamp))
-        self.times = joined(stamps, states.received, notes)
-        self._received, self._shift = states.received, self.times - stamps
-
-    def of_arrival(self, series: Series) -> np.ndarray:
-        origin = self._received[0]
-        return np.interp(series.received - origin, self._received - origin, self.times)
-
-    def of_stamps(self, series: Series) -> np.ndarray:
-        arrival = self.of_arrival(series)
-        if not self._has_stamps:
-            return arrival
-        # Near a reset, a message belongs to the state before its arrival or to the one after.
-        after = np.searchsorted(self._received, series.received).clip(0, len(self.times) - 1)
-        first, second = (
-            series.stamp + self._shift[index] for index in ((after - 1).clip(0), after)
-        )
-        return np.where(np.abs(first - arrival) < np.abs(second - arrival), first, second)
-
-
 def _signal(time: np.ndarray, values: np.ndarray, span: tuple[float, float]) -> Signal | None:
     """Without repeats, which a paused or waiting simulator sends."""
-    rising = time > np.r_[-np.inf, np.maximum.accumulate(time)[:-1]]
-    kept = rising & (time >= span[0]) & (time <= span[1]) & np.isfinite(values[:, :7]).all(axis=1)
+    inside = (time >= span[0]) & (time <= span[1])
+    kept = is_rising(time) & inside & np.isfinite(values[:, :7]).all(axis=1)
     if kept.sum() < 2:
         return None
     return Signal(time, values) if kept.all() else Signal(time[kept], values[kept])
@@ -79,7 +51,7 @@ def align(bag: Bag, arm: Dynamics, span: tuple[float, float] = (0, np.inf)) -> R
     name = next((name for name in STATE_TOPICS if name in topics), COMMANDS)
     if name not in topics:
         raise BagError(" ".join(["the bag has no usable joint states or commands.", *bag.notes]))
-    clock = _Clock(topics[name], bag.notes)
+    clock = Clock(topics[name], bag.notes)
     run = Run(arm, bag.notes, {})
     for topic in dict.fromkeys([name, COMMANDS]):
         if series := topics.get(topic):

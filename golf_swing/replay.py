@@ -19,9 +19,8 @@ from sim_com_node.display import show
 
 _RATE, _SLOW_MOTION = 30, 3
 _SEE_THROUGH, _KEYPOINT_RADIUS = 0.35, 0.03
-_SKY, _GRASS = (155, 183, 219), (62, 105, 52)
-ANALYSIS_VIDEO = VideoKind("golf-swing analyze", (_RATE,), _SKY, _GRASS)
-POLICY_VIDEO = VideoKind("golf-swing play", (25, 50), _SKY, _GRASS)
+ANALYSIS_VIDEO = VideoKind("golf-swing analyze")
+POLICY_VIDEO = VideoKind("golf-swing play")
 
 
 class Replay(NamedTuple):

@@ -15,7 +15,6 @@ from panda_core.render.graphics import drawing_python
 if TYPE_CHECKING:  # The drawing program must choose its graphics before MuJoCo is imported.
     from panda_core.scene import Scene
 
-DEMO = "the demo"
 FRAMES_PER_SECOND = 25  # That of panda/scene.
 FRAME_PERIOD_NS = 10**9 // FRAMES_PER_SECOND
 

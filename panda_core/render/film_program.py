@@ -14,7 +14,7 @@ import numpy as np
 
 from panda_core.errors import PandaError
 from panda_core.files import Outputs
-from panda_core.render.film import DEMO, FRAMES_PER_SECOND
+from panda_core.render.film import FRAMES_PER_SECOND
 from panda_core.render.graphics import offscreen_environment
 
 _WIDTH, _HEIGHT = 640, 480
@@ -28,8 +28,7 @@ def draw(command: str, video: Path, takes: bytes, force: bool) -> None:
     from panda_core.meshes.dressing import add_visual_meshes
     from panda_core.render.video import VideoKind, render  # Of the extra `video`.
 
-    demo = VideoKind(DEMO, (FRAMES_PER_SECOND,), sky=(158, 176, 195), ground=(82, 95, 112))
-    kind = demo if command == DEMO else VideoKind(command)
+    kind = VideoKind(command)
     outputs = Outputs({video: kind.recognise}, force)
     if not takes:
         mujoco.Renderer(mujoco.MjModel.from_xml_string("<mujoco/>")).close()

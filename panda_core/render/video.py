@@ -14,21 +14,11 @@ from tqdm import tqdm
 
 from panda_core.model import set_pose
 
-_UNSIGNED_SHAPE = 480, 640, 3
-_COLOUR_TOLERANCE = 16  # Of 255, for a GIF's palette and a chequered floor.
-
 
 class VideoKind(NamedTuple):
-    """The videos of one command, which signs them in their comment.
-
-    Version 0.1.0 signed none. Its videos are known by their size, their `rates`, and the colours
-    of the `sky` and the `ground` in the first frame's corners. A newer command has no `rates`.
-    """
+    """The videos of one command, which signs them in their comment."""
 
     command: str
-    rates: tuple[int, ...] = ()
-    sky: tuple[int, int, int] = (0, 0, 0)
-    ground: tuple[int, int, int] = (0, 0, 0)
 
     @property
     def signature(self) -> str:
@@ -43,19 +33,9 @@ class VideoKind(NamedTuple):
     def recognise(self, path: Path) -> bool:
         if path.suffix.lower() == ".gif":
             with Image.open(path, formats=["GIF"]) as gif:
-                comment, first = gif.info.get("comment", b"").decode(), np.array(gif.convert("RGB"))
-        else:
-            with path.open("rb") as file, av.open(file, "r", format="mp4") as mp4:
-                (stream,), comment = mp4.streams, mp4.metadata.get("comment")
-                if not comment and stream.average_rate not in self.rates:
-                    return False
-                first = next(mp4.decode(video=0)).to_ndarray(format="rgb24")
-        if comment:
-            return comment == self.signature
-        if not self.rates or first.shape != _UNSIGNED_SHAPE:
-            return False
-        corners = first[np.ix_([4, -5], [4, -5])]
-        return bool(np.abs(corners - [[self.sky], [self.ground]]).max() <= _COLOUR_TOLERANCE)
+                return gif.info.get("comment") == self.signature.encode()
+        with path.open("rb") as file, av.open(file, "r", format="mp4") as mp4:
+            return len(mp4.streams) == 1 and mp4.metadata.get("comment") == self.signature
 
 
 def _write_mp4(file: io.BytesIO, frames: Iterator[np.ndarray], rate: int, comment: str) -> None:

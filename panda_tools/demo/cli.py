@@ -12,7 +12,7 @@ from panda_control import Panda
 from panda_control.client.backends.ros.connection import Connection
 from panda_core.errors import PandaError
 from panda_core.files import FORCE_HELP
-from panda_core.render.film import DEMO, Film
+from panda_core.render.film import Film
 from panda_tools.demo import placing
 from panda_tools.demo.filming import filming
 from panda_tools.demo.processes import Processes
@@ -47,7 +47,7 @@ def _await_simulator(processes: Processes) -> None:
 
 def _run(options: argparse.Namespace) -> int:
     if options.video:
-        film = Film(DEMO, options.video, options.force)
+        film = Film("the demo", options.video, options.force)
     if options.record:
         from panda_core.bags import NewBag  # Of the extra `report`.
         from panda_tools.demo.recording import recording

@@ -1,7 +1,6 @@
 """Each command knows its own videos, and takes no other for one."""
 
 import pickle
-import shutil
 from pathlib import Path
 
 import numpy as np
@@ -9,13 +8,12 @@ import pytest
 
 from golf_swing.replay import ANALYSIS_VIDEO, POLICY_VIDEO
 from panda_core.files import OutputError, is_recognised
-from panda_core.render.film import DEMO
 from panda_core.render.film_program import draw
 from panda_core.render.video import VideoKind
 from panda_core.scene import Scene
 
 EARLIER = Path(__file__).parents[1] / "earlier_output"
-SCENE = "pick_and_place.xml"
+DEMO, SCENE = "the demo", "pick_and_place.xml"
 
 
 def authors(path):
@@ -31,18 +29,8 @@ def authors(path):
     return [*found, "demo"]
 
 
-@pytest.mark.parametrize(
-    ("name", "author"),
-    [
-        ("swing/replay.mp4", "analyze"),
-        ("play.mp4", "play"),
-        ("play.gif", "play"),
-        ("demo.mp4", "demo"),
-        ("demo.gif", "demo"),
-    ],
-)
-def test_an_earlier_versions_video_is_known_to_its_command_alone(tmp_path, name, author):
-    assert authors(Path(shutil.copy(EARLIER / name, tmp_path))) == [author]
+def test_a_video_of_the_first_release_has_no_signature_and_is_kept():
+    assert authors(EARLIER / "demo.mp4") == []
 
 
 @pytest.mark.parametrize("name", ["a.gif", "a.MP4"])
@@ -54,7 +42,7 @@ def test_a_video_is_known_by_its_signature_whatever_it_shows(tmp_path, name):
 
 @pytest.mark.parametrize(("name", "rate"), [("a.gif", 25), ("a.mp4", 25), ("a.mp4", 30)])
 def test_an_unsigned_video_of_our_size_and_rate_is_not_ours(tmp_path, monkeypatch, name, rate):
-    path, frames = tmp_path / name, np.full((2, 480, 640, 3), POLICY_VIDEO.sky, "u1")
+    path, frames = tmp_path / name, np.full((2, 480, 640, 3), (155, 183, 219), "u1")
     with monkeypatch.context() as patch:
         patch.setattr(VideoKind, "signature", "")
         path.write_bytes(POLICY_VIDEO.encode(path.suffix, iter(frames), rate))

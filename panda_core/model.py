@@ -1,6 +1,5 @@
 """Reads an MJCF file, and sets a model to its start."""
 
-import difflib
 import re
 from pathlib import Path
 
@@ -11,6 +10,7 @@ from panda_core.arms import find_arms
 from panda_core.errors import ModelError
 from panda_core.paths import SCENE_MJCF, SHARE_DIR
 from panda_core.robot import FINGER_TRAVEL
+from panda_core.spelling import nearest
 
 WORLD = "world"
 MAX_MODEL_BYTES = 64 * 2**20
@@ -181,6 +181,4 @@ def color_of(model: mujoco.MjModel, geom: int) -> np.ndarray:
 
 def unknown_name(kind: str, name: str, known: list[str]) -> str:
     """A sentence that answers a wrong name with the nearest right ones."""
-    name = str(name)[:200]
-    nearest = difflib.get_close_matches(name, known, n=8, cutoff=0)
-    return f"there is no {kind} '{name}'; the model has {', '.join(nearest) or 'none'}"
+    return f"there is no {kind} '{str(name)[:200]}'; the model has {nearest(name, known, 8)}"

@@ -1,8 +1,5 @@
 """What this package raises. A pose that cannot be reached is a result, never an error."""
 
-from collections.abc import Iterable
-from difflib import get_close_matches
-
 
 class TracIKError(ValueError):
     """Base class of every error of this package."""
@@ -22,8 +19,3 @@ class UnknownLinkError(ChainError):
 
 class InputError(TracIKError):
     """A pose, configuration, bound or setting is not valid."""
-
-
-def nearest_names(name: str, known: Iterable[str]) -> str:
-    """List the known names that are most like `name`, for an error message."""
-    return ", ".join(get_close_matches(str(name)[:200], list(known), n=3, cutoff=0.0))

@@ -5,7 +5,8 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 
-from trac_ik_py.errors import UnknownLinkError, UrdfError, nearest_names
+from panda_core.spelling import nearest
+from trac_ik_py.errors import UnknownLinkError, UrdfError
 
 Vector = tuple[float, float, float]
 
@@ -92,7 +93,7 @@ class Tree:
         """Return the joints on the way from the root to `link`."""
         if link != self.root and link not in self._joint_above:
             raise UnknownLinkError(
-                f"there is no link '{link}'; the nearest are {nearest_names(link, self.links)}"
+                f"there is no link '{link}'; the nearest are {nearest(link, self.links, 3)}"
             )
         path = []
         while link != self.root:
@@ -112,7 +113,7 @@ class Tree:
                 moving = (other.name for other in self.joints if other.moves and other is not joint)
                 raise UrdfError(
                     f"joint '{joint.name}' mimics '{mimic.joint}', which is not a moving joint; "
-                    f"the nearest are {nearest_names(mimic.joint, moving) or 'none'}"
+                    f"the nearest are {nearest(mimic.joint, moving, 3)}"
                 )
             if leader.name in seen:
                 raise UrdfError(f"joint '{leader.name}' mimics itself, through a loop")

@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from panda_core.packages import package_folders
-from trac_ik_py.errors import UrdfError, nearest_names
+from panda_core.spelling import nearest
+from trac_ik_py.errors import UrdfError
 
 _LOCK = threading.Lock()  # The library keeps its state in globals.
 
@@ -35,8 +36,8 @@ def expand_xacro(xml: str | bytes, path: Path | None, arguments: Mapping[str, ob
             where = (xacro.filestack or [file])[-1] or "the text"
             raise UrdfError(f"xacro failed in '{where}': {_cause(error)}") from None
     for name in arguments.keys() - mappings.known:
-        nearest = nearest_names(name, mappings.known) or "none"
-        raise UrdfError(f"the xacro has no argument '{name}'; the nearest are {nearest}")
+        names = nearest(name, mappings.known, 3)
+        raise UrdfError(f"the xacro has no argument '{name}'; the nearest are {names}")
     return expanded
 
 

@@ -1,6 +1,5 @@
 """Where markers sit on the reference man, and what common marker sets call them."""
 
-import difflib
 import re
 from pathlib import Path
 from typing import NamedTuple
@@ -9,6 +8,7 @@ import yaml
 
 from golf_swing.errors import CaptureError
 from golf_swing.model.anatomy import SEGMENTS, SIDES, Vector, mirrored
+from panda_core.spelling import nearest
 
 CLUB, CLUB_HEAD, IGNORE = "club", "club_head", "ignore"
 _LARGEST_MAPPING = 2**16
@@ -126,5 +126,4 @@ def _read_mapping(path: Path) -> dict[str, str]:
 
 
 def _nearest(name: str, known: list[str]) -> str:
-    nearest = difflib.get_close_matches(name[:100], known, n=5, cutoff=0)
-    return f"there is none, and the nearest are {', '.join(nearest)}"
+    return f"there is none, and the nearest are {nearest(name, known, 5)}"

@@ -11,8 +11,8 @@ from panda_bridge.virtual.mock.settings import MockSettings
 from panda_control.settings import ControllerSettings
 from panda_core.errors import ParameterError
 from panda_core.parameters import Parameters
+from panda_core.spelling import meant, nearest
 from panda_tools.launch.ros_yaml import Entry, Section, read_sections
-from panda_tools.launch.spelling import meant, nearest
 from sim_com_node.settings import NodeSettings
 from trac_ik_py.node.settings import Settings as IkSettings
 

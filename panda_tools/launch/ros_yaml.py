@@ -11,7 +11,7 @@ from yaml.constructor import SafeConstructor
 
 from panda_core.errors import ParameterError
 from panda_core.parameters import Rule
-from panda_tools.launch.spelling import meant
+from panda_core.spelling import meant
 
 _MARKER = "ros__parameters"
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)  # ROS uses libyaml too, which takes tabs.

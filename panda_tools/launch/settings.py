@@ -5,8 +5,8 @@ from typing import Any
 
 from panda_core.errors import ParameterError
 from panda_core.parameters import Rule
+from panda_core.spelling import meant
 from panda_tools.launch.params_file import SETTINGS, ParamsFile
-from panda_tools.launch.spelling import meant
 
 _SWITCH = Rule(False, "", None, (), False)
 

@@ -36,9 +36,10 @@ print([len(function.signatures) for function in used])
 
 
 def copy_package(folder):
-    copy = folder / "trac_ik_py"
-    shutil.copytree(Path(trac_ik_py.__file__).parent, copy, ignore=lambda *_: ["__pycache__"])
-    return copy
+    for name in "panda_core", "trac_ik_py":
+        source = Path(trac_ik_py.__file__).parents[1] / name
+        shutil.copytree(source, folder / name, ignore=lambda *_: ["__pycache__"])
+    return folder / "trac_ik_py"
 
 
 def test_an_edit_to_a_callee_in_another_file_is_noticed(tmp_path):

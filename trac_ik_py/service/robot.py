@@ -5,8 +5,9 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from panda_core.spelling import nearest
 from trac_ik_py.chain import Chain, middle_of
-from trac_ik_py.errors import TracIKError, nearest_names
+from trac_ik_py.errors import TracIKError
 from trac_ik_py.kernels.layout import Array
 from trac_ik_py.service.codes import Code, RequestError
 from trac_ik_py.transforms import inverse
@@ -138,8 +139,8 @@ class Robot:
         return _fk(chain, given | self._current, Code.FRAME_TRANSFORM_FAILURE)
 
     def _unknown_joint(self, name: str, code: Code) -> RequestError:
-        nearest = nearest_names(name, self._drivers)
-        return RequestError(code, f"there is no moving joint '{name}'; the nearest are {nearest}")
+        names = nearest(name, self._drivers, 3)
+        return RequestError(code, f"there is no moving joint '{name}'; the nearest are {names}")
 
     def _checked(self, positions: Positions) -> dict[str, float]:
         for name in positions:

@@ -1,20 +1,22 @@
-"""Tells a misspelling of a name from another name."""
+"""Finds the names that are most like a wrong one, and tells a misspelling from another name."""
 
+import heapq
 import re
 from collections.abc import Iterable
 from difflib import SequenceMatcher
 
-_SHORT, _LONG = 8, 10  # Letters.
+_SHORT, _LONG, _LONGEST = 8, 10, 200  # Letters.
 
 
-def nearest(word: str, names: Iterable[str]) -> str:
-    """The name that is most like `word`, however little."""
+def nearest(word: str, names: Iterable[str], count: int = 1) -> str:
+    """Lists the `count` names that are most like `word`, however little, for an error message."""
+    word = str(word)[:_LONGEST]
 
     def likeness(name: str) -> tuple[bool, float]:
         is_shuffled = sorted(_letters(word)) == sorted(_letters(name))
         return is_shuffled, _matcher(word, name).ratio()
 
-    return max(sorted(names), key=likeness)
+    return ", ".join(heapq.nlargest(count, sorted(names), key=likeness)) or "none"
 
 
 def meant(word: str, names: Iterable[str]) -> str | None:

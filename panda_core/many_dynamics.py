@@ -3,11 +3,11 @@
 from typing import Any
 
 import mujoco
-import numba
 import numpy as np
 from mujoco.batch import Batch
 
 from panda_core.dynamics import Dynamics
+from panda_core.kernels.jit import array_function
 from panda_core.robot import FINGER_TRAVEL
 from panda_core.scene import Scene
 from panda_core.scene.mjcf import arm_alone
@@ -17,7 +17,7 @@ _FORCES = int(mujoco.mjtStage.mjSTAGE_VEL)
 _TCP = 0  # The only site of an arm's own model.
 
 
-@numba.njit(cache=True, nogil=True)
+@array_function
 def _jacobians(axes: np.ndarray, anchors: np.ndarray, points: np.ndarray) -> np.ndarray:
     result = np.empty((len(points), 6, 7))
     for arm in range(len(points)):

@@ -6,11 +6,11 @@ from collections.abc import Callable
 
 import numpy as np
 
+from panda_core.kernels.jit import compiled
 from trac_ik_py.chain import Chain
 from trac_ik_py.errors import ChainError
 from trac_ik_py.inputs import as_choice, as_positive
 from trac_ik_py.kernels import layout
-from trac_ik_py.kernels.jit import compiled
 from trac_ik_py.kernels.layout import Array, Records, Report
 from trac_ik_py.kernels.ranking import improve
 from trac_ik_py.kernels.search import advance

@@ -5,15 +5,13 @@ They are compiled, since NumPy spends most of its time on the calls for such sma
 
 import math
 
-import numba
 import numpy as np
 
-from panda_core import spatial
+from panda_core.kernels import spatial
+from panda_core.kernels.jit import array_function
 
-_kernel = numba.njit(cache=True, nogil=True)
 
-
-@_kernel
+@array_function
 def apply(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:
     result = np.empty((len(matrices), matrices.shape[1]))
     for arm in range(len(result)):
@@ -25,7 +23,7 @@ def apply(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:
     return result
 
 
-@_kernel
+@array_function
 def times_transposed(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     result = np.empty((len(first), first.shape[1], second.shape[1]))
     for arm in range(len(result)):
@@ -38,7 +36,7 @@ def times_transposed(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return result
 
 
-@_kernel
+@array_function
 def share_within(vectors: np.ndarray, length: float) -> np.ndarray:
     result = np.ones((len(vectors), 1))
     for arm in range(len(result)):
@@ -50,7 +48,7 @@ def share_within(vectors: np.ndarray, length: float) -> np.ndarray:
     return result
 
 
-@_kernel
+@array_function
 def solve(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:
     """By elimination, which positive definite matrices allow without pivots."""
     size = vectors.shape[1]
@@ -68,26 +66,16 @@ def solve(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:
     return vectors
 
 
-@_kernel
-def _rotation_vectors(rotations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Also which are so near half a turn that their axis is lost."""
-    vectors, is_lost = np.empty((len(rotations), 3)), np.empty(len(rotations), np.bool_)
-    for arm, r in enumerate(rotations):
-        x, y, z = r[2, 1] - r[1, 2], r[0, 2] - r[2, 0], r[1, 0] - r[0, 1]
-        sine, cosine = math.sqrt(x * x + y * y + z * z), r[0, 0] + r[1, 1] + r[2, 2] - 1  # Twice.
-        scale, is_lost[arm] = math.atan2(sine, cosine) / max(sine, 1e-300), cosine < -1.98
-        vectors[arm, 0], vectors[arm, 1], vectors[arm, 2] = scale * x, scale * y, scale * z
-    return vectors, is_lost
-
-
+@array_function
 def rotation_vector(rotations: np.ndarray) -> np.ndarray:
-    vectors, is_lost = _rotation_vectors(rotations)
-    for arm in is_lost.nonzero()[0]:
-        vectors[arm] = spatial.rotation_vector(rotations[arm])
-    return vectors
+    result = np.empty((len(rotations), 3))
+    for arm, rotation in enumerate(rotations):
+        vector = spatial.rotation_vector(spatial.load_rotation(rotation))
+        result[arm, 0], result[arm, 1], result[arm, 2] = vector
+    return result
 
 
-@_kernel
+@array_function
 def rotation_from_vector(vectors: np.ndarray) -> np.ndarray:
     result = np.empty((len(vectors), 3, 3))
     for arm, v in enumerate(vectors):

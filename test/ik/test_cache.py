@@ -9,6 +9,8 @@ from pathlib import Path
 import trac_ik_py
 
 PROGRAM = """
+import sys
+sys.modules["mujoco"] = None  # The IK library needs none.
 from trac_ik_py import Chain, Joint, Tree
 from trac_ik_py.kernels.kinematics import evaluate
 chain = Chain(Tree(("a", "b"), (Joint("slide", "prismatic", "a", "b"),)), "a", "b")
@@ -46,10 +48,10 @@ def test_an_edit_to_a_callee_in_another_file_is_noticed(tmp_path):
     def run():
         return subprocess.check_output([sys.executable, "-c", PROGRAM], cwd=tmp_path, text=True)
 
-    copy = copy_package(tmp_path)
+    copy_package(tmp_path)
     run()
     assert run() == "1.0 cached\n"
-    callee = copy / "kernels/spatial.py"
+    callee = tmp_path / "panda_core/kernels/spatial.py"
     callee.write_text(callee.read_text().replace("position, distance,", "position, 2 * distance,"))
     assert run() == "2.0 compiled\n"
 

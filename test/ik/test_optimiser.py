@@ -8,12 +8,11 @@ import pinocchio
 import pytest
 from scipy.optimize import minimize
 
+from panda_core.kernels.spatial import load_frame, rotation_vector, sin_cos
 from trac_ik_py import ChainBuilder, TracIK
 from trac_ik_py.kernels import goal, layout
 from trac_ik_py.kernels.kinematics import forward
 from trac_ik_py.kernels.objectives import objective
-from trac_ik_py.kernels.spatial import load_frame, rotation_vector
-from trac_ik_py.kernels.trigonometry import sin_cos
 from trac_ik_py.problem import OBJECTIVES
 
 SETTINGS = [{"solver": "newton"}] + [{"solver": "optimiser", "objective": o} for o in OBJECTIVES]

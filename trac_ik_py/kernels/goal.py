@@ -6,17 +6,8 @@ six bounds apply to its components directly.
 
 import math
 
-from trac_ik_py.kernels.jit import kernel
-from trac_ik_py.kernels.layout import (
-    DUAL_QUAT,
-    JOINT,
-    MAX_MAGNITUDE,
-    ROTATION_TOLERANCE,
-    Array,
-    Record,
-    Records,
-)
-from trac_ik_py.kernels.spatial import (
+from panda_core.kernels.jit import kernel
+from panda_core.kernels.spatial import (
     Frame,
     Vector,
     add_scaled,
@@ -29,6 +20,15 @@ from trac_ik_py.kernels.spatial import (
     scale,
     store_frame,
     store_twist,
+)
+from trac_ik_py.kernels.layout import (
+    DUAL_QUAT,
+    JOINT,
+    MAX_MAGNITUDE,
+    ROTATION_TOLERANCE,
+    Array,
+    Record,
+    Records,
 )
 
 ROTATION_WEIGHT = 0.2  # metres that count as much as one radian

@@ -1,8 +1,7 @@
 """Forward kinematics and the geometric Jacobian, in one pass along the chain."""
 
-from trac_ik_py.kernels.jit import entry_point, kernel
-from trac_ik_py.kernels.layout import FIXED, TURN, Array, Records
-from trac_ik_py.kernels.spatial import (
+from panda_core.kernels.jit import entry_point, kernel
+from panda_core.kernels.spatial import (
     IDENTITY,
     ZERO,
     Frame,
@@ -18,6 +17,7 @@ from trac_ik_py.kernels.spatial import (
     store_twist,
     turn_about_z,
 )
+from trac_ik_py.kernels.layout import FIXED, TURN, Array, Records
 
 
 @kernel

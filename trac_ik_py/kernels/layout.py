@@ -4,15 +4,9 @@ A chain is an array of SEGMENT and an array of LIMIT. A search is one SEARCH, an
 and the optimiser's matrices. It holds no other state, so it can stop after any iteration.
 """
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[np.float64]
-# Inside a kernel a record's fields are attributes, which NumPy's own types cannot express.
-Record = Any
-Records = Any
+from panda_core.kernels import Array, Record, Records  # noqa: F401 - They go with the layouts.
 
 # Values of SEGMENT.motion.
 FIXED, TURN, SLIDE = range(3)

@@ -4,14 +4,11 @@ import math
 
 import numpy as np
 
-from trac_ik_py.kernels.jit import kernel
+from panda_core.kernels.jit import kernel
+from panda_core.kernels.random import uniform
 from trac_ik_py.kernels.layout import WIDEST_RANGE, Record
 
 FULL_TURN = 2.0 * math.pi
-
-# Knuth's linear congruential generator: one word of state, and the same draws on every machine.
-_MULTIPLIER = np.uint64(6364136223846793005)
-_INCREMENT = np.uint64(1442695040888963407)
 
 
 @kernel
@@ -45,8 +42,7 @@ def wrap(q: float, limit: Record) -> float:
 @kernel
 def draw(search: Record, limit: Record, seed: float) -> float:
     """Draw a value between the limits. A range that stands for none is cut to a turn each way."""
-    search.random_state = search.random_state * _MULTIPLIER + _INCREMENT
     lower, upper = limit.lower, limit.upper
     if upper - lower > WIDEST_RANGE:
         lower, upper = max(lower, seed - FULL_TURN), min(upper, seed + FULL_TURN)
-    return clamp(lower + (upper - lower) * (search.random_state * 2.0**-64), limit)
+    return clamp(lower + (upper - lower) * uniform(search), limit)

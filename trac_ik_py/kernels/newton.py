@@ -1,9 +1,9 @@
 """One Newton step along the damped pseudo-inverse: dq = -Jᵀ (J Jᵀ + λ I)⁻¹ residual."""
 
-from trac_ik_py.kernels.jit import kernel
+from panda_core.kernels.jit import kernel
+from panda_core.kernels.spatial import IDENTITY, ZERO, add_scaled, load_twist, scale, store_twist
 from trac_ik_py.kernels.layout import Array, Record, Records
 from trac_ik_py.kernels.limits import clamp, is_inside, wrap
-from trac_ik_py.kernels.spatial import IDENTITY, ZERO, add_scaled, load_twist, scale, store_twist
 
 # λ follows the cost: short steps far from the goal, quadratic convergence near it.
 DAMPING_PER_COST = 0.05

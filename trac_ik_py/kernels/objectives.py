@@ -6,10 +6,10 @@ the Jacobian then carries the derivative to the joints.
 
 import math
 
+from panda_core.kernels.jit import kernel
+from panda_core.kernels.spatial import add_scaled, cross, dot, load_twist, scale, store_twist
 from trac_ik_py.kernels import goal
-from trac_ik_py.kernels.jit import kernel
 from trac_ik_py.kernels.layout import DUAL_QUAT, JOINT, L2, Record, Records
-from trac_ik_py.kernels.spatial import add_scaled, cross, dot, load_twist, scale, store_twist
 
 
 @kernel

@@ -6,8 +6,8 @@ space for its factor.
 
 import math
 
+from panda_core.kernels.jit import kernel
 from trac_ik_py.kernels.goal import ROTATION_WEIGHT
-from trac_ik_py.kernels.jit import kernel
 from trac_ik_py.kernels.layout import DUAL_QUAT, JOINT, L2, Array, Record, Records
 from trac_ik_py.kernels.limits import clamp
 from trac_ik_py.kernels.objectives import objective

@@ -4,7 +4,7 @@ A pull towards the posture is added to a Newton step, which cancels whatever par
 the tip. Plain steps then restore the pose. A result that is no nearer is undone.
 """
 
-from trac_ik_py.kernels.jit import kernel
+from panda_core.kernels.jit import kernel
 from trac_ik_py.kernels.layout import Record, Records
 from trac_ik_py.kernels.limits import turn_towards
 

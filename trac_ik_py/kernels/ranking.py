@@ -2,7 +2,8 @@
 
 import math
 
-from trac_ik_py.kernels.jit import entry_point, kernel
+from panda_core.kernels.jit import entry_point, kernel
+from panda_core.kernels.spatial import IDENTITY
 from trac_ik_py.kernels.kinematics import forward
 from trac_ik_py.kernels.layout import (
     DISTANCE,
@@ -16,7 +17,6 @@ from trac_ik_py.kernels.layout import (
 )
 from trac_ik_py.kernels.limits import turn_towards
 from trac_ik_py.kernels.search import advance
-from trac_ik_py.kernels.spatial import IDENTITY
 
 MAX_SWEEPS = 30
 

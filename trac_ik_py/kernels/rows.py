@@ -1,6 +1,6 @@
 """Many requests in one call, so that threads spend their time outside Python."""
 
-from trac_ik_py.kernels.jit import entry_point
+from panda_core.kernels.jit import entry_point
 from trac_ik_py.kernels.layout import SEARCHING, SOLVED, Array, Records
 from trac_ik_py.kernels.search import advance, check_request
 

@@ -2,8 +2,9 @@
 
 import math
 
+from panda_core.kernels.jit import entry_point, kernel
+from panda_core.kernels.spatial import Vector, dot, load_frame, rotation_vector
 from trac_ik_py.kernels import goal, posture
-from trac_ik_py.kernels.jit import entry_point, kernel
 from trac_ik_py.kernels.kinematics import forward
 from trac_ik_py.kernels.layout import (
     BAD_BOUNDS,
@@ -23,7 +24,6 @@ from trac_ik_py.kernels.layout import (
 from trac_ik_py.kernels.limits import clamp, draw, turn_towards, wrap
 from trac_ik_py.kernels.newton import newton_step
 from trac_ik_py.kernels.optimiser import optimiser_step, reset_optimiser
-from trac_ik_py.kernels.spatial import Vector, dot, load_frame, rotation_vector
 
 # An attempt is stuck after PATIENCE iterations that fail to cut the cost to PROGRESS times what
 # it was. Near a solution slow progress means a singularity or a limit, and is worth waiting for.

@@ -8,9 +8,9 @@ import math
 
 from panda_control.motion.kernels.distance import distance, distance_to_point, into, length, vector
 from panda_control.motion.kernels.layout import JOINTS, Space
-from trac_ik_py.kernels.jit import entry_point, kernel, subroutine
-from trac_ik_py.kernels.layout import Array, Record
-from trac_ik_py.kernels.spatial import (
+from panda_core.kernels import Array, Record
+from panda_core.kernels.jit import entry_point, kernel, subroutine
+from panda_core.kernels.spatial import (
     Frame,
     Vector,
     add,

@@ -3,9 +3,9 @@
 import math
 
 from panda_control.motion.kernels.layout import BOX, CAPSULE, CYLINDER, ELLIPSOID, PLANE
-from trac_ik_py.kernels.jit import kernel, subroutine
-from trac_ik_py.kernels.layout import Array, Record
-from trac_ik_py.kernels.spatial import (
+from panda_core.kernels import Array, Record
+from panda_core.kernels.jit import kernel, subroutine
+from panda_core.kernels.spatial import (
     Frame,
     Vector,
     add,

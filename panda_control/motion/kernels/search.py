@@ -13,9 +13,10 @@ from panda_control.motion.kernels.clearance import (
 )
 from panda_control.motion.kernels.distance import vector
 from panda_control.motion.kernels.layout import JOINTS, Space
-from trac_ik_py.kernels.jit import entry_point, kernel, subroutine
-from trac_ik_py.kernels.layout import Array, Record
-from trac_ik_py.kernels.spatial import add_scaled, cross, dot
+from panda_core.kernels import Array, Record
+from panda_core.kernels.jit import entry_point, kernel, subroutine
+from panda_core.kernels.random import uniform
+from panda_core.kernels.spatial import add_scaled, cross, dot
 
 _STRIDE = 1.3  # Radians by which a tree grows at once.
 _SHORTEST_STRIDE = 0.1
@@ -26,13 +27,6 @@ _DRAFTS = 3
 _LEAP = 0.1
 _KEPT_ROOM = 0.3
 _LEAST_GAIN = 0.03  # Radians, for which a shortcut is worth another corner.
-_MULTIPLIER, _INCREMENT = np.uint64(6364136223846793005), np.uint64(1442695040888963407)
-
-
-@kernel
-def _draw(arm: Record) -> float:
-    arm.random_state = arm.random_state * _MULTIPLIER + _INCREMENT
-    return float(arm.random_state * 2.0**-64)
 
 
 @kernel
@@ -87,15 +81,15 @@ def _set_upright(arm: Record, q: Array) -> None:
 def _grow(space: Space, nodes: Array, parents: Array, count: int) -> bool:
     """Try to add the node `count`, a random stride from an older one."""
     arm, new = space.arm[0], nodes[count]
-    gropes = _draw(arm) < _GROPING
-    parents[count] = min(int(_draw(arm) * count), count - 1)
+    gropes = uniform(arm) < _GROPING
+    parents[count] = min(int(uniform(arm) * count), count - 1)
     for joint in range(JOINTS):
         lower, upper = arm.range[0, joint], arm.range[1, joint]
         if gropes:
-            around = nodes[parents[count], joint] + _STRIDE * (_draw(arm) - 0.5)
+            around = nodes[parents[count], joint] + _STRIDE * (uniform(arm) - 0.5)
             new[joint] = min(max(around, lower), upper)
         else:
-            new[joint] = lower + _draw(arm) * (upper - lower)
+            new[joint] = lower + uniform(arm) * (upper - lower)
     if not gropes:
         parents[count] = _nearest(nodes, count, new)
     old = nodes[parents[count]]
@@ -171,10 +165,10 @@ def _skip_corners(space: Space, path: Array, size: int) -> int:
 def _cut_across(space: Space, path: Array, size: int, a: Array, b: Array) -> int:
     """Try a straight line between random points of two edges."""
     arm = space.arm[0]
-    first = min(int(_draw(arm) * (size - 2)), size - 3)
-    last = min(first + 2 + int(_draw(arm) ** 2 * (size - 2 - first)), size - 1)
-    _between(a, path[first], path[first + 1], _draw(arm))
-    _between(b, path[last - 1], path[last], _draw(arm))
+    first = min(int(uniform(arm) * (size - 2)), size - 3)
+    last = min(first + 2 + int(uniform(arm) ** 2 * (size - 2 - first)), size - 1)
+    _between(a, path[first], path[first + 1], uniform(arm))
+    _between(b, path[last - 1], path[last], uniform(arm))
     way = apart(a, path[first + 1]) + apart(path[last - 1], b)
     for row in range(first + 1, last - 1):
         way += apart(path[row], path[row + 1])
@@ -190,12 +184,12 @@ def _cut_across(space: Space, path: Array, size: int, a: Array, b: Array) -> int
 def _straighten(space: Space, path: Array, size: int, trial: Array) -> None:
     """Try to bring some joints of a corner onto the line between its neighbours."""
     arm = space.arm[0]
-    row = min(1 + int(_draw(arm) * (size - 2)), size - 2)
+    row = min(1 + int(uniform(arm) * (size - 2)), size - 2)
     before, corner, after = path[row - 1], path[row], path[row + 1]
     way = apart(before, corner) + apart(corner, after)
     _between(trial, before, after, apart(before, corner) / way)
     for joint in range(JOINTS):
-        if _draw(arm) < 0.5:
+        if uniform(arm) < 0.5:
             trial[joint] = corner[joint]
     gains = way - apart(before, trial) - apart(trial, after) > _LEAST_GAIN / 3
     if gains and _is_clear(space, trial, after) and _is_clear(space, before, trial):

@@ -43,23 +43,34 @@ def _digest(folder: Path) -> str:
     return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()[:16]
 
 
-def entry_point(function: Function) -> Function:
-    """Compile a function that Python calls, when first called, and cache it on disk.
+def _cached(function: Callable[..., Any], options: dict[str, Any]) -> tuple[Any, bool]:
+    """Return the function, to be compiled when first called, and whether it will be cached.
 
     numba looks for changes only in the function's own file, and names the cache after the
     function. With a digest of its folder and this one in that name, stale code is never found.
     """
     function.__qualname__ += f"_{_digest(Path(function.__code__.co_filename).parent)}"
-    dispatcher = numba.njit(**_OPTIONS)(function)
+    dispatcher = numba.njit(**options)(function)
     try:
         dispatcher.enable_caching()
     except RuntimeError:  # Neither the package's folder nor the user's cache can be written.
-        note = "set NUMBA_CACHE_DIR to a writable folder to keep the result"
-    else:
-        note = "the result is cached"
+        return dispatcher, False
+    return dispatcher, True
+
+
+def entry_point(function: Function) -> Function:
+    """Compile a function that Python calls, when first called, and cache it on disk."""
+    dispatcher, is_cached = _cached(function, _OPTIONS)
+    advice = "set NUMBA_CACHE_DIR to a writable folder to keep the result"
+    note = "the result is cached" if is_cached else advice
     package = function.__module__.partition(".")[0]
     _ANNOUNCEMENTS[dispatcher] = f"{package}: compiling '{function.__name__}' (seconds; {note})"
     return cast(Function, dispatcher)
+
+
+def array_function(function: Function) -> Function:
+    """Compile and cache a small function that Python calls, and that may make new arrays."""
+    return cast(Function, _cached(function, {"nogil": True})[0])
 
 
 def compiled(function: Function, *arguments: object) -> Function:
@@ -75,7 +86,7 @@ class _Announcer(event.Listener):
 
     def on_start(self, compilation: Any) -> None:
         if message := _ANNOUNCEMENTS.get(compilation.data["dispatcher"]):
-            logging.getLogger("trac_ik_py").warning(message)
+            logging.getLogger(message.partition(":")[0]).warning(message)
 
     def on_end(self, compilation: Any) -> None:
         pass

@@ -8,16 +8,44 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from panda_core.errors import PandaError
+from panda_core.dynamics import Dynamics
+from panda_core.errors import ModelError, PandaError
 from panda_core.files import FORCE_HELP, Outputs
 from panda_core.render.html_report import Page, page_titled
-from panda_core.robot import ROBOTS
-from panda_tools.report.arm import arm_of
-from panda_tools.report.bag import BagError, read_bag
+from panda_core.robot import FR3, ROBOTS
+from panda_core.scene import Scene
+from panda_core.scene.announcement import Announcement
+from panda_tools.report.bag import Bag, BagError, read_bag
 from panda_tools.report.run import align
 from panda_tools.report.sections import SECTIONS
 
 _TITLE = "Panda run: "
+
+
+def _arm_of(bag: Bag, options: argparse.Namespace) -> tuple[Dynamics, str]:
+    """By the options, else the scene in the bag, else its joints' names; and a sentence on that."""
+    name = bag.namespace.rpartition("/")[2]
+    if options.model or options.robot or options.tool:
+        scene, source = None, "as the options say"
+    else:
+        scene, source = _recorded_scene(bag), "as the bag's scene has it"
+    if scene is None:
+        is_named_fr3 = FR3.name in bag.first_joint.lower() and not options.model
+        robot = options.robot or (FR3.name if is_named_fr3 else "model")
+        scene = Scene(options.model or "panda.xml", robot, options.tool)
+        if not (options.model or options.robot or options.tool):
+            source = "by its joints' names. If it is not, give --robot, --tool or --model"
+    arm = Dynamics(scene, arm=name if scene.namespaces else "")
+    kind = "an FR3" if arm.robot.name == FR3.name else "a Panda"
+    return arm, f"The arm is {kind} {'with' if arm.arm.has_hand else 'without'} the hand, {source}."
+
+
+def _recorded_scene(bag: Bag) -> Scene | None:
+    try:
+        return Announcement.read(bag.announcement).scene() if bag.announcement else None
+    except ModelError as error:
+        bag.notes.append(f"The bag's scene is left out: {error}.")
+        return None
 
 
 def write_report(options: argparse.Namespace) -> Path:
@@ -31,7 +59,7 @@ def write_report(options: argparse.Namespace) -> Path:
     inputs = [file for file in (source, *source.glob("*")) if file.is_file()]
     outputs = Outputs({out: page_titled(_TITLE)}, options.force, inputs)
     bag = read_bag(source, options.namespace)
-    arm, which_arm = arm_of(bag, options)
+    arm, which_arm = _arm_of(bag, options)
     run = align(bag, arm, (options.start, options.end))
     page = Page(_TITLE + name)
     time = next(signal for signal in (run.position, run.command) if signal).time

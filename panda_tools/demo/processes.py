@@ -6,8 +6,7 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+from collections.abc import Mapping
 
 from panda_core.errors import PandaError
 
@@ -25,9 +24,9 @@ class Processes:
     def __init__(self, name: str) -> None:
         # A namespace of their own keeps them from any other simulator, and from a real arm.
         self.namespace = f"/{name}_{os.getpid()}"
-        self.ros_arguments = ["--ros-args"]
+        self._ros_arguments = ["--ros-args"]
         for rule in f"__ns:={self.namespace}", "/clock:=clock", "/diagnostics:=diagnostics":
-            self.ros_arguments += ["-r", rule]
+            self._ros_arguments += ["-r", rule]
         self._running: dict[subprocess.Popen, str] = {}
 
     def __enter__(self) -> "Processes":
@@ -37,21 +36,16 @@ class Processes:
         self.end()
 
     def start(
-        self,
-        program: str | Path,
-        parameters: Mapping[str, object] | None = None,
-        arguments: Sequence[str] = (),
+        self, module: str, parameters: Mapping[str, object] | None = None
     ) -> subprocess.Popen:
-        """Run a module, given by name, or a script, given by path."""
-        command = [sys.executable, *(["-m"] if isinstance(program, str) else []), str(program)]
-        command += [*arguments, *self.ros_arguments]
+        command = [sys.executable, "-m", module, *self._ros_arguments]
         for name, value in (parameters or {}).items():
             command += ["-p", f"{name}:={value}"]
         # In a session of its own, Ctrl-C reaches it only through `__exit__`.
         process = subprocess.Popen(
             command, stdin=subprocess.DEVNULL, start_new_session=True, preexec_fn=_end_with_parent
         )
-        self._running[process] = str(program)
+        self._running[process] = module
         return process
 
     def end(self) -> None:

@@ -9,6 +9,8 @@ from pathlib import Path
 import trac_ik_py
 
 PROGRAM = """
+import sys
+sys.modules["mujoco"] = None  # The IK library needs none.
 from trac_ik_py import Chain, Joint, Tree
 from trac_ik_py.kernels.kinematics import evaluate
 chain = Chain(Tree(("a", "b"), (Joint("slide", "prismatic", "a", "b"),)), "a", "b")
@@ -36,19 +38,20 @@ print([len(function.signatures) for function in used])
 
 
 def copy_package(folder):
-    copy = folder / "trac_ik_py"
-    shutil.copytree(Path(trac_ik_py.__file__).parent, copy, ignore=lambda *_: ["__pycache__"])
-    return copy
+    for name in "panda_core", "trac_ik_py":
+        source = Path(trac_ik_py.__file__).parents[1] / name
+        shutil.copytree(source, folder / name, ignore=lambda *_: ["__pycache__"])
+    return folder / "trac_ik_py"
 
 
 def test_an_edit_to_a_callee_in_another_file_is_noticed(tmp_path):
     def run():
         return subprocess.check_output([sys.executable, "-c", PROGRAM], cwd=tmp_path, text=True)
 
-    copy = copy_package(tmp_path)
+    copy_package(tmp_path)
     run()
     assert run() == "1.0 cached\n"
-    callee = copy / "kernels/spatial.py"
+    callee = tmp_path / "panda_core/kernels/spatial.py"
     callee.write_text(callee.read_text().replace("position, distance,", "position, 2 * distance,"))
     assert run() == "2.0 compiled\n"
 

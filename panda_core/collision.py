@@ -15,12 +15,9 @@ class CollisionChecker:
     """Checks positions of `joints`, which have their ROS names. Other joints stay at the start.
 
     Loose objects are passed over: where they are is not known here, and a grasp must touch them.
-    With `only_itself`, fixed bodies are too, but for the robot's base.
     """
 
-    def __init__(
-        self, model: mujoco.MjModel, joints: Sequence[str], only_itself: bool = False
-    ) -> None:
+    def __init__(self, model: mujoco.MjModel, joints: Sequence[str]) -> None:
         by_name = {name: joint for joint, name in ros_joint_names(model).items()}
         for name in joints:
             if name not in by_name:
@@ -35,9 +32,6 @@ class CollisionChecker:
         )
         self._counts = self._in_robot | ~moves
         self._allowed, self._carried = set[tuple[int, int]](), list[int]()
-        if only_itself:
-            self._counts = self._in_robot.copy()
-            self._counts[model.body_parentid[model.jnt_bodyid[ids[0]]]] = True
 
     def carry(self, body: int, may_touch: Sequence[int]) -> Callable[[np.ndarray], None]:
         """Count a free body as a part of the robot, and give the function that sets its pose."""

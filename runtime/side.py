@@ -89,7 +89,9 @@ class Side:
             self.write_scripts,
         )
         # Modification times, because numba goes by them.
-        sources = sorted(ROOT.glob("trac_ik_py/kernels/*.py"))
+        sources = sorted(
+            [*ROOT.glob("trac_ik_py/kernels/*.py"), *ROOT.glob("panda_core/kernels/*.py")]
+        )
         patience = ", a minute or two" if self.folder == EMULATED else ""
         step(
             f"compiling the IK kernels ({self.name}{patience})",

@@ -35,7 +35,6 @@ from panda_control.motion import checks, jerk_limited
 from panda_control.outcomes import CANCELLED, Code, Collision, Outcome, Ticket
 from panda_control.settings import ControllerSettings
 from panda_control.trajectory import Trajectory, at_rest, without_acceleration
-from panda_core.collision import CollisionChecker
 from panda_core.dynamics import Dynamics, LoadedArm
 from panda_core.errors import CommandError
 from panda_core.friction import DryFriction
@@ -112,8 +111,7 @@ class Controller:
         self._limits = limits.HardLimits(self.arm.robot)
         self.sensor = WrenchSensor(self._new_dynamics(), link_side=settings.on_hardware)
         self._monitor = CollisionMonitor(self.sensor)
-        itself = CollisionChecker(scene.model, self.arm.joint_names, only_itself=True)
-        self._look = LookAhead(self._new_dynamics(), itself)
+        self._look = LookAhead(scene, self._new_dynamics())
         self._aid, onset = _FRICTION_AID[settings.on_hardware]
         self._friction = DryFriction(self._arm.model, slice(7), onset)
         self._finger_mass, self._size = tendon_mass(scene.model, self.arm), len(self.arm.actuators)
@@ -465,6 +463,8 @@ class Controller:
             q = q + (1 - softness) * self.lateness.seconds * dq
             self._arm.update(q, dq)
         torque = law.torque(self._arm, q, dq, self._limits.reference(self.desired), dt, softness)
+        if isinstance(spring := self._now.reference, Spring) and spring.is_near_itself:
+            torque = torque + softness**2 * spring.cushion(q, dq / softness)
         return torque + self._aid * self._friction(dq) if self._friction.is_present else torque
 
     def _blended(self, torque: np.ndarray, dt: float) -> np.ndarray:

@@ -15,16 +15,22 @@ from panda_core.spatial import rotation_vector
 _DAMPING = 0.03  # Metres. Near a singularity, the arm does not go where an exact solution leads.
 _FARTHEST_LOOK = 0.6  # Radians.
 _ARRIVED = 1e-6
+_CUSHION, _CUSHION_STIFFNESS, _CUSHION_DAMPING = 0.01, 10_000.0, 150.0  # m, N/m and N·s/m.
 
 
 class Spring:
-    """It starts from where `arm` stands, at `q`, and slows down before the arm touches itself."""
+    """It starts from where `arm` stands, at `q`, and slows down before the arm touches itself.
+
+    A soft arm strays from the way that was looked along, so its parts also have a cushion between
+    them. For two that start nearer than that, the cushion is only as thick as their gap.
+    """
 
     def __init__(
         self, arm: Dynamics, look: LookAhead, settings: ControllerSettings, q: np.ndarray
     ) -> None:
         self._arm, self._look, self._looked_at = arm, look, -math.inf
         self.law, self._rest = CartesianImpedance(arm, settings, q), at_rest(q)
+        self.is_near_itself, self._thickness = False, dict[tuple[int, int], float]()
 
     def take(self, target: Target, settings: ControllerSettings) -> bool:
         """Whether the stiffness has changed, and with it the torque at once."""
@@ -47,6 +53,7 @@ class Spring:
     ) -> np.ndarray:
         """The law follows no reference, so this only sets its pace."""
         if time - self._looked_at >= RENEWAL:
+            self._measure_gaps(position[:7], position[7:])
             self._looked_at, law = time, self.law
             reach = HORIZON * np.array([[settings.max_linear_speed], [settings.max_angular_speed]])
             set_point = law.position, law.rotation
@@ -56,6 +63,27 @@ class Spring:
                 way = law.exerts.reshape(2, 3) / _ARRIVED  # A push has no end.
                 law.push_pace = self._pace(position, way, law.push_stretch(), reach)
         return self._rest
+
+    def cushion(self, q: np.ndarray, dq: np.ndarray) -> np.ndarray:
+        """The torques that keep the arm's parts apart, while it `is_near_itself`."""
+        depth = np.maximum(self._depth_at_zero - self._slopes @ q, 0)
+        damping = _CUSHION_DAMPING * np.minimum(4 * depth / _CUSHION, 1)  # It sets in with no step.
+        return (
+            np.maximum(_CUSHION_STIFFNESS * depth - damping * (self._slopes @ dq), 0) @ self._slopes
+        )
+
+    def _measure_gaps(self, q: np.ndarray, fingers: np.ndarray) -> None:
+        gaps = self._look.gaps(q, fingers)
+        usual = -math.inf if self._looked_at == -math.inf else _CUSHION
+        self._thickness = {
+            pair: min(max(gap, self._thickness.get(pair, usual)), _CUSHION)
+            for pair, gap in gaps.items()
+        }
+        self.is_near_itself = bool(gaps)
+        if gaps:
+            self._slopes = self._look.slopes(q, fingers, gaps)
+            depth = [self._thickness[pair] - gap for pair, gap in gaps.items()]
+            self._depth_at_zero = depth + self._slopes @ q
 
     def _pace(
         self, position: np.ndarray, way: np.ndarray, stretch: np.ndarray, reach: np.ndarray

@@ -92,7 +92,7 @@ def test_pushing_something_light_needs_leave_and_is_no_collision(witnessed):
     arm.move_to_pose(pose_at(0.5, -0.21, 0.3), speed=1)
     arm.move_linear([0.5, -0.21, 0.22])
     for shove in arm.move_linear, partial(arm.move_arc, [0.505, -0.15, 0.22]):
-        with pytest.raises(PlanningError, match="cube.*`touch`"):
+        with pytest.raises(PlanningError, match=r"cube.*`touch`"):
             shove([0.5, -0.1, 0.22])
     assert arm.world.pose("cube")[1, 3] == pytest.approx(CUBE[1], abs=1e-4)
     arm.move_linear([0.5, -0.1, 0.22], speed=0.1, touch=["cube"])

@@ -50,7 +50,8 @@ class Bridge:
         )
         self._procedures = Procedures(loop, brake, settings, profile)
         self._work: dict[Coroutine[None], Request[str]] = {}
-        self._conflict = self._logged_cause = ""
+        self._standstill = loop.controllers.standstill
+        self._conflict = self._logged_cause = self._stop_failure = ""
         self._ending_since, self._has_stopped_all = math.inf, False
         self._occupation = ""
         self._occupy("waiting for the driver's states, modes and controllers", self._start)
@@ -82,8 +83,9 @@ class Bridge:
     def error(self) -> str:
         """What is wrong, or what last stopped the arm."""
         cause = self._filter.cause
-        stopped = f"stopped: {cause}" if cause not in ("", _DISABLED) else ""
-        return self._loop.unreadable or self._conflict or self.fault() or stopped
+        stopped = self._standstill.describe(cause) if cause not in ("", _DISABLED) else ""
+        error = self._loop.unreadable or self._conflict or self.fault() or stopped
+        return "; ".join(filter(None, (self._stop_failure, error)))
 
     def obstacle(self) -> str:
         """Why no motion may start."""
@@ -136,6 +138,10 @@ class Bridge:
             self.hand.follow(self._filter.gripper_force if enabled else None)
             self.hand.poll()
             cause = self.stop_cause
+            self._standstill.is_excused = self.forwarder.running is not None
+            logged, self._stop_failure = self._stop_failure, self._standstill.failure(self._clock())
+        if self._stop_failure not in ("", logged):
+            self._log.failed(self._stop_failure)
         if cause != self._logged_cause:
             self._logged_cause = cause
             if cause not in ("", _DISABLED):

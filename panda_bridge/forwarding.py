@@ -170,6 +170,7 @@ class Forwarder:
                 self._halt(motion)
             elif self._filter.phase is Phase.HOLDING:
                 self._brake.apply(self._loop.clock())
+            self._loop.controllers.ensure_stop(self._loop.clock())
 
     def poll(self) -> None:
         self._brake.poll()

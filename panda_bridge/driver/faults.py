@@ -69,6 +69,8 @@ class Faults:
             return problem
         if (mode := self.mode(since)) is None:
             return f"the robot's mode is not on {self._feed.name}"
+        if mode == Mode.MOVE:
+            return "the robot is still driven; another controller of the driver may have it"
         return _STOPPED_IN.get(mode, f"the robot stays in mode {mode}; see Desk")
 
     def look(self, now: float) -> None:

@@ -68,6 +68,9 @@ class Driver(Protocol):
     def switch(self, activate: list[str], deactivate: list[str], strict: bool) -> Request[bool]:
         """Unless `strict`, a controller that is already as asked is no failure."""
 
+    def list_controllers(self) -> Request[dict[str, list[str]]] | None:
+        """The command interfaces that each active controller claims. None if that is not served."""
+
     def call(self, endpoint: Endpoint, **fields: object) -> Request[Reply]: ...
 
     def takes_trajectories(self) -> bool: ...

@@ -53,6 +53,7 @@ class Procedures:
         self._loop, self._brake, self._settings, self._profile = loop, brake, settings, profile
         self._filter, self._controllers, self._faults = loop.filter, loop.controllers, loop.faults
         self._driver, self._clock = loop.driver, loop.clock
+        self._standstill = loop.controllers.standstill
         self.require_load_service(settings)
 
     def require_load_service(self, settings: PayloadSettings) -> None:
@@ -61,8 +62,8 @@ class Procedures:
 
     def start(self) -> Coroutine[None]:
         """The driver may be new, or as an earlier bridge left it: moving, or with a fault."""
-        yield from self._until(self._has_heard_all, math.inf)
         with self._failure_latched():
+            yield from self._hear_all()
             if not self._is_at_rest():
                 yield from self._until(self._driver.takes_trajectories)
                 self._brake.apply(self._clock())
@@ -78,6 +79,7 @@ class Procedures:
     def enable(self) -> Coroutine[None]:
         if self._filter.phase is Phase.ENABLED:
             return
+        yield from self._list_claimants()
         settling = _SETTLING_TIMEOUTS * self._settings.state_timeout
         yield from self._until(self._is_at_rest, settling)
         yield from self._reach(Mode.MOVE)  # A fault of the last moments must show before a switch.
@@ -100,16 +102,16 @@ class Procedures:
             raise CommandError(self._filter.cause) from None  # An earlier stop is the real cause.
 
     def disable(self, cause: str) -> Coroutine[None]:
-        self._filter.interrupt(cause)
-        seconds = 2 * self._settings.switch_timeout
-        if not (yield from self._until(lambda: self._filter.phase is Phase.HOLDING, seconds)):
-            raise CommandError("the torque is off, but the driver has not switched controllers")
+        yield from self._end_torque(cause)
+        standstill = self._standstill
+        if not (yield from self._until(lambda: not standstill.is_pending, standstill.patience)):
+            raise self._unfinished_stop()
 
     def recover(self) -> Coroutine[None]:
         for step in self._profile.recovery:
             if not self._driver.knows(step):
                 raise CommandError(f"recovery needs {step.type}, which is not installed")
-        yield from self.disable(RECOVERY_ASKED)
+        yield from self._end_torque(RECOVERY_ASKED)
         with self._failure_latched():
             # A recovery resumes whichever controller is active, with its old torque or goal.
             yield from self._release()
@@ -135,6 +137,36 @@ class Procedures:
 
     def _is_at_rest(self) -> bool:
         return not self._filter.current()[1].any()
+
+    def _is_handed_over(self) -> bool:
+        busy = self._controllers.switching or self._controllers.is_asking(self._clock())
+        return self._filter.phase is Phase.HOLDING and not busy
+
+    def _end_torque(self, cause: str) -> Coroutine[None]:
+        self._filter.interrupt(cause)
+        self._controllers.ensure_stop(self._clock())
+        if not (yield from self._until(self._is_handed_over, 2 * self._settings.switch_timeout)):
+            raise self._unfinished_stop()
+
+    def _unfinished_stop(self) -> CommandError:
+        failure = self._standstill.failure(self._clock())
+        return CommandError(
+            f"the torque is off, but {failure or 'the driver has not switched controllers'}"
+        )
+
+    def _list_claimants(self) -> Coroutine[list[str]]:
+        """Those that have the arm, as far as the driver says."""
+        self._controllers.ask(self._clock())
+        yield from self._until(lambda: not self._controllers.is_asking(self._clock()), math.inf)
+        return self._controllers.claimants or []
+
+    def _hear_all(self) -> Coroutine[None]:
+        if self._profile.silent_after_faults:
+            # Its states come back only with a recovery, which a waiting start would refuse.
+            yield from self._until(self._driver.is_there, math.inf)
+            if not (yield from self._until(lambda: self._filter.stamp > -math.inf)):
+                raise CommandError(self._filter.liveness.problem(self._clock()))
+        yield from self._until(self._has_heard_all, math.inf)
 
     def _has_heard_all(self) -> bool:
         has_mode = not self._faults.reads_modes or self._faults.mode(-math.inf) is not None
@@ -211,10 +243,26 @@ class Procedures:
         return True
 
     def _release(self) -> Coroutine[None]:
+        """Leave the arm to the robot itself, whichever controller has it."""
+        controllers = self._controllers
         yield from self._until(lambda: not self._brake.applied)
-        yield from self._until(lambda: not self._controllers.switching)
-        if self._controllers.active != NO_CONTROLLER:
+        yield from self._until(
+            lambda: self._filter.phase is Phase.HOLDING and not controllers.switching
+        )
+        controllers.leave_others()  # A stop would hand the arm to the holding controller.
+        self._standstill.expect(self._clock())
+        if controllers.active != NO_CONTROLLER:
             yield from self._switch(NO_CONTROLLER)
+        if (yield from self._list_claimants()):
+            yield from self._switch(NO_CONTROLLER)
+            if names := (yield from self._list_claimants()):
+                raise CommandError(f"the driver did not stop {' and '.join(names)}; see its log")
+        if not (yield from self._until(self._shows_no_motion, self._standstill.patience)):
+            raise CommandError("the arm did not stop when the bridge ended the controllers")
+
+    def _shows_no_motion(self) -> bool:
+        """A driver that has fallen silent shows nothing before its recovery."""
+        return not self._standstill.is_pending or bool(self._filter.liveness.problem(self._clock()))
 
     def _hold(self) -> Coroutine[None]:
         # The robot takes these only while no controller is active.

@@ -3,6 +3,8 @@
 import dataclasses
 import functools
 import importlib
+import re
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -21,9 +23,12 @@ EFFORT_CONTROLLER = "panda_effort_controller"
 HOLDING_CONTROLLER = "panda_trajectory_controller"
 DRIVER_TRAJECTORY_ACTION = f"{HOLDING_CONTROLLER}/follow_joint_trajectory"
 SWITCH_SERVICE = "controller_manager/switch_controller"
+LIST_SERVICE = "controller_manager/list_controllers"
 CONTROLLERS_FILE = CONFIG_DIR / "ros2_control.yaml"
 GRIPPER_FILE = CONFIG_DIR / "franka_gripper.yaml"
 _LARGEST_FILE = 2**16
+# Those of franka_ros2 name no arm, such as `vx/cartesian_velocity` and `0/cartesian_pose_command`.
+_CARTESIAN_INTERFACE = re.compile(r"(\d+|[vw][xyz])/cartesian_")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -82,6 +87,25 @@ class Profile:
     @property
     def joints(self) -> list[str]:
         return [self.renamed(name) for name in ARM_JOINTS]
+
+    def claimants(self, claims: Mapping[str, Sequence[str]]) -> list[str]:
+        """The controllers that command this arm, of those whose claimed interfaces are given.
+
+        That includes any that is chained in front of one, as the manager ends only a whole chain.
+        """
+        own = [f"{joint}/" for joint in self.joints] + [f"{self.joint_prefix}ee_cartesian_"]
+        found: list[str] = []
+        while more := [
+            name
+            for name, interfaces in claims.items()
+            if name not in found
+            and any(
+                at.startswith(tuple(own)) or _CARTESIAN_INTERFACE.match(at) for at in interfaces
+            )
+        ]:
+            found += more
+            own += [f"{name}/" for name in more]
+        return found
 
 
 @functools.cache

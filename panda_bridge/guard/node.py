@@ -31,7 +31,7 @@ class BridgeGuard(Node):
         super().__init__("bridge_guard", parameter_overrides=WITHOUT_CLOCK_TOPIC)
         self._settings = settings = declare_parameters(self, StopSettings)
         self._diagnostics = Diagnostics(self, self._status, ["stops"])
-        self._loop = loop = create_loop_node(self)
+        loop = create_loop_node(self)
         profile = load_profile(settings.driver)
         self._driver = RosDriver(self, loop, profile, settings.switch_timeout)
         self._guard = guard = Guard(settings, profile, self._driver, time.monotonic)
@@ -41,15 +41,17 @@ class BridgeGuard(Node):
         loop.create_subscription(
             Bool, BRIDGE_HEARTBEAT, lambda beat: guard.on_heartbeat(beat.data), any_publisher()
         )
+        self._duties = SingleThreadedExecutor()
+        self._duties.add_node(loop)
         self._end_by, self._beat_at = math.inf, -math.inf
+        self._logged_failure = ""
 
     def end(self) -> None:
         self._end_by = min(self._end_by, time.monotonic() + LONGEST_SHUTDOWN)
 
     def watch(self) -> None:
         """One thread, which attends to parameters and diagnostics only between its own duties."""
-        duties, chores = SingleThreadedExecutor(), SingleThreadedExecutor()
-        duties.add_node(self._loop)
+        duties, chores = self._duties, SingleThreadedExecutor()
         chores.add_node(self)
         guard, period = self._guard, max(TICK_PERIOD, self._settings.heartbeat_timeout / 10)
         while rclpy.ok() and time.monotonic() < self._end_by:
@@ -65,6 +67,9 @@ class BridgeGuard(Node):
             if time.monotonic() - self._beat_at >= period:
                 self._beat_at = time.monotonic()
                 self._heartbeat.publish(Bool(data=self._is_ready()))
+                if guard.tripped:
+                    self._take_state(0)
+                    self._log_failure()
                 chores.spin_once(0)
                 guard.on_tick()
 
@@ -81,13 +86,11 @@ class BridgeGuard(Node):
         self._diagnostics.complain("stops", f"stopping the arm: {CAUSE}")
 
     def _go_on_stopping(self) -> None:
-        """While it damps, nothing else is attended to."""
+        """While it damps, it attends to nothing but the driver's list of controllers."""
         while True:
-            if (state := self._states.take(TICK_PERIOD)) is not None:
-                try:
-                    self._guard.on_state(*self._driver.read(state))
-                except CommandError as error:
-                    self._diagnostics.complain("refused_states", str(error))
+            self._take_state(TICK_PERIOD)
+            if self._guard.is_asking:
+                self._duties.spin_once(0)
             self._guard.on_tick()
             if (
                 self._guard.torque_stop.phase is not Phase.BRAKING
@@ -95,10 +98,22 @@ class BridgeGuard(Node):
             ):
                 return
 
+    def _take_state(self, seconds: float) -> None:
+        if (state := self._states.take(seconds)) is not None:
+            try:
+                self._guard.on_state(*self._driver.read(state))
+            except CommandError as error:
+                self._diagnostics.complain("refused_states", str(error))
+
+    def _log_failure(self) -> None:
+        logged, self._logged_failure = self._logged_failure, self._guard.failure
+        if self._logged_failure not in ("", logged):
+            self.get_logger().error(self._logged_failure)
+
     def _status(self) -> Status:
         values = {"phase": self._guard.torque_stop.phase.name.lower()}
         if self._guard.tripped:
-            return Status(ERROR, f"stopped: {CAUSE}", values)
+            return Status(ERROR, self._guard.report, values)
         if not self._is_ready():
             return Status(WARN, "waiting for the bridge and the driver", values)
         return Status(OK, "ready", values)

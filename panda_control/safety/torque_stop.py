@@ -59,6 +59,11 @@ class TorqueStop:
         self.phase, self.cause = Phase.BRAKING, cause
         self._braked_for = self._rested_for = 0.0
 
+    def release(self, cause: str) -> None:
+        """Stop without damping, which cannot reach an arm that another controller has."""
+        self.stop(cause)
+        self._damping = False
+
     def current(self) -> np.ndarray:
         """(3, 7): where a trajectory would start. Noise does not count as a velocity."""
         q, dq, _ = self.joints

@@ -56,6 +56,9 @@ class DirectDriver:
             self._rehearsal.started_in_a_fault += activate
         return self._robot.switch(activate, deactivate, strict)
 
+    def list_controllers(self):
+        return Request(self._robot.list_controllers())
+
     def call(self, endpoint, **fields):
         if endpoint == PROFILE.homing:
             return self._robot.gripper.home()
@@ -329,7 +332,7 @@ class Rehearsal:
         guard = self.guard
         if not guard.is_stopping and guard.is_due:
             guard.trip()
-        elif guard.is_stopping and not self.robot.is_silent:
+        elif guard.tripped and not self.robot.is_silent:
             guard.on_state(self.robot.time, self.robot.reported)
         if self._steps % 5 == 0:
             guard.on_tick()

@@ -6,10 +6,17 @@ import numpy as np
 import pytest
 from arm_probe import point, trajectory
 from bridge_probe import BridgeProbe
+from controller_manager_msgs.srv import SwitchController
 from std_msgs.msg import Float64MultiArray
 from std_srvs.srv import Trigger
 
-from panda_bridge.driver.profiles import EFFORT_CONTROLLER, load_profile
+from panda_bridge.driver.profiles import (
+    EFFORT_CONTROLLER,
+    HOLDING_CONTROLLER,
+    SWITCH_SERVICE,
+    load_profile,
+)
+from panda_bridge.virtual.mock.robot import OTHER_CONTROLLER
 from panda_core import topics
 from panda_core.robot import READY
 
@@ -128,6 +135,17 @@ def test_the_guard_stops_the_arm_of_a_killed_bridge(arm, occupy):
     end(arm, "bridge", signal.SIGKILL)
     arm.assert_held_at_rest()
     assert abs(arm.q - start)[0] < 1.5 and guards_stops(arm) == before + 1
+
+
+def test_the_guard_ends_another_controller_that_has_the_arm(arm):
+    switch = SwitchController.Request(
+        activate_controllers=[OTHER_CONTROLLER], deactivate_controllers=[HOLDING_CONTROLLER]
+    )
+    assert arm.graph.call(SwitchController, SWITCH_SERVICE, switch).ok
+    arm.wait_until_moving()
+    end(arm, "bridge", signal.SIGKILL)
+    arm.assert_held_at_rest()
+    arm.graph.diagnostics("bridge_guard", lambda report: report["message"].startswith("stopped: "))
 
 
 def test_a_killed_guard(arm):

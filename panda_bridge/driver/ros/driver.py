@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from action_msgs.srv import CancelGoal
 from control_msgs.action import FollowJointTrajectory, GripperCommand
-from controller_manager_msgs.srv import SwitchController
+from controller_manager_msgs.srv import ListControllers, SwitchController
 from rclpy.action import ActionClient
 from rclpy.node import Node
 from sensor_msgs.msg import JointState
@@ -18,6 +18,7 @@ from panda_bridge.driver.profiles import (
     DRIVER_GRIPPER_ACTION,
     DRIVER_TRAJECTORY_ACTION,
     EFFORT_CONTROLLER,
+    LIST_SERVICE,
     SWITCH_SERVICE,
     Endpoint,
     Profile,
@@ -54,6 +55,7 @@ class RosDriver(TrajectoryClient):
         self._message = Float64MultiArray(data=[0.0] * 7)
         self._torques = np.asarray(self._message.data)
         self._switch = loop.create_client(SwitchController, SWITCH_SERVICE)
+        self._list = loop.create_client(ListControllers, LIST_SERVICE)
         cancel_service = f"{DRIVER_TRAJECTORY_ACTION}/_action/cancel_goal"
         self._cancel = node.create_client(CancelGoal, cancel_service)
         self._clients: dict[str, Any] = {}
@@ -106,6 +108,11 @@ class RosDriver(TrajectoryClient):
         message.strictness = message.STRICT if strict else message.BEST_EFFORT
         return requests.call(self._switch, message, lambda response: response.ok)
 
+    def list_controllers(self) -> Request[dict[str, list[str]]] | None:
+        if not self._list.service_is_ready():
+            return None
+        return requests.call(self._list, ListControllers.Request(), _claims)
+
     def call(self, endpoint: Endpoint, **fields: object) -> Request[Reply]:
         client, kind = self._clients[endpoint.name], endpoint.interface()
         if endpoint.is_service:
@@ -135,6 +142,12 @@ class RosDriver(TrajectoryClient):
             lambda succeeded, result: Grip(succeeded, result.position),
             Grip(False, 0.0),
         )
+
+
+def _claims(response: ListControllers.Response) -> dict[str, list[str]]:
+    """It reads only fields that Humble and Jazzy both have."""
+    active = (each for each in response.controller if each.state == "active")
+    return {each.name: list(each.claimed_interfaces) for each in active}
 
 
 def _reply(succeeded: bool, result: Any) -> Reply:

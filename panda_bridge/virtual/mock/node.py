@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 from builtin_interfaces.msg import Time
-from controller_manager_msgs.srv import SwitchController
+from controller_manager_msgs.msg import ControllerState
+from controller_manager_msgs.srv import ListControllers, SwitchController
 from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
@@ -22,7 +23,7 @@ from panda_bridge.driver.interface import Reply
 from panda_bridge.driver.profiles import EFFORT_CONTROLLER
 from panda_bridge.virtual.body import PERIOD
 from panda_bridge.virtual.mock.actions import MockActions
-from panda_bridge.virtual.mock.robot import DriverAbortedError, MockRobot
+from panda_bridge.virtual.mock.robot import CONTROLLERS, DriverAbortedError, MockRobot
 from panda_bridge.virtual.mock.settings import MockSettings
 from panda_core.errors import CommandError
 from panda_core.robot import PANDA
@@ -88,6 +89,7 @@ class MockDriver(Node):
             self._switch,
             callback_group=MutuallyExclusiveCallbackGroup(),
         )
+        self.create_service(ListControllers, profiles.LIST_SERVICE, self._list_controllers)
 
         self.loop = create_loop_node(self)
         self.loop.create_subscription(
@@ -153,6 +155,19 @@ class MockDriver(Node):
             switch = self._robot.switch(start, stop, request.strictness == request.STRICT)
         await self._waits.until(lambda: switch.answer is not None, math.inf)
         response.ok = switch.answer
+        return response
+
+    def _list_controllers(self, request: Any, response: Any) -> Any:
+        with self._lock:
+            claims = self._robot.list_controllers()
+        response.controller = [
+            ControllerState(name=name, state="active", claimed_interfaces=interfaces)
+            for name, interfaces in claims.items()
+        ] + [
+            ControllerState(name=each, state="inactive")
+            for each in CONTROLLERS
+            if each not in claims
+        ]
         return response
 
     def _set_load(self, request: Any, response: Any) -> Any:

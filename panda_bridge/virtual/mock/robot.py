@@ -21,6 +21,9 @@ from panda_control.controller.execution import Code, Execution, Outcome, Toleran
 from panda_control.trajectory import Trajectory, at_rest, without_acceleration
 from panda_core.errors import CommandError, PandaError
 
+OTHER_CONTROLLER = "other_controller"  # One that the bridge does not know. It swings joint 1.
+CONTROLLERS = EFFORT_CONTROLLER, HOLDING_CONTROLLER, OTHER_CONTROLLER
+_SWING, _SWING_RATE = 0.15, 2.5  # The amplitude in rad, and rad/s.
 _BUTTONS = {"user_stop": Mode.USER_STOPPED, "guiding": Mode.GUIDING}
 
 
@@ -43,7 +46,9 @@ class MockRobot(ControlBox):
         self.execution: Execution | None = None
         self.command, self._written = np.zeros(7), np.zeros(7)
         self._switch_delay = settings.switch_delay
-        self._falls_silent = load_profile(settings.driver).silent_after_faults
+        profile = load_profile(settings.driver)
+        self._falls_silent, self._joint_names = profile.silent_after_faults, profile.joints
+        self._activated_at = 0.0
         self._switches: list[Coroutine[None]] = []
         self.reported, self.mode = self.measure(), Mode.IDLE
         self.desired = at_rest(self.reported[0])
@@ -94,6 +99,11 @@ class MockRobot(ControlBox):
         self.require_idle()
         self.thresholds[:] = np.r_[torques, wrench]
 
+    def list_controllers(self) -> dict[str, list[str]]:
+        """The command interfaces that each active controller claims."""
+        efforts = [f"{joint}/effort" for joint in self._joint_names]
+        return {"joint_state_broadcaster": []} | ({self.active: efforts} if self.active else {})
+
     def switch(self, start: Sequence[str], stop: Sequence[str], strict: bool) -> Request[bool]:
         """As the controller manager does it, one at a time, and in `switch_delay`."""
         request = Request[bool]()
@@ -106,7 +116,7 @@ class MockRobot(ControlBox):
         It starts the torque loop with the last torque that was not dropped, error or not.
         """
         self.stop("its controller was deactivated")
-        self.active, self.command = controller, np.zeros(7)
+        self.active, self.command, self._activated_at = controller, np.zeros(7), self.time
         self._start_loop()
 
     def follow(self, trajectory: Trajectory, origin: float, tolerances: Tolerances) -> Execution:
@@ -159,7 +169,7 @@ class MockRobot(ControlBox):
         start = [name for name in asked if name != self.active]
         stays = bool(self.active) and self.active not in stop
         as_asked = start == asked and stop <= {self.active}
-        possible = set(start) <= {EFFORT_CONTROLLER, HOLDING_CONTROLLER} and len(start) + stays <= 1
+        possible = set(start) <= set(CONTROLLERS) and len(start) + stays <= 1
         if not possible or (strict and not as_asked):
             request.answer = False
             return
@@ -181,6 +191,8 @@ class MockRobot(ControlBox):
             yield
 
     def _controller_torque(self) -> np.ndarray:
+        if self.active == OTHER_CONTROLLER:
+            return self._swinging_torque()
         if self.active != HOLDING_CONTROLLER:
             return self.command if self.active == EFFORT_CONTROLLER else np.zeros(7)
         if execution := self.execution:
@@ -191,3 +203,10 @@ class MockRobot(ControlBox):
             elif execution.outcome:
                 self.execution = None
         return (self._gains * (self.desired - self.reported)[:2]).sum(axis=0)
+
+    def _swinging_torque(self) -> np.ndarray:
+        """Towards the middle of joint 1's range, and back."""
+        angle, wanted = _SWING_RATE * (self.time - self._activated_at), self.desired.copy()
+        amplitude = -np.copysign(_SWING, wanted[0, 0])
+        wanted[:2, 0] += amplitude * np.array([1 - np.cos(angle), _SWING_RATE * np.sin(angle)])
+        return (self._gains * (wanted - self.reported)[:2]).sum(axis=0)

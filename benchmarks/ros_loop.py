@@ -32,7 +32,7 @@ def _lockstep() -> Iterator[Figure]:
         rates = [(ours.rate(1.0), bare.rate(1.0)) for _ in range(15)]
     our_rate, bare_rate = (statistics.median(column) for column in zip(*rates, strict=True))
     detail = f"{our_rate:.0f} against {bare_rate:.0f} round trips a second"
-    yield Figure("lock-step / ping-pong", our_rate / bare_rate, detail, at_least=0.75)
+    yield Figure("lock-step / ping-pong", our_rate / bare_rate, detail, at_least=0.9)
 
 
 def _wall_clock() -> Iterator[Figure]:

@@ -17,6 +17,7 @@ from panda_core.ros.diagnostics import ERROR, OK, WARN, Diagnostics, Status
 from panda_core.ros.loop import (
     WITH_OWN_CLOCK,
     WITHOUT_EVENTS,
+    DirectExecutor,
     create_loop_node,
     set_clock,
     spin_with_loop,
@@ -218,4 +219,4 @@ class SimComNode(Node):
 
 
 def main() -> None:
-    run_node(SimComNode, lambda node: spin_with_loop(node, node.loop))
+    run_node(SimComNode, lambda node: spin_with_loop(node, node.loop, loop_executor=DirectExecutor))

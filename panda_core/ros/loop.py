@@ -12,6 +12,7 @@ import rclpy
 import rclpy.time
 from builtin_interfaces.msg import Time
 from rclpy.executors import SingleThreadedExecutor
+from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 from rclpy.subscription import SubscriptionEventCallbacks
@@ -48,7 +49,44 @@ def create_loop_node(owner: Node, role: str = "loop") -> Node:
     return loop
 
 
-def spin_with_loop(owner: Node, loop: Node, *others: Node) -> None:
+class DirectExecutor(SingleThreadedExecutor):
+    """Spins nodes that have only subscriptions and timers, all of which exist before `spin`.
+
+    For each message, rclpy's executor builds two wait sets and a task, which takes longer than a
+    step of the physics. This one keeps one wait set, and calls the callbacks itself.
+    """
+
+    def spin(self) -> None:
+        subscriptions = [each for node in self.get_nodes() for each in node.subscriptions]
+        timers = [each for node in self.get_nodes() for each in node.timers]
+        wait_set = rclpy_implementation.WaitSet(
+            len(subscriptions), 1, len(timers), 0, 0, 0, self.context.handle
+        )
+        while self.context.ok():
+            wait_set.clear_entities()
+            wait_set.add_guard_condition(self._guard.handle)  # `wake` triggers it.
+            for timer in timers:
+                wait_set.add_timer(timer.handle)
+            for subscription in subscriptions:
+                wait_set.add_subscription(subscription.handle)
+            wait_set.wait(-1)
+            for timer in timers:
+                if timer.handle.is_timer_ready():
+                    timer.handle.call_timer()
+                    timer.callback()
+            for index, subscription in enumerate(subscriptions):
+                if wait_set.is_ready("subscription", index) and (
+                    taken := subscription.handle.take_message(subscription.msg_type, False)
+                ):
+                    subscription.callback(taken[0])
+
+
+def spin_with_loop(
+    owner: Node,
+    loop: Node,
+    *others: Node,
+    loop_executor: type[SingleThreadedExecutor] = SingleThreadedExecutor,
+) -> None:
     """Spin `loop` here, and each other node in a thread of its own. When one ends, all do.
 
     `owner` must have a timer, as its diagnostics do, to be sure to notice a shutdown.
@@ -67,7 +105,7 @@ def spin_with_loop(owner: Node, loop: Node, *others: Node) -> None:
         for each in executors:
             until_shutdown(each.wake)
 
-    executors = [SingleThreadedExecutor() for _ in range(2 + len(others))]
+    executors = [loop_executor(), *(SingleThreadedExecutor() for _ in (owner, *others))]
     for executor, node in zip(executors, (loop, owner, *others), strict=True):
         executor.add_node(node)
     threads = [threading.Thread(target=spin, args=[each], daemon=True) for each in executors[1:]]

@@ -27,8 +27,7 @@ from panda_core.ros.parameters import declare_parameters
 from panda_core.ros.process import run_node
 from panda_core.ros.torques import Senders, answered_ns, includes_gravity
 from sim_com_node.cameras import CameraTopics
-from sim_com_node.pacing import Pacer
-from sim_com_node.playback import Mode, Playback
+from sim_com_node.playback import Mode, Pacer, Playback
 from sim_com_node.services import REPEAT_PERIOD, SimulationServices
 from sim_com_node.settings import NodeSettings
 from sim_com_node.simulator import Simulator

@@ -1,6 +1,7 @@
 """Decides when a simulator advances: playing or paused, by the wall clock or in lock-step."""
 
 import enum
+import math
 from collections import deque
 from collections.abc import Callable
 
@@ -10,6 +11,8 @@ from panda_core.errors import CommandError
 from sim_com_node.simulator import DivergedError, Simulator, State
 
 _STATES_REMEMBERED = 1000  # More than the queues to and from a controller hold.
+_LONGEST_HICCUP = 0.025  # Wall seconds. A longer delay is a stall, and is not made up.
+_MOST_AT_ONCE = 2
 
 
 class Mode(enum.IntEnum):
@@ -156,3 +159,23 @@ class Playback:
     def _refuse_if_diverged(self) -> None:
         if self.simulator.diverged:
             raise DivergedError("the simulation has diverged; reset it")
+
+
+class Pacer:
+    """Counts periods from one origin, so that small delays do not add up to drift."""
+
+    def __init__(self, period: float, now: float) -> None:
+        """`period` and `now` are wall seconds."""
+        self.period = period
+        self._longest_backlog = max(_MOST_AT_ONCE, _LONGEST_HICCUP / period)
+        self._origin, self._done = now, 0
+
+    def due(self, now: float) -> int:
+        """How many periods to run now, for a caller who asks once a period."""
+        backlog = math.floor((now - self._origin) / self.period) - self._done
+        if backlog > self._longest_backlog:
+            self._done += backlog
+            return 1
+        count = max(0, min(backlog, _MOST_AT_ONCE))
+        self._done += count
+        return count

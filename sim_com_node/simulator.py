@@ -1,7 +1,7 @@
 """A torque-controlled MuJoCo simulation, with no ROS."""
 
 import math
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable
 from operator import le
 from typing import NamedTuple
@@ -16,9 +16,7 @@ from panda_core.model import pose_of, reset_to_start, ros_joint_names
 from panda_core.scene import Scene
 from panda_core.scene.editing import carry_over
 from sim_com_node.actuators import control_limits
-from sim_com_node.command_routing import Route, Routes, require_finite
-from sim_com_node.drive import Drive
-from sim_com_node.imperfections import Imperfections
+from sim_com_node.drive import Drive, Route, Routes
 from sim_com_node.loading import Loaded, load
 from sim_com_node.settings import SimulatorSettings
 from sim_com_node.stepping import Stepper
@@ -47,6 +45,30 @@ class State(NamedTuple):
         return self.time_ns / 1e9
 
 
+class _Imperfections:
+    """Noise and delay. A delayed state keeps the present stamp, as from an unaware sensor."""
+
+    def __init__(self, settings: SimulatorSettings) -> None:
+        self._seed, self._delay_ns = settings.noise_seed, round(settings.state_delay * 1e9)
+        self._noise = settings.position_noise, settings.velocity_noise, settings.effort_noise
+        self.are_present = bool(self._delay_ns or any(self._noise))
+        self._past: deque[State] = deque()
+
+    def forget(self) -> None:
+        self._past.clear()
+
+    def added_to(self, state: State) -> State:
+        """The same instant always gets the same noise."""
+        past = self._past
+        if not past or past[-1] is not state:
+            past.append(state)
+        while len(past) > 1 and past[1].time_ns <= state.time_ns - self._delay_ns:
+            past.popleft()
+        random = np.random.default_rng([self._seed, state.time_ns])
+        rows = zip(past[0][1:], self._noise, strict=True)
+        return State(state.time_ns, *(random.normal(row, size) for row, size in rows))
+
+
 class Simulator:
     """Steps a model under torque commands, and brakes each arm when its commands stop.
 
@@ -70,7 +92,7 @@ class Simulator:
         self.command_timeout = settings.command_timeout
         self.clamped_commands = self.late_answers = self.resets = 0
         self.jumps: Counter[str] = Counter()
-        self._report, self._imperfections = report, Imperfections(settings)
+        self._report, self._imperfections = report, _Imperfections(settings)
         self._bind(load(Scene.chosen_by(settings), settings))
         self._command = np.zeros(self.model.nu)  # Before gravity is added.
         self._go_to_start(0)
@@ -201,7 +223,7 @@ class Simulator:
         except TypeError:
             raise CommandError(f"a command is a flat list of {self.model.nu} numbers") from None
         if not ordinary:
-            require_finite(values)
+            _require_finite(values)
         if answered_ns is None:
             answered_ns = self.state.time_ns
         elif self._is_late(answered_ns):
@@ -344,3 +366,9 @@ class Simulator:
         self._imperfections.forget()
         self.state = State(time_ns, self._qpos.copy(), self._qvel.copy(), self._effort.copy())
         return self.state
+
+
+def _require_finite(values: list[float]) -> None:
+    for index, value in enumerate(values):
+        if not math.isfinite(value):
+            raise CommandError(f"every value must be finite, but data[{index}] is {value}")

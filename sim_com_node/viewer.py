@@ -10,14 +10,10 @@ from panda_core.render.helper import end_helper, start_helper
 from sim_com_node.simulator import Simulator
 
 
-def has_web_viewer() -> bool:
-    return importlib.util.find_spec("mujoco.studio") is not None
-
-
 def require_viewer(kind: str) -> None:
     if kind == "window" and not has_display():
         raise ParameterError("viewer is window, but there is no display; use web or none")
-    if kind == "web" and not has_web_viewer():
+    if kind == "web" and not importlib.util.find_spec("mujoco.studio"):
         raise ParameterError("viewer is web, which needs MuJoCo 4; use window or none")
 
 

@@ -1,6 +1,6 @@
 import numpy as np
 
-from sim_com_node.pacing import Pacer
+from sim_com_node.playback import Pacer
 
 
 def test_jitter_and_missed_ticks_do_not_drift():

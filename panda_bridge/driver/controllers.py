@@ -61,7 +61,8 @@ class Controllers:
 
     def ask(self, now: float) -> None:
         """Have the driver say which controllers claim the arm."""
-        if not self._question and not self._switch:
+        if not self.is_asking(now) and not self._switch:
+            self._drop_question()  # It may have got lost.
             self._question, self._asked_at = self._driver.list_controllers(), now
             self.claimants = None
             self._ends_others &= self._question is not None

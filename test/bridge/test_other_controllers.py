@@ -115,6 +115,7 @@ def test_a_recovery_does_not_resume_another_controller(arm, is_seen):
     arm.robot.fault = "user_stop"
     if is_seen:
         arm.until(lambda: not arm.robot.active)
+        arm.run(0.2)
     arm.robot.activate(OTHER_CONTROLLER)
     arm.robot.fault, before = "", arm.q
     assert arm.recover() == ""
@@ -138,6 +139,16 @@ def test_a_late_answer_still_counts(arm, monkeypatch, stop):
         arm.run(1.5)
     question.answer = arm.robot.list_controllers()
     arm.assert_held_at_rest()
+
+
+def test_the_next_stop_asks_again_if_a_question_got_lost(arm, monkeypatch):
+    take_arm(arm)
+    with monkeypatch.context() as patch:
+        answer_lists_with(arm, patch, Request)
+        empty_trajectory(arm)
+        arm.run(0.6)
+    empty_trajectory(arm)
+    arm.until(lambda: arm.robot.active == HOLDING_CONTROLLER, 0.15)
 
 
 def test_a_driver_without_the_list_can_be_started_enabled_and_recovered(unlisted):

@@ -34,15 +34,22 @@ def checked_pose(
     return pose_from(position, np.divide(quaternion, length))
 
 
+def numbers_in(values: object) -> np.ndarray:
+    """A user's numbers as a new array, which is empty if they are none, or text or truths."""
+    with contextlib.suppress(TypeError, ValueError, OverflowError):
+        if (array := np.array(values)).dtype.kind in "iufO":
+            return array.astype(float)
+    return np.zeros(0)
+
+
 def as_pose(pose: ArrayLike) -> np.ndarray:
     """A user's 4x4 pose, or the upright one at a point x, y, z."""
-    with contextlib.suppress(TypeError, ValueError, OverflowError):
-        array = np.array(pose, float)
-        array = pose_from(array) if array.shape == (3,) else array
-        if array.shape == (4, 4) and np.all(np.abs(array) <= _FARTHEST_TARGET):
-            exact = pose_from(*position_and_quaternion(array))
-            if np.allclose(exact, array, atol=_ROUNDED_ROTATION):
-                return exact
+    array = numbers_in(pose)
+    array = pose_from(array) if array.shape == (3,) else array
+    if array.shape == (4, 4) and np.all(np.abs(array) <= _FARTHEST_TARGET):
+        exact = pose_from(*position_and_quaternion(array))
+        if np.abs(exact - array).max() <= _ROUNDED_ROTATION:
+            return exact
     raise CommandError(
         f"expected a 4x4 pose or a point x, y, z within ±{_FARTHEST_TARGET:g} m, not {pose!r:.300}"
     )

@@ -1,6 +1,5 @@
 """Moves around obstacles, lines and arcs, as timed trajectories that touch nothing."""
 
-import contextlib
 import math
 from collections.abc import Callable, Collection, Sequence
 from itertools import islice, pairwise
@@ -22,6 +21,7 @@ from panda_control.trajectory import Trajectory
 from panda_core.dynamics import Dynamics
 from panda_core.errors import CommandError
 from panda_core.scene import Scene
+from panda_core.spatial import numbers_in
 from trac_ik_py import TracIKError
 
 MAX_WAYPOINTS = 1000
@@ -222,9 +222,6 @@ def as_waypoints(goal: Any) -> list[np.ndarray]:
 
 
 def finite_array(values: Any, meaning: str, *shapes: tuple[int, ...]) -> np.ndarray:
-    with contextlib.suppress(TypeError, ValueError, OverflowError):
-        array = np.array(values)
-        array = array.astype(float) if array.dtype.kind in "iufO" else np.zeros(0)
-        if array.shape in shapes and np.all(np.abs(array) < _ABSURD):
-            return array
+    if (array := numbers_in(values)).shape in shapes and np.all(np.abs(array) < _ABSURD):
+        return array
     raise PlanningError(f"expected {meaning}, all finite, not {values!r:.300}")

@@ -246,10 +246,8 @@ class Rehearsal:
         self._guards_driver = DirectDriver(self)
         self.guard = Guard(self.settings, self._profile, self._guards_driver, self._clock)
         self.guard.torque_stop.set_arm(Dynamics(scene, arm=self.settings.arm))
-        self.lock, self._link = (
-            threading.RLock(),
-            with_controller and ControllerLink(scene, self.settings),
-        )
+        self.lock, self.watch = threading.RLock(), lambda: None
+        self._link = with_controller and ControllerLink(scene, self.settings)
         self.controller = self._link.controller if self._link else None
         if prepare:
             prepare(self)
@@ -341,6 +339,7 @@ class Rehearsal:
     def _step(self):
         with self.lock:
             self._step_all()
+            self.watch()
 
     def _step_all(self):
         robot = self.robot

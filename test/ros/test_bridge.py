@@ -175,6 +175,15 @@ def test_impedance_works_through_the_bridge_under_names_of_its_own(arm):
     controller.stop()
 
 
+def test_a_new_client_recovers_an_arm_that_sends_no_states(arm):
+    arm.cause_fault("silent")
+    arm.report(lambda report: "no state" in report["message"])
+    with Panda(arm.graph.namespace, timeout=120) as client:
+        client.recover()
+        np.testing.assert_allclose(client.q, arm.q, atol=2e-3)
+    arm.wait_until_ready()
+
+
 def test_a_robot_with_other_joints_is_refused(graph):
     graph.start("panda_bridge.node", driver="mock")
     states = graph.publisher(JointState, STATE_TOPIC)

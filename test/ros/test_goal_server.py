@@ -8,8 +8,10 @@ import pytest
 from action_msgs.msg import GoalStatus, GoalStatusArray
 from action_msgs.srv import CancelGoal
 from arm_probe import Goal, point, trajectory
+from builtin_interfaces.msg import Time
 from control_msgs.action import FollowJointTrajectory, GripperCommand
 from rclpy.action import ActionClient
+from rclpy.parameter import Parameter
 from rclpy.qos import qos_profile_action_status_default
 from trajectory_msgs.msg import JointTrajectory
 
@@ -147,3 +149,12 @@ def test_a_goal_after_a_stop_or_after_a_fault_in_a_check_is_taken(graph, checks)
     graph.wait_for(lambda: checks.stops)
     assert checks.send("next").accepted
     assert not checks.send("faulty").accepted and checks.send("last").accepted
+
+
+def test_a_cancel_of_one_goal_spares_others_of_the_time_zero(graph, send):
+    graph.node.set_parameters([Parameter("use_sim_time", value=True)])
+    named, other = send(), send()
+    assert other.handle.stamp == Time()
+    named.handle.cancel_goal_async()
+    assert named.end()[0] == GoalStatus.STATUS_CANCELED
+    assert sum(not job.cancelled for job in send.jobs) == 1

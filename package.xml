@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>panda_mujoco</name>
-  <version>0.2.0</version>
+  <version>0.3.0</version>
   <description>Simulate and control the Franka Panda with MuJoCo and ROS 2</description>
   <maintainer email="maintainers@panda-mujoco.example">panda_mujoco maintainers</maintainer>
   <license>Apache-2.0</license>

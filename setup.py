@@ -35,7 +35,7 @@ COMMANDS = [
 
 setup(
     name=NAME,
-    version="0.2.0",
+    version="0.3.0",
     description="Simulate and control the Franka Panda with MuJoCo and ROS 2",
     license="Apache-2.0",
     python_requires=">=3.10",

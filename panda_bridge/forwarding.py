@@ -251,7 +251,10 @@ class Forwarder:
             raise CommandError(obstacle)
         if self.is_under_torque:
             if not self._sender.is_connected:
-                raise CommandError("torque is enabled; disable it through panda/enable_torque")
+                raise CommandError(
+                    "torque is enabled, and no controller_node runs; start one, or disable "
+                    "torque through panda/enable_torque"
+                )
             return True
         if self._filter.phase is not Phase.HOLDING:
             raise CommandError("the arm is being stopped; try again")

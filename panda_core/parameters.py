@@ -132,7 +132,7 @@ class Parameters:
 
     @classmethod
     def parsed(cls: type[P], values: Mapping[str, Any]) -> P:
-        """ROS hands over as text what it does not take for a number, such as `1e-6`."""
+        # ROS hands over as text what it does not take for a number, such as `1e-6`.
         rules = cls.rules()
         return cls(
             **{n: rules[n].parsed(n, v) if isinstance(v, str) else v for n, v in values.items()}

@@ -1,8 +1,11 @@
+import graphlib
 import math
 import os
 import shutil
 import subprocess
 import sys
+
+import grimp
 
 from panda_core.paths import SHARE_DIR
 
@@ -41,3 +44,11 @@ def test_a_wheel_finds_its_own_files_and_runs_the_ten_lines_without_ros(tmp_path
     env = os.environ | {"PYTHONPATH": str(packages)}
     cube = subprocess.check_output([sys.executable, "-c", lines], cwd=elsewhere, env=env, text=True)
     assert math.dist([float(word) for word in cube.split()], (0.5, 0.2, 0.22)) < 0.003
+
+
+def test_no_two_files_import_each_other():
+    """Not even for a type's name. A package's own file may gather its modules' names."""
+    packages = [path.parent.name for path in SHARE_DIR.glob("*/__init__.py")]
+    graph = grimp.build_graph(*packages, cache_dir=None)
+    imports = {module: graph.find_modules_directly_imported_by(module) for module in graph.modules}
+    graphlib.TopologicalSorter(imports).prepare()

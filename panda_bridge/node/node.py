@@ -20,8 +20,8 @@ from panda_bridge.driver.profiles import FINGER_TOPIC, STATE_TOPIC, load_profile
 from panda_bridge.driver.ros.driver import BRIDGE_HEARTBEAT, GUARD_HEARTBEAT, RosDriver
 from panda_bridge.loop import Loop
 from panda_bridge.node.topics import BridgeTopics
+from panda_bridge.node.world import ToldWorld
 from panda_bridge.settings import TICK_PERIOD, BridgeSettings
-from panda_bridge.world import ToldWorld
 from panda_control.motion.checks import AT_REST
 from panda_control.node import command_client
 from panda_control.node.command_server import CommandServer

@@ -70,7 +70,6 @@ class Motion:
             self._report()
 
     def settle(self) -> None:
-        # A grasp is judged while the arm is still where it took hold.
         if not self._verdict and self._has_ended():
             outcome = self._ticket.outcome
             try:

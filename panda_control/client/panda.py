@@ -535,6 +535,10 @@ class Panda:
         """Wait for that part's last motion, and raise a failure that the program has missed."""
         if motion := self._motions.get(part):
             motion.finish(call)
+        self._note_grasp()
+
+    def _note_grasp(self) -> None:
+        """Before the arm moves on, since a real arm's planner goes by where the hand took hold."""
         if motion := self._motions.get(_HAND):
             motion.settle()
 
@@ -547,6 +551,7 @@ class Panda:
         return motion.wait_in_turn(call) if wait else motion
 
     def _steer(self, call: Call, kind: type[Target | Velocity], *values: Any) -> None:
+        self._note_grasp()
         if kind is Velocity:
             self._report_steering(lambda outcome: outcome.collision is not None)
         _require_accepted(ticket := self._session.send(call, kind, *values))

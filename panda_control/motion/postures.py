@@ -5,9 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from panda_control.errors import PlanningError
-from panda_control.motion.chain import chain_of
 from panda_core.dynamics import Dynamics
+from panda_core.spatial import roll_pitch_yaw
 from trac_ik_py import Reason, TracIK
+from trac_ik_py.chain import Chain
+from trac_ik_py.tree import Joint, Tree
 
 _WANTED_ROOM, _LEAST_ROOM = 0.15, 0.02  # Radians from each limit.
 _CRAMP_COST = 10.0  # Radians of way that are worth one of that room.
@@ -74,3 +76,22 @@ class Postures:
         search = self.ik.start(pose, seed, timeout=60, limits=limits, posture=posture)
         result = search.step(_ITERATIONS)
         return result.q if result else None
+
+
+def chain_of(arm: Dynamics) -> Chain:
+    """The IK chain from the base to the TCP. At zero, each link has the base's axes."""
+    robot = arm.robot
+    anchors, axes = arm.update(np.zeros(7)).joint_axes()
+    position, rotation = arm.tcp()
+    offsets = np.diff([np.zeros(3), *anchors, position], axis=0).tolist()
+    links = robot.base_link, *(f"after_{name}" for name in robot.joints), robot.tcp_link
+    joints = []
+    for n, (lower, upper) in enumerate(robot.joint_range.T.tolist()):
+        name, xyz, axis = robot.joints[n], tuple(offsets[n]), tuple(axes[n].tolist())
+        joints.append(
+            Joint(name, "revolute", links[n], links[n + 1], xyz, (0, 0, 0), axis, lower, upper)
+        )
+    tool = Joint(
+        "tool", "fixed", links[-2], robot.tcp_link, tuple(offsets[-1]), roll_pitch_yaw(rotation)
+    )
+    return Chain(Tree(links, (*joints, tool)), robot.base_link, robot.tcp_link)

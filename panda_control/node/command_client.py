@@ -12,7 +12,6 @@ from panda_control.commands import Cancel, Command, Inquiry, Withdrawal
 from panda_control.outcomes import Code, Outcome, Ticket
 
 TICK_PERIOD = 0.1
-_DEPTH = 1000
 _LONGEST_PAUSE = 5  # Ticks between two questions about one command.
 _LEAST_SILENCE = 2.0  # Seconds.
 
@@ -44,8 +43,8 @@ class CommandClient:
         self._patience = patience / TICK_PERIOD
         self._longest_silence = max(patience / 4, _LEAST_SILENCE) / TICK_PERIOD
         self._open: dict[tuple[str, int], _SentTicket] = {}
-        self._commands = node.create_publisher(String, f"{name}/{wire.COMMANDS}", _DEPTH)
-        node.create_subscription(String, f"{name}/{wire.OUTCOMES}", self._on_outcomes, _DEPTH)
+        self._commands = node.create_publisher(String, f"{name}/{wire.COMMANDS}", wire.DEPTH)
+        node.create_subscription(String, f"{name}/{wire.OUTCOMES}", self._on_outcomes, wire.DEPTH)
         self._made_at = time.monotonic()
 
     @property

@@ -22,8 +22,6 @@ from panda_core.errors import CommandError
 from panda_core.ros.diagnostics import Diagnostics
 from panda_core.topics import GRIPPER_ACTIONS, TRAJECTORY_ACTION
 
-DEPTH = 1000
-
 
 class CommandServer:
     """Serves `Panda` under `name`, the trajectory topic, and with `has_actions` the public actions.
@@ -64,8 +62,8 @@ class CommandServer:
             )
             for action in (GRIPPER_ACTIONS if has_actions else ())
         ]
-        self._outcomes = node.create_publisher(String, f"{name}/{wire.OUTCOMES}", DEPTH)
-        node.create_subscription(String, f"{name}/{wire.COMMANDS}", self._on_command, DEPTH)
+        self._outcomes = node.create_publisher(String, f"{name}/{wire.OUTCOMES}", wire.DEPTH)
+        node.create_subscription(String, f"{name}/{wire.COMMANDS}", self._on_command, wire.DEPTH)
         self._alarm = node.create_guard_condition(self._look)
 
     def wake(self) -> None:

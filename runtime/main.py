@@ -22,6 +22,7 @@ usage: ./run COMMAND
   report BAG      write an HTML page about a recorded run
   ros CMD...      run any command with ROS 2 and this package on its path
   test [ARGS]     lint, types and every test; with pytest arguments, just those tests
+  test --quick    lint, types and the quick tests without ROS, in about three minutes
   bench [ARGS]    the benchmarks, beside their peers
   lock [ARGS]     regenerate runtime/locks (--upgrade for newer versions)
 
@@ -29,7 +30,7 @@ Each sets up what it needs on first use. See docs/runtime.md."""
 
 LINTERS = (["ruff", "check", "."], ["ruff", "format", "--check", "."], ["mypy"], ["lint-imports"])
 TESTS = ROOT / "test"
-ROS_TESTS = TESTS / "ros"
+ROS_TESTS, CONTROL_TESTS = TESTS / "ros", TESTS / "control"
 NO_TESTS_COLLECTED = 5
 OPTIONS_NAMING_NO_TEST = ("-k", "-m", "--ignore", "--ignore-glob", "--deselect")
 
@@ -137,7 +138,16 @@ def check_side_by_side(commands: list[tuple[list[str], dict[str, str]]]) -> list
 
 
 def test(arguments: list[str]) -> NoReturn:
+    is_quick, arguments = "--quick" in arguments, [each for each in arguments if each != "--quick"]
     sides = split_tests(arguments)
+    if is_quick:
+        sides = {
+            False: [
+                *sides.get(False, [str(TESTS)]),
+                f"--ignore={ROS_TESTS}",
+                f"@{TESTS}/not_quick.txt",
+            ]
+        }
     set_up(ros=True in sides, rendering=True)
     require_system_packages({"iproute2": shutil.which("ip", path="/usr/bin:/usr/sbin:/sbin")})
     native.add("test", "the test tools")
@@ -150,6 +160,9 @@ def test(arguments: list[str]) -> NoReturn:
             (results[" ".join(linter)],) = check_side_by_side([(linter, env)])
         # They wait for no clock, so they can take what the ROS tests leave of the processors.
         suites["tests without ROS"] = ["nice", "pytest", *sides[False]], env
+        if not arguments:  # In two halves, so that no processor is idle towards the end.
+            suites["control tests"] = ["nice", "pytest", str(CONTROL_TESTS), *sides[False][1:]], env
+            suites["tests without ROS"][0].append(f"--ignore={CONTROL_TESTS}")
     results |= zip(suites, check_side_by_side(list(suites.values())), strict=True)
     # A selection such as -k may rightly match on one side only.
     passing = (0, NO_TESTS_COLLECTED) if arguments and 0 in results.values() else (0,)

@@ -99,6 +99,6 @@ def test_a_users_scene_keeps_its_own_defaults_and_start_poses(tmp_path):
 
 
 def test_limits_cannot_be_overwritten():
-    arrays = [value for value in vars(robot).values() if isinstance(value, np.ndarray)]
-    assert len(arrays) == 8
+    limits = "ready", "lower", "upper", "velocity", "acceleration", "jerk", "torque", "torque_rate"
+    arrays = [getattr(each, name) for each in robot.ROBOTS.values() for name in limits]
     assert all(array.shape == (7,) and not array.flags.writeable for array in arrays)

@@ -101,9 +101,10 @@ def test_an_absurd_state_is_refused_and_the_controller_goes_on(arm):
     state.velocity[0] = 1e6
     timer = arm.graph.node.create_timer(0.1, lambda: states.publish(state))  # Best effort.
     arm.graph.diagnostics("controller_node", lambda report: report["refused_states"] != "0")
+    # The log is throttled, and may still be full of the last test's refusals.
+    arm.graph.wait_for(lambda: "velocity is given as 1e+06" in arm.controller.log)
     arm.graph.node.destroy_timer(timer)
     arm.graph.node.destroy_publisher(states)
-    assert "velocity is given as 1e+06" in arm.controller.log
     assert arm.send(trajectory(point(0.2, READY + 0.01))).end()[1].error_code == 0
 
 

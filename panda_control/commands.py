@@ -97,7 +97,7 @@ class Target(Command):
     @property
     def lease(self) -> float:
         # A pose alone is an end of its own, so it may outlast a program that is only busy.
-        return 0.4 if self.wrench is not None and self.wrench.any() else 5.0
+        return 0.35 if self.wrench is not None and self.wrench.any() else 5.0
 
 
 @dataclass(frozen=True, eq=False)

@@ -330,7 +330,9 @@ class Panda:
         way is not checked for obstacles.
         """
         with self._session.turn(is_stoppable=True) as call:
-            pose = self._planning.planner().pose(self._backend.joints().position, pose)
+            # Only a point needs the arm's orientation, and so a wait for the next state.
+            q = self._backend.joints().position if np.size(pose) == 3 else self.robot.ready
+            pose = self._planning.planner().pose(q, pose)
             if (distance := math.hypot(*pose[:3, 3])) > _FARTHEST_TARGET:
                 raise ParameterError(f"the target is {distance:.3g} m away; poses are in metres")
             self._steer(call, Target, pose, stiffness, wrench)

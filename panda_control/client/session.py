@@ -139,4 +139,4 @@ def _pauses(seconds: float) -> Iterator[None]:
     while time.monotonic() < deadline:
         yield
         time.sleep(pause)
-        pause = min(1.3 * pause, _LONGEST_PAUSE)
+        pause = min(1.1 * pause, _LONGEST_PAUSE)

@@ -302,8 +302,8 @@ def test_a_force_ends_once_its_client_has_been_silent_on_both_clocks(dispatched)
         dispatcher.end_orphans()
         return rig.controller.law == "force_control"
 
-    assert is_pushing_after(0.35, 0.35) and is_pushing_after(9, 0.1) and is_pushing_after(0.1, 0.6)
-    assert not is_pushing_after(0.45, 0.45)
+    assert is_pushing_after(0.3, 0.3) and is_pushing_after(9, 0.1) and is_pushing_after(0.1, 0.6)
+    assert not is_pushing_after(0.4, 0.4)
     assert dispatcher.receive(Inquiry(owner="a", number=1)).outcome.code is Code.LOST
 
 

@@ -58,7 +58,8 @@ class Robot:
     tcp_acceleration: tuple[float, float]
     top_speed: float
     """Of the TCP, in m/s. Above this, the robot has a reflex."""
-    approach: Approach | None = None
+    approaches: tuple[Approach, ...] = ()
+    """All of them hold at once."""
 
     @cached_property
     def joints(self) -> tuple[str, ...]:
@@ -75,12 +76,12 @@ class Robot:
 
     @cached_property
     def usable_range(self) -> Array:
-        """As `joint_range`, without the last milliradians that `approach` lets no joint enter."""
-        if self.approach is None:
-            return self.joint_range
-        lower, upper, deceleration, offset = self.approach
-        margin = (offset + _CREEPING) ** 2 / (2 * deceleration)
-        return self.joint_range.clip(lower + margin, upper - margin)
+        """As `joint_range`, without the last milliradians that `approaches` let no joint enter."""
+        usable = self.joint_range
+        for lower, upper, deceleration, offset in self.approaches:
+            margin = (offset + _CREEPING) ** 2 / (2 * deceleration)
+            usable = usable.clip(lower + margin, upper - margin)
+        return usable
 
     @property
     def base_link(self) -> str:
@@ -97,11 +98,13 @@ class Robot:
 
     def velocity_range(self, q: Array) -> tuple[Array, Array]:
         """The lowest and the highest velocities that are allowed at the angles `q`, (..., 7)."""
-        if self.approach is None:
+        if not self.approaches:
             return -self.velocity, self.velocity
-        lower, upper, deceleration, offset = self.approach
-        room = np.maximum(np.array([q - lower, upper - q]), 0)
-        speeds = np.minimum(np.maximum(np.sqrt(2 * deceleration * room) - offset, 0), self.velocity)
+        speeds = self.velocity
+        for lower, upper, deceleration, offset in self.approaches:
+            room = np.maximum(np.array([q - lower, upper - q]), 0)
+            speeds = np.minimum(np.sqrt(2 * deceleration * room) - offset, speeds)
+        speeds = np.maximum(speeds, 0)
         return -speeds[0], speeds[1]
 
     def speed_limit(self, q: Array, dq: Array) -> Array:
@@ -125,6 +128,18 @@ PANDA = Robot(
     tcp_acceleration=(13.0, 25.0),
     top_speed=2.0,
 )
+_BEFORE_5_9 = Approach(
+    lower=frozen(-2.7501, -1.7918, -2.9065, -3.0481, -2.8101, 0.54092, -3.0196),
+    upper=frozen(2.7501, 1.7918, 2.9065, -0.1458, 2.8101, 4.5205, 3.0196),
+    deceleration=frozen(6, 2.585, 3.5, 4, 17, 5.5, 17),
+    offset=frozen(0.3, 0.2, 0.2, 0.3, 0.35, 0.35, 0.35),
+)
+_FROM_5_9 = _BEFORE_5_9._replace(
+    lower=frozen(-2.9007, -1.8361, -2.9007, -3.0770, -2.8763, 0.4398, -3.0508),
+    upper=frozen(2.9007, 1.8361, 2.9007, -0.1169, 2.8763, 4.6216, 3.0508),
+    offset=frozen(0.6599, 0.2517, 0.2, 0.3533, 0.5757, 0.4878, 0.4628),
+)
+# The limits changed with the robot's system 5.9. These are within those of every system.
 FR3 = dataclasses.replace(
     PANDA,
     name="fr3",
@@ -137,12 +152,10 @@ FR3 = dataclasses.replace(
     tcp_velocity=(3.0, 2.5),
     tcp_acceleration=(9.0, 17.0),
     top_speed=3.0,
-    approach=Approach(
-        lower=frozen(-2.7501, -1.7918, -2.9065, -3.0481, -2.8101, 0.54092, -3.0196),
-        upper=frozen(2.7501, 1.7918, 2.9065, -0.1458, 2.8101, 4.5205, 3.0196),
-        deceleration=frozen(6, 2.585, 3.5, 4, 17, 5.5, 17),
-        offset=frozen(0.3, 0.2, 0.2, 0.3, 0.35, 0.35, 0.35),
-    ),
+    approaches=(_BEFORE_5_9, _FROM_5_9),
+)
+FR3_FROM_5_9 = dataclasses.replace(
+    FR3, lower=_FROM_5_9.lower, upper=_FROM_5_9.upper, approaches=(_FROM_5_9,)
 )
 ROBOTS = {robot.name: robot for robot in (PANDA, FR3)}
 

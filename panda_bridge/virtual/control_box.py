@@ -1,5 +1,7 @@
 """The robot's modes, its reflexes and its recovery, as libfranka's source and manual give them."""
 
+from collections.abc import Mapping
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -11,7 +13,7 @@ from panda_bridge.virtual.hand_firmware import BoxHand
 from panda_bridge.virtual.settings import BoxSettings
 from panda_control.controller.gripper import tendon_mass
 from panda_core.errors import CommandError
-from panda_core.robot import ROBOTS, frozen
+from panda_core.robot import ROBOTS, Robot, frozen
 
 _STEPS_PER_LOOK = 5
 _YIELDING_TIME = 0.3  # Seconds for which the robot is only damped after a collision.
@@ -36,10 +38,23 @@ class ControlBox(Body):
     collision; in the order of `felt`.
     """
 
-    def __init__(self, settings: BoxSettings, alter: Alteration | None = None) -> None:
+    def __init__(
+        self,
+        settings: BoxSettings,
+        alter: Alteration | None = None,
+        robots: Mapping[str, Robot] = ROBOTS,
+    ) -> None:
+        """`robots` has the limits to enforce for each kind of arm."""
         super().__init__(settings, alter)
-        self.robot = ROBOTS[self.arm.robot.name]  # A robot knows nothing of a narrower scene.
+        self.robot = robots[self.arm.robot.name]  # A robot knows nothing of a narrower scene.
         model, finger = self.simulator.model, float(self.true_state()[0, 7:].sum())
+        # The joints go as far as this robot's, unless the scene has narrowed them.
+        ranges, usual = self.arm.robot.joint_range, ROBOTS[self.robot.name].joint_range
+        is_usual, joints = np.isclose(ranges, usual, atol=1e-3), self.arm.joints[:7]
+        wider = is_usual & (self.robot.joint_range != usual)
+        model.jnt_range[joints] = np.where(
+            wider.T, self.robot.joint_range.T, model.jnt_range[joints]
+        )
         self.hand = BoxHand(finger, tendon_mass(model, self.arm), settings.hand_homed)
         self.errors = self.last_errors = frozenset[Error]()
         self.button: Mode | None = None

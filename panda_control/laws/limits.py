@@ -39,7 +39,8 @@ class SpeedLimit:
 
     def __init__(self, robot: Robot, share: float) -> None:
         self._robot, self._share = robot, share
-        self._fixed = None if robot.approach else (-share * robot.velocity, share * robot.velocity)
+        fastest = share * robot.velocity
+        self._fixed = None if robot.approaches else (-fastest, fastest)
 
     def __call__(self, q: np.ndarray, dq: np.ndarray) -> np.ndarray:
         lowest, highest = self._fixed or (self._share * v for v in self._robot.velocity_range(q))

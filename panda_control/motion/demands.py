@@ -67,7 +67,7 @@ class Demands:
             some = slice(first, first + _SEGMENTS_AT_ONCE)
             samples = trajectory.in_segments(some, _FRACTIONS)
             self.lowest[some], self.highest[some] = samples.min(axis=2), samples.max(axis=2)
-            if robot.approach:
+            if robot.approaches:
                 times = trajectory.times[:-1][some].repeat(len(_FRACTIONS))
                 q, dq = (samples[:, row].reshape(-1, 7) for row in (0, 1))
                 self._speeds.append(speed(robot, times, dq, q))

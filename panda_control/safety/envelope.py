@@ -32,7 +32,7 @@ class Envelope:
             0.5 / braking,
         )
         self._joints = np.transpose(columns).tolist()
-        self._approach = np.transpose(robot.approach).tolist() if robot.approach else []
+        self._approaches = [np.transpose(each).tolist() for each in robot.approaches]
 
     def danger(self, arm: Dynamics, joints: np.ndarray, torque: np.ndarray) -> str:
         """Why an arm under `torque`, on top of gravity, must stop now; empty if it need not."""
@@ -51,7 +51,7 @@ class Envelope:
             way = peak * (reaction + abs(peak) * braking)
             if not (lower < q + way < upper and lower < q < upper):
                 return f"{name} is within stopping distance of its position limit, at {q:.3f} rad"
-            if self._approach and self._nears_too_fast(len(ways), q + peak * reaction, peak):
+            if self._approaches and self._nears_too_fast(len(ways), q + peak * reaction, peak):
                 return f"{name} is near the lower velocity limit that it has at {q:.3f} rad"
             ways.append(way)
         here, ahead = arm.tcp()[0].tolist(), arm.jacobian()[:3].dot(ways).tolist()
@@ -62,9 +62,12 @@ class Envelope:
 
     def _nears_too_fast(self, joint: int, q: float, dq: float) -> bool:
         """`Robot.velocity_range` for one joint, in the time that this loop has."""
-        lower, upper, deceleration, offset = self._approach[joint]
-        room = upper - q if dq > 0 else q - lower
-        return (abs(dq) / self._share + offset) ** 2 > 2 * deceleration * room
+        for approach in self._approaches:
+            lower, upper, deceleration, offset = approach[joint]
+            room = upper - q if dq > 0 else q - lower
+            if (abs(dq) / self._share + offset) ** 2 > 2 * deceleration * room:
+                return True
+        return False
 
     def check(self, trajectory: Trajectory) -> None:
         """Raise unless the TCP stays in the box, or comes back into it."""

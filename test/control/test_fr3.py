@@ -18,12 +18,22 @@ OFFSET = np.array([0.3, 0.2, 0.2, 0.3, 0.35, 0.35, 0.35])
 SLOPE = np.array([12, 5.17, 7, 8, 34, 11, 34])
 LOWEST = np.array([-2.7501, -1.7918, -2.9065, -3.0481, -2.8101, 0.54092, -3.0196])
 HIGHEST = np.array([2.7501, 1.7918, 2.9065, -0.1458, 2.8101, 4.5205, 3.0196])
+FROM_5_9 = np.array(
+    [
+        [-2.9007, -1.8361, -2.9007, -3.0770, -2.8763, 0.4398, -3.0508],
+        [2.9007, 1.8361, 2.9007, -0.1169, 2.8763, 4.6216, 3.0508],
+        [0.6599, 0.2517, 0.2, 0.3533, 0.5757, 0.4878, 0.4628],
+    ]
+)
 
 
 def allowed(q, dq):
-    """From the figures that libfranka gives."""
-    room = np.where(dq > 0, HIGHEST - q, q - LOWEST).clip(0)
-    return (np.sqrt(SLOPE * room) - OFFSET).clip(1e-3, TOP)
+    """The lesser of libfranka's figures for older systems and the manual's for system 5.9."""
+    speeds = [
+        np.sqrt(SLOPE * np.where(dq > 0, highest - q, q - lowest).clip(0)) - offset
+        for lowest, highest, offset in [(LOWEST, HIGHEST, OFFSET), FROM_5_9]
+    ]
+    return np.minimum(*speeds).clip(1e-3, TOP)
 
 
 def free_rig(**options):
@@ -64,6 +74,12 @@ def test_full_speed_moves_to_the_ends_of_its_ranges_keep_the_limits():
         assert not rig.follow(rig.planner.to_joints(rig.q, goal)).outcome.code
         np.testing.assert_allclose(rig.q[:7], goal, atol=1e-3)
     assert 0.95 < max(shares) <= 1
+
+
+def test_its_speed_limits_are_within_those_of_every_system():
+    random = np.random.default_rng(0)
+    q, dq = random.uniform(*FR3.joint_range, (5000, 7)), random.choice([-1, 1], (5000, 7))
+    np.testing.assert_allclose(FR3.speed_limit(q, dq), allowed(q, dq), atol=1e-12)
 
 
 def test_its_ranges_are_its_own():

@@ -137,6 +137,27 @@ def test_a_motion_may_not_pass_a_limit_or_end_at_speed(serve):
         assert client.call("recover") == ("needs_desk" if "position" in error else "success")
 
 
+def test_an_fr3_has_the_limits_of_the_system_that_brought_its_protocol(serve):
+    client = serve(robot="fr3").connect()
+    # Older systems end joint 1 at 2.744 rad, and keep its 2.5 rad/s for 28 mrad longer.
+    start = client.start(Generator.JOINT_POSITION)["q_d"].copy()
+    client.run(lambda time: {"q": start + rise(time / 5) * 2.8 * JOINT1}, 5 * SECONDS)
+    assert client.answer() == "success"
+    assert client.fresh_state()["q"][0] == pytest.approx(2.8, abs=1e-3)
+    client.start(Generator.JOINT_VELOCITY)
+    states = client.run(lambda time: {"dq": -min(5 * time, 2.5) * JOINT1}, 9)
+    assert client.answer() == "reflex" and all("velocity" in each for each in client.errors())
+    reached = states["q_d"][states["generator"] > 0, 0].min()
+    assert reached == pytest.approx(-2.9007 + (2.5 + 0.6599) ** 2 / 12, abs=0.005)
+
+
+def test_an_fr3_has_one_error_for_a_target_past_a_limit(serve):
+    client = serve(robot="fr3").connect()
+    start = client.start(Generator.JOINT_POSITION, is_async=True, max_velocities=0.5)
+    client.run(lambda time: {"q": start["q"] + 2.95 * JOINT1}, 0.01)
+    assert client.answer() == "reflex" and client.errors() == {"joint_position_limits_violation"}
+
+
 def test_lost_commands_are_made_up_for_until_the_twentieth(serve):
     client = serve(lockstep=False).connect()
     client.start(Generator.JOINT_VELOCITY)
@@ -179,9 +200,12 @@ def test_frames_a_load_and_stiffness_mean_what_libfranka_says(serve, robot):
     assert_allclose(state["F_T_EE"].T, before["F_T_NE"].T @ tip, atol=1e-6)
     assert_allclose(pose_of(state), pose_of(before) @ tip, atol=5e-3)  # It sags a little.
     # The robot holds up the load that it does not know, 10 cm behind the stiffness frame.
-    assert_allclose(state["O_F_ext_hat_K"], (0, 0, weight, 0, 0.1 * weight, 0), atol=0.25)
-    axes = (pose_of(state) @ stiffness_frame)[:3, :3]
-    assert_allclose(axes @ state["K_F_ext_hat_K"][:3], state["O_F_ext_hat_K"][:3], atol=1e-4)
+    axes, lift = (pose_of(state) @ stiffness_frame)[:3, :3], (0, 0, weight)
+    at_the_frame = state["K_F_ext_hat_K"].reshape(2, 3) @ axes.T
+    assert_allclose(at_the_frame, [lift, (0, 0.1 * weight, 0)], atol=0.25)
+    assert_allclose(at_the_frame[0], state["O_F_ext_hat_K"][:3], atol=1e-4)
+    # In the base's frame, the moment is that of the load's weight about the base's origin.
+    assert_allclose(state["O_F_ext_hat_K"][3:], np.cross(pose_of(before)[:3, 3], lift), atol=0.25)
     assert client.answer() == client.call("set_stiffness_frame", pose=np.eye(4)) == "success"
 
     assert client.call("set_cartesian_impedance", stiffness=[3000, 3000, 500, 300, 300, 300])

@@ -78,8 +78,8 @@ class AsyncJointPosition(NoGenerator):
         self._now.current_position = self._reference.joints[0].tolist()
 
     def follow(self, command: Any) -> None:
-        if (command["q"] != command["q"].clip(*self._reference.robot.joint_range)).any():
-            raise ReflexError(Error.JOINT_MOTION_GENERATOR_POSITION_LIMITS_VIOLATION)
+        if errors := self._reference.beyond_range(command["q"]):
+            raise ReflexError(*errors)
         self._now.target_position = command["q"].tolist()
         self.carry_on()
 

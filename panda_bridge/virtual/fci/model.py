@@ -109,10 +109,9 @@ def _add_joint(urdf: Element, number: int, kind: str, origin: np.ndarray) -> Ele
 
 def _add_limits(joint: Element, robot: Robot, index: int) -> None:
     add_element(joint, "axis", xyz=(0, 0, 1))
-    ends = robot.approach or robot
     limits = {"velocity": robot.velocity[index], "effort": robot.torque[index]}
-    add_element(joint, "limit", lower=ends.lower[index], upper=ends.upper[index], **limits)
-    if approach := robot.approach:
+    add_element(joint, "limit", lower=robot.lower[index], upper=robot.upper[index], **limits)
+    for approach in robot.approaches:
         add_element(
             joint,
             "position_based_velocity_limits",

@@ -18,7 +18,7 @@ _ELBOW_FLIP = -0.467  # Of joint 4.
 # Velocity, acceleration and jerk: of the position, the orientation and the elbow.
 _CARTESIAN_LIMITS = {
     PANDA.name: [(PANDA.top_speed, 13, 6500), (2.5, 25, 12500), (2.175, 10, 5000)],
-    FR3.name: [(FR3.top_speed, 9, 4500), (2.5, 17, 8500), (1.5, 10, 5000)],
+    FR3.name: [(FR3.top_speed, 9, 4500), (2.5, 17, 8500), (2.62, 10, 5000)],
 }
 # An FR3 tells its reference in single precision, so a client's own rate limiter is off by this.
 _ROUNDING = {PANDA.name: np.full(3, 1e-6), FR3.name: 3e-7 / PERIOD ** np.arange(1, 4)}
@@ -122,6 +122,13 @@ class Reference:
         if (np.abs(self.joints[1]) > self.robot.acceleration * PERIOD).any():
             raise ReflexError(*(_AFTER_IK if is_cartesian else _OF_JOINTS).derivatives[1:])
 
+    def beyond_range(self, q: np.ndarray, kind: _Errors = _OF_JOINTS) -> list[Error]:
+        """The error for angles past a limit, if they are. An FR3 has one for every generator."""
+        if ((self.robot.lower <= q) & (q <= self.robot.upper)).all():
+            return []
+        is_fr3 = self.robot.name == FR3.name
+        return [Error.JOINT_POSITION_LIMITS_VIOLATION if is_fr3 else kind.position]
+
     def _way(
         self, q: np.ndarray, guess: np.ndarray, pose: np.ndarray, elbow: float | None
     ) -> np.ndarray:
@@ -143,8 +150,7 @@ class Reference:
         errors += [
             e for e, is_within in zip(kind.derivatives, are_within, strict=True) if not is_within
         ]
-        if not ((robot.lower <= q) & (q <= robot.upper)).all():
-            errors.append(kind.position)
+        errors += self.beyond_range(q, kind)
         if errors:
             raise ReflexError(*errors)
         self.joints = np.array([q, rates[0], rates[1]])

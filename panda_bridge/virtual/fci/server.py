@@ -12,6 +12,7 @@ from panda_bridge.virtual.fci.arm_port import ArmPort
 from panda_bridge.virtual.fci.hand_port import HandPort
 from panda_bridge.virtual.fci.port import Port
 from panda_bridge.virtual.fci.settings import FciSettings
+from panda_bridge.virtual.fci.wire import SERVED_ROBOTS
 
 _LONGEST_SLEEP = 0.01
 _LONGEST_LAG = 0.05  # Seconds behind the wall clock that are made up. More is a pause.
@@ -25,7 +26,7 @@ class Server:
     """`watch` is called after each period. What is put in `orders` is called between two."""
 
     def __init__(self, settings: FciSettings) -> None:
-        self._settings, self.box = settings, ControlBox(settings)
+        self._settings, self.box = settings, ControlBox(settings, robots=SERVED_ROBOTS)
         self.arm = ArmPort(self.box, settings.address)
         self._hand = HandPort(self.box, settings.address) if self.box.arm.has_hand else None
         self._ports: list[Port] = [self.arm, *filter(None, [self._hand])]

@@ -49,9 +49,12 @@ class StatePacket:
         fields["dq"][:] = fields["dtheta"][:] = dq
         fields["tau_J"][:], fields["tau_J_d"][:] = torques, box.applied
         fields["elbow"][:] = q[ELBOW], elbow_sign(q)
-        exerted, axes = -box.felt, pose[:3, :3] @ self.stiffness_frame[:3, :3]
+        exerted, frame = -box.felt, pose @ self.stiffness_frame
         fields["tau_ext_hat_filtered"][:], fields["O_F_ext_hat_K"][:] = exerted[:7], exerted[7:]
-        fields["K_F_ext_hat_K"][:] = (exerted[7:].reshape(2, 3) @ axes).ravel()
+        fields["K_F_ext_hat_K"][:] = (exerted[7:].reshape(2, 3) @ frame[:3, :3]).ravel()
+        # Despite its name, this wrench has its moment about the base's origin.
+        (x, y, z), (fx, fy, fz) = frame[:3, 3].tolist(), exerted[7:10].tolist()
+        fields["O_F_ext_hat_K"][3:] += y * fz - z * fy, z * fx - x * fz, x * fy - y * fx
         self._write_reference()
         self._write_modes(motion)
         return self._record.tobytes()

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from panda_bridge.virtual.errors import ERROR_COUNT
-from panda_core.robot import FR3, PANDA
+from panda_core.robot import FR3, FR3_FROM_5_9, PANDA
 
 ARM_PORT, HAND_PORT = 1337, 1338
 
@@ -153,6 +153,7 @@ def command_layout(version: int) -> np.dtype:
 
 
 ARM_PROTOCOLS = {PANDA.name: _arm_protocol(5), FR3.name: _arm_protocol(10)}
+SERVED_ROBOTS = {PANDA.name: PANDA, FR3.name: FR3_FROM_5_9}  # Protocol 10 came with system 5.9.
 HAND_PROTOCOL = Protocol(
     3,
     struct.Struct("<HII"),

@@ -91,6 +91,7 @@ class Dynamics:
         self.arm = own = scene.arm(arm)
         self.robot = own.robot
         self.model = mujoco.MjModel.from_xml_string(arm_alone(scene.model, own))
+        self.model.opt.timestep = scene.model.opt.timestep
         self.tcp_in_flange = _tcp_in_flange(self.model, own.prefix)
         self._load = Load(self.model, own.prefix)
         self.set_payload(payload_mass, payload_center)

@@ -22,7 +22,8 @@ def sensor_friction(dq: np.ndarray) -> np.ndarray:
 class DryFriction:
     """The torque that a model's `frictionloss` takes from some joints.
 
-    MuJoCo's friction is soft: below the speed `onset`, it grows in proportion to the velocity.
+    MuJoCo's friction is soft: below the speed `onset`, it grows in proportion to the velocity that
+    the joint will have a moment later. So in a joint that brakes, it turns round before the joint.
     """
 
     def __init__(self, model: mujoco.MjModel, dofs: slice, least_onset: float = 1e-6) -> None:
@@ -35,6 +36,11 @@ class DryFriction:
         damping = np.where(time_constant > 0, 2 / time_constant.clip(1e-9), -direct) / largest
         softness = (1 - impedance) / impedance * model.dof_invweight0[dofs]
         self._onset = np.maximum(self._level * softness / damping, least_onset)
+        self._lead = 1 / damping - model.opt.timestep / 2
 
     def __call__(self, dq: np.ndarray) -> np.ndarray:
         return self._level * np.minimum(np.maximum(dq / self._onset, -1), 1)
+
+    def between(self, before: np.ndarray, after: np.ndarray, dt: float) -> np.ndarray:
+        """The friction while the velocities changed from `before` to `after` in `dt` seconds."""
+        return self((before + after) / 2 + (after - before) * (self._lead / dt))

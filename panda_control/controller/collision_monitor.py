@@ -18,6 +18,8 @@ _NOTABLE = 10.0  # Newtons.
 _DRIFT = 15.0  # N for each radian, by which a real arm's wrench may wander as its posture changes.
 _LONGEST_TAP = 0.014  # Seconds. Setting something down gives a shorter one.
 _HARD = 1.5  # Times the threshold, which counts at once.
+_STEEP = 2.0  # Newtons from one estimate to the next, which neither noise nor friction gives.
+_NEWEST_SHARE = 1 - math.exp(-wrench_estimate.PERIOD / wrench_estimate.SMOOTHING)
 _SETTLING = 5.0  # Newtons. A larger change between two motions has another cause than the first.
 # A load's force grows by less than these newtons while the TCP goes these metres against it.
 _LOAD_GROWTH, _LOAD_WAY = 2.0, 0.01
@@ -90,9 +92,14 @@ class CollisionMonitor:
         is_calm = sensor.torques @ sensor.torques < self._negligible
         collision = None if is_calm and self._history else self._measure(q, desired - self._start)
         size = collision.size if collision else 0.0
+        before = self._history[-1].force if self._history else size
         self._history.append(_Moment(time, size, q, sensor.arm.tcp()[0].tolist()))
         if size > (self.hardest.size if self.hardest else _NOTABLE):
             self.hardest = collision
+        if collision and self._threshold < _NOTABLE and size > before + _STEEP:
+            # A light touch on something hard cannot wait for the low-pass.
+            gain = (size := before + (size - before) / _NEWEST_SHARE) / collision.size
+            collision = Collision(size, gain * collision.force, collision.position)
         if size <= self._threshold:
             self._exceeded_since = math.inf
             return None

@@ -33,16 +33,19 @@ class WrenchSensor:
     def restart(self) -> None:
         """The next state does not follow from the last."""
         self.torques: np.ndarray | None = None
-        self._time = -math.inf
+        self._time, self._dq = -math.inf, np.zeros(7)
 
     def observe(self, time: float, q: np.ndarray, dq: np.ndarray, effort: np.ndarray) -> bool:
         """Take in a state of the seven joints, and tell whether there is a new estimate."""
         dt, self._time = time - self._time, time
+        last_dq, self._dq = self._dq, dq.copy()
         if not 0 <= dt <= LONGEST_GAP:
             self.torques = None
             self._begin(time, q, dq)
             return False
-        self._impulse += dt * (effort - self.arm.friction(dq) if self._has_friction else effort)
+        if self._has_friction and dt:
+            self._impulse -= dt * self.arm.friction.between(last_dq, dq, dt)
+        self._impulse += dt * effort
         started, first_q, first_dq = self._start
         if (span := time - started) < PERIOD - 1e-6:
             return False

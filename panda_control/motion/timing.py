@@ -14,7 +14,7 @@ from panda_core.robot import Robot
 
 _MARGIN = 0.98  # Of kinematic limits, so that tracking error does not cross them.
 _TORQUE_MARGIN = 0.85  # Of torque and its rate, which leaves the rest to feedback.
-_RUN_UP = 0.2  # Seconds to reach a given pace.
+_RUN_UP = 0.2  # Half the seconds to reach a given pace.
 _SAMPLE_PERIOD, _MOST_SAMPLES = 0.012, 1500
 
 
@@ -46,7 +46,9 @@ def along(rows: np.ndarray, robot: Robot, pace: float = math.inf) -> Trajectory:
     # A bend takes acceleration too, so each gets a part of the limit.
     bend_speed = np.sqrt(0.5 * limits[1] / np.abs(curvature).max(axis=0).clip(1e-4)).min()
     s = jerk_limited.progress(
-        min(velocity, bend_speed, pace), min(0.8 * acceleration, pace / _RUN_UP), 0.8 * jerk
+        min(velocity, bend_speed, pace),
+        min(0.8 * acceleration, pace / _RUN_UP),
+        min(0.8 * jerk, pace / _RUN_UP**2),  # A jolt would pass for a light touch.
     )
 
     count = np.ceil(np.diff(s.times) / s.end * max(len(rows) / 2, 8)).astype(int)

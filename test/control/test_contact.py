@@ -47,6 +47,16 @@ def test_a_guarded_touch_finds_the_table_gently(witnessed, tip):
     assert 5 < peak < 40 and abs(error) < 0.001
 
 
+@pytest.mark.parametrize("joints", ["identified"])
+@pytest.mark.parametrize("periods", range(1, 5))
+def test_a_touch_is_gentle_whenever_it_falls_between_two_estimates(witnessed, periods):
+    arm, witness, _ = above_the_table(witnessed, "cube")
+    arm.wait(0.001 * periods)
+    assert arm.move_until_contact([0, 0, -0.1])
+    print(f"peak {(peak := np.linalg.norm(witness.take(), axis=1).max()):.1f} N")
+    assert peak < 40
+
+
 @pytest.mark.parametrize("force", [2, 15, 30])
 def test_a_firmer_touch_finds_the_same_place(witnessed, force):
     arm, _, height = above_the_table(witnessed, "fingers")
@@ -83,6 +93,17 @@ def test_a_touch_that_finds_nothing_goes_all_the_way(witnessed):
     start = arm.pose[:3, 3]
     assert arm.move_until_contact([0.02, 0, -0.03], force=2, velocity=0.05) is False
     np.testing.assert_allclose(arm.pose[:3, 3] - start, [0.02, 0, -0.03], atol=1e-3)
+
+
+@pytest.mark.parametrize("period", [0.001, 0.005])
+@pytest.mark.parametrize("way", [[0.3, 0, 0], [0, 0, -0.15], [0.03, 0, 0], [-0.05, 0.1, 0.05]])
+def test_friction_is_no_touch_even_as_the_arm_brakes(way, period):
+    arm = Panda.simulated(joints="identified", control_period=period)
+    motion, felt = arm.move_until_contact(way, force=1, velocity=0.1, wait=False), []
+    while not motion.done:
+        arm.wait(0.005)
+        felt.append(np.linalg.norm(arm.wrench[:3]))
+    assert motion.wait() is False and max(felt) < 0.5
 
 
 def test_a_wall_is_found_sideways_by_an_fr3(witnessed):

@@ -23,6 +23,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 class MoveOptions(TypedDict, total=False):
     speed: float | None
     touch: Collection[str]
+    max_tilt: float | None
     collision_force: float | None
     wait: bool
     timeout: float | None
@@ -56,8 +57,16 @@ def _names(name: str, value: Any) -> tuple[str, ...]:
 
 def _threshold(name: str, force: Any) -> float:
     """Zero, as for the parameter of that name, and infinity both stand for none."""
-    is_infinite = isinstance(force, float) and force == math.inf
-    return force if is_infinite else number(0, 1000)(name, force) or math.inf
+    return force if _is_infinite(force) else number(0, 1000)(name, force) or math.inf
+
+
+def _tilt(name: str, angle: Any) -> float:
+    """A larger number than a half turn, rounded up, is most likely in degrees."""
+    return angle if _is_infinite(angle) else number(0.01, 3.5)(f"{name}, in radians,", angle)
+
+
+def _is_infinite(value: Any) -> bool:
+    return isinstance(value, float) and value == math.inf
 
 
 def _pose(name: str, value: Any) -> np.ndarray:
@@ -82,6 +91,7 @@ CHECKS: dict[str, Check] = {
     "center": optional(GAINS["payload_center"]),
     "collision_force": optional(_threshold),
     "dq": number(-100, 100, 7),
+    "max_tilt": optional(_tilt),
     "mode": GAINS["mode"],
     "model": PATH,
     "position": number(-math.inf, math.inf),

@@ -65,8 +65,9 @@ class Panda:
     A move or a grasp returns when the motion is over; with `wait=False`, at once, with a `Motion`.
     Its `timeout` is in seconds of the wall clock, planning included; without one, it may take as
     long as its motion does, and a little more. A move's `options` are those two, a `speed` and a
-    `collision_force` of its own, and in `touch` the names of bodies that are no obstacles. Ctrl-C
-    during a call stops the arm, and then acts as usual.
+    `collision_force` of its own, in `touch` the names of bodies that are no obstacles, and in
+    `max_tilt` the radians by which the hand may tilt against gravity. Ctrl-C during a call stops
+    the arm, and then acts as usual.
 
     Args:
         namespace: The ROS namespace of the arm. By default, that of your program.
@@ -242,6 +243,7 @@ class Panda:
         *,
         speed: float | None = None,
         touch: Collection[str] = (),
+        max_tilt: float | None = None,
     ) -> Plan:
         """Work out the move to a pose, a point or joint angles, or through a list of those.
 
@@ -249,8 +251,8 @@ class Panda:
         """
         speed = arguments.SPEED("speed", speed or self.speed)
         with self._session.turn(is_stoppable=True) as call:
-            fastest = self._from_rest(call, Planner.through, goal, touch)
-            plan = Plan(self._planning.planner(), fastest, speed, touch)
+            fastest = self._from_rest(call, Planner.through, goal, touch, max_tilt)
+            plan = Plan(self._planning.planner(), fastest, speed, touch, max_tilt)
             self._backend.world.show(plan.poses[:, :3, 3])
             return plan
 
@@ -466,6 +468,7 @@ class Panda:
         *goal: Any,
         speed: float | None = None,
         touch: Collection[str] = (),
+        max_tilt: float | None = None,
         collision_force: float | None = None,
         wait: bool = True,
         timeout: float | None = None,
@@ -474,7 +477,7 @@ class Panda:
             arguments.SPEED("speed", speed or self.speed),
             self._threshold(collision_force),
         )
-        return self._follow(path, (*goal, touch), speed, threshold, wait, timeout)
+        return self._follow(path, (*goal, touch, max_tilt), speed, threshold, wait, timeout)
 
     def _threshold(self, force: float | None) -> Callable[[], float | None]:
         """The move's own, else the client's. Its allowance is known once the move is planned."""

@@ -16,21 +16,29 @@ class Plan:
     """`duration` is in seconds. `q`, (n, 7), and the TCP's `poses`, (n, 4, 4), are even in time."""
 
     def __init__(
-        self, planner: Planner, fastest: Trajectory, speed: float, touch: Collection[str]
+        self,
+        planner: Planner,
+        fastest: Trajectory,
+        speed: float,
+        touch: Collection[str],
+        max_tilt: float | None = None,
     ) -> None:
         self._fastest, self._speed, self._touch = fastest, speed, touch
+        self._is_unbounded = max_tilt is None and not planner.is_loaded
         self._arm = planner.arm.robot.joints, planner.arm.base_pose.tolist()
         self.duration = fastest.end / speed
         self.q = fastest.positions(np.linspace(0, fastest.end, int(fastest.end / _ROW_PERIOD) + 2))
         self.poses = np.array([planner.tcp_pose(q) for q in self.q])
 
     def trajectory(self, planner: Planner, start: np.ndarray) -> Trajectory:
-        """It raises if the plan is out of date."""
+        """The plan at its speed. Raises PlanningError if it is out of date."""
         fastest = self._fastest
         if (planner.arm.robot.joints, planner.arm.base_pose.tolist()) != self._arm:
             raise PlanningError("the plan is another arm's")
         if (way := np.abs(start[:7] - fastest.points[0, 0]).max()) > _SAME_START:
             raise PlanningError(f"the plan is out of date: the arm is {way:.3f} rad from its start")
-        if obstacle := planner.obstacle(start, fastest, self._touch):
-            raise PlanningError(f"the plan is out of date: {obstacle}; plan again")
+        if cause := planner.obstacle(start, fastest, self._touch) or (
+            self._is_unbounded and planner.excess_tilt(start, fastest)
+        ):
+            raise PlanningError(f"the plan is out of date: {cause}; plan again")
         return fastest.stretched(1 / self._speed)

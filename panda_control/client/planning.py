@@ -42,6 +42,7 @@ class Planning:
         planner, self._declared = self.planner(scene), self._backend.contact_settings()
         planner.checkpoint = checkpoint
         planner.situation = state or self._assumed.state(planner, q)
+        planner.holds_unseen = (self.holds and not state) or self._declared.payload_mass > 0
         if self.expected_mass > self._declared.payload_mass:
             planner.set_payload(self.expected_mass)
         else:

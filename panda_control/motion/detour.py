@@ -1,14 +1,15 @@
-"""Finds a way round obstacles: with room and an upright tool if there is one, and else without."""
+"""Finds a way round obstacles: one with room if there is one, and else a tight one."""
 
 import math
 
 import numpy as np
 
-from panda_control.motion.kernels.clearance import TILT_SLACK, mark_clear
+from panda_control.motion.kernels.clearance import mark_clear
 from panda_control.motion.kernels.search import find_way
 from panda_control.motion.space import Packer
 from panda_control.motion.surroundings import Surroundings
 from panda_control.motion.sweep import TIGHT
+from panda_control.motion.tilt import TiltLimit
 
 ROOM = 0.01  # Metres.
 _LIMIT_ROOM = 0.1  # Radians.
@@ -25,16 +26,14 @@ class Detours:
         self._trees = np.empty((2, _LAST_TRIES + 1, 7))
         self._parents = np.empty((2, _LAST_TRIES + 1), np.int64)
 
-    def find(self, start: np.ndarray, goal: np.ndarray, most_tilt: float) -> np.ndarray | None:
-        """Corners, (n, 7). The tool points within `most_tilt` of where it does at the start."""
-        space, path = self._packer.pack(start), np.empty((_MOST_CORNERS, 7))
+    def find(self, start: np.ndarray, goal: np.ndarray, tilt: TiltLimit) -> np.ndarray | None:
+        """The corners of a way, (n, 7), or None if the search gives up."""
+        space, path = self._packer.pack(start, tilt), np.empty((_MOST_CORNERS, 7))
         arm = space.arm[0]
         arm["ends"][1] = goal
-        # Rounding the corners adds a little tilt of its own.
-        arm["most_tilt"] = most_tilt - 2 * TILT_SLACK
         for room, limit_room, tries in (
             (ROOM, _LIMIT_ROOM, _ROOMY_TRIES),
-            (TIGHT, 0, _UPRIGHT_TRIES if most_tilt < math.pi else _LAST_TRIES),
+            (TIGHT, 0, _UPRIGHT_TRIES if tilt.most < math.pi else _LAST_TRIES),
         ):
             lower, upper = self._range
             inwards = np.minimum(limit_room, (upper - lower) / 3)

@@ -9,6 +9,8 @@ from panda_core.spatial import rotation_from_vector, rotation_vector
 
 _SPACING, _TURN_SPACING = 0.004, 0.02  # Metres and radians between poses.
 _LONGEST = 10.0
+_SURE_LEVER = 0.005  # Metres, which are well above the error with which an arm comes to rest.
+_MOST_GAIN = 10.0  # With a shorter lever, the factor by which an arc may enlarge that error.
 
 
 def _fractions(length: float, start: np.ndarray, end: np.ndarray) -> np.ndarray:
@@ -46,4 +48,12 @@ def arc(start: np.ndarray, via: np.ndarray, end: np.ndarray) -> np.ndarray:
     y = np.cross(normal / np.linalg.norm(normal), x)
     sweep = math.atan2((b - centre) @ y, (b - centre) @ x) % math.tau
     angles = sweep * _fractions(sweep * float(np.linalg.norm(x)), start, end)[:, None]
-    return _poses(origin + centre + np.cos(angles) * x + np.sin(angles) * y, start, end)
+    points = centre + np.cos(angles) * x + np.sin(angles) * y
+    # An error in the start turns the arc about the line through the other two points.
+    levers = np.linalg.norm(np.cross(points - a, b - a), axis=1) / math.dist(a, b)
+    if levers[0] < min(_SURE_LEVER, levers.max() / _MOST_GAIN):
+        raise PlanningError(
+            "the arm is at the arc's end, at `via`, or in line with both, so the arc has no plane; "
+            "for a whole circle, give two halves"
+        )
+    return _poses(origin + points, start, end)

@@ -15,8 +15,9 @@ from panda_control.motion.blending import blended
 from panda_control.motion.demands import Demands
 from panda_control.motion.detour import ROOM
 from panda_control.motion.postures import Postures
-from panda_control.motion.routes import Routes
+from panda_control.motion.routes import Route, Routes
 from panda_control.motion.surroundings import SceneState, Surroundings
+from panda_control.motion.tilt import TiltRule
 from panda_control.trajectory import Trajectory
 from panda_core.dynamics import Dynamics
 from panda_core.errors import CommandError
@@ -36,9 +37,10 @@ class Planner:
     """Each method takes the positions of the seven joints and any fingers at the start.
 
     It gives a full-speed trajectory, or raises PlanningError. Poses are the TCP's, 4x4, in the
-    base's frame. `touch` names bodies that are no obstacles to this move. `situation` is where the
-    scene's bodies are now, and None while they are at their start. `checkpoint` is called often,
-    and may raise to end the planning.
+    base's frame. `touch` names bodies that are no obstacles to this move, and `max_tilt` bounds
+    the hand's tilt against gravity, in radians. `situation` is where the scene's bodies are now,
+    and None while they are at their start. `holds_unseen` says that the hand holds something that
+    the scene does not show. `checkpoint` is called often, and may raise to end the planning.
 
     Args:
         scene: A `Scene` or an MJCF file.
@@ -51,6 +53,7 @@ class Planner:
     ) -> None:
         self.scene = scene = Scene.of(scene)
         self.situation: SceneState | None = None
+        self.holds_unseen = False
         self._arm = Dynamics(scene, payload_mass, arm=arm)
         self.arm = self._arm.arm
         self._robot, self._postures = self._arm.robot, Postures(self._arm)
@@ -64,53 +67,82 @@ class Planner:
         return self._arm.update(q[:7]).tcp_pose()
 
     def to_joints(
-        self, start: np.ndarray, goal: ArrayLike, touch: Collection[str] = ()
+        self,
+        start: np.ndarray,
+        goal: ArrayLike,
+        touch: Collection[str] = (),
+        max_tilt: float | None = None,
     ) -> Trajectory:
-        """On a straight line in joint space if that is clear, and otherwise around."""
-        return self.through(start, [finite_array(goal, "seven joint angles", (7,))], touch)
+        """Go on a straight line in joint space if that is clear, and otherwise around."""
+        goal = finite_array(goal, "seven joint angles", (7,))
+        return self.through(start, [goal], touch, max_tilt)
 
     def to_pose(
-        self, start: np.ndarray, pose: ArrayLike, touch: Collection[str] = ()
+        self,
+        start: np.ndarray,
+        pose: ArrayLike,
+        touch: Collection[str] = (),
+        max_tilt: float | None = None,
     ) -> Trajectory:
-        """Likewise, to the nearest solution that has room."""
-        return self.through(start, [self.pose(start, pose)], touch)
+        """Go likewise to the nearest solution that has room."""
+        return self.through(start, [self.pose(start, pose)], touch, max_tilt)
 
     def through(
-        self, start: np.ndarray, waypoints: Sequence[ArrayLike], touch: Collection[str] = ()
+        self,
+        start: np.ndarray,
+        waypoints: Sequence[ArrayLike],
+        touch: Collection[str] = (),
+        max_tilt: float | None = None,
     ) -> Trajectory:
-        """Past poses, points or joint angles, without stopping. It ends at the last."""
+        """Go past poses, points or joint angles without stopping, and end at the last."""
         if not 1 <= len(waypoints) <= MAX_WAYPOINTS:
             raise PlanningError(f"give 1 to {MAX_WAYPOINTS} waypoints")
-        self._around.situate(start, self.situation, touch)
-        corners, given = [start[:7]], set()
+        tilt = self._situate(start, touch, max_tilt)
+        corners, given, limits = [start[:7]], set(), []
         for waypoint in waypoints:
-            for corner in self._route(corners[-1], waypoint)[1:]:
+            route = self._route(corners[-1], waypoint, tilt)
+            for corner in route.corners[1:]:
                 if len(corners) == 1 or np.abs(corner - corners[-1]).max() > 1e-6:
                     corners.append(corner)
+                    limits.append(route.limit)
             given.add(len(corners) - 1)
 
         def allows(index: int, rows: np.ndarray) -> bool:
-            is_near = index + 1 not in given or self._passes(rows, corners[index + 1])
-            return is_near and not sweep.obstacle_on(self._around, rows, ROOM / 2)
+            return (
+                (index + 1 not in given or self._passes(rows, corners[index + 1]))
+                and any(tilt.keeps(limit, rows) for limit in limits[index : index + 2])
+                and not sweep.obstacle_on(self._around, rows, ROOM / 2)
+            )
 
         self.checkpoint()
         moves = [timing.straight(a, b, self._robot) for a, b in pairwise(corners)]
         return timing.within_limits(blended(moves, allows), self._arm, self.checkpoint)
 
-    def line(self, start: np.ndarray, pose: ArrayLike, touch: Collection[str] = ()) -> Trajectory:
-        """The TCP's way on a straight line."""
+    def line(
+        self,
+        start: np.ndarray,
+        pose: ArrayLike,
+        touch: Collection[str] = (),
+        max_tilt: float | None = None,
+    ) -> Trajectory:
+        """Move the TCP on a straight line."""
         poses = paths.line(self.tcp_pose(start), self.pose(start, pose))
-        self._around.situate(start, self.situation, touch)
+        self._situate(start, touch, max_tilt).require_goal(poses[-1])
         return self._along(start, poses)
 
     def arc(
-        self, start: np.ndarray, via: ArrayLike, pose: ArrayLike, touch: Collection[str] = ()
+        self,
+        start: np.ndarray,
+        via: ArrayLike,
+        pose: ArrayLike,
+        touch: Collection[str] = (),
+        max_tilt: float | None = None,
     ) -> Trajectory:
-        """The TCP's way on a circle through the point `via`."""
+        """Move the TCP on a circle through the point `via`."""
         poses = paths.arc(
             self.tcp_pose(start), self.pose(start, via)[:3, 3], self.pose(start, pose)
         )
-        self._around.situate(start, self.situation, touch)
+        self._situate(start, touch, max_tilt).require_goal(poses[-1])
         return self._along(start, poses)
 
     def probe(self, start: np.ndarray, displacement: ArrayLike, velocity: float) -> Trajectory:
@@ -129,8 +161,19 @@ class Planner:
     ) -> str | None:
         """What a full-speed trajectory would now run into, in words."""
         self._around.situate(start, self.situation, touch)
-        times = np.linspace(0, trajectory.end, int(trajectory.end / _CHECK_PERIOD) + 2)
-        return sweep.obstacle_on(self._around, trajectory.positions(times), room=0)
+        return sweep.obstacle_on(self._around, _rows_of(trajectory), room=0)
+
+    def excess_tilt(self, start: np.ndarray, trajectory: Trajectory) -> str | None:
+        """That a full-speed trajectory would tilt what the hand now holds too far, in words."""
+        tilt, rows = self._situate(start, (), None), _rows_of(trajectory)
+        if tilt.keeps(bound := tilt.limits(rows[0], rows[-1])[-1], rows):
+            return None
+        return f"it tilts what the hand now holds by more than {bound}, and has no `max_tilt`"
+
+    @property
+    def is_loaded(self) -> bool:
+        """Whether the hand held something in the last move that was planned."""
+        return self.holds_unseen or bool(self._around.is_held.any())
 
     def held(self, start: np.ndarray, tolerance: float) -> str:
         """The name of a loose body that is within `tolerance` of both fingers, or nothing."""
@@ -157,9 +200,15 @@ class Planner:
             raise PlanningError(str(error)) from None
         return pose
 
-    def _route(self, start: np.ndarray, waypoint: ArrayLike) -> np.ndarray:
+    def _situate(
+        self, start: np.ndarray, touch: Collection[str], max_tilt: float | None
+    ) -> TiltRule:
+        self._around.situate(start, self.situation, touch)
+        return TiltRule(self._arm, self._around.up_from_base, start[:7], max_tilt, self.is_loaded)
+
+    def _route(self, start: np.ndarray, waypoint: ArrayLike, tilt: TiltRule) -> Route:
         if not _is_flat(waypoint, 7):
-            return self._routes.to_pose(start, self.pose(start, waypoint))
+            return self._routes.to_pose(start, self.pose(start, waypoint), tilt)
         goal, (lower, upper) = (
             finite_array(waypoint, "seven joint angles", (7,)),
             self._robot.usable_range,
@@ -169,7 +218,7 @@ class Planner:
                 f"{self._robot.joints[joint]} must be from {lower[joint]:g} to "
                 f"{upper[joint]:g} rad, not {goal[joint]:g}"
             )
-        return self._routes.to_joints(start, goal)
+        return self._routes.to_joints(start, goal, tilt)
 
     def _passes(self, rows: np.ndarray, waypoint: np.ndarray) -> bool:
         nearest = rows[np.abs(rows - waypoint).max(axis=1).argmin()]
@@ -202,6 +251,11 @@ class Planner:
         except CommandError as error:
             raise PlanningError(f"{error}; use move_to_pose or go less far") from None
         return trajectory
+
+
+def _rows_of(trajectory: Trajectory) -> np.ndarray:
+    count = int(trajectory.end / _CHECK_PERIOD) + 2
+    return trajectory.positions(np.linspace(0, trajectory.end, count))
 
 
 def _is_flat(values: Any, size: int) -> bool:

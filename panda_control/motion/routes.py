@@ -2,6 +2,8 @@
 
 import math
 from functools import cached_property
+from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,20 +11,27 @@ from panda_control.errors import PlanningError
 from panda_control.motion import sweep
 from panda_control.motion.detour import Detours
 from panda_control.motion.postures import Postures
-from panda_control.motion.sampling import evenly_spaced
+from panda_control.motion.sampling import travelled
 from panda_control.motion.surroundings import Surroundings
+from panda_control.motion.tilt import TiltLimit, TiltRule
 from panda_core.dynamics import Dynamics
 
-_MOST_TILT = math.radians(20)
-_SAME_DIRECTION = math.radians(10)
 _NEAR = 2.5  # Radians. A solution that is farther may not be the nearest one.
 _AS_GOOD = 0.3  # Radians of way that a straight line is worth.
-_GOALS_TRIED = 3
+_GOALS_TRIED, _GOALS_TRIED_UPRIGHT = 3, 12
+_WINDING = 1.5  # Times the distance to another posture, from which a way is worth a second search.
 _STEPS_OFF = 0.012, 0.004, 0.03  # Metres, to leave a contact before a search.
 
 
+class Route(NamedTuple):
+    """The corners of a way, (n, 7), and the limit that it keeps."""
+
+    corners: np.ndarray
+    limit: TiltLimit
+
+
 class Routes:
-    """In the situation that `around` has at each call. Angles are (7,), and corners (n, 7)."""
+    """In the situation that `around` has at each call. Angles are (7,)."""
 
     def __init__(self, arm: Dynamics, around: Surroundings, postures: Postures) -> None:
         self._arm, self._around, self._postures = arm, around, postures
@@ -31,34 +40,49 @@ class Routes:
     def detours(self) -> Detours:
         return Detours(self._around)
 
-    def to_joints(self, start: np.ndarray, goal: np.ndarray) -> np.ndarray:
+    def to_joints(self, start: np.ndarray, goal: np.ndarray, tilt: TiltRule) -> Route:
         if obstacle := sweep.obstacle_at_goal(self._around, goal):
             raise _occupied(obstacle)
-        if not (obstacle := sweep.obstacle_on(self._around, line := np.array([start, goal]))):
-            return line
-        for upright in [True, False][not self._points_alike(start, goal) :]:
-            if (corners := self._around_obstacles(start, goal, upright)) is not None:
-                return corners
-        raise _no_way(obstacle)
+        limits = tilt.limits(start, goal)
+        if route := self._straight(start, goal, tilt, limits[-1]):
+            return route
+        for limit in limits:
+            if route := self._search(start, goal, tilt, limit):
+                return route
+        raise self._no_way(start, goal, limits[-1])
 
-    def to_pose(self, start: np.ndarray, pose: np.ndarray) -> np.ndarray:
-        near = self._postures.nearest(start, pose)
-        if near is not None and math.dist(near, start) < _NEAR and self._is_plain(start, near):
-            return np.array([start, near])
+    def to_pose(self, start: np.ndarray, pose: np.ndarray, tilt: TiltRule) -> Route:
+        limits, near = tilt.limits(start, pose), self._postures.nearest(start, pose)
+        is_near = near is not None and math.dist(near, start) < _NEAR
+        if near is not None and is_near and (route := self._straight(start, near, tilt, limits[0])):
+            return route
         goals = self._free_goals(start, pose)
         best = self._postures.cost(start, goals[0])
         for goal in goals:
-            if self._postures.cost(start, goal) < best + _AS_GOOD and self._is_plain(start, goal):
-                return np.array([start, goal])
-        for goal in goals[:_GOALS_TRIED] if self._points_alike(start, goals[0]) else ():
-            if (corners := self._around_obstacles(start, goal, upright=True)) is not None:
-                return corners
-        for goal in goals[:_GOALS_TRIED]:
-            if not (obstacle := sweep.obstacle_on(self._around, line := np.array([start, goal]))):
-                return line
-            if (corners := self._around_obstacles(start, goal, upright=False)) is not None:
-                return corners
-        raise _no_way(obstacle)
+            is_good = self._postures.cost(start, goal) < best + _AS_GOOD
+            if is_good and (route := self._straight(start, goal, tilt, limits[0])):
+                return route
+        *preferences, bound = limits
+        for limit, goal in product(preferences, goals[:_GOALS_TRIED]):
+            if route := self._search(start, goal, tilt, limit):
+                return route
+        if route := self._to_any(start, goals, tilt, bound):
+            return route
+        raise self._no_way(start, goals[0], bound)
+
+    def _to_any(
+        self, start: np.ndarray, goals: list[np.ndarray], tilt: TiltRule, bound: TiltLimit
+    ) -> Route | None:
+        """With an upright hand, the nearest posture may take a long way, or be out of reach."""
+        is_upright, best, least = bound.most < math.pi, None, math.inf
+        for goal in goals[: _GOALS_TRIED_UPRIGHT if is_upright else _GOALS_TRIED]:
+            if best and (not is_upright or least < _WINDING * self._postures.cost(start, goal)):
+                break
+            route = self._straight(start, goal, tilt, bound)
+            route = route or self._search(start, goal, tilt, bound)
+            if route and (length := travelled(route.corners)[-1]) < least - _AS_GOOD:
+                best, least = route, length
+        return best
 
     def _free_goals(self, start: np.ndarray, pose: np.ndarray) -> list[np.ndarray]:
         goals = self._postures.all(start, pose)
@@ -67,59 +91,52 @@ class Routes:
             raise _occupied(sweep.obstacle_at_goal(self._around, goals[0]))
         return free
 
-    def _is_plain(self, start: np.ndarray, goal: np.ndarray) -> bool:
-        """Whether the straight line is clear, and keeps upright a tool that should stay so."""
+    def _straight(
+        self, start: np.ndarray, goal: np.ndarray, tilt: TiltRule, limit: TiltLimit
+    ) -> Route | None:
         line = np.array([start, goal])
-        if self._points_alike(start, goal) and self._tilt(evenly_spaced(line, 0.1)[0]) > _MOST_TILT:
-            return False
-        return not sweep.obstacle_on(self._around, line)
+        is_clear = tilt.keeps(limit, line) and not sweep.obstacle_on(self._around, line)
+        return Route(line, limit) if is_clear else None
 
-    def _points_alike(self, start: np.ndarray, goal: np.ndarray) -> bool:
-        return self._tilt(np.array([start, goal])) < _SAME_DIRECTION
-
-    def _tilt(self, rows: np.ndarray) -> float:
-        """The farthest that the tool turns from where it points in the first row."""
-        axes = np.array([self._arm.update(q).tcp()[1][:, 2].copy() for q in rows])
-        return math.acos(np.clip((axes @ axes[0]).min(), -1, 1))
-
-    def _around_obstacles(
-        self, start: np.ndarray, goal: np.ndarray, upright: bool
-    ) -> np.ndarray | None:
-        first, last = self._step_off(start), self._step_off(goal)
-        if (corners := self.detours.find(first, last, _MOST_TILT if upright else math.inf)) is None:
+    def _search(
+        self, start: np.ndarray, goal: np.ndarray, tilt: TiltRule, limit: TiltLimit
+    ) -> Route | None:
+        first, last = self._step_off(start, tilt, limit), self._step_off(goal, tilt, limit)
+        if (corners := self.detours.find(first, last, limit)) is None:
             return None
-        return np.array([*[start][first is start :], *corners, *[goal][last is goal :]])
+        rows = [*[start][first is start :], *corners, *[goal][last is goal :]]
+        return Route(np.array(rows), limit)
 
-    def _step_off(self, q: np.ndarray) -> np.ndarray:
+    def _step_off(self, q: np.ndarray, tilt: TiltRule, limit: TiltLimit) -> np.ndarray:
         """A search needs ends with some room, and an object that stands on a table has none."""
         if not sweep.is_in_touch(self._around, q):
             return q
         pose = self._arm.update(q).tcp_pose()
-        gravity = self._arm.model.opt.gravity
-        directions = (
-            -gravity / max(math.hypot(*gravity), 1e-9),
-            -pose[:3, 2],
-            *np.eye(3),
-            *-np.eye(3),
-        )
+        directions = self._around.up_from_base, -pose[:3, 2], *np.eye(3), *-np.eye(3)
         for distance in _STEPS_OFF:
             for direction in directions:
                 aside = pose.copy()
                 aside[:3, 3] += distance * direction
-                if (off := self._postures.nearest(q, aside)) is not None and not (
-                    sweep.is_in_touch(self._around, off)
-                    or sweep.obstacle_on(self._around, np.array([q, off]))
+                if (
+                    (off := self._postures.nearest(q, aside)) is not None
+                    and not sweep.is_in_touch(self._around, off)
+                    and self._straight(q, off, tilt, limit)
                 ):
                     return off
         return q
 
+    def _no_way(self, start: np.ndarray, goal: np.ndarray, bound: TiltLimit) -> PlanningError:
+        obstacle = sweep.obstacle_on(self._around, np.array([start, goal]))
+        wanted = (
+            f"that tilts the hand by less than {bound}; allow more with `max_tilt`,"
+            if bound.most < math.pi
+            else "round;"
+        )
+        return PlanningError(
+            f"on the straight way, {obstacle or 'the hand tilts too far'}, and time ran out in the "
+            f"search for a way {wanted} make room, or go by a waypoint"
+        )
+
 
 def _occupied(obstacle: str | None) -> PlanningError:
     return PlanningError(f"at the goal, {obstacle}; choose another, or name the body in `touch`")
-
-
-def _no_way(obstacle: str | None) -> PlanningError:
-    return PlanningError(
-        f"on the straight way, {obstacle}, and time ran out in the search for a way round; "
-        "make room, or go by a waypoint"
-    )

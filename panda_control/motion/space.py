@@ -6,8 +6,10 @@ import numpy as np
 from panda_control.motion.kernels import layout
 from panda_control.motion.kernels.layout import Space
 from panda_control.motion.surroundings import Surroundings
+from panda_control.motion.tilt import TiltLimit
 from panda_core.scene.mjcf import hull_of
 
+_TILT_SLACK = 0.03  # Radians.
 _GEOMS = mujoco.mjtGeom
 _KINDS = np.full(_GEOMS.mjNGEOMTYPES.value, layout.HULL)
 for _name in "PLANE", "CAPSULE", "ELLIPSOID", "CYLINDER", "BOX":
@@ -16,7 +18,7 @@ _KINDS[[_GEOMS.mjGEOM_SPHERE.value, _GEOMS.mjGEOM_HFIELD.value]] = layout.CAPSUL
 
 
 class Packer:
-    """It keeps what does not change from one situation to the next."""
+    """Keeps what does not change from one situation to the next."""
 
     def __init__(self, around: Surroundings) -> None:
         self._around, model = around, around.model
@@ -25,7 +27,7 @@ class Packer:
         own_links = np.where(around.is_held, 0, around.links)
         self._collides[np.ix_(own_links == 1, model.geom_bodyid == around.arm.bodies[0])] = False
 
-    def pack(self, start: np.ndarray) -> Space:
+    def pack(self, start: np.ndarray, tilt: TiltLimit | None = None) -> Space:
         """With the links' frames taken at the angles `start`, (7,)."""
         around, arm = self._around, np.zeros(1, layout.ARM)
         around.gaps(start)
@@ -45,8 +47,12 @@ class Packer:
         arm["origins"], arm["frames"] = _relative(frames[1:], frames[:-1]), frames
         arm["levers"], arm["ends"], arm["most_tilt"] = around.levers, start, np.inf
         arm["strictness"] = 1
-        pointer = data.site_xmat[around.arm.tcp, 2::3]
-        arm["pointer"], arm["direction"] = frames[7, :3] @ pointer, pointer
+        if tilt and tilt.most < np.pi:
+            vertical = data.site_xmat[around.arm.tcp].reshape(3, 3) @ tilt.vertical
+            arm["vertical"], arm["up"] = frames[7, :3] @ vertical, around.up
+            # The second slack is for rounded corners and the tracking error.
+            arm["tilt_slack"] = slack = min(_TILT_SLACK, tilt.most / 10)
+            arm["most_tilt"] = tilt.most - 2 * slack
         return Space(arm, shapes, groups, pairs, self._vertices)
 
     def _link_frames(self) -> np.ndarray:

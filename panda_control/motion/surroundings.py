@@ -43,8 +43,8 @@ class Gap(NamedTuple):
 class Surroundings:
     """`situate` sets the scene, and the other methods then move the arm, with what it holds.
 
-    `links` says for each geom how many of the arm's joints move it. `checkpoint` is called before
-    each measurement, and may raise to end a long search.
+    `links` says for each geom how many of the arm's joints move it. `up` is against gravity, in the
+    world's axes. `checkpoint` is called before each measurement, and may raise to end a search.
     """
 
     def __init__(
@@ -55,7 +55,9 @@ class Surroundings:
         model.opt.enableflags |= mujoco.mjtEnableBit.mjENBL_OVERRIDE.value
         model.opt.o_margin = SIGHT
         self.arm, self.data, self._scene = arm, start_of(model), scene
-        self._start = SceneState.of(self.data)
+        self._start, weight = SceneState.of(self.data), np.linalg.norm(model.opt.gravity)
+        self.up = -model.opt.gravity / weight if weight else np.array([0.0, 0, 1])
+        self.up_from_base = self.up @ arm.base_pose[:3, :3]
         moved = [subtree(model, [body]) for body in model.jnt_bodyid[arm.joints[:7]]]
         self._own_links = np.sum([np.isin(model.geom_bodyid, bodies) for bodies in moved], axis=0)
         is_arm = np.isin(model.geom_bodyid, np.concatenate([each.bodies for each in scene.arms]))

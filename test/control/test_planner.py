@@ -132,3 +132,28 @@ def test_every_line_that_is_planned_is_accepted_as_it_is():
         assert accept(line.times, line.points, at_rest(start[:7]), ARM).end == line.end
         leaning += np.minimum(line.points[:, 0] - lower, upper - line.points[:, 0]).min() < 0.011
     assert leaning >= 10
+
+
+@pytest.mark.parametrize("error", [1e-6, 1e-4, 2e-3])
+def test_an_arc_whose_plane_would_come_from_the_arms_error_is_refused(planner, error):
+    here, random = planner.tcp_pose(START)[:3, 3], np.random.default_rng(0)
+    far, step = here + np.array([0.08, 0.08, 0]), np.array([0.01, 0, 0])
+    for off in error * random.uniform(-1, 1, (10, 3)):
+        for via, end in (
+            (far, here + off),
+            (here + off, far),
+            (here + off + step, here + off - step),
+        ):
+            with pytest.raises(PlanningError, match=r"no plane|on one line|m long"):
+                planner.arc(START, via, end)
+
+
+@pytest.mark.parametrize(("radius", "degrees"), [(0.002, 180), (0.08, 350), (2.0, 2)])
+def test_a_tiny_a_nearly_whole_and_a_nearly_straight_arc_are_planned(planner, radius, degrees):
+    centre = planner.tcp_pose(START)[:3, 3] + [radius, 0, 0]
+    via, end = (
+        centre - radius * np.array([np.cos(angle), np.sin(angle), 0])
+        for angle in np.radians([degrees / 2, degrees])
+    )
+    points = checked_poses(planner.arc(START, via, end))[:, :3, 3]
+    np.testing.assert_allclose(np.linalg.norm(points - centre, axis=1), radius, atol=1e-4)

@@ -15,6 +15,7 @@ from panda_core.kernels.spatial import (
     Vector,
     add,
     compose,
+    cross,
     dot,
     invert,
     rotate,
@@ -26,7 +27,6 @@ _NEAR = 0.012  # Metres. No search asks for more room.
 _PLENTY = 0.003  # Metres beyond the room, from which a rough bound will do.
 _OPENING = 0.03  # Metres of room that it asks for with each radian from a tight start or goal.
 _EARLY = 0.03  # Radians. Groups that are due so soon share a look.
-TILT_SLACK = 0.03  # Radians by which the tilt may pass its bound between two looks.
 
 
 @kernel
@@ -57,8 +57,11 @@ def place_links(arm: Record) -> None:
 
 
 @kernel
-def pointing(arm: Record) -> Vector:
-    return rotate(load(arm.frames[JOINTS]), vector(arm.pointer))
+def tilt_of(arm: Record) -> tuple[float, Vector]:
+    """The angle, and an axis about which to turn the hand back."""
+    vertical, up = rotate(load(arm.frames[JOINTS]), vector(arm.vertical)), vector(arm.up)
+    axis = cross(vertical, up)
+    return math.atan2(length(axis), dot(vertical, up)), axis
 
 
 @kernel
@@ -151,9 +154,8 @@ def clear_share(space: Space, a: Array, b: Array) -> float:
             arm.q[joint] = a[joint] + share * (b[joint] - a[joint])
         due = _look(space, share, share + early)
         if arm.most_tilt < math.pi:
-            tilt = math.acos(min(dot(pointing(arm), vector(arm.direction)), 1.0))
-            spare = arm.most_tilt - tilt
-            due = min(due, share + (spare + TILT_SLACK) / turning) if spare > 0 else -1.0
+            spare = arm.most_tilt - tilt_of(arm)[0]
+            due = min(due, share + (spare + arm.tilt_slack) / turning) if spare > 0 else -1.0
         if due < 0:
             return clear
         if due >= 1 or share == 1:

@@ -50,9 +50,10 @@ ARM = np.dtype(
         ("room", "f8"),
         ("strictness", "f8"),  # The share of the room that is asked for.
         ("leap", "f8"),  # Radians that a look may skip unproven, in a draft.
-        ("pointer", "f8", 3),  # The tool's axis in link 7, and where it should point.
-        ("direction", "f8", 3),
+        ("vertical", "f8", 3),  # The direction in link 7 that should stay near `up`.
+        ("up", "f8", 3),
         ("most_tilt", "f8"),
+        ("tilt_slack", "f8"),  # Radians by which the tilt may pass that between two looks.
         ("random_state", "u8"),
     ]
 )

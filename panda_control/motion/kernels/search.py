@@ -9,14 +9,14 @@ from panda_control.motion.kernels.clearance import (
     clear_share,
     measure_ends,
     place_links,
-    pointing,
+    tilt_of,
 )
-from panda_control.motion.kernels.distance import vector
+from panda_control.motion.kernels.distance import length, vector
 from panda_control.motion.kernels.layout import JOINTS, Space
 from panda_core.kernels import Array, Record
 from panda_core.kernels.jit import entry_point, kernel, subroutine
 from panda_core.kernels.random import uniform
-from panda_core.kernels.spatial import add_scaled, cross, dot
+from panda_core.kernels.spatial import add_scaled, dot
 
 _STRIDE = 1.3  # Radians by which a tree grows at once.
 _SHORTEST_STRIDE = 0.1
@@ -61,16 +61,19 @@ def _nearest(nodes: Array, count: int, q: Array) -> int:
 
 @subroutine
 def _set_upright(arm: Record, q: Array) -> None:
-    """Turn the joints a little, until the tool points about as it should."""
+    """Turn the joints until the tilt is a random share of its limit, and mostly a small one."""
     _copy(arm.q, q)
+    allowed = uniform(arm) ** 3 * arm.most_tilt
     for _ in range(4):
         place_links(arm)
-        error = cross(pointing(arm), vector(arm.direction))
+        tilt, error = tilt_of(arm)
+        if tilt <= allowed:
+            break
         turn = 0.0, 0.0, 0.0
         for joint in range(JOINTS):
             axis = vector(arm.frames[joint + 1, 2])
             turn = add_scaled(turn, dot(axis, error), axis)
-        gain = dot(error, error) / max(dot(turn, error), 1e-9)
+        gain = min(tilt - allowed, 1.0) * length(error) / max(dot(turn, error), 1e-9)
         for joint in range(JOINTS):
             turned = arm.q[joint] + gain * dot(vector(arm.frames[joint + 1, 2]), error)
             arm.q[joint] = min(max(turned, arm.range[0, joint]), arm.range[1, joint])

@@ -52,7 +52,7 @@ class Pictures:
             assert self._painter
             pose_for_drawing(task, index, self._model, self._data)
             for name, camera in self.cameras.items():
-                images[name][index] = self._painter.draw(self._data, camera, *self.size).rgb
+                images[name][index] = self._painter.colours(self._data, camera, *self.size)
         return images
 
     def close(self) -> None:

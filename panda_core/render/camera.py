@@ -1,12 +1,14 @@
 """Draws what a camera sees. MuJoCo must have been imported with a way to draw."""
 
+import math
+
 import mujoco
 import numpy as np
 
 from panda_core.cameras import TO_OPTICAL, Frame
 
 _NEAREST = 0.01  # Metres.
-_SKY = 0.5  # The share of the far plane from which there is only the sky.
+_SKY = 0.6  # MuJoCo's sky is a drum at 0.7 of the far plane's distance, with flat sides.
 _SPARE_GEOMS = 1000
 
 
@@ -23,14 +25,15 @@ class Painter:
         self._gl = mujoco.GLContext(8, 8)
         self._gl.make_current()
         self._context = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_50)
+        self._context.readDepthMap = mujoco.mjtDepthMap.mjDEPTH_ZEROFAR  # It keeps more digits.
         self._scene = mujoco.MjvScene(model, model.ngeom + _SPARE_GEOMS)
         self._scene.flags[mujoco.mjtRndFlag.mjRND_REFLECTION] = fine
         self._options, self._camera = mujoco.MjvOption(), mujoco.MjvCamera()
         self._options.sitegroup[:] = 0  # No real camera sees them.
         self._camera.type = mujoco.mjtCamera.mjCAMERA_FIXED
 
-    def draw(self, data: mujoco.MjData, camera: int, width: int, height: int) -> Frame:
-        """`data` must have the poses of its bodies and cameras. The frame's is in the world."""
+    def colours(self, data: mujoco.MjData, camera: int, width: int, height: int) -> np.ndarray:
+        """`data` must have the poses of its bodies and cameras."""
         scene, context, view = self._scene, self._context, mujoco.MjrRect(0, 0, width, height)
         self._gl.make_current()
         if width > self._size[0] or height > self._size[1]:
@@ -41,21 +44,58 @@ class Painter:
         mujoco.mjv_updateScene(
             self._model, data, self._options, None, self._camera, everything, scene
         )
-        rgb, stored = np.empty((height, width, 3), np.uint8), np.empty((height, width), np.float32)
+        rgb = np.empty((height, width, 3), np.uint8)
         mujoco.mjr_render(view, scene, context)
-        mujoco.mjr_readPixels(rgb, stored, view, context)
-        lens, pose = scene.camera[0], np.eye(4)
-        near, far = lens.frustum_near, lens.frustum_far
-        depth = near / (1 - stored[::-1] * np.float32(1 - near / far))
-        depth[depth > _SKY * far] = np.inf
+        mujoco.mjr_readPixels(rgb, None, view, context)
+        return rgb[::-1].copy()
+
+    def draw(self, data: mujoco.MjData, camera: int, width: int, height: int) -> Frame:
+        """`colours`, and the rest of a frame, whose pose is in the world."""
+        rgb, view = self.colours(data, camera, width, height), mujoco.MjrRect(0, 0, width, height)
+        intrinsics = _intrinsics(self._scene.camera[0], width, height)
+        depth = self._depth(view, self._nearest_sky(intrinsics, view))
+        pose = np.eye(4)
         pose[:3, 3], pose[:3, :3] = data.cam_xpos[camera], data.cam_xmat[camera].reshape(3, 3)
         pose[:3, :3] = pose[:3, :3] @ TO_OPTICAL
-        return Frame(rgb[::-1].copy(), depth, _intrinsics(lens, width, height), pose)
+        return Frame(rgb, depth, intrinsics, pose)
 
     def close(self) -> None:
         self._gl.make_current()
         self._context.free()
         self._gl.free()
+
+    def _nearest_sky(self, intrinsics: np.ndarray, view: mujoco.MjrRect) -> float:
+        """The least depth that the sky, or the haze before it, can have in any pixel."""
+        corners = np.array([(u, v, 1) for u in (0, view.width) for v in (0, view.height)])
+        longest_ray = np.linalg.norm(corners @ np.linalg.inv(intrinsics).T, axis=1).max()
+        radius = _SKY * (1 - self._model.vis.map.haze) * self._scene.camera[0].frustum_far
+        return float(radius / longest_ray)
+
+    def _depth(self, view: mujoco.MjrRect, nearest_sky: float) -> np.ndarray:
+        """A colour picture leaves a depth for the sky, and none for translucent geoms.
+
+        A segmentation has neither fault, so one is drawn of the geoms that are in doubt.
+        """
+        scene, depth = self._scene, self._read_depth(view)
+        geoms = scene.geoms[: scene.ngeom]
+        is_far = np.isfinite(depth) & (depth > nearest_sky)
+        if not (is_far.any() or any(geom.transparent for geom in geoms)):
+            return depth
+        for geom in geoms:
+            room = nearest_sky - math.dist(geom.pos, scene.camera[0].pos)
+            if not geom.transparent and 0 < geom.modelrbound < room:  # A plane's bound is zero.
+                geom.type = mujoco.mjtGeom.mjGEOM_NONE
+        scene.flags[mujoco.mjtRndFlag.mjRND_SEGMENT] = True
+        mujoco.mjr_render(view, scene, self._context)
+        scene.flags[mujoco.mjtRndFlag.mjRND_SEGMENT] = False
+        depth[is_far] = np.inf
+        return np.minimum(depth, self._read_depth(view))
+
+    def _read_depth(self, view: mujoco.MjrRect) -> np.ndarray:
+        stored, lens = np.empty((view.height, view.width), np.float32), self._scene.camera[0]
+        mujoco.mjr_readPixels(None, stored, view, self._context)
+        near, far, stored = lens.frustum_near, lens.frustum_far, stored[::-1]
+        return np.where(stored > 0, near * far / (near + stored * (far - near)), np.float32(np.inf))
 
 
 def _intrinsics(lens: mujoco.MjvGLCamera, width: int, height: int) -> np.ndarray:

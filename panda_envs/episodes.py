@@ -16,8 +16,9 @@ from panda_envs.actuation import Actuation
 from panda_envs.observation import observation_of
 from panda_envs.pictures import Pictures, without
 from panda_envs.settings import STEP_TIME, as_goal, task_and_settings
+from panda_envs.sparse_reward import info_for_hindsight, reward_in_hindsight
 from panda_envs.stage import Stage, scene_of
-from panda_envs.task import ArmTask, State, distance, facts_of
+from panda_envs.task import ArmTask, State, facts_of
 from panda_envs.variation import Variation
 from sim_com_node.stepping import dragged_fingers, step_batch
 
@@ -74,20 +75,17 @@ class Episodes(Task):
         self._variation.draw_noise(self._everyone)
         self.look(self._everyone)
         if self.settings.is_sparse:
-            state = self.state
-            reward = self.compute_reward(task.achieved(state), task.desired(state))
+            reward = np.where(task.succeeded(self.state), 0.0, -1.0)
         elif (reward := np.array(task.reward(self.state), float)).min() < task.lowest_reward:
             raise ParameterError(
                 f"{type(task).__name__} gave the reward {reward.min():g}; set its lowest_reward"
             )
         return reward, task.failed(self.state)
 
-    def compute_reward(self, achieved: np.ndarray, desired: np.ndarray) -> np.ndarray:
+    def compute_reward(self, achieved: np.ndarray, desired: np.ndarray, info: Any) -> np.ndarray:
         if not self.settings.is_sparse:
             raise ParameterError('only reward="sparse" follows from the goals alone')
-        # In the observations' precision, so that both give the same answer at the very edge.
-        away = distance(np.asarray(achieved, np.float32), np.asarray(desired, np.float32))
-        return (away < self.rules.tolerance) - 1.0
+        return reward_in_hindsight(self.rules, achieved, desired, info)
 
     def look(self, ids: np.ndarray) -> None:
         stage, q = self._stage, self._stage.q.copy()
@@ -105,7 +103,8 @@ class Episodes(Task):
         return observation_of(kind, self.rules, state, self.actuation.targets.lead(state), images)
 
     def facts(self) -> dict[str, np.ndarray]:
-        return facts_of(self.rules, self.state)
+        more = info_for_hindsight(self.rules, self.state) if self.settings.is_sparse else {}
+        return facts_of(self.rules, self.state) | more
 
     def expert(self) -> np.ndarray:
         """It sees the true state."""

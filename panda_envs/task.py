@@ -58,6 +58,11 @@ def distance(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return np.linalg.norm(np.subtract(first, second), axis=-1)
 
 
+def is_within(tolerance: float, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """In the observations' precision, so that they give the same answer at the very edge."""
+    return distance(np.asarray(first, np.float32), np.asarray(second, np.float32)) < tolerance
+
+
 class ArmTask:
     """To bring a point, `achieved`, to another, `desired`. Its methods keep no state."""
 
@@ -96,7 +101,7 @@ class ArmTask:
 
     def succeeded(self, state: State) -> np.ndarray:
         """By default whether the two points are within `tolerance`."""
-        return distance(self.achieved(state), self.desired(state)) < self.tolerance
+        return is_within(self.tolerance, self.achieved(state), self.desired(state))
 
     def failed(self, state: State) -> np.ndarray:
         """Which episodes are lost for good."""
@@ -110,4 +115,4 @@ class ArmTask:
 def facts_of(task: ArmTask, state: State) -> dict[str, np.ndarray]:
     """For `info`."""
     away = distance(task.achieved(state), task.desired(state))
-    return {"is_success": task.succeeded(state), "distance": away}
+    return {"is_success": np.asarray(task.succeeded(state), bool), "distance": away}

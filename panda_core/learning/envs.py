@@ -47,7 +47,7 @@ def row_of(observations: Any, index: int) -> Any:
 
 
 def _single(info: dict[str, np.ndarray]) -> dict[str, Any]:
-    return {key: values[0].item() for key, values in info.items()}
+    return {key: rows[0].item() if rows.ndim == 1 else rows[0] for key, rows in info.items()}
 
 
 class _WithTask(Renewed):
@@ -55,8 +55,8 @@ class _WithTask(Renewed):
     task: Any
 
     def compute_reward(self, achieved_goal: Any, desired_goal: Any, info: Any = None) -> Any:
-        """The sparse reward, for one pair of goals or for arrays of them."""
-        return self.task.compute_reward(achieved_goal, desired_goal)
+        """The sparse reward, for one pair of goals or arrays of them, and their steps' info."""
+        return self.task.compute_reward(achieved_goal, desired_goal, info)
 
 
 class TaskEnv(_WithTask, gymnasium.Env):

@@ -7,6 +7,8 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 from stable_baselines3.common.vec_env import VecEnv, VecMonitor
 
+from panda_core.learning.envs import row_of
+
 
 class _Adapter(VecEnv):
     def __init__(self, envs: gymnasium.vector.VectorEnv) -> None:
@@ -24,10 +26,10 @@ class _Adapter(VecEnv):
     def step_wait(self) -> tuple[Any, ...]:
         observations, rewards, terminated, truncated, info = self._envs.step(self._actions)
         ended = terminated | truncated
-        infos: list[dict[str, Any]] = [{} for _ in ended]
+        of_step = info.get("final_info", info)  # It covers those that go on too.
+        facts = {key: rows for key, rows in of_step.items() if not key.startswith("_")}
+        infos = [row_of(facts, index) for index in range(self.num_envs)]
         for index in np.flatnonzero(ended):
-            last = info["final_info"]
-            infos[index] = {key: last[key][index] for key in last if not key.startswith("_")}
             infos[index]["terminal_observation"] = info["final_obs"][index]
             infos[index]["TimeLimit.truncated"] = not terminated[index]
         return observations, rewards, ended, infos

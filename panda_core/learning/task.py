@@ -67,7 +67,7 @@ class Task(abc.ABC):
 
     @abc.abstractmethod
     def facts(self) -> dict[str, np.ndarray]:
-        """For `info`. The keys are always the same."""
+        """For `info`. The keys are always the same, and `is_success` is one."""
 
     @abc.abstractmethod
     def model_to_draw(self) -> mujoco.MjModel:
@@ -87,7 +87,9 @@ class Task(abc.ABC):
         return unbounded(self.observation_size), Box(-1, 1, (self.action_size,), np.float32)
 
     def info(self) -> dict[str, np.ndarray]:
-        return self.facts() | {"diverged": self._diverged.copy()}
+        facts = self.facts()
+        succeeded = facts["is_success"] & ~self._diverged  # These get the lowest reward.
+        return facts | {"is_success": succeeded, "diverged": self._diverged.copy()}
 
     def start(
         self, ids: np.ndarray, randoms: Sequence[np.random.Generator], options: Mapping[str, Any]

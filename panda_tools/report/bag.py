@@ -1,12 +1,14 @@
 """Reads one arm's topics from a ROS 2 bag, with no ROS installed."""
 
 import contextlib
+import itertools
 import re
 import shutil
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from rosbags.rosbag2 import Reader
@@ -25,6 +27,7 @@ COMMANDS, DESIRED = topics.TORQUES, topics.DESIRED
 FINGERS = "panda_gripper/joint_states"  # Where the real drivers have them.
 TERMS = list(topics.TERMS.values())
 _PROGRESS_STEP = 10_000
+_FIRST_MESSAGES = 1000  # Those of other joints may stand between the arm's.
 _ZSTD = b"\x28\xb5\x2f\xfd"
 
 
@@ -50,7 +53,7 @@ def read_bag(path: Path, namespace: str | None = None) -> Bag:
     bag, scenes = Bag(), deque[bytes](maxlen=1)
     with readers_of(path, bag.notes) as readers:
         filled = {c.topic: c.msgtype for r in readers for c in r.connections if c.msgcount}
-        bag.namespace = _choose_namespace(filled, namespace)
+        bag.namespace = _choose_namespace(readers, filled, namespace)
         columns = {f"{bag.namespace}/{name}": (name, each) for name, each in _wanted().items()}
         states = [
             topic for topic in columns if topic in filled and columns[topic][0] in STATE_TOPICS
@@ -70,9 +73,8 @@ def read_bag(path: Path, namespace: str | None = None) -> Bag:
             total=total, desc="reading", unit=" messages", unit_scale=True, disable=None
         ) as bar:
             for reader, connections in zip(readers, chosen, strict=True):
-                if connections:
-                    adders = {c.id: takers[c.topic, c.msgtype] for c in connections}
-                    _read(reader, connections, adders, bar, bag.notes)
+                adders = {c.id: takers[c.topic, c.msgtype] for c in connections}
+                _read(reader, connections, adders, bar, bag.notes)
     with contextlib.suppress(Exception):  # A damaged message can trip the decoder in any way.
         bag.announcement = text_of(scenes.pop())
     for topic, (name, each) in columns.items():
@@ -96,7 +98,9 @@ def read_bag(path: Path, namespace: str | None = None) -> Bag:
 
 def _finger_topic(types: dict[str, str], namespace: str) -> str:
     """The hand's own, or else the one on which its messages may stand between the arm's."""
-    own = (t for t in types if re.fullmatch(f"{re.escape(namespace)}/[^/]*gripper/joint_states", t))
+    # An arm in the namespace `panda` or `franka` looks like one in none.
+    pattern = re.compile(f"{re.escape(namespace)}/(panda/|franka/)?[^/]*gripper/joint_states")
+    own = filter(pattern.fullmatch, types)
     return next(own, "" if f"{namespace}/{topics.STATES}" in types else f"{namespace}/joint_states")
 
 
@@ -109,14 +113,18 @@ def _wanted() -> dict[str, Columns]:
     }
 
 
-def _read(reader: Reader, connections: list, adders: dict, bar: tqdm, notes: list[str]) -> None:
+def _messages(reader: Reader, connections: list) -> Iterator[tuple[Any, int, bytes]]:
     # Only a scan reads an MCAP file that lacks its index and has messages out of order.
     messages = getattr(reader.storage, "messages_scan", reader.messages)
+    for connection, received, message in messages(connections) if connections else ():
+        # Only metadata.yaml tells that each message is compressed, and that may be missing.
+        yield connection, received, zstd.decompress(message) if message[:4] == _ZSTD else message
+
+
+def _read(reader: Reader, connections: list, adders: dict, bar: tqdm, notes: list[str]) -> None:
     count = 0
     try:
-        for count, (connection, received, message) in enumerate(messages(connections), 1):
-            # Only metadata.yaml tells that each message is compressed, and that may be missing.
-            packed = zstd.decompress(message) if message[:4] == _ZSTD else message
+        for count, (connection, received, packed) in enumerate(_messages(reader, connections), 1):
             for add in adders[connection.id]:
                 add(received, packed)
             if not count % _PROGRESS_STEP:
@@ -126,12 +134,26 @@ def _read(reader: Reader, connections: list, adders: dict, bar: tqdm, notes: lis
     bar.update(count % _PROGRESS_STEP)
 
 
-def _choose_namespace(types: dict[str, str], given: str | None) -> str:
+def _is_of_an_arm(readers: list[Reader], topic: str) -> bool:
+    """Whether its first messages have the seven joints. Grippers and other robots lack them."""
+    first = Columns(JOINT_STATE, ["position"])
+    messages = itertools.chain.from_iterable(
+        _messages(reader, [c for c in reader.connections if c.topic == topic]) for reader in readers
+    )
+    with contextlib.suppress(Exception):  # `_read` tells of damage.
+        for _, received, message in itertools.islice(messages, _FIRST_MESSAGES):
+            first.add(received, message)
+    return first.series() is not None
+
+
+def _choose_namespace(readers: list[Reader], types: dict[str, str], given: str | None) -> str:
     """One with our own topics comes before one that has only a `joint_states`."""
     found: list[str] = []
     for names in [*STATE_TOPICS[:2], COMMANDS], STATE_TOPICS[2:]:
         pattern = re.compile(f"(.*)/({'|'.join(names)})")
-        matches = filter(None, map(pattern.fullmatch, types))
+        matches = list(filter(None, map(pattern.fullmatch, types)))
+        if not found and len(matches) > 1 and topics.SLOW_STATES in names:
+            matches = [match for match in matches if _is_of_an_arm(readers, match[0])] or matches
         found = found or sorted({match[1] for match in matches})
     if not found:
         listed = ", ".join(sorted(types)[:12]) or "no messages"

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import secrets
 import shutil
 import signal
@@ -120,6 +121,11 @@ def starts_with(start: str) -> Recogniser:
     return recognise
 
 
+def is_draft(path: Path) -> bool:
+    """Whether `Outputs` made it. Only a kill or a power cut leaves one behind."""
+    return bool(re.fullmatch(r"\.panda_mujoco-[0-9a-f]{16}\.draft", path.name)) and path.is_file()
+
+
 def is_stream(path: Path) -> bool:
     """Whether it is a pipe, a device, or an open descriptor such as `/dev/stdout`."""
     return path.exists() and (not path.is_file() or _descriptor(path) is not None)
@@ -161,7 +167,7 @@ def _draft(path: Path, content: bytes, undo: contextlib.ExitStack) -> Path:
         if not folder.exists():
             folder.mkdir(exist_ok=True)
             undo.callback(_remove_if_empty, folder)
-    draft = target.with_name(f".{secrets.token_hex(8)}.draft")
+    draft = target.with_name(f".panda_mujoco-{secrets.token_hex(8)}.draft")
     with draft.open("xb") as file:
         undo.callback(draft.unlink, missing_ok=True)
         with contextlib.suppress(OSError):  # There may be no old file, or no such thing as modes.

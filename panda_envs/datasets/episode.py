@@ -1,23 +1,26 @@
 """One episode, ready to be stored: its columns, its videos and their statistics."""
 
+import functools
 import io
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import av
 import numpy as np
 
-QUANTILES = {f"q{percent:02}": percent / 100 for percent in (1, 10, 50, 90, 99)}
-Statistics = dict[str, np.ndarray]
+from panda_envs.datasets.statistics import Statistics, histogram_of, statistics_of_video
+
 # Frequent key frames let a loader seek, and one thread gives the same bytes on any machine.
 _ENCODING = {"crf": "18", "g": "2", "threads": "1"}
-_SAMPLES_ALONG_A_SIDE = 32
 
 
 class Video(NamedTuple):
+    """`statistics` are of the pictures that went in, and `histogram` of those that come out."""
+
     content: bytes
     shape: tuple[int, int, int]
     statistics: Statistics
+    histogram: np.ndarray
 
 
 class Episode(NamedTuple):
@@ -30,29 +33,6 @@ class Episode(NamedTuple):
     fps: int
 
 
-def statistics_of(rows: np.ndarray) -> Statistics:
-    rows = rows.reshape(len(rows), -1).astype(float)
-    values = {name: getattr(rows, name)(axis=0) for name in ("min", "max", "mean", "std")}
-    quantiles = np.quantile(rows, [*QUANTILES.values()], axis=0)
-    return values | dict(zip(QUANTILES, quantiles, strict=True)) | {"count": np.array([len(rows)])}
-
-
-def combined(first: Statistics, second: Statistics) -> Statistics:
-    """Quantiles are averaged, as LeRobot does it."""
-    count = first["count"] + second["count"]
-    share = second["count"] / count
-    whole = {name: first[name] + share * (second[name] - first[name]) for name in first}
-    first_square, second_square = (
-        part["std"] ** 2 + (part["mean"] - whole["mean"]) ** 2 for part in (first, second)
-    )
-    return whole | {
-        "min": np.minimum(first["min"], second["min"]),
-        "max": np.maximum(first["max"], second["max"]),
-        "std": np.sqrt(first_square + share * (second_square - first_square)),
-        "count": count,
-    }
-
-
 class Film:
     """Encodes frames as they come. An odd side loses its last pixels."""
 
@@ -60,21 +40,35 @@ class Film:
         self._content = io.BytesIO()
         self._file = av.open(self._content, "w", format="mp4")
         self._stream = self._file.add_stream("h264", rate=fps, options=_ENCODING)
-        self._statistics: Statistics = {}
+        self._frames, self._histogram = 0, np.zeros((3, 256), int)
 
     def add(self, rgb: np.ndarray) -> None:
-        rgb = np.ascontiguousarray(rgb[: len(rgb) // 2 * 2, : rgb.shape[1] // 2 * 2])
-        stride = max(len(rgb) // _SAMPLES_ALONG_A_SIDE, 1)
-        own = statistics_of(rgb[::stride, ::stride].reshape(-1, 3) / 255)
-        own = {name: values.reshape(-1, 1, 1) for name, values in own.items()}
-        own["count"] = np.ones(1, int)
-        if not self._statistics:
+        rgb = _even(rgb)
+        if not self._frames:
             self._stream.height, self._stream.width = rgb.shape[:2]
-        self._statistics = combined(self._statistics, own) if self._statistics else own
+        self._frames, self._histogram = self._frames + 1, self._histogram + histogram_of(rgb)
         self._file.mux(self._stream.encode(av.VideoFrame.from_ndarray(rgb, format="rgb24")))
 
     def finish(self) -> Video:
         shape = self._stream.height, self._stream.width, 3
         self._file.mux(self._stream.encode())
         self._file.close()
-        return Video(self._content.getvalue(), shape, self._statistics)
+        content = self._content.getvalue()
+        statistics = statistics_of_video(self._histogram, self._frames)
+        return Video(content, shape, statistics, histogram_of_video(content))
+
+
+def mean_colour(pictures: Iterable[np.ndarray]) -> np.ndarray:
+    """What a `Film` of them would have as its mean."""
+    histogram = functools.reduce(np.add, (histogram_of(_even(rgb)) for rgb in pictures))
+    return statistics_of_video(histogram, 0)["mean"]
+
+
+def histogram_of_video(content: bytes) -> np.ndarray:
+    with av.open(io.BytesIO(content), "r") as file:
+        pictures = (frame.to_ndarray(format="rgb24") for frame in file.decode(video=0))
+        return functools.reduce(np.add, map(histogram_of, pictures))
+
+
+def _even(rgb: np.ndarray) -> np.ndarray:
+    return np.ascontiguousarray(rgb[: len(rgb) // 2 * 2, : rgb.shape[1] // 2 * 2])

@@ -1,28 +1,33 @@
 """Writes LeRobot's format v3.0, with files of their own for each episode.
 
-`meta/info.json` changes last, so what it counts is whole however the writing ends.
+`meta/info.json` changes after the episode's files, so what it counts is whole however the writing
+ends. An episode's file is never replaced or deleted.
 """
 
-import fcntl
-import itertools
+import contextlib
 import json
-import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+import av
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from panda_core.files import OutputError, Outputs
-from panda_envs.datasets.episode import Episode, Statistics, Video, combined, statistics_of
+from panda_core.files import OutputError, is_recognised
+from panda_envs.datasets.episode import Episode, Video, histogram_of_video, mean_colour
+from panda_envs.datasets.folder import Folder
+from panda_envs.datasets.statistics import Statistics, Totals, statistics_of
 
 _CHUNK = 1000
 _FILE = "chunk-{chunk_index:03d}/file-{file_index:03d}"
 _DATA, _META = f"data/{_FILE}.parquet", f"meta/episodes/{_FILE}.parquet"
 _VIDEO = f"videos/{{video_key}}/{_FILE}.mp4"
-_INFO, _RECIPE = "meta/info.json", "meta/panda_dataset.json"
+_INFO, _STATISTICS, _TASKS = "meta/info.json", "meta/stats.json", "meta/tasks.parquet"
+# Ours alone. The histograms save decoding every video again whenever the dataset is continued.
+_RECIPE, _HISTOGRAMS = "meta/panda_dataset.json", "meta/panda_dataset_histograms.json"
+_CAMERA = "observation.images."
 # LeRobot reads the tasks with pandas, and wants their texts as the index.
 _TASKS_INDEX = {
     "index_columns": ["task"],
@@ -43,30 +48,53 @@ class Dataset:
     """A new folder, or one that was begun with the same `recipe`. `count` is of its episodes."""
 
     def __init__(self, folder: Path, recipe: Mapping[str, Any], task: str) -> None:
-        self._folder, self._task = folder, task
+        self._path, self._task = folder, task
         self._recipe = json.loads(json.dumps({**recipe, "task": task}))
-        self.count = self._frames = 0
-        self._features: dict[str, Any] = {}
-        self._statistics: dict[str, Statistics] = {}
+        self.count, self._totals = 0, Totals()
+        self._info: dict[str, Any] = {}
 
     def __enter__(self) -> "Dataset":
+        replaceable = {
+            _RECIPE: _is_recipe,
+            _INFO: lambda path: _load(path)["features"] == self._info["features"],
+            _STATISTICS: lambda path: {"count", "q01"} <= _load(path)["frame_index"].keys(),
+            _TASKS: lambda path: pq.read_table(path)["task"].to_pylist() == [self._task],
+            _HISTOGRAMS: lambda path: _load(path).keys() == {"episodes", "histograms"},
+        }
+        self._folder = Folder(self._path, replaceable)
         try:
-            self._folder.mkdir(parents=True, exist_ok=True)
-            self._lock = os.open(self._folder, os.O_RDONLY)
-        except OSError as error:
-            raise OutputError(f"cannot write {self._folder}: {error.strerror}") from None
-        try:
-            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            self._resume()
-        except BaseException as error:
-            os.close(self._lock)
-            if isinstance(error, BlockingIOError):
-                raise OutputError(f"another panda-dataset is writing {self._folder}") from None
+            with self._reading():
+                self._check_recipe()
+                self._read_episodes()
+            for name in replaceable:
+                self._folder.check(name)
+            self._folder.remove_drafts()
+            self._folder.write(self._summaries() if self.count else {_RECIPE: _json(self._recipe)})
+        except BaseException:
+            self._folder.close()
             raise
         return self
 
-    def __exit__(self, *exception: object) -> None:
-        os.close(self._lock)
+    def __exit__(self, error: type | None, *_: object) -> None:
+        with contextlib.closing(self._folder):
+            if self.count and not error:
+                self._folder.write(self._summaries())
+
+    def holds(
+        self,
+        index: int,
+        columns: Mapping[str, np.ndarray],
+        pictures: Mapping[str, Iterable[np.ndarray]],
+    ) -> bool:
+        """Whether that episode was made of these numbers, and of these cameras' pictures."""
+        with self._reading():
+            row, stored = self._row_of(index), self._columns_of(index)
+        if self._video_keys != {_CAMERA + name for name in pictures}:
+            return False
+        return all(_is_same(stored[key], rows) for key, rows in columns.items()) and all(
+            _is_same(_stored(row, _CAMERA + name)["mean"], mean_colour(each))
+            for name, each in pictures.items()
+        )
 
     def add(self, episode: Episode) -> None:
         length, place = len(episode.columns["action"]), _place(self.count)
@@ -76,13 +104,13 @@ class Dataset:
             "timestamp": (frames / episode.fps).astype(np.float32),
             "frame_index": frames,
             "episode_index": np.full(length, self.count),
-            "index": self._frames + frames,
+            "index": self._totals.frames + frames,
             "task_index": np.zeros(length, int),
         }
-        videos = {f"observation.images.{name}": each for name, each in episode.videos.items()}
+        videos = {_CAMERA + name: each for name, each in episode.videos.items()}
         features = {key: _feature(rows, episode.names.get(key)) for key, rows in columns.items()}
         features |= {key: _video_feature(each, episode.fps) for key, each in videos.items()}
-        if self._features and (odd := _differences(features, self._features)):
+        if self._info and (odd := _differences(features, self._info["features"])):
             raise OutputError(f"episode {self.count} differs from those before it in {odd}")
         own = {key: statistics_of(rows) for key, rows in columns.items()}
         own |= {key: video.statistics for key, video in videos.items()}
@@ -91,15 +119,22 @@ class Dataset:
             **{_VIDEO.format(video_key=key, **place): v.content for key, v in videos.items()},
             _META.format(**place): self._row(length, episode.fps, list(videos), own),
         }
-        self._count_in(length, own)
-        self._features = features
-        self._write(files | self._summaries(episode))
+        self._info = self._info or _first_info(episode, features)
+        self.count += 1
+        self._totals.add(columns, own)
+        self._totals.add_histograms({key: video.histogram for key, video in videos.items()})
+        self._folder.write(files | self._summaries(may_lag=True))
+
+    @property
+    def _video_keys(self) -> set[str]:
+        return {key for key in self._info.get("features", ()) if key.startswith(_CAMERA)}
 
     def _row(
         self, length: int, fps: int, videos: list[str], own: Mapping[str, Statistics]
     ) -> bytes:
         row = {"episode_index": self.count, "tasks": [self._task], "length": length}
-        row |= {"dataset_from_index": self._frames, "dataset_to_index": self._frames + length}
+        first = self._totals.frames
+        row |= {"dataset_from_index": first, "dataset_to_index": first + length}
         for part in "data", "meta/episodes", *(f"videos/{key}" for key in videos):
             row |= {f"{part}/{name}": value for name, value in _place(self.count).items()}
         for key in videos:
@@ -108,65 +143,102 @@ class Dataset:
             row |= {f"stats/{key}/{name}": value.tolist() for name, value in values.items()}
         return _parquet(pa.Table.from_pylist([row]))
 
-    def _summaries(self, episode: Episode) -> dict[str, bytes]:
+    def _summaries(self, may_lag: bool = False) -> dict[str, bytes]:
         tasks = pa.table({"task_index": [0], "task": [self._task]})
         tasks = tasks.replace_schema_metadata({"pandas": json.dumps(_TASKS_INDEX)})
-        info = {
-            "codebase_version": "v3.0",
-            "robot_type": episode.robot,
-            "total_episodes": self.count,
-            "total_frames": self._frames,
-            "total_tasks": 1,
-            "chunks_size": _CHUNK,
-            "data_files_size_in_mb": 100,
-            "video_files_size_in_mb": 200,
-            "fps": episode.fps,
-            "splits": {"train": f"0:{self.count}"},
-            "data_path": _DATA,
-            "video_path": _VIDEO if episode.videos else None,
-            "features": self._features,
-        }
-        statistics = _json(self._statistics)
-        return {
-            "meta/tasks.parquet": _parquet(tasks),
-            "meta/stats.json": statistics,
-            _INFO: _json(info),
-        }
+        files = {} if (self._path / _TASKS).exists() else {_TASKS: _parquet(tasks)}
+        files[_STATISTICS] = _json(self._totals.statistics(may_lag))
+        if self.count != self._info["total_episodes"]:
+            self._info |= {"total_episodes": self.count, "total_frames": self._totals.frames}
+            files[_INFO] = _json(self._info | {"splits": {"train": f"0:{self.count}"}})
+        if histograms := dict(sorted(self._totals.histograms.items())):
+            files[_HISTOGRAMS] = _json({"episodes": self.count, "histograms": histograms}, None)
+        return files
 
-    def _count_in(self, length: int, own: Mapping[str, Statistics]) -> None:
-        self.count, self._frames, before = self.count + 1, self._frames + length, self._statistics
-        self._statistics = {k: combined(before[k], v) if before else v for k, v in own.items()}
-
-    def _resume(self) -> None:
-        folder = self._folder
-        files = (path for path in folder.rglob("*") if path.is_file() and path.suffix != ".draft")
-        if not (folder / _RECIPE).is_file() and any(files):
-            raise OutputError(f"{folder} is not empty, and panda-dataset did not write it")
-        if not (folder / _INFO).exists():  # With no episode yet, any recipe will do.
-            self._write({_RECIPE: _json(self._recipe)})
+    @contextlib.contextmanager
+    def _reading(self) -> Iterator[None]:
         try:
-            recipe = json.loads((folder / _RECIPE).read_bytes())
-            info = json.loads((folder / _INFO).read_bytes()) if (folder / _INFO).exists() else {}
-            if odd := _differences(recipe, self._recipe):
-                raise OutputError(f"{folder} was begun with another {odd}; name a new folder")
-            self._features = info.get("features", {})
-            for index in range(info.get("total_episodes", 0)):
-                (row,) = pq.read_table(folder / _META.format(**_place(index))).to_pylist()
-                self._count_in(row["length"], {k: _stored(row, k) for k in self._features})
-        except (OSError, ValueError, KeyError) as error:
-            raise OutputError(f"{folder} is damaged, and cannot be continued: {error}") from None
-        for path in itertools.chain(folder.rglob(".*.draft"), self._files_of(self.count)):
-            path.unlink()
-        if self.count:
-            self._write({"meta/stats.json": _json(self._statistics)})
+            yield
+        except (OSError, ValueError, LookupError, TypeError, av.FFmpegError) as error:
+            message = f"{self._path} is damaged, and cannot be continued: {error}"
+            raise OutputError(message) from None
 
-    def _files_of(self, index: int) -> Iterator[Path]:
-        for pattern in _DATA, _META, _VIDEO:
-            yield from self._folder.glob(pattern.format(video_key="*", **_place(index)))
+    def _check_recipe(self) -> None:
+        folder = self._path
+        if not is_recognised(folder / _RECIPE, _is_recipe):
+            if any(self._folder.files("**/*")):
+                raise OutputError(f"{folder} is not empty, and panda-dataset did not write it")
+            return
+        is_begun = (folder / _INFO).exists() or self._has_files_of(0)  # Else any recipe will do.
+        if is_begun and (odd := _differences(_load(folder / _RECIPE), self._recipe)):
+            raise OutputError(f"{folder} was begun with another {odd}; name a new folder")
 
-    def _write(self, files: Mapping[str, bytes]) -> None:
-        contents = {self._folder / name: content for name, content in files.items()}
-        Outputs(dict.fromkeys(contents, lambda _: True), make_folders=True).write(contents)
+    def _read_episodes(self) -> None:
+        folder, count = self._path, 0
+        if (folder / _INFO).exists():
+            self._info = _load(folder / _INFO)
+            count = self._info["total_episodes"]
+        # A killed run can leave the files of one more episode, which will be made again.
+        if self._has_files_of(count + 1):
+            raise OutputError(
+                f"{folder} has episodes that no {_INFO} counts; restore that, or name a new folder"
+            )
+        for index in range(count):
+            row = self._row_of(index)
+            own = {key: _stored(row, key) for key in self._info["features"]}
+            self._totals.add(self._columns_of(index), own)
+        self.count = count
+        self._read_histograms()
+
+    def _read_histograms(self) -> None:
+        """Videos that the saved ones do not cover are decoded."""
+        path, covered = self._path / _HISTOGRAMS, 0
+        if path.exists() and (saved := _load(path))["episodes"] <= self.count:
+            covered = saved["episodes"]
+            self._totals.add_histograms({k: np.array(v) for k, v in saved["histograms"].items()})
+        for index in range(covered, self.count):
+            files = {k: _VIDEO.format(video_key=k, **_place(index)) for k in self._video_keys}
+            self._totals.add_histograms(
+                {key: histogram_of_video((self._path / f).read_bytes()) for key, f in files.items()}
+            )
+
+    def _row_of(self, index: int) -> dict[str, Any]:
+        (row,) = _table(self._path / _META.format(**_place(index))).to_pylist()
+        return row
+
+    def _columns_of(self, index: int) -> dict[str, np.ndarray]:
+        table = _table(self._path / _DATA.format(**_place(index)))
+        return {key: _rows(table[key].combine_chunks()) for key in table.column_names}
+
+    def _has_files_of(self, index: int) -> bool:
+        names = (name.format(video_key="*", **_place(index)) for name in (_DATA, _META, _VIDEO))
+        return any(any(self._folder.files(name)) for name in names)
+
+
+def _first_info(episode: Episode, features: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        "codebase_version": "v3.0",
+        "robot_type": episode.robot,
+        "total_episodes": 0,
+        "total_frames": 0,
+        "total_tasks": 1,
+        "chunks_size": _CHUNK,
+        "data_files_size_in_mb": 100,
+        "video_files_size_in_mb": 200,
+        "fps": episode.fps,
+        "splits": {},
+        "data_path": _DATA,
+        "video_path": _VIDEO if episode.videos else None,
+        "features": features,
+    }
+
+
+def _is_recipe(path: Path) -> bool:
+    return {"source", "task"} <= _load(path).keys()
+
+
+def _is_same(first: np.ndarray, second: np.ndarray) -> bool:
+    return first.shape == second.shape and np.allclose(first, second, rtol=0, atol=1e-6)
 
 
 def _place(index: int) -> dict[str, int]:
@@ -201,10 +273,24 @@ def _array(rows: np.ndarray) -> pa.Array:
     return pa.FixedSizeListArray.from_arrays(rows.ravel(), rows.shape[1])
 
 
+def _rows(array: pa.Array) -> np.ndarray:
+    values = array.flatten() if pa.types.is_fixed_size_list(array.type) else array
+    return values.to_numpy(zero_copy_only=False).reshape(len(array), -1)
+
+
+def _table(path: Path) -> pa.Table:
+    with pq.ParquetFile(path) as file:
+        return file.read(use_threads=False)  # For such small files, threads only cost time.
+
+
 def _parquet(table: pa.Table) -> bytes:
     pq.write_table(table, sink := pa.BufferOutputStream())
     return sink.getvalue().to_pybytes()
 
 
-def _json(value: Any) -> bytes:
-    return json.dumps(value, indent=2, default=np.ndarray.tolist).encode()
+def _json(value: Any, indent: int | None = 2) -> bytes:
+    return json.dumps(value, indent=indent, default=np.ndarray.tolist).encode()
+
+
+def _load(path: Path) -> Any:
+    return json.loads(path.read_bytes())

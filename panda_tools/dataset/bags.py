@@ -1,5 +1,6 @@
 """Cuts bags into episodes, at a steady rate."""
 
+import contextlib
 import io
 import itertools
 from collections.abc import Iterator, Sequence
@@ -12,7 +13,7 @@ from rosbags.rosbag2 import Reader
 
 from panda_core.cameras import ros_name
 from panda_core.robot import FR3, PANDA
-from panda_envs.datasets.episode import Episode, Film, Video
+from panda_envs.datasets.episode import Episode, Film
 from panda_tools.report.bag import DESIRED, FINGERS, STATE_TOPICS, Bag, BagError, readers_of
 from panda_tools.report.clock import arrival_times, is_rising, sampled, stamps_of
 from panda_tools.report.columns import TYPES, Series
@@ -30,26 +31,51 @@ class Take:
 
     def __init__(self, path: Path, bag: Bag, states: Series) -> None:
         self._path, self._bag, self._states = path, bag, states
+        self._robot = FR3 if FR3.name in bag.first_joint.lower() else PANDA
 
     def episode(self, fps: int, cameras: Sequence[str] | None) -> Episode:
         """By default with every camera that has colours."""
-        states, bag = self._states, self._bag
-        times = states.stamp[0] + np.arange(int(np.ptp(states.stamp) * fps + 1e-6) + 1) / fps
+        columns, videos = self.columns(fps), {}
+        with self.pictures(fps, cameras) as pictures:
+            for name, each in pictures.items():
+                film = Film(fps)
+                for rgb in each:
+                    film.add(rgb)
+                videos[name] = film.finish()
+        names = [*self._robot.joints, "width"][: columns["action"].shape[1]]
+        return Episode(columns, dict.fromkeys(columns, names), videos, self._robot.name, fps)
+
+    def columns(self, fps: int) -> dict[str, np.ndarray]:
+        states, bag, times = self._states, self._bag, self._times(fps)
         joints = sampled(times, states.stamp, states.values[:, 0])
         if fingers := bag.topics.get(FINGERS):
             joints[:, 7] = sampled(times, self._time_of(fingers), fingers.values[:, 0])[:, 7]
         joints[:, 7] *= 2  # The gap.
-        robot = FR3 if FR3.name in bag.first_joint.lower() else PANDA
-        names = [*robot.joints, *["width"] * bool(np.isfinite(joints[:, 7]).all())]
-        joints, wanted = joints[:-1, : len(names)], joints[1:, : len(names)].copy()
+        size = 7 + bool(np.isfinite(joints[:, 7]).all())
+        joints, wanted = joints[:-1, :size], joints[1:, :size].copy()
         if desired := bag.topics.get(DESIRED):
             self._take_references(wanted[:, :7], times[1:], desired)
-        columns = {
-            "observation.state": joints.astype(np.float32),
-            "action": wanted.astype(np.float32),
-        }
-        videos = self._videos(times[:-1], fps, cameras)
-        return Episode(columns, dict.fromkeys(columns, names), videos, robot.name, fps)
+        return {"observation.state": joints.astype(np.float32), "action": wanted.astype(np.float32)}
+
+    @contextlib.contextmanager
+    def pictures(
+        self, fps: int, cameras: Sequence[str] | None
+    ) -> Iterator[dict[str, Iterator[np.ndarray]]]:
+        """Each camera's picture for each frame. Go through one camera at a time."""
+        with readers_of(self._path, []) as readers:
+            topics, times = _camera_topics(readers, self._bag.namespace), self._times(fps)[:-1]
+            if unknown := set(cameras or ()) - topics.keys():
+                has = ", ".join(topics) or "none"
+                raise BagError(f"{self._path} has no camera {min(unknown)}; it has {has}")
+            yield {
+                name: _frames(self._images(readers, topics[name]), times, topics[name])
+                for name in (topics if cameras is None else cameras)
+            }
+
+    def _times(self, fps: int) -> np.ndarray:
+        """Of the frames, and one more for the last action."""
+        stamps = self._states.stamp
+        return stamps[0] + np.arange(int(np.ptp(stamps) * fps + 1e-6) + 1) / fps
 
     def _take_references(self, wanted: np.ndarray, times: np.ndarray, desired: Series) -> None:
         """Where the controller had one. Under a target pose, it has none."""
@@ -72,22 +98,7 @@ class Take:
         is_near = (np.abs(stamp - arrival) < _SAME_CLOCK) & (stamp != 0)
         return np.where(is_near, stamp, arrival)
 
-    def _videos(
-        self, times: np.ndarray, fps: int, cameras: Sequence[str] | None
-    ) -> dict[str, Video]:
-        videos = {}
-        with readers_of(self._path, []) as readers:
-            topics = _camera_topics(readers, self._bag.namespace)
-            if unknown := set(cameras or ()) - topics.keys():
-                has = ", ".join(topics) or "none"
-                raise BagError(f"{self._path} has no camera {min(unknown)}; it has {has}")
-            for name in topics if cameras is None else cameras:
-                videos[name] = _film(
-                    self._pictures(readers, topics[name]), times, fps, topics[name]
-                )
-        return videos
-
-    def _pictures(self, readers: Sequence[Reader], topic: str) -> Iterator[tuple[float, Any]]:
+    def _images(self, readers: Sequence[Reader], topic: str) -> Iterator[tuple[float, Any]]:
         first, last = self._states.received[[0, -1]].tolist()
         for reader in readers:
             own = [each for each in reader.connections if each.topic == topic]
@@ -130,17 +141,17 @@ def _camera_topics(readers: Sequence[Reader], namespace: str) -> dict[str, str]:
     return dict(sorted(topics.items()))
 
 
-def _film(pictures: Iterator[tuple[float, Any]], times: np.ndarray, fps: int, topic: str) -> Video:
+def _frames(
+    pictures: Iterator[tuple[float, Any]], times: np.ndarray, topic: str
+) -> Iterator[np.ndarray]:
     """Each frame is the newest picture at its time, or else the first."""
-    film, shown = Film(fps), next(pictures, None)
-    if not shown:
+    if not (shown := next(pictures, None)):
         raise BagError(f"{topic} is silent throughout an episode; choose others with --cameras")
     coming, rgb = next(pictures, None), None
     for time in times.tolist():
         while coming and coming[0] <= time + 1e-6:
             shown, coming, rgb = coming, next(pictures, None), None
-        film.add(rgb := _colours(shown[1], topic) if rgb is None else rgb)
-    return film.finish()
+        yield (rgb := _colours(shown[1], topic) if rgb is None else rgb)
 
 
 def _colours(message: Any, topic: str) -> np.ndarray:

@@ -11,6 +11,7 @@ from typing import Any
 from tqdm import tqdm
 
 from panda_core.errors import PandaError, ParameterError
+from panda_core.files import OutputError
 from panda_core.parameters import Rule
 from panda_envs.datasets.demonstration import Demonstrator
 from panda_envs.datasets.lerobot import Dataset
@@ -83,6 +84,13 @@ def _from_expert(options: argparse.Namespace) -> int:
         return dataset.count
 
 
+def _changed(out: Path, episode: int, bag: Path) -> OutputError:
+    return OutputError(
+        f"episode {episode} of {out} was not made from what {bag} holds now. "
+        "If a bag was recorded again, name a new folder"
+    )
+
+
 def _from_bags(options: argparse.Namespace) -> int:
     paths, fps, cameras = [*map(Path, options.sources)], _number(options, "fps"), _cameras(options)
     bags = [str(path.resolve()) for path in paths]
@@ -96,8 +104,15 @@ def _from_bags(options: argparse.Namespace) -> int:
             for note in bag.notes:
                 tqdm.write(f"{path}: {note}", sys.stderr)
             for take in takes_of(path, bag):
-                if (seen := seen + 1) > dataset.count:
+                if seen == dataset.count:
                     dataset.add(take.episode(fps, cameras))
+                else:
+                    with take.pictures(fps, cameras) as pictures:
+                        if not dataset.holds(seen, take.columns(fps), pictures):
+                            raise _changed(options.out, seen, path)
+                seen += 1
+        if seen < dataset.count:
+            raise _changed(options.out, seen, paths[-1])
         return dataset.count
 
 

@@ -64,7 +64,8 @@ def test_a_killed_run_with_other_workers_goes_on_to_the_same_bytes(written, tmp_
             time.sleep(0.01)
         process.kill()
     count = json.loads((tmp_path / "meta/info.json").read_text())["total_episodes"]
-    (tmp_path / f"data/chunk-000/file-{count:03}.parquet").write_bytes(b"half an episode")
+    if count < 5:  # As if the kill had come between two files of an episode.
+        shutil.copy(written / (name := f"data/chunk-000/file-{count:03}.parquet"), tmp_path / name)
     assert main(words) == 0
     assert contents(tmp_path) == contents(written)
 

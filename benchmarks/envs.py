@@ -1,5 +1,7 @@
 """The vector environments beside a bare `mujoco.batch` loop and Gymnasium-Robotics' Franka."""
 
+import gc
+import os
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
@@ -63,16 +65,21 @@ def _beside_franka_kitchen() -> Iterator[Figure]:
 
 
 def _memory(count: int) -> int:
-    """The median of fresh processes, since the allocator varies by a tenth of the difference."""
+    """The bytes that a fresh process has allocated, Python's small objects included.
+
+    Its resident size would hide the first megabytes, which fit into what the imports have freed.
+    """
     command = [sys.executable, "-m", __name__, str(count)]
-    return int(np.median([int(subprocess.check_output(command)) for _ in range(5)]))
+    return int(subprocess.check_output(command, env=os.environ | {"PYTHONMALLOC": "malloc"}))
 
 
 def _scaling() -> Iterator[Figure]:
     few, many = median_seconds(_ours(REACH, 128)[1], _ours(REACH, 1280)[1], rounds=7)
     yield Figure("time of 1,280 / time of 128", many / few, at_most=11)
     few, half, many = map(_memory, (128, 704, 1280))
-    detail = f"{(many - few) / 1152 / 1024:.1f} kB for each, on {few / 2**20:.0f} MB for 128"
+    detail = (
+        f"{(many - few) / 1152 / 1024:.1f} kB allocated for each, on {few / 2**20:.0f} MB for 128"
+    )
     yield Figure(
         "memory of the last 576 / the first", (many - half) / (half - few), detail, at_most=1.2
     )
@@ -100,4 +107,6 @@ def run() -> Iterator[Figure]:
 if __name__ == "__main__":
     _, some_steps = _ours(REACH, int(sys.argv[1]))
     some_steps()
-    print(psutil.Process().memory_info().rss)
+    gc.collect()
+    heap = psutil.heap_info()
+    print(heap.heap_used + heap.mmap_used)

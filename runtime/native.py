@@ -14,6 +14,7 @@ from runtime.steps import ROOT, SetupError, call, remove, step
 NATIVE = Side("native", VENV)
 SYSTEM_VERSION = f"{sys.version_info.major}.{sys.version_info.minor}"
 SUPPORTED_VERSIONS = ("3.10", "3.11", "3.12", "3.13", "3.14")
+_OUR_MARKS = "made_by_run", "installer.done"  # In a .venv that we began, and in a finished one.
 BUILDS_RUCKIG = platform.machine() != "x86_64"
 
 # A sourced ROS 2 needs the Python packages of its system, or of the environment it was built in.
@@ -56,7 +57,11 @@ def create(python: str, version: str) -> None:
         raise SetupError(f"{python} is Python {version}; use {', '.join(SUPPORTED_VERSIONS)}")
 
     def make() -> None:
+        if any(VENV.glob("*")) and not any((VENV / mark).exists() for mark in _OUR_MARKS):
+            raise SetupError(f"{VENV} exists, and ./run did not make it; move it or delete it")
         remove(VENV)
+        VENV.mkdir()
+        (VENV / _OUR_MARKS[0]).touch()
         call(python, "-I", "-m", "venv", VENV)
         (VENV / f"lib/python{version}/site-packages/ros.pth").write_text(BORROW_SYSTEM_PACKAGES)
         (VENV / "COLCON_IGNORE").touch()

@@ -43,10 +43,7 @@ def leave_outer_run() -> None:
             os.environ[name] = ":".join(e for e in entries if "/runtime/.build/" not in e)
     if os.environ.pop("PANDA_MUJOCO_EMULATED", None):
         os.environ.pop("MUJOCO_GL", None)
-    if os.environ.get("FASTRTPS_DEFAULT_PROFILES_FILE", "").endswith("/config/loopback.xml"):
-        del os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"]
-        if os.environ.get(discovery.RANGE) == "SYSTEM_DEFAULT":
-            del os.environ[discovery.RANGE]
+    discovery.forget_our_profile(os.environ)
 
 
 def interpreter() -> tuple[str, str]:
@@ -82,6 +79,8 @@ def environment(*, ros: bool, confined: bool = False) -> dict[str, str]:
             say(sourced.advice(missing))
     confine = discovery.confine if confined else discovery.confine_by_default
     confine(env, sourced=is_sourced)
+    if ros and (rmw := discovery.open_middleware(env)):
+        say(f"{rmw} is not kept to this machine; its own settings decide who reaches your nodes")
     return env
 
 

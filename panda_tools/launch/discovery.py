@@ -9,19 +9,37 @@ from panda_core.paths import CONFIG_DIR
 
 RANGE = "ROS_AUTOMATIC_DISCOVERY_RANGE"
 HUMBLE_RANGE = "ROS_LOCALHOST_ONLY"
-FAST_DDS_PROFILE = "FASTRTPS_DEFAULT_PROFILES_FILE"
+# Fast DDS 2 reads the first, and 3 the second.
+FAST_DDS_PROFILES = "FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE"
 CYCLONE_PROFILE = "CYCLONEDDS_URI"
-_FAST_DDS_SETTINGS = FAST_DDS_PROFILE, "FASTDDS_DEFAULT_PROFILES_FILE", "ROS_DISCOVERY_SERVER"
-PEERS_AND_PROFILES = "ROS_STATIC_PEERS", CYCLONE_PROFILE, *_FAST_DDS_SETTINGS
+_FAST_DDS_2_SETTINGS = FAST_DDS_PROFILES[0], "ROS_DISCOVERY_SERVER"
+_FAST_DDS_3_SETTINGS = FAST_DDS_PROFILES[1], "ROS2_EASY_MODE"
+_WITH_FAST_DDS_2 = "humble", "iron", "jazzy"
+_ZENOH_SETTINGS = "ZENOH_ROUTER_CONFIG_URI", "ZENOH_SESSION_CONFIG_URI", "ZENOH_CONFIG_OVERRIDE"
+PEERS_AND_PROFILES = (
+    *("ROS_STATIC_PEERS", CYCLONE_PROFILE),
+    *(*_FAST_DDS_2_SETTINGS, *_FAST_DDS_3_SETTINGS),
+)
 FAST_DDS_LOOPBACK = CONFIG_DIR / "loopback.xml"
+ON_FAST_DDS_LOOPBACK = {
+    # Under LOCALHOST, it would bind every interface and answer any host that asks it directly.
+    RANGE: "SYSTEM_DEFAULT",
+    **dict.fromkeys(FAST_DDS_PROFILES, str(FAST_DDS_LOOPBACK)),
+}
 CYCLONE_LOOPBACK = (
     '<General><Interfaces><NetworkInterface address="127.0.0.1"/></Interfaces></General>'
 )
 _ON_HUMBLE = (
     "Humble can keep nodes on this machine only if every terminal does so. "
     f"In each one, run `export {HUMBLE_RANGE}=1` and then `ros2 daemon stop`. "
-    "To let other machines in, launch with network:=true"
 )
+_ON_ZENOH = (
+    "Zenoh's router decides who reaches the nodes, and by default it listens on every interface. "
+    "Give it a configuration that listens on tcp/localhost:7447 alone, and name that file in "
+    f"{_ZENOH_SETTINGS[0]}, both for the router and here. "
+)
+_ON_OTHERS = "Only Fast DDS, Cyclone DDS and Connext are known to keep nodes on this machine. "
+_OR_OPEN = "To let other machines in, launch with network:=true"
 
 
 class Reach(NamedTuple):
@@ -29,6 +47,11 @@ class Reach(NamedTuple):
 
     env: dict[str, str]
     notice: str
+
+
+def can_confine(rmw: str) -> bool:
+    """Whether this middleware is known to read ROS 2's settings for discovery."""
+    return any(name in rmw for name in ("fastrtps", "cyclonedds", "connextdds"))
 
 
 def decide_reach(
@@ -48,16 +71,18 @@ def decide_reach(
         return Reach(own, "other machines can reach these nodes, as you asked")
     if chosen := _choices(own, rmw, is_humble):
         return Reach(dict(env), f"who can reach these nodes is left to your {' and '.join(chosen)}")
-    if is_humble:
-        if hardware:
-            raise ParameterError(f"any machine on the network could move the arm. {_ON_HUMBLE}")
-        return Reach(dict(env), f"other machines can reach these nodes. {_ON_HUMBLE}")
 
     # Cyclone gets no more than the range: on loopback alone, it would miss the second terminal.
-    local = {**env, RANGE: "LOCALHOST"}
+    local = dict(env) if is_humble else {**env, RANGE: "LOCALHOST"}
+    if is_humble or not can_confine(rmw):
+        advice = _ON_HUMBLE if can_confine(rmw) else _ON_ZENOH if "zenoh" in rmw else _ON_OTHERS
+        if hardware:
+            raise ParameterError(
+                f"any machine on the network could move the arm. {advice}{_OR_OPEN}"
+            )
+        return Reach(local, f"other machines can reach these nodes. {advice}{_OR_OPEN}")
     if "fastrtps" in rmw:
-        # Under LOCALHOST, it would bind every interface and answer any host that asks it directly.
-        local |= {RANGE: "SYSTEM_DEFAULT", FAST_DDS_PROFILE: str(FAST_DDS_LOOPBACK)}
+        local |= ON_FAST_DDS_LOOPBACK
     return Reach(local, "discovery stays on this machine; network:=true lets other machines in")
 
 
@@ -66,18 +91,23 @@ def _without_our_profiles(env: Mapping[str, str]) -> dict[str, str]:
     own = dict(env)
     if own.get(CYCLONE_PROFILE) == CYCLONE_LOOPBACK:
         del own[CYCLONE_PROFILE]
-    if Path(own.get(FAST_DDS_PROFILE, "")).resolve() == FAST_DDS_LOOPBACK.resolve():
-        del own[FAST_DDS_PROFILE]
-        own[RANGE] = "LOCALHOST"
+    for name in FAST_DDS_PROFILES:
+        if Path(own.get(name, "")).resolve() == FAST_DDS_LOOPBACK.resolve():
+            del own[name]
+            own[RANGE] = "LOCALHOST"
     return own
 
 
 def _choices(env: Mapping[str, str], rmw: str, is_humble: bool) -> list[str]:
     """The variables through which the user has decided who can reach their nodes."""
     # One that this release or this middleware does not read decides nothing.
-    names = ["PANDA_MUJOCO_NETWORK", "ROS_DOMAIN_ID", HUMBLE_RANGE]
-    names += [] if is_humble else [RANGE, "ROS_STATIC_PEERS"]
-    names += _FAST_DDS_SETTINGS if "fastrtps" in rmw else []
+    names = ["PANDA_MUJOCO_NETWORK", "ROS_DOMAIN_ID"]
+    if can_confine(rmw):
+        names += [HUMBLE_RANGE] if is_humble else [HUMBLE_RANGE, RANGE, "ROS_STATIC_PEERS"]
+    if "fastrtps" in rmw:
+        names += _FAST_DDS_2_SETTINGS
+        names += [] if env.get("ROS_DISTRO", "jazzy") in _WITH_FAST_DDS_2 else _FAST_DDS_3_SETTINGS
+    names += _ZENOH_SETTINGS if "zenoh" in rmw else []
     names += [CYCLONE_PROFILE] if "cyclonedds" in rmw else []
     # ROS 2's setup.bash fills in SUBNET or 0 for everyone, and everyone starts in domain 0.
     return [name for name in names if env.get(name, "") not in ("", "0", "SUBNET", "LOCALHOST")]

@@ -22,6 +22,7 @@ _PADDING = 0.006  # Metres around each link.
 _STRIDE = 0.0003  # The share of all the joints' travel between two checks: 0.01 rad.
 _ROUNDING = 0.003  # Radians by which the timing may cut a corner.
 _SERVO_PERIOD = 0.02
+_LEAST_FILTER = 1.001  # The coefficient of Humble's Butterworth filter must be above 1.
 _MANAGER = "moveit_simple_controller_manager"
 
 
@@ -175,21 +176,28 @@ def servo_parameters(scene: Scene, namespace: str, distro: str) -> dict[str, Any
     robot = scene.arm(namespace).robot
     servo = {
         "move_group_name": f"{robot.prefix}manipulator",
-        "command_in_type": "speed_units",
         "command_out_type": "trajectory_msgs/JointTrajectory",
         "command_out_topic": topics.of_arm(namespace, topics.TRAJECTORY_TOPIC),
         "publish_period": _SERVO_PERIOD,
         "publish_joint_positions": True,
         "publish_joint_velocities": True,
         "publish_joint_accelerations": False,
-        "use_smoothing": False,  # The controller smooths, and Servo's filter would halve the speed.
         "joint_topic": topics.SLOW_STATES,
         "is_primary_planning_scene_monitor": False,
         "monitored_planning_scene_topic": "monitored_planning_scene",
         # The links' simple shapes are near each other in any posture.
         "self_collision_proximity_threshold": 0.002,
     }
-    if distro == "humble":
-        frames = {"planning_frame": robot.base_link, "robot_link_command_frame": robot.base_link}
-        servo |= frames | {"ee_frame_name": robot.tcp_link}
-    return {"moveit_servo": servo}
+    if distro != "humble":
+        # The controller smooths, and Servo's filter would halve the speed.
+        return {"moveit_servo": servo | {"command_in_type": "speed_units", "use_smoothing": False}}
+    # Humble's filter cannot be turned off. It lags by half its coefficient, in periods, and Servo
+    # steps on from the measured state, so that divides the speed. Only `unitless` has a scale.
+    servo |= {
+        "command_in_type": "unitless",
+        "scale": dict.fromkeys(("linear", "rotational", "joint"), 1 + _LEAST_FILTER / 2),
+        "planning_frame": robot.base_link,
+        "robot_link_command_frame": robot.base_link,
+        "ee_frame_name": robot.tcp_link,
+    }
+    return {"moveit_servo": servo, "butterworth_filter_coeff": _LEAST_FILTER}

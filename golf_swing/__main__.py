@@ -1,5 +1,3 @@
-import sys
+from panda_core.blas import run_main
 
-from golf_swing.cli import main
-
-sys.exit(main())
+run_main("golf_swing.cli", __package__)

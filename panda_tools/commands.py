@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 
+from panda_core.blas import one_thread
 from panda_core.render.graphics import offscreen_environment
 
 _NEEDS_ROS = "Source ROS 2 and install the README's requirements, or start this through `./run ros`"
@@ -12,6 +13,7 @@ _NEEDS_ROS = "Source ROS 2 and install the README's requirements, or start this 
 
 def _start(module: str, advice: str = _NEEDS_ROS) -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
+    os.environ.update(one_thread())
     try:
         program = importlib.import_module(module)
     except ModuleNotFoundError as error:

@@ -1,3 +1,3 @@
-from sim_com_node.node import main
+from panda_core.blas import run_main
 
-main()
+run_main("sim_com_node.node", __package__)

@@ -1,3 +1,3 @@
-from panda_bridge.node.node import main
+from panda_core.blas import run_main
 
-main()
+run_main("panda_bridge.node.node", __package__)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from panda_core.blas import one_thread
 from panda_core.errors import PandaError
 from panda_core.render.graphics import drawing_python
 
@@ -41,6 +42,7 @@ class Film:
     def _run(self, takes: bytes) -> None:
         done = subprocess.run(
             [drawing_python(), "-m", "panda_core.render.film_program", *self._arguments],
+            env=os.environ | one_thread(),
             input=takes,
             stdout=subprocess.PIPE,
         )

@@ -1,9 +1,11 @@
 """A process that draws for this one. It needs no particular import order, and holds nothing up."""
 
 import multiprocessing
+import os
 import subprocess
 from multiprocessing.connection import Connection
 
+from panda_core.blas import one_thread
 from panda_core.render.graphics import drawing_python
 
 
@@ -14,6 +16,7 @@ def start_helper(module: str, *arguments: object) -> tuple[subprocess.Popen[byte
         process = subprocess.Popen(
             [drawing_python(), "-m", module, *map(str, (far_end.fileno(), *arguments))],
             pass_fds=[far_end.fileno()],
+            env=os.environ | one_thread(),
             stdin=subprocess.DEVNULL,
             start_new_session=True,  # It ends with its connection, not with Ctrl-C.
         )

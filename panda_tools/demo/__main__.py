@@ -1,5 +1,3 @@
-import sys
+from panda_core.blas import run_main
 
-from panda_tools.demo.cli import main
-
-sys.exit(main())
+run_main("panda_tools.demo.cli", __package__)

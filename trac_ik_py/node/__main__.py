@@ -1,3 +1,3 @@
-from trac_ik_py.node.node import main
+from panda_core.blas import run_main
 
-main()
+run_main("trac_ik_py.node.node", __package__)

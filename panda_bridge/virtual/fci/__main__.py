@@ -1,5 +1,3 @@
-import sys
+from panda_core.blas import run_main
 
-from panda_bridge.virtual.fci.cli import main
-
-sys.exit(main())
+run_main("panda_bridge.virtual.fci.cli", __package__)

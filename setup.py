@@ -43,7 +43,7 @@ setup(
     package_data={"": ["py.typed"], "panda_bridge.virtual.fci": ["model.c"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
-        (f"share/{NAME}", ["package.xml"]),
+        (f"share/{NAME}", ["package.xml", "resource/commands_on_path.dsv"]),
         *((f"share/{NAME}/{folder}", sorted(glob(f"{folder}/*.*"))) for folder in SHARED_FOLDERS),
     ],
     install_requires=["numpy", "mujoco>=3.17,<5", "numba", "pyyaml", "ruckig", "tqdm", "xacro"],

@@ -16,6 +16,7 @@ from panda_core.errors import CommandError, ModelError, PandaError, UnknownNameE
 from panda_core.model import WORLD
 from panda_core.packages import resolve_uri
 from panda_core.ros.diagnostics import Diagnostics
+from panda_core.ros.entities import STATE_FLAGS, invalid_pose_code, resource_of
 from panda_core.ros.messages import from_pose, from_vector
 from panda_core.scene import Scene
 from panda_core.scene.objects import checked_mjcf, object_mjcf
@@ -42,7 +43,11 @@ class Objects(Protocol):
 
     def change(self, scene: Scene, placed: str = "") -> None: ...
 
+    def state_of(self, name: str) -> BodyState: ...
+
     def set_state(self, name: str, state: BodyState) -> None: ...
+
+    def set_twist(self, name: str, linear: np.ndarray, angular: np.ndarray) -> None: ...
 
 
 class EntityServices:
@@ -116,11 +121,20 @@ class EntityServices:
         state = request.state
         if state.header.frame_id not in ("", WORLD):
             raise CommandError(f"frame_id must be empty or {WORLD}, not '{state.header.frame_id}'")
+        # Before version 2.1 of the interfaces, a request always sets both.
+        sets_pose, sets_twist = (getattr(request, flag, True) for flag in STATE_FLAGS)
         twist = from_vector(state.twist.linear), from_vector(state.twist.angular)
-        try:
-            self._objects.set_state(request.entity, BodyState(*from_pose(state.pose), *twist))
-        except CommandError as error:
-            raise Refusal(response.INVALID_POSE, error) from error
+        if sets_pose:
+            if not sets_twist:
+                twist = self._objects.state_of(request.entity)[2:]
+            try:
+                self._objects.set_state(request.entity, BodyState(*from_pose(state.pose), *twist))
+            except CommandError as error:
+                raise Refusal(invalid_pose_code(response), error) from error
+        elif sets_twist:
+            self._objects.set_twist(request.entity, *twist)
+        else:
+            raise CommandError("turn on set_pose, set_twist or both; acceleration is not used")
 
     def _in_world(self, frame: str, pose: Pose) -> np.ndarray:
         bases = {arm.robot.base_link: arm.base_pose for arm in self._objects.scene.arms}
@@ -143,9 +157,7 @@ def _free_name(scene: Scene, request: Any, response: Any) -> str:
 
 
 def _resource(request: Any, response: Any) -> str:
-    given = getattr(
-        request, "entity_resource", request
-    )  # Version 2 of the interfaces has moved it.
+    given = resource_of(request)
     if not given.uri and not given.resource_string:
         raise Refusal(response.NO_RESOURCE, "give an MJCF in resource_string, or a file in uri")
     try:

@@ -65,6 +65,17 @@ class SimulatedWorld:
             mujoco.mj_kinematics(model, data)
             return BodyState(data.body(name).xpos.copy(), data.body(name).xquat.copy())
 
+    def set_twist(self, name: str, linear: np.ndarray, angular: np.ndarray) -> None:
+        """In world axes. The body stays where it is."""
+        self.scene.require_object(name)
+        if (joint := self._free_joint(name)) is None:
+            raise CommandError(f"'{name}' has no free joint, so it takes no twist")
+        if not np.all(np.abs([linear, angular]) <= _LARGEST_VALUE):
+            raise CommandError(f"a twist must be finite and within ±{_LARGEST_VALUE:g}")
+        with self._lock:
+            joint.qvel[:] = *linear, *(angular @ rotation_from_quaternion(joint.qpos[3:]))
+            self._simulator.refresh()
+
     def set_state(self, name: str, state: BodyState) -> None:
         """Only a body with a free joint takes the velocities."""
         self.scene.require_object(name)

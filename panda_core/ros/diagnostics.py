@@ -22,24 +22,13 @@ class Status:
     values: Mapping[str, object] = field(default_factory=dict)
 
 
-class Diagnostics:
-    """Publishes `report()` and the complaints' counts each second of wall time.
+class Complaints:
+    """`counters` names the kinds of complaint that show as 0 before their first occurrence."""
 
-    `counters` names the kinds of complaint that show as 0 before their first occurrence.
-    """
-
-    def __init__(
-        self, node: Node, report: Callable[[], Status], counters: Iterable[str] = ()
-    ) -> None:
+    def __init__(self, node: Node, counters: Iterable[str] = ()) -> None:
         self._node = node
-        self._report = report
         self._counts = Counter(dict.fromkeys(counters, 0))
-        self._refusal: dict[str, str] = {}
         self._logged_at: dict[tuple[str, str], float] = {}
-        self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
-        node.create_timer(
-            REPORT_PERIOD, self.publish, clock=Clock(clock_type=ClockType.STEADY_TIME)
-        )
 
     def count(self, kind: str) -> None:
         self._counts[kind] += 1
@@ -55,6 +44,21 @@ class Diagnostics:
             if len(recent) < 10:
                 self._logged_at = recent | {key: now}
                 self._node.get_logger().warning(message)
+
+
+class Diagnostics(Complaints):
+    """Publishes `report()` and the complaints' counts each second of wall time."""
+
+    def __init__(
+        self, node: Node, report: Callable[[], Status], counters: Iterable[str] = ()
+    ) -> None:
+        super().__init__(node, counters)
+        self._report = report
+        self._refusal: dict[str, str] = {}
+        self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
+        node.create_timer(
+            REPORT_PERIOD, self.publish, clock=Clock(clock_type=ClockType.STEADY_TIME)
+        )
 
     def refuse(self, kind: str, reason: str) -> None:
         """Complain, and report `last_refusal` at once: a rejected goal cannot carry its reason."""

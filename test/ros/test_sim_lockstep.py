@@ -15,6 +15,7 @@ from std_msgs.msg import Float64MultiArray
 from panda_core.dynamics import EQUATION_TERMS
 from panda_core.paths import PANDA_MJCF
 from panda_core.robot import ARM_JOINTS, PANDA, READY
+from panda_core.ros.entities import setting_all
 from panda_core.ros.messages import any_publisher, from_vector, to_nanoseconds
 from sim_com_node import Simulator, SimulatorSettings
 
@@ -215,7 +216,8 @@ def test_the_states_count_the_resets_and_no_other_message_does(graph):
 
 def test_a_free_body_is_set_and_read(sim):
     def set_ball(state, entity="ball"):
-        return sim.call(srv.SetEntityState, "set_entity_state", entity=entity, state=state).result
+        request = setting_all(srv.SetEntityState.Request(entity=entity, state=state))
+        return sim.graph.call(srv.SetEntityState, "sim_com_node/set_entity_state", request).result
 
     state = sim.call(srv.GetEntityState, "get_entity_state", entity="ball").state
     assert state.pose.position == Point(x=2.0, y=0.0, z=1.0)
@@ -228,7 +230,7 @@ def test_a_free_body_is_set_and_read(sim):
     missing = set_ball(state, entity="bal")
     assert missing.result == Result.RESULT_NOT_FOUND and "has ball" in missing.error_message
     state.pose.orientation.w = 0.0
-    assert set_ball(state).result == srv.SetEntityState.Response.INVALID_POSE
+    assert set_ball(state).result == 101
     state.pose.orientation.w, state.pose.position.x = 1.0, float("nan")
     assert "position must be finite" in set_ball(state).error_message
     state.header.frame_id = "table"

@@ -22,6 +22,7 @@ from panda_core import topics
 from panda_core.cameras import Frame
 from panda_core.errors import CommandError, ModelError, UnknownNameError
 from panda_core.model import ros_joint_names, start_of
+from panda_core.ros.entities import invalid_pose_code, resource_of, setting_all
 from panda_core.ros.messages import any_publisher, from_pose, latched, to_pose
 from panda_core.ros.sampler import Sampler
 from panda_core.scene import Scene
@@ -69,7 +70,7 @@ class RosWorld(WorldPort):
     def add(self, name: str, mjcf: str, pose: np.ndarray) -> None:
         place = PoseStamped(pose=to_pose(*position_and_quaternion(pose)))
         request = srv.SpawnEntity.Request(name=name, initial_pose=place)
-        getattr(request, "entity_resource", request).resource_string = mjcf
+        resource_of(request).resource_string = mjcf
         self._call(srv.SpawnEntity, "spawn_entity", request)
         self._await(lambda: name in self.scene.objects)
 
@@ -79,7 +80,7 @@ class RosWorld(WorldPort):
 
     def place(self, name: str, pose: np.ndarray) -> None:
         state = EntityState(pose=to_pose(*position_and_quaternion(pose)))
-        request = srv.SetEntityState.Request(entity=name, state=state)
+        request = setting_all(srv.SetEntityState.Request(entity=name, state=state))
         self._call(srv.SetEntityState, "set_entity_state", request)
         if self.scene.is_fixed(name):
             self._await(lambda: np.allclose(self.scene.start_pose(name), pose))
@@ -97,7 +98,7 @@ class RosWorld(WorldPort):
         reply = self._connection.ask(kind, f"{self.owner}/{service}", request)
         if (code := reply.result.result) == Result.RESULT_OK:
             return reply
-        if code == getattr(reply, "INVALID_POSE", None):
+        if code == invalid_pose_code(reply):
             raise CommandError(reply.result.error_message)
         raise (UnknownNameError if code == Result.RESULT_NOT_FOUND else ModelError)(
             reply.result.error_message

@@ -7,13 +7,13 @@ from functools import partial
 import mujoco
 import rclpy
 from rclpy.clock import Clock, ClockType
-from rclpy.node import Node
 from std_msgs.msg import Float64MultiArray
 
 from panda_core import topics
 from panda_core.errors import CommandError
 from panda_core.ros.arms import SIMULATOR, answer_whether_alone
-from panda_core.ros.diagnostics import ERROR, OK, WARN, Diagnostics, Status
+from panda_core.ros.diagnostics import ERROR, OK, WARN, Status
+from panda_core.ros.faults import SturdyNode
 from panda_core.ros.loop import (
     WITH_OWN_CLOCK,
     WITHOUT_EVENTS,
@@ -37,14 +37,13 @@ from sim_com_node.viewer import Viewer
 _LOCKSTEP_QUEUE = 5000
 
 
-class SimComNode(Node):
+class SimComNode(SturdyNode):
     def __init__(self) -> None:
         super().__init__(SIMULATOR, cli_args=WITH_OWN_CLOCK)
         log = self.get_logger()
         self._lock = threading.RLock()
         self._settings = settings = declare_parameters(self, NodeSettings, self._change_settings)
-        self._diagnostics = diagnostics = Diagnostics(
-            self,
+        self._diagnostics = diagnostics = self.report_status(
             self._status,
             ["refused_commands", "dropped_answers", "late_answers", "command_timeouts"],
         )

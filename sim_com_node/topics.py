@@ -5,6 +5,7 @@ from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState
 
 from panda_core import topics
+from panda_core.ros.faults import SturdyNode, surviving
 from panda_core.ros.states import DEPTH, StateTopics
 from sim_com_node.cameras import CameraTopics
 from sim_com_node.frames import Frames
@@ -32,7 +33,8 @@ class _View:
 
     def follow_scene(self) -> None:
         self._term.name, self._qpos, self._dofs = self._simulator.joints(self._arm)
-        self.states.rename(self._term.name)
+        fingers = [name for arm in self._simulator.scene.arms for name in arm.joint_names[7:]]
+        self.states.rename(self._term.name, fingers)
 
     def publish(self, state: State) -> None:
         position, velocity, effort = self.states.rows
@@ -51,7 +53,9 @@ class _View:
 class SimulatorTopics:
     """`/clock` goes out through `loop`, since `node` has that name remapped to keep out of it."""
 
-    def __init__(self, node: Node, loop: Node, simulator: Simulator, cameras: CameraTopics) -> None:
+    def __init__(
+        self, node: SturdyNode, loop: Node, simulator: Simulator, cameras: CameraTopics
+    ) -> None:
         self._simulator, self._scene, self._last_ns = simulator, simulator.scene, 0
         self._views = [_View(node, simulator, arm) for arm in [*simulator.scene.namespaces, ""]]
         whole = self._views[-1]
@@ -63,10 +67,24 @@ class SimulatorTopics:
             SensorTopics(node, measured, stamp),
             Frames(node, measured, stamp),
         )
+        self._find_sensors()
         self._find_frames()
+        # A request to spawn an object brings these about, and the physics goes on without them.
+        self._after_change = [
+            surviving("showing the new scene", step, node.complaints)
+            for step in (
+                self._markers.follow_scene,
+                cameras.follow_scene,
+                self._find_sensors,
+                self._find_frames,
+            )
+        ]
+        self._show = surviving("showing the scene", self._publish_displays, node.complaints)
+
+    def _find_sensors(self) -> None:
+        self._sensors.follow_scene(self._scene.model)
 
     def _find_frames(self) -> None:
-        self._sensors.follow_scene(self._scene.model)
         self._frames.follow_scene(self._scene, self._cameras.cameras, self._sensors.frames)
 
     def mark_reset(self) -> None:
@@ -74,24 +92,26 @@ class SimulatorTopics:
             view.states.mark_reset(self._simulator.resets)
 
     def publish(self, state: State) -> None:
-        now, before, sensed = state.time_ns, self._last_ns, self._simulator.sensed
+        sensed = self._simulator.sensed
         if self._scene is not self._simulator.scene:
             self._scene = self._simulator.scene
             for view in self._views:
                 view.follow_scene()
-            self._markers.follow_scene()
-            self._cameras.follow_scene()
-            self._find_frames()
+            for step in self._after_change:
+                step()
         for view in self._views:
             view.publish(sensed)
         if self._clock_topic.get_subscription_count():
             self._clock_topic.publish(self._clock)
+        self._show(state.time_ns, self._last_ns)
+        self._last_ns = state.time_ns
+
+    def _publish_displays(self, now: int, before: int) -> None:
         self._sensors.publish()
         has_frame = topics.is_due(now, before, self._cameras.period_ns)
         if has_frame or topics.is_due(now, before, topics.SLOW_PERIOD_NS):
             self._frames.publish()
-        if has_frame:
-            self._cameras.shoot(now)
         if topics.is_due(now, before, _MARKER_PERIOD_NS):
             self._markers.publish(repeated=now <= before)
-        self._last_ns = now
+        if has_frame:
+            self._cameras.shoot(now)

@@ -5,7 +5,6 @@ import time
 
 import rclpy
 from rclpy.executors import SingleThreadedExecutor
-from rclpy.node import Node
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Bool
 
@@ -16,7 +15,8 @@ from panda_bridge.settings import LONGEST_SHUTDOWN, TICK_PERIOD, StopSettings
 from panda_control.safety.torque_stop import Phase
 from panda_core.dynamics import Dynamics
 from panda_core.errors import CommandError
-from panda_core.ros.diagnostics import ERROR, OK, WARN, Diagnostics, Status
+from panda_core.ros.diagnostics import ERROR, OK, WARN, Status
+from panda_core.ros.faults import SturdyNode
 from panda_core.ros.loop import WITHOUT_CLOCK_TOPIC, create_loop_node
 from panda_core.ros.messages import any_publisher
 from panda_core.ros.parameters import declare_parameters
@@ -26,11 +26,11 @@ from panda_core.ros.scenes import SceneFollower
 from panda_core.scene import Scene
 
 
-class BridgeGuard(Node):
+class BridgeGuard(SturdyNode):
     def __init__(self) -> None:
         super().__init__("bridge_guard", parameter_overrides=WITHOUT_CLOCK_TOPIC)
         self._settings = settings = declare_parameters(self, StopSettings)
-        self._diagnostics = Diagnostics(self, self._status, ["stops"])
+        self._diagnostics = self.report_status(self._status, ["stops"])
         loop = create_loop_node(self)
         profile = load_profile(settings.driver)
         self._driver = RosDriver(self, loop, profile, settings.switch_timeout)

@@ -38,6 +38,7 @@ from panda_core.ros.arms import (
     answer_whether_alone,
 )
 from panda_core.ros.diagnostics import ERROR, OK, WARN, Diagnostics, Status
+from panda_core.ros.faults import SturdyNode, stopping
 from panda_core.ros.loop import (
     WITHOUT_CLOCK_TOPIC,
     WITHOUT_EVENTS,
@@ -80,12 +81,12 @@ class _Log:
         self._logger.info("the arm is held and takes trajectories; torque is disabled")
 
 
-class BridgeNode(Node):
+class BridgeNode(SturdyNode):
     def __init__(self) -> None:
         super().__init__(BRIDGE, parameter_overrides=WITHOUT_CLOCK_TOPIC)
         settings = declare_parameters(self, BridgeSettings, self._configure)
         profile = load_profile(settings.driver)
-        self._diagnostics = diagnostics = Diagnostics(self, self._status, _COUNTERS)
+        self._diagnostics = diagnostics = self.report_status(self._status, _COUNTERS)
         self.loop = create_loop_node(self)
         self._driver = driver = RosDriver(
             self, self.loop, profile, settings.switch_timeout, self._on_feedback
@@ -128,7 +129,8 @@ class BridgeNode(Node):
 
     def _serve_objects(self) -> Node:
         """On a node of their own, so that no stop waits while MuJoCo compiles."""
-        node, world = create_loop_node(self, "objects"), ToldWorld(self._filter.scene)
+        node, world = create_loop_node(self, "objects", SturdyNode), ToldWorld(self._filter.scene)
+        node.complaints = self.complaints
         arm = self._filter.arm.name if world.scene.namespaces else ""
         scenes = ScenePublisher(self, world.scene, {"": arm}, is_real=True)
         EntityServices(node, BRIDGE, world, lambda: scenes.publish(world.scene), self._diagnostics)
@@ -194,7 +196,9 @@ class BridgeNode(Node):
 
     async def _on_enable(self, request: SetBool.Request, response: SetBool.Response) -> Any:
         if not request.data:
-            return await self._answer(self._bridge.disable(), response, "torque is disabled")
+            with stopping():
+                disabling = self._bridge.disable()
+            return await self._answer(disabling, response, "torque is disabled")
         self._bridge.on_senders(self._senders.conflict())
         return await self._answer(self._bridge.enable(), response, "torque is enabled")
 

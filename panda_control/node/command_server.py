@@ -1,6 +1,7 @@
 """Every way in which commands reach a node's `Runner`, for the controller and the bridge alike."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
@@ -10,7 +11,7 @@ from std_msgs.msg import String
 from trajectory_msgs.msg import JointTrajectory
 
 from panda_control import wire
-from panda_control.commands import Command, Grip, Move, Runner
+from panda_control.commands import Cancel, Command, Grip, Move, Runner, Withdrawal
 from panda_control.controller.dispatcher import Dispatcher, Key
 from panda_control.controller.execution import Execution
 from panda_control.node.actions import GripperJob, TrajectoryJob
@@ -18,8 +19,9 @@ from panda_control.node.goal_server import GoalServer
 from panda_control.node.trajectory_messages import to_move
 from panda_control.node.trajectory_server import TrajectoryServer
 from panda_control.outcomes import Ticket
-from panda_core.errors import CommandError
+from panda_core.errors import CommandError, cause_of
 from panda_core.ros.diagnostics import Diagnostics
+from panda_core.ros.faults import stopping
 from panda_core.topics import GRIPPER_ACTIONS, TRAJECTORY_ACTION
 
 
@@ -85,8 +87,14 @@ class CommandServer:
         except CommandError as error:
             self._diagnostics.complain("rejected_goals", f"command refused: {error}")
             return
-        if ticket := self._dispatcher.receive(command):
-            self._report({command.key: ticket})
+        try:
+            with stopping() if isinstance(command, Cancel | Withdrawal) else nullcontext():
+                ticket = self._dispatcher.receive(command)
+        except Exception as error:  # Its client would wait for ever.
+            self._dispatcher.refuse(command.key, CommandError(cause_of(error)))
+            self._report({})
+            raise
+        self._report({command.key: ticket} if ticket else {})
         self.wake()
 
     def _check_later(self, move: Move) -> None:

@@ -17,8 +17,9 @@ from rclpy.node import Node
 from rclpy.qos import qos_profile_action_status_default
 from rclpy.task import Future
 
-from panda_core.errors import PandaError
+from panda_core.errors import PandaError, cause_of
 from panda_core.ros.diagnostics import Diagnostics
+from panda_core.ros.faults import stopping
 from panda_core.ros.messages import to_nanoseconds
 
 KEPT_RESULTS = 1000
@@ -96,8 +97,8 @@ class GoalServer:
     def _on_goal(self, request: Any, response: Any) -> Any:
         try:
             self.admit(request.goal_id, response, request.goal)
-        except PandaError as error:
-            reject(self._diagnostics, error)
+        except Exception as error:
+            reject(self._diagnostics, cause_of(error))
         return response
 
     def admit(self, identity: Any, response: Any, goal: Any) -> None:
@@ -121,6 +122,7 @@ class GoalServer:
             response.status, response.result = await result
         return response
 
+    @stopping()
     def _on_cancel(self, request: CancelGoal.Request, response: CancelGoal.Response) -> Any:
         """It names one goal, all that were accepted up to a time, both, or, with neither, all."""
         named, until = (
@@ -172,5 +174,5 @@ class GoalServer:
         self._status.publish(GoalStatusArray(status_list=states))
 
 
-def reject(diagnostics: Diagnostics, cause: Exception) -> None:
+def reject(diagnostics: Diagnostics, cause: object) -> None:
     diagnostics.refuse("rejected_goals", f"goal rejected: {cause}")

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from rclpy.node import Node
 from rclpy.parameter import Parameter
 from rclpy.publisher import Publisher
 from sensor_msgs.msg import JointState
@@ -18,7 +17,8 @@ from panda_control.settings import ControllerSettings
 from panda_core import topics
 from panda_core.errors import CommandError, ModelError
 from panda_core.ros.arms import CONTROLLER
-from panda_core.ros.diagnostics import OK, WARN, Diagnostics, Status
+from panda_core.ros.diagnostics import OK, WARN, Status
+from panda_core.ros.faults import SturdyNode
 from panda_core.ros.joint_states import JointReader
 from panda_core.ros.loop import (
     WITH_OWN_CLOCK,
@@ -38,14 +38,14 @@ _FEEDBACK_PERIOD = 0.02
 _NOTABLE_SOFTNESS = 0.9
 
 
-class ControllerNode(Node):
+class ControllerNode(SturdyNode):
     def __init__(self) -> None:
         super().__init__(CONTROLLER, cli_args=WITH_OWN_CLOCK)
         self._first_settings = settings = declare_parameters(
             self, ControllerSettings, self._configure
         )
-        self._diagnostics = Diagnostics(
-            self, self._status, ["rejected_goals", "refused_targets", "refused_states"]
+        self._diagnostics = self.report_status(
+            self._status, ["rejected_goals", "refused_targets", "refused_states"]
         )
         self._torques: Publisher | None = None
         # Without a model of its own, this first controller gets no state: it only keeps settings.

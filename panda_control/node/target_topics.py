@@ -16,6 +16,7 @@ from panda_control.controller.controller import Controller
 from panda_control.outcomes import Outcome, Ticket
 from panda_core.errors import CommandError
 from panda_core.ros.diagnostics import Diagnostics
+from panda_core.ros.faults import stopping
 from panda_core.ros.messages import (
     any_publisher,
     from_pose,
@@ -114,6 +115,7 @@ class TargetTopics:
         except CommandError as error:
             self._diagnostics.complain("refused_targets", f"target refused on {topic}: {error}")
 
+    @stopping()
     def _on_withdrawal(self, stamp: Time) -> None:
         self._withdrawn_stamp = stamp if to_nanoseconds(stamp) else None
         if stamp == self._stamp:

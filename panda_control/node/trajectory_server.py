@@ -16,8 +16,9 @@ from trajectory_msgs.msg import JointTrajectory
 
 from panda_control.controller.controller import CheckAgain
 from panda_control.node.goal_server import GoalServer, Job, reject
-from panda_core.errors import CommandError, PandaError
+from panda_core.errors import CommandError, PandaError, cause_of
 from panda_core.ros.diagnostics import Diagnostics
+from panda_core.ros.faults import stopping, surviving
 from panda_core.ros.loop import create_loop_node
 from panda_core.ros.messages import any_publisher
 from panda_core.ros.process import until_shutdown
@@ -95,7 +96,8 @@ class TrajectoryServer:
         if is_small and not deserialize_message(packed, JointTrajectory).points:
             self._stops += 1
             self._messages.clear()
-            self._stop("an empty trajectory stopped it")
+            with stopping():
+                self._stop("an empty trajectory stopped it")
             self.wake()
         else:
             self._messages.append(partial(self._take_message, packed, self._stops))
@@ -137,7 +139,7 @@ class TrajectoryServer:
         for queue in self._moves, self._messages:
             with contextlib.suppress(IndexError):  # A stop may empty the queue at any moment.
                 while True:
-                    queue.popleft()()
+                    surviving("a trajectory", queue.popleft(), self._diagnostics)()
 
     def _take_message(self, packed: bytes, stops: int) -> None:
         message = deserialize_message(packed, JointTrajectory)
@@ -174,7 +176,7 @@ class TrajectoryServer:
                 self._on_executor(start_unless_stopped, again.check())
         except Exception as error:  # This thread must outlive even a fault of our own.
             is_foreseen = isinstance(error, PandaError | CheckAgain)
-            self._on_executor(refuse, error if is_foreseen else PandaError(repr(error)))
+            self._on_executor(refuse, error if is_foreseen else PandaError(cause_of(error)))
         self._was_overtaken = stops != self._stops
 
     def _on_executor(self, function: Callable[[Any], object], argument: object) -> object:

@@ -33,10 +33,10 @@ def set_clock(node: Node, stamp: Time) -> None:
     node.get_clock().set_ros_time_override(rclpy.time.Time.from_msg(stamp))
 
 
-def create_loop_node(owner: Node, role: str = "loop") -> Node:
+def create_loop_node(owner: Node, role: str = "loop", kind: type[Node] = Node) -> Node:
     """A node with `owner`'s namespace and remappings, and nothing else to attend to."""
     name = f"_{owner.get_name()}_{role}"
-    loop = Node(
+    loop = kind(
         name,
         context=owner.context,
         cli_args=["--ros-args", "-r", f"__node:={name}", "-r", f"__ns:={owner.get_namespace()}"],

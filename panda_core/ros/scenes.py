@@ -7,7 +7,7 @@ from rclpy.node import Node
 from std_msgs.msg import String
 
 from panda_core import topics
-from panda_core.errors import PandaError
+from panda_core.errors import cause_of
 from panda_core.ros.messages import latched
 from panda_core.scene import Scene
 from panda_core.scene.announcement import Announcement
@@ -79,6 +79,6 @@ class SceneFollower:
             if is_ours and not (self._arms_only and news.run == self._run):
                 self._take(news.scene(), news.arm)
                 self._run, self.problem = news.run, ""
-        except PandaError as error:
-            self._run, self.problem = "", str(error)
+        except Exception as error:  # Whatever the cause, the last scene no longer holds.
+            self._run, self.problem = "", cause_of(error)
             self._node.get_logger().error(self.problem)

@@ -3,7 +3,7 @@
 Messages are reused, and those that cost work are filled only while someone listens.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Protocol
 
 import numpy as np
@@ -18,7 +18,14 @@ from panda_core.robot import FINGER_TRAVEL
 from panda_core.ros.messages import NANOSECONDS, to_pose, to_wrench
 
 DEPTH = 100
-_GIVE_OF_STOPS = 0.001  # Metres.
+_GIVE_OF_STOPS = 0.002  # Metres. A real hand opens to about 0.082 m, 1 mm a finger past its model.
+
+
+def within_stops(finger: float) -> float:
+    """MoveIt refuses to plan from a finger that is even a micrometre out of its range."""
+    if -_GIVE_OF_STOPS < finger < 0:
+        return 0.0
+    return FINGER_TRAVEL if 0 < finger - FINGER_TRAVEL < _GIVE_OF_STOPS else finger
 
 
 class Tcp(Protocol):
@@ -34,7 +41,8 @@ class Tcp(Protocol):
 class StateTopics:
     """Write to `rows`, the positions, velocities and efforts, and then call `publish`.
 
-    `arm` is a namespace under the node's, and `header` has the stamp of all messages.
+    `names` are one arm's joints. `arm` is a namespace under the node's, and `header` has the
+    stamp of all messages.
     """
 
     def __init__(self, node: Node, names: Sequence[str], tcp: Tcp | None, arm: str = "") -> None:
@@ -44,7 +52,7 @@ class StateTopics:
         self.header, self._tcp, self._last_ns = Header(), tcp, 0
         self._joints = JointState(header=Header(stamp=self.header.stamp))
         self._slow_joints = JointState(header=self.header)
-        self.rename(names)
+        self.rename(names, names[7:])
         self._joint_topic = publisher(JointState, topics.STATES)
         self._slow_joint_topic = publisher(JointState, topics.SLOW_STATES, 10)
         if tcp:
@@ -53,12 +61,13 @@ class StateTopics:
             self._pose_topic = publisher(PoseStamped, topics.TCP_POSE)
             self._wrench_topic = publisher(WrenchStamped, topics.EXTERNAL_WRENCH)
 
-    def rename(self, names: Sequence[str]) -> None:
+    def rename(self, names: Sequence[str], fingers: Collection[str]) -> None:
+        """`fingers` are those of the Franka hands, which are published `within_stops`."""
         joints, zeros = self._joints, [0.0] * len(names)
         joints.name = self._slow_joints.name = list(names)
         joints.position, joints.velocity, joints.effort = zeros, zeros, zeros
         self.rows = [np.asarray(row) for row in (joints.position, joints.velocity, joints.effort)]
-        self._fingers = [at for at, name in enumerate(names) if name[:-1].endswith("finger_joint")]
+        self._fingers = [at for at, name in enumerate(names) if name in fingers]
 
     def mark_reset(self, count: int) -> None:
         """From now on, each joint state tells the controller that there were `count` resets."""
@@ -67,8 +76,11 @@ class StateTopics:
     def publish(self, time_ns: int) -> None:
         stamp = self.header.stamp
         stamp.sec, stamp.nanosec = divmod(time_ns, NANOSECONDS)
+        joints = self._joints
+        for at in self._fingers:
+            joints.position[at] = within_stops(joints.position[at])
         # First, so that the controller can work while the rest goes out.
-        self._joint_topic.publish(self._joints)
+        self._joint_topic.publish(joints)
         if self._tcp and self._wrench_topic.get_subscription_count():
             self._wrench.wrench = to_wrench(self._tcp.external_wrench())
             self._wrench_topic.publish(self._wrench)
@@ -76,16 +88,8 @@ class StateTopics:
             self._pose.pose = to_pose(*self._tcp.tcp_pose())
             self._pose_topic.publish(self._pose)
         if topics.is_due(time_ns, self._last_ns, topics.SLOW_PERIOD_NS):
-            self._publish_slow_copy()
+            slow = self._slow_joints
+            slow.position, slow.velocity = joints.position, joints.velocity
+            slow.effort = joints.effort
+            self._slow_joint_topic.publish(slow)
         self._last_ns = time_ns
-
-    def _publish_slow_copy(self) -> None:
-        """MoveIt refuses to plan from fingers that are even a micrometre past their stops."""
-        joints, slow = self._joints, self._slow_joints
-        position = joints.position[:]
-        for at in self._fingers:
-            within = min(max(position[at], 0.0), FINGER_TRAVEL)
-            if abs(position[at] - within) < _GIVE_OF_STOPS:
-                position[at] = within
-        slow.position, slow.velocity, slow.effort = position, joints.velocity, joints.effort
-        self._slow_joint_topic.publish(slow)

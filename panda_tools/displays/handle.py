@@ -6,7 +6,6 @@ import time
 import numpy as np
 from geometry_msgs.msg import PoseStamped, WrenchStamped
 from interactive_markers import InteractiveMarkerServer
-from rclpy.node import Node
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Header
 from visualization_msgs.msg import (
@@ -19,6 +18,7 @@ from panda_control.node.target_topics import TARGET_TOPIC
 from panda_core import topics
 from panda_core.dynamics import Dynamics
 from panda_core.errors import CommandError
+from panda_core.ros.faults import SturdyNode
 from panda_core.ros.joint_states import JointReader
 from panda_core.ros.loop import WITHOUT_CLOCK_TOPIC
 from panda_core.ros.messages import any_publisher, from_wrench, to_pose, to_wrench
@@ -35,7 +35,7 @@ _MOVED = 1e-3
 _AXES = (1, 1, 0, 0), (1, 0, 1, 0), (1, 0, 0, 1)
 
 
-class Handle(Node):
+class Handle(SturdyNode):
     def __init__(self) -> None:
         super().__init__("rviz_handle", parameter_overrides=WITHOUT_CLOCK_TOPIC)
         self._server = InteractiveMarkerServer(self, topics.HANDLE)

@@ -4,7 +4,6 @@ import mujoco
 import numpy as np
 from geometry_msgs.msg import Point, Pose
 from moveit_msgs.msg import CollisionObject
-from rclpy.node import Node
 from sensor_msgs.msg import JointState
 from shape_msgs.msg import Mesh, MeshTriangle, SolidPrimitive
 from tf2_msgs.msg import TFMessage
@@ -12,6 +11,7 @@ from tf2_msgs.msg import TFMessage
 from panda_core import topics
 from panda_core.description import primitives_of
 from panda_core.model import WORLD, ros_joint_names, start_of
+from panda_core.ros.faults import SturdyNode
 from panda_core.ros.loop import WITHOUT_CLOCK_TOPIC
 from panda_core.ros.messages import any_publisher, from_vector, to_pose
 from panda_core.ros.process import run_node
@@ -25,7 +25,7 @@ _SLAB = np.array([10, 10, 0.1])  # Of the box that stands for a plane.
 _KINDS = {"box": SolidPrimitive.BOX, "sphere": SolidPrimitive.SPHERE}
 
 
-class Obstacles(Node):
+class Obstacles(SturdyNode):
     """Each body is one object of its name. So is each geom that stands directly in the world."""
 
     def __init__(self) -> None:

@@ -8,12 +8,12 @@ from builtin_interfaces.msg import Duration
 from geometry_msgs.msg import PoseStamped
 from moveit_msgs.msg import MoveItErrorCodes, RobotState
 from moveit_msgs.srv import GetPositionFK, GetPositionIK
-from rclpy.node import Node
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Header, String
 
 from panda_core.errors import ModelError, ParameterError
-from panda_core.ros.diagnostics import OK, Diagnostics, Status
+from panda_core.ros.diagnostics import OK, Status
+from panda_core.ros.faults import SturdyNode
 from panda_core.ros.loop import WITH_OWN_CLOCK, set_clock
 from panda_core.ros.messages import (
     NANOSECONDS,
@@ -41,7 +41,7 @@ from trac_ik_py.warmup import warm_up
 COUNTERS = ("solved", "unsolved", "refused_requests", "refused_joint_states")
 
 
-class IkNode(Node):
+class IkNode(SturdyNode):
     def __init__(self) -> None:
         super().__init__("ik_node", cli_args=WITH_OWN_CLOCK)
         settings = declare_parameters(self, Settings, self._apply)
@@ -56,7 +56,7 @@ class IkNode(Node):
                 while follower.problem:
                     rclpy.spin_once(self)
 
-        self._diagnostics = Diagnostics(self, self._report, COUNTERS)
+        self._diagnostics = self.report_status(self._report, COUNTERS)
         # Not the 1 kHz panda/joint_states: receiving that in Python takes much of a core.
         self.create_subscription(JointState, "joint_states", self._observe, any_publisher(depth=5))
         self.create_service(GetPositionIK, "panda/compute_ik", self._compute_ik)

@@ -14,7 +14,6 @@ from controller_manager_msgs.msg import ControllerState
 from controller_manager_msgs.srv import ListControllers, SwitchController
 from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
 from rclpy.clock import Clock, ClockType
-from rclpy.node import Node
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 
@@ -27,7 +26,8 @@ from panda_bridge.virtual.mock.robot import CONTROLLERS, DriverAbortedError, Moc
 from panda_bridge.virtual.mock.settings import MockSettings
 from panda_core.errors import CommandError
 from panda_core.robot import PANDA
-from panda_core.ros.diagnostics import OK, WARN, Diagnostics, Status
+from panda_core.ros.diagnostics import OK, WARN, Status
+from panda_core.ros.faults import SturdyNode
 from panda_core.ros.loop import (
     WITHOUT_CLOCK_TOPIC,
     WITHOUT_EVENTS,
@@ -37,6 +37,7 @@ from panda_core.ros.loop import (
 from panda_core.ros.messages import to_stamp
 from panda_core.ros.parameters import declare_parameters
 from panda_core.ros.process import run_node
+from panda_core.ros.states import within_stops
 from panda_core.ros.waits import Waits
 from sim_com_node.markers import SceneMarkers
 from sim_com_node.measurements import Measurements
@@ -47,7 +48,7 @@ _ABORTED = 128 + signal.SIGABRT
 _LONGEST_CATCH_UP = 0.02  # Seconds of the wall clock.
 
 
-class MockDriver(Node):
+class MockDriver(SturdyNode):
     def __init__(self) -> None:
         super().__init__("mock_driver", parameter_overrides=WITHOUT_CLOCK_TOPIC)
         self._lock = threading.Lock()
@@ -55,7 +56,7 @@ class MockDriver(Node):
         self._profile = profile = profiles.load_profile(settings.driver)
         self._robot = robot = MockRobot(settings)
         self._configure(settings)
-        self._diagnostics = Diagnostics(self, self._status, ["trajectories", "gripper_goals"])
+        self._diagnostics = self.report_status(self._status, ["trajectories", "gripper_goals"])
         self._actions = MockActions(self, robot, self._lock, profile, self._diagnostics)
         self._waits = Waits(self)
         self._origin: tuple[float, int] | None = None
@@ -133,7 +134,7 @@ class MockDriver(Node):
     def _publish_slow_topics(self, stamp: Time) -> None:
         robot, truth = self._robot, self._robot.true_state()
         if robot.arm.has_hand:
-            fingers = np.array([[truth[0, 7]] * 2, [0, 0], [0, 0]])
+            fingers = np.array([[within_stops(truth[0, 7])] * 2, [0, 0], [0, 0]])
             names = [self._profile.renamed(name) for name in PANDA.fingers]
             self._fingers.publish(_joint_state(stamp, names, fingers))
         if self._mode_type and not robot.is_silent:

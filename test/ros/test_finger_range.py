@@ -1,0 +1,56 @@
+"""Every topic gives the fingers within their range, as MoveIt requires."""
+
+import numpy as np
+import pytest
+from arm_probe import Goal
+from control_msgs.action import GripperCommand
+from rclpy.action import ActionClient
+from sensor_msgs.msg import JointState
+from simulator_probe import SimulatorProbe
+
+from panda_bridge.driver.profiles import DRIVER_GRIPPER_ACTION, FINGER_TOPIC
+from panda_bridge.node.topics import BridgeTopics
+from panda_core import topics
+from panda_core.dynamics import Dynamics
+from panda_core.robot import READY
+from panda_core.ros.messages import to_stamp
+from panda_core.scene import Scene
+
+
+def test_the_simulators_fingers_pressed_against_each_stop(graph):
+    sim = SimulatorProbe(graph, lockstep=True, control_period=0.02, command_timeout=10.0)
+    slow = graph.listen(JointState, topics.SLOW_STATES)
+    graph.wait_for(lambda: slow)
+    for step, force in enumerate([20] * 5 + [-20] * 30, 1):
+        sim.send([0] * 7 + [force])
+        sim.state_at(20 * step)
+    graph.wait_for(lambda: slow[-1].header.stamp == sim.states[-1].header.stamp)
+    for states in sim.states, slow:
+        fingers = np.array([state.position[7:9] for state in states])
+        assert fingers.min() == 0 and fingers.max() == 0.04
+
+
+def test_the_mocks_closed_fingers(graph):
+    graph.start("panda_bridge.virtual.mock", state_period=0.02)
+    states = graph.listen(JointState, FINGER_TOPIC)
+    goal = GripperCommand.Goal()
+    goal.command.max_effort = 40.0
+    Goal(graph, ActionClient(graph.node, GripperCommand, DRIVER_GRIPPER_ACTION), goal).end()
+    count = len(states)
+    graph.wait_for(lambda: len(states) > count + 5)
+    assert min(min(state.position) for state in states) == 0
+
+
+@pytest.mark.parametrize(("gap", "shown"), [(-4e-6, 0), (0.05, 0.025), (0.082, 0.04), (0.1, 0.05)])
+def test_a_real_hand_behind_the_bridge(graph, gap, shown):
+    gaps, stamps = [], map(to_stamp, range(0, 10**12, 10**8))
+    bridge = BridgeTopics(graph.node, Dynamics(Scene("panda.xml")), gaps.append)
+    heard = [graph.listen(JointState, topic) for topic in (topics.STATES, topics.SLOW_STATES)]
+    hand = JointState(name=["panda_finger_joint1"], position=[gap / 2])
+    graph.publisher(JointState, FINGER_TOPIC).publish(hand)
+    graph.wait_for(lambda: gaps)
+    for _ in range(2):
+        bridge.publish(next(stamps), np.array([READY, np.zeros(7), np.zeros(7)]))
+    graph.wait_for(lambda: all(heard))
+    assert gaps == [gap]
+    assert [list(states[0].position[7:]) for states in heard] == [[shown] * 2] * 2

@@ -1,6 +1,6 @@
 """Keeps a node alive when a request or a message causes an exception that nobody foresaw.
 
-The control loops, the timers and the stops are left out on purpose. A node that cannot drive or
+The control loops and the stops are left out on purpose. A node that cannot drive or
 stop its arm must end, since the simulator, the bridge or the guard then stops the arm in its place.
 """
 

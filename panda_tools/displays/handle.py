@@ -18,7 +18,7 @@ from panda_control.node.target_topics import TARGET_TOPIC
 from panda_core import topics
 from panda_core.dynamics import Dynamics
 from panda_core.errors import CommandError
-from panda_core.ros.faults import SturdyNode
+from panda_core.ros.faults import SturdyNode, surviving
 from panda_core.ros.joint_states import JointReader
 from panda_core.ros.loop import WITHOUT_CLOCK_TOPIC
 from panda_core.ros.messages import any_publisher, from_wrench, to_pose, to_wrench
@@ -47,7 +47,7 @@ class Handle(SturdyNode):
         self._shown: np.ndarray | None = None
         self._dragged_at, self._is_held = -math.inf, False
         SceneFollower(self, self._on_scene, arms_only=True)
-        self.create_timer(_PERIOD, self._follow)
+        self.create_timer(_PERIOD, surviving("following the arm", self._follow, self.complaints))
 
     def _on_scene(self, scene: Scene, arm: str) -> None:
         self._arm, self._shown = Dynamics(scene, arm=arm), None

@@ -11,7 +11,7 @@ from tf2_msgs.msg import TFMessage
 from panda_core import topics
 from panda_core.description import primitives_of
 from panda_core.model import WORLD, ros_joint_names, start_of
-from panda_core.ros.faults import SturdyNode
+from panda_core.ros.faults import SturdyNode, surviving
 from panda_core.ros.loop import WITHOUT_CLOCK_TOPIC
 from panda_core.ros.messages import any_publisher, from_vector, to_pose
 from panda_core.ros.process import run_node
@@ -38,7 +38,7 @@ class Obstacles(SturdyNode):
         SceneFollower(self, self._on_scene)
         self.create_subscription(TFMessage, "/tf", self._on_frames, any_publisher(10))
         self.create_subscription(JointState, topics.SLOW_STATES, self._on_joints, any_publisher())
-        self.create_timer(_PERIOD, self._send)
+        self.create_timer(_PERIOD, surviving("sending an object", self._send, self.complaints))
 
     def _on_scene(self, scene: Scene, arm: str) -> None:
         model, self._scene, self._data = scene.model, scene, start_of(scene.model)

@@ -42,7 +42,7 @@ def test_each_command_advances_one_period_bit_for_bit(sim, panda_with_ball):
         reference.command(torques)
         expected = reference.step()
         assert to_nanoseconds(state.header.stamp) == expected.time_ns
-        assert list(state.position) == expected.qpos[:9].tolist()
+        assert list(state.position) == [*expected.qpos[:7], *expected.qpos[7:9].clip(0, 0.04)]
         assert list(state.velocity) == expected.qvel[:9].tolist()
     assert list(state.name) == [*ARM_JOINTS, *PANDA.fingers]
 

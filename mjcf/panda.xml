@@ -8,28 +8,41 @@
 
   <!-- Classes of our own, so that the including scene's bodies keep MuJoCo's defaults. -->
   <default>
-    <default class="panda">
-      <joint type="hinge" axis="0 0 1" armature="0.1" damping="1"/>
-      <!-- An impedance that starts from zero lets a surface slide without hopping. -->
-      <geom type="capsule" material="panda_white" priority="1" solref="0.01 1" solimp="0.0001 0.99 0.0005"/>
-      <default class="panda_dark">
-        <geom material="panda_dark"/>
-      </default>
-      <!-- Armature and cubic damping stand for the hand's gearbox. They keep 70 N from throwing a
-           finger through its stop or an object; at the rated 0.05 m/s, the drag is under 1 N.
-           A hard blow on a finger is too much for this drag: see "Blows" in docs/model.md. -->
-      <default class="panda_finger">
-        <joint type="slide" axis="0 1 0" range="0 0.04" armature="1" damping="1 0 7000"
-               solreflimit="0.002 1" solimplimit="0.99 0.999 0.001"/>
-      </default>
-      <!-- The gripping faces, which stand 0.5 mm proud of their shells and 1 mm inside them elsewhere.
-           Stiff enough for 70 N on a light object; with priority, the object's softness is ignored.
-           A carried object drifts at a (1/b - dt/2), for the contact's damping b = 2 / (0.002 d). The
-           impedance d = 0.58, at a depth that is never reached, raises b until little drift is left. -->
-      <default class="panda_grip">
-        <geom condim="4" solref="0.002 1.7" solimp="0.995 0.58 1"/>
-        <default class="panda_pad">
+    <!-- MuJoCo's own values, so that the including scene's defaults do not change the arm.
+         Only the collision masks follow the scene, since the arm must meet its geoms. -->
+    <default class="panda_plain">
+      <joint pos="0 0 0" ref="0" limited="auto" margin="0" stiffness="0" springref="0" springdamper="0 0" frictionloss="0"
+             actuatorfrclimited="auto" actuatorfrcrange="0 0" actuatorgravcomp="false"
+             solreflimit="0.02 1" solimplimit="0.9 0.95 0.001 0.5 2" solreffriction="0.02 1" solimpfriction="0.9 0.95 0.001 0.5 2"/>
+      <geom pos="0 0 0" quat="1 0 0 0" group="0" rgba="0.5 0.5 0.5 1" condim="3" friction="1 0.005 0.0001"
+            margin="0" gap="0" solmix="1" solimp="0.9 0.95 0.001 0.5 2"/>
+      <site quat="1 0 0 0"/>
+      <tendon limited="auto" range="0 0" stiffness="0" damping="0" frictionloss="0"/>
+      <equality active="true"/>
+      <general gear="1" ctrllimited="auto" forcelimited="auto" forcerange="0 0" actlimited="auto" actrange="0 0" biasprm="0 0 0"/>
+      <default class="panda">
+        <joint type="hinge" axis="0 0 1" armature="0.1" damping="1"/>
+        <!-- An impedance that starts from zero lets a surface slide without hopping. -->
+        <geom type="capsule" material="panda_white" priority="1" solref="0.01 1" solimp="0.0001 0.99 0.0005"/>
+        <default class="panda_dark">
           <geom material="panda_dark"/>
+        </default>
+        <!-- Armature and cubic damping stand for the hand's gearbox. They keep 70 N from throwing a
+             finger through its stop or an object; at the rated 0.05 m/s, the drag is under 1 N.
+             A hard blow on a finger is too much for this drag: see "Blows" in docs/model.md. -->
+        <default class="panda_finger">
+          <joint type="slide" axis="0 1 0" range="0 0.04" armature="1" damping="1 0 7000"
+                 solreflimit="0.002 1" solimplimit="0.99 0.999 0.001"/>
+        </default>
+        <!-- The gripping faces, which stand 0.5 mm proud of their shells and 1 mm inside them elsewhere.
+             Stiff enough for 70 N on a light object; with priority, the object's softness is ignored.
+             A carried object drifts at a (1/b - dt/2), for the contact's damping b = 2 / (0.002 d). The
+             impedance d = 0.58, at a depth that is never reached, raises b until little drift is left. -->
+        <default class="panda_grip">
+          <geom condim="4" solref="0.002 1.7" solimp="0.995 0.58 1"/>
+          <default class="panda_pad">
+            <geom material="panda_dark"/>
+          </default>
         </default>
       </default>
     </default>
@@ -147,14 +160,14 @@
 
   <!-- Its length is half the gap, and its force is shared: 140 N here is 70 N on each finger. -->
   <tendon>
-    <fixed name="split">
+    <fixed name="split" class="panda">
       <joint joint="finger_joint1" coef="0.5"/>
       <joint joint="finger_joint2" coef="0.5"/>
     </fixed>
   </tendon>
 
   <equality>
-    <joint name="fingers" joint1="finger_joint1" joint2="finger_joint2" solref="0.002 1" solimp="0.99 0.999 0.001"/>
+    <joint name="fingers" class="panda" joint1="finger_joint1" joint2="finger_joint2" solref="0.002 1" solimp="0.99 0.999 0.001"/>
   </equality>
 
   <actuator>

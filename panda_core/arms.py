@@ -36,7 +36,7 @@ class Arm:
     tcp: int
     """The site, or -1."""
     base_pose: np.ndarray
-    """In the world, (4, 4)."""
+    """In the world, (4, 4). If the base can move, a scene's arm has that of the start."""
 
     @property
     def has_hand(self) -> bool:
@@ -141,12 +141,17 @@ def hand_body(model: mujoco.MjModel, arm: Arm) -> int:
     return mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_BODY, f"{arm.prefix}hand")
 
 
+def has_masses_of(model: mujoco.MjModel, joints: np.ndarray, robot: str) -> bool:
+    """Whether the links of an arm's first six `joints` weigh what that robot's do."""
+    own = [link.mass for link in link_inertials(robot)[1:7]]
+    masses = model.body_mass[model.jnt_bodyid[joints[:6]]]
+    return bool(np.all(np.abs(masses / own - 1) < _SAME_MASS))
+
+
 def _kind(model: mujoco.MjModel, prefix: str, joints: np.ndarray) -> Robot:
     """By the links' masses, which `robot` replaces; by the name if they are nobody's."""
-    masses = model.body_mass[model.jnt_bodyid[joints[:6]]]
     for robot in ROBOTS.values():
-        own = [link.mass for link in link_inertials(robot.name)[1:7]]
-        if np.all(np.abs(masses / own - 1) < _SAME_MASS):
+        if has_masses_of(model, joints, robot.name):
             return robot
     return FR3 if FR3.name in prefix.lower() else PANDA
 

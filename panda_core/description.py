@@ -1,6 +1,5 @@
 """The URDF of a scene's arms, for robot_state_publisher, RViz and the IK node."""
 
-import os
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -12,6 +11,7 @@ import numpy as np
 from panda_core.arms import Arm, hand_body
 from panda_core.meshes.dressing import link_of
 from panda_core.meshes.packages import find_mesh_package, mesh_name
+from panda_core.meshes.reading import file_of
 from panda_core.model import WORLD, color_of, is_drawn, ros_joint_names
 from panda_core.robot import FINGER_FORCE, FINGER_SPEED, FLANGE_OFFSET
 from panda_core.scene import Scene
@@ -91,7 +91,7 @@ class _ArmWriter:
         self._robot, self._joint_names = arm.robot, ros_joint_names(scene.model)
         self._link7 = scene.model.jnt_bodyid[arm.joints[6]]
         self._links = link_names(scene)
-        self._meshes, self._folders = find_mesh_package(), scene.folders
+        self._meshes = find_mesh_package()
 
     def write(self) -> None:
         """The flange and the TCP get links whether or not the model has bodies for them."""
@@ -162,14 +162,9 @@ class _ArmWriter:
     def _mesh_file(self, index: int) -> Path | None:
         """None if RViz could not draw it as MuJoCo does."""
         mesh = self._spec.mesh(self._model.mesh(index).name)
-        if (
-            Path(mesh.file).suffix.lower() not in (".stl", ".obj")
-            or mesh.refpos.any()
-            or mesh.refquat[1:].any()
-        ):
+        if not (file := file_of(mesh)) or mesh.refpos.any() or mesh.refquat[1:].any():
             return None
-        files = (Path(folder, mesh.compiler.meshdir, mesh.file) for folder in self._folders)
-        return next((file.absolute() for file in files if os.path.isfile(file)), None)
+        return file if file.suffix.lower() in (".stl", ".obj", ".dae", ".ply") else None
 
     def _add_joints(self, index: int) -> None:
         """URDF has one joint for each link, at that link's origin; others get links in between."""

@@ -1,22 +1,20 @@
 """Reads an MJCF file, and sets a model to its start."""
 
-import re
 from pathlib import Path
 
 import mujoco
 import numpy as np
 
-from panda_core.arms import find_arms
+from panda_core.arms import Arm, find_arms
 from panda_core.errors import ModelError
-from panda_core.paths import SCENE_MJCF, SHARE_DIR
+from panda_core.meshes.reading import read_meshes
+from panda_core.model_files import ModelFiles, one_line
+from panda_core.paths import PANDA_MJCF, SCENE_MJCF, SHARE_DIR
 from panda_core.robot import FINGER_TRAVEL
+from panda_core.spatial import pose_from
 from panda_core.spelling import nearest
 
 WORLD = "world"
-MAX_MODEL_BYTES = 64 * 2**20
-# MuJoCo's parser takes files that an XML library refuses.
-_BARE_FILE = re.compile(rb"""<(include|model)\s[^>]*?\bfile\s*=\s*["'](\w+\.xml)["']""")
-_OPTIONS = re.compile(rb"<option [^>]*/>")
 _OUR_WRIST_CAMERA = "built_in_wrist"
 _ARM_AND_FINGERS = 9
 _FIRST_HIDDEN_GROUP = 3  # As in MuJoCo's viewers.
@@ -36,23 +34,24 @@ def find_model(model: str | Path = "") -> Path:
     raise ModelError(f"model '{model}' is not a file; give a path or one of {names}")
 
 
-def load_spec(file: str | Path = "") -> mujoco.MjSpec:
-    """The model, known to compile and still open to edits."""
-    path = find_model(file)
-    if path.stat().st_size > MAX_MODEL_BYTES:
-        raise ModelError(f"{path} is larger than the limit of {MAX_MODEL_BYTES // 2**20} MB")
+def load_spec(file: str | Path = "", notes: list[str] | None = None) -> mujoco.MjSpec:
+    """The model, known to compile and still open to edits.
+
+    `notes` gets a sentence wherever other MuJoCo programs would read the file otherwise.
+    """
+    path, notes = find_model(file), [] if notes is None else notes
     try:
-        spec = _parse(path)
+        spec = (files := ModelFiles(path)).spec()
+        notes += _keep_the_arm_whole(spec, files)
+        read_meshes(spec, path.parent)
         find_principal_axes(spec)
         _name_wrist_cameras(spec)
         robot_keys = [
             (key, list(key.qpos)) for key in spec.keys if len(key.qpos) == _ARM_AND_FINGERS
         ]
         model = spec.compile()
-    except (OSError, ValueError) as error:
-        is_namesake = f"{path.name}' already included" in str(error)
-        advice = "; it includes a file of its own name, so rename it" if is_namesake else ""
-        raise ModelError(f"cannot load {path}: {one_line(error)}{advice}") from error
+    except (ModelError, ValueError) as error:
+        raise ModelError(f"cannot load {path}: {one_line(error)}") from error
     for arm in find_arms(model):
         if model.jnt_range[arm.joints[3], 0] > _STRAIGHTEST_IN_DEGREES:
             raise ModelError(
@@ -66,20 +65,21 @@ def load_spec(file: str | Path = "") -> mujoco.MjSpec:
     return spec
 
 
-def one_line(error: Exception) -> str:
-    return " ".join(str(error).split())
-
-
-def _parse(path: Path) -> mujoco.MjSpec:
-    if path.suffix in (".mjz", ".zip"):
-        return mujoco.MjSpec.from_file(str(path))
-    content = path.read_bytes()
-    files = _our_includes(content, path.parent)
-    if path.suffix == ".xml":
-        return mujoco.MjSpec.from_file(str(path), include=files)
-    # MuJoCo goes by the extension, and knows neither .XML nor .mjcf.
-    alias = f"{path}.xml"
-    return mujoco.MjSpec.from_file(alias, include=files | {alias: content})
+def _keep_the_arm_whole(spec: mujoco.MjSpec, files: ModelFiles) -> list[str]:
+    """A scene shares one compiler with the arm that it includes, and the last setting wins."""
+    notes = []
+    spec.compiler.autolimits = True  # Without it, a range is either limited or an error.
+    if spec.compiler.fusestatic and not files.is_urdf:
+        spec.compiler.fusestatic = False
+        notes.append("turned fusestatic off, which would remove the hand and fixed objects by name")
+    settings = [tag for tag in files.tags if tag.name == "compiler" and tag.model == files.path]
+    angles = [tag.fields.get("angle") for tag in settings if tag.file != PANDA_MJCF]
+    if len(angles) < len(settings) and list(filter(None, angles))[-1:] == ["degree"]:
+        spec.compiler.degree = True
+        for joint in (spec.joint(f"joint{number}") for number in range(1, 8)):
+            joint.range = np.degrees(joint.range)
+        notes.append("read the scene's angles in degrees, and those of panda.xml in radians")
+    return notes
 
 
 def _name_wrist_cameras(spec: mujoco.MjSpec) -> None:
@@ -87,19 +87,6 @@ def _name_wrist_cameras(spec: mujoco.MjSpec) -> None:
     for camera in spec.cameras:
         if not spec.camera(name := camera.name.replace(_OUR_WRIST_CAMERA, "wrist")) and name:
             camera.name = name
-
-
-def _our_includes(content: bytes, folder: Path) -> dict[str, bytes]:
-    """The bundled files that a scene names bare, and does not have beside it."""
-    files: dict[str, bytes] = {}
-    for tag, bare in _BARE_FILE.findall(re.sub(rb"(?s)<!--.*?-->", b"", content)):
-        name = bare.decode()
-        if not (folder / name).exists() and (ours := SHARE_DIR / "mjcf" / name).is_file():
-            included = ours.read_bytes()
-            if tag == b"model":  # MuJoCo would ignore its options with a warning.
-                included = _OPTIONS.sub(b"", included)
-            files = {str(folder / name): included} | files | _our_includes(included, folder)
-    return files
 
 
 def find_principal_axes(spec: mujoco.MjSpec) -> None:
@@ -123,6 +110,20 @@ def scalar_joints(model: mujoco.MjModel) -> np.ndarray:
     """Indices of the hinges and slides: the joints that a JointState can describe."""
     kinds = [int(mujoco.mjtJoint.mjJNT_HINGE), int(mujoco.mjtJoint.mjJNT_SLIDE)]
     return np.flatnonzero(np.isin(model.jnt_type, kinds))
+
+
+def carrying_joints(model: mujoco.MjModel, arm: Arm) -> list[int]:
+    """Those that move the arm's base, such as a rail."""
+    joints, body = [], arm.bodies[0]
+    while body:
+        joints += np.flatnonzero(model.jnt_bodyid == body).tolist()
+        body = model.body_parentid[body]
+    return sorted(joints)
+
+
+def base_pose_in(data: mujoco.MjData, arm: Arm) -> np.ndarray:
+    """In the world, for `data` with the poses of its bodies."""
+    return pose_from(data.xpos[arm.bodies[0]], data.xquat[arm.bodies[0]])
 
 
 def reset_to_start(model: mujoco.MjModel, data: mujoco.MjData, keyframe: str = "") -> None:

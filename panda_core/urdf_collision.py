@@ -1,6 +1,5 @@
 """A MuJoCo model of just the collision shapes of any URDF."""
 
-import copy
 from itertools import pairwise
 from pathlib import Path
 from xml.etree import ElementTree
@@ -9,29 +8,19 @@ import mujoco
 import numpy as np
 
 from panda_core.errors import ModelError
-from panda_core.packages import resolve_uri
+from panda_core.meshes.reading import read_meshes
+from panda_core.model_files import one_line
+from panda_core.urdf_spec import urdf_spec
 
 _SLICE_THICKNESS, _MOST_SLICES = 0.025, 16
 
 
 def collision_spec(robot: ElementTree.Element, folder: Path) -> mujoco.MjSpec:
     """`robot` is the URDF's root element, and `folder` is where relative mesh names start."""
-    shapes = ElementTree.Element("robot", name="robot")
-    options = ElementTree.SubElement(ElementTree.SubElement(shapes, "mujoco"), "compiler")
-    # Masses play no part, so none is taken from the file; names and frames must survive.
-    options.attrib |= {"fusestatic": "false", "strippath": "false"}
-    options.attrib |= {"boundmass": "0.001", "boundinertia": "0.001"}
-    for link in robot.findall("link"):
-        ElementTree.SubElement(shapes, "link", link.attrib).extend(link.findall("collision"))
-    shapes.extend(robot.findall("joint"))
-    shapes = copy.deepcopy(shapes)
-    for mesh in shapes.iter("mesh"):
-        mesh.set("filename", str(_find_mesh(mesh.get("filename", ""), folder)))
-    if shapes.find("link/collision") is None:
-        raise ModelError("the URDF has no collision shapes")
+    spec = urdf_spec(robot, folder, with_masses=False)
+    read_meshes(spec, folder)
     try:
-        spec = mujoco.MjSpec.from_string(ElementTree.tostring(shapes, encoding="unicode"))
-        for mimic in shapes.iterfind("joint[mimic]"):
+        for mimic in robot.iterfind("joint[mimic]"):
             # The fingers of a closed gripper touch each other, which is no collision.
             follower, leader = spec.joint(mimic.get("name")), mimic.find("mimic")
             if follower and leader is not None and (driver := spec.joint(leader.get("joint", ""))):
@@ -40,7 +29,7 @@ def collision_spec(robot: ElementTree.Element, folder: Path) -> mujoco.MjSpec:
         spec.compile()
         return spec
     except ValueError as error:
-        raise ModelError(f"MuJoCo cannot read the URDF: {' '.join(str(error).split())}") from error
+        raise ModelError(f"MuJoCo cannot read the URDF: {one_line(error)}") from error
 
 
 def _slice_meshes(spec: mujoco.MjSpec) -> None:
@@ -80,9 +69,3 @@ def _slices(vertices: np.ndarray, faces: np.ndarray) -> list[np.ndarray]:
     return [
         each for each in slabs if len(each) and np.linalg.matrix_rank(each - each[0], 1e-6) == 3
     ]
-
-
-def _find_mesh(uri: str, folder: Path) -> Path:
-    if not (path := resolve_uri(uri, folder)).is_file():
-        raise ModelError(f"the collision mesh {uri} is not installed")
-    return path.resolve()

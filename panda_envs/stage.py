@@ -11,6 +11,7 @@ from panda_core.errors import ModelError, ParameterError
 from panda_core.learning.simulations import Simulations
 from panda_core.model import start_of
 from panda_core.scene import Scene
+from panda_core.scene.notes import tell_once
 from panda_core.spatial import quaternion_of
 from panda_envs.settings import EnvSettings
 from panda_envs.task import ArmTask, Thing
@@ -21,6 +22,7 @@ _STATE = mujoco.mjtState.mjSTATE_INTEGRATION
 
 def scene_of(task: ArmTask, settings: EnvSettings) -> Scene:
     scene = Scene(settings.model, settings.robot, settings.tool, settings.joints)
+    tell_once(scene.file, scene.notes)
     scene.arm().require_motors()
     if task.uses_hand and not scene.arm().has_hand:
         raise ParameterError(f"{type(task).__name__} needs the tool `hand`")
@@ -34,8 +36,13 @@ class Stage:
 
     def __init__(self, scene: Scene, task: ArmTask, count: int, threads: int) -> None:
         self.arm, model = scene.arm(), scene.spec.copy().compile()
+        asked = model.opt.timestep
         model.opt.timestep = _LONGEST_TIMESTEP / math.ceil(_LONGEST_TIMESTEP / model.opt.timestep)
-        model.body_gravcomp[self.arm.bodies] = 0  # The laws carry the arm.
+        if not math.isclose(asked, step := model.opt.timestep):
+            tell_once(scene.file, [f"shortened the time step from {asked:g} s to {step:g} s"])
+        if model.body_gravcomp[self.arm.bodies].any():
+            tell_once(scene.file, ["turned the arm's gravcomp off, since its motors carry it"])
+        model.body_gravcomp[self.arm.bodies] = 0
         self.simulations = Simulations(model, count, threads)
         self.sizes = {name: np.ones(count) for name in task.objects}
         self._start = np.empty(mujoco.mj_stateSize(model, _STATE))

@@ -87,6 +87,12 @@ class Brakes:
             data.eq_active[self._locks] = True
             self.slipping = False
 
+    def follow(self, is_moved: np.ndarray) -> None:
+        """Hold each joint that was put elsewhere in its new place. `is_moved` is for all `qpos`."""
+        moved = is_moved[self._positions]
+        places = (self._data.qpos - self._model.qpos0)[self._positions]
+        self._model.eq_data[np.array(self._locks, int)[moved], 0] = places[moved]
+
     def open(self) -> None:
         self._friction.release()
         self._data.eq_active[self._locks] = False

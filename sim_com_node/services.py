@@ -82,7 +82,7 @@ class SimulationServices:
             self._diagnostics.complain("refused_requests", f"{SET_JOINTS} refused: {error}")
 
     def _features(self, request: Any, response: Any) -> Any:
-        response.features.features, response.features.spawn_formats = _FEATURES, ["mjcf"]
+        response.features.features, response.features.spawn_formats = _FEATURES, ["mjcf", "urdf"]
         response.features.custom_info = "MuJoCo. A step is a control period."
         return response
 
@@ -96,7 +96,7 @@ class SimulationServices:
                 f"not {scope}",
             )
         if scope & request.SCOPE_SPAWNED:
-            self._world.restore_objects()
+            self._world.restore_objects(arms_stay=not scope & request.SCOPE_STATE)
         with self._lock:
             self._playback.reset(
                 bool(scope & request.SCOPE_TIME), bool(scope & request.SCOPE_STATE)

@@ -192,6 +192,8 @@ class Simulator:
     def refresh(self) -> State:
         """Take in a change that was written straight to `data`."""
         self._count_jumps()
+        for drive in self._drives:
+            drive.brakes.follow(self._qpos != self.state.qpos)
         return self._refresh(self.state.time_ns)
 
     def command(

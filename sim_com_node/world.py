@@ -7,17 +7,15 @@ from typing import NamedTuple
 import mujoco
 import numpy as np
 
-from panda_core.arms import subtree
-from panda_core.collision import deep_overlap
 from panda_core.errors import CommandError
 from panda_core.scene import Scene
 from panda_core.scene.editing import carry_over
+from panda_core.scene.room import require_room, require_room_for_joints
 from panda_core.spatial import checked_pose, rotation_from_quaternion
 from sim_com_node.loading import load
 from sim_com_node.simulator import Simulator
 
 _LARGEST_VALUE = 1e4  # Metres, m/s or rad/s.
-_DEEPEST_IN_AN_ARM, _DEEPEST_ELSEWHERE = 0.002, 0.01  # Metres.
 
 
 class BodyState(NamedTuple):
@@ -41,17 +39,22 @@ class SimulatedWorld:
 
     def change(self, scene: Scene, placed: str = "") -> None:
         """The object `placed` takes its pose from `scene`, and must have room there."""
-        loaded = load(scene, self._simulator.settings)
-        with self._lock:
-            if placed:
-                is_new = not self.scene.is_taken(placed)
-                _require_room(scene, self._copy_of_state(scene.model), placed, is_new)
-            self._simulator.adopt(loaded)
+        self._adopt(scene, [placed] if placed else [])
 
-    def restore_objects(self) -> None:
-        """Take out what was added, and bring back what was removed or what was fixed elsewhere."""
-        if self.scene is not self.scene.original:
-            self.change(self.scene.original)
+    def restore_objects(self, arms_stay: bool = False) -> None:
+        """Take out what was added, and bring back what was removed or what was fixed elsewhere.
+
+        If the arms stay, and are not reset next, what comes back must have room beside them.
+        """
+        now, original = self.scene, self.scene.original
+
+        def comes_back(name: str) -> bool:
+            if name not in now.objects:
+                return True
+            return now.is_fixed(name) and (now.start_pose(name) != original.start_pose(name)).any()
+
+        if now is not original:
+            self._adopt(original, list(filter(comes_back, original.objects)) if arms_stay else [])
 
     def state_of(self, name: str) -> BodyState:
         self.scene.require_object(name)
@@ -75,29 +78,37 @@ class SimulatedWorld:
                 )
         pose = checked_pose(state.position, state.quaternion, _LARGEST_VALUE)
         quaternion = np.divide(state.quaternion, np.linalg.norm(state.quaternion))
-        data, mocap = self._simulator.data, self._simulator.model.body(name).mocapid[0]
-        if (joint := self._free_joint(name)) is not None:
-            with self._lock:
-                trial = self._copy_of_state(self.scene.model)
-                trial.joint(joint.id).qpos[:] = place = *state.position, *quaternion
-                _require_room(self.scene, trial, name, is_new=False)
-                joint.qpos[:] = place
-                joint.qvel[:] = *state.linear_velocity, *(state.angular_velocity @ pose[:3, :3])
-                self._simulator.refresh()
-        elif mocap >= 0:
-            with self._lock:
-                data.mocap_pos[mocap], data.mocap_quat[mocap] = state.position, quaternion
-                self._simulator.refresh()
-        else:
+        if self._simulator.model.body(name).mocapid[0] < 0 and self._free_joint(name) is None:
             self.change(self.scene.with_pose(name, pose), name)
+            return
+        with self._lock:
+            model, trial = self.scene.model, self._copy_of_state(self.scene.model)
+            _put(model, trial, name, state.position, quaternion)
+            require_room(self.scene, trial, name)
+            _put(model, self._simulator.data, name, state.position, quaternion)
+            if (joint := self._free_joint(name)) is not None:
+                joint.qvel[:] = *state.linear_velocity, *(state.angular_velocity @ pose[:3, :3])
+            self._simulator.refresh()
 
     def set_joints(self, positions: Mapping[str, float]) -> None:
         """Put hinges and slides of the scene's own at rest at these positions, all or none."""
-        joints = {name: self.scene.own_joint(name, value) for name, value in positions.items()}
         with self._lock:
-            for name, joint in joints.items():
-                state = self._simulator.data.joint(joint)
-                state.qpos, state.qvel = positions[name], 0
+            require_room_for_joints(self.scene, self._copy_of_state(self.scene.model), positions)
+            for name, position in positions.items():
+                state = self._simulator.data.joint(self.scene.own_joint(name))
+                state.qpos, state.qvel = position, 0
+            self._simulator.refresh()
+
+    def _adopt(self, scene: Scene, placed: list[str]) -> None:
+        loaded = load(scene, self._simulator.settings)
+        with self._lock:
+            trial = self._copy_of_state(scene.model)
+            for name in placed:
+                _zero_own_joints(scene.model, trial, name)
+                require_room(scene, trial, name, is_new=not self.scene.is_taken(name))
+            self._simulator.adopt(loaded)
+            for name in placed:
+                _zero_own_joints(scene.model, self._simulator.data, name)
             self._simulator.refresh()
 
     def _free_joint(self, name: str) -> mujoco.MjData | None:
@@ -112,14 +123,22 @@ class SimulatedWorld:
         return data
 
 
-def _require_room(scene: Scene, data: mujoco.MjData, name: str, is_new: bool) -> None:
-    """From inside an arm, it would throw that. A loose one would itself be thrown by anything."""
-    model = scene.model
-    own = subtree(model, [model.body(name).id])
-    arms = np.array([body for arm in scene.arms for body in arm.bodies], int)
-    overlap = deep_overlap(model, data, own, arms, _DEEPEST_IN_AN_ARM)
-    if is_new and not scene.is_fixed(name):
-        others = np.setdiff1d(np.arange(model.nbody), own)
-        overlap = overlap or deep_overlap(model, data, own, others, _DEEPEST_ELSEWHERE)
-    if overlap:
-        raise CommandError(f"at that pose, {overlap}; a shape's pose is that of its centre")
+def _put(
+    model: mujoco.MjModel,
+    data: mujoco.MjData,
+    name: str,
+    position: np.ndarray,
+    quaternion: np.ndarray,
+) -> None:
+    """For a mocap body, or one with a free joint."""
+    if (mocap := model.body(name).mocapid[0]) >= 0:
+        data.mocap_pos[mocap], data.mocap_quat[mocap] = position, quaternion
+    else:
+        data.joint(model.body(name).jntadr[0]).qpos[:] = *position, *quaternion
+
+
+def _zero_own_joints(model: mujoco.MjModel, data: mujoco.MjData, name: str) -> None:
+    """An object that a joint joins to the world is at the scene's pose only if that is at zero."""
+    for joint in map(data.joint, np.flatnonzero(model.jnt_bodyid == model.body(name).id)):
+        joint.qpos[:] = model.qpos0[model.jnt_qposadr[joint.id] :][: len(joint.qpos)]
+        joint.qvel[:] = 0

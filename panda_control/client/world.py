@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Generic, TypeVar
 
+import mujoco
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -12,7 +13,10 @@ from panda_control.client.backends.backend import WorldPort, needs_simulator
 from panda_control.client.session import Session
 from panda_core.cameras import WRIST, Frame, find_camera
 from panda_core.errors import ParameterError
+from panda_core.model import base_pose_in, carrying_joints, start_of
+from panda_core.scene import Scene
 from panda_core.scene.objects import Source, object_mjcf
+from panda_core.scene.room import require_room_for_joints
 from panda_core.scene.scene import require_object_name
 from panda_core.spatial import as_pose
 
@@ -63,28 +67,28 @@ class World(Generic[Client]):
         with self._session.turn():
             scene = self._port.scene
             if name not in scene.objects and name in (arm.name for arm in scene.arms):
-                pose = scene.arm(name).base_pose
+                pose = self._base(name)
             else:
                 pose = scene.start_pose(name) if scene.is_fixed(name) else self._port.pose(name)
-            return np.linalg.solve(self._port.arm.base_pose, pose)
+            return np.linalg.solve(self._base(), pose)
 
     @checked(source=lambda name, source: source, pose=_pose)  # `object_mjcf` reads the source.
     def add(self, name: str, source: Source, pose: ArrayLike, *, fixed: bool = False) -> None:
-        """Add a `Box`, `Cylinder` or `Sphere`, or a mesh or MJCF file. A point gives it our axes.
+        """Add a `Box`, `Cylinder` or `Sphere`, or a mesh, MJCF or URDF file.
 
-        One that is `fixed` stays where it is, and any other falls.
+        A point gives it our axes. One that is `fixed` stays where it is, and any other falls.
         """
         require_object_name(name)
         mjcf = object_mjcf(source, bool(fixed))
         with self._changing() as port:
-            port.add(name, mjcf, port.arm.base_pose @ pose)
+            port.add(name, mjcf, self._base() @ pose)
 
     @checked(pose=_pose)
     def place(self, name: str, pose: ArrayLike) -> None:
         """Put an object at a pose, at rest."""
         with self._changing() as port:
             port.scene.require_object(name)
-            port.place(name, port.arm.base_pose @ pose)
+            port.place(name, self._base() @ pose)
 
     @checked()
     def remove(self, name: str) -> None:
@@ -106,7 +110,8 @@ class World(Generic[Client]):
     def set_joint(self, name: str, position: float) -> None:
         """Put such a joint at a position, at rest."""
         with self._session.turn():
-            self._port.scene.own_joint(name, position)
+            # Over ROS the simulator does not answer, so its refusal would not be heard.
+            require_room_for_joints(*self._now(), {name: position})
             self._port.set_joint(name, position)
 
     @checked(width=SIDE, height=SIDE)
@@ -115,13 +120,29 @@ class World(Generic[Client]):
         with self._session.turn():
             scene, arm = self._port.scene, self._port.arm
             frame = self._port.camera(find_camera(scene.model, arm, name), width, height)
-            return frame._replace(pose=np.linalg.solve(arm.base_pose, frame.pose))
+            return frame._replace(pose=np.linalg.solve(self._base(), frame.pose))
 
     def reset(self) -> None:
         """Go back to the scene's file: all is at its start, and the time is zero."""
         with self._session.turn():
             self._port.reset()
             self._after_reset()
+
+    def _base(self, name: str = "") -> np.ndarray:
+        """Where an arm's base is in the world now, which differs from its start on a rail."""
+        arm = self._port.scene.arm(name) if name else self._port.arm
+        if not carrying_joints(self._port.scene.model, arm):
+            return arm.base_pose
+        scene, data = self._now()
+        return base_pose_in(data, scene.arm(arm.name))
+
+    def _now(self) -> tuple[Scene, mujoco.MjData]:
+        scene, state = self._port.snapshot()
+        data = start_of(scene.model)
+        if state:
+            data.qpos, data.mocap_pos, data.mocap_quat = state[:3]
+            mujoco.mj_kinematics(scene.model, data)
+        return scene, data
 
     @contextmanager
     def _changing(self) -> Iterator[WorldPort]:

@@ -37,7 +37,7 @@ def cache_file() -> Path:
 
 
 def load_meshes() -> Meshes:
-    """The parts of each of `MESH_NAMES`. Once cached, they need no mesh package and no trimesh.
+    """The parts of each of `MESH_NAMES`. Once cached, they need no mesh package.
 
     Raises ModelError, saying what to install, if they are neither cached nor convertible.
     """
@@ -58,11 +58,7 @@ def load_meshes() -> Meshes:
 
 
 def _convert(collada_file: Path) -> list[MeshPart]:
-    try:
-        import collada  # noqa: F401  (trimesh would miss it only later, and less clearly)
-        import trimesh
-    except ImportError as error:
-        raise ModelError("converting the meshes needs `pip install trimesh pycollada`") from error
+    import trimesh
 
     # `scene.dump()` would place the pieces too, but drops the file's normals, and trimesh needs
     # SciPy to make new ones.

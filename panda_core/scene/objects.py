@@ -1,6 +1,5 @@
 """Objects that join a scene at run time. Each travels as one MJCF text that needs no file."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
@@ -9,21 +8,17 @@ import mujoco
 import numpy as np
 
 from panda_core.errors import ModelError
-from panda_core.model import load_spec, one_line, start_of
+from panda_core.meshes.reading import MESH_SUFFIXES, units_advice
+from panda_core.model import find_principal_axes, start_of
+from panda_core.model_files import one_line
 from panda_core.parameters import Rule
 from panda_core.scene.editing import drop_keyframes, make_attachable, name_joints
+from panda_core.scene.object_files import MAX_BYTES, MAX_PARTS, read_object
 from panda_core.spatial import position_and_quaternion, rotation_from_quaternion
 
-MAX_BYTES = 32 * 2**20
-MAX_PARTS = 1000
 MAX_FACES = 200_000
 MAX_SIZE = 20.0  # Metres.
 MAX_LOOSE_MASS = 1000.0
-MESH_SUFFIXES = ".stl", ".obj"
-# A few bytes of these can ask MuJoCo for any amount of time or memory.
-_GENERATORS = re.compile(
-    r"<(replicate|composite|flexcomp|extension|hfield)\b|<mesh\b[^>]*\b(builtin)\b"
-)
 _FREE = mujoco.mjtJoint.mjJNT_FREE
 _GEOMS = mujoco.mjtGeom
 
@@ -79,32 +74,34 @@ Source = Box | Cylinder | Sphere | str | Path
 
 
 def object_mjcf(source: Source, fixed: bool | None = None) -> str:
-    """Of a shape, or of a mesh or MJCF file. With `fixed` None, an MJCF's joints decide."""
+    """Of a shape, or of a mesh, MJCF or URDF file. With `fixed` None, a file's joints decide."""
     if isinstance(source, _Shape):
         return _checked(_of_shape(source), fixed)
     if not isinstance(source, str | Path):
         raise ModelError(f"an object is a Box, a Cylinder, a Sphere or a file, not {source!r:.80}")
     if not (path := Path(source).expanduser()).is_file():
         raise ModelError(f"the object {path} is not a file")
-    _check_bytes(path.stat().st_size)
-    if path.suffix.lower() in MESH_SUFFIXES:
-        try:
-            return _checked(_of_mesh(path), bool(fixed))
-        except ModelError as error:
-            raise ModelError(f"{path}, which may be a binary STL or an OBJ: {error}") from None
-    _refuse_generators(path.read_text(errors="replace"))
-    return _checked(load_spec(path), fixed)
+    try:
+        spec = read_object(path)
+    except ModelError as error:
+        raise ModelError(f"cannot load {path}: {error}") from None
+    return _checked(spec, bool(fixed) if path.suffix.lower() in MESH_SUFFIXES else fixed)
 
 
 def checked_mjcf(text: str) -> str:
-    """As `object_mjcf`, for the text of an MJCF."""
-    _check_bytes(len(text))
-    _refuse_generators(text)
+    """As `object_mjcf`, for the text of an MJCF or a URDF."""
     try:
-        spec = mujoco.MjSpec.from_string(text)
-    except ValueError as error:
-        raise ModelError(f"the object is no MJCF: {one_line(error)[:300]}") from None
+        spec = read_object(Path.cwd() / "the text", text)
+    except ModelError as error:
+        raise ModelError(f"cannot read the object: {str(error)[:400]}") from None
     return _checked(spec, None)
+
+
+def advice_on_units(spec: mujoco.MjSpec) -> str:
+    """What to add to any refusal of an object, whose meshes need no files."""
+    corners = (np.reshape(mesh.uservert, (-1, 3)) * mesh.scale for mesh in spec.meshes)
+    sizes = [np.ptp(each, axis=0).max() for each in corners if len(each)]
+    return units_advice(max(sizes, default=0))
 
 
 def attach_object(spec: mujoco.MjSpec, name: str, mjcf: str, pose: np.ndarray) -> None:
@@ -139,51 +136,39 @@ def _of_shape(shape: _Shape) -> mujoco.MjSpec:
     return spec
 
 
-def _of_mesh(path: Path) -> mujoco.MjSpec:
-    spec = mujoco.MjSpec()
-    spec.add_mesh(name="mesh", file=(file := f"mesh{path.suffix.lower()}"))
-    spec.assets = {file: path.read_bytes()}
-    spec.worldbody.add_body().add_geom(type=_GEOMS.mjGEOM_MESH, meshname="mesh")
-    return spec
-
-
-def _check_bytes(count: int) -> None:
-    if count > MAX_BYTES:
-        raise ModelError(f"the object is larger than the limit of {MAX_BYTES // 2**20} MB")
-
-
-def _refuse_generators(text: str) -> None:
-    if found := _GENERATORS.search(text):
-        raise ModelError(
-            f"an object cannot use {found[1] or found[2]}; put that in the scene's file"
-        )
-
-
 def _checked(spec: mujoco.MjSpec, fixed: bool | None) -> str:
+    try:
+        return _as_text(spec, fixed)
+    except ModelError as error:
+        raise ModelError(f"{error}{advice_on_units(spec)}") from None
+    except ValueError as error:
+        cause = f"{one_line(error)[:300]}{advice_on_units(spec)}"
+        raise ModelError(f"MuJoCo cannot use the object: {cause}") from None
+
+
+def _as_text(spec: mujoco.MjSpec, fixed: bool | None) -> str:
     if spec.actuators:
         raise ModelError(
             "an object cannot have actuators, since commands would change their length"
         )
     if (parts := len(spec.bodies) + len(spec.geoms)) > MAX_PARTS:
         raise ModelError(f"the object has {parts} bodies and geoms, and the limit is {MAX_PARTS}")
-    try:
-        spec = _as_one_body(_without_extras(spec))
-        body = spec.worldbody.first_body()
-        free = [joint for joint in body.joints if joint.type == _FREE]
-        if fixed:
-            for joint in free:
-                spec.delete(joint)
-        elif fixed is not None and not body.joints and not body.mocap:
-            body.add_freejoint()
-        model = spec.compile()
-        _check_size(model)
-        name_joints(spec)
-        _inline_meshes(spec, model)
-        spec.compile()
-        text = spec.to_xml()
-    except ValueError as error:
-        raise ModelError(f"MuJoCo cannot use the object: {one_line(error)[:300]}") from None
-    _check_bytes(len(text))
+    find_principal_axes(spec)
+    spec = _as_one_body(_without_extras(spec))
+    body = spec.worldbody.first_body()
+    free = [joint for joint in body.joints if joint.type == _FREE]
+    if fixed:
+        for joint in free:
+            spec.delete(joint)
+    elif fixed is not None and not body.joints and not body.mocap:
+        body.add_freejoint()
+    model = spec.compile()
+    _check_size(model)
+    name_joints(spec)
+    _inline_meshes(spec, model)
+    spec.compile()
+    if len(text := spec.to_xml()) > MAX_BYTES:
+        raise ModelError(f"the object is larger than the limit of {MAX_BYTES // 2**20} MB")
     return text
 
 

@@ -6,17 +6,20 @@ import mujoco
 import numpy as np
 
 from panda_core import friction
-from panda_core.arms import Arm, hand_body
+from panda_core.arms import Arm, hand_body, has_masses_of
 from panda_core.errors import ModelError
 from panda_core.inertials import link_inertials
+from panda_core.meshes.reading import MESH_SUFFIXES, largest_mesh, units_advice
 from panda_core.model import find_model, find_principal_axes, load_spec, start_of
 from panda_core.paths import PANDA_MJCF
 from panda_core.robot import FINGER_TRAVEL, FLANGE_OFFSET, ROBOTS, TCP_OFFSET, Robot
 from panda_core.scene.editing import make_attachable, name_joints
-from panda_core.scene.objects import MESH_SUFFIXES, reach_of
+from panda_core.scene.objects import reach_of
+from panda_core.spatial import pose_from, position_and_quaternion
 
 HAND, NO_TOOL = "hand", "none"
 _FLANGE = 0, 0, FLANGE_OFFSET
+_FINGER_OFFSET = 0.0584  # Metres from the flange.
 _HIDDEN_GROUP = 4
 _HEAVIEST_TOOL = 10.0  # Kg, three times what either robot may carry.
 _LONGEST_TOOL = 2.0  # Metres.
@@ -25,7 +28,7 @@ _OPTIONS = "timestep", "integrator", "cone", "impratio"
 
 def set_robot(spec: mujoco.MjSpec, model: mujoco.MjModel, arm: Arm, robot: Robot) -> None:
     """Inertials and ranges. A bound that the scene has narrowed stays."""
-    if arm.robot.name == robot.name:
+    if has_masses_of(model, arm.joints, robot.name):
         return
     bodies = arm.bodies[0], *model.jnt_bodyid[arm.joints[:7]]
     for index, (mass, center, tensor) in zip(bodies, link_inertials(robot.name), strict=True):
@@ -77,8 +80,13 @@ def add_tcp(spec: mujoco.MjSpec, model: mujoco.MjModel, arm: Arm) -> str:
     """Give an arm the site that it lacks, and say where."""
     has_hand = (hand := hand_body(model, arm)) >= 0
     body = spec.body(model.body(hand).name if has_hand else f"{arm.prefix}link7")
-    position = (0, 0, TCP_OFFSET) if has_hand else _FLANGE
-    body.add_site(name=f"{arm.prefix}tcp", pos=position, group=_HIDDEN_GROUP)
+    pose = pose_from((0, 0, TCP_OFFSET) if has_hand else _FLANGE)
+    if arm.has_hand:
+        finger = model.body(model.jnt_bodyid[arm.joints[7]])
+        if finger.pos[2] > TCP_OFFSET:  # The hand's body has another origin than the flange.
+            pose = pose_from((0, 0, finger.pos[2] + TCP_OFFSET - _FINGER_OFFSET), finger.quat)
+    position, quaternion = position_and_quaternion(pose)
+    body.add_site(name=f"{arm.prefix}tcp", pos=position, quat=quaternion, group=_HIDDEN_GROUP)
     return f"added the site {arm.prefix}tcp to the {'hand' if has_hand else 'flange'}"
 
 
@@ -111,7 +119,7 @@ def _attach_hand(spec: mujoco.MjSpec, link7: mujoco.MjsBody, prefix: str) -> Non
 def _attach_tool(spec: mujoco.MjSpec, link7: mujoco.MjsBody, prefix: str, path: str) -> None:
     tool = load_spec(path)
     if fault := _fault_of_tool(tool):
-        raise ModelError(f"the tool {path} {fault}")
+        raise ModelError(f"the tool {path} {fault}{units_advice(largest_mesh(tool.compile()))}")
     name_joints(tool)
     make_attachable(tool, spec)
     # A body of its own, since link7's inertial would hide the mass of loose geoms.

@@ -13,22 +13,25 @@ import numpy as np
 from panda_core.arms import Arm, find_arms
 from panda_core.collision import deep_overlap
 from panda_core.errors import CommandError, ModelError, UnknownNameError
+from panda_core.meshes.reading import largest_mesh, units_advice
 from panda_core.model import (
+    base_pose_in,
+    carrying_joints,
     find_model,
     load_spec,
-    one_line,
     reset_to_start,
     ros_joint_names,
     start_of,
     unknown_name,
 )
+from panda_core.model_files import one_line
 from panda_core.robot import ROBOTS
-from panda_core.scene import refit
+from panda_core.scene import likeness, refit
 from panda_core.scene.contacts import soften_first_touch
 from panda_core.scene.editing import edited, name_joints
 from panda_core.scene.mjcf import whole_scene
 from panda_core.scene.motors import servos_to_motors
-from panda_core.scene.objects import attach_object
+from panda_core.scene.objects import advice_on_units, attach_object
 from panda_core.scene.settings import SceneSettings
 from panda_core.spatial import pose_from, position_and_quaternion
 
@@ -63,8 +66,9 @@ class _Changes:
 class Scene:
     """A model that takes torques, with its arms and objects. A change gives a new scene.
 
-    `notes` has a sentence for each change to its file, but for `soften_first_touch`. Do not write
-    to `spec` or `model`. The arguments are those of `SceneSettings`.
+    `notes` has a sentence for each change to its file, but for `soften_first_touch`, and for each
+    way in which an arm differs from the robot. Do not write to `spec` or `model`. The arguments are
+    those of `SceneSettings`.
     """
 
     def __init__(
@@ -78,7 +82,9 @@ class Scene:
         choice = SceneSettings(
             str(file), robot=robot, tool=refit.find_tool(str(tool)), joints=joints
         )
-        self._start(load_spec(file), choice)
+        notes: list[str] = []
+        self._start(load_spec(file, notes), choice)
+        self.notes += notes
         try:
             self._fit(choice)
         except ValueError as error:
@@ -105,12 +111,6 @@ class Scene:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _made_again, (self._source, self._changes)
-
-    @property
-    def folders(self) -> list[Path]:
-        """Where the files of its meshes may be: beside the tool's MJCF, or beside its own."""
-        files = () if isinstance(self._source, str) else (self._source.tool, self._source.model)
-        return [Path(file).parent for file in files if Path(file).is_absolute()]
 
     def description(self) -> str:
         """An MJCF that needs no file, with all that planning and control need."""
@@ -160,7 +160,7 @@ class Scene:
         return pose_from(body.xpos, body.xquat)
 
     def own_joint(self, name: str, position: float | None = None) -> int:
-        """The index of a hinge or slide that no arm drives, if it can have that position."""
+        """The index of a hinge or slide that no arm drives, if it can be put at that position."""
         model, driven = self.model, {joint for arm in self.arms for joint in arm.joints.tolist()}
         joints = {
             text: joint for joint, text in ros_joint_names(model).items() if joint not in driven
@@ -168,6 +168,12 @@ class Scene:
         if name not in joints:
             raise UnknownNameError(unknown_name("joint of the scene's own", name, list(joints)))
         joint = model.joint(joints[name])
+        for arm in self.arms if position is not None else ():
+            if joint.id in carrying_joints(model, arm):
+                raise CommandError(
+                    f"{name} carries the arm {arm.name}, whose base cannot be put elsewhere during "
+                    "a run; give its position in the scene's keyframe"
+                )
         lower, upper = joint.range if joint.limited[0] else (-_FARTHEST_JOINT, _FARTHEST_JOINT)
         if position is not None and not lower <= position <= upper:
             raise CommandError(f"{name} must be from {lower:g} to {upper:g}, not {position:g}")
@@ -180,7 +186,8 @@ class Scene:
         for arm in self.arms:
             others = np.setdiff1d(np.arange(model.nbody), arm.bodies)
             if overlap := deep_overlap(model, data, arm.bodies, others, _DEEPEST_AT_START):
-                return f"at the start, {overlap}; check the positions and sizes in {self.file}"
+                advice = f"check the positions and sizes in {self.file}"
+                return f"at the start, {overlap}; {advice}{units_advice(largest_mesh(model))}"
         return ""
 
     def is_taken(self, name: str) -> bool:
@@ -188,6 +195,13 @@ class Scene:
 
     def with_object(self, name: str, mjcf: str, pose: np.ndarray) -> "Scene":
         """`mjcf` is from `panda_core.scene.objects`."""
+        try:
+            return self._with_object(name, mjcf, pose)
+        except ModelError as error:
+            advice = advice_on_units(mujoco.MjSpec.from_string(mjcf))
+            raise ModelError(f"{error}{advice}") from None
+
+    def _with_object(self, name: str, mjcf: str, pose: np.ndarray) -> "Scene":
         require_object_name(name)
         if self.is_taken(name):
             raise ModelError(f"the scene has a body '{name}' already; take another name")
@@ -225,7 +239,12 @@ class Scene:
 
     def _take(self, spec: mujoco.MjSpec, model: mujoco.MjModel | None = None) -> None:
         self.spec, self.model = spec, model or spec.compile()
-        self.arms = find_arms(self.model)
+        self.arms = [
+            dataclasses.replace(arm, base_pose=base_pose_in(start_of(self.model), arm))
+            if carrying_joints(self.model, arm)
+            else arm
+            for arm in find_arms(self.model)
+        ]
 
     def _fit(self, choice: SceneSettings) -> None:
         spec = self.spec
@@ -237,6 +256,8 @@ class Scene:
             )
         if is_unnamed or servos:
             self._take(spec)
+        if self.arms:
+            self._make_like_the_robot()
         if choice.robot in ROBOTS or choice.tool or choice.joints != "ideal":
             self._refit(choice)
         notes = [refit.add_tcp(self.spec, self.model, arm) for arm in self.arms if arm.tcp < 0]
@@ -250,6 +271,18 @@ class Scene:
         if self.arms:
             soften_first_touch(self.spec, self.arms)
             self._take(self.spec)
+        self.notes += [note for arm in self.arms for note in likeness.differences(self.model, arm)]
+
+    def _make_like_the_robot(self) -> None:
+        """Masses come first, since they tell which robot it is."""
+        notes = likeness.keep_stated_masses(self.spec, self.model, self.arms)
+        if notes := notes + likeness.keep_colliding(self.spec):
+            self._take(self.spec)
+        for index in range(len(self.arms)):
+            if shifts := likeness.align_zeros(self.spec, self.model, self.arms[index]):
+                notes += shifts
+                self._take(self.spec)
+        self.notes += notes
 
     def _refit(self, choice: SceneSettings) -> None:
         if not (before := self.arms):

@@ -148,14 +148,6 @@ def test_without_meshes_the_primitives_stay(spec, no_package):
         main()
 
 
-def test_without_a_converter_the_message_names_it(spec, monkeypatch):
-    cache_file().unlink()
-    monkeypatch.setitem(sys.modules, "collada", None)
-    assert not add_visual_meshes(spec)
-    with pytest.raises(SystemExit, match="pip install trimesh pycollada"):
-        main()
-
-
 def test_converting_needs_no_scipy_and_gives_outward_normals():
     cache_file().unlink()
     program = "import sys; sys.modules['scipy'] = None\n"

@@ -109,8 +109,10 @@ def test_a_bad_model_names_its_cause(write_model, tmp_path):
         load(tmp_path / "absent.xml")
     with pytest.raises(ModelError, match="wheel"):
         load(write_model("<wheel/>"))
+    without_radians = tmp_path / "arm.xml"
+    without_radians.write_text(PANDA_MJCF.read_text().replace('angle="radian"', ""))
     with pytest.raises(ModelError, match="degree"):
-        load(write_model(f'<include file="{PANDA_MJCF}"/><compiler angle="degree"/>'))
+        load(without_radians)
     with pytest.raises(ModelError, match=r"'home'.*ready"):
         load("panda.xml", keyframe="home")
 

@@ -7,7 +7,7 @@ import mujoco
 import numpy as np
 
 from panda_core.collision import CollisionChecker
-from panda_core.model import one_line
+from panda_core.model_files import one_line
 from panda_core.ros.messages import from_pose, from_vector
 from panda_core.spatial import pose_from, position_and_quaternion
 from trac_ik_py.node.loading import Shapes

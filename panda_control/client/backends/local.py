@@ -19,6 +19,7 @@ from panda_control.settings import ContactSettings
 from panda_core.cameras import Frame, cameras_of
 from panda_core.render.photographer import Photographer, Shot
 from panda_core.scene import Scene
+from panda_core.scene.notes import tell_once
 from panda_core.spatial import pose_from, position_and_quaternion
 from sim_com_node import Simulator
 from sim_com_node.settings import NodeSettings
@@ -104,6 +105,7 @@ class LocalBackend(Backend):
         """See `Panda.simulated`."""
         simulator = Simulator(NodeSettings(model=str(model), **settings))
         name, rig = simulator.scene.arm(arm).name, Rig(simulator)
+        tell_once(simulator.scene.file, simulator.model_changes)
         rig.step()
         sent = {name: loop.sent for name, loop in rig.loops.items()}
         observers = make_observers(simulator, sent, viewer, video, record, force)

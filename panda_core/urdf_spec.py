@@ -1,0 +1,49 @@
+"""Has MuJoCo read the links, joints and collision shapes of any URDF."""
+
+import copy
+from pathlib import Path
+from xml.etree import ElementTree
+
+import mujoco
+
+from panda_core.errors import ModelError
+from panda_core.meshes.reading import FORMATS, MESH_SUFFIXES
+from panda_core.model_files import one_line
+from panda_core.packages import resolve_uri
+
+
+def urdf_spec(robot: ElementTree.Element, folder: Path, with_masses: bool) -> mujoco.MjSpec:
+    """Each link is a body. Relative mesh names start in `folder`; `read_meshes` comes next."""
+    kept = ElementTree.Element("robot", name="robot")
+    options = ElementTree.SubElement(ElementTree.SubElement(kept, "mujoco"), "compiler")
+    options.attrib |= {"fusestatic": "false", "strippath": "false"}
+    if not with_masses:
+        options.attrib |= {"boundmass": "0.001", "boundinertia": "0.001"}
+    for link in robot.findall("link"):
+        parts = link.findall("inertial") * with_masses + link.findall("collision")
+        ElementTree.SubElement(kept, "link", link.attrib).extend(parts)
+    kept.extend(robot.findall("joint"))
+    kept = copy.deepcopy(kept)
+    if kept.find("link/collision") is None:
+        raise ModelError("the URDF has no collision shapes")
+    # MuJoCo names a mesh after its file, and takes two of one name for the same.
+    aliases: dict[Path, str] = {}
+    for mesh in kept.iter("mesh"):
+        file = _find_mesh(mesh.get("filename", ""), folder)
+        mesh.set("filename", aliases.setdefault(file, f"mesh{len(aliases)}.stl"))
+    try:
+        spec = mujoco.MjSpec.from_string(ElementTree.tostring(kept, encoding="unicode"))
+    except ValueError as error:
+        raise ModelError(f"MuJoCo cannot read the URDF: {one_line(error)[:300]}") from error
+    files = {alias: str(file) for file, alias in aliases.items()}
+    for asset in spec.meshes:
+        asset.file = files[asset.file]
+    return spec
+
+
+def _find_mesh(uri: str, folder: Path) -> Path:
+    if not (path := resolve_uri(uri, folder)).is_file():
+        raise ModelError(f"the collision mesh {uri} is not installed")
+    if path.suffix.lower() not in (*MESH_SUFFIXES, ".msh"):
+        raise ModelError(f"the collision mesh {uri} must be one of {FORMATS}")
+    return path.absolute()

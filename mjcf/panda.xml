@@ -11,15 +11,16 @@
     <!-- MuJoCo's own values, so that the including scene's defaults do not change the arm.
          Only the collision masks follow the scene, since the arm must meet its geoms. -->
     <default class="panda_plain">
-      <joint pos="0 0 0" ref="0" limited="auto" margin="0" stiffness="0" springref="0" springdamper="0 0" frictionloss="0"
-             actuatorfrclimited="auto" actuatorfrcrange="0 0" actuatorgravcomp="false"
+      <joint pos="0 0 0" ref="0" limited="auto" margin="0" stiffness="0 0 0" springref="0" springdamper="0 0"
+             damping="0 0 0" frictionloss="0" actuatorfrclimited="auto" actuatorfrcrange="0 0" actuatorgravcomp="false"
              solreflimit="0.02 1" solimplimit="0.9 0.95 0.001 0.5 2" solreffriction="0.02 1" solimpfriction="0.9 0.95 0.001 0.5 2"/>
       <geom pos="0 0 0" quat="1 0 0 0" group="0" rgba="0.5 0.5 0.5 1" condim="3" friction="1 0.005 0.0001"
             margin="0" gap="0" solmix="1" solimp="0.9 0.95 0.001 0.5 2"/>
       <site quat="1 0 0 0"/>
-      <tendon limited="auto" range="0 0" stiffness="0" damping="0" frictionloss="0"/>
+      <tendon limited="auto" range="0 0" stiffness="0 0 0" damping="0 0 0" frictionloss="0"/>
       <equality active="true"/>
-      <general gear="1" ctrllimited="auto" forcelimited="auto" forcerange="0 0" actlimited="auto" actrange="0 0" biasprm="0 0 0"/>
+      <general gear="1" ctrllimited="auto" forcelimited="auto" forcerange="0 0" actlimited="auto" actrange="0 0"
+               biasprm="0 0 0" damping="0 0 0" armature="0"/>
       <default class="panda">
         <joint type="hinge" axis="0 0 1" armature="0.1" damping="1"/>
         <!-- An impedance that starts from zero lets a surface slide without hopping. -->

@@ -13,7 +13,6 @@ import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
-from xml.sax.saxutils import quoteattr
 
 import mujoco
 
@@ -124,7 +123,7 @@ class ModelFiles:
             if tag.name == "option" and file == PANDA_MJCF and model != self.path:
                 return ""  # MuJoCo would ignore an attached model's options with a warning.
             if tag.name in ("include", "model") and (alias := self._follow(tag, place, chain)):
-                return match[0].replace(dict(pairs)["file"], quoteattr(alias))
+                return match[0].replace(dict(pairs)["file"], f'"{html.escape(alias)}"')
             return match[0]
 
         text = _MARKUP.sub(rewritten, text)
@@ -152,7 +151,7 @@ class ModelFiles:
         for tag in self.tags:
             if tag.name == "compiler" and tag.model == model:
                 folder = tag.fields.get("meshdir", tag.fields.get("assetdir", folder))
-        setting = f"<compiler meshdir={quoteattr(str(model.parent / folder))}/>"
+        setting = f'<compiler meshdir="{html.escape(str(model.parent / folder))}"/>'
         head, end, tail = text.rpartition("</mujoco>")
         return f"{head}{setting}{end}{tail}" if end and "</robot>" not in tail else text
 

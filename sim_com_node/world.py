@@ -39,7 +39,7 @@ class SimulatedWorld:
 
     def change(self, scene: Scene, placed: str = "") -> None:
         """The object `placed` takes its pose from `scene`, and must have room there."""
-        self._adopt(scene, [placed] if placed else [])
+        self._adopt(scene, [placed] if placed else [], is_new=not self.scene.is_taken(placed))
 
     def restore_objects(self, arms_stay: bool = False) -> None:
         """Take out what was added, and bring back what was removed or what was fixed elsewhere.
@@ -99,13 +99,13 @@ class SimulatedWorld:
                 state.qpos, state.qvel = position, 0
             self._simulator.refresh()
 
-    def _adopt(self, scene: Scene, placed: list[str]) -> None:
+    def _adopt(self, scene: Scene, placed: list[str], is_new: bool = False) -> None:
         loaded = load(scene, self._simulator.settings)
         with self._lock:
             trial = self._copy_of_state(scene.model)
             for name in placed:
                 _zero_own_joints(scene.model, trial, name)
-                require_room(scene, trial, name, is_new=not self.scene.is_taken(name))
+                require_room(scene, trial, name, is_new)
             self._simulator.adopt(loaded)
             for name in placed:
                 _zero_own_joints(scene.model, self._simulator.data, name)

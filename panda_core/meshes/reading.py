@@ -101,7 +101,7 @@ def file_of(mesh: mujoco.MjsMesh) -> Path | None:
 def fill(mesh: mujoco.MjsMesh, surface: Surface) -> None:
     mesh.file = mesh.content_type = ""
     mesh.uservert, mesh.userface = surface.vertices.ravel(), surface.faces.ravel()
-    mesh.usertexcoord = ((0, 1) + (1, -1) * surface.uv).ravel()  # MuJoCo's v runs downwards.
+    mesh.usertexcoord = np.ravel(surface.uv * (1, -1) + (0, 1))  # MuJoCo's v runs downwards.
     mesh.userfacetexcoord = np.arange(len(surface.uv))
 
 
@@ -144,13 +144,13 @@ def _parts(path: Path) -> list[Surface]:
     for node in scene.graph.nodes_geometry:
         placement, name = scene.graph[node]
         piece = scene.geometry[name]
-        if isinstance(piece, trimesh.Trimesh | trimesh.PointCloud) and len(piece.vertices):
+        if type(piece) in (trimesh.Trimesh, trimesh.PointCloud) and len(piece.vertices):
             unit = trimesh.units.unit_conversion(piece.units, "meters") if kind == "dae" else 1
             vertices = unit * trimesh.transform_points(piece.vertices, placement)
             faces = np.array(getattr(piece, "faces", []), int).reshape(-1, 3)
             faces = faces[:, ::-1] if np.linalg.det(placement) < 0 else faces
-            uv = getattr(piece.visual, "uv", None)
-            uv = np.array(uv)[faces] if np.shape(uv) == (len(vertices), 2) else np.zeros(0)
+            uv = np.array(getattr(piece.visual, "uv", None))
+            uv = uv[faces] if uv.shape == (len(vertices), 2) else np.zeros(0)
             parts.append(Surface(vertices, faces, uv.reshape(-1, 2)))
     return parts
 

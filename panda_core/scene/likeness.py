@@ -21,7 +21,7 @@ _MASS_SETTINGS = "inertiafromgeom", "inertiagrouprange", "settotalmass", "boundm
 _SAME_PLACE, _SAME_ANGLE = 0.001, 0.005  # Metres and radians. Many files write 1.57 for π/2.
 _LEAST_OTHER_ZERO = 0.05  # Radians. Less may be the calibration of one real arm.
 _FINGERS_AXIS = np.sqrt([0.5, 0.5, 0])  # In the frame of link7.
-_POSTURES = np.random.default_rng(0).uniform(-2, 2, (4, 7))
+_POSTURES = np.array([[0, 0, 0, -0.5, 0, 2, 0], [1, -1, 2, -2, -1, 1, 2]])
 
 
 def keep_stated_masses(spec: mujoco.MjSpec, model: mujoco.MjModel, arms: list[Arm]) -> list[str]:
@@ -97,11 +97,11 @@ def align_zeros(spec: mujoco.MjSpec, model: mujoco.MjModel, arm: Arm) -> list[st
 
 def differences(model: mujoco.MjModel, arm: Arm) -> list[str]:
     """Between the arm and a real one on a fixed base."""
-    notes, robot = [], arm.robot.name
+    notes, robot, data = [], arm.robot.name, mujoco.MjData(model)
     distance = angle = 0.0
     for q in _POSTURES:
         turned = (origin @ _about_z(a) for origin, a in zip(_origins(), q, strict=True))
-        real, links = functools.reduce(np.matmul, turned), _link_poses(model, arm, q)
+        real, links = functools.reduce(np.matmul, turned), _link_poses(model, data, arm, q)
         way, turn = _gap(real, np.linalg.solve(links[0], links[7]))
         distance, angle = max(distance, way), max(angle, turn)
     if distance > 3 * _SAME_PLACE or angle > _SAME_ANGLE:
@@ -131,7 +131,8 @@ def _has_valid_inertial(body: mujoco.MjsBody) -> bool:
 
 def _zero_offsets(model: mujoco.MjModel, arm: Arm) -> np.ndarray:
     """The robot's angles at the model's zeros. All are zero unless that is the whole difference."""
-    links, offsets = _link_poses(model, arm, np.zeros(7)), np.zeros(7)
+    data, offsets = mujoco.MjData(model), np.zeros(7)
+    links = _link_poses(model, data, arm, np.zeros(7))
     for number, (origin, joint) in enumerate(zip(_origins(), arm.joints, strict=False)):
         turn = np.linalg.solve(links[number] @ origin, links[number + 1])
         offsets[number] = np.arctan2(turn[1, 0], turn[0, 0])
@@ -140,21 +141,17 @@ def _zero_offsets(model: mujoco.MjModel, arm: Arm) -> np.ndarray:
         if distance > _SAME_PLACE or angle > _SAME_ANGLE or not is_about_z:
             return np.zeros(7)
     if arm.has_hand:  # The hand may be mounted so as to undo the turn of link7.
-        data = _posed(model, arm, np.zeros(7))
         fingers = data.xaxis[arm.joints[7]] @ links[7][:3, :3]
         offsets[6] *= abs(fingers @ _FINGERS_AXIS) > np.cos(_LEAST_OTHER_ZERO)
     return np.where(np.abs(offsets) > _LEAST_OTHER_ZERO, offsets, 0)
 
 
-def _posed(model: mujoco.MjModel, arm: Arm, q: np.ndarray) -> mujoco.MjData:
-    data = mujoco.MjData(model)
+def _link_poses(
+    model: mujoco.MjModel, data: mujoco.MjData, arm: Arm, q: np.ndarray
+) -> list[np.ndarray]:
     data.qpos[arm.qpos[:7]] = q
     mujoco.mj_kinematics(model, data)
-    return data
-
-
-def _link_poses(model: mujoco.MjModel, arm: Arm, q: np.ndarray) -> list[np.ndarray]:
-    data, bodies = _posed(model, arm, q), [arm.bodies[0], *model.jnt_bodyid[arm.joints[:7]]]
+    bodies = arm.bodies[0], *model.jnt_bodyid[arm.joints[:7]]
     return [pose_from(data.xpos[body], data.xquat[body]) for body in bodies]
 
 

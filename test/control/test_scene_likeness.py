@@ -70,6 +70,7 @@ def test_a_scenes_compiler_weighs_the_scenes_bodies_and_no_others(write_model, s
         '<compiler fusestatic="true" autolimits="false"/>',
         '<default><joint frictionloss="3" stiffness="9" ref="0.3" pos="0 0.1 0"/></default>',
         '<default><joint limited="false" actuatorfrcrange="-1 1" springdamper="1 1"/></default>',
+        '<default><joint damping="1 5 5"/><motor damping="2" armature="3"/></default>',
         '<default><geom friction="0.1" margin="0.02" condim="1" pos="0 0 1"/></default>',
         '<default><geom contype="0" conaffinity="0"/></default>',
         '<default><position kp="50" gear="20" forcerange="-1 1"/></default>',

@@ -97,7 +97,7 @@ def entities(graph, owner="sim_com_node", **filters):
     return graph.call(srv.GetEntities, f"{owner}/get_entities", request)
 
 
-def test_every_node_learns_of_an_object(graph):
+def test_every_node_learns_of_an_object(graph, tmp_path):
     simulate(graph, model="pick_and_place.xml")
     graph.start("trac_ik_py.node", wait_for_scene=True)
     markers, goal = graph.listen(MarkerArray, topics.MARKERS, 100), pose_at(0.45, 0.2, 0.35)
@@ -129,7 +129,11 @@ def test_every_node_learns_of_an_object(graph):
         arm.move_to_joints(READY + 0.05)
 
     codes, far = srv.SpawnEntity.Response, PoseStamped(pose=to_pose((2, 0, 1), (1, 0, 0, 0)))
+    (mesh := tmp_path / "tip.obj").write_text("v 0 0 0\nv .1 0 0\nv 0 .1 0\nv 0 0 .1")
+    shape = f'<collision><geometry><mesh filename="{mesh.as_uri()}"/></geometry></collision>'
+    urdf = f'<robot name="r"><link name="only">{shape}</link></robot>'
     for fields, code in (
+        ({"name": "from_urdf", "resource_string": urdf}, Result.RESULT_OK),
         ({"name": "cube", "resource_string": BALL}, codes.NAME_NOT_UNIQUE),
         ({"resource_string": BALL}, codes.NAME_INVALID),
         ({"name": "x"}, codes.NO_RESOURCE),

@@ -16,6 +16,9 @@ def urdf_spec(robot: ElementTree.Element, folder: Path, with_masses: bool) -> mu
     """Each link is a body. Relative mesh names start in `folder`; `read_meshes` comes next."""
     kept = ElementTree.Element("robot", name="robot")
     options = ElementTree.SubElement(ElementTree.SubElement(kept, "mujoco"), "compiler")
+    for own in robot.findall("mujoco/compiler"):
+        options.attrib |= own.attrib
+    folder, is_stripped = folder / options.get("meshdir", ""), options.get("strippath") == "true"
     options.attrib |= {"fusestatic": "false", "strippath": "false"}
     if not with_masses:
         options.attrib |= {"boundmass": "0.001", "boundinertia": "0.001"}
@@ -29,7 +32,8 @@ def urdf_spec(robot: ElementTree.Element, folder: Path, with_masses: bool) -> mu
     # MuJoCo names a mesh after its file, and takes two of one name for the same.
     aliases: dict[Path, str] = {}
     for mesh in kept.iter("mesh"):
-        file = _find_mesh(mesh.get("filename", ""), folder)
+        uri = mesh.get("filename", "")
+        file = _find_mesh(Path(uri).name if is_stripped else uri, folder)
         mesh.set("filename", aliases.setdefault(file, f"mesh{len(aliases)}.stl"))
     try:
         spec = mujoco.MjSpec.from_string(ElementTree.tostring(kept, encoding="unicode"))

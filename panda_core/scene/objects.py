@@ -153,6 +153,7 @@ def _as_text(spec: mujoco.MjSpec, fixed: bool | None) -> str:
         )
     if (parts := len(spec.bodies) + len(spec.geoms)) > MAX_PARTS:
         raise ModelError(f"the object has {parts} bodies and geoms, and the limit is {MAX_PARTS}")
+    _check_faces(sum(len(mesh.userface) for mesh in spec.meshes) // 3)  # Before the hulls are made.
     find_principal_axes(spec)
     spec = _as_one_body(_without_extras(spec))
     body = spec.worldbody.first_body()
@@ -199,11 +200,15 @@ def _as_one_body(spec: mujoco.MjSpec) -> mujoco.MjSpec:
     return whole
 
 
+def _check_faces(count: int) -> None:
+    if count > MAX_FACES:
+        raise ModelError(f"the object has {count} faces, and the limit is {MAX_FACES}")
+
+
 def _check_size(model: mujoco.MjModel) -> None:
     if not model.ngeom:
         raise ModelError("the object has no geom")
-    if model.nmeshface > MAX_FACES:
-        raise ModelError(f"the object has {model.nmeshface} faces, and the limit is {MAX_FACES}")
+    _check_faces(model.nmeshface)
     if not (size := 2 * reach_of(model)) <= MAX_SIZE:
         cause = "an endless plane" if size > 1e9 else f"{size:.3g} m across"
         raise ModelError(f"the object is {cause}, and the limit is {MAX_SIZE:g} m; use metres")

@@ -189,6 +189,14 @@ def test_a_urdf_weighs_what_its_links_state_and_each_has_its_own_mesh(tmp_path):
     np.testing.assert_allclose(lid, np.multiply(BOUNDS, 2) + np.array([0, 0, 0.2]), atol=1e-6)
 
 
+def test_a_urdf_that_was_prepared_for_mujoco_keeps_its_mesh_folder(tmp_path):
+    write(tmp_path, "meshes/part.stl", tower("stl"))
+    settings = '<mujoco><compiler meshdir="meshes" strippath="true"/></mujoco>'
+    part = link("part", '<mesh filename="package://absent/part.stl"/>', 0.1)
+    model = added(write(tmp_path, "r.urdf", f'<robot name="r">{settings}{part}</robot>'))
+    np.testing.assert_allclose(bounds_of(model), BOUNDS, atol=1e-6)
+
+
 @pytest.mark.filterwarnings("ignore:.*settotalmass")
 @pytest.mark.parametrize(
     "setting", ['settotalmass="3"', 'boundmass="3"', 'inertiafromgeom="true"', 'fusestatic="true"']

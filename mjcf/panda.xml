@@ -9,13 +9,12 @@
   <!-- Classes of our own, so that the including scene's bodies keep MuJoCo's defaults. -->
   <default>
     <!-- MuJoCo's own values, so that the including scene's defaults do not change the arm.
-         Only the collision masks follow the scene, since the arm must meet its geoms. -->
+         Only its surfaces follow the scene, with their friction, margins and collision masks. -->
     <default class="panda_plain">
       <joint pos="0 0 0" ref="0" limited="auto" margin="0" stiffness="0 0 0" springref="0" springdamper="0 0"
              damping="0 0 0" frictionloss="0" actuatorfrclimited="auto" actuatorfrcrange="0 0" actuatorgravcomp="false"
              solreflimit="0.02 1" solimplimit="0.9 0.95 0.001 0.5 2" solreffriction="0.02 1" solimpfriction="0.9 0.95 0.001 0.5 2"/>
-      <geom pos="0 0 0" quat="1 0 0 0" group="0" rgba="0.5 0.5 0.5 1" condim="3" friction="1 0.005 0.0001"
-            margin="0" gap="0" solmix="1" solimp="0.9 0.95 0.001 0.5 2"/>
+      <geom pos="0 0 0" quat="1 0 0 0"/>
       <site quat="1 0 0 0"/>
       <tendon limited="auto" range="0 0" stiffness="0 0 0" damping="0 0 0" frictionloss="0"/>
       <equality active="true"/>

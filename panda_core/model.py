@@ -15,6 +15,7 @@ from panda_core.spatial import pose_from
 from panda_core.spelling import nearest
 
 WORLD = "world"
+_JOINT_DEFAULTS = "frictionloss", "stiffness", "ref", "pos", "springdamper", "actfrcrange"
 _OUR_WRIST_CAMERA = "built_in_wrist"
 _ARM_AND_FINGERS = 9
 _FIRST_HIDDEN_GROUP = 3  # As in MuJoCo's viewers.
@@ -74,11 +75,19 @@ def _keep_the_arm_whole(spec: mujoco.MjSpec, files: ModelFiles) -> list[str]:
         notes.append("turned fusestatic off, which would remove the hand and fixed objects by name")
     settings = [tag for tag in files.tags if tag.name == "compiler" and tag.model == files.path]
     angles = [tag.fields.get("angle") for tag in settings if tag.file != PANDA_MJCF]
-    if len(angles) < len(settings) and list(filter(None, angles))[-1:] == ["degree"]:
-        spec.compiler.degree = True
+    if len(angles) == len(settings):  # It does not include our arm.
+        return notes
+    if spec.compiler.degree:
         for joint in (spec.joint(f"joint{number}") for number in range(1, 8)):
             joint.range = np.degrees(joint.range)
         notes.append("read the scene's angles in degrees, and those of panda.xml in radians")
+    elif list(filter(None, angles))[-1:] == ["degree"]:
+        notes.append(
+            'read the angles in radians, as MuJoCo does, since the include overrides angle="degree"'
+            "; for degrees, put that setting after the include"
+        )
+    if names := [name for name in _JOINT_DEFAULTS if np.any(getattr(spec.default.joint, name))]:
+        notes.append(f"kept the scene's default joint {' and '.join(names)} off the arm")
     return notes
 
 

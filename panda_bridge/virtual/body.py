@@ -11,6 +11,7 @@ from panda_bridge.virtual.settings import BoxSettings
 from panda_core.arms import Arm
 from panda_core.dynamics import Dynamics, Gravity, Load, wrench_from_torques
 from panda_core.friction import sensor_friction
+from panda_core.scene.notes import tell_once
 from sim_com_node import Simulator, SimulatorSettings
 
 PERIOD = 0.001
@@ -30,6 +31,7 @@ class Body:
     def __init__(self, settings: BoxSettings, alter: Alteration | None = None) -> None:
         shared = SimulatorSettings.rules().keys() & BoxSettings.rules().keys()
         self.simulator = Simulator(SimulatorSettings(**{n: getattr(settings, n) for n in shared}))
+        tell_once(self.simulator.scene.file, self.simulator.model_changes)
         self.arm = arm = self.simulator.scene.arm(settings.arm)
         arm.require_motors()
         model, self._qpos, self._dofs = self.simulator.model, arm.qpos[:8], arm.dofs[:8]

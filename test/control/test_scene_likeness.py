@@ -71,7 +71,7 @@ def test_a_scenes_compiler_weighs_the_scenes_bodies_and_no_others(write_model, s
         '<default><joint frictionloss="3" stiffness="9" ref="0.3" pos="0 0.1 0"/></default>',
         '<default><joint limited="false" actuatorfrcrange="-1 1" springdamper="1 1"/></default>',
         '<default><joint damping="1 5 5"/><motor damping="2" armature="3"/></default>',
-        '<default><geom friction="0.1" margin="0.02" condim="1" pos="0 0 1"/></default>',
+        '<default><geom pos="0 0 1"/></default>',
         '<default><geom contype="0" conaffinity="0"/></default>',
         '<default><position kp="50" gear="20" forcerange="-1 1"/></default>',
         '<default><tendon stiffness="90" range="0 0.01"/><equality active="false"/></default>',
@@ -88,12 +88,17 @@ def test_a_scenes_settings_leave_the_included_arm_as_it_is(write_model, part):
             np.testing.assert_allclose(ours, stock, atol=1e-12, err_msg=field)
 
 
-def test_a_scene_that_asks_for_degrees_gets_them(write_model):
-    door = '<body name="door" pos="2 0 0" euler="0 0 90"><geom size="0.1"/></body>'
-    parts = '<compiler angle="degree"/>', ARM, f"<worldbody>{door}</worldbody>"
-    for order in parts, parts[::-1]:
-        scene = Scene(write_model(*order))
-        np.testing.assert_allclose(scene.start_pose("door")[:3, 0], [0, 1, 0], atol=1e-12)
+def test_a_scenes_angles_and_surfaces_mean_what_they_do_in_mujoco(write_model):
+    door = '<worldbody><body name="door" euler="0 0 3"><geom size="0.01"/></body></worldbody>'
+    degrees = '<compiler angle="degree"/>'
+    after, before = (Scene(write_model(*each, door)) for each in [(ARM, degrees), (degrees, ARM)])
+    assert after.start_pose("door")[1, 0] == pytest.approx(np.sin(np.radians(3)))
+    assert before.start_pose("door")[1, 0] == pytest.approx(np.sin(3))
+    assert "put that setting after the include" in before.notes[0]
+    defaults = '<default><geom friction="2"/><joint frictionloss="1"/></default>'
+    scene = Scene(write_model(defaults, ARM))
+    assert (scene.model.geom_friction[:, 0] == 2).all()
+    assert scene.notes == ["kept the scene's default joint frictionloss off the arm"]
 
 
 @pytest.mark.parametrize(

@@ -239,6 +239,7 @@ class Planner:
                 f"{share:.0%} of its length; use move_to_pose or go less far"
             )
         rows = np.vstack([start[:7], path.q])
+        self._around.ignore_a_handle()
         if obstacle := sweep.obstacle_on(self._around, rows):
             raise PlanningError(
                 f"on the way, {obstacle}; let move_to_pose go around, or name the body in `touch`"

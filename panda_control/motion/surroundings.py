@@ -92,16 +92,15 @@ class Surroundings:
 
     def between_fingers(self, tolerance: float = _GRIP_GAP) -> int:
         """The free body that two moving parts of the tool touch, or 0."""
-        model, contact = self.model, self.data.contact
-        wrist = model.body_weldid[model.jnt_bodyid[self.arm.joints[6]]]
-        fingers: dict[int, set[int]] = {}
-        close = contact.geom[(contact.dist < tolerance) & (contact.geom >= 0).all(axis=1)]
-        for ours, theirs in [*close, *close[:, ::-1]]:
-            if self._own_links[ours] == 7 and self._is_loose[theirs]:
-                part, root = model.body_weldid[model.geom_bodyid[ours]], model.geom_bodyid[theirs]
-                fingers.setdefault(model.body_rootid[root], set()).add(part)
-        pinched = (body for body, parts in fingers.items() if len(parts - {wrist}) > 1)
-        return next((int(body) for body in pinched if self._free_qpos(body) is not None), 0)
+        roots = self.model.body_rootid[self._pinched(tolerance)]
+        return next((int(body) for body in roots if self._free_qpos(body) is not None), 0)
+
+    def ignore_a_handle(self) -> None:
+        """Until the next `situate`, a drawer or a door that the fingers hold gives way."""
+        trees = self.model.body_treeid
+        is_pinched = np.isin(trees[self.model.geom_bodyid], trees[self._pinched(_GRIP_GAP)])
+        self.counts &= self.is_held | ~is_pinched
+        self._count_list = self.counts.tolist()
 
     def gaps(self, q: np.ndarray) -> dict[tuple[int, int], Gap]:
         """For each pair of bodies that counts and is within `SIGHT`, at the angles `q`, (7,)."""
@@ -132,6 +131,19 @@ class Surroundings:
 
     def describe(self, gap: Gap) -> str:
         return f"{name_of(self.model, gap.geom)} touches {name_of(self.model, gap.other)}"
+
+    def _pinched(self, tolerance: float) -> list[int]:
+        """The first body of each loose tree that two moving parts of the tool touch."""
+        model, contact = self.model, self.data.contact
+        wrist = model.body_weldid[model.jnt_bodyid[self.arm.joints[6]]]
+        fingers: dict[int, set[int]] = {}
+        close = contact.geom[(contact.dist < tolerance) & (contact.geom >= 0).all(axis=1)]
+        for ours, theirs in [*close, *close[:, ::-1]]:
+            if self._own_links[ours] == 7 and self._is_loose[theirs]:
+                part, body = model.body_weldid[model.geom_bodyid[ours]], model.geom_bodyid[theirs]
+                fingers.setdefault(model.body_treeid[body], set()).add(part)
+        pinched = (tree for tree, parts in fingers.items() if len(parts - {wrist}) > 1)
+        return [int(np.argmax(model.body_treeid == tree)) for tree in pinched]
 
     def _collide(self) -> None:
         mujoco.mj_kinematics(self.model, self.data)

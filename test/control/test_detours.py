@@ -191,3 +191,21 @@ def test_a_refusal_names_the_bodies_or_says_that_time_ran_out(monkeypatch):
 def test_a_goal_that_is_none_is_refused(goal):
     with pytest.raises(PlanningError):
         Panda.simulated().plan(goal)
+
+
+def test_a_drawer_gives_way_to_a_line_only_while_its_handle_is_held(write_model):
+    drawer = """<worldbody><body pos="0.85 0 0.5"><body name="drawer">
+      <joint name="slide" type="slide" axis="-1 0 0" range="0 0.25" damping="2"/>
+      <geom type="box" size="0.08 0.12 0.05" pos="0.05 0 0" mass="0.5"/>
+      <geom type="cylinder" size="0.01 0.04" pos="-0.1 0 0" mass="0.02"/>
+    </body></body></worldbody>"""
+    arm = Panda.simulated(write_model('<include file="scene.xml"/>', drawer))
+    arm.move_to_pose([[0, 0, 1, 0.68], [0, -1, 0, 0], [1, 0, 0, 0.5], [0, 0, 0, 1]], speed=1)
+    arm.move_linear([0.75, 0, 0.5])
+    arm.grasp()
+    for x in 0.63, 0.73, 0.63:
+        arm.move_linear([x, 0, 0.5])
+        assert arm.world.joint("slide") == pytest.approx(0.75 - x, abs=0.003)
+    arm.open()
+    with pytest.raises(PlanningError, match="touches drawer"):
+        arm.move_linear([0.75, 0, 0.5])

@@ -38,7 +38,7 @@ class WrenchSensor:
     def observe(self, time: float, q: np.ndarray, dq: np.ndarray, effort: np.ndarray) -> bool:
         """Take in a state of the seven joints, and tell whether there is a new estimate."""
         dt, self._time = time - self._time, time
-        last_dq, self._dq = self._dq, dq.copy()
+        last_dq, self._dq = self._dq, dq.copy() if self._has_friction else dq
         if not 0 <= dt <= LONGEST_GAP:
             self.torques = None
             self._begin(time, q, dq)

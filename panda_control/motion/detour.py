@@ -23,8 +23,6 @@ class Detours:
 
     def __init__(self, around: Surroundings) -> None:
         self._packer, self._range = Packer(around), around.arm.robot.usable_range
-        self._trees = np.empty((2, _LAST_TRIES + 1, 7))
-        self._parents = np.empty((2, _LAST_TRIES + 1), np.int64)
 
     def find(self, start: np.ndarray, goal: np.ndarray, tilt: TiltLimit) -> np.ndarray | None:
         """The corners of a way, (n, 7), or None if the search gives up."""
@@ -38,7 +36,8 @@ class Detours:
             lower, upper = self._range
             inwards = np.minimum(limit_room, (upper - lower) / 3)
             arm["room"], arm["range"] = room, (lower + inwards, upper - inwards)
-            if size := find_way(space, self._trees, self._parents, tries, path):
+            trees, parents = np.empty((2, tries + 1, 7)), np.empty((2, tries + 1), np.int64)
+            if size := find_way(space, trees, parents, tries, path):
                 return path[:size]
         return None
 

@@ -15,6 +15,7 @@ SETTLING_TIME = 3.0  # Seconds.
 SPEED_SHARE = 0.99  # Of the velocity limit. The rest is left for tracking errors.
 QUANTITIES = "position", "velocity", "acceleration"
 _STOPPED_VELOCITY = 0.01
+_LONG_LEASE = 5.0
 
 
 class LimitError(CommandError):
@@ -77,10 +78,14 @@ class StreamPart(Points):
 
 @dataclass(frozen=True, eq=False)
 class Move(Points):
-    """A whole trajectory. It is slowed if it exceeds `speed_share` of a velocity limit."""
+    """A whole trajectory.
+
+    If it exceeds `speed_share` of a velocity limit, it is slowed, or refused if it `keeps_time`.
+    """
 
     tolerances: Tolerances = field(default_factory=Tolerances)
     speed_share: float = SPEED_SHARE
+    keeps_time: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,7 +102,28 @@ class Target(Command):
     @property
     def lease(self) -> float:
         # A pose alone is an end of its own, so it may outlast a program that is only busy.
-        return 0.35 if self.wrench is not None and self.wrench.any() else 5.0
+        return 0.35 if self.wrench is not None and self.wrench.any() else _LONG_LEASE
+
+
+@dataclass(frozen=True, eq=False)
+class JointTarget(Command):
+    """Angles for joint impedance to pull towards. All are (7,), and None takes the arm's gains."""
+
+    q: np.ndarray
+    stiffness: np.ndarray | None = None
+    damping: np.ndarray | None = None
+
+    @property
+    def lease(self) -> float:
+        return _LONG_LEASE
+
+
+class Torques(Command):
+    """The owner's control law answers each state, until it sends no more."""
+
+    @property
+    def lease(self) -> float:
+        return _LONG_LEASE
 
 
 @dataclass(frozen=True, eq=False)

@@ -23,6 +23,8 @@ _KINDS = {
     for name in [
         "Move",
         "Target",
+        "JointTarget",
+        "Torques",
         "Velocity",
         "Grip",
         "Withdrawal",
@@ -38,11 +40,17 @@ _SHAPES: dict[str, list[tuple[int, ...]]] = {
     "times": [(-1,)],
     "points": [(-1, 3, 7)],
     "pose": [(4, 4)],
-    "values": [(6,), (7,)],
-    **{name: [(6,)] for name in ("stiffness", "wrench")},
+    "wrench": [(6,)],
+    **{name: [(6,), (7,)] for name in ("values", "stiffness")},
+    **{name: [(7,)] for name in ("q", "damping")},
     **{name: [(3, 7)] for name in ("path", "goal")},
 }
-_TYPES = {"owner": str, "number": int, "in_tool_axes": bool, "tolerances": Tolerances}
+_TYPES = {
+    "owner": str,
+    "number": int,
+    "tolerances": Tolerances,
+    **dict.fromkeys(("in_tool_axes", "keeps_time"), bool),
+}
 
 
 def write_command(command: Command) -> str:

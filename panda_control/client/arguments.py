@@ -48,6 +48,11 @@ def instance(*kinds: type, meaning: str) -> Check:
     return check
 
 
+def as_given(name: str, value: Any) -> Any:
+    """For an argument that is checked where it is read."""
+    return value
+
+
 def _names(name: str, value: Any) -> tuple[str, ...]:
     names = tuple(value) if np.iterable(value) and not isinstance(value, str) else (value,)
     if not all(isinstance(each, str) for each in names):
@@ -76,6 +81,7 @@ def _pose(name: str, value: Any) -> np.ndarray:
 SWITCH, TEXT = instance(bool, np.bool_, meaning="true or false"), instance(str, meaning="text")
 PATH = instance(str, os.PathLike, meaning="a file's name")
 SPEED, SIDE = number(0.01, 1), Rule(0, "", SIZES, (), live=False).checked
+FOR_EACH_JOINT = optional(number(0, math.inf, 7))
 GAINS = {name: rule.checked for name, rule in ControllerSettings.rules().items() if rule.live}
 # By the name of the argument, unless a call has a check of its own.
 CHECKS: dict[str, Check] = {

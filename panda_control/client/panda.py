@@ -23,6 +23,7 @@ from panda_control.client.world import World
 from panda_control.commands import (
     SETTLING_TIME,
     Grip,
+    JointTarget,
     Move,
     Reset,
     Stop,
@@ -268,6 +269,26 @@ class Panda:
         """It raises PlanningError if the arm has moved since, or if something is in the way now."""
         return self._follow(plan.trajectory, (), 1, self._threshold(collision_force), wait, timeout)
 
+    @checked(**dict.fromkeys(("times", "q", "dq"), arguments.as_given))  # The planner reads them.
+    def follow(
+        self,
+        times: ArrayLike,
+        q: ArrayLike,
+        dq: ArrayLike | None = None,
+        *,
+        touch: Collection[str] = (),
+        collision_force: float | None = None,
+        wait: bool = True,
+        timeout: float | None = None,
+    ) -> Motion | None:
+        """Run a timed trajectory of your own: seconds (n,), angles (n, 7) and any velocities.
+
+        It keeps its timing, which counts from its first row, and must start where the arm is.
+        If it breaks a limit or would collide, a PlanningError says where, and nothing moves.
+        """
+        rows, threshold = (times, q, dq, touch), self._threshold(collision_force)
+        return self._follow(Planner.timed, rows, 1, threshold, wait, timeout, keeps_time=True)
+
     @checked(force=number(1, 40))
     def move_until_contact(
         self,
@@ -338,6 +359,18 @@ class Panda:
             if (distance := math.hypot(*pose[:3, 3])) > _FARTHEST_TARGET:
                 raise ParameterError(f"the target is {distance:.3g} m away; poses are in metres")
             self._steer(call, Target, pose, stiffness, wrench)
+
+    @checked(**dict.fromkeys(("stiffness", "damping"), arguments.FOR_EACH_JOINT))
+    def set_joint_target(
+        self, q: ArrayLike, stiffness: ArrayLike | None = None, damping: ArrayLike | None = None
+    ) -> None:
+        """Pull the joints towards seven angles by joint impedance, and return at once.
+
+        `stiffness`, in N·m/rad, and `damping`, in N·m·s/rad, are (7,), and last until the next
+        call. The arm keeps clear of its limits and its own body, but not of obstacles.
+        """
+        with self._session.turn(is_stoppable=True) as call:
+            self._steer(call, JointTarget, q, stiffness, damping)
 
     @checked()
     def set_twist(self, twist: ArrayLike) -> None:
@@ -495,6 +528,7 @@ class Panda:
         wait: bool,
         timeout: float | None,
         judge: Judge = require_success,
+        keeps_time: bool = False,
     ) -> Any:
         with self._session.turn(True, timeout) as call:
             trajectory = self._from_rest(call, path, *goal).stretched(1 / speed)
@@ -502,7 +536,9 @@ class Panda:
                 (trajectory.times, trajectory.points),
                 Tolerances(force=threshold()),
             )
-            ticket = self._session.send(call, Move, *points, tolerances=tolerances)
+            ticket = self._session.send(
+                call, Move, *points, tolerances=tolerances, keeps_time=keeps_time
+            )
             return self._begin(_ARM, call, ticket, trajectory.end + 2 * SETTLING_TIME, judge, wait)
 
     def _from_rest(self, call: Call, path: _Path, *goal: Any) -> Trajectory:
@@ -555,7 +591,7 @@ class Panda:
         motion = self._motions[part] = Motion(self._session, call.number, ticket, duration, judge)
         return motion.wait_in_turn(call) if wait else motion
 
-    def _steer(self, call: Call, kind: type[Target | Velocity], *values: Any) -> None:
+    def _steer(self, call: Call, kind: type[Target | JointTarget | Velocity], *values: Any) -> None:
         self._note_grasp()
         if kind is Velocity:
             self._report_steering(lambda outcome: outcome.collision is not None)

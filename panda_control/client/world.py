@@ -8,7 +8,7 @@ import mujoco
 import numpy as np
 from numpy.typing import ArrayLike
 
-from panda_control.client.arguments import SIDE, checked
+from panda_control.client.arguments import SIDE, as_given, checked
 from panda_control.client.backends.backend import WorldPort, needs_simulator
 from panda_control.client.session import Session
 from panda_core.cameras import WRIST, Frame, find_camera
@@ -72,7 +72,7 @@ class World(Generic[Client]):
                 pose = scene.start_pose(name) if scene.is_fixed(name) else self._port.pose(name)
             return np.linalg.solve(self._base(), pose)
 
-    @checked(source=lambda name, source: source, pose=_pose)  # `object_mjcf` reads the source.
+    @checked(source=as_given, pose=_pose)  # `object_mjcf` reads the source.
     def add(self, name: str, source: Source, pose: ArrayLike, *, fixed: bool = False) -> None:
         """Add a `Box`, `Cylinder` or `Sphere`, or a mesh, MJCF or URDF file.
 

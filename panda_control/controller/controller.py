@@ -229,7 +229,13 @@ class Controller:
                 departure, time = stop.sample(stop.end), time + stop.end
         times, allowed = checks.times_from(move, time), move.tolerances.path[0]
         trajectory = checks.accept(
-            times, move.points, departure, self._checked_arm, allowed, move.speed_share
+            times,
+            move.points,
+            departure,
+            self._checked_arm,
+            allowed,
+            move.speed_share,
+            move.keeps_time,
         )
         return CheckedMove(move, trajectory, departure, time)
 

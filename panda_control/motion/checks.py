@@ -37,6 +37,7 @@ def accept(
     arm: Dynamics,
     tolerance: np.ndarray | float = math.inf,
     speed_share: float = SPEED_SHARE,
+    keeps_time: bool = False,
 ) -> Trajectory:
     """The trajectory that the arm would follow from now on; a CommandError says why it may not.
 
@@ -66,6 +67,8 @@ def accept(
     if (fastest := demanded.speed()).share > _LARGEST_OVERSHOOT:
         raise CommandError(f"{fastest}; allow more time")
     if (stretch := fastest.share / speed_share) > 1:
+        if keeps_time:
+            raise CommandError(f"{fastest}; multiply the times by {stretch:.2f}")
         slower = asked.stretched(stretch)
         times, points = slower.times[-len(times) :], slower.points[-len(times) :]
         demanded = Demands(_from(current, times, points), robot)

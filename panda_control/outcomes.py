@@ -44,6 +44,11 @@ class Outcome(NamedTuple):
     def of(cls, collision: Collision) -> "Outcome":
         return cls(Code.PATH_TOLERANCE_VIOLATED, str(collision), collision)
 
+    @classmethod
+    def stopped(cls, cause: str, needs_recovery: bool = False) -> "Outcome":
+        """By the safety filter."""
+        return cls(Code.INTERRUPTED, f"the arm was stopped: {cause}", None, needs_recovery)
+
 
 CANCELLED = "it was cancelled"
 

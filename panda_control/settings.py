@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from panda_control.safety.limits import SafetyLimits
 from panda_core.parameters import parameter
 from panda_core.payload import PayloadSettings
 
@@ -18,7 +19,9 @@ class ContactSettings(PayloadSettings):
 
 
 @dataclass(frozen=True)
-class ControllerSettings(ContactSettings):
+class ControllerSettings(SafetyLimits, ContactSettings):
+    """The safety limits are for a client's control law in simulation."""
+
     mode: str = parameter(
         "tracking",
         "How the arm behaves; `released` leaves panda/joint_torques to another node.",

@@ -9,6 +9,7 @@ import numpy as np
 from panda_core.arms import Arm
 from panda_core.errors import UnknownNameError
 from panda_core.model import unknown_name
+from panda_core.spatial import brief
 
 WRIST = "wrist"
 SIZES = 8, 4096  # The least and the most pixels of a side.
@@ -26,6 +27,11 @@ class Frame(NamedTuple):
     """(3, 3)."""
     pose: np.ndarray
     """Of the optical frame, (4, 4): x is to the right, y down, and z ahead."""
+
+    def __repr__(self) -> str:
+        (height, width), seen = self.depth.shape, self.depth[np.isfinite(self.depth)]
+        depths = f"depths {seen.min():.3f} to {seen.max():.3f} m" if seen.size else "nothing in it"
+        return f"<Frame of {width}x{height} pixels from {brief(self.pose[:3, 3])} m: {depths}>"
 
 
 def ros_name(name: str) -> str:

@@ -71,7 +71,7 @@ class Dynamics:
     are those of the TCP, in the base's frame. An instance is for one thread.
 
     `arm` is the scene's, and `robot` has its names and limits. Dry friction is not among the terms;
-    `friction(dq)` gives it.
+    `friction(dq)` gives it. `payload` is the mass, and the x, y and z of its centre.
 
     Args:
         model: A `Scene`, or an MJCF file. Only the arm's own bodies are used.
@@ -118,7 +118,9 @@ class Dynamics:
         """It takes the place of the last, and counts from the next `update`."""
         if not 0 <= mass < np.inf:
             raise ParameterError(f"payload_mass must be 0 kg or more, not {mass}")
-        self._load.set(mass, self.tcp_in_flange[:3, 3] if center is None else center)
+        center = self.tcp_in_flange[:3, 3] if center is None else center
+        self._load.set(mass, center)
+        self.payload = mass, *np.asarray(center, float).tolist()
 
     def move_tcp(self, in_flange: np.ndarray) -> None:
         """Take another pose, (4, 4) in the flange's frame, for the TCP from the next `update`."""

@@ -98,3 +98,8 @@ def rotation_from_quaternion(quaternion: np.ndarray) -> np.ndarray:
     rotation = np.empty(9)
     mujoco.mju_quat2Mat(rotation, quaternion)
     return rotation.reshape(3, 3)
+
+
+def brief(values: np.ndarray) -> str:
+    """A vector as people read it, to three decimals."""
+    return f"({', '.join(f'{round(value, 3) + 0.0:.3f}' for value in values.tolist())})"

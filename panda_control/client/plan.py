@@ -7,6 +7,7 @@ import numpy as np
 from panda_control.errors import PlanningError
 from panda_control.motion.planner import Planner
 from panda_control.trajectory import Trajectory
+from panda_core.spatial import brief
 
 _ROW_PERIOD = 0.005  # Seconds at full speed.
 _SAME_START = 0.005  # Radians.
@@ -29,6 +30,14 @@ class Plan:
         self.duration = fastest.end / speed
         self.q = fastest.positions(np.linspace(0, fastest.end, int(fastest.end / _ROW_PERIOD) + 2))
         self.poses = np.array([planner.tcp_pose(q) for q in self.q])
+
+    def __repr__(self) -> str:
+        points = self.poses[:, :3, 3]
+        way = np.linalg.norm(np.diff(points, axis=0), axis=1).sum()
+        return (
+            f"<Plan of {self.duration:.2f} s: the TCP goes {way:.3f} m, from {brief(points[0])} "
+            f"to {brief(points[-1])}>"
+        )
 
     def trajectory(self, planner: Planner, start: np.ndarray) -> Trajectory:
         """The plan at its speed. Raises PlanningError if it is out of date."""

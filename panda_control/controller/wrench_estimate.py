@@ -1,9 +1,11 @@
 """The wrench on the arm, from its joints' states alone, in simulation and on a real arm alike."""
 
 import math
+from collections.abc import Iterable
 
 import numpy as np
 
+from panda_control.samples import Sample
 from panda_core.dynamics import Dynamics
 
 PERIOD = 0.005  # Seconds over which each estimate is taken.
@@ -11,6 +13,12 @@ SMOOTHING = 0.01  # The time constant of the low-pass after that.
 LONGEST_GAP = 0.1001  # Seconds between two states. After that, the simulator has braked.
 # Along a direction that the Jacobian scales by less, torques say too little about the force.
 SMALLEST_LEVER = 0.08
+
+
+def wrench_behind(torques: np.ndarray, jacobian: np.ndarray) -> np.ndarray:
+    """The force and moment at the TCP, (6,), that explain external joint torques."""
+    squares, axes = np.linalg.eigh(jacobian @ jacobian.T)
+    return axes @ (jacobian @ torques @ axes / np.maximum(squares, SMALLEST_LEVER**2))
 
 
 class WrenchSensor:
@@ -64,8 +72,7 @@ class WrenchSensor:
         if self.torques is None:
             return np.zeros(6), np.zeros(7)
         jacobian = self.arm.jacobian()
-        squares, axes = np.linalg.eigh(jacobian @ jacobian.T)
-        wrench = axes @ (jacobian @ self.torques @ axes / np.maximum(squares, SMALLEST_LEVER**2))
+        wrench = wrench_behind(self.torques, jacobian)
         return wrench, self.torques - wrench @ jacobian
 
     def wrench(self) -> np.ndarray:
@@ -74,6 +81,10 @@ class WrenchSensor:
 
     def tare(self) -> None:
         self._tare = self.split()[0]
+
+    def sample(self, time: float, joints: Iterable[np.ndarray]) -> Sample:
+        """The positions, velocities and efforts of a state, with what this sensor knows of it."""
+        return Sample(time, self.arm.payload, self._tare, self.torques, *joints)
 
     def _begin(self, time: float, q: np.ndarray, dq: np.ndarray) -> None:
         self._start, self._impulse = (time, q.copy(), dq.copy()), np.zeros(7)

@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 
+from panda_control.safety.limits import SafetyLimits, TorqueLimits
 from panda_control.settings import ContactSettings
-from panda_core.errors import ParameterError
-from panda_core.parameters import Parameters, parameter
+from panda_core.parameters import parameter
 from panda_core.scene.settings import ArmSettings
 
 
 @dataclass(frozen=True)
-class TorqueStopSettings(Parameters):
+class TorqueStopSettings(TorqueLimits):
     state_timeout: float = parameter(
         0.05, "Seconds for which a state may be missing, late or frozen.", limits=(0.002, 60)
     )
@@ -19,18 +19,10 @@ class TorqueStopSettings(Parameters):
     detect_frozen: bool = parameter(
         True, "Take unchanging states or missing modes for a fault. Off only for faked hardware."
     )
-    torque_limit: tuple[float, ...] = parameter(
-        (40.0, 40.0, 40.0, 40.0, 8.0, 8.0, 8.0),
-        "The largest torque on top of gravity, in N·m.",
-        limits=(1, 87),
-    )
-    torque_rate_limit: float = parameter(
-        950.0, "The fastest change of torque, in N·m/s.", limits=(200, 1000)
-    )
 
 
 @dataclass(frozen=True)
-class FilterSettings(ContactSettings, ArmSettings, TorqueStopSettings):
+class FilterSettings(ContactSettings, ArmSettings, SafetyLimits, TorqueStopSettings):
     gravity_compensation: bool = parameter(
         False, "Commands leave gravity out, as for libfranka, unless they say that they include it."
     )
@@ -42,19 +34,3 @@ class FilterSettings(ContactSettings, ArmSettings, TorqueStopSettings):
         "How far the first command may be from the holding torque, in N·m.",
         limits=(0.01, 8),
     )
-    velocity_share: float = parameter(
-        0.8,
-        "The share of a joint's velocity limit at which the arm is stopped.",
-        limits=(0.05, 0.95),
-    )
-    box_lower: tuple[float, ...] = parameter(
-        (-0.9, -0.9, 0.005), "The lowest x, y and z of the TCP, in metres.", limits=(-2, 2)
-    )
-    box_upper: tuple[float, ...] = parameter(
-        (0.9, 0.9, 1.3), "The highest x, y and z of the TCP, in metres.", limits=(-2, 2)
-    )
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if any(low >= high for low, high in zip(self.box_lower, self.box_upper, strict=True)):
-            raise ParameterError(f"box_lower {self.box_lower} must lie below {self.box_upper}")

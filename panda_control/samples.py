@@ -1,0 +1,41 @@
+"""What the controller or the bridge knows of an arm at one instant."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+_UNKNOWN = np.full(7, math.nan)
+_JOINTS = 18  # The column at which they start.
+
+
+class Sample(NamedTuple):
+    """Nothing changes these arrays. The last three have the seven joints, and then any fingers.
+
+    `external` is the estimate of the world's torques, (7,), or None while there is none. `tare`
+    is the wrench that counts as zero, and `payload` is a mass and its centre's x, y and z.
+    """
+
+    time: float
+    payload: tuple[float, ...]
+    tare: np.ndarray
+    external: np.ndarray | None
+    position: np.ndarray
+    velocity: np.ndarray
+    effort: np.ndarray
+
+    def as_row(self) -> np.ndarray:
+        """All its numbers, as a message or a log holds them."""
+        external = _UNKNOWN if self.external is None else self.external
+        return np.concatenate(((self.time, *self.payload), self.tare, external, *self[4:]))
+
+    @classmethod
+    def from_row(cls, row: np.ndarray) -> "Sample":
+        time, *payload = row[:5].tolist()
+        external = None if math.isnan(row[11]) else row[11:_JOINTS]
+        return cls(time, tuple(payload), row[5:11], external, *row[_JOINTS:].reshape(3, -1))
+
+
+def joints_in(rows: np.ndarray) -> np.ndarray:
+    """The positions, velocities and efforts of many samples' rows, (3, n, joints)."""
+    return rows[:, _JOINTS:].reshape(len(rows), 3, -1).swapaxes(0, 1)

@@ -11,6 +11,7 @@ import numpy as np
 from panda_control.commands import (
     Command,
     Grip,
+    JointTarget,
     Move,
     Reset,
     Stop,
@@ -26,11 +27,10 @@ from panda_control.controller.gripper import NO_HAND, Gripper, tendon_mass
 from panda_control.controller.jog import Jog
 from panda_control.controller.latency import Lateness
 from panda_control.controller.look_ahead import LookAhead
-from panda_control.controller.spring import Spring
+from panda_control.controller.spring import SPRINGS, Spring
 from panda_control.controller.stream import Stream
 from panda_control.controller.wrench_estimate import LONGEST_GAP, WrenchSensor
 from panda_control.laws import LAWS, Law, limits
-from panda_control.laws.force import require_stiffness, require_wrench
 from panda_control.motion import checks, jerk_limited
 from panda_control.outcomes import CANCELLED, Code, Collision, Outcome, Ticket
 from panda_control.settings import ControllerSettings
@@ -252,7 +252,7 @@ class Controller:
             self._require_control()
             if isinstance(command, CheckedMove):
                 return self._follow(command)
-            if isinstance(command, Target):
+            if isinstance(command, Target | JointTarget):
                 return self._pull(command)
             assert isinstance(command, Velocity | StreamPart)
             return self._jog(command)
@@ -300,18 +300,11 @@ class Controller:
         self._watch(move.tolerances.threshold(self.settings.collision_force))
         return execution
 
-    def _pull(self, target: Target) -> Ticket:
-        if target.stiffness is not None:
-            require_stiffness(target.stiffness)
-        # The plain topics repeat their wrench with each pose, even if max_force is lower by now.
-        if target.wrench is not None and target.wrench is not getattr(
-            self.in_force, "wrench", None
-        ):
-            require_wrench(target.wrench, self.settings.max_force, self.settings.max_moment)
+    def _pull(self, target: Target | JointTarget) -> Ticket:
         is_new = not isinstance(spring := self._stream_of(target), Spring)
         if not isinstance(spring, Spring):
-            spring = Spring(self._arm, self._look, self.settings, self.actual[0])
-        is_abrupt = spring.take(target, self.settings) or is_new
+            spring = SPRINGS[type(target)](self._arm, self._look, self.settings, self.actual[0])
+        is_abrupt = spring.take(target, self.time, self.settings) or is_new
         return self._replace(_InForce(target, self._new_ticket(), spring, spring.law), is_abrupt)
 
     def _jog(self, command: Velocity | StreamPart) -> Ticket:
@@ -354,7 +347,7 @@ class Controller:
         with self.lock:
             if ticket is self._now.ticket and isinstance(self._now.reference, Spring):
                 # The arm may be in contact, so it stays soft, on a spring that hangs where it is.
-                spring = Spring(self._arm, self._look, self.settings, self.actual[0])
+                spring = self._now.reference.let_go(self.settings, self.actual[0])
                 self._replace(
                     _InForce(None, Ticket(Outcome()), spring, spring.law), True, CANCELLED
                 )

@@ -1,15 +1,18 @@
 """One client's stream of targets, and the Cartesian impedance that follows it."""
 
 import math
+from typing import Any
 
 import numpy as np
 
-from panda_control.commands import Target
+from panda_control.commands import JointTarget, Target
 from panda_control.controller.look_ahead import HORIZON, RENEWAL, LookAhead
 from panda_control.laws import CartesianImpedance, ForceControl
+from panda_control.laws.force import require_stiffness, require_wrench
 from panda_control.settings import ControllerSettings
 from panda_control.trajectory import at_rest
 from panda_core.dynamics import Dynamics, velocities_for_twist
+from panda_core.errors import CommandError
 from panda_core.spatial import rotation_vector
 
 _DAMPING = 0.03  # Metres. Near a singularity, the arm does not go where an exact solution leads.
@@ -32,9 +35,20 @@ class Spring:
         self.law, self._rest = CartesianImpedance(arm, settings, q), at_rest(q)
         self.is_near_itself, self._thickness = False, dict[tuple[int, int], float]()
 
-    def take(self, target: Target, settings: ControllerSettings) -> bool:
+    def let_go(self, settings: ControllerSettings, q: np.ndarray) -> "Spring":
+        """A spring of the same kind, with the arm's own gains, that hangs at `q`."""
+        return type(self)(self._arm, self._look, settings, q)
+
+    def take(self, target: Any, time: float, settings: ControllerSettings) -> bool:
         """Whether the stiffness has changed, and with it the torque at once."""
         law = self.law
+        if not isinstance(target, Target):
+            raise CommandError("the controller takes no joint targets")
+        if target.stiffness is not None:
+            require_stiffness(target.stiffness)
+        # The plain topics repeat their wrench with each pose, even if max_force is lower by now.
+        if target.wrench is not None and target.wrench is not getattr(law, "exerts", None):
+            require_wrench(target.wrench, settings.max_force, settings.max_moment)
         if target.pose is not None:
             law.target = target.pose[:3, 3], target.pose[:3, :3]
         if not isinstance(law, ForceControl):
@@ -107,6 +121,9 @@ class Spring:
         return (
             (min(max(room - lead, 0) / size, 1) * np.minimum(lengths / reach, 1)).ravel().tolist()
         )
+
+
+SPRINGS: dict[type, type[Spring]] = {Target: Spring, JointTarget: Spring}
 
 
 def _from_to(start: tuple[np.ndarray, ...], end: tuple[np.ndarray, ...]) -> np.ndarray:

@@ -11,6 +11,7 @@ from panda_core.errors import CommandError
 from panda_core.robot import FINGER_TRAVEL
 
 PLAIN_TOPICS = ""  # The owner of all that comes on them.
+ALL_CALLS = 2**62  # A withdrawal with this number leaves its owner no further command.
 SETTLING_TIME = 3.0  # Seconds.
 SPEED_SHARE = 0.99  # Of the velocity limit. The rest is left for tracking errors.
 QUANTITIES = "position", "velocity", "acceleration"

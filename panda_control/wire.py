@@ -16,6 +16,7 @@ from panda_core.errors import CommandError
 from panda_core.spatial import as_pose
 
 COMMANDS, OUTCOMES = "commands", "outcomes"  # The topics, under the node's name.
+SAMPLES, ANSWERS = "samples", "answers"  # Likewise, for a control law. They are plain numbers.
 DEPTH = 1000
 _LONGEST_TEXT = 2**25  # A trajectory of the most points needs 24 MB.
 _KINDS = {

@@ -219,11 +219,11 @@ class LoadedArm:
     """Hands out an arm's dynamics, one for each user or thread, and keeps their payload alike."""
 
     def __init__(self, scene: Scene, arm: str, settings: PayloadSettings) -> None:
-        self._scene, self._arm, self._copies = scene, arm, list[Dynamics]()
+        self.scene, self._arm, self._copies = scene, arm, list[Dynamics]()
         self.mass, self.center = settings.payload_mass, settings.payload_center
 
     def new_dynamics(self) -> Dynamics:
-        self._copies.append(Dynamics(self._scene, self.mass, self.center, self._arm))
+        self._copies.append(Dynamics(self.scene, self.mass, self.center, self._arm))
         return self._copies[-1]
 
     def has_payload_of(self, settings: PayloadSettings) -> bool:

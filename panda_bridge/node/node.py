@@ -102,7 +102,7 @@ class BridgeNode(SturdyNode):
 
         arm = self._filter.loaded.new_dynamics()
         self._topics = BridgeTopics(self, arm, self._bridge.hand.on_gap)
-        self._wrench = WrenchServer(self, lambda: self._loop)
+        self._wrench = WrenchServer(self, BRIDGE, lambda: self._loop)
         self._last_change = Request("")
         self._desired = self.create_publisher(JointState, topics.DESIRED, 10)
         self._heartbeat = self.create_publisher(Bool, BRIDGE_HEARTBEAT, 1)
@@ -165,7 +165,8 @@ class BridgeNode(SturdyNode):
             self._diagnostics.complain("refused_states", self._loop.unreadable)
             return
         self._topics.publish(state.header.stamp, joints)
-        self._wrench.publish(state.header.stamp)
+        if not self._topics.awaits_hand:
+            self._wrench.publish(state.header.stamp, self._topics.rows)
 
     def _on_torques(self, message: Float64MultiArray) -> None:
         answered = math.inf if (stamp := answered_ns(message)) is None else stamp / 1e9

@@ -24,18 +24,19 @@ class BridgeTopics:
         self._arm, self._on_gap = arm, on_gap
         self.frame, self.awaits_hand = arm.robot.base_link, arm.arm.has_hand
         self._states, self._joints = StateTopics(node, arm.arm.joint_names, self), np.zeros((3, 7))
+        self.rows = self._states.rows
         if self.awaits_hand:
             node.create_subscription(JointState, FINGER_TOPIC, self._on_fingers, any_publisher())
 
     def _on_fingers(self, state: JointState) -> None:
         for name, position in zip(state.name, state.position, strict=False):
             if name.endswith("finger_joint1") and np.isfinite(position):
-                self._states.rows[0][7:], self.awaits_hand = position, False
+                self.rows[0][7:], self.awaits_hand = position, False
                 self._on_gap(2 * position)
 
     def publish(self, stamp: Time, joints: np.ndarray) -> None:
         if not self.awaits_hand:
-            position, velocity, effort = self._states.rows
+            position, velocity, effort = self.rows
             position[:7], velocity[:7], effort[:7] = self._joints = joints
             self._states.publish(to_nanoseconds(stamp))
 

@@ -15,6 +15,7 @@ from panda_core.cameras import SIZES
 from panda_core.errors import ParameterError
 from panda_core.parameters import Rule
 from panda_core.robot import FINGER_TRAVEL
+from panda_core.spatial import numbers_in
 
 Check = Callable[[str, Any], Any]  # It gets a name and a value, and gives the value to use.
 F = TypeVar("F", bound=Callable[..., Any])
@@ -74,6 +75,18 @@ def _is_infinite(value: Any) -> bool:
     return isinstance(value, float) and value == math.inf
 
 
+def _law(name: str, law: Any) -> Any:
+    if not callable(law):
+        raise ParameterError(f"{name} must be a function that takes a state, not {law!r:.80}")
+    return law
+
+
+def postures(name: str, value: Any) -> np.ndarray:
+    """Seven angles, or rows of them."""
+    rows = *numbers_in(value).shape[:1], 7
+    return finite_array(value, "seven joint angles, or rows of seven", (7,), rows)
+
+
 def _pose(name: str, value: Any) -> np.ndarray:
     return finite_array(value, "a 4x4 pose or a point x, y, z", (4, 4), (3,))
 
@@ -97,6 +110,8 @@ CHECKS: dict[str, Check] = {
     "center": optional(GAINS["payload_center"]),
     "collision_force": optional(_threshold),
     "dq": number(-100, 100, 7),
+    "duration": optional(number(0, math.inf)),
+    "law": _law,
     "max_tilt": optional(_tilt),
     "mode": GAINS["mode"],
     "model": PATH,

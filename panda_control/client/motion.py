@@ -1,19 +1,26 @@
-"""`Motion`: a move or a grasp that has begun."""
+"""`Motion`: a move, a grasp or a control law that has begun."""
 
+import math
+import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from panda_control.client.arguments import checked
+from panda_control.client.control_law import ControlLaw, calling
 from panda_control.client.session import STOPPED, Call, Session
+from panda_control.commands import SETTLING_TIME
 from panda_control.errors import ExecutionError, PandaTimeoutError, require_success
 from panda_control.outcomes import Code, Outcome, Ticket
 from panda_core.errors import PandaError
 
 Judge = Callable[[Outcome], Any]  # Gives a call's answer for an outcome, or raises its error.
+_AT_REST, _REST_TIME = 0.01, 0.03  # Rad/s, and seconds for which an arm must be slower.
+_BEFORE_EXIT = 1.0  # Seconds of the wall clock that Ctrl-C waits for the arm to rest.
 
 
 class Motion:
-    """What a move or a grasp returns under `wait=False`."""
+    """What a move, a grasp or `control` returns under `wait=False`."""
 
     def __init__(
         self,
@@ -25,13 +32,18 @@ class Motion:
     ) -> None:
         self._session, self._number, self._ticket = session, number, ticket
         self._duration, self._judge = duration, judge
-        self._verdict: tuple[Any, PandaError | None] | None = None
+        self._verdict: tuple[Any, BaseException | None] | None = None
         self._is_cancelled = self._is_reported = False
+
+    def __repr__(self) -> str:
+        outcome = self._ticket.outcome
+        ended = f"ended: {outcome.reason}" if outcome and outcome.code else "done"
+        return f"<Motion, {ended if outcome else 'stopped' if self._is_stopped() else 'running'}>"
 
     @property
     def done(self) -> bool:
         """Whether it has ended, well or badly. In this process, asking lets one period pass."""
-        if not self._has_ended():
+        if not (self._has_ended() or calling.law):
             with self._session.turn():
                 self._session.backend.glance()
         return self._has_ended()
@@ -42,7 +54,8 @@ class Motion:
         if self._verdict or (self._is_stopped() and not self._has_succeeded()):
             return self._report()
         try:
-            with self._session.turn(True, None if self._has_ended() else timeout) as call:
+            is_over = self._has_ended()
+            with self._session.turn(True, None if is_over else timeout, is_over) as call:
                 return self.wait_in_turn(call)
         except PandaTimeoutError:  # Even one that passed while another thread had the turn.
             self.cancel()
@@ -103,3 +116,74 @@ class Motion:
         if failure:
             raise failure
         return answer
+
+
+class ControlMotion(Motion):
+    """The run of a control law. However that ends, waiting for it leaves the arm at rest."""
+
+    def __init__(self, session: Session, ticket: Ticket, law: ControlLaw) -> None:
+        super().__init__(session, law.key[1], ticket, math.inf, _require_law_finished)
+        self._law, self._has_rested = law, False
+
+    @checked()
+    def wait(self, timeout: float | None = None) -> Any:
+        if self._is_stopped() and not (self._has_rested or self._session.is_closed):
+            with self._session.turn():
+                self._await_rest(math.inf)
+        return super().wait(timeout)
+
+    def cancel(self) -> None:
+        self._law.end()
+        super().cancel()
+
+    def wait_in_turn(self, call: Call) -> Any:
+        try:
+            self._await_end(call)
+        except BaseException as error:
+            self.cancel()
+            self._await_rest(math.inf if isinstance(error, Exception) else _BEFORE_EXIT)
+            raise
+        return self._report()
+
+    def raise_if_failed(self) -> None:
+        """Once, so that a program that only waits still hears of its law's exception."""
+        if self._has_ended() and not (self._is_reported or self._is_stopped()):
+            self._report()
+
+    def settle(self) -> None:
+        outcome, law = self._ticket.outcome, self._law
+        if not self._verdict and law.error:
+            self._verdict = None, law.error
+        elif not self._verdict and outcome and not (outcome.code or law.has_finished):
+            self._verdict = None, ExecutionError(STOPPED)
+        super().settle()
+
+    def _await_end(self, call: Call) -> None:
+        self._session.wait_until(call, lambda: self._law.is_over or self._has_ended(), math.inf)
+        self._law.end()
+        self._await_rest(math.inf)
+        super()._await_end(call)
+
+    def _await_rest(self, seconds: float) -> None:
+        """A stop does not cut this short. `seconds` are of the wall clock."""
+        session, moved_at = self._session, -math.inf
+
+        def has_rested() -> bool:
+            nonlocal moved_at
+            _, velocity, now = session.backend.joints()
+            if abs(velocity[:7]).max() > _AT_REST or not 0 <= now - moved_at < math.inf:
+                moved_at = now
+            return now - moved_at >= _REST_TIME or session.is_closed
+
+        if not self._has_rested:
+            with suppress(PandaError):  # The cause of the end says more.
+                call = Call(self._number, time.monotonic() + seconds, is_stoppable=False)
+                session.wait_until(call, has_rested, SETTLING_TIME)
+            self._has_rested = True
+
+
+def _require_law_finished(outcome: Outcome) -> None:
+    if outcome.code:
+        error = ExecutionError(f"the control law ended early: {outcome.reason}")
+        error.needs_recovery = outcome.needs_recovery
+        raise error

@@ -1,13 +1,13 @@
 """`Panda`: commands that are planned here, and carried out by a `Backend`."""
 
-import atexit
 import math
+import weakref
 from collections import deque
 from collections.abc import Callable, Collection, Sequence
 from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,10 +15,13 @@ from numpy.typing import ArrayLike
 from panda_control.client import arguments
 from panda_control.client.arguments import MOVE_OPTIONS, MoveOptions, checked, number
 from panda_control.client.backends.backend import Backend, Joints
-from panda_control.client.motion import Judge, Motion
+from panda_control.client.control_law import ControlLaw, Law, calling
+from panda_control.client.log import Log
+from panda_control.client.motion import ControlMotion, Judge, Motion
 from panda_control.client.plan import Plan
 from panda_control.client.planning import Planning
-from panda_control.client.session import LAST_WORDS, Call, Session
+from panda_control.client.session import LAST_WORDS, NOT_IN_A_LAW, Call, Session
+from panda_control.client.state import ArmModel, ArmState
 from panda_control.client.world import World
 from panda_control.commands import (
     SETTLING_TIME,
@@ -29,17 +32,21 @@ from panda_control.commands import (
     Stop,
     Target,
     Tolerances,
+    Torques,
     Velocity,
 )
 from panda_control.controller.gripper import NO_HAND
 from panda_control.errors import ExecutionError, GraspError, NotConnectedError, require_success
 from panda_control.motion.planner import Planner
 from panda_control.outcomes import Code, Outcome, Ticket
+from panda_control.safety.limits import SafetyLimits
+from panda_control.samples import Sample
 from panda_control.settings import ContactSettings
 from panda_control.trajectory import Trajectory
-from panda_core.errors import ParameterError
+from panda_core.errors import PandaError, ParameterError
 from panda_core.robot import FINGER_FORCE, FINGER_TRAVEL, Robot
 from panda_core.scene import Scene
+from panda_core.spatial import brief
 from sim_com_node.settings import NodeSettings, SimulatorSettings
 
 if TYPE_CHECKING:
@@ -54,9 +61,11 @@ _AFTER_VELOCITY = 0.02  # Seconds, in which a velocity that was only just sent s
 _GRIP_TIME = 10.0  # Seconds of the arm's clock that the hand may take.
 _EMPTY_HAND, _WIDTH_TOLERANCE = 0.001, 0.005  # Metres of gap.
 _FARTHEST_TARGET = 20.0  # Metres.
+_SETTINGS = SimulatorSettings.rules() | SafetyLimits.rules()
 
 # A method of `Planner`: it takes the planner, the start and the move's own arguments.
 _Path = Callable[..., Trajectory]
+T = TypeVar("T")
 
 
 class Panda:
@@ -81,6 +90,8 @@ class Panda:
             parameter, which is 20. Zero is none.
         stepped: If true, a simulator in lock-step stands still except inside this client's calls.
     """
+
+    _steering: tuple[type, int, Ticket] | None  # The last target or velocity.
 
     @checked(speed=arguments.SPEED, timeout=number(0, math.inf))
     def __init__(
@@ -107,7 +118,7 @@ class Panda:
 
     @classmethod
     @checked(
-        {name: rule.checked for name, rule in SimulatorSettings.rules().items() if name != "model"},
+        {name: rule.checked for name, rule in _SETTINGS.items() if name != "model"},
         speed=arguments.SPEED,
         viewer=NodeSettings.rules()["viewer"].checked,
         force=arguments.SWITCH,
@@ -135,7 +146,9 @@ class Panda:
             video: A `.mp4` or `.gif` file that is drawn when the arm is closed.
             record: A new folder for a bag, which is written as the run goes.
             force: Whether `video` may replace a file that this class did not write.
-            settings: Any of `SimulatorSettings`, such as `robot` and `tool`.
+            settings: Any of `SimulatorSettings`, such as `robot` and `tool`; and for `control`,
+                the bridge's `torque_limit`, `torque_rate_limit`, `velocity_share`, `box_lower`
+                and `box_upper`.
         """
         from panda_control.client.backends.local import LocalBackend
 
@@ -149,9 +162,10 @@ class Panda:
         speed: float = DEFAULT_SPEED,
         payload_mass: float = 0.0,
         collision_force: float | None = None,
+        parent: Session | None = None,
     ) -> "Panda":
         arm = cls.__new__(cls)
-        arm._attach(backend, speed, payload_mass, collision_force, None)
+        arm._attach(backend, speed, payload_mass, collision_force, None, parent)
         return arm
 
     def __enter__(self) -> "Panda":
@@ -159,6 +173,22 @@ class Panda:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    def __repr__(self) -> str:
+        """It asks nothing of the arm, so it never waits."""
+        backend = self._backend
+        name = f" {backend.world.arm_name!r}" if backend.world.scene.namespaces else ""
+        where = "closed" if self._session.is_closed else backend.place
+        if not self._session.is_closed and (sample := backend.last_sample()):
+            tcp = self._arm_model().fk(sample.position[:7])[:3, 3]
+            where += f"; at {sample.time:.3f} s the TCP is at {brief(tcp)} m"
+        return f"<Panda{name}: {self.robot.name}, {where}>"
+
+    @property
+    def world(self) -> "World[Panda]":
+        """The objects, the cameras and the other arms around this arm."""
+        has_own_scene = self._planning.own_scene is not None
+        return World(self._session, self._client_of, self._after_reset, has_own_scene)
 
     @property
     def simulator(self) -> "Simulator":
@@ -193,8 +223,8 @@ class Panda:
     @property
     def pose(self) -> np.ndarray:
         """The TCP's pose in the base's frame, (4, 4)."""
-        with self._session.turn():
-            return self._planning.planner().tcp_pose(self._backend.joints().position)
+        q = self.q
+        return self._arm_model().fk(q)
 
     @property
     def width(self) -> float:
@@ -205,8 +235,66 @@ class Panda:
     @property
     def wrench(self) -> np.ndarray:
         """What the world does to the arm, (6,): force and moment at the TCP, in the base's axes."""
-        with self._session.turn():
-            return self._backend.wrench()
+        with self._session.turn(suits_a_law=True):
+            return self.state.wrench if calling.law else self._backend.wrench()
+
+    @property
+    def state(self) -> ArmState:
+        """The present instant, with its dynamics. It is what a control law gets."""
+        with self._session.turn(suits_a_law=True) as call:
+            return ArmState(self._sample(call), self._arm_model())
+
+    def log(self) -> Log:
+        """Record each state from now on. Use it as `with arm.log() as log:`."""
+        with self._session.turn() as call:
+            self._sample(call)
+            return Log(self._backend, self._arm_model())
+
+    @checked(q=arguments.postures)
+    def fk(self, q: ArrayLike) -> np.ndarray:
+        """The TCP's pose for seven angles, (4, 4), or for rows of them, (n, 4, 4)."""
+        return self._arm_model().fk(np.asarray(q))
+
+    @checked(near=arguments.optional(arguments.CHECKS["q"]))
+    def ik(self, pose: ArrayLike, near: ArrayLike | None = None) -> np.ndarray:
+        """Seven angles that give a pose, near those of `near` or else the present ones.
+
+        They are within the joints' limits, but are not checked for collisions. A pose that is out
+        of reach raises PlanningError.
+        """
+        start = self.q if near is None else np.asarray(near)
+        return self._arm_model().ik(np.asarray(pose), start)
+
+    @checked()
+    def control(
+        self,
+        law: Law,
+        duration: float | None = None,
+        *,
+        wait: bool = True,
+        timeout: float | None = None,
+    ) -> Motion | None:
+        """Call `law(state)` for each state, and send its seven torques on top of gravity.
+
+        It starts from rest, and ends when the law returns None, or after `duration` seconds on the
+        arm's clock. The torques pass the safety filter, whose stop raises ExecutionError with the
+        cause. However it ends, the arm is then at rest and held.
+        """
+        with self._session.turn(True, timeout) as call:
+            self._at_rest(call, lambda start: None)
+            key, after = (self._session.owner, call.number), self._sample(call).time
+            seconds = math.inf if duration is None else duration
+            running = ControlLaw(law, seconds, self._arm_model(), key, after)
+            self._session.law = weakref.ref(running)
+            _require_accepted(ticket := self._session.send(call, Torques))
+            motion = self._motions[_ARM] = ControlMotion(self._session, ticket, running)
+            self._steering = None
+            try:
+                self._backend.run(running, ticket)
+            except PandaError:
+                motion.cancel()
+                raise
+            return motion.wait_in_turn(call) if wait else motion
 
     @checked(MOVE_OPTIONS)
     def move_to_joints(self, q: ArrayLike, **options: "Unpack[MoveOptions]") -> Motion | None:
@@ -322,10 +410,10 @@ class Panda:
         `allow_empty` is not set.
         """
         self._require_hand()
-        with self._session.turn(True, timeout) as call:
+        with self._session.turn(True, timeout, suits_a_law=not wait) as call:
             self._finish(_HAND, call)
             ticket = self._session.send(call, Grip, 0.0, force)
-            judge = partial(self._judge_grasp, width, allow_empty)
+            judge = partial(_judge_grasp, self._planning, width, allow_empty)
             return self._begin(_HAND, call, ticket, _GRIP_TIME, judge, wait)
 
     @checked()
@@ -333,14 +421,15 @@ class Panda:
         self, width: float = 2 * FINGER_TRAVEL, *, wait: bool = True, timeout: float | None = None
     ) -> Motion | None:
         """Widen the gap to `width`. The real hand can narrow it only by grasping."""
-        with self._session.turn(True, timeout) as call:
+        with self._session.turn(True, timeout, suits_a_law=not wait) as call:
             self._finish(_HAND, call)
             if width < (gap := self.width) - _EMPTY_HAND:
                 raise ParameterError(
                     f"the gap is {gap:.3f} m already; to close the hand, use grasp"
                 )
             ticket = self._session.send(call, Grip, max(width, min(gap, 2 * FINGER_TRAVEL)) / 2)
-            return self._begin(_HAND, call, ticket, _GRIP_TIME, self._judge_opening, wait)
+            judge = partial(_judge_opening, self._planning)
+            return self._begin(_HAND, call, ticket, _GRIP_TIME, judge, wait)
 
     @checked()
     def set_target(
@@ -435,6 +524,8 @@ class Panda:
         with self._session.turn(is_stoppable=True) as call:
             self._session.wait_until(call, lambda: False, seconds)
             self._report_steering(lambda outcome: outcome.code is Code.LOST)
+            if isinstance(motion := self._motions.get(_ARM), ControlMotion):
+                motion.raise_if_failed()
 
     def stop(self) -> None:
         """End this client's motions, target or velocity, and void its calls in other threads.
@@ -446,13 +537,14 @@ class Panda:
 
     def close(self) -> None:
         """End this client's commands, and finish its video and bag. What is held stays held."""
+        if calling.law:
+            raise PandaError(NOT_IN_A_LAW)
         with ExitStack() as each_in_any_case:
             each_in_any_case.callback(self._session.release)
             self._session.end()
             for other in self._opened:
                 other._session.end()
                 each_in_any_case.callback(other.close)
-        atexit.unregister(self.close)
 
     def _attach(
         self,
@@ -461,29 +553,29 @@ class Panda:
         payload_mass: float,
         collision_force: float | None,
         own_scene: Scene | None,
+        parent: Session | None = None,
     ) -> None:
+        """Nothing that it keeps refers back to it, so an arm that is dropped is freed at once."""
         with ExitStack() as unless_ready:
             unless_ready.enter_context(closing(backend))
             self._planning = Planning(backend, own_scene, payload_mass)
             unless_ready.pop_all()
         self.speed, self.collision_force = speed, collision_force
-        self._backend, self._session = backend, Session(backend)
+        self._backend, self._session = backend, Session(backend, parent)
         self._motions: dict[str, Motion] = {}
-        self._steering: tuple[type, int, Ticket] | None = None  # The last target or velocity.
-        self._clients = {backend.world.arm_name: self}
+        self._steering = None
+        self._clients = weakref.WeakValueDictionary({backend.world.arm_name: self})
         self._opened: list[Panda] = []
-        self.world = World(self._session, self._client_of, self._after_reset, own_scene is not None)
-        if backend.must_be_closed:
-            atexit.register(self.close)
+        self._model: ArmModel | None = None
 
     def _client_of(self, name: str) -> "Panda":
-        if name not in self._clients or self._clients[name]._session.is_closed:
+        if (other := self._clients.get(name)) is None or other._session.is_closed:
             other = Panda.with_backend(
-                self._backend.of_arm(name), self.speed, 0, self.collision_force
+                self._backend.of_arm(name), self.speed, 0, self.collision_force, self._session
             )
             other._clients, self._clients[name] = self._clients, other
             self._opened.append(other)
-        return self._clients[name]
+        return other
 
     def _after_reset(self) -> None:
         for client in list(self._clients.values()):
@@ -491,9 +583,26 @@ class Panda:
                 client._session.withdraw(Reset, LAST_WORDS if client is not self else math.inf)
                 client._planning.holds = False
 
-    def _joints(self) -> Joints:
-        with self._session.turn():
-            return self._backend.joints()
+    def _joints(self) -> Joints | Sample:
+        with self._session.turn(suits_a_law=True) as call:
+            return self._sample(call) if calling.law else self._backend.joints()
+
+    def _sample(self, call: Call) -> Sample:
+        """After a reset or a new payload, the first estimate of the wrench takes a moment."""
+        if law := calling.law:
+            return law.sample if law is self._session.law() else self._backend.sample(False)
+        if (sample := self._backend.sample()).external is not None:
+            return sample
+        self._session.wait_until(
+            call, lambda: self._backend.sample().external is not None, SETTLING_TIME
+        )
+        return self._backend.sample()
+
+    def _arm_model(self) -> ArmModel:
+        world, model = self._backend.world, self._model
+        if not model or model.scene is not world.scene:
+            self._model = model = ArmModel(world.scene, world.arm_name)
+        return model
 
     def _move(
         self,
@@ -542,23 +651,25 @@ class Panda:
             return self._begin(_ARM, call, ticket, trajectory.end + 2 * SETTLING_TIME, judge, wait)
 
     def _from_rest(self, call: Call, path: _Path, *goal: Any) -> Trajectory:
-        """Plan from where the arm rests, once its last move or this client's steering has ended."""
-
         def plan(start: np.ndarray) -> Trajectory:
             planner = self._planning.situated(start, partial(self._session.checkpoint, call))
             return path(planner, start, *goal)
 
+        return self._at_rest(call, plan)
+
+    def _at_rest(self, call: Call, prepare: Callable[[np.ndarray], T]) -> T:
+        """Prepare from where the arm rests, once its last motion or our steering has ended."""
         self._finish(_ARM, call)
         kind = self._steering[0] if self._steering and not self._steering[2].outcome else None
         start = None if kind is Velocity else self._resting_positions(call)
         if start is None and kind:
-            plan(self._backend.joints().position)  # A refusal must leave the steering in force.
+            prepare(self._backend.joints().position)  # A refusal must leave the steering in force.
             self._end_steering()
             self._session.wait_until(call, lambda: False, _AFTER_VELOCITY)
             start = self._resting_positions(call)
         if start is None:
             raise ExecutionError("the arm is still moving; wait for it, or stop what moves it")
-        return plan(start)
+        return prepare(start)
 
     def _resting_positions(self, call: Call) -> np.ndarray | None:
         """Two states, since in one an arm may only be turning round."""
@@ -617,23 +728,25 @@ class Panda:
         if not self._backend.world.arm.has_hand:
             raise ExecutionError(f"{NO_HAND}; choose the tool `hand`")
 
-    def _judge_grasp(self, width: float | None, allow_empty: bool, outcome: Outcome) -> float:
-        _require_grip(outcome)
-        self._planning.note_grip(holds := (gap := max(outcome.gap, 0.0)) >= _EMPTY_HAND)
-        if not (holds or allow_empty):
-            raise GraspError(
-                "the fingers closed on nothing; check the pose, or give allow_empty=True"
-            )
-        if holds and width is not None and abs(gap - width) > _WIDTH_TOLERANCE:
-            raise GraspError(
-                f"the fingers hold something {gap:.3f} m wide, not {width:g} m; "
-                "open them, and check the pose"
-            )
-        return gap
 
-    def _judge_opening(self, outcome: Outcome) -> None:
-        _require_grip(outcome)
-        self._planning.note_grip(False)
+def _judge_grasp(
+    planning: Planning, width: float | None, allow_empty: bool, outcome: Outcome
+) -> float:
+    _require_grip(outcome)
+    planning.note_grip(holds := (gap := max(outcome.gap, 0.0)) >= _EMPTY_HAND)
+    if not (holds or allow_empty):
+        raise GraspError("the fingers closed on nothing; check the pose, or give allow_empty=True")
+    if holds and width is not None and abs(gap - width) > _WIDTH_TOLERANCE:
+        raise GraspError(
+            f"the fingers hold something {gap:.3f} m wide, not {width:g} m; "
+            "open them, and check the pose"
+        )
+    return gap
+
+
+def _judge_opening(planning: Planning, outcome: Outcome) -> None:
+    _require_grip(outcome)
+    planning.note_grip(False)
 
 
 def _require_accepted(ticket: Ticket) -> None:

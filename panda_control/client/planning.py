@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from panda_control.client.backends.backend import Backend
+from panda_control.client.control_law import calling
 from panda_control.motion.planner import Planner
 from panda_control.motion.surroundings import SceneState
 from panda_control.settings import ContactSettings
@@ -60,7 +61,8 @@ class Planning:
         self.holds = holds
         if self.own_scene or self._backend.is_real:
             change = self._assumed.grasp if holds else self._assumed.let_go
-            change(self.planner(), self._backend.joints().position)
+            now = self._backend.sample(is_fresh=False) if calling.law else self._backend.joints()
+            change(self.planner(), now.position)
 
     def _take(self, scene: Scene) -> None:
         name = self._backend.world.arm_name

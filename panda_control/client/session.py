@@ -1,21 +1,30 @@
 """How one client's calls take turns, and how a stop overtakes them all."""
 
+import atexit
 import itertools
 import math
 import threading
 import time
 import uuid
+import weakref
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import closing, contextmanager, nullcontext
+from functools import partial
 from typing import Any, NamedTuple
 
 from panda_control.client.backends.backend import Backend
-from panda_control.commands import Cancel, Command, Stop, Withdrawal
+from panda_control.client.control_law import ControlLaw, calling
+from panda_control.commands import ALL_CALLS, Cancel, Command, Stop, Withdrawal
 from panda_control.errors import ExecutionError, NotConnectedError, PandaTimeoutError
 from panda_control.outcomes import Ticket
+from panda_core.errors import PandaError
 
 STOPPED = "the motion was stopped"
+NOT_IN_A_LAW = (
+    "inside a control law, an arm offers only its state, fk, ik, stop, and grasp and open with "
+    "wait=False; for anything else, start the law with wait=False"
+)
 LAST_WORDS = 1.5  # Seconds for which a program that is ending waits for the arm to confirm a stop.
 _FIRST_PAUSE, _LONGEST_PAUSE = 1e-4, 0.01  # Seconds.
 
@@ -29,18 +38,42 @@ class Call(NamedTuple):
 
 
 class Session:
-    def __init__(self, backend: Backend) -> None:
-        self.backend, self.is_closed, self._has_released = backend, False, False
-        self._owner, self._numbers = uuid.uuid4().hex, itertools.count(1)
+    """When the last reference to it goes, its commands end and the backend is closed.
+
+    `law` is the control law that it last started. `parent` is the session that it was opened from.
+    """
+
+    def __init__(self, backend: Backend, parent: "Session | None" = None) -> None:
+        self.backend, self.is_closed, self._parent = backend, False, parent
+        self.owner, self._numbers = uuid.uuid4().hex, itertools.count(1)
         self._busy = threading.RLock()
         # The newest few, since two threads could not raise one number without a lock.
         self._stops = deque([0], maxlen=8)
+        self.law: Callable[[], ControlLaw | None] = lambda: None
+        self._at_exit = partial(_close, weakref.ref(self))
+        self._when_dropped = weakref.finalize(self, _drop, backend, self.owner, self._at_exit)
+        self._when_dropped.atexit = False
+        if backend.must_be_closed:
+            atexit.register(self._at_exit)
 
     @contextmanager
-    def turn(self, is_stoppable: bool = False, timeout: float | None = None) -> Iterator[Call]:
-        """One call at a time. Ctrl-C during any call stops the arm, and then acts as usual."""
+    def turn(
+        self, is_stoppable: bool = False, timeout: float | None = None, suits_a_law: bool = False
+    ) -> Iterator[Call]:
+        """One call at a time. Ctrl-C during any call stops the arm, and then acts as usual.
+
+        A control law cannot wait for its turn, so it may only make a call that `suits_a_law`.
+        """
         deadline = time.monotonic() + (math.inf if timeout is None else timeout)
         call = Call(next(self._numbers), deadline, is_stoppable)
+        if law := calling.law:
+            if not suits_a_law:
+                raise PandaError(NOT_IN_A_LAW)
+            self._require_open()
+            if is_stoppable and law.is_over:
+                raise ExecutionError(STOPPED)
+            yield call
+            return
         try:
             self._require_open()
             with self.backend.on_signals(self._on_signal) if is_stoppable else nullcontext():
@@ -76,14 +109,16 @@ class Session:
                 self.checkpoint(call)
             return met
 
-        return self.backend.wait_until(is_met, seconds)
+        if calling.law and not condition():
+            raise PandaError(f"the hand's last motion is not done; {NOT_IN_A_LAW}")
+        return bool(calling.law) or self.backend.wait_until(is_met, seconds)
 
     def send(self, call: Call, kind: type[Command], *values: Any, **fields: Any) -> Ticket:
         """Give the ticket of the call's command, once the arm has accepted or refused that."""
         self.checkpoint(call)
         try:
             ticket = self.backend.send(
-                kind(*values, **fields, owner=self._owner, number=call.number)
+                kind(*values, **fields, owner=self.owner, number=call.number)
             )
             for _ in _pauses(math.inf):
                 if ticket.is_accepted or ticket.outcome:
@@ -97,12 +132,14 @@ class Session:
     def cancel(self, number: int) -> None:
         """End the command of one call. Any thread may do that at any time."""
         if not self.is_closed:
-            _await_end(self.backend.send(Cancel(owner=self._owner, number=number)), LAST_WORDS)
+            _await_end(self.backend.send(Cancel(owner=self.owner, number=number)), LAST_WORDS)
 
     def withdraw(self, kind: type[Withdrawal], seconds: float = math.inf) -> Ticket:
         """Void every earlier call, with no lock, and wait up to `seconds` for the arm's word."""
         self._stops.append(number := next(self._numbers))
-        return _await_end(self.backend.send(kind(owner=self._owner, number=number)), seconds)
+        if law := self.law():
+            law.end()
+        return _await_end(self.backend.send(kind(owner=self.owner, number=number)), seconds)
 
     def end(self) -> None:
         """Take no more calls, and end every command at once."""
@@ -113,8 +150,8 @@ class Session:
     def release(self) -> None:
         """Close the backend, once another thread's call has ended."""
         with self._busy:
-            if not self._has_released:
-                self._has_released = True
+            if self._when_dropped.detach():
+                atexit.unregister(self._at_exit)
                 self.backend.close()
 
     def _on_signal(self) -> None:
@@ -124,6 +161,25 @@ class Session:
     def _require_open(self) -> None:
         if self.is_closed:
             raise NotConnectedError("this Panda is closed; make a new one")
+
+
+def _close(reference: "weakref.ref[Session]") -> None:
+    if session := reference():
+        session.end()
+        session.release()
+
+
+def _drop(backend: Backend, owner: str, at_exit: Callable[[], None]) -> None:
+    def close() -> None:
+        atexit.unregister(at_exit)
+        with closing(backend):
+            _await_end(backend.send(Withdrawal(owner=owner, number=ALL_CALLS)), LAST_WORDS)
+
+    # The garbage collector may run in one of the backend's own threads, or inside a law.
+    if threading.current_thread() is threading.main_thread() and not calling.law:
+        close()
+    else:
+        threading.Thread(target=close, daemon=False).start()
 
 
 def _await_end(ticket: Ticket, seconds: float) -> Ticket:

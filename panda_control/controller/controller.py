@@ -17,6 +17,7 @@ from panda_control.commands import (
     Stop,
     StreamPart,
     Target,
+    Torques,
     Velocity,
     Withdrawal,
 )
@@ -27,12 +28,14 @@ from panda_control.controller.gripper import NO_HAND, Gripper, tendon_mass
 from panda_control.controller.jog import Jog
 from panda_control.controller.latency import Lateness
 from panda_control.controller.look_ahead import LookAhead
+from panda_control.controller.relay import FilteredRelay, Relay, filter_for
 from panda_control.controller.spring import SPRINGS, Spring
 from panda_control.controller.stream import Stream
 from panda_control.controller.wrench_estimate import LONGEST_GAP, WrenchSensor
 from panda_control.laws import LAWS, Law, limits
 from panda_control.motion import checks, jerk_limited
 from panda_control.outcomes import CANCELLED, Code, Collision, Outcome, Ticket
+from panda_control.safety.filter import SafetyFilter
 from panda_control.settings import ControllerSettings
 from panda_control.trajectory import Trajectory, at_rest, without_acceleration
 from panda_core.dynamics import Dynamics, LoadedArm
@@ -77,13 +80,17 @@ class _Playback(NamedTuple):
 
 
 class _InForce(NamedTuple):
-    """With no `command`, the arm comes to rest and stays there, or it floats."""
+    """With no `command`, the arm comes to rest and stays there, or it floats.
+
+    Under a client's law, `reference` and `law` hold the arm until the `relay` drives it.
+    """
 
     command: Command | None
     ticket: Ticket
     reference: _Playback | Jog | Spring
     law: Law
     is_watched: bool = False
+    relay: Relay | None = None
 
 
 class Controller:
@@ -127,11 +134,16 @@ class Controller:
         self._blocked_until = -math.inf
         self._now, self._switched = self._holding(), True
         self._torques, self._last_torque = np.zeros(self._size), np.zeros(7)
+        self._unanswered: tuple[np.ndarray, np.ndarray, np.ndarray] | None = None
+        self._previous_time = self._responded_at = self.answered_time = 0.0
+        self._filter: SafetyFilter | None = None
 
     @property
     def law(self) -> str:
         if self.settings.mode == "released":
             return "released"
+        if self._now.relay:
+            return "client"
         return "velocity" if isinstance(self._now.reference, Jog) else self._now.law.name
 
     @property
@@ -141,7 +153,8 @@ class Controller:
     @property
     def reference(self) -> np.ndarray | None:
         """`desired`, if the law in force follows it."""
-        return self.desired if self._has_state and self._now.law.follows_reference else None
+        is_followed = self._has_state and self._now.law.follows_reference and not self._is_relaying
+        return self.desired if is_followed else None
 
     @property
     def gap(self) -> float:
@@ -156,7 +169,7 @@ class Controller:
     ) -> np.ndarray | None:
         """The whole motor torques for a state of the joints and any fingers, unless released.
 
-        A repeated state gets the same.
+        A repeated state gets the same. One that waits for a client's law gets them from `answer`.
         """
         with self.lock:
             dt, q, dq = time - self.time, position[:7], velocity[:7]
@@ -170,9 +183,10 @@ class Controller:
             if not (self._has_state and 0 <= dt <= LONGEST_GAP):
                 # A real arm reports what its sensors feel, not what its last controller sent.
                 self._restart(time, position, velocity, effort * (not self.settings.on_hardware))
-                dt = 0.0
+                dt, self._responded_at = 0.0, time
             elif not dt:
-                return self._torques
+                return self._respond_unless_awaited() if self._unanswered else self._torques
+            self._previous_time, self._unanswered = self.time, (position, velocity, effort)
             self.time, self.actual = (
                 time,
                 np.array([q, dq, (dq - self.actual[1]) / (dt or math.inf)]),
@@ -181,26 +195,34 @@ class Controller:
             self.desired = self._now.reference.advance(time, dt, position, self.settings)
             if self.sensor.observe(time, q, dq, effort[:7]) and self._now.is_watched:
                 self._look_for_collision()
-            if self._now.command:
+            if self._now.command and not self._now.relay:
                 self._judge()
+            return self._respond_unless_awaited()
 
-            self._torques = torques = np.zeros(self._size)
-            torque = self._blended(self._torque(q, dq, dt), dt)
-            torques[:7] = self._last_torque = self._limits.torque(torque, self._last_torque, dt)
-            self.lateness.sent(time, self._last_torque)
-            if self._drives_hand:
-                softness = self.lateness.softness(gripper.FREQUENCY)
-                torques[7] = self.gripper.force(
-                    float(position[7]), float(velocity[7]), dt, softness
-                )
-            return torques
+    def answer(
+        self, key: tuple[str, int], answered: float, torque: np.ndarray | None
+    ) -> np.ndarray | None:
+        """Take a law's torques for the state at `answered`, or None as its last word.
+
+        It gives the whole motor torques if a state waits for them. They answer `answered_time`.
+        """
+        with self.lock:
+            command, ticket, relay = self._now.command, self._now.ticket, self._now.relay
+            if not (relay and command and command.key == key) or relay.is_stopping:
+                return None
+            if torque is None:
+                ticket.end(Outcome())
+                self._brake(_NEWER)
+            elif not relay.take(answered, torque, self.time):
+                return None
+            return self._respond() if self._unanswered else None
 
     def forget_state(self, reason: str = _DISCONTINUITY) -> None:
         """End every command, and start afresh from the next state."""
         with self.lock:
             self.sensor.restart()
             if self._has_state:
-                self._has_state, self._blocked_until = False, -math.inf
+                self._has_state, self._blocked_until, self._unanswered = False, -math.inf, None
                 self.gripper.stop(reason)
                 self._brake(reason)
 
@@ -254,6 +276,8 @@ class Controller:
                 return self._follow(command)
             if isinstance(command, Target | JointTarget):
                 return self._pull(command)
+            if isinstance(command, Torques):
+                return self._hand_over(command)
             assert isinstance(command, Velocity | StreamPart)
             return self._jog(command)
 
@@ -307,6 +331,18 @@ class Controller:
         is_abrupt = spring.take(target, self.time, self.settings) or is_new
         return self._replace(_InForce(target, self._new_ticket(), spring, spring.law), is_abrupt)
 
+    def _hand_over(self, command: Torques) -> Ticket:
+        if self.settings.on_hardware:
+            relay = Relay(self.time, self.actual)
+        elif self._now.relay and self._now.relay.is_stopping:
+            raise CommandError("the arm is being stopped; try again")
+        else:
+            self._filter = self._filter or filter_for(self.settings, self._loaded)
+            last = self.time, self.actual, self._last_torque, self.lateness.period
+            relay = FilteredRelay(self._filter, *last)
+        holding = self._holding()._replace(command=command, ticket=self._new_ticket(), relay=relay)
+        return self._replace(holding)
+
     def _jog(self, command: Velocity | StreamPart) -> Ticket:
         """After a collision, it takes none that heads the same way until its sender has paused."""
         if isinstance(command, Velocity) and not np.all(np.abs(command.values) < _ABSURD_SPEED):
@@ -345,19 +381,22 @@ class Controller:
 
     def _cancel(self, ticket: Ticket) -> None:
         with self.lock:
+            relay = self._now.relay
             if ticket is self._now.ticket and isinstance(self._now.reference, Spring):
                 # The arm may be in contact, so it stays soft, on a spring that hangs where it is.
                 spring = self._now.reference.let_go(self.settings, self.actual[0])
                 self._replace(
                     _InForce(None, Ticket(Outcome()), spring, spring.law), True, CANCELLED
                 )
-            elif ticket is self._now.ticket:
+            elif ticket is self._now.ticket and not (relay and relay.is_stopping):
                 self._brake(CANCELLED)
 
     def _replace(self, new: _InForce, is_abrupt: bool = True, reason: str = _NEWER) -> Ticket:
         self._now.ticket.interrupt(reason)
-        self._now = new
         self._switched = self._switched or is_abrupt
+        if self._is_relaying:  # A law's last push must not be blended out.
+            self._switched, self._offset = False, np.zeros(7)
+        self._now = new
         return new.ticket
 
     def _holding(self) -> _InForce:
@@ -453,6 +492,40 @@ class Controller:
             )
         # Go on from the last controller's torque; under the brakes, from the holding torque.
         self._last_torque = effort[:7].copy() if effort[:7].any() else self._arm.bias()
+
+    @property
+    def _is_relaying(self) -> bool:
+        return self._now.relay is not None and self._now.relay.is_driving
+
+    def _respond_unless_awaited(self) -> np.ndarray | None:
+        relay = self._now.relay
+        return None if relay and relay.awaits(self.time, self._previous_time) else self._respond()
+
+    def _respond(self) -> np.ndarray:
+        """The torques for the present state."""
+        assert self._unanswered
+        (position, velocity, _), relay, time = self._unanswered, self._now.relay, self.time
+        dt, self._responded_at, self.answered_time = time - self._responded_at, time, time
+        self._torques = torques = np.zeros(self._size)
+        if relay and relay.is_driving and not isinstance(relay, FilteredRelay):
+            # The bridge judges each answer by its own age, and bounds the change when they end.
+            self._last_torque, self.answered_time = self._arm.gravity(), relay.answered
+            torques[:7] = self._last_torque + relay.torque
+            return torques
+        self._unanswered = None
+        if isinstance(relay, FilteredRelay) and relay.is_driving:
+            torques[:7] = self._last_torque = relay.filtered(time, self.actual)
+            if relay.outcome:
+                self._now.ticket.end(relay.outcome)
+                self._brake(relay.outcome.reason)
+        else:
+            torque = self._blended(self._torque(position[:7], velocity[:7], dt), dt)
+            torques[:7] = self._last_torque = self._limits.torque(torque, self._last_torque, dt)
+        self.lateness.sent(time, self._last_torque)
+        if self._drives_hand:
+            softness = self.lateness.softness(gripper.FREQUENCY)
+            torques[7] = self.gripper.force(float(position[7]), float(velocity[7]), dt, softness)
+        return torques
 
     def _torque(self, q: np.ndarray, dq: np.ndarray, dt: float) -> np.ndarray:
         law = self._now.law

@@ -5,7 +5,16 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from panda_control.commands import Cancel, Command, Inquiry, LimitError, Move, Runner, Withdrawal
+from panda_control.commands import (
+    Cancel,
+    Command,
+    Inquiry,
+    LimitError,
+    Move,
+    Runner,
+    Torques,
+    Withdrawal,
+)
 from panda_control.outcomes import Code, Outcome, Ticket
 from panda_core.errors import PandaError
 
@@ -80,10 +89,15 @@ class Dispatcher:
                 entry.ticket.cancel()
 
     def end_orphans(self) -> None:
-        """Both clocks must have run, since a slow or paused simulation does no harm meanwhile."""
+        """Both clocks must have run, since a slow or paused simulation does no harm meanwhile.
+
+        But a simulation in lock-step waits for a law, so there the wall clock alone counts.
+        """
         now, arms_time = self._clock(), self._runner().time
         for entry in self._open.values():
-            silence = min(now - entry.heard_at[0], abs(arms_time - entry.heard_at[1]))
+            silence = now - entry.heard_at[0]
+            if not isinstance(entry.command, Torques):
+                silence = min(silence, abs(arms_time - entry.heard_at[1]))
             if silence > entry.command.lease and not entry.ticket.outcome:
                 entry.ticket.cancel()
                 entry.ticket = Ticket(_ORPHANED)

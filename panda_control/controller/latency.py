@@ -11,11 +11,12 @@ class Lateness:
     """`seconds` is the mean time from a state to the torque that answers it.
 
     A simulator's state holds the very torques that it last applied, which tells whose answer they
-    were. From a real arm, only the time between states is known.
+    were. From a real arm, only the time between states is known. `period` is the shortest such
+    time, and zero until there have been two.
     """
 
     def __init__(self) -> None:
-        self.seconds = 0.0
+        self.seconds = self.period = 0.0
         self._sent: dict[bytes, float | None] = {}
         self._sent_earlier: dict[bytes, float | None] = {}
         self._renewed_at = 0.0
@@ -31,6 +32,7 @@ class Lateness:
 
     def observe(self, time: float, dt: float, effort: np.ndarray) -> None:
         """Take in a state that came `dt` after the last."""
+        self.period = min(self.period or dt, dt or self.period)
         key = effort.tobytes()
         answered = self._sent.get(key, self._sent_earlier.get(key, time - dt))
         late = max(self.seconds, dt / 2) if answered is None else time - answered - dt / 2

@@ -2,14 +2,17 @@
 
 from typing import Any
 
+from builtin_interfaces.msg import Time
 from rclpy.parameter import Parameter
 from rclpy.publisher import Publisher
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Bool, Float64MultiArray, String
 from trajectory_msgs.msg import JointTrajectory
 
+from panda_control import wire
 from panda_control.controller.controller import Controller
 from panda_control.node.command_server import CommandServer
+from panda_control.node.law_messages import from_answer
 from panda_control.node.target_topics import COLLISION_TOPIC, TargetTopics
 from panda_control.node.trajectory_messages import is_streamed, to_desired, to_stream_part
 from panda_control.node.wrench_server import WrenchServer
@@ -23,11 +26,12 @@ from panda_core.ros.joint_states import JointReader
 from panda_core.ros.loop import (
     WITH_OWN_CLOCK,
     WITHOUT_EVENTS,
+    DirectExecutor,
     create_loop_node,
     set_clock,
     spin_with_loop,
 )
-from panda_core.ros.messages import any_publisher, latched, to_seconds
+from panda_core.ros.messages import any_publisher, latched, to_seconds, to_stamp
 from panda_core.ros.parameters import declare_parameters
 from panda_core.ros.process import run_node
 from panda_core.ros.scenes import SceneFollower
@@ -73,17 +77,18 @@ class ControllerNode(SturdyNode):
             is_public,
         )
         if is_public:
-            self._wrench = WrenchServer(self, lambda: self._controller)
+            self._wrench = WrenchServer(self, CONTROLLER, lambda: self._controller)
         else:
             self.create_subscription(Bool, ENABLED_TOPIC, self._on_enabled, latched())
         self.loop = create_loop_node(self)
-        self.loop.create_subscription(
-            JointState,
-            topics.STATES,
-            self._on_state,
-            any_publisher(),
-            event_callbacks=WITHOUT_EVENTS,
-        )
+        self._stamp = Time()
+        for kind, topic, callback, qos in (
+            (Float64MultiArray, f"{CONTROLLER}/{wire.ANSWERS}", self._on_answer, 10),
+            (JointState, topics.STATES, self._on_state, any_publisher()),
+        ):
+            self.loop.create_subscription(
+                kind, topic, callback, qos, event_callbacks=WITHOUT_EVENTS
+            )
         self.get_logger().info(f"mode {settings.mode}; waiting for panda/joint_states")
 
     def _drive(self, controller: Controller) -> None:
@@ -131,7 +136,7 @@ class ControllerNode(SturdyNode):
         except CommandError as error:
             self._diagnostics.complain("refused_states", str(error))
             return
-        self._states += 1
+        self._states, self._stamp = self._states + 1, stamp
         with controller.lock:
             if state.header.frame_id != self._last_reset:
                 self._last_reset = state.header.frame_id
@@ -140,12 +145,26 @@ class ControllerNode(SturdyNode):
                 self._torques.publish(answer(torques, stamp, with_gravity=True))
             desired = controller.reference
         if self._wrench:
-            self._wrench.publish(stamp)
+            self._wrench.publish(stamp, joints)
         if desired is not None and self._desired.get_subscription_count():
             self._desired.publish(to_desired(stamp, controller.joints, *desired[:2].tolist()))
         if not 0 < time - self._feedback_time < _FEEDBACK_PERIOD:
             self._feedback_time = time
             set_clock(self, stamp)
+            self._server.wake()
+
+    def _on_answer(self, message: Float64MultiArray) -> None:
+        try:
+            key, answered, torque = from_answer(message)
+        except CommandError as error:
+            self._diagnostics.complain("refused_targets", str(error))
+            return
+        with (controller := self._controller).lock:
+            if (torques := controller.answer(key, answered, torque)) is not None and self._torques:
+                time = controller.answered_time
+                stamp = self._stamp if time == controller.time else to_stamp(round(time * 1e9))
+                self._torques.publish(answer(torques, stamp, with_gravity=True))
+        if torque is None:
             self._server.wake()
 
     def _configure(self, settings: ControllerSettings) -> None:
@@ -188,4 +207,6 @@ class ControllerNode(SturdyNode):
 
 
 def main() -> None:
-    run_node(ControllerNode, lambda node: spin_with_loop(node, node.loop))
+    run_node(
+        ControllerNode, lambda node: spin_with_loop(node, node.loop, loop_executor=DirectExecutor)
+    )

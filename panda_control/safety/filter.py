@@ -16,11 +16,11 @@ from panda_core.scene import Scene
 class SafetyFilter(TorqueStop):
     """Commands pass only from `enable` to the next stop, which stays until the next `enable`."""
 
-    def __init__(self, settings: FilterSettings) -> None:
-        self._settings, self.scene = settings, Scene.chosen_by(settings)
-        self.arm = self.scene.arm(settings.arm)
-        self.loaded = LoadedArm(self.scene, settings.arm, settings)
+    def __init__(self, settings: FilterSettings, loaded: LoadedArm | None = None) -> None:
+        """Without `loaded`, the settings choose the arm."""
+        self.loaded = loaded or LoadedArm(Scene.chosen_by(settings), settings.arm, settings)
         super().__init__(settings, self.loaded.new_dynamics())
+        self._settings, self.scene, self.arm = settings, self.loaded.scene, self._arm.arm
         self.envelope = Envelope(settings, self.loaded.new_dynamics())
         self.gripper_force = 0.0
         self._size, self._lowest_torque = 7 + self.arm.has_hand, -self.robot.torque
@@ -63,6 +63,23 @@ class SafetyFilter(TorqueStop):
         self._require_calm(now)
         self.phase = Phase.ENABLED
 
+    def take_over(self, stamp: float, joints: np.ndarray, whole: np.ndarray) -> None:
+        """In simulation, go on from a controller's `whole` torque. A CommandError says why not."""
+        self.stamp, self.joints = stamp, joints
+        self._require_rest_and_room()
+        self._output = np.clip(whole - self._arm.bias(), self._lowest, self._limit)
+        self.phase, self.cause = Phase.ENABLED, ""
+
+    def filtered(
+        self, stamp: float, joints: np.ndarray, torque: np.ndarray, answered: float
+    ) -> np.ndarray:
+        """In simulation, the whole torque for a state, (3, 7), and a `torque` on top of gravity."""
+        self._command, self._command_stamp, self._adds_gravity = torque, answered, True
+        self.on_state(stamp, stamp, joints)
+        if self.phase is not Phase.ENABLED:
+            self._gravity = self._arm.update(joints[0]).bias()
+        return self._output + self._gravity
+
     def on_tick(self, now: float) -> np.ndarray | None:
         if self.phase is Phase.ENABLED and (problem := self.liveness.problem(now)):
             self.stop(problem)
@@ -78,7 +95,8 @@ class SafetyFilter(TorqueStop):
                 or self.envelope.danger(arm, self.joints, self._output)
             )
             if not cause:
-                return self._limited(self._beyond_gravity(arm.bias()), now, dt)
+                self._gravity = arm.bias()
+                return self._limited(self._beyond_gravity(self._gravity), now, dt)
             self.stop(cause)
         return super()._respond(now, dt)
 
@@ -97,14 +115,17 @@ class SafetyFilter(TorqueStop):
     def _require_calm(self, now: float) -> None:
         if problem := self.liveness.problem(now):
             raise CommandError(problem)
+        self._require_rest_and_room()
+        if silence := self._silence(now):
+            raise CommandError(f"{silence}; start the sender first")
+        self._require_holding_torque(self._arm.bias())
+
+    def _require_rest_and_room(self) -> None:
         if np.abs(self.joints[1]).max() > REST_SPEED:
             raise CommandError("the arm is moving; wait until it rests")
         arm = self._arm.update(self.joints[0])
         if danger := self.envelope.danger(arm, self.joints, np.zeros(7)):
             raise CommandError(f"{danger}; move it clear with a trajectory first")
-        if silence := self._silence(now):
-            raise CommandError(f"{silence}; start the sender first")
-        self._require_holding_torque(arm.bias())
 
     def _require_holding_torque(self, gravity: np.ndarray) -> None:
         tolerance = np.array(self._settings.enable_tolerance)

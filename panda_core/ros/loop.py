@@ -7,6 +7,8 @@ delivers. So the loop's few subscriptions get a hidden node and an executor of t
 import gc
 import sys
 import threading
+from functools import cached_property
+from typing import Any
 
 import rclpy
 import rclpy.time
@@ -15,7 +17,8 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.node import Node
 from rclpy.parameter import Parameter
-from rclpy.subscription import SubscriptionEventCallbacks
+from rclpy.subscription import Subscription, SubscriptionEventCallbacks
+from rclpy.timer import Timer
 
 from panda_core.ros.process import until_shutdown
 
@@ -25,7 +28,7 @@ WITH_OWN_CLOCK = ["--ros-args", "-r", "/clock:=~/_no_clock"]
 WITHOUT_CLOCK_TOPIC = [Parameter("use_sim_time", value=False)]
 # For the loop's subscriptions, which match any publisher and so have no QoS events to report.
 WITHOUT_EVENTS = SubscriptionEventCallbacks(use_default_callbacks=False)
-_THREAD_TURN = 0.0002  # Python's default lets another thread keep the loop waiting for 5 ms.
+THREAD_TURN = 0.0002  # Python's default lets another thread keep the loop waiting for 5 ms.
 
 
 def set_clock(node: Node, stamp: Time) -> None:
@@ -50,35 +53,42 @@ def create_loop_node(owner: Node, role: str = "loop", kind: type[Node] = Node) -
 
 
 class DirectExecutor(SingleThreadedExecutor):
-    """Spins nodes that have only subscriptions and timers, all of which exist before `spin`.
+    """Spins nodes that have only subscriptions and timers, all of which exist before it spins.
 
     For each message, rclpy's executor builds two wait sets and a task, which takes longer than a
     step of the physics. This one keeps one wait set, and calls the callbacks itself.
     """
 
     def spin(self) -> None:
+        while self.context.ok():
+            self.spin_once()
+
+    def spin_once(self, timeout_sec: float | None = None) -> None:
+        """Call all that is ready, once something is."""
+        subscriptions, timers, wait_set = self._entities
+        wait_set.clear_entities()
+        wait_set.add_guard_condition(self._guard.handle)  # `wake` triggers it.
+        for timer in timers:
+            wait_set.add_timer(timer.handle)
+        for subscription in subscriptions:
+            wait_set.add_subscription(subscription.handle)
+        wait_set.wait(-1 if timeout_sec is None else round(timeout_sec * 1e9))
+        for timer in timers:
+            if timer.handle.is_timer_ready():
+                timer.handle.call_timer()
+                timer.callback()
+        for index, subscription in enumerate(subscriptions):
+            if wait_set.is_ready("subscription", index) and (
+                taken := subscription.handle.take_message(subscription.msg_type, False)
+            ):
+                subscription.callback(taken[0])
+
+    @cached_property
+    def _entities(self) -> tuple[list[Subscription], list[Timer], Any]:
         subscriptions = [each for node in self.get_nodes() for each in node.subscriptions]
         timers = [each for node in self.get_nodes() for each in node.timers]
-        wait_set = rclpy_implementation.WaitSet(
-            len(subscriptions), 1, len(timers), 0, 0, 0, self.context.handle
-        )
-        while self.context.ok():
-            wait_set.clear_entities()
-            wait_set.add_guard_condition(self._guard.handle)  # `wake` triggers it.
-            for timer in timers:
-                wait_set.add_timer(timer.handle)
-            for subscription in subscriptions:
-                wait_set.add_subscription(subscription.handle)
-            wait_set.wait(-1)
-            for timer in timers:
-                if timer.handle.is_timer_ready():
-                    timer.handle.call_timer()
-                    timer.callback()
-            for index, subscription in enumerate(subscriptions):
-                if wait_set.is_ready("subscription", index) and (
-                    taken := subscription.handle.take_message(subscription.msg_type, False)
-                ):
-                    subscription.callback(taken[0])
+        counts = len(subscriptions), 1, len(timers), 0, 0, 0
+        return subscriptions, timers, rclpy_implementation.WaitSet(*counts, self.context.handle)
 
 
 def spin_with_loop(
@@ -91,7 +101,7 @@ def spin_with_loop(
 
     `owner` must have a timer, as its diagnostics do, to be sure to notice a shutdown.
     """
-    sys.setswitchinterval(_THREAD_TURN)
+    sys.setswitchinterval(THREAD_TURN)
     gc.freeze()  # A full collection would outlast the bridge's command_timeout.
     failures: list[Exception] = []
 

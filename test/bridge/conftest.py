@@ -2,6 +2,7 @@
 
 import dataclasses
 import threading
+from collections import deque
 
 import numpy as np
 import pytest
@@ -169,6 +170,17 @@ class BridgeBackend(Backend):
         q, dq, _ = robot.reported
         return Joints(np.r_[q, [robot.hand.gap / 2] * 2 * robot.arm.has_hand], dq, robot.time)
 
+    def sample(self, is_fresh=True):
+        return self._rehearsal.sample()
+
+    def listen(self, take):
+        take(self.sample())
+        self._rehearsal.listeners.append(take)
+        return lambda is_complete: self._rehearsal.listeners.remove(take)
+
+    def run(self, law, ticket):
+        self._rehearsal.law = law, ticket
+
     def send(self, command):
         with self._lock:
             ticket = self._rehearsal.dispatcher.receive(command)
@@ -177,7 +189,7 @@ class BridgeBackend(Backend):
         return ticket
 
     def wait_until(self, condition, seconds):
-        for _ in range(round(seconds * 1000)):
+        for _ in range(round(min(seconds, 60) * 1000)):
             if condition():
                 return True
             self._rehearsal.run(0.001)
@@ -223,7 +235,8 @@ class Rehearsal:
     """`running` has the parts that get their turn: take one out to hold it up or to end it.
 
     The sender adds `push` to the torque that holds the arm and turns its joints at `speeds`.
-    `with_controller`, a real controller takes that sender's place.
+    `with_controller`, a real controller takes that sender's place. The answers of a client's law
+    reach it `law_delay` seconds late. Setting `law` to None is as if that client were killed.
     """
 
     def __init__(
@@ -247,6 +260,7 @@ class Rehearsal:
         self.guard = Guard(self.settings, self._profile, self._guards_driver, self._clock)
         self.guard.torque_stop.set_arm(Dynamics(scene, arm=self.settings.arm))
         self.lock, self.watch = threading.RLock(), lambda: None
+        self.listeners, self.law, self.law_delay, self._answers = [], None, 0, deque()
         self._link = with_controller and ControllerLink(scene, self.settings)
         self.controller = self._link.controller if self._link else None
         if prepare:
@@ -276,6 +290,12 @@ class Rehearsal:
 
     def client(self, **options):
         return Panda.with_backend(BridgeBackend(self), **options)
+
+    def sample(self):
+        robot = self.robot
+        joints = np.c_[robot.reported, np.zeros((3, 2 * robot.arm.has_hand))]
+        joints[0, 7:] = robot.hand.gap / 2
+        return self.loop.sensor.sample(robot.time, joints)
 
     def run(self, seconds):
         for _ in range(round(seconds * 1000)):
@@ -357,12 +377,13 @@ class Rehearsal:
         robot = self.robot
         if not robot.is_silent:
             self.loop.on_state(robot.time, robot.reported)
+            for take in self.listeners:
+                take(self.sample())
             if controller := self.controller:
                 controller.enabled = self.phase is Phase.ENABLED
-                joints = np.c_[robot.reported, np.zeros((3, 2 * robot.arm.has_hand))]
-                joints[0, 7:] = robot.hand.gap / 2
-                if (torques := controller.update(robot.time, *joints)) is not None:
-                    self.loop.on_command(torques, robot.time, includes_gravity=True)
+                sample = self.sample()
+                self._pass_on(controller.update(robot.time, *sample[4:]))
+                self._step_law(sample)
             elif "sender" in self.running:
                 q, dq, _ = robot.reported
                 wanted = (8 * (self.speeds - dq)).clip(-5, 5)
@@ -375,6 +396,17 @@ class Rehearsal:
         if self._steps % 20 == 0:
             self.bridge.hand.on_gap(robot.hand.gap)
             self.bridge.poll()
+
+    def _step_law(self, sample):
+        if self.law and not self.law[1].outcome:
+            law = self.law[0]
+            self._answers.append((law.key, sample.time, law.answer(sample)))
+        while self._answers and self._answers[0][1] < sample.time - self.law_delay + 1e-6:
+            self._pass_on(self.controller.answer(*self._answers.popleft()))
+
+    def _pass_on(self, torques):
+        if torques is not None:
+            self.loop.on_command(torques, self.controller.answered_time, includes_gravity=True)
 
     def _step_guard(self):
         guard = self.guard

@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from panda_control.client.control_law import ControlLaw
 from panda_control.commands import Command
 from panda_control.motion.surroundings import SceneState
 from panda_control.outcomes import Ticket
+from panda_control.samples import Sample
 from panda_control.settings import ContactSettings
 from panda_core.arms import Arm
 from panda_core.cameras import Frame
@@ -79,13 +81,15 @@ class WorldPort(abc.ABC):
 
 
 class Backend(abc.ABC):
-    """The connection from `Panda` to one arm. Calls are serialised, with one exception.
+    """The connection from `Panda` to one arm. Calls are serialised, with two exceptions.
 
-    Any thread, or a signal handler, may `send` a `Withdrawal` or a `Cancel` at any time.
+    Any thread, or a signal handler, may `send` a `Withdrawal` or a `Cancel` at any time. Any
+    thread may take a `sample`, and a control law may `send` a `Grip`.
     """
 
     world: WorldPort
     is_real = False
+    place = "in this process"  # Where the arm is, in words.
     must_be_closed = True  # Whether the end of the program must close it, if nothing else has.
 
     @property
@@ -94,6 +98,25 @@ class Backend(abc.ABC):
 
     @abc.abstractmethod
     def joints(self) -> Joints: ...
+
+    @abc.abstractmethod
+    def sample(self, is_fresh: bool = True) -> Sample:
+        """The present state; or, unless it `is_fresh`, the newest that has arrived."""
+
+    def last_sample(self) -> Sample | None:
+        """One that can be had without waiting, if there is one."""
+        return None
+
+    @abc.abstractmethod
+    def listen(self, take: Callable[[Sample], None]) -> Callable[[bool], None]:
+        """Pass the present state and each later one to `take`, until the result is called.
+
+        With true, that first passes those up to the present. With false, it waits for nothing.
+        """
+
+    @abc.abstractmethod
+    def run(self, law: ControlLaw, ticket: Ticket) -> None:
+        """Return at once, and have `law` answer the states for as long as its command lasts."""
 
     @abc.abstractmethod
     def send(self, command: Command) -> Ticket:

@@ -12,10 +12,13 @@ import numpy as np
 from panda_control.client.backends.backend import Backend, Joints, WorldPort
 from panda_control.client.backends.observers import Observer, make_observers
 from panda_control.client.backends.rig import Rig
+from panda_control.client.control_law import ControlLaw
 from panda_control.commands import SETTLING_TIME, Cancel, Command, Withdrawal
 from panda_control.motion.surroundings import SceneState
 from panda_control.outcomes import Outcome, Ticket
-from panda_control.settings import ContactSettings
+from panda_control.safety.limits import SafetyLimits
+from panda_control.samples import Sample
+from panda_control.settings import ContactSettings, ControllerSettings
 from panda_core.cameras import Frame, cameras_of
 from panda_core.render.photographer import Photographer, Shot
 from panda_core.scene import Scene
@@ -103,8 +106,10 @@ class LocalBackend(Backend):
         force: bool,
     ) -> "LocalBackend":
         """See `Panda.simulated`."""
-        simulator = Simulator(NodeSettings(model=str(model), **settings))
-        name, rig = simulator.scene.arm(arm).name, Rig(simulator)
+        limits = {name: settings[name] for name in settings.keys() & SafetyLimits.rules().keys()}
+        others = {name: settings[name] for name in settings.keys() - limits.keys()}
+        simulator = Simulator(NodeSettings(model=str(model), **others))
+        name, rig = simulator.scene.arm(arm).name, Rig(simulator, ControllerSettings(**limits))
         tell_once(simulator.scene.file, simulator.model_changes)
         rig.step()
         sent = {name: loop.sent for name, loop in rig.loops.items()}
@@ -118,6 +123,30 @@ class LocalBackend(Backend):
     def joints(self) -> Joints:
         with self._lock:
             return Joints(*self._loop.joints()[:2], self.simulator.state.time)
+
+    def sample(self, is_fresh: bool = True) -> Sample:
+        with self._lock:
+            self._loop.answer()
+            return self._loop.sample()
+
+    def last_sample(self) -> Sample:
+        return self.sample()
+
+    def listen(self, take: Callable[[Sample], None]) -> Callable[[bool], None]:
+        def stop(is_complete: bool) -> None:
+            listeners.remove(take)
+            if is_complete:
+                take(self.sample())
+
+        with self._lock:
+            take(self.sample())
+            (listeners := self._loop.listeners).append(take)
+        return stop
+
+    def run(self, law: ControlLaw, ticket: Ticket) -> None:
+        with self._lock:
+            if not ticket.outcome:  # Another client may have been quicker.
+                self._loop.running = law, ticket
 
     def send(self, command: Command) -> Ticket:
         if isinstance(command, Withdrawal | Cancel):

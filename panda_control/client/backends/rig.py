@@ -2,19 +2,26 @@
 
 import threading
 from collections import deque
+from collections.abc import Callable
 
 import numpy as np
 
+from panda_control.client.control_law import ControlLaw
 from panda_control.commands import Command
 from panda_control.controller.controller import Controller
 from panda_control.controller.dispatcher import Dispatcher
+from panda_control.outcomes import Ticket
+from panda_control.samples import Sample
 from panda_control.settings import ControllerSettings
 from panda_core.errors import ModelError
 from sim_com_node import Simulator
 
 
 class ArmLoop:
-    """One arm's controller. Any thread may append to `stops`, which count before anything else."""
+    """One arm's controller. Any thread may append to `stops`, which count before anything else.
+
+    `listeners` get each state, and a client's law that is `running` answers it.
+    """
 
     def __init__(
         self, simulator: Simulator, name: str, settings: ControllerSettings | None
@@ -24,6 +31,8 @@ class ArmLoop:
         self.dispatcher = Dispatcher(lambda: controller)
         self.stops: deque[Command] = deque()
         self.torques: np.ndarray | None = None
+        self.listeners: list[Callable[[Sample], None]] = []
+        self.running: tuple[ControlLaw, Ticket] | None = None
         self._scene, self._arm, self._jumps = simulator.scene, simulator.scene.arm(name), 0
 
     def joints(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -43,10 +52,26 @@ class ArmLoop:
             self.dispatcher.receive(self.stops[0])
             self.stops.popleft()  # Only now, in case Ctrl-C has cut that short.
             self.dispatcher.take_news()
-        return self.controller.update(self._simulator.state.time, *self.joints())
+        self._joints = joints = self.joints()
+        return self.controller.update(self._simulator.state.time, *joints)
+
+    def sample(self) -> Sample:
+        """The state of the last `answer`."""
+        return self.controller.sensor.sample(self._simulator.state.time, self._joints)
 
     def send(self) -> None:
-        self.torques = torques = self.answer()
+        torques = self.answer()
+        if self.listeners or self.running:
+            sample = self.sample()
+            for take in self.listeners.copy():
+                take(sample)
+            if self.running and self.running[1].outcome:
+                self.running[0].end()
+                self.running = None
+            elif self.running and torques is None:
+                law = self.running[0]
+                torques = self.controller.answer(law.key, sample.time, law.answer(sample))
+        self.torques = torques
         if torques is not None:
             self._simulator.command(torques, False, True, self._simulator.state.time_ns, self.name)
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, ExitStack, closing, suppress
 from typing import Any
+from weakref import WeakSet
 
 import numpy as np
 from geometry_msgs.msg import WrenchStamped
@@ -13,13 +14,17 @@ from panda_control.client.backends.backend import Backend, Joints
 from panda_control.client.backends.ros.command_link import CommandLink
 from panda_control.client.backends.ros.connection import Connection
 from panda_control.client.backends.ros.interrupts import stopping_first
+from panda_control.client.backends.ros.law_link import LawLink
+from panda_control.client.backends.ros.sample_feed import EverySample, NewestSample
 from panda_control.client.backends.ros.servers import Server
 from panda_control.client.backends.ros.stepping import Stepping
 from panda_control.client.backends.ros.world import RosWorld, SimulatorWorld
+from panda_control.client.control_law import ControlLaw
 from panda_control.commands import Cancel, Command, Withdrawal
 from panda_control.errors import ExecutionError, NotConnectedError
 from panda_control.node.wrench_server import TARE_SERVICE
 from panda_control.outcomes import Ticket
+from panda_control.samples import Sample
 from panda_control.settings import ContactSettings
 from panda_core import topics
 from panda_core.errors import PandaError, ParameterError
@@ -47,11 +52,27 @@ class RosBackend(Backend):
 
     def __init__(self, connection: Connection, server: Server, commanded: str) -> None:
         self._connection, self._server, self._commanded = connection, server, commanded
+        kind = "a real arm or its mock" if self.is_real else "simulated"
+        self.place = f"{kind}, in the ROS namespace {connection.node.get_namespace()}"
         self._wrenches: Sampler | None = None
+        self._samples: NewestSample | None = None
+        self._laws: LawLink | None = None
+        self._feeds = WeakSet[EverySample]()
         self._link = CommandLink(connection, commanded, is_optional=not self.is_real)
 
     def joints(self) -> Joints:
         return self._connection.joints()
+
+    def sample(self, is_fresh: bool = True) -> Sample:
+        return self._newest.next() if is_fresh else self._newest.newest()
+
+    def listen(self, take: Callable[[Sample], None]) -> Callable[[bool], None]:
+        self._feeds.add(feed := EverySample(self._connection, self._commanded, take, self._newest))
+        return feed.stop
+
+    def run(self, law: ControlLaw, ticket: Ticket) -> None:
+        self._laws = self._laws or LawLink(self._connection, self._commanded)
+        self._laws.run(law, ticket)
 
     def send(self, command: Command) -> Ticket:
         if not isinstance(command, Withdrawal | Cancel):
@@ -73,6 +94,7 @@ class RosBackend(Backend):
         self.wrench()  # After a new payload, there is none for a moment.
         self._trigger(TARE_SERVICE)
         self.wrench()  # It may have been on its way before the tare.
+        self._forget_sample()
 
     def contact_settings(self) -> ContactSettings:
         if self._link.is_absent or not self._connection.has_node(self._commanded):
@@ -91,8 +113,19 @@ class RosBackend(Backend):
         return connect(namespace, connection.patience, name, bool(connection.stepping))
 
     def close(self) -> None:
-        self._link.close()
+        for part in filter(None, (self._laws, *self._feeds, self._link)):
+            part.close()
         self._connection.close()
+
+    @property
+    def _newest(self) -> NewestSample:
+        """Made on demand, since the node publishes samples only while someone listens."""
+        self._samples = self._samples or NewestSample(self._connection, self._commanded, "samples")
+        return self._samples
+
+    def _forget_sample(self) -> None:
+        if self._samples:
+            self._samples.forget()
 
     def _trigger(self, service: str) -> None:
         if not (reply := self._connection.call(Trigger, service)).success:
@@ -110,6 +143,7 @@ class SimulatorBackend(RosBackend):
 
     def configure(self, values: Mapping[str, Any]) -> None:
         self._connection.set_parameters(CONTROLLER, values)
+        self._forget_sample()
 
 
 class BridgeBackend(RosBackend):

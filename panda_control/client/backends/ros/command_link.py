@@ -7,7 +7,7 @@ from contextlib import closing
 from rclpy.executors import SingleThreadedExecutor
 
 from panda_control.client.backends.ros.connection import Connection
-from panda_control.commands import Cancel, Command, Withdrawal
+from panda_control.commands import ALL_CALLS, Cancel, Command, Withdrawal
 from panda_control.node.command_client import TICK_PERIOD, CommandClient
 from panda_control.outcomes import Outcome, Ticket
 from panda_core.ros.loop import create_loop_node
@@ -66,7 +66,7 @@ class CommandLink:
             closing(CommandLink(connection, self._server, self._is_optional)) as link,
         ):
             # The arm must not go on under any command of a client that can no longer reach it.
-            ticket = link.send(Withdrawal(owner=command.owner, number=2**62))
+            ticket = link.send(Withdrawal(owner=command.owner, number=ALL_CALLS))
             connection.spin_until(lambda: ticket.outcome, connection.patience)
         for each in running:
             each.interrupt("ROS has been shut down")

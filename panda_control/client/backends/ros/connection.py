@@ -26,7 +26,7 @@ from panda_core.ros.loop import WITHOUT_CLOCK_TOPIC
 from panda_core.ros.messages import any_publisher, to_seconds
 from panda_core.ros.sampler import Sampler
 
-Spin = Callable[[float], None]
+Spin = Callable[[float], object]
 _NAMESPACE = re.compile(r"/?([A-Za-z_]\w*(/|$))*", re.ASCII)
 _POLL_PERIOD = 0.02
 _SAME_TIME = 1e-5

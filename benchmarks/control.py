@@ -8,7 +8,8 @@ import mujoco
 import numpy as np
 
 from benchmarks.figures import Figure, median_seconds
-from panda_control import pose_at
+from panda_control import Panda, pose_at
+from panda_control.client.state import ArmState
 from panda_control.commands import Move
 from panda_control.controller.controller import Controller
 from panda_control.laws import LAWS, CartesianImpedance, ForceControl
@@ -58,6 +59,26 @@ def _laws() -> Iterator[Figure]:
         yield Figure(f"{name}, µs", ours / STEPS * 1e6, detail, at_most=goal)
 
 
+def _own_law() -> Figure:
+    """The law has no sums of its own, so all but MuJoCo's step is ours."""
+    arm, zero = Panda.simulated(), np.zeros(7)
+    model, data = arm.simulator.model, mujoco.MjData(arm.simulator.model)
+
+    def law(state: ArmState) -> np.ndarray:
+        _ = state.jacobian, state.mass_matrix
+        return zero
+
+    def bare() -> None:
+        mujoco.mj_copyData(data, model, arm.simulator.data)
+        mujoco.mj_step(model, data, 4 * STEPS)
+
+    arm.control(law, wait=False)
+    ours, peer = median_seconds(lambda: arm.wait(4 * STEPS / 1000), bare, rounds=15)
+    detail = f"the whole cycle takes {ours / peer:.1f} times as long as its bare step"
+    share = (ours - peer) / (4 * STEPS) * 1e6
+    return Figure("our share of a cycle of a user's law, µs", share, detail, at_most=60)
+
+
 def _ten_lines() -> Figure:
     lines = (EXAMPLES_DIR / "pick_and_place.py").read_text()
     program = lines.replace("Panda()", f"Panda.simulated('{placing.SCENE}')")
@@ -78,6 +99,7 @@ def _ten_lines() -> Figure:
 
 def run() -> Iterator[Figure]:
     yield from _laws()
+    yield _own_law()
     yield _ten_lines()
     with Pool() as pool:
         misses = np.array(pool.map(placing.miss_without_ros, range(SEEDS)))

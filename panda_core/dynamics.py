@@ -100,7 +100,7 @@ class Dynamics:
         for joint in map(data.joint, range(self.model.njnt)):
             joint.qpos[:] = start.joint(joint.name).qpos
         first = self.model.joint(f"{own.prefix}joint1")
-        self._arm = dofs = slice(first.dofadr[0], first.dofadr[0] + 7)
+        dofs = slice(first.dofadr[0], first.dofadr[0] + 7)
         self._q = data.qpos[first.qposadr[0] : first.qposadr[0] + 7]
         self._dq, self._ddq = data.qvel[dofs], data.qacc[dofs]
         self._armature, self.damping = self.model.dof_armature[dofs], self.model.dof_damping[dofs]
@@ -108,8 +108,12 @@ class Dynamics:
         self._joints = slice(first.id, first.id + 7)
         self._force = np.zeros(self.model.nv)
         self._arm_force = self._force[dofs]
-        self._push, self._solved = np.zeros(self.model.nv), np.zeros((1, self.model.nv))
+        # Buffers, and the arm's share of each: slicing would take as long as MuJoCo's own work.
+        self._push, self._solved = np.zeros((2, 1, self.model.nv))
+        self._arm_push, self._arm_solved = self._push[0, dofs], self._solved[0, dofs]
+        self._mass = np.zeros((self.model.nv, self.model.nv))
         self._jacobian = np.zeros((6, self.model.nv))
+        self._arm_mass, self._arm_jacobian = self._mass[dofs, dofs], self._jacobian[:, dofs]
         self._jacobian_parts = self._jacobian[:3], self._jacobian[3:], _TCP
         self._tcp = data.site_xpos[_TCP], data.site_xmat[_TCP].reshape(3, 3)
         self.update(self._q.copy())
@@ -161,18 +165,17 @@ class Dynamics:
 
     def mass_matrix(self) -> np.ndarray:
         """M, (7, 7)."""
-        matrix = np.empty((self.model.nv, self.model.nv))
         mujoco.mj_makeM(self.model, self._data)
-        mujoco.mj_fullM(self.model, self._data, matrix)
-        return matrix[self._arm, self._arm]
+        mujoco.mj_fullM(self.model, self._data, self._mass)
+        return self._arm_mass.copy()
 
     def response(self, torques: ArrayLike) -> np.ndarray:
         """About M⁻¹ τ, (7,), and quickly: the fingers are left free."""
-        self._push[self._arm] = torques
+        self._arm_push[:] = torques
         mujoco.mj_makeM(self.model, self._data)
         mujoco.mj_factorM(self.model, self._data)
-        mujoco.mj_solveM(self.model, self._data, self._solved, self._push[None])
-        return self._solved[0, self._arm].copy()
+        mujoco.mj_solveM(self.model, self._data, self._solved, self._push)
+        return self._arm_solved.copy()
 
     def bias(self) -> np.ndarray:
         """C q̇ + g, (7,)."""
@@ -191,14 +194,14 @@ class Dynamics:
     def jacobian(self) -> np.ndarray:
         """(6, 7): the TCP's linear, then angular velocity."""
         mujoco.mj_jacSite(self.model, self._data, *self._jacobian_parts)
-        return self._jacobian[:, self._arm].copy()
+        return self._arm_jacobian.copy()
 
     def jacobian_rate(self) -> np.ndarray:
         """J̇, (6, 7)."""
         linear, angular, site = self._jacobian_parts
         body = self.model.site_bodyid[site]
         mujoco.mj_jacDot(self.model, self._data, linear, angular, self._tcp[0], body)
-        return self._jacobian[:, self._arm].copy()
+        return self._arm_jacobian.copy()
 
     def joint_axes(self) -> tuple[np.ndarray, np.ndarray]:
         """A point on each joint's axis, and its direction, both (7, 3)."""

@@ -14,6 +14,7 @@ from panda_core.spatial import numbers_in
 
 Law = Callable[[ArmState], Any]
 _SAME_TIME = 1e-6
+_FLOAT = np.dtype(float)
 
 
 class _Calling(threading.local):
@@ -37,14 +38,11 @@ class ControlLaw:
         self._law: Law | None = law
         self._duration, self.model, self.key, self.after = duration, model, key, after
         self._ends_at = math.inf
-        self.has_finished = False
+        self.is_over = self.has_finished = False
         self.error: BaseException | None = None
 
-    @property
-    def is_over(self) -> bool:
-        return self._law is None
-
     def end(self) -> None:
+        self.is_over = True
         self._law = None  # It usually refers to its arm, which may then be dropped.
 
     def answer(self, sample: Sample) -> np.ndarray | None:
@@ -71,7 +69,8 @@ class ControlLaw:
 
 
 def _as_torques(given: Any, time: float) -> np.ndarray:
-    torques = numbers_in(given)
+    is_plain = type(given) is np.ndarray and given.dtype is _FLOAT
+    torques = given.copy() if is_plain else numbers_in(given)
     if torques.shape != (7,):
         what = f"an array of shape {torques.shape}" if torques.size > 1 else f"{given!r:.80}"
         raise CommandError(f"a control law must return seven torques or None, but it gave {what}")

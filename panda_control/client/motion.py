@@ -159,8 +159,9 @@ class ControlMotion(Motion):
         super().settle()
 
     def _await_end(self, call: Call) -> None:
-        self._session.wait_until(call, lambda: self._law.is_over or self._has_ended(), math.inf)
-        self._law.end()
+        law, ticket = self._law, self._ticket  # A stop ends the law too.
+        self._session.wait_until(call, lambda: law.is_over or ticket.outcome, math.inf)
+        law.end()
         self._await_rest(math.inf)
         super()._await_end(call)
 

@@ -50,6 +50,7 @@ _FARTHEST_LAG = 0.15  # Radians behind a jog's reference, at which the arm count
 # The share of the dry friction that is made up for, and the least speed at which all of that is.
 # A real arm's is known only roughly, and too much would drive it.
 _FRICTION_AID = {False: (0.9, 1e-6), True: (0.5, 0.02)}
+_AT_REST = np.zeros(7)
 _NEWER = "a newer command took its place"
 _DISCONTINUITY = "the simulation was reset, or its states stopped for a while"
 
@@ -134,7 +135,7 @@ class Controller:
         self._blocked_until = -math.inf
         self._now, self._switched = self._holding(), True
         self._torques, self._last_torque = np.zeros(self._size), np.zeros(7)
-        self._unanswered: tuple[np.ndarray, np.ndarray, np.ndarray] | None = None
+        self._unanswered: tuple[np.ndarray, np.ndarray] | None = None
         self._previous_time = self._responded_at = self.answered_time = 0.0
         self._filter: SafetyFilter | None = None
 
@@ -176,7 +177,8 @@ class Controller:
             if self.settings.mode == "released":
                 self.sensor.observe(time, q, dq, effort[:7])
                 return None
-            self._arm.update(q, dq)
+            relay = self._now.relay  # Gravity is all that it needs of the dynamics.
+            self._arm.update(q, _AT_REST if relay else dq)
             if not self.enabled:  # The bridge wants the holding torque before it lets any pass.
                 self.forget_state("torque was disabled")
                 return np.append(self._arm.gravity(), 0)[: self._size]
@@ -186,14 +188,13 @@ class Controller:
                 dt, self._responded_at = 0.0, time
             elif not dt:
                 return self._respond_unless_awaited() if self._unanswered else self._torques
-            self._previous_time, self._unanswered = self.time, (position, velocity, effort)
-            self.time, self.actual = (
-                time,
-                np.array([q, dq, (dq - self.actual[1]) / (dt or math.inf)]),
-            )
-            self.lateness.observe(time, dt, effort[:7])
-            self.desired = self._now.reference.advance(time, dt, position, self.settings)
-            if self.sensor.observe(time, q, dq, effort[:7]) and self._now.is_watched:
+            self._previous_time, self._unanswered = self.time, (position, velocity)
+            ddq = _AT_REST if relay else (dq - self.actual[1]) / (dt or math.inf)
+            self.time, self.actual = time, np.array([q, dq, ddq])
+            self.lateness.observe(time, dt, effort := effort[:7])
+            if not (relay and relay.is_driving):
+                self.desired = self._now.reference.advance(time, dt, position, self.settings)
+            if self.sensor.observe(time, q, dq, effort) and self._now.is_watched:
                 self._look_for_collision()
             if self._now.command and not self._now.relay:
                 self._judge()
@@ -337,7 +338,7 @@ class Controller:
         elif self._now.relay and self._now.relay.is_stopping:
             raise CommandError("the arm is being stopped; try again")
         else:
-            self._filter = self._filter or filter_for(self.settings, self._loaded)
+            self._filter = self._filter or filter_for(self.settings, self._loaded, self._arm)
             last = self.time, self.actual, self._last_torque, self.lateness.period
             relay = FilteredRelay(self._filter, *last)
         holding = self._holding()._replace(command=command, ticket=self._new_ticket(), relay=relay)
@@ -396,6 +397,7 @@ class Controller:
         self._switched = self._switched or is_abrupt
         if self._is_relaying:  # A law's last push must not be blended out.
             self._switched, self._offset = False, np.zeros(7)
+            self._arm.update(*self.actual[:2])
         self._now = new
         return new.ticket
 
@@ -504,7 +506,7 @@ class Controller:
     def _respond(self) -> np.ndarray:
         """The torques for the present state."""
         assert self._unanswered
-        (position, velocity, _), relay, time = self._unanswered, self._now.relay, self.time
+        (position, velocity), relay, time = self._unanswered, self._now.relay, self.time
         dt, self._responded_at, self.answered_time = time - self._responded_at, time, time
         self._torques = torques = np.zeros(self._size)
         if relay and relay.is_driving and not isinstance(relay, FilteredRelay):

@@ -7,16 +7,18 @@ from panda_control.safety.filter import SafetyFilter
 from panda_control.safety.limits import SafetyLimits
 from panda_control.safety.settings import FilterSettings
 from panda_control.safety.torque_stop import REST_SPEED, Phase
-from panda_core.dynamics import LoadedArm
+from panda_core.dynamics import Dynamics, LoadedArm
 from panda_core.errors import CommandError
 
 LONGEST_PERIOD = 0.01  # Seconds between states, up to which the filter's stop comes in time.
 
 
-def filter_for(limits: SafetyLimits, loaded: LoadedArm) -> SafetyFilter:
+def filter_for(limits: SafetyLimits, loaded: LoadedArm, arm: Dynamics) -> SafetyFilter:
     """The bridge's filter for a simulator, which has its own clock and may stand quite still."""
     values = {name: getattr(limits, name) for name in SafetyLimits.rules()}
-    return SafetyFilter(FilterSettings(clocks_agree=False, detect_frozen=False, **values), loaded)
+    safety = SafetyFilter(FilterSettings(clocks_agree=False, detect_frozen=False, **values), loaded)
+    safety.set_arm(arm)  # The controller's own, which has each state's kinematics already.
+    return safety
 
 
 class Relay:
@@ -30,12 +32,8 @@ class Relay:
         """A CommandError says why a law may not start from this state, (3, 7)."""
         if np.abs(joints[1]).max() > REST_SPEED:
             raise CommandError("the arm is moving; wait until it rests")
-        self.torque, self.is_driving = np.zeros(7), False
+        self.torque, self.is_driving, self.is_stopping = np.zeros(7), False, False
         self.answered = self._newest = time
-
-    @property
-    def is_stopping(self) -> bool:
-        return False
 
     def take(self, answered: float, torque: np.ndarray, now: float) -> bool:
         """Tell whether the answer is news."""
@@ -75,16 +73,13 @@ class FilteredRelay(Relay):
         self._filter = safety
         self.outcome: Outcome | None = None
 
-    @property
-    def is_stopping(self) -> bool:
-        return self._filter.phase is not Phase.ENABLED
-
     def awaits(self, time: float, previous: float) -> bool:
         return previous <= self.answered < time and not self.is_stopping
 
     def filtered(self, time: float, joints: np.ndarray) -> np.ndarray:
-        """The whole motor torque for a state, (3, 7)."""
+        """The whole motor torque for a state, (3, 7). The filter's arm stands there, at rest."""
         whole = self._filter.filtered(time, joints, self.torque, self.answered)
-        if self._filter.phase is Phase.RELEASING:
+        self.is_stopping = self._filter.phase is not Phase.ENABLED
+        if self.is_stopping and self._filter.phase is Phase.RELEASING:
             self.outcome = Outcome.stopped(self._filter.cause)
         return whole

@@ -1,5 +1,7 @@
 """Where the arm may go, and how fast: joint limits, and a box for the TCP."""
 
+import math
+
 import numpy as np
 
 from panda_control.motion import sampling
@@ -28,10 +30,15 @@ class Envelope:
         columns = (
             robot.lower + _MARGIN,
             robot.upper - _MARGIN,
+            -self._share * robot.velocity,
             self._share * robot.velocity,
             0.5 / braking,
         )
-        self._joints = np.transpose(columns).tolist()
+        rows = np.transpose(columns).tolist()
+        self._joints = [(*row, name) for row, name in zip(rows, robot.joints, strict=True)]
+        # The most metres that the TCP goes for each radian of a step in joint space.
+        links = np.diff([*arm.joint_axes()[0], arm.tcp()[0]], axis=0)
+        self._lever = math.hypot(*np.linalg.norm(links, axis=1)[::-1].cumsum())
         self._approaches = [np.transpose(each).tolist() for each in robot.approaches]
 
     def danger(self, arm: Dynamics, joints: np.ndarray, torque: np.ndarray) -> str:
@@ -40,23 +47,26 @@ class Envelope:
         # The torque takes time to fade, and speeds the arm up meanwhile.
         fade = max(map(abs, torque.tolist())) / self._rate
         run_up, reaction = _DELAY + fade / 2, _REACTION + fade
-        (positions, velocities, _), names = joints.tolist(), self._robot.joints
+        (positions, velocities), approaches = joints[:2].tolist(), self._approaches
         # Plain floats, which on seven values are faster than NumPy.
-        for q, dq, ddq, (lower, upper, fastest, braking) in zip(
+        for q, dq, ddq, (lower, upper, slowest, fastest, braking, name) in zip(
             positions, velocities, arm.response(torque).tolist(), self._joints, strict=False
         ):
-            peak, name = dq + ddq * run_up, names[len(ways)]
-            if not (-fastest < peak < fastest and -fastest < dq < fastest):
+            peak = dq + ddq * run_up
+            if not (slowest < peak < fastest and slowest < dq < fastest):
                 return f"{name} is near its velocity limit, at {dq:.2f} rad/s"
             way = peak * (reaction + abs(peak) * braking)
             if not (lower < q + way < upper and lower < q < upper):
                 return f"{name} is within stopping distance of its position limit, at {q:.3f} rad"
-            if self._approaches and self._nears_too_fast(len(ways), q + peak * reaction, peak):
+            if approaches and self._nears_too_fast(len(ways), q + peak * reaction, peak):
                 return f"{name} is near the lower velocity limit that it has at {q:.3f} rad"
             ways.append(way)
-        here, ahead = arm.tcp()[0].tolist(), arm.jacobian()[:3].dot(ways).tolist()
-        for (axis, lower, upper), value, way in zip(self._box, here, ahead, strict=False):
-            if not (lower < value < upper and lower < value + way < upper):
+        farthest = self._lever * math.hypot(*ways)
+        for row, value in enumerate(arm.tcp()[0].tolist()):
+            axis, lower, upper = self._box[row]
+            if not lower + farthest < value < upper - farthest and not (
+                lower < value < upper and lower < value + arm.jacobian()[row].dot(ways) < upper
+            ):
                 return f"the TCP is leaving its box, at {axis} = {value:.3f} m"
         return ""
 

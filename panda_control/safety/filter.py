@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from operator import gt
 
 import numpy as np
 
@@ -23,7 +24,7 @@ class SafetyFilter(TorqueStop):
         self._settings, self.scene, self.arm = settings, self.loaded.scene, self._arm.arm
         self.envelope = Envelope(settings, self.loaded.new_dynamics())
         self.gripper_force = 0.0
-        self._size, self._lowest_torque = 7 + self.arm.has_hand, -self.robot.torque
+        self._size, self._strongest = 7 + self.arm.has_hand, self.robot.torque.tolist()
         self._command, self._command_stamp = np.zeros(7), -math.inf
         self._commanded_at, self._adds_gravity = -math.inf, False
 
@@ -67,18 +68,23 @@ class SafetyFilter(TorqueStop):
         """In simulation, go on from a controller's `whole` torque. A CommandError says why not."""
         self.stamp, self.joints = stamp, joints
         self._require_rest_and_room()
-        self._output = np.clip(whole - self._arm.bias(), self._lowest, self._limit)
+        self._output = np.clip(whole - self._arm.bias(), -self._limit, self._limit)
         self.phase, self.cause = Phase.ENABLED, ""
 
     def filtered(
         self, stamp: float, joints: np.ndarray, torque: np.ndarray, answered: float
     ) -> np.ndarray:
-        """In simulation, the whole torque for a state, (3, 7), and a `torque` on top of gravity."""
+        """In simulation, the whole torque for a state and a `torque` on top of gravity.
+
+        The filter's arm must stand at the state's positions, at rest.
+        """
+        dt, self.stamp, self.joints = stamp - self.stamp, stamp, joints
         self._command, self._command_stamp, self._adds_gravity = torque, answered, True
-        self.on_state(stamp, stamp, joints)
-        if self.phase is not Phase.ENABLED:
-            self._gravity = self._arm.update(joints[0]).bias()
-        return self._output + self._gravity
+        gravity = self._arm.bias()
+        if self.phase is not Phase.ENABLED or self._pass_or_stop(stamp, dt, gravity) is None:
+            self.liveness.observe(stamp, joints, 0.0)
+            super()._respond(stamp, dt)
+        return self._output + gravity
 
     def on_tick(self, now: float) -> np.ndarray | None:
         if self.phase is Phase.ENABLED and (problem := self.liveness.problem(now)):
@@ -87,22 +93,29 @@ class SafetyFilter(TorqueStop):
 
     def _respond(self, now: float, dt: float) -> np.ndarray | None:
         if self.phase is Phase.ENABLED:
-            arm = self._arm.update(self.joints[0])
-            cause = (
-                self.liveness.problem(now)
-                or self._silence(now)
-                or ("the driver's clock went back" if dt < 0 else "")
-                or self.envelope.danger(arm, self.joints, self._output)
-            )
-            if not cause:
-                self._gravity = arm.bias()
-                return self._limited(self._beyond_gravity(self._gravity), now, dt)
-            self.stop(cause)
+            gravity = self._arm.update(self.joints[0]).bias()
+            if problem := self.liveness.problem(now):
+                self.stop(problem)
+            elif (output := self._pass_or_stop(now, dt, gravity)) is not None:
+                return output
         return super()._respond(now, dt)
+
+    def _pass_or_stop(self, now: float, dt: float, gravity: np.ndarray) -> np.ndarray | None:
+        cause = (
+            self._silence(now)
+            or ("the driver's clock went back" if dt < 0 else "")
+            or self.envelope.danger(self._arm, self.joints, self._output)
+        )
+        if not cause:
+            return self._limited(self._beyond_gravity(gravity), now, dt)
+        self.stop(cause)
+        return None
 
     def _beyond_gravity(self, gravity: np.ndarray) -> np.ndarray:
         whole = self._command + gravity if self._adds_gravity else self._command
-        return np.minimum(np.maximum(whole, self._lowest_torque), self.robot.torque) - gravity
+        if any(map(gt, map(abs, whole.tolist()), self._strongest)):
+            return np.clip(whole, -self.robot.torque, self.robot.torque) - gravity
+        return self._command if self._adds_gravity else whole - gravity
 
     def _silence(self, now: float) -> str:
         timeout = self._settings.command_timeout

@@ -2,6 +2,7 @@
 
 import enum
 import math
+from operator import gt
 
 import numpy as np
 
@@ -49,7 +50,7 @@ class TorqueStop:
     def set_arm(self, arm: Dynamics) -> None:
         self._arm, self.robot = arm, arm.robot
         self._limit = np.minimum(self._torque_limit, arm.robot.torque)
-        self._lowest = -self._limit
+        self._most = self._limit.tolist()
 
     def stop(self, cause: str) -> None:
         """Damp the arm to rest while its state is live, and then go to zero torque."""
@@ -125,7 +126,10 @@ class TorqueStop:
             # A gap lets a torque fade, but is no licence for a leap.
             leap = self._rate * _LONGEST_STEP
             wanted = np.clip(wanted, np.minimum(last, 0) - leap, np.maximum(last, 0) + leap)
-        wanted = np.minimum(np.maximum(wanted, self._lowest), self._limit)
-        self._output = np.minimum(np.maximum(wanted, last - allowed), last + allowed)
-        self._output_at = now
+        values = wanted.tolist()
+        # Most commands need no cut, which plain floats find out faster than NumPy can make one.
+        if math.dist(values, last.tolist()) > allowed or any(map(gt, map(abs, values), self._most)):
+            wanted = np.minimum(np.maximum(wanted, -self._limit), self._limit)
+            wanted = np.minimum(np.maximum(wanted, last - allowed), last + allowed)
+        self._output, self._output_at = wanted, now
         return self._output

@@ -1,5 +1,6 @@
 """`arm.control` in this process and behind the bridge, and what a law may do."""
 
+import itertools
 import math
 import threading
 
@@ -38,7 +39,7 @@ def test_a_law_sees_each_state_once_and_its_torques_act_on_top_of_gravity(arm):
     states, extra = [], np.array([0.9, -0.9, 0.5, 0.5, 0.05, -0.05, 0.02])
     arm.control(lambda state: states.append(state) or extra, duration=0.05)
     np.testing.assert_allclose(np.diff([state.time for state in states]), [0.001] * 49)
-    for before, after in zip(states, states[1:], strict=False):
+    for before, after in itertools.pairwise(states):
         np.testing.assert_allclose(after.tau, before.gravity + extra, atol=1e-9)
     first, second = states[:2]  # Newton's law, while the speed is too low for any drag.
     np.testing.assert_allclose(first.mass_matrix @ (second.dq - first.dq) / 0.001, extra, atol=0.01)
@@ -196,9 +197,7 @@ def test_the_filters_settings_have_the_bridges_names():
         states = []
         with pytest.raises(ExecutionError, match="joint1 is near its velocity limit"):
             arm.control(lambda state: states.append(state) or PUSH)
-    extra = [
-        after.tau[0] - state.gravity[0] for state, after in zip(states, states[1:], strict=False)
-    ]
+    extra = [after.tau[0] - state.gravity[0] for state, after in itertools.pairwise(states)]
     assert max(extra) == pytest.approx(5) and np.diff(extra).max() == pytest.approx(0.2)
     assert 0.2 < np.abs(log.dq / arm.robot.velocity).max() < 0.35
 

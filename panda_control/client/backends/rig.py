@@ -41,7 +41,7 @@ class ArmLoop:
         if self._scene is not simulator.scene:
             self._scene, self._arm = simulator.scene, simulator.scene.arm(self.name)
         state, qpos, dofs = simulator.sensed, self._arm.qpos, self._arm.dofs
-        return state.qpos[qpos], state.qvel[dofs], state.effort[dofs]
+        return state.qpos.take(qpos), state.qvel.take(dofs), state.effort.take(dofs)
 
     def answer(self) -> np.ndarray | None:
         """Show the controller all that has happened, and return its torques for the present."""
@@ -63,7 +63,7 @@ class ArmLoop:
         torques = self.answer()
         if self.listeners or self.running:
             sample = self.sample()
-            for take in self.listeners.copy():
+            for take in self.listeners[:]:
                 take(sample)
             if self.running and self.running[1].outcome:
                 self.running[0].end()

@@ -8,7 +8,7 @@ from panda_control import Panda
 from panda_core.spatial import rotation_vector
 
 RADIUS, SECONDS = 0.05, 4.0
-STIFFNESS, DAMPING = 900.0, 50.0  # In 1/s² and 1/s, since they are multiplied by the inertia.
+STIFFNESS, DAMPING = 500.0, 30.0  # In 1/s² and 1/s, since they are multiplied by the inertia.
 
 
 def circle(time):  # The way from its start and the twist. It begins and ends at rest.
@@ -20,8 +20,9 @@ def circle(time):  # The way from its start and the twist. It begins and ends at
 
 
 def law(state):
-    jacobian, mass, pose = state.jacobian, state.mass_matrix, state.pose
-    way, twist = circle(state.time - start.time)
+    states.append(state)
+    start, jacobian, mass = states[0], state.jacobian, state.mass_matrix
+    (way, twist), origin, pose = circle(state.time - start.time), start.pose, state.pose
     turn = rotation_vector(origin[:3, :3] @ pose[:3, :3].T)
     wanted = STIFFNESS * np.r_[origin[:3, 3] + way - pose[:3, 3], turn]
     wanted += DAMPING * (twist - state.twist)
@@ -30,10 +31,9 @@ def law(state):
     return jacobian.T @ inertia @ (wanted - jacobian @ posture) + mass @ posture + state.coriolis
 
 
+states = []
 with Panda.simulated() if "simulated" in sys.argv else Panda() as arm:
     arm.enable_torque()
-    with arm.log() as log:
-        origin = (start := arm.state).pose
-        arm.control(law, duration=SECONDS)
-misses = log.pose[:, :3, 3] - origin[:3, 3] - [circle(t - start.time)[0] for t in log.time]
-print(f"largest miss: {1000 * np.linalg.norm(misses, axis=1).max():.2f} mm")
+    arm.control(law, duration=SECONDS)
+misses = [each.pose[:3, 3] - circle(each.time - states[0].time)[0] for each in states]
+print(f"largest miss: {1000 * np.linalg.norm(misses - misses[0], axis=1).max():.2f} mm")

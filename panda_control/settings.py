@@ -20,7 +20,7 @@ class ContactSettings(PayloadSettings):
 
 @dataclass(frozen=True)
 class ControllerSettings(SafetyLimits, ContactSettings):
-    """The safety limits are for a client's control law in simulation."""
+    """The safety limits and `law_timeout` are for a client's control law in simulation."""
 
     mode: str = parameter(
         "tracking",
@@ -69,6 +69,11 @@ class ControllerSettings(SafetyLimits, ContactSettings):
     )
     max_moment: float = parameter(
         5.0, "The Cartesian spring's largest moment, in N·m.", limits=(0.1, 8), live=True
+    )
+    law_timeout: float = parameter(
+        0.02,
+        "Seconds by which a client's law may be late, as the bridge's command_timeout.",
+        limits=(0.002, 10),
     )
     velocity_timeout: float = parameter(
         0.2, "Seconds for which a twist or a joint velocity lasts.", limits=(0.01, 1), live=True

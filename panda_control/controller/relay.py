@@ -7,15 +7,17 @@ from panda_control.safety.filter import SafetyFilter
 from panda_control.safety.limits import SafetyLimits
 from panda_control.safety.settings import FilterSettings
 from panda_control.safety.torque_stop import REST_SPEED, Phase
+from panda_control.settings import ControllerSettings
 from panda_core.dynamics import Dynamics, LoadedArm
 from panda_core.errors import CommandError
 
 LONGEST_PERIOD = 0.01  # Seconds between states, up to which the filter's stop comes in time.
 
 
-def filter_for(limits: SafetyLimits, loaded: LoadedArm, arm: Dynamics) -> SafetyFilter:
+def filter_for(settings: ControllerSettings, loaded: LoadedArm, arm: Dynamics) -> SafetyFilter:
     """The bridge's filter for a simulator, which has its own clock and may stand quite still."""
-    values = {name: getattr(limits, name) for name in SafetyLimits.rules()}
+    values = {name: getattr(settings, name) for name in SafetyLimits.rules()}
+    values["command_timeout"] = settings.law_timeout
     safety = SafetyFilter(FilterSettings(clocks_agree=False, detect_frozen=False, **values), loaded)
     safety.set_arm(arm)  # The controller's own, which has each state's kinematics already.
     return safety

@@ -382,7 +382,7 @@ class Rehearsal:
             if controller := self.controller:
                 controller.enabled = self.phase is Phase.ENABLED
                 sample = self.sample()
-                self._pass_on(controller.update(robot.time, *sample[4:]))
+                self._pass_on(controller.update(robot.time, *sample[4:]), robot.time)
                 self._step_law(sample)
             elif "sender" in self.running:
                 q, dq, _ = robot.reported
@@ -402,11 +402,12 @@ class Rehearsal:
             law = self.law[0]
             self._answers.append((law.key, sample.time, law.answer(sample)))
         while self._answers and self._answers[0][1] < sample.time - self.law_delay + 1e-6:
-            self._pass_on(self.controller.answer(*self._answers.popleft()))
+            torques = self.controller.answer(*self._answers.popleft())
+            self._pass_on(torques, self.controller.answered_time)
 
-    def _pass_on(self, torques):
+    def _pass_on(self, torques, answered):
         if torques is not None:
-            self.loop.on_command(torques, self.controller.answered_time, includes_gravity=True)
+            self.loop.on_command(torques, answered, includes_gravity=True)
 
     def _step_guard(self):
         guard = self.guard

@@ -15,6 +15,8 @@ PUBLIC = {
     "panda_control.client.world": ["World"],
     "panda_control.client.motion": ["Motion"],
     "panda_control.client.plan": ["Plan"],
+    "panda_control.client.state": ["ArmState"],
+    "panda_control.client.log": ["Log"],
     "panda_control.motion.planner": ["Planner"],
     "panda_core.cameras": ["Frame"],
     "panda_core.scene": ["Scene"],

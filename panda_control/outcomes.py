@@ -53,6 +53,10 @@ class Outcome(NamedTuple):
 CANCELLED = "it was cancelled"
 
 
+def _nothing() -> None:
+    pass
+
+
 class Ticket:
     """The progress of one command. `outcome` is None until it ends, and never changes after that.
 
@@ -62,13 +66,14 @@ class Ticket:
     def __init__(
         self,
         outcome: Outcome | None = None,
-        halt: Callable[[], object] = lambda: None,
+        halt: Callable[[], object] = _nothing,
         is_accepted: bool = True,
     ) -> None:
         self.outcome, self._halt, self.is_accepted = outcome, halt, is_accepted
 
     def end(self, outcome: Outcome) -> None:
         self.outcome = self.outcome or outcome
+        self._halt = _nothing  # It refers to the ticket's holder, which could not be freed.
 
     def interrupt(self, reason: str) -> None:
         self.end(Outcome(Code.INTERRUPTED, reason))

@@ -100,8 +100,7 @@ class Controller:
     It starts by holding the pose of its first state, and does so again after a reset. While its
     torques act late, its gains are scaled down to the share `softness` of their natural frequency.
     Any thread may call its methods, and holds `lock` while it uses its parts. `on_collision` hears
-    of each collision, and again of each velocity that one blocks. `change` is how the controller
-    changes its own settings, for which a node puts its parameters in between.
+    of each collision, and again of each velocity that one blocks.
     """
 
     needs_recovery = False
@@ -126,7 +125,6 @@ class Controller:
         self.gripper = Gripper(0.0, 0.0, self._finger_mass)
         self._drives_hand = self.arm.has_hand and not settings.on_hardware
         self.on_collision: Callable[[Collision], object] = lambda collision: None
-        self.change: Callable[..., object] = self._change
         self.enabled = not settings.on_hardware
         self.lateness, self.softness = Lateness(), 1.0
         self.time, self._has_state = 0.0, False
@@ -241,6 +239,10 @@ class Controller:
                 self._brake(reason := f"the mode changed to {settings.mode}")
                 if settings.mode == "released":
                     self.forget_state(reason)
+
+    def change(self, **values: Any) -> None:
+        """Some of the settings. A node replaces this method, to put its parameters in between."""
+        self.configure(dataclasses.replace(self.settings, **values))
 
     def check(self, move: Move, after_braking: bool = False) -> CheckedMove:
         """With `after_braking`, the move leaves from the end of a stop, and so has time."""
@@ -415,9 +417,6 @@ class Controller:
     def _end_floating(self) -> None:
         if self.settings.mode == "floating":
             self.change(mode="tracking")
-
-    def _change(self, **values: Any) -> None:
-        self.configure(dataclasses.replace(self.settings, **values))
 
     def _require_control(self, except_in: tuple[str, ...] = ("floating", "released")) -> None:
         if self.settings.mode in except_in:

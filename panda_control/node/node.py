@@ -93,7 +93,8 @@ class ControllerNode(SturdyNode):
 
     def _drive(self, controller: Controller) -> None:
         controller.on_collision = lambda hit: self._collisions.publish(String(data=str(hit)))
-        controller.change, controller.first_settings = self._change, self._first_settings
+        controller.change = self._change  # type: ignore[method-assign]
+        controller.first_settings = self._first_settings
         # As one value, since the loop's thread must not read a state for another controller.
         self._driven = controller, JointReader(controller.arm.joint_names)
 

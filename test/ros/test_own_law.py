@@ -34,7 +34,8 @@ def miss_of_the_example(graph):
 def end_a_law_with(how, probe):
     script = probe.graph.script(TURNING)
     probe.wait_until_moving(0.2)
-    assert script.stop(how) == -how
+    script.stop(how)
+    assert script.log.splitlines()[-1:] == ["KeyboardInterrupt"] * (how == signal.SIGINT)
 
 
 def spring(goal):

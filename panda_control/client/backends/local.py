@@ -203,6 +203,8 @@ class LocalBackend(Backend):
         return other
 
     def close(self) -> None:
+        with self._lock:
+            self._loop.take_stops()
         self.world.photographer.close()
         with ExitStack() as each_in_any_case:
             for observer in self._observers if self.must_be_closed else ():

@@ -48,12 +48,16 @@ class ArmLoop:
         if self._jumps != (jumps := self._simulator.jumps[self.name]):
             self._jumps = jumps
             self.controller.forget_state()
+        if self.stops:
+            self.take_stops()
+        self._joints = joints = self.joints()
+        return self.controller.update(self._simulator.state.time, *joints)
+
+    def take_stops(self) -> None:
         while self.stops:
             self.dispatcher.receive(self.stops[0])
             self.stops.popleft()  # Only now, in case Ctrl-C has cut that short.
             self.dispatcher.take_news()
-        self._joints = joints = self.joints()
-        return self.controller.update(self._simulator.state.time, *joints)
 
     def sample(self) -> Sample:
         """The state of the last `answer`."""

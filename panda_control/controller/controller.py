@@ -214,6 +214,7 @@ class Controller:
                 self._brake(_NEWER)
             elif not relay.take(answered, torque, self.time):
                 return None
+            self.softness = 1.0  # A client's law is never softened.
             return self._respond() if self._unanswered else None
 
     def forget_state(self, reason: str = _DISCONTINUITY) -> None:

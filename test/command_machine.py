@@ -174,6 +174,14 @@ class CommandMachine(RuleBasedStateMachine):
         self.may_move.add(client)
         self.call(client, lambda arm: arm.set_twist([0, speed, 0, 0, 0, 0]))
 
+    @rule(client=clients, angle=turns, duration=st.sampled_from([0.03, None]))
+    def control(self, client, angle, duration):
+        def law(state):
+            return state.mass_matrix @ (4 * (turned(angle) - state.q).clip(-1, 1) - 8 * state.dq)
+
+        self.may_move.add(client)
+        self.call(client, lambda arm: arm.control(law, duration, wait=False))
+
     @rule(client=clients, closes=st.booleans())
     def work_the_hand(self, client, closes):
         self.call(client, lambda arm: arm.grasp(allow_empty=True) if closes else arm.open())

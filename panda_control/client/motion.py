@@ -137,7 +137,12 @@ class ControlMotion(Motion):
         super().cancel()
 
     def wait_in_turn(self, call: Call) -> Any:
+        law, ticket = self._law, self._ticket
         try:
+            # A stop ends the law too. Its ticket may take a moment longer, over ROS.
+            self._session.wait_until(call, lambda: law.is_over or ticket.outcome, math.inf)
+            law.end()
+            self._await_rest(math.inf)
             self._await_end(call)
         except BaseException as error:
             self.cancel()
@@ -157,13 +162,6 @@ class ControlMotion(Motion):
         elif not self._verdict and outcome and not (outcome.code or law.has_finished):
             self._verdict = None, ExecutionError(STOPPED)
         super().settle()
-
-    def _await_end(self, call: Call) -> None:
-        law, ticket = self._law, self._ticket  # A stop ends the law too.
-        self._session.wait_until(call, lambda: law.is_over or ticket.outcome, math.inf)
-        law.end()
-        self._await_rest(math.inf)
-        super()._await_end(call)
 
     def _await_rest(self, seconds: float) -> None:
         """A stop does not cut this short. `seconds` are of the wall clock."""

@@ -20,7 +20,7 @@ from panda_control.client.backends.ros.servers import Server
 from panda_control.client.backends.ros.stepping import Stepping
 from panda_control.client.backends.ros.world import RosWorld, SimulatorWorld
 from panda_control.client.control_law import ControlLaw
-from panda_control.commands import Cancel, Command, Withdrawal
+from panda_control.commands import Cancel, Command, Reset, Withdrawal
 from panda_control.errors import ExecutionError, NotConnectedError
 from panda_control.node.wrench_server import TARE_SERVICE
 from panda_control.outcomes import Ticket
@@ -78,6 +78,8 @@ class RosBackend(Backend):
         if not isinstance(command, Withdrawal | Cancel):
             self._connection.require_ros()
             self._server.require_alone()
+        elif isinstance(command, Reset):
+            self._forget_sample()
         return self._link.send(command)
 
     def wait_until(self, condition: Callable[[], object], seconds: float) -> bool:

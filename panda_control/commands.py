@@ -93,11 +93,13 @@ class Target(Command):
     """A pose for Cartesian impedance to pull towards, and a wrench to exert, (6,).
 
     With no `pose`, the TCP stays where it is. With no `stiffness`, (6,), that of the gains holds.
+    Unless it is `moving`, no velocity is taken from the way between it and the target before.
     """
 
     pose: np.ndarray | None = None
     stiffness: np.ndarray | None = None
     wrench: np.ndarray | None = None
+    moving: bool = True
 
     @property
     def lease(self) -> float:

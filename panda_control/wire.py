@@ -49,7 +49,7 @@ _TYPES = {
     "owner": str,
     "number": int,
     "tolerances": Tolerances,
-    **dict.fromkeys(("in_tool_axes", "keeps_time"), bool),
+    **dict.fromkeys(("in_tool_axes", "keeps_time", "moving"), bool),
 }
 
 

@@ -139,7 +139,7 @@ class _Episode:
         if targets.is_cartesian:
             pose = np.eye(4)
             pose[:3, 3], pose[:3, :3] = targets.target[0], targets.rotation[0]
-            self._arm.set_target(pose)
+            self._arm.set_target(pose, moving=False)  # As the environments' spring takes it.
         else:
             self._arm.set_joint_velocity(_JOINT_GAIN * (targets.target - self.state.q)[0])
         if self.task.uses_hand and (grip := self._switch.grip(self._time, _FULL_GRIP * action[-1])):

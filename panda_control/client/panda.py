@@ -342,15 +342,21 @@ class Panda:
             ticket = self._session.send(call, Grip, max(width, min(gap, 2 * FINGER_TRAVEL)) / 2)
             return self._begin(_HAND, call, ticket, _GRIP_TIME, self._judge_opening, wait)
 
-    @checked()
+    @checked(moving=arguments.SWITCH)
     def set_target(
-        self, pose: ArrayLike, stiffness: ArrayLike | None = None, wrench: ArrayLike | None = None
+        self,
+        pose: ArrayLike,
+        stiffness: ArrayLike | None = None,
+        wrench: ArrayLike | None = None,
+        *,
+        moving: bool = True,
     ) -> None:
         """Pull the TCP towards a pose by Cartesian impedance, and return at once.
 
         `stiffness` has a value for each axis of the base, and the arm exerts `wrench` besides.
         Both are (6,), and last until the next call. The arm keeps clear of its own body, but the
-        way is not checked for obstacles.
+        way is not checked for obstacles. Targets in quick succession are tracked as one motion,
+        unless `moving` is false.
         """
         with self._session.turn(is_stoppable=True) as call:
             # Only a point needs the arm's orientation, and so a wait for the next state.
@@ -358,7 +364,7 @@ class Panda:
             pose = self._planning.planner().pose(q, pose)
             if (distance := math.hypot(*pose[:3, 3])) > _FARTHEST_TARGET:
                 raise ParameterError(f"the target is {distance:.3g} m away; poses are in metres")
-            self._steer(call, Target, pose, stiffness, wrench)
+            self._steer(call, Target, pose, stiffness, wrench, moving)
 
     @checked(**dict.fromkeys(("stiffness", "damping"), arguments.FOR_EACH_JOINT))
     def set_joint_target(

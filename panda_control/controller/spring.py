@@ -1,56 +1,119 @@
-"""One client's stream of targets, and the Cartesian impedance that follows it."""
+"""One client's stream of targets, and the impedance that follows it: of the TCP, or the joints."""
 
+import abc
 import math
 from typing import Any
 
 import numpy as np
 
 from panda_control.commands import JointTarget, Target
+from panda_control.controller.cushion import Cushion
 from panda_control.controller.look_ahead import HORIZON, RENEWAL, LookAhead
-from panda_control.laws import CartesianImpedance, ForceControl
+from panda_control.controller.target_motion import TargetMotion
+from panda_control.laws import CartesianImpedance, ForceControl, Law
 from panda_control.laws.force import require_stiffness, require_wrench
+from panda_control.laws.joint_target import JointTargetImpedance, require_joint_target
+from panda_control.laws.limits import SET_POINT_SHARE
 from panda_control.settings import ControllerSettings
 from panda_control.trajectory import at_rest
 from panda_core.dynamics import Dynamics, velocities_for_twist
-from panda_core.errors import CommandError
-from panda_core.spatial import rotation_vector
+from panda_core.spatial import rotation_from_vector, rotation_vector
 
 _DAMPING = 0.03  # Metres. Near a singularity, the arm does not go where an exact solution leads.
 _FARTHEST_LOOK = 0.6  # Radians.
 _ARRIVED = 1e-6
-_CUSHION, _CUSHION_STIFFNESS, _CUSHION_DAMPING = 0.01, 10_000.0, 150.0  # m, N/m and N·s/m.
+_SMALL_SHIFT, _SMALL_TURN = 0.025, 0.08  # Metres and radians.
 
 
-class Spring:
-    """It starts from where `arm` stands, at `q`, and slows down before the arm touches itself.
+class Spring(abc.ABC):
+    """It starts from where `arm` stands, at `q`, and slows down before the arm touches itself."""
 
-    A soft arm strays from the way that was looked along, so its parts also have a cushion between
-    them. For two that start nearer than that, the cushion is only as thick as their gap.
-    """
+    law: Law
+    _motion: TargetMotion
 
     def __init__(
         self, arm: Dynamics, look: LookAhead, settings: ControllerSettings, q: np.ndarray
     ) -> None:
         self._arm, self._look, self._looked_at = arm, look, -math.inf
-        self.law, self._rest = CartesianImpedance(arm, settings, q), at_rest(q)
-        self.is_near_itself, self._thickness = False, dict[tuple[int, int], float]()
+        self.cushion, self._rest = Cushion(look), at_rest(q)
+        self._hang(settings, q)
+
+    @property
+    def is_near_itself(self) -> bool:
+        return self.cushion.is_near
 
     def let_go(self, settings: ControllerSettings, q: np.ndarray) -> "Spring":
         """A spring of the same kind, with the arm's own gains, that hangs at `q`."""
         return type(self)(self._arm, self._look, settings, q)
 
+    @abc.abstractmethod
     def take(self, target: Any, time: float, settings: ControllerSettings) -> bool:
-        """Whether the stiffness has changed, and with it the torque at once."""
+        """Whether the gains have changed, and with them the torque at once.
+
+        A CommandError refuses the target, and then nothing has changed.
+        """
+
+    def advance(
+        self, time: float, dt: float, position: np.ndarray, settings: ControllerSettings
+    ) -> np.ndarray:
+        """The law follows no reference, so this only moves its target and sets its pace."""
+        if self._motion.is_moving:
+            stride = self._motion.advance(time, dt)
+            self._aim(stride if self._motion.is_moving else None)
+        if time - self._looked_at >= RENEWAL:
+            self._looked_at = time
+            self.cushion.measure(position[:7], position[7:])
+            self._set_pace(position, settings)
+        return self._rest
+
+    @abc.abstractmethod
+    def _hang(self, settings: ControllerSettings, q: np.ndarray) -> None: ...
+
+    @abc.abstractmethod
+    def _aim(self, stride: np.ndarray | None) -> None:
+        """Give the law its target, which has come the way `stride` in this period."""
+
+    @abc.abstractmethod
+    def _set_pace(self, position: np.ndarray, settings: ControllerSettings) -> None: ...
+
+    def _room(self, position: np.ndarray, ahead: np.ndarray, lead: np.ndarray) -> float:
+        """Radians that a spring's end may go on, which is `lead` from the joints and goes `ahead`.
+
+        It is infinite if all of that way is free.
+        """
+        size = np.abs(ahead).max() + 1e-12
+        along = max(lead @ ahead / (ahead @ ahead + 1e-24), 0) * size
+        needed = min(along + size, _FARTHEST_LOOK)
+        return max(self._look.room(position[:7], position[7:], ahead / size, needed) - along, 0)
+
+
+class CartesianSpring(Spring):
+    law: CartesianImpedance
+
+    def _hang(self, settings: ControllerSettings, q: np.ndarray) -> None:
+        self.law = CartesianImpedance(self._arm, settings, q)
+        self._motion = TargetMotion(np.repeat([_SMALL_SHIFT, _SMALL_TURN], 3))
+        self._newest = self.law.target
+
+    def take(self, target: Target, time: float, settings: ControllerSettings) -> bool:
+        is_abrupt = self._take_force(target, settings)
+        if target.pose is not None:
+            last, self._newest = self._newest, (target.pose[:3, 3], target.pose[:3, :3])
+            if target.moving:
+                step = self._along_springs(_from_to(last, self._newest))
+                self._motion.take(step.ravel(), time, self.law.landing_time())
+            else:
+                self._motion.rest()
+            self._aim(None)
+        return is_abrupt
+
+    def _take_force(self, target: Target, settings: ControllerSettings) -> bool:
         law = self.law
-        if not isinstance(target, Target):
-            raise CommandError("the controller takes no joint targets")
         if target.stiffness is not None:
             require_stiffness(target.stiffness)
         # The plain topics repeat their wrench with each pose, even if max_force is lower by now.
         if target.wrench is not None and target.wrench is not getattr(law, "exerts", None):
             require_wrench(target.wrench, settings.max_force, settings.max_moment)
-        if target.pose is not None:
-            law.target = target.pose[:3, 3], target.pose[:3, :3]
         if not isinstance(law, ForceControl):
             if target.stiffness is None and target.wrench is None:
                 return False
@@ -62,42 +125,23 @@ class Spring:
         law.set_gains(settings)
         return True
 
-    def advance(
-        self, time: float, dt: float, position: np.ndarray, settings: ControllerSettings
-    ) -> np.ndarray:
-        """The law follows no reference, so this only sets its pace."""
-        if time - self._looked_at >= RENEWAL:
-            self._measure_gaps(position[:7], position[7:])
-            self._looked_at, law = time, self.law
-            reach = HORIZON * np.array([[settings.max_linear_speed], [settings.max_angular_speed]])
-            set_point = law.position, law.rotation
-            way = np.array([*map(law.along_springs, (0, 1), _from_to(set_point, law.target))])
-            law.pace = self._pace(position, way, _from_to(self._arm.tcp(), set_point), reach)
-            if isinstance(law, ForceControl):
-                way = law.exerts.reshape(2, 3) / _ARRIVED  # A push has no end.
-                law.push_pace = self._pace(position, way, law.push_stretch(), reach)
-        return self._rest
+    def _aim(self, stride: np.ndarray | None) -> None:
+        (position, rotation), behind = self._newest, self._motion.backlog
+        self.law.target = position - behind[:3], rotation_from_vector(-behind[3:]).dot(rotation)
+        self.law.stride = stride
 
-    def cushion(self, q: np.ndarray, dq: np.ndarray) -> np.ndarray:
-        """The torques that keep the arm's parts apart, while it `is_near_itself`."""
-        depth = np.maximum(self._depth_at_zero - self._slopes @ q, 0)
-        damping = _CUSHION_DAMPING * np.minimum(4 * depth / _CUSHION, 1)  # It sets in with no step.
-        return (
-            np.maximum(_CUSHION_STIFFNESS * depth - damping * (self._slopes @ dq), 0) @ self._slopes
-        )
+    def _set_pace(self, position: np.ndarray, settings: ControllerSettings) -> None:
+        law, velocity = self.law, self._motion.velocity.reshape(2, 3)
+        reach = HORIZON * np.array([[settings.max_linear_speed], [settings.max_angular_speed]])
+        set_point = law.position, law.rotation
+        way = _prolonged(self._along_springs(_from_to(set_point, self._newest)), velocity)
+        law.pace = self._pace(position, way, _from_to(self._arm.tcp(), set_point), reach)
+        if isinstance(law, ForceControl):
+            way = law.exerts.reshape(2, 3) / _ARRIVED  # A push has no end.
+            law.push_pace = self._pace(position, way, law.push_stretch(), reach)
 
-    def _measure_gaps(self, q: np.ndarray, fingers: np.ndarray) -> None:
-        gaps = self._look.gaps(q, fingers)
-        usual = -math.inf if self._looked_at == -math.inf else _CUSHION
-        self._thickness = {
-            pair: min(max(gap, self._thickness.get(pair, usual)), _CUSHION)
-            for pair, gap in gaps.items()
-        }
-        self.is_near_itself = bool(gaps)
-        if gaps:
-            self._slopes = self._look.slopes(q, fingers, gaps)
-            depth = [self._thickness[pair] - gap for pair, gap in gaps.items()]
-            self._depth_at_zero = depth + self._slopes @ q
+    def _along_springs(self, way: np.ndarray) -> np.ndarray:
+        return np.array([*map(self.law.along_springs, (0, 1), way)])
 
     def _pace(
         self, position: np.ndarray, way: np.ndarray, stretch: np.ndarray, reach: np.ndarray
@@ -112,18 +156,55 @@ class Spring:
         q, step = position[:7], way * reach / np.maximum(lengths, reach)
         twists = np.array([step.ravel(), stretch.ravel()]).T
         ahead, lead = velocities_for_twist(self._look.arm.update(q).jacobian(), twists, _DAMPING).T
-        size = np.abs(ahead).max() + 1e-12
-        lead = max(lead @ ahead / (ahead @ ahead + 1e-24), 0) * size
-        room = self._look.room(q, position[7:], ahead / size, min(lead + size, _FARTHEST_LOOK))
-        if room == math.inf:
+        share = self._room(position, ahead, lead) / (np.abs(ahead).max() + 1e-12)
+        if self._motion.is_moving:
+            farthest = HORIZON * SET_POINT_SHARE * self._arm.robot.speed_limit(q, ahead)
+            if (excess := np.abs(ahead / farthest).max()) > 1:
+                share = min(share, 1 / excess)
+        if share == math.inf:
             return [1.0, 1.0]
         # Both halves slow down alike, which keeps the direction that was looked along.
-        return (
-            (min(max(room - lead, 0) / size, 1) * np.minimum(lengths / reach, 1)).ravel().tolist()
-        )
+        return (min(share, 1) * np.minimum(lengths / reach, 1)).ravel().tolist()
 
 
-SPRINGS: dict[type, type[Spring]] = {Target: Spring, JointTarget: Spring}
+class JointSpring(Spring):
+    law: JointTargetImpedance
+
+    def _hang(self, settings: ControllerSettings, q: np.ndarray) -> None:
+        self.law = JointTargetImpedance(self._arm, settings, q)
+        self._motion, self._newest = TargetMotion(np.full(7, _SMALL_TURN)), self.law.target
+
+    def take(self, target: JointTarget, time: float, settings: ControllerSettings) -> bool:
+        require_joint_target(target, self._arm.robot, settings)
+        law, gains = self.law, (target.stiffness, target.damping)
+        is_abrupt = not all(map(np.array_equal, law.own_gains, gains))  # type: ignore[arg-type]
+        if is_abrupt:
+            law.own_gains = gains
+            law.set_gains(settings)
+        last, self._newest = self._newest, target.q.clip(*law.reach)
+        self._motion.take(law.along_springs(self._newest - last), time, law.landing_time())
+        self._aim(None)
+        return is_abrupt
+
+    def _aim(self, stride: np.ndarray | None) -> None:
+        self.law.target, self.law.stride = self._newest - self._motion.backlog, stride
+
+    def _set_pace(self, position: np.ndarray, settings: ControllerSettings) -> None:
+        law, room = self.law, math.inf
+        way = _prolonged(law.along_springs(self._newest - law.position), self._motion.velocity)
+        if (size := np.abs(way).max()) > _ARRIVED:
+            ahead = way * min(HORIZON * settings.max_angular_speed / size, 1)
+            room = self._room(position, ahead, law.position - position[:7])
+        law.top_speed = min(room / HORIZON, settings.max_angular_speed)
+
+
+SPRINGS: dict[type, type[Spring]] = {Target: CartesianSpring, JointTarget: JointSpring}
+
+
+def _prolonged(way: np.ndarray, velocity: np.ndarray) -> np.ndarray:
+    """Each row of `way`, and on for as far as a target with `velocity` goes within the horizon."""
+    length, speed = np.linalg.norm([way, velocity], axis=-1, keepdims=True)
+    return way * (1 + HORIZON * speed / np.maximum(length, _ARRIVED))
 
 
 def _from_to(start: tuple[np.ndarray, ...], end: tuple[np.ndarray, ...]) -> np.ndarray:

@@ -6,14 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from panda_control.laws.feed_forward import landing_brake, landing_time, with_feed_forward
 from panda_control.laws.law import Arms, Law
-from panda_control.laws.limits import LIMIT_FREQUENCY, SoftLimits, soft_range
+from panda_control.laws.limits import LIMIT_FREQUENCY, SoftLimits, excess_damping, soft_range
 from panda_control.laws.one_arm import OneArm
 from panda_control.settings import ControllerSettings
 from panda_core.robot import READY
 
 _MASS, _INERTIA = 5.0, 0.1  # What the TCP usually feels like, in kg and kg·m².
-_EXCESS_DAMPING = 150.0, 3.0  # Above the largest linear and angular speed.
+_TWIST_WEIGHTS = np.repeat([_MASS, _INERTIA], 3)
 _POSTURE_DAMPING = 2.0
 _POSTURE_REACH = 0.5  # Radians. The posture pulls no harder from farther away.
 _REGULARISATION = 1e-5 * np.eye(6)
@@ -22,12 +23,15 @@ _STRAIGHTEST_ELBOW = -0.75
 
 
 class CartesianImpedance(Law):
-    """τ = Jᵀ (K e − D ẋ) + N τ_posture + τ_limits + C q̇ + g, with N = I − Jᵀ (J Jᵀ)⁻¹ J.
+    """τ = Jᵀ (K e + D (v − ẋ)) + N τ_posture + τ_limits + C q̇ + g, with N = I − Jᵀ (J Jᵀ)⁻¹ J.
 
     The spring hangs from a set-point, which starts at the TCP and travels to the target at a
     bounded speed. It never gets farther from the TCP than the largest force allows. The null
     space keeps near the posture in which the law started. `pace` has the shares of the linear and
     the angular speed at which the set-point may travel for now.
+
+    v is zero unless the target of one arm moves. `stride`, (6,), is then the shift and the turn
+    that the target makes in this period, and v is as much of that as the set-point follows.
     """
 
     name = "cartesian_impedance"
@@ -39,13 +43,20 @@ class CartesianImpedance(Law):
         free = soft_range(arm.robot.joint_range)
         free[1, 3] = max(min(free[1, 3], _STRAIGHTEST_ELBOW), free[0, 3])
         self._posture, self._limits = start.copy(), SoftLimits(arm.robot, free, start)
-        self.pace = [1.0, 1.0]
+        self.pace, self._softness = [1.0, 1.0], 1.0
+        self.stride: np.ndarray | None = None
         self._wrench = np.empty((*self.position.shape[:-1], 6))
 
     @property
     def _ops(self) -> Any:
         """The controller does not import numba for those of many arms."""
         return OneArm if self.position.ndim == 1 else import_module("panda_control.laws.many_arms")
+
+    def landing_time(self) -> np.ndarray:
+        inertia, (stiffness, dampers) = np.array([[_MASS], [_INERTIA]]), np.empty((2, 2, 3))
+        (stiffness[0], stiffness[1]), (dampers[0], dampers[1]) = self._stiffness, self._dampers
+        softness = self._softness
+        return landing_time(inertia, softness**2 * stiffness, softness * dampers).ravel()
 
     def set_gains(self, gains: ControllerSettings) -> None:
         self._gains = gains
@@ -68,6 +79,7 @@ class CartesianImpedance(Law):
         dt: float,
         softness: float = 1.0,
     ) -> np.ndarray:
+        self._softness = softness
         if softness == 1:
             return self._pull(arm, q, dq, dt) + arm.bias()
         # The same law, in a world whose time runs slower.
@@ -85,7 +97,22 @@ class CartesianImpedance(Law):
             ops.times_transposed(jacobian, jacobian) + _REGULARISATION, ops.apply(jacobian, posture)
         )
         task = ops.apply(transposed, wrench - felt)
-        return task + posture + self._limits.torque(q, dq)
+        led = self._led_share(twist, dt)
+        torque = task + posture + self._limits.torque(q, dq, led)
+        if share := self._drag_share(led):
+            torque += share / self._softness * arm.damping * dq
+        return torque
+
+    def _led_share(self, twist: np.ndarray, dt: float) -> float:
+        """How much of the TCP's motion goes with that of the target."""
+        if self.stride is None:
+            return 0.0
+        weighed = _TWIST_WEIGHTS * twist
+        return min(max(weighed.dot(self.stride) / (weighed.dot(twist) * dt + 1e-18), 0), 1)
+
+    def _drag_share(self, led: float) -> float:
+        """How much of the joints' own drag is made up for."""
+        return led
 
     def _task_wrench(self, arm: Arms, twist: np.ndarray, dt: float) -> np.ndarray:
         """It also moves the set-point on."""
@@ -98,6 +125,7 @@ class CartesianImpedance(Law):
         )
         offset, force = self._spring(0, offset, gains.max_force)
         self.position = position + offset
+        force = self._led(0, force, way, offset, twist, dt)
         wrench[..., :3] = force - self._damping(0, twist[..., :3], gains.max_linear_speed)
 
         way = self.along_springs(
@@ -113,6 +141,7 @@ class CartesianImpedance(Law):
         self.rotation = ops.times_transposed(
             ops.rotation_from_vector(turn), rotation.swapaxes(-1, -2)
         )
+        moment = self._led(1, moment, way, turn, twist, dt)
         wrench[..., 3:] = moment - self._damping(1, twist[..., 3:], gains.max_angular_speed)
         return wrench
 
@@ -127,6 +156,35 @@ class CartesianImpedance(Law):
         share = self._ops.share_within(pull, most)
         return self.along_springs(part, share * stretch), share * pull
 
+    def _led(
+        self,
+        part: int,
+        pull: np.ndarray,
+        way: np.ndarray,
+        stretch: np.ndarray,
+        twist: np.ndarray,
+        dt: float,
+    ) -> np.ndarray:
+        """The spring's `pull` and D v, for a set-point that had `way` to go."""
+        if self.stride is None or not dt:
+            return pull
+        gains, half, length = self._gains, slice(3 * part, 3 * part + 3), math.hypot(*way.tolist())
+        limit = gains.max_angular_speed if part else gains.max_linear_speed
+        most = gains.max_moment if part else gains.max_force
+        stride, velocity = self.stride[half], self.along_springs(part, twist[half])
+        if length:
+            direction = way / length
+            pull = with_feed_forward(
+                pull,
+                self._dampers[part],
+                velocity,
+                direction,
+                min(stride.dot(direction), length) / dt,
+                self.pace[part] * limit,
+                lambda push: OneArm.share_within(push, most),
+            )
+        return pull - landing_brake(part, velocity, stride / dt, way + stretch, limit)
+
     def _damping(self, part: int, velocity: np.ndarray, limit: float) -> np.ndarray:
-        excess = _EXCESS_DAMPING[part] * (1 - self._ops.share_within(velocity, limit))
+        excess = excess_damping(part, self._ops.share_within(velocity, limit))
         return (self._dampers[part] + excess) * velocity

@@ -16,6 +16,8 @@ _PUSH_SPEED = 0.9  # Of the largest speed.
 
 
 def require_stiffness(stiffness: np.ndarray) -> None:
+    if np.shape(stiffness) != (6,):
+        raise LimitError(f"a pose target's stiffness has 6 values, not {np.size(stiffness)}")
     rules = ControllerSettings.rules()
     limits = np.repeat([rules[f"{kind}_stiffness"].limits for kind in ("linear", "angular")], 3, 0)
     if not np.all((limits[:, 0] <= stiffness) & (stiffness <= limits[:, 1])):
@@ -46,7 +48,7 @@ class ForceControl(CartesianImpedance):
     def __init__(self, arm: Arms, gains: ControllerSettings, start: np.ndarray = READY) -> None:
         self.stiffness: np.ndarray | None = None
         self.exerts, self._pushes = np.zeros(6), np.zeros((2, 3))
-        self._softness, self.push_pace = 1.0, [1.0, 1.0]
+        self.push_pace = [1.0, 1.0]
         super().__init__(arm, gains, start)
 
     @classmethod
@@ -89,20 +91,11 @@ class ForceControl(CartesianImpedance):
                 self._pushes[part] = direction * min(max(push, 0), size, most)
                 # Axes with no spring have no damper either, and the TCP would drift along them.
                 damped = np.where(self._has_spring[part], along * direction, twist[half])
+                # Softness scales the springs down, and must spare the wrench.
                 wrench[half] += self._pushes[part] / self._softness**2 - damping * damped
             else:
                 self._pushes[part] = 0
         return wrench
 
-    def torque(
-        self,
-        arm: Arms,
-        q: np.ndarray,
-        dq: np.ndarray,
-        desired: np.ndarray,
-        dt: float,
-        softness: float = 1.0,
-    ) -> np.ndarray:
-        self._softness = softness  # It scales the springs down, and must spare the wrench.
-        # The joints' own drag would otherwise take its share of the force.
-        return super().torque(arm, q, dq, desired, dt, softness) + arm.damping * dq
+    def _drag_share(self, led: float) -> float:
+        return 1.0  # The joints' own drag would otherwise take its share of the force.

@@ -10,9 +10,13 @@ from panda_core.robot import READY
 # What 1000 N·m/s can surely give each joint, in rad/s³.
 _USABLE_JERK = np.array([150.0, 150, 200, 300, 1500, 1500, 2500])
 # Each joint's usual inertia in kg·m², which sets the damping that goes with a stiffness.
-_INERTIA = np.array([1.0, 1.6, 1.0, 1.0, 0.14, 0.15, 0.11])
-_LIGHTEST = 0.25  # Where two joints turn against each other and move little mass.
+INERTIA = np.array([1.0, 1.6, 1.0, 1.0, 0.14, 0.15, 0.11])
+LIGHTEST = 0.25  # Where two joints turn against each other and move little mass.
 _FASTEST = 0.993  # Of the velocity limit.
+
+
+def critical_damping(stiffness: np.ndarray) -> np.ndarray:
+    return 2 * np.sqrt(stiffness * INERTIA)
 
 
 def _approach(error: np.ndarray, gain: float, braking: np.ndarray) -> np.ndarray:
@@ -59,8 +63,8 @@ class JointImpedance(Law):
 
     def set_gains(self, gains: ControllerSettings) -> None:
         self._stiffness = stiffness = np.array(gains.joint_stiffness)
-        self._damping = 2 * gains.damping_ratio * np.sqrt(stiffness * _INERTIA)
-        rates = np.sqrt(stiffness / _INERTIA), self._damping / (2 * _LIGHTEST)
+        self._damping = gains.damping_ratio * critical_damping(stiffness)
+        rates = np.sqrt(stiffness / INERTIA), self._damping / (2 * LIGHTEST)
         self.frequency = float(np.max(rates))
 
     def torque(

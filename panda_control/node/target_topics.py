@@ -10,8 +10,9 @@ from builtin_interfaces.msg import Time
 from control_msgs.msg import JointJog
 from geometry_msgs.msg import PoseStamped, Twist, TwistStamped, WrenchStamped
 from rclpy.node import Node
+from sensor_msgs.msg import JointState
 
-from panda_control.commands import PLAIN_TOPICS, Command, Target, Velocity
+from panda_control.commands import PLAIN_TOPICS, Command, JointTarget, Target, Velocity
 from panda_control.controller.controller import Controller
 from panda_control.outcomes import Outcome, Ticket
 from panda_core.errors import CommandError
@@ -61,6 +62,15 @@ def _wrench(controller: Controller, message: WrenchStamped) -> Target:
     return _target(controller, message, wrench=from_wrench(message.wrench))
 
 
+def _joint_target(controller: Controller, message: JointState) -> JointTarget:
+    joints, names = controller.joints, list(message.name)
+    if len(names) != len(message.position) or any(names.count(joint) != 1 for joint in joints):
+        raise CommandError(
+            f"it needs one position for each of {joints[0]} to {joints[-1]}, not {names[:9]}"
+        )
+    return JointTarget(np.array([message.position[names.index(joint)] for joint in joints]))
+
+
 def _twist(controller: Controller, message: TwistStamped) -> Velocity:
     robot, frame, twist = controller.arm.robot, message.header.frame_id, message.twist
     _require_frame(frame, robot.base_link, robot.tcp_link, _JOYSTICK_FRAME)
@@ -85,6 +95,7 @@ _STAMPED_TOPICS: dict[str, tuple[type, _Reader]] = {
     TARGET_TOPIC: (PoseStamped, _pose),
     "panda/target_stiffness": (WrenchStamped, _stiffness),
     "panda/target_wrench": (WrenchStamped, _wrench),
+    "panda/target_joints": (JointState, _joint_target),
     "panda/twist_stamped": (TwistStamped, _twist),
     "panda/joint_jog": (JointJog, _joint_velocities),
 }

@@ -9,7 +9,8 @@ _MEMORY = 0.5  # Seconds over which the interval between targets is averaged.
 _LEAST_DELAY = 0.04  # Seconds, which averages the noise of a fast stream.
 _LEAST_LANDING, _LONGEST_LANDING, _SMOOTHING = 0.015, 0.5, 0.004  # Seconds.
 _SETTLING = 0.6  # Seconds after the last step in which the arm is still coming to rest.
-_GROWTH, _FAR = 2.0, 8.0  # Of a step: times the recent ones, and times a small one.
+_GROWTH = 2.0  # A step may exceed a small one by this many of the recent ones.
+_BRISK_START, _FAR = 2.5, 8.0  # In small steps: the largest first one, and the largest of all.
 _ARRIVED = 1e-7
 
 
@@ -37,7 +38,8 @@ class TargetMotion:
             return  # A slow source may be repeated at a higher rate.
         pause, self._stepped_at = time - self._stepped_at, time
         if pause > _LONGEST_PAUSE:
-            self._recent = self._interval = self._age = 0.0
+            self._interval = self._age = 0.0
+            self._recent = size / _GROWTH if size <= _BRISK_START else 0.0
             return
         if pause:
             # Each pause counts by its length, so that those within a burst hardly do.

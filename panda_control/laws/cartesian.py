@@ -53,7 +53,10 @@ class CartesianImpedance(Law):
         return OneArm if self.position.ndim == 1 else import_module("panda_control.laws.many_arms")
 
     def landing_time(self) -> np.ndarray:
-        inertia, (stiffness, dampers) = np.array([[_MASS], [_INERTIA]]), np.empty((2, 2, 3))
+        return self._landing_time(np.array([[_MASS], [_INERTIA]]))
+
+    def _landing_time(self, inertia: np.ndarray) -> np.ndarray:
+        stiffness, dampers = np.empty((2, 2, 3))
         (stiffness[0], stiffness[1]), (dampers[0], dampers[1]) = self._stiffness, self._dampers
         softness = self._softness
         return landing_time(inertia, softness**2 * stiffness, softness * dampers).ravel()

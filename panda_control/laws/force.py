@@ -62,6 +62,10 @@ class ForceControl(CartesianImpedance):
         super().set_gains(gains)
         self._has_spring = [np.sign(values) for values in self._stiffness]
 
+    def landing_time(self) -> np.ndarray:
+        """The longest while the arm exerts a wrench, which a brisk start or stop would disturb."""
+        return self._landing_time(np.array(np.inf)) if self.exerts.any() else super().landing_time()
+
     def push_stretch(self) -> np.ndarray:
         """(2, 3): how far the present push would carry the TCP if its spring's end stood still."""
         return self._pushes / np.array(_PUSH_SPRINGS)[:, :1]

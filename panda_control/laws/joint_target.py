@@ -41,8 +41,8 @@ def require_joint_target(target: JointTarget, robot: Robot, gains: ControllerSet
 
     require("angle", target.q, robot.lower, robot.upper)
     if (stiffness := target.stiffness) is not None:
-        least, most = ControllerSettings.rules()["joint_stiffness"].limits
-        require("stiffness", stiffness, np.full(7, least), np.full(7, most))
+        limits = np.array([ControllerSettings.rules()["joint_stiffness"].limits] * 7)
+        require("stiffness", stiffness, *limits.T)
     if target.damping is not None:
         stiffness = np.array(gains.joint_stiffness) if stiffness is None else stiffness
         require("damping", target.damping, _least_damping(stiffness), _MOST_DAMPING)

@@ -1,3 +1,4 @@
+import mujoco
 import numpy as np
 import pytest
 from rig import Rig
@@ -117,7 +118,7 @@ def test_any_targets_keep_clear_of_the_limits_and_the_arms_own_body(seed):
 
 def test_a_target_inside_the_arms_own_body_is_stopped_short_of_and_can_be_left():
     rig, arm, record = recorded(FAST)
-    folded = np.array([0, 0.1, 0, -2.95, 0, 0.2, 0.8])
+    folded = np.array([0, 0.5, 0, -3, 0, 1, 0.8])
     arm.set_joint_target(folded, STIFFEST)
     arm.wait(3)
     assert np.abs(arm.q - folded).max() > 0.1 and np.abs(arm.dq).max() < 0.05
@@ -126,8 +127,8 @@ def test_a_target_inside_the_arms_own_body_is_stopped_short_of_and_can_be_left()
     np.testing.assert_allclose(arm.q, READY, atol=0.005)
     assert not record()[2].any()
     rig.simulator.data.qpos[:7] = folded
-    rig.simulator.refresh()
-    assert rig.simulator.data.ncon
+    mujoco.mj_forward(rig.simulator.model, rig.simulator.data)
+    assert rig.simulator.data.contact.dist.min() < -0.05
 
 
 @pytest.mark.parametrize("robot", ["panda", "fr3"])

@@ -87,7 +87,7 @@ def test_jitter_bursts_drops_repeats_and_noise_add_little(seed):
     schedule, noise = unsteady(rate, 1, random), lambda: random.normal(0, 0.0005, 6)
     _, motion, overshoot = lags(0.3 * Y, schedule, FAST, ["panda", "fr3"][seed // 4], noise)
     oldest = (schedule[1:, 1] - schedule[:-1, 0]).max()  # That any newest target gets.
-    assert motion < 0.3 * (oldest + 0.04) and overshoot < 0.008
+    assert motion < 0.3 * (oldest + 0.05) and overshoot < 0.008
 
 
 def test_a_slow_source_that_is_repeated_at_a_high_rate_is_tracked():

@@ -1,5 +1,6 @@
 """Policies through `Panda`, whose controller and gripper are not the environments'."""
 
+import gymnasium
 import numpy as np
 import pytest
 
@@ -34,6 +35,19 @@ def test_a_policy_gets_the_environments_observations():
         run_policy(arm, "PandaMujoco/Reach-v0", policy, goal=(0.5, -0.2, 0.3))
         np.testing.assert_allclose(arm.pose[:3, 3], (0.5, -0.2, 0.3), atol=0.005)
         assert arm.time == pytest.approx(2.5, abs=0.1)
+
+
+@pytest.mark.parametrize("kind", ["cartesian", "cartesian_target"])
+def test_the_same_actions_move_the_arm_as_they_do_in_the_environment(kind):
+    actions = [np.array([0.3, 0.6 * np.cos(step / 8), -0.2, 0.1]) for step in range(20)]
+    env, seen = gymnasium.make("PandaMujoco/Reach-v0", action=kind), []
+    trained = [env.reset(seed=0)[0]] + [env.step(action)[0] for action in actions[:-1]]
+    with Panda.simulated() as arm:
+        arm.set_gains(max_linear_speed=0.5, max_angular_speed=2)
+        arm.move_to_joints(READY + trained[0][:7])
+        policy = lambda each: seen.append(each) or actions[len(seen) - 1]  # noqa: E731
+        run_policy(arm, "PandaMujoco/Reach-v0", policy, goal=(0.5, 0, 0.3), steps=20, action=kind)
+    np.testing.assert_allclose(np.array(seen)[:, :7], np.array(trained)[:, :7], atol=0.04)
 
 
 def test_poses_and_pictures_can_come_from_the_user():

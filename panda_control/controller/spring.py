@@ -22,6 +22,7 @@ from panda_core.spatial import rotation_from_vector, rotation_vector
 _DAMPING = 0.03  # Metres. Near a singularity, the arm does not go where an exact solution leads.
 _FARTHEST_LOOK = 0.6  # Radians.
 _ARRIVED = 1e-6
+_STEADY_GAINS = 0.05  # Seconds.
 _SMALL_SHIFT, _SMALL_TURN = 0.025, 0.08  # Metres and radians.
 
 
@@ -36,6 +37,7 @@ class Spring(abc.ABC):
     ) -> None:
         self._arm, self._look, self._looked_at = arm, look, -math.inf
         self.cushion, self._rest = Cushion(look), at_rest(q)
+        self._gains_changed_at = -math.inf
         self._hang(settings, q)
 
     @property
@@ -46,12 +48,15 @@ class Spring(abc.ABC):
         """A spring of the same kind, with the arm's own gains, that hangs at `q`."""
         return type(self)(self._arm, self._look, settings, q)
 
-    @abc.abstractmethod
     def take(self, target: Any, time: float, settings: ControllerSettings) -> bool:
-        """Whether the gains have changed, and with them the torque at once.
-
-        A CommandError refuses the target, and then nothing has changed.
-        """
+        """Whether new gains must be faded in. A CommandError refuses it, and changes nothing."""
+        has_new_gains = self._take_gains(target, settings)
+        self._take_place(target, time)
+        if not has_new_gains:
+            return False
+        # Fading again and again would delay the damping too, and make the arm swing.
+        since, self._gains_changed_at = time - self._gains_changed_at, time
+        return since > _STEADY_GAINS
 
     def advance(
         self, time: float, dt: float, position: np.ndarray, settings: ControllerSettings
@@ -68,6 +73,13 @@ class Spring(abc.ABC):
 
     @abc.abstractmethod
     def _hang(self, settings: ControllerSettings, q: np.ndarray) -> None: ...
+
+    @abc.abstractmethod
+    def _take_gains(self, target: Any, settings: ControllerSettings) -> bool:
+        """Check the whole target first. It returns whether the gains have changed."""
+
+    @abc.abstractmethod
+    def _take_place(self, target: Any, time: float) -> None: ...
 
     @abc.abstractmethod
     def _aim(self, stride: np.ndarray | None) -> None:
@@ -95,8 +107,7 @@ class CartesianSpring(Spring):
         self._motion = TargetMotion(np.repeat([_SMALL_SHIFT, _SMALL_TURN], 3))
         self._newest = self.law.target
 
-    def take(self, target: Target, time: float, settings: ControllerSettings) -> bool:
-        is_abrupt = self._take_force(target, settings)
+    def _take_place(self, target: Target, time: float) -> None:
         if target.pose is not None:
             last, self._newest = self._newest, (target.pose[:3, 3], target.pose[:3, :3])
             if target.moving:
@@ -105,9 +116,8 @@ class CartesianSpring(Spring):
             else:
                 self._motion.rest()
             self._aim(None)
-        return is_abrupt
 
-    def _take_force(self, target: Target, settings: ControllerSettings) -> bool:
+    def _take_gains(self, target: Target, settings: ControllerSettings) -> bool:
         law = self.law
         if target.stiffness is not None:
             require_stiffness(target.stiffness)
@@ -174,17 +184,20 @@ class JointSpring(Spring):
         self.law = JointTargetImpedance(self._arm, settings, q)
         self._motion, self._newest = TargetMotion(np.full(7, _SMALL_TURN)), self.law.target
 
-    def take(self, target: JointTarget, time: float, settings: ControllerSettings) -> bool:
+    def _take_gains(self, target: JointTarget, settings: ControllerSettings) -> bool:
         require_joint_target(target, self._arm.robot, settings)
         law, gains = self.law, (target.stiffness, target.damping)
-        is_abrupt = not all(map(np.array_equal, law.own_gains, gains))  # type: ignore[arg-type]
-        if is_abrupt:
-            law.own_gains = gains
-            law.set_gains(settings)
+        if all(map(np.array_equal, law.own_gains, gains)):  # type: ignore[arg-type]
+            return False
+        law.own_gains = gains
+        law.set_gains(settings)
+        return True
+
+    def _take_place(self, target: JointTarget, time: float) -> None:
+        law = self.law
         last, self._newest = self._newest, target.q.clip(*law.reach)
         self._motion.take(law.along_springs(self._newest - last), time, law.landing_time())
         self._aim(None)
-        return is_abrupt
 
     def _aim(self, stride: np.ndarray | None) -> None:
         self.law.target, self.law.stride = self._newest - self._motion.backlog, stride

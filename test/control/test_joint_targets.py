@@ -226,3 +226,18 @@ def test_the_controller_refuses_a_stiffness_for_each_axis_and_nan():
     with pytest.raises(LimitError, match="not nan"):
         rig.controller.start(JointTarget(READY * np.nan))
     assert rig.controller.law == "tracking"
+
+
+@pytest.mark.parametrize("kind", ["joints", "pose"])
+@pytest.mark.parametrize("rate", [100, 1000])
+def test_a_stiffness_that_changes_with_each_target_keeps_the_arm_calm(kind, rate):
+    _, arm, record = recorded()
+    pose = arm.pose + 0.01 * np.outer(np.eye(4)[0], np.eye(4)[3])
+    for step in range(round(1.5 * rate)):
+        share = 0.9 + 0.1 * np.sin(10 * step / rate)
+        if kind == "joints":
+            arm.set_joint_target(READY + 0.02, share * np.array(STIFFEST))
+        else:
+            arm.set_target(pose, share * np.repeat([3000, 100], 3))
+        arm.wait(1 / rate)
+    assert np.abs(record()[1][-300:]).max() < 0.01  # The elbow is still settling.

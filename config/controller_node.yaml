@@ -18,3 +18,9 @@
     max_moment: 5.0
     collision_force: 20.0
     velocity_timeout: 0.2
+    torque_limit: [40.0, 40.0, 40.0, 40.0, 8.0, 8.0, 8.0]
+    torque_rate_limit: 950.0
+    velocity_share: 0.8
+    box_lower: [-0.9, -0.9, 0.005]
+    box_upper: [0.9, 0.9, 1.3]
+    law_timeout: 0.02

@@ -4,7 +4,8 @@
     on_hardware: true
     mode: joint_impedance
     tracking_frequency: 15.0
-    joint_stiffness: [40.0, 40.0, 40.0, 40.0, 12.0, 8.0, 4.0]
+    # With less, friction would hold a joint farther from a move's goal than its tolerance.
+    joint_stiffness: [40.0, 40.0, 40.0, 40.0, 24.0, 20.0, 16.0]
     linear_stiffness: 300.0
     angular_stiffness: 10.0
     posture_stiffness: 2.0

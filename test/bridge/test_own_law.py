@@ -119,3 +119,9 @@ def test_a_fault_ends_a_law_and_asks_for_a_recovery(cell, client):
     with pytest.raises(ExecutionError) as raised:
         motion.wait()
     assert raised.value.needs_recovery
+
+
+def test_a_move_under_torque_arrives_in_spite_of_friction(cell, client):
+    for turn in np.random.default_rng(0).uniform(-0.4, 0.4, (3, 7)):
+        client.move_to_joints(READY + turn, speed=0.6)
+        np.testing.assert_allclose(cell.q, READY + turn, atol=0.035)

@@ -133,7 +133,9 @@ class Forwarder:
             # The sender slows it alike, but leads into it from a state of its own.
             move = dataclasses.replace(move, speed_share=min(move.speed_share, self._speed_share))
         trajectory = (
-            checks.accept(*given, move.speed_share) if by_sender else accept_for_driver(*given)
+            checks.accept(*given, move.speed_share, move.keeps_time)
+            if by_sender
+            else accept_for_driver(*given, move.keeps_time)
         )
         self._filter.envelope.check(trajectory)
         origin = now if move.start is not None or current[1].any() else None

@@ -16,7 +16,7 @@ _CUBIC = np.array(
     ],
     float,
 )
-_QUINTIC = np.array(
+QUINTIC = np.array(
     [
         [1, 0, 0, 0, 0, 0],
         [0, 1, 0, 0, 0, 0],
@@ -57,7 +57,7 @@ class Trajectory:
         self._first, self._last = at_rest(points[0, 0]), at_rest(points[-1, 0])
 
         given = np.logical_and.accumulate(~np.isnan(points[:, :, 0]), axis=1).sum(axis=1)
-        basis = np.stack([_LINEAR, _CUBIC, _QUINTIC])[np.minimum(given[:-1], given[1:]) - 1]
+        basis = np.stack([_LINEAR, _CUBIC, QUINTIC])[np.minimum(given[:-1], given[1:]) - 1]
         lengths = np.diff(times)[:, None, None]
         scale = lengths ** np.arange(3)[:, None]
         known = np.nan_to_num(points)
@@ -79,13 +79,13 @@ class Trajectory:
 
     def samples(self, times: np.ndarray) -> np.ndarray:
         """(len(times), 3, joints), for times from start to end."""
-        index = np.clip(np.searchsorted(self.times, times, "right") - 1, 0, len(self.times) - 2)
-        s = (times - self.times[index]) / (self.times[index + 1] - self.times[index])
-        return np.einsum("tp,tdpj->tdj", s[:, None] ** _POWERS, self._coefficients[index])
+        index, powers = self._locate(times)
+        return np.einsum("tp,tdpj->tdj", powers, self._coefficients[index])
 
     def positions(self, times: np.ndarray) -> np.ndarray:
         """(len(times), joints), for any times."""
-        return self.samples(times.clip(self.start, self.end))[:, 0]
+        index, powers = self._locate(times.clip(self.start, self.end))
+        return (powers[:, None] @ self._coefficients[index, 0])[:, 0]
 
     def in_segments(self, segments: slice, fractions: np.ndarray) -> np.ndarray:
         """(segments, 3, len(fractions), joints): the samples at fractions of the way."""
@@ -99,3 +99,9 @@ class Trajectory:
         """This one, and from its end on `other`, which starts at time zero where this one ends."""
         times = np.r_[self.times, self.end + other.times[1:]]
         return Trajectory(times, np.concatenate([self.points, other.points[1:]]))
+
+    def _locate(self, times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each time's segment, and the powers of its fraction of that."""
+        index = np.clip(np.searchsorted(self.times, times, "right") - 1, 0, len(self.times) - 2)
+        s = (times - self.times[index]) / (self.times[index + 1] - self.times[index])
+        return index, np.vander(s, len(_POWERS), increasing=True)

@@ -1,11 +1,14 @@
 """The driver follows with springs and dampers alone, so the arm overshoots its trajectory."""
 
+from functools import partial
+
 import numpy as np
 
 from panda_bridge.driver.profiles import holding_gains
 from panda_control.commands import SPEED_SHARE
 from panda_control.motion import checks, demands
 from panda_control.motion.demands import Demand, Demands
+from panda_control.motion.slowing import Excess
 from panda_control.trajectory import Trajectory
 from panda_core.dynamics import Dynamics
 from panda_core.errors import CommandError
@@ -20,33 +23,55 @@ _SETTLING_TIME = 0.6
 _SLOWEST_RESPONSE = 0.15
 _SWAY = 1.3  # The arm's peak speed is at most this many times the trajectory's.
 _ATTEMPTS = 4
+_FIRST_SLOWING = 1.1  # Where the search for a factor starts, for an overshoot past a limit.
+_DRIVEN = "under the driver's gains"
 _LEVERS = frozen(
     0.86, 0.86, 0.62, 0.54, 0.14, 0.14, 0
 )  # The most metres from each axis to the flange.
 
 
 def accept_for_driver(
-    times: np.ndarray, points: np.ndarray, current: np.ndarray, arm: Dynamics, tolerance: np.ndarray
+    times: np.ndarray,
+    points: np.ndarray,
+    current: np.ndarray,
+    arm: Dynamics,
+    tolerance: np.ndarray,
+    keeps_time: bool = False,
 ) -> Trajectory:
     """As `checks.accept`, and slow enough for the arm under the driver to keep the limits too."""
-    robot, share = arm.robot, SPEED_SHARE
+    accept, share = partial(checks.accept, times, points, current, arm, tolerance), SPEED_SHARE
+    if keeps_time:
+        return accept(share, keeps_time, partial(_excess, current=current, arm=arm))
     for _ in range(_ATTEMPTS):
-        demanded = Demands(checks.accept(times, points, current, arm, tolerance, share), robot)
-        moments, q, dq = _predict(demanded, current, arm)
-        at_joints = demands.speed(robot, moments, dq, q)
-        fastest = max(at_joints, _tool_speed(arm, moments, q, dq), key=lambda each: each.share)
+        demanded = Demands(accept(share), arm.robot)
+        fastest, outside = _overshoot(demanded, current, arm)
         if fastest.share <= _SPEED_SHARE:
             break
         share = demanded.speed().share * (_SPEED_SHARE - 0.003) / fastest.share
     else:
-        raise CommandError(f"under the driver's gains, {fastest}; allow more time")
-    try:
-        inside = q.clip(*robot.joint_range)
-        reached = np.where(abs(q - inside) > _PAST_LIMIT, q, inside)
-        demands.require_range(robot, moments, reached, q[0])
-    except CommandError as error:
-        raise CommandError(f"under the driver's gains, {error}; slow down near it") from None
+        raise CommandError(f"{_DRIVEN}, {fastest}; allow more time")
+    if outside:
+        raise CommandError(f"{_DRIVEN}, {outside}; slow down near it")
     return demanded.trajectory
+
+
+def _excess(demanded: Demands, current: np.ndarray, arm: Dynamics) -> Excess | None:
+    fastest, outside = _overshoot(demanded, current, arm)
+    if fastest.share > _SPEED_SHARE:
+        return Excess(f"{_DRIVEN}, {fastest}", fastest.share / _SPEED_SHARE, fastest.time)
+    return Excess(f"{_DRIVEN}, {outside}", _FIRST_SLOWING) if outside else None
+
+
+def _overshoot(demanded: Demands, current: np.ndarray, arm: Dynamics) -> tuple[Demand, str]:
+    """The arm's highest speed, and in words where it leaves its range, if it does."""
+    robot, (moments, q, dq) = arm.robot, _predict(demanded, current, arm)
+    at_joints = demands.speed(robot, moments, dq, q)
+    fastest = max(at_joints, _tool_speed(arm, moments, q, dq), key=lambda each: each.share)
+    try:
+        demands.require_range(robot, moments, q, q[0], _PAST_LIMIT)
+    except CommandError as error:
+        return fastest, str(error)
+    return fastest, ""
 
 
 def _tool_speed(arm: Dynamics, times: np.ndarray, q: np.ndarray, dq: np.ndarray) -> Demand:

@@ -32,7 +32,13 @@ from panda_control.commands import (
     Velocity,
 )
 from panda_control.controller.gripper import NO_HAND
-from panda_control.errors import ExecutionError, GraspError, NotConnectedError, require_success
+from panda_control.errors import (
+    ExecutionError,
+    GraspError,
+    NotConnectedError,
+    PlanningError,
+    require_success,
+)
 from panda_control.motion.planner import Planner
 from panda_control.outcomes import Code, Outcome, Ticket
 from panda_control.settings import ContactSettings
@@ -539,6 +545,8 @@ class Panda:
             ticket = self._session.send(
                 call, Move, *points, tolerances=tolerances, keeps_time=keeps_time
             )
+            if keeps_time and ticket.outcome and ticket.outcome.code is Code.INVALID:
+                raise PlanningError(ticket.outcome.reason)
             return self._begin(_ARM, call, ticket, trajectory.end + 2 * SETTLING_TIME, judge, wait)
 
     def _from_rest(self, call: Call, path: _Path, *goal: Any) -> Trajectory:

@@ -40,7 +40,7 @@ class Planning:
         """A planner that knows where everything is while the arm is at `q`, and the payload."""
         scene, state = (None, None) if self.own_scene else self._backend.world.snapshot()
         planner, self._declared = self.planner(scene), self._backend.contact_settings()
-        planner.checkpoint = checkpoint
+        planner.checkpoint, planner.has_bridge = checkpoint, self._backend.is_real
         planner.situation = state or self._assumed.state(planner, q)
         planner.holds_unseen = (self.holds and not state) or self._declared.payload_mass > 0
         if self.expected_mass > self._declared.payload_mass:

@@ -1,13 +1,15 @@
 """What a trajectory must pass before anything moves, in simulation and on a real arm alike."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
-from panda_control.commands import SPEED_SHARE, Points
-from panda_control.motion import demands
-from panda_control.motion.demands import Demands
+from panda_control.commands import SPEED_SHARE, LimitError, Points
+from panda_control.motion import demands, slowing
+from panda_control.motion.demands import Demand, Demands
 from panda_control.motion.rounding import rounded
+from panda_control.motion.slowing import Excess
 from panda_control.trajectory import Trajectory
 from panda_core.dynamics import Dynamics
 from panda_core.errors import CommandError
@@ -18,12 +20,13 @@ MAX_DURATION = 24 * 3600.0
 LARGEST_JUMP = 0.01  # Radians, as MoveIt's allowed_start_tolerance.
 _MAX_DELAY = 600.0
 AT_REST = 1e-4  # Rad/s.
-_MOTOR_SHARE = 0.92  # Of torque and its rate. The rest is left for feedback.
+MOTOR_SHARE = 0.92  # Of torque and its rate. The rest is left for feedback.
 _LARGEST_OVERSHOOT = 1.03  # Of the velocity limit, between points. A stretch takes it out.
 _LARGEST_DRIFT = 0.05
 _SMALL_SPEED = 0.03  # Rad/s. A step of this size in the velocity needs no rounding.
 _SHORTEST_SEGMENT = 1e-6
 _ROUNDING = 1 + 1e-5
+_RETRY_MARGIN = 1.02  # A client smooths slower rows a little differently.
 _WIDTHS = 0.02 * 1.3 ** np.arange(13)  # Seconds over which corners are rounded, up to 0.47.
 _MOST_ROUNDED_POINTS = 200_000
 # Radians by which rounding may move a path: one of straight lines, and one given as smooth.
@@ -38,6 +41,7 @@ def accept(
     tolerance: np.ndarray | float = math.inf,
     speed_share: float = SPEED_SHARE,
     keeps_time: bool = False,
+    further: Callable[[Demands], Excess | None] = lambda demanded: None,
 ) -> Trajectory:
     """The trajectory that the arm would follow from now on; a CommandError says why it may not.
 
@@ -51,6 +55,8 @@ def accept(
         arm: Gives the ranges and the torques. No other thread may use it meanwhile.
         tolerance: Radians, for each joint, by which rounding may leave the path.
         speed_share: The share of each velocity limit that the result keeps within.
+        keeps_time: Neither stretch nor round it, but raise a LimitError that names the slowing.
+        further: What else a trajectory that `keeps_time` breaks, once it passes these checks.
     """
     robot = arm.robot
     check_points(times, points)
@@ -61,14 +67,15 @@ def accept(
     if np.any(np.abs(points[-1, 1]) > AT_REST):
         raise CommandError("the last point's velocity must be zero")
     asked = _from(current, times, points)
+    _require_no_jump(asked, current, robot)
+    if keeps_time:
+        return _in_its_time(asked, current, arm, speed_share, further)
     _check_given_values(asked, current, robot)
     demanded = Demands(asked, robot)
     demanded.require_range(current[0])
     if (fastest := demanded.speed()).share > _LARGEST_OVERSHOOT:
         raise CommandError(f"{fastest}; allow more time")
     if (stretch := fastest.share / speed_share) > 1:
-        if keeps_time:
-            raise CommandError(f"{fastest}; multiply the times by {stretch:.2f}")
         slower = asked.stretched(stretch)
         times, points = slower.times[-len(times) :], slower.points[-len(times) :]
         demanded = Demands(_from(current, times, points), robot)
@@ -76,21 +83,41 @@ def accept(
     # A moving arm's own speed is no demand of the trajectory's.
     speed_share = max(speed_share, demands.speed(robot, times, current[1:2]).share) * 1.002
     has_corners = _has_corners(demanded, current)
-    if not has_corners and not (excess := _excess(demanded, current, arm, speed_share)):
+    if not has_corners and not (broken := _broken_limit(demanded, current, arm, speed_share)):
         return demanded.trajectory
     largest_cut = np.minimum(_CORNER_CUT if has_corners else _SMOOTH_CUT, tolerance)
     too_sharp = f"its velocity jumps, and cannot be smoothed within {largest_cut.min():g} rad"
-    cause = too_sharp if has_corners else excess
+    cause = too_sharp if has_corners else broken
     for width in np.unique(_WIDTHS.clip(times[-1] / _MOST_ROUNDED_POINTS)):
         smooth, cut = _round(times, points, current, width, robot)
         if np.any(cut > largest_cut):
             break
-        if not (excess := _excess(Demands(smooth, robot), current, arm, speed_share)):
+        if not (broken := _broken_limit(Demands(smooth, robot), current, arm, speed_share)):
             return smooth
-        cause = excess if has_corners else cause
+        cause = broken if has_corners else cause
     if has_corners:
         raise CommandError(f"{cause}; allow more time, or give each point its velocities")
     raise CommandError(f"{cause}; allow more time")
+
+
+def excess(
+    demanded: Demands,
+    current: np.ndarray,
+    arm: Dynamics,
+    speed_share: float,
+    motor_share: float = MOTOR_SHARE,
+) -> Excess | None:
+    """The worst broken limit on velocity or acceleration; else on torque or its rate; else None."""
+
+    def worst(*judged: tuple[Demand, float, int]) -> Excess | None:
+        # Slowing by k divides velocity by k, acceleration by k² and jerk by k³.
+        factor, demand = max(((each.share / most) ** (1 / k), each) for each, most, k in judged)
+        return Excess(str(demand), factor, demand.time) if factor > 1 else None
+
+    if broken := worst((demanded.speed(), speed_share, 1), (demanded.acceleration(), _ROUNDING, 2)):
+        return broken
+    torque, rate = demanded.torque_and_rate(arm, current)
+    return worst((torque, motor_share, 2), (rate, motor_share, 3))
 
 
 def times_from(command: Points, now: float) -> np.ndarray:
@@ -134,13 +161,38 @@ def _from(current: np.ndarray, times: np.ndarray, points: np.ndarray) -> Traject
     return Trajectory(times, points)
 
 
-def _check_given_values(asked: Trajectory, current: np.ndarray, robot: Robot) -> None:
+def _in_its_time(
+    asked: Trajectory,
+    current: np.ndarray,
+    arm: Dynamics,
+    speed_share: float,
+    further: Callable[[Demands], Excess | None],
+) -> Trajectory:
+    def judge(demanded: Demands) -> Excess | None:
+        return excess(demanded, current, arm, speed_share) or further(demanded)
+
+    def is_enough(factor: float) -> bool:
+        return not judge(Demands(asked.stretched(factor), arm.robot))
+
+    demanded = Demands(asked, arm.robot)
+    demanded.require_range(current[0])
+    if _has_corners(demanded, current):
+        raise CommandError("to keep its time, it must have velocities, and start at the arm's own")
+    if broken := judge(demanded):
+        raise LimitError(slowing.advice(broken, is_enough, _RETRY_MARGIN))
+    return asked
+
+
+def _require_no_jump(asked: Trajectory, current: np.ndarray, robot: Robot) -> None:
     gap = np.abs(asked.sample(0)[0] - current[0])
     if gap.max() > LARGEST_JUMP:
         raise CommandError(
             f"{robot.joints[gap.argmax()]} would jump by {gap.max():.3f} rad; start within "
             f"{LARGEST_JUMP} rad of the arm, or give the first point a later time"
         )
+
+
+def _check_given_values(asked: Trajectory, current: np.ndarray, robot: Robot) -> None:
     times, q = asked.times[1:], asked.points[:, 0]
     demands.require_range(robot, asked.times, q, current[0])
     means = np.diff(q, axis=0) / np.diff(asked.times)[:, None]
@@ -158,17 +210,14 @@ def _has_corners(demanded: Demands, current: np.ndarray) -> bool:
     return bool(moves or np.abs(trajectory.sample(0)[1] - current[1]).max() > _SMALL_SPEED)
 
 
-def _excess(demanded: Demands, current: np.ndarray, arm: Dynamics, speed_share: float) -> str:
+def _broken_limit(demanded: Demands, current: np.ndarray, arm: Dynamics, speed_share: float) -> str:
     """What the trajectory demands beyond the limits; empty if nothing."""
     try:
         demanded.require_range(current[0])
     except CommandError as error:
         return str(error)
-    for demand, share in (demanded.speed(), speed_share), (demanded.acceleration(), _ROUNDING):
-        if demand.share > share:
-            return str(demand)
-    worst = max(demanded.torque_and_rate(arm, current), key=lambda demand: demand.share)
-    return str(worst) if worst.share > _MOTOR_SHARE else ""
+    broken = excess(demanded, current, arm, speed_share)
+    return broken.cause if broken else ""
 
 
 def _round(

@@ -57,18 +57,22 @@ class Demand(NamedTuple):
 
 
 class Demands:
-    """Of a trajectory with two points or more. `lowest` and `highest` are each segment's."""
+    """Of a trajectory with two points or more. `lowest` and `highest` are each segment's.
 
-    def __init__(self, trajectory: Trajectory, robot: Robot) -> None:
-        self.trajectory, self._robot = trajectory, robot
+    The times that it names count from the trajectory's time `origin`.
+    """
+
+    def __init__(self, trajectory: Trajectory, robot: Robot, origin: float = 0.0) -> None:
+        self.trajectory, self._robot, self._origin = trajectory, robot, origin
         self.lowest, self.highest = np.empty((2, len(trajectory.times) - 1, 3, 7))
+        self._bounds = trajectory.times[:-1] - origin, trajectory.times[1:] - origin
         self._speeds: list[Demand] = []
         for first in range(0, len(self.lowest), _SEGMENTS_AT_ONCE):
             some = slice(first, first + _SEGMENTS_AT_ONCE)
             samples = trajectory.in_segments(some, _FRACTIONS)
             self.lowest[some], self.highest[some] = samples.min(axis=2), samples.max(axis=2)
             if robot.approaches:
-                times = trajectory.times[:-1][some].repeat(len(_FRACTIONS))
+                times = self._moments(some).ravel()
                 q, dq = (samples[:, row].reshape(-1, 7) for row in (0, 1))
                 self._speeds.append(speed(robot, times, dq, q))
         self._peaks = np.maximum(-self.lowest, self.highest)
@@ -76,15 +80,15 @@ class Demands:
     def require_range(self, start: np.ndarray) -> None:
         """Raise if a joint leaves its range. From a `start` past a limit, it may come back."""
         for positions in self.lowest[:, 0], self.highest[:, 0]:
-            require_range(self._robot, self.trajectory.times[1:], positions, start)
+            require_range(self._robot, self._bounds[1], positions, start)
 
     def speed(self) -> Demand:
-        anywhere = speed(self._robot, self.trajectory.times, self._peaks[:, 1])
+        anywhere = speed(self._robot, *self._around_peak(1, self._robot.velocity))
         return max([anywhere, *self._speeds], key=lambda demand: demand.share)
 
     def acceleration(self) -> Demand:
-        robot, times, peaks = self._robot, self.trajectory.times, self._peaks[:, 2]
-        return Demand.largest("accelerate at", "rad/s²", robot, times, peaks, robot.acceleration)
+        robot, (times, ddq) = self._robot, self._around_peak(2, self._robot.acceleration)
+        return Demand.largest("accelerate at", "rad/s²", robot, times, ddq, robot.acceleration)
 
     def torque_and_rate(self, arm: Dynamics, start: np.ndarray) -> tuple[Demand, Demand]:
         """The rate counts from the torque of `start`, (3, 7), to that of the final rest."""
@@ -93,10 +97,22 @@ class Demands:
         samples[times >= self.trajectory.end] = self.trajectory.sample(self.trajectory.end)
         torques, _ = torques_and_twists(arm, np.concatenate([start[None], samples]))
         rates = np.diff(torques, axis=0) / np.diff(times, prepend=-_TICK)[:, None]
+        times = times - self._origin
         return (
             Demand.largest("need", "N·m", robot, times, torques[1:], robot.torque),
             Demand.largest("change its torque at", "N·m/s", robot, times, rates, robot.torque_rate),
         )
+
+    def _moments(self, segments: slice) -> np.ndarray:
+        """The times, (segments, fractions), of their samples."""
+        starts, ends = (each[segments, None] for each in self._bounds)
+        return starts + (ends - starts) * _FRACTIONS
+
+    def _around_peak(self, order: int, limits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Times and values of that derivative, in the segment that comes nearest to `limits`."""
+        index = int((self._peaks[:, order] / limits).max(axis=1).argmax())
+        segment = slice(index, index + 1)
+        return self._moments(segment)[0], self.trajectory.in_segments(segment, _FRACTIONS)[0, order]
 
     def _ticks(self) -> np.ndarray:
         """Multiples of `_TICK`: on both sides of each point, and between them as is needed."""
@@ -116,10 +132,12 @@ def speed(robot: Robot, times: np.ndarray, dq: np.ndarray, q: np.ndarray | None 
     return Demand.largest("move at", "rad/s", robot, times, dq, limits)
 
 
-def require_range(robot: Robot, times: np.ndarray, q: np.ndarray, start: np.ndarray) -> None:
+def require_range(
+    robot: Robot, times: np.ndarray, q: np.ndarray, start: np.ndarray, slack: float = _ROUNDING
+) -> None:
     lower, upper = robot.joint_range
-    outside = (q < np.minimum(lower, start) - _ROUNDING) | (
-        q > np.maximum(upper, start) + _ROUNDING
+    outside = (q < np.minimum(lower - slack, start - _ROUNDING)) | (
+        q > np.maximum(upper + slack, start + _ROUNDING)
     )
     for row, joint in np.argwhere(outside)[:1]:
         raise CommandError(

@@ -9,13 +9,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from panda_control.commands import SPEED_SHARE
 from panda_control.errors import PlanningError
 from panda_control.motion import paths, sweep, timing
 from panda_control.motion.blending import blended
 from panda_control.motion.demands import Demands
 from panda_control.motion.detour import ROOM
+from panda_control.motion.following import Follower
 from panda_control.motion.postures import Postures
 from panda_control.motion.routes import Route, Routes
+from panda_control.motion.rows import read_rows
 from panda_control.motion.surroundings import SceneState, Surroundings
 from panda_control.motion.tilt import TiltRule
 from panda_control.trajectory import Trajectory
@@ -41,6 +44,7 @@ class Planner:
     the hand's tilt against gravity, in radians. `situation` is where the scene's bodies are now,
     and None while they are at their start. `holds_unseen` says that the hand holds something that
     the scene does not show. `checkpoint` is called often, and may raise to end the planning.
+    With `has_bridge`, `timed` leaves it to a real arm's bridge to refuse rows that are too fast.
 
     Args:
         scene: A `Scene` or an MJCF file.
@@ -53,7 +57,7 @@ class Planner:
     ) -> None:
         self.scene = scene = Scene.of(scene)
         self.situation: SceneState | None = None
-        self.holds_unseen = False
+        self.holds_unseen = self.has_bridge = False
         self._arm = Dynamics(scene, payload_mass, arm=arm)
         self.arm = self._arm.arm
         self._robot, self._postures = self._arm.robot, Postures(self._arm)
@@ -156,6 +160,31 @@ class Planner:
         self._around.ignore_the_world()
         return self._along(start, poses, velocity / max(math.hypot(*way), 1e-4))
 
+    def timed(
+        self,
+        start: np.ndarray,
+        times: ArrayLike,
+        q: ArrayLike,
+        dq: ArrayLike | None = None,
+        touch: Collection[str] = (),
+    ) -> Trajectory:
+        """Follow rows of seconds (n,), angles (n, 7) and any velocities, in their own timing."""
+        rows, follower = read_rows(times, q, dq), Follower(self._arm, start[:7], self.checkpoint)
+        self._around.situate(start, self.situation, touch)
+        self._around.ignore_a_handle()
+        trajectory, run_up, excess = follower.attempt(rows)
+        path = _rows_of(trajectory)
+        if found := sweep.first_obstacle(self._around, path, room=0):
+            time = found.row / (len(path) - 1) * trajectory.end - run_up
+            when = f"after {time:.2f} s"
+            if not 0 <= time <= rows.times[-1] + _CHECK_PERIOD:
+                when = "in the run-up to the first row" if time < 0 else "braking past the last row"
+            raise PlanningError(f"{when}, {found.words}; change the rows, or name it in `touch`")
+        # The bridge has lower limits. It is sure to refuse this, and its factor holds for both.
+        if excess and not (self.has_bridge and self._is_too_fast(trajectory)):
+            raise PlanningError(follower.advice(rows, excess))
+        return trajectory
+
     def obstacle(
         self, start: np.ndarray, trajectory: Trajectory, touch: Collection[str] = ()
     ) -> str | None:
@@ -199,6 +228,10 @@ class Planner:
         except TracIKError as error:
             raise PlanningError(str(error)) from None
         return pose
+
+    def _is_too_fast(self, trajectory: Trajectory) -> bool:
+        demanded = Demands(trajectory, self._robot)
+        return demanded.speed().share > SPEED_SHARE or demanded.acceleration().share > 1.001
 
     def _situate(
         self, start: np.ndarray, touch: Collection[str], max_tilt: float | None

@@ -1,6 +1,7 @@
 """Whether a given way is clear, by MuJoCo, in steps that no link can cross a gap in."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +16,13 @@ _SETTING_DOWN = (
 )
 _FINEST = 1e-4  # Metres.
 _NO_GAP = Gap(math.inf, (0, 0), 0, 0)
+
+
+class Obstacle(NamedTuple):
+    """Which two bodies touch, and the last corner before they do."""
+
+    words: str
+    row: int
 
 
 def obstacle_at_goal(around: Surroundings, q: np.ndarray) -> str | None:
@@ -35,9 +43,25 @@ def is_in_touch(around: Surroundings, q: np.ndarray) -> bool:
 
 def obstacle_on(around: Surroundings, corners: np.ndarray, room: float = TIGHT) -> str | None:
     """The first on straight lines through `corners`, (n, 7), in words."""
-    first, last = around.gaps(corners[0]), around.gaps(corners[-1])
-    if obstacle := _first_in_touch(around, last):
-        return obstacle
+    last = around.gaps(corners[-1])
+    if words := _first_in_touch(around, last):
+        return words
+    found = _sweep(around, corners, room, last)
+    return found.words if found else None
+
+
+def first_obstacle(around: Surroundings, corners: np.ndarray, room: float) -> Obstacle | None:
+    """As `obstacle_on`, and where. It sweeps the way even if the goal is in touch."""
+    last = around.gaps(corners[-1])
+    words = _first_in_touch(around, last)
+    at_goal = Obstacle(words, len(corners) - 1) if words else None
+    return _sweep(around, corners, room, last) or at_goal
+
+
+def _sweep(
+    around: Surroundings, corners: np.ndarray, room: float, last: dict[tuple[int, int], Gap]
+) -> Obstacle | None:
+    first, row = around.gaps(corners[0]), 0
     ways = travelled(corners)
     slopes = np.abs(np.diff(corners, axis=0)) / np.diff(ways).clip(1e-12)[:, None]
     # Of each link against each lower one, in metres for a radian of the way.
@@ -54,7 +78,7 @@ def obstacle_on(around: Surroundings, corners: np.ndarray, room: float = TIGHT) 
             if at_goal < TIGHT and ways[-1] - way <= WAY_OUT and _is_cargo(around, gap):
                 least = min(least, -_SETTING_DOWN)
             if gap.distance < least:
-                return around.describe(gap)
+                return Obstacle(around.describe(gap), row)
             step = min(step, max(0.9 * (gap.distance - min(least, 0)), _FINEST) / speeds[gap.links])
         if (way := way + step) >= ways[-1]:
             return None

@@ -1,0 +1,38 @@
+"""How much slower a trajectory that keeps its own timing would have to be."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+_LARGEST = 1000.0
+_PRECISION = 1.03
+
+
+class Excess(NamedTuple):
+    """A broken limit, in words. `factor` is an estimate of the slowing that it needs."""
+
+    cause: str
+    factor: float
+    time: float = math.nan
+
+
+def advice(excess: Excess, is_enough: Callable[[float], bool], margin: float = 1.0) -> str:
+    """The cause, and about the least factor on the times that `is_enough`, times `margin`."""
+    low, high, growth = 1.0, _rounded_up(excess.factor), _PRECISION
+    while high > _LARGEST or not is_enough(high):
+        if high > _LARGEST:
+            return f"{excess.cause}, and no slowing mends that; change the path or the payload"
+        low, high, growth = high, _rounded_up(high * growth), growth**2
+    trial = _rounded_up(high / _PRECISION)  # The estimate is most often right.
+    while low < trial < high and high > _PRECISION * low:
+        if is_enough(trial):
+            high = trial
+        elif (low := trial) * _PRECISION >= high:
+            break
+        trial = _rounded_up(math.sqrt(low * high))
+    factor = _rounded_up(high * margin)
+    return f"{excess.cause}; multiply the times by {factor:g}, and divide any dq by that"
+
+
+def _rounded_up(factor: float) -> float:
+    return math.ceil(factor * 100 - 1e-9) / 100

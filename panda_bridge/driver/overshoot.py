@@ -1,5 +1,6 @@
 """The driver follows with springs and dampers alone, so the arm overshoots its trajectory."""
 
+import math
 from functools import partial
 
 import numpy as np
@@ -23,7 +24,6 @@ _SETTLING_TIME = 0.6
 _SLOWEST_RESPONSE = 0.15
 _SWAY = 1.3  # The arm's peak speed is at most this many times the trajectory's.
 _ATTEMPTS = 4
-_FIRST_SLOWING = 1.1  # Where the search for a factor starts, for an overshoot past a limit.
 _DRIVEN = "under the driver's gains"
 _LEVERS = frozen(
     0.86, 0.86, 0.62, 0.54, 0.14, 0.14, 0
@@ -59,7 +59,7 @@ def _excess(demanded: Demands, current: np.ndarray, arm: Dynamics) -> Excess | N
     fastest, outside = _overshoot(demanded, current, arm)
     if fastest.share > _SPEED_SHARE:
         return Excess(f"{_DRIVEN}, {fastest}", fastest.share / _SPEED_SHARE, fastest.time)
-    return Excess(f"{_DRIVEN}, {outside}", _FIRST_SLOWING) if outside else None
+    return Excess(f"{_DRIVEN}, {outside}", math.inf) if outside else None
 
 
 def _overshoot(demanded: Demands, current: np.ndarray, arm: Dynamics) -> tuple[Demand, str]:

@@ -65,7 +65,7 @@ class Demands:
     def __init__(self, trajectory: Trajectory, robot: Robot, origin: float = 0.0) -> None:
         self.trajectory, self._robot, self._origin = trajectory, robot, origin
         self.lowest, self.highest = np.empty((2, len(trajectory.times) - 1, 3, 7))
-        self._bounds = trajectory.times[:-1] - origin, trajectory.times[1:] - origin
+        self._named_times = (trajectory.times - origin).clip(0)
         self._speeds: list[Demand] = []
         for first in range(0, len(self.lowest), _SEGMENTS_AT_ONCE):
             some = slice(first, first + _SEGMENTS_AT_ONCE)
@@ -80,7 +80,7 @@ class Demands:
     def require_range(self, start: np.ndarray) -> None:
         """Raise if a joint leaves its range. From a `start` past a limit, it may come back."""
         for positions in self.lowest[:, 0], self.highest[:, 0]:
-            require_range(self._robot, self._bounds[1], positions, start)
+            require_range(self._robot, self._named_times[1:], positions, start)
 
     def speed(self) -> Demand:
         anywhere = speed(self._robot, *self._around_peak(1, self._robot.velocity))
@@ -97,7 +97,7 @@ class Demands:
         samples[times >= self.trajectory.end] = self.trajectory.sample(self.trajectory.end)
         torques, _ = torques_and_twists(arm, np.concatenate([start[None], samples]))
         rates = np.diff(torques, axis=0) / np.diff(times, prepend=-_TICK)[:, None]
-        times = times - self._origin
+        times = (times - self._origin).clip(0)
         return (
             Demand.largest("need", "N·m", robot, times, torques[1:], robot.torque),
             Demand.largest("change its torque at", "N·m/s", robot, times, rates, robot.torque_rate),
@@ -105,7 +105,7 @@ class Demands:
 
     def _moments(self, segments: slice) -> np.ndarray:
         """The times, (segments, fractions), of their samples."""
-        starts, ends = (each[segments, None] for each in self._bounds)
+        starts, ends = self._named_times[:-1][segments, None], self._named_times[1:][segments, None]
         return starts + (ends - starts) * _FRACTIONS
 
     def _around_peak(self, order: int, limits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -10,6 +10,7 @@ from panda_core.robot import Robot
 JERK_SHARE = 0.05
 _SHORTEST_PHASE = 1e-4
 _RETREAT_SHARE = 0.15  # Of the velocity limit.
+_SWING_SHARE = 0.6  # Of the limits on acceleration and jerk.
 _FASTEST_STOP = 2.0  # Times the velocity limit. From far more, Ruckig finds no stop.
 
 
@@ -52,6 +53,27 @@ def retreat(current: np.ndarray, goal: np.ndarray, robot: Robot) -> Trajectory:
     request.target_position = goal.tolist()
     request.max_velocity = (_RETREAT_SHARE * robot.velocity).tolist()
     return _within_range(_calculate(request), robot)
+
+
+def swing(first: np.ndarray, last: np.ndarray, robot: Robot) -> Trajectory | None:
+    """A short, gentle way from one sample, (3, 7), to another. It checks no limit.
+
+    For a few pairs of samples, rounding errors keep Ruckig from finding one.
+    """
+    request, start, goal = ruckig.InputParameter(7), first.tolist(), last.tolist()
+    request.current_position, request.current_velocity, request.current_acceleration = start
+    request.target_position, request.target_velocity, request.target_acceleration = goal
+    # Ruckig refuses ends that are past its limits, so those rise as for a faster robot.
+    _, speed, acceleration = 1.01 * np.maximum(np.abs(first), np.abs(last))
+    share = max(np.max(acceleration / robot.acceleration), 1)
+    request.max_velocity = (speed + share * robot.velocity).tolist()
+    request.max_acceleration = np.maximum(_SWING_SHARE * robot.acceleration, acceleration).tolist()
+    request.max_jerk = (share**1.5 * _SWING_SHARE * JERK_SHARE * robot.jerk).tolist()
+    try:
+        way = _calculate(request)
+    except ruckig.RuckigError:
+        return None
+    return Trajectory(way.times, np.concatenate([way.points[:-1], last[None]]))
 
 
 def _from(current: np.ndarray, robot: Robot) -> ruckig.InputParameter:

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from panda_control.commands import SPEED_SHARE
 from panda_control.errors import PlanningError
 from panda_control.motion import paths, sweep, timing
 from panda_control.motion.blending import blended
@@ -19,6 +18,7 @@ from panda_control.motion.following import Follower
 from panda_control.motion.postures import Postures
 from panda_control.motion.routes import Route, Routes
 from panda_control.motion.rows import read_rows
+from panda_control.motion.sampling import rows_of
 from panda_control.motion.surroundings import SceneState, Surroundings
 from panda_control.motion.tilt import TiltRule
 from panda_control.trajectory import Trajectory
@@ -32,7 +32,6 @@ MAX_WAYPOINTS = 1000
 _LARGEST_STEP = 0.15  # Radians between neighbouring poses of a path.
 _PATH_ROOM = 0.01  # Radians that lines and arcs keep from each joint limit.
 _WAYPOINT_MISS = 0.01, 0.05  # Metres of the TCP, and radians of any joint.
-_CHECK_PERIOD = 0.008
 _ABSURD = 1e100  # Its square is still finite.
 
 
@@ -169,32 +168,22 @@ class Planner:
         touch: Collection[str] = (),
     ) -> Trajectory:
         """Follow rows of seconds (n,), angles (n, 7) and any velocities, in their own timing."""
-        rows, follower = read_rows(times, q, dq), Follower(self._arm, start[:7], self.checkpoint)
+        rows = read_rows(times, q, dq)
         self._around.situate(start, self.situation, touch)
         self._around.ignore_a_handle()
-        trajectory, run_up, excess = follower.attempt(rows)
-        path = _rows_of(trajectory)
-        if found := sweep.first_obstacle(self._around, path, room=0):
-            time = found.row / (len(path) - 1) * trajectory.end - run_up
-            when = f"after {time:.2f} s"
-            if not 0 <= time <= rows.times[-1] + _CHECK_PERIOD:
-                when = "in the run-up to the first row" if time < 0 else "braking past the last row"
-            raise PlanningError(f"{when}, {found.words}; change the rows, or name it in `touch`")
-        # The bridge has lower limits. It is sure to refuse this, and its factor holds for both.
-        if excess and not (self.has_bridge and self._is_too_fast(trajectory)):
-            raise PlanningError(follower.advice(rows, excess))
-        return trajectory
+        follower = Follower(self._arm, self._around, start[:7], self.has_bridge, self.checkpoint)
+        return follower.trajectory(rows)
 
     def obstacle(
         self, start: np.ndarray, trajectory: Trajectory, touch: Collection[str] = ()
     ) -> str | None:
         """What a full-speed trajectory would now run into, in words."""
         self._around.situate(start, self.situation, touch)
-        return sweep.obstacle_on(self._around, _rows_of(trajectory), room=0)
+        return sweep.obstacle_on(self._around, rows_of(trajectory), room=0)
 
     def excess_tilt(self, start: np.ndarray, trajectory: Trajectory) -> str | None:
         """That a full-speed trajectory would tilt what the hand now holds too far, in words."""
-        tilt, rows = self._situate(start, (), None), _rows_of(trajectory)
+        tilt, rows = self._situate(start, (), None), rows_of(trajectory)
         if tilt.keeps(bound := tilt.limits(rows[0], rows[-1])[-1], rows):
             return None
         return f"it tilts what the hand now holds by more than {bound}, and has no `max_tilt`"
@@ -228,10 +217,6 @@ class Planner:
         except TracIKError as error:
             raise PlanningError(str(error)) from None
         return pose
-
-    def _is_too_fast(self, trajectory: Trajectory) -> bool:
-        demanded = Demands(trajectory, self._robot)
-        return demanded.speed().share > SPEED_SHARE or demanded.acceleration().share > 1.001
 
     def _situate(
         self, start: np.ndarray, touch: Collection[str], max_tilt: float | None
@@ -285,11 +270,6 @@ class Planner:
         except CommandError as error:
             raise PlanningError(f"{error}; use move_to_pose or go less far") from None
         return trajectory
-
-
-def _rows_of(trajectory: Trajectory) -> np.ndarray:
-    count = int(trajectory.end / _CHECK_PERIOD) + 2
-    return trajectory.positions(np.linspace(0, trajectory.end, count))
 
 
 def _is_flat(values: Any, size: int) -> bool:

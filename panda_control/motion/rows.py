@@ -10,7 +10,7 @@ from panda_control.motion.checks import MAX_DURATION
 from panda_core.spatial import numbers_in
 
 MAX_ROWS = 10_000_000
-_MOST_KEPT = 400_000  # More rows than this are averaged in groups.
+_MOST_KEPT = 200_000  # More rows than this are averaged in groups.
 _SAME_TIME = 1e-6  # Seconds.
 _LARGEST_ANGLE = 2 * np.pi
 _LARGEST_VELOCITY = 20.0

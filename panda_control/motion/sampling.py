@@ -4,7 +4,17 @@ import math
 
 import numpy as np
 
+from panda_control.trajectory import Trajectory
 from panda_core.dynamics import Dynamics
+
+_CHECK_PERIOD = 0.008
+_MOST_ROWS = 1_000_000
+
+
+def rows_of(trajectory: Trajectory) -> np.ndarray:
+    """Postures, even in time, between which a full-speed trajectory is as good as straight."""
+    count = min(int(trajectory.end / _CHECK_PERIOD) + 2, _MOST_ROWS)
+    return trajectory.positions(np.linspace(0, trajectory.end, count))
 
 
 def travelled(corners: np.ndarray, order: int = 2) -> np.ndarray:

@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 _LARGEST = 1000.0
 _PRECISION = 1.03
+_FIRST_GUESS = 1.1
 
 
 class Excess(NamedTuple):
-    """A broken limit, in words. `factor` is an estimate of the slowing that it needs."""
+    """A broken limit, in words. `factor` estimates the slowing that it needs, or is infinite."""
 
     cause: str
     factor: float
@@ -18,10 +19,11 @@ class Excess(NamedTuple):
 
 def advice(excess: Excess, is_enough: Callable[[float], bool], margin: float = 1.0) -> str:
     """The cause, and about the least factor on the times that `is_enough`, times `margin`."""
-    low, high, growth = 1.0, _rounded_up(excess.factor), _PRECISION
+    estimate = excess.factor if excess.factor < math.inf else _FIRST_GUESS
+    low, high, growth = 1.0, _rounded_up(estimate), _PRECISION
     while high > _LARGEST or not is_enough(high):
         if high > _LARGEST:
-            return f"{excess.cause}, and no slowing mends that; change the path or the payload"
+            return f"{excess.cause}, and no slowing mends that; change the rows or the payload"
         low, high, growth = high, _rounded_up(high * growth), growth**2
     trial = _rounded_up(high / _PRECISION)  # The estimate is most often right.
     while low < trial < high and high > _PRECISION * low:

@@ -7,7 +7,7 @@ own points, so the equations are banded, and MuJoCo solves them.
 
 import math
 from bisect import bisect_left
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 
 import mujoco
 import numpy as np
@@ -25,10 +25,12 @@ _NOISE_PEAK = 6  # Standard deviations.
 _NOISE_ORDER, _NOISE_ROWS = 6, 25
 _NOISE_SPAN, _LONGEST_STRIDE = 0.015, 7  # Seconds and rows, between those that are compared.
 _DENSE = 0.045  # Seconds between rows. In sparser ones, noise cannot be told from motion.
+_WIDEST_FOR_NOISE = 40  # Rows.
 _WIDTH_STEP, _WIDTHS_IN_A_SEGMENT = 1.25, 2
-_MOST_SEGMENTS = MAX_POINTS - 10
+_MOST_SEGMENTS = MAX_POINTS - 200  # The rest is for a run-up and a run-out.
 _PAUSE, _PAUSE_TRAVEL = 0.25, 0.002  # Seconds between two rows, and radians.
 _FIXED = 1e12  # The weight of a value that is prescribed.
+_RINGING = 1.2  # A smoothed motion that runs along a limit seems up to this much too fast.
 _CAP_WEIGHT, _CAP_ROUNDS, _CAP_FRACTIONS = 30.0, 8, np.arange(6) / 6
 _ORDERS = np.array([0, 1, 2, 0, 1, 2])  # The derivative that each unknown of a segment is.
 _BAND = 6
@@ -52,10 +54,18 @@ _JERK = _jerk_integral()
 class Smoother:
     """The curves of one set of rows. `closest` has free ends, and removes only the noise.
 
-    `rests` has the ends, of 0 and -1, that are at rest in every curve.
+    `rests` has the ends, of 0 and -1, that are at rest in every curve. `checkpoint` may raise to
+    end the work.
     """
 
-    def __init__(self, rows: Rows, rests: Collection[int]) -> None:
+    def __init__(
+        self,
+        rows: Rows,
+        rests: Collection[int],
+        joints: Sequence[str],
+        checkpoint: Callable[[], None],
+    ) -> None:
+        self._checkpoint = checkpoint
         steps = np.diff(rows.times)
         self._times, self._q, self._rests = rows.times, rows.q, rests
         self._step = float(np.median(steps))
@@ -71,15 +81,17 @@ class Smoother:
         if len(steps) > _MOST_SEGMENTS:
             finest = max(finest, duration / _MOST_SEGMENTS / _WIDTHS_IN_A_SEGMENT)
         count = max(math.ceil(math.log(duration / 8 / finest, _WIDTH_STEP)), 1)
-        widths = (finest * _WIDTH_STEP ** np.arange(count)).tolist()
-        self._widths = widths
-        self._closest = bisect_left(widths, True, 1, key=self._removes_more_than_noise) - 1
+        self._widths = widths = (finest * _WIDTH_STEP ** np.arange(count)).tolist()
+        # Wider ones remove hardly any more noise, but bend the ends.
+        widest = max(bisect_left(widths, _WIDEST_FOR_NOISE * self._step), 1)
+        self._closest = bisect_left(widths, True, 1, widest, key=self._removes_more_than_noise) - 1
         self.closest = self._fit(widths[self._closest], rows.q, {})
         misses = np.abs(self.closest.positions(rows.times) - rows.q)
         for row, joint in np.argwhere(misses > self._allowed)[:1]:
             raise PlanningError(
-                f"joint {joint + 1} jumps after {rows.times[row]:.3f} s, so that no smooth curve "
+                f"{joints[joint]} jumps after {rows.times[row]:.3f} s, so that no smooth curve "
                 f"comes within {self._allowed[row, joint]:.2g} rad of it; mend the rows there"
+                + (", or follow them in parts" if len(steps) > _MOST_SEGMENTS else "")
             )
 
     def curves(
@@ -96,14 +108,21 @@ class Smoother:
         # Coming to rest from a small speed takes a curve that bends more readily.
         while first and not self._is_near(self._fit(self._widths[first], q, ends), q, STRAY / 2):
             first -= 1
+        last_excess = math.inf
         for width in self._widths[first:]:
             if not self._is_near(curve := self._fit(width, q, ends), q):
                 return
             yield curve
-            # Smoothing rings where a motion runs along a limit.
-            if (capped := self._capped(curve, width, q, ends, caps)) and self._is_near(capped, q):
+            peaks = np.abs(curve.in_segments(slice(None), _CAP_FRACTIONS)[:, 1:]).max(axis=(0, 2))
+            excesses = np.maximum(peaks[0] / caps[0], np.sqrt(peaks[1] / caps[1]))
+            if (excess := excesses.max()) > max(_RINGING, 0.98 * last_excess):
+                return  # The motion itself is too fast, so more smoothing would be in vain.
+            last_excess = excess
+            if 1 < excess <= _RINGING:
+                capped = self._capped(curve, width, q, ends, caps, np.flatnonzero(excesses > 1))
                 middles = (curve.times[:-1] + curve.times[1:]) / 2
-                if np.abs(capped.positions(middles) - curve.positions(middles)).max() < STRAY:
+                apart = np.abs(capped.positions(middles) - curve.positions(middles)).max()
+                if apart < STRAY and self._is_near(capped, q):
                     yield capped
 
     def _misses(self, curve: Trajectory, q: np.ndarray) -> np.ndarray:
@@ -133,6 +152,7 @@ class Smoother:
         self, width: float, q: np.ndarray, ends: dict[int, np.ndarray]
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The knots, and each segment's normal equations, (6, 6) and (6, 7), from `q[0]`."""
+        self._checkpoint()
         knot_rows = _knot_rows(self._times, _WIDTHS_IN_A_SEGMENT * width)
         knots, firsts = self._times[knot_rows], knot_rows[:-1]
         lengths, counts = np.diff(knots), np.diff(firsts, append=len(q))
@@ -145,9 +165,9 @@ class Smoother:
             slopes = _basis(fractions, 1) * (self._step / length)[:, None]
             given.append((slopes, self._dq * self._step))
         for basis, values in given:
-            both = np.hstack([basis, values])
+            both = np.hstack([basis, values]).T.copy()  # Sums along memory are the fastest.
             for unknown in range(6):
-                sums = np.add.reduceat(basis[:, unknown, None] * both, firsts)
+                sums = np.add.reduceat(both[unknown] * both, firsts, axis=1).T
                 matrices[:, unknown] += sums[:, :6]
                 vectors[:, unknown] += sums[:, 6:]
         matrices *= scale[:, :, None] * scale[:, None]
@@ -173,11 +193,9 @@ class Smoother:
         q: np.ndarray,
         ends: dict[int, np.ndarray],
         caps: np.ndarray,
-    ) -> Trajectory | None:
-        """The curve, pulled back to `caps` wherever it passes them. None if it never does."""
-        peaks = np.abs(curve.in_segments(slice(None), _CAP_FRACTIONS)[:, 1:]).max(axis=(0, 2))
-        if not len(joints := np.flatnonzero((peaks > caps).any(axis=0))):
-            return None
+        joints: np.ndarray,
+    ) -> Trajectory:
+        """The curve, with these joints pulled back to `caps` wherever they pass them."""
         knots, matrices, vectors = self._equations(width, q, ends)
         lengths, points = np.diff(knots)[:, None, None], curve.points.copy()
         # Velocities, then accelerations, at each fraction of each segment.

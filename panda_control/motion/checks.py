@@ -26,7 +26,7 @@ _LARGEST_DRIFT = 0.05
 _SMALL_SPEED = 0.03  # Rad/s. A step of this size in the velocity needs no rounding.
 _SHORTEST_SEGMENT = 1e-6
 _ROUNDING = 1 + 1e-5
-_RETRY_MARGIN = 1.02  # A client smooths slower rows a little differently.
+_RETRY_MARGIN = 1.03  # A client smooths slower rows a little differently.
 _WIDTHS = 0.02 * 1.3 ** np.arange(13)  # Seconds over which corners are rounded, up to 0.47.
 _MOST_ROUNDED_POINTS = 200_000
 # Radians by which rounding may move a path: one of straight lines, and one given as smooth.
@@ -179,7 +179,8 @@ def _in_its_time(
     if _has_corners(demanded, current):
         raise CommandError("to keep its time, it must have velocities, and start at the arm's own")
     if broken := judge(demanded):
-        raise LimitError(slowing.advice(broken, is_enough, _RETRY_MARGIN))
+        factor = _RETRY_MARGIN * slowing.least_factor(broken, is_enough)
+        raise LimitError(slowing.advice(broken, factor))
     return asked
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -65,24 +66,30 @@ class Follower:
 
     def trajectory(self, rows: Rows) -> Trajectory:
         """A PlanningError says where the rows cannot be followed, and what slowing would do."""
-
-        def is_enough(factor: float) -> bool:
-            try:
-                return not self._best_attempt(rows.stretched(factor)).excess
-            except PlanningError:
-                return False
-
         attempt = self._best_attempt(rows)
-        path, whole = rows_of(attempt.curve), attempt.whole()
+        path = rows_of(attempt.curve)
         if found := sweep.first_obstacle(self._around, path, room=0):
             time = found.row / (len(path) - 1) * attempt.curve.end
             raise PlanningError(
                 f"after {time:.2f} s, {found.words}; change the rows, or name the body in `touch`"
             )
-        # The bridge has lower limits than ours, so only its factor is sure to be enough.
-        if attempt.excess and not (self._has_bridge and self._is_just_too_fast(whole)):
-            raise PlanningError(slowing.advice(attempt.excess, is_enough))
-        return whole
+        if not attempt.excess:
+            return attempt.whole()
+        slower: dict[float, _Attempt] = {}
+
+        def is_enough(factor: float) -> bool:
+            with suppress(PlanningError):
+                slower[factor] = self._best_attempt(rows.stretched(factor))
+            return factor in slower and not slower[factor].excess
+
+        factor = slowing.least_factor(attempt.excess, is_enough)
+        # The bridge has lower limits. It gets the curve that would pass ours, at the speed that
+        # was asked for, so that the factor in its refusal is enough for both.
+        if self._has_bridge and factor in slower:
+            too_fast = slower[factor].whole().stretched(1 / factor)
+            if self._is_sure_to_be_refused(too_fast):
+                return too_fast
+        raise PlanningError(slowing.advice(attempt.excess, factor))
 
     def _best_attempt(self, rows: Rows) -> _Attempt:
         """The least smoothed that keeps the limits; failing that, the one that comes nearest."""
@@ -156,11 +163,10 @@ class Follower:
                 return f"in the {when} row, {words}"
         return ""
 
-    def _is_just_too_fast(self, trajectory: Trajectory) -> bool:
-        """Whether every arm's own checks refuse it, whatever its payload, and for its speed."""
+    def _is_sure_to_be_refused(self, trajectory: Trajectory) -> bool:
+        """By every arm's own checks, whatever it knows of the payload."""
         demanded = Demands(trajectory, self._robot)
-        too_fast = demanded.speed().share > SPEED_SHARE or demanded.acceleration().share > 1.001
-        return too_fast and not self._outside(demanded)
+        return demanded.speed().share > SPEED_SHARE or demanded.acceleration().share > 1.001
 
     def _require_reachable(self, rows: Rows, closest: Trajectory) -> None:
         robot, q = self._robot, closest.positions(rows.times)

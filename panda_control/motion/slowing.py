@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 _LARGEST = 1000.0
 _PRECISION = 1.03
-_FIRST_GUESS = 1.1
+_FIRST_GUESS, _LARGEST_GUESS = 1.1, 10.0
 
 
 class Excess(NamedTuple):
@@ -17,13 +17,21 @@ class Excess(NamedTuple):
     time: float = math.nan
 
 
-def advice(excess: Excess, is_enough: Callable[[float], bool], margin: float = 1.0) -> str:
-    """The cause, and about the least factor on the times that `is_enough`, times `margin`."""
-    estimate = excess.factor if excess.factor < math.inf else _FIRST_GUESS
+def advice(excess: Excess, factor: float) -> str:
+    if factor == math.inf:
+        return f"{excess.cause}, and no slowing mends that; change the rows or the payload"
+    return (
+        f"{excess.cause}; multiply the times by {_rounded_up(factor):g}, and divide any dq by that"
+    )
+
+
+def least_factor(excess: Excess, is_enough: Callable[[float], bool]) -> float:
+    """About the least factor on the times that `is_enough`, in hundredths; infinite if none is."""
+    estimate = min(excess.factor, _LARGEST_GUESS) if excess.factor < math.inf else _FIRST_GUESS
     low, high, growth = 1.0, _rounded_up(estimate), _PRECISION
     while high > _LARGEST or not is_enough(high):
         if high > _LARGEST:
-            return f"{excess.cause}, and no slowing mends that; change the rows or the payload"
+            return math.inf
         low, high, growth = high, _rounded_up(high * growth), growth**2
     trial = _rounded_up(high / _PRECISION)  # The estimate is most often right.
     while low < trial < high and high > _PRECISION * low:
@@ -32,8 +40,7 @@ def advice(excess: Excess, is_enough: Callable[[float], bool], margin: float = 1
         elif (low := trial) * _PRECISION >= high:
             break
         trial = _rounded_up(math.sqrt(low * high))
-    factor = _rounded_up(high * margin)
-    return f"{excess.cause}; multiply the times by {factor:g}, and divide any dq by that"
+    return high
 
 
 def _rounded_up(factor: float) -> float:

@@ -20,8 +20,9 @@ from panda_control.trajectory import QUINTIC, Trajectory, at_rest
 
 # Radians by which a curve may miss a row: a clean one, and any.
 STRAY, LARGEST_STRAY = 0.003, 0.02
-_AS_GIVEN = 2e-5  # Radians.
+_AS_GIVEN, _CLEAN = 2e-5, 1e-6  # Radians.
 _NOISE_PEAK = 6  # Standard deviations.
+_MEDIAN_TO_DEVIATION = 1.6  # It is 1.48 for normal noise. The rest allows for few rows.
 _NOISE_ORDER, _NOISE_ROWS = 6, 25
 _NOISE_SPAN, _LONGEST_STRIDE = 0.015, 7  # Seconds and rows, between those that are compared.
 _DENSE = 0.045  # Seconds between rows. In sparser ones, noise cannot be told from motion.
@@ -115,7 +116,8 @@ class Smoother:
             yield curve
             peaks = np.abs(curve.in_segments(slice(None), _CAP_FRACTIONS)[:, 1:]).max(axis=(0, 2))
             excesses = np.maximum(peaks[0] / caps[0], np.sqrt(peaks[1] / caps[1]))
-            if (excess := excesses.max()) > max(_RINGING, 0.98 * last_excess):
+            excess = excesses.max()
+            if width > self._step and excess > max(_RINGING, 0.98 * last_excess):
                 return  # The motion itself is too fast, so more smoothing would be in vain.
             last_excess = excess
             if 1 < excess <= _RINGING:
@@ -266,9 +268,16 @@ def _noise(rows: Rows, step: float) -> np.ndarray:
     rows that are some way apart show.
     """
     longest = min(round(_NOISE_SPAN / step), _LONGEST_STRIDE, len(rows.q) // (4 * _NOISE_ORDER))
-    strides = {1, max(longest, 1)}
-    local = np.max([_local_rms(_differences(rows, stride)) for stride in strides], axis=0)
-    return np.maximum(local, 1.1 * np.median(local, axis=0))
+    differences = [_differences(rows, stride) for stride in sorted({1, max(longest, 1)})]
+    usual = _MEDIAN_TO_DEVIATION * np.median(np.abs(differences), axis=1).max(axis=0)
+    local = np.max([_local_rms(each) for each in differences], axis=0)
+    # In clean or slower rows, a corner would pass for a burst of noise.
+    rough, moving = (
+        np.abs(each).max(axis=1) > _CLEAN for each in (differences[0], np.diff(rows.q, axis=0))
+    )
+    if step < _NOISE_SPAN and rough.sum() > moving.sum() / 2:
+        return np.maximum(local, np.maximum(usual, np.median(local, axis=0)))
+    return np.broadcast_to(usual, local.shape)
 
 
 def _differences(rows: Rows, stride: int) -> np.ndarray:

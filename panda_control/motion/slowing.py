@@ -33,13 +33,13 @@ def least_factor(excess: Excess, is_enough: Callable[[float], bool]) -> float:
         if high > _LARGEST:
             return math.inf
         low, high, growth = high, _rounded_up(high * growth), growth**2
-    trial = _rounded_up(high / _PRECISION)  # The estimate is most often right.
-    while low < trial < high and high > _PRECISION * low:
-        if is_enough(trial):
-            high = trial
-        elif (low := trial) * _PRECISION >= high:
+    # The estimate is most often near, so the way down starts with small steps too.
+    step = _PRECISION
+    while high > _PRECISION * low:
+        if (trial := _rounded_up(max(high / step, math.sqrt(low * high)))) >= high:
             break
-        trial = _rounded_up(math.sqrt(low * high))
+        low, high = (low, trial) if is_enough(trial) else (trial, high)
+        step = min(step**2, _LARGEST)
     return high
 
 

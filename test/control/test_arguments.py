@@ -58,7 +58,8 @@ def arm():
 
 @pytest.mark.parametrize("name", public_calls(Panda))
 def test_the_arms_calls(arm, name):
-    assert_refusals(getattr(arm, name), GOOD | {"plan": arm.plan(POINT)})
+    rows = {"times": [0, 1], "q": [READY, READY]} if name == "follow" else {}
+    assert_refusals(getattr(arm, name), GOOD | {"plan": arm.plan(POINT)} | rows)
 
 
 @pytest.mark.parametrize("name", public_calls(World))

@@ -14,8 +14,11 @@ from panda_control.motion import paths, sweep, timing
 from panda_control.motion.blending import blended
 from panda_control.motion.demands import Demands
 from panda_control.motion.detour import ROOM
+from panda_control.motion.following import Follower
 from panda_control.motion.postures import Postures
 from panda_control.motion.routes import Route, Routes
+from panda_control.motion.rows import read_rows
+from panda_control.motion.sampling import rows_of
 from panda_control.motion.surroundings import SceneState, Surroundings
 from panda_control.motion.tilt import TiltRule
 from panda_control.trajectory import Trajectory
@@ -29,7 +32,6 @@ MAX_WAYPOINTS = 1000
 _LARGEST_STEP = 0.15  # Radians between neighbouring poses of a path.
 _PATH_ROOM = 0.01  # Radians that lines and arcs keep from each joint limit.
 _WAYPOINT_MISS = 0.01, 0.05  # Metres of the TCP, and radians of any joint.
-_CHECK_PERIOD = 0.008
 _ABSURD = 1e100  # Its square is still finite.
 
 
@@ -41,6 +43,7 @@ class Planner:
     the hand's tilt against gravity, in radians. `situation` is where the scene's bodies are now,
     and None while they are at their start. `holds_unseen` says that the hand holds something that
     the scene does not show. `checkpoint` is called often, and may raise to end the planning.
+    With `has_bridge`, `timed` leaves it to a real arm's bridge to refuse rows that are too fast.
 
     Args:
         scene: A `Scene` or an MJCF file.
@@ -53,7 +56,7 @@ class Planner:
     ) -> None:
         self.scene = scene = Scene.of(scene)
         self.situation: SceneState | None = None
-        self.holds_unseen = False
+        self.holds_unseen = self.has_bridge = False
         self._arm = Dynamics(scene, payload_mass, arm=arm)
         self.arm = self._arm.arm
         self._robot, self._postures = self._arm.robot, Postures(self._arm)
@@ -156,16 +159,31 @@ class Planner:
         self._around.ignore_the_world()
         return self._along(start, poses, velocity / max(math.hypot(*way), 1e-4))
 
+    def timed(
+        self,
+        start: np.ndarray,
+        times: ArrayLike,
+        q: ArrayLike,
+        dq: ArrayLike | None = None,
+        touch: Collection[str] = (),
+    ) -> Trajectory:
+        """Follow rows of seconds (n,), angles (n, 7) and any velocities, in their own timing."""
+        rows = read_rows(times, q, dq)
+        self._around.situate(start, self.situation, touch)
+        self._around.ignore_a_handle()
+        follower = Follower(self._arm, self._around, start[:7], self.has_bridge, self.checkpoint)
+        return follower.trajectory(rows)
+
     def obstacle(
         self, start: np.ndarray, trajectory: Trajectory, touch: Collection[str] = ()
     ) -> str | None:
         """What a full-speed trajectory would now run into, in words."""
         self._around.situate(start, self.situation, touch)
-        return sweep.obstacle_on(self._around, _rows_of(trajectory), room=0)
+        return sweep.obstacle_on(self._around, rows_of(trajectory), room=0)
 
     def excess_tilt(self, start: np.ndarray, trajectory: Trajectory) -> str | None:
         """That a full-speed trajectory would tilt what the hand now holds too far, in words."""
-        tilt, rows = self._situate(start, (), None), _rows_of(trajectory)
+        tilt, rows = self._situate(start, (), None), rows_of(trajectory)
         if tilt.keeps(bound := tilt.limits(rows[0], rows[-1])[-1], rows):
             return None
         return f"it tilts what the hand now holds by more than {bound}, and has no `max_tilt`"
@@ -252,11 +270,6 @@ class Planner:
         except CommandError as error:
             raise PlanningError(f"{error}; use move_to_pose or go less far") from None
         return trajectory
-
-
-def _rows_of(trajectory: Trajectory) -> np.ndarray:
-    count = int(trajectory.end / _CHECK_PERIOD) + 2
-    return trajectory.positions(np.linspace(0, trajectory.end, count))
 
 
 def _is_flat(values: Any, size: int) -> bool:

@@ -24,6 +24,7 @@ from panda_core.errors import CommandError
 
 _LEAST_MOVE = 0.01  # Radians. Friction may swallow a smaller one.
 _AT_REST = 0.001
+_STOPPING = Phase.BRAKING, Phase.RELEASING
 _HEADROOM = (
     0.85  # Of the speed at which the filter stops an arm. It looks ahead, and so stops early.
 )
@@ -80,6 +81,17 @@ class ForwardedMove(Execution):
         self.end(answer)
 
 
+class PassedOn(Ticket):
+    """A command that the sender carries out, whose own ticket there is `forwarded`.
+
+    The sender knows only that torque is off. The bridge knows why, and when the stop is over.
+    """
+
+    def __init__(self, forwarded: Ticket) -> None:
+        super().__init__(halt=forwarded.cancel, is_accepted=False)
+        self.forwarded, self.is_stopped = forwarded, False
+
+
 class Forwarder:
     """To the driver's controller; or, while torque is enabled, to `controller_node`.
 
@@ -103,7 +115,7 @@ class Forwarder:
         loop.on_estimate = self._feel
         holding_gains()  # Reading their file in the first check would stall the loop.
         self._moves: list[ForwardedMove] = []
-        self._others: list[Ticket] = []
+        self._others: list[PassedOn] = []
         self._is_to_retreat = False
 
     @property
@@ -175,7 +187,8 @@ class Forwarder:
         if not self.is_under_torque:
             raise CommandError("torque is disabled or was stopped; call enable_torque")
         self._goes_to_sender()
-        self._others.append(ticket := self._sender.send(command))
+        self._others.append(ticket := PassedOn(self._sender.send(command)))
+        self._look_after(ticket)
         return ticket
 
     def stop(self, reason: str, only: ForwardedMove | None = None) -> None:
@@ -192,12 +205,23 @@ class Forwarder:
     def poll(self) -> None:
         self._brake.poll()
         self._others = [ticket for ticket in self._others if not ticket.outcome]
-        for ticket in () if self.is_under_torque else self._others:
-            ticket.cancel()  # One that is still on its way must not wait for the next enabling.
-            ticket.end(self._stopped())
+        for ticket in self._others:
+            self._look_after(ticket)
         for move in self._moves:
             if not move.outcome:
                 self._follow_up(move)
+
+    def _look_after(self, ticket: PassedOn) -> None:
+        forwarded = ticket.forwarded
+        ticket.is_accepted |= forwarded.is_accepted
+        if not (self.is_under_torque or ticket.is_stopped):
+            ticket.is_stopped = True
+            forwarded.cancel()  # One that is still on its way must not wait for the next enabling.
+        if not ticket.is_stopped:
+            if forwarded.outcome:
+                ticket.end(forwarded.outcome)
+        elif self._filter.phase not in _STOPPING or self._loop.faults.cause:
+            ticket.end(self._stopped())  # Only now can the client's next move start.
 
     def _follow_up(self, move: ForwardedMove) -> None:
         now, answer = self._loop.clock(), move.forwarded.outcome
@@ -225,8 +249,7 @@ class Forwarder:
                 move.conclude(answer, self._filter.joints[0])
 
     def _stopped(self) -> Outcome:
-        reason, faults = f"the arm was stopped: {self._filter.cause}", self._loop.faults
-        return Outcome(Code.INTERRUPTED, reason, needs_recovery=bool(faults.cause))
+        return Outcome.stopped(self._filter.cause, bool(self._loop.faults.cause))
 
     def _fault(self, cause: str, move: ForwardedMove) -> Outcome:
         if cause == REFLEX and (collision := move.collision or self._monitor.hardest):

@@ -666,9 +666,7 @@ class Panda:
 
     def _from_rest(self, call: Call, path: _Path, *goal: Any) -> Trajectory:
         def plan(start: np.ndarray) -> Trajectory:
-            # The planner keeps the checkpoint, which must not keep a dropped arm's session.
-            checkpoint = partial(Session.checkpoint, weakref.proxy(self._session), call)
-            planner = self._planning.situated(start, checkpoint)
+            planner = self._planning.situated(start, partial(self._session.checkpoint, call))
             return path(planner, start, *goal)
 
         return self._at_rest(call, plan)

@@ -60,10 +60,17 @@ class Planner:
         self._arm = Dynamics(scene, payload_mass, arm=arm)
         self.arm = self._arm.arm
         self._robot, self._postures = self._arm.robot, Postures(self._arm)
-        self.checkpoint: Callable[[], None] = lambda: None
-        self._around = Surroundings(scene, self.arm, lambda: self.checkpoint())
+        self._around = Surroundings(scene, self.arm)
         self.tcp_in_flange, self.set_payload = self._arm.tcp_in_flange, self._arm.set_payload
         self._routes = Routes(self._arm, self._around, self._postures)
+
+    @property
+    def checkpoint(self) -> Callable[[], None]:
+        return self._around.checkpoint
+
+    @checkpoint.setter
+    def checkpoint(self, checkpoint: Callable[[], None]) -> None:
+        self._around.checkpoint = checkpoint
 
     def tcp_pose(self, q: np.ndarray) -> np.ndarray:
         """The TCP's pose at these joint positions, (4, 4)."""

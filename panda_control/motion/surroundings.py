@@ -47,10 +47,8 @@ class Surroundings:
     world's axes. `checkpoint` is called before each measurement, and may raise to end a search.
     """
 
-    def __init__(
-        self, scene: Scene, arm: Arm, checkpoint: Callable[[], None] = lambda: None
-    ) -> None:
-        self._checkpoint = checkpoint
+    def __init__(self, scene: Scene, arm: Arm) -> None:
+        self.checkpoint: Callable[[], None] = lambda: None
         self.model = model = copy.copy(scene.model)
         model.opt.enableflags |= mujoco.mjtEnableBit.mjENBL_OVERRIDE.value
         model.opt.o_margin = SIGHT
@@ -104,7 +102,7 @@ class Surroundings:
 
     def gaps(self, q: np.ndarray) -> dict[tuple[int, int], Gap]:
         """For each pair of bodies that counts and is within `SIGHT`, at the angles `q`, (7,)."""
-        self._checkpoint()
+        self.checkpoint()
         data, links, counts = self.data, self._link_list, self._count_list
         data.qpos[self._qpos] = q
         if self._carried:

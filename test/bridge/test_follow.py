@@ -19,7 +19,6 @@ def client_of(rehearse, robot, under_torque):
     arm = rehearsal.client()
     if under_torque:
         arm.enable_torque()
-        arm.set_mode("tracking")
     return rehearsal, arm
 
 

@@ -105,6 +105,30 @@ def test_a_log_has_each_state_once_and_may_be_read_while_it_grows(arm):
     np.testing.assert_array_equal(log.pose, arm.fk(log.q))
 
 
+def test_a_noisy_log_of_a_law_replays_in_its_own_time(arm):
+    def law(state):
+        goal = READY + 0.15 * (1 - np.cos(np.arange(1, 8) * np.pi / 4 * state.time)) * [
+            1,
+            1,
+            -1,
+            1,
+            1,
+            1,
+            -1,
+        ]
+        return state.mass_matrix @ (100 * (goal - state.q) - 20 * state.dq)
+
+    with arm.log() as log:
+        arm.control(law, duration=4)
+    arm.move_to_joints(log.q[0])
+    motion = arm.follow(log.time, np.random.default_rng(0).normal(log.q, 2e-4), wait=False)
+    with arm.log() as replay:
+        motion.wait()
+    assert abs(len(replay) - len(log)) < 10
+    count = min(len(replay), len(log))
+    assert np.abs(replay.q[:count] - log.q[:count]).max() < 0.005
+
+
 def test_ik_undoes_fk_and_stays_near(arm):
     random, (lower, upper) = np.random.default_rng(0), arm.robot.usable_range
     np.testing.assert_array_equal(arm.fk(arm.q), arm.pose)

@@ -19,6 +19,7 @@ def client_of(rehearse, robot, under_torque):
     arm = rehearsal.client()
     if under_torque:
         arm.enable_torque()
+        arm.set_mode("tracking")
     return rehearsal, arm
 
 

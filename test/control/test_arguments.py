@@ -23,6 +23,7 @@ GOOD = {
     "mode": "tracking",
     "name": "cube",
     "source": Sphere(0.02),
+    "law": lambda state: None,
 }
 NEVER_RIGHT = [object(), {"a": 1}, 1j, np.nan, -np.inf, 10**400, b"\xff", [[1], [1, 2]], [None] * 3]
 NO_NUMBERS = ["no", ["1", "2", "3"], [True] * 3]

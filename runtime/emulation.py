@@ -13,6 +13,7 @@ SIDE = Side("emulated", EMULATED)
 SYSROOT = BUILD / "sysroot"
 QEMU = "qemu-x86_64-static"
 COMPILER = "x86_64-linux-gnu-g++"
+GCONV_CACHE = "usr/lib/x86_64-linux-gnu/gconv/gconv-modules.cache"
 SHIM = RUNTIME / "multicast_shim.c"
 # Byte code is the same on every processor, and far quicker to compile natively.
 X86_64_WHEELS = ("--python-platform", "x86_64-manylinux_2_35", "--compile-bytecode")
@@ -33,7 +34,8 @@ def system_packages() -> dict[str, object]:
 
 def set_up() -> Side:
     release = platform.freedesktop_os_release().get("VERSION_CODENAME", "stable")
-    step("fetching an x86-64 Python", SYSROOT / "done", [release], lambda: make_sysroot(release))
+    inputs = [release, GCONV_CACHE]
+    step("fetching an x86-64 Python", SYSROOT / "done", inputs, lambda: make_sysroot(release))
     step("adapting Fast DDS to QEMU", SYSROOT / "shim.done", [SHIM], preload_shim)
     step(
         "installing the package's requirements for x86-64",
@@ -63,6 +65,9 @@ def make_sysroot(release: str) -> None:
             link.unlink()
             if (inside := SYSROOT / target.relative_to("/")).exists():
                 link.symlink_to(os.path.relpath(inside, link.parent))
+    # Once a process has a thread or shares memory, QEMU fences each load and store, which makes it
+    # four times slower. The C library would share this file with every process from its start.
+    (SYSROOT / GCONV_CACHE).unlink(missing_ok=True)
     standard_library = SYSROOT / f"usr/lib/python{SYSTEM_VERSION}"
     call(NATIVE.python, "-I", "-m", "compileall", "-q", "-j0", standard_library)
 

@@ -150,6 +150,7 @@ def test(arguments: list[str]) -> NoReturn:
     set_up(ros=True in sides, rendering=True)
     require_system_packages({"iproute2": shutil.which("ip", path="/usr/bin:/usr/sbin:/sbin")})
     native.add("test", "the test tools")
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Hundreds of programs would compile anew.
     results, suites = {}, {}
     if True in sides:
         suites["ROS tests"] = ["pytest", *sides[True]], environment(ros=True, confined=True)

@@ -62,6 +62,7 @@ class Side:
             env["PANDA_MUJOCO_EMULATED"] = "1"
             env["PANDA_MUJOCO_NATIVE_PYTHON"] = str(VENV / "bin/python")
             env["MUJOCO_GL"] = "disable"  # The sysroot has no graphics libraries.
+            env.setdefault("OPENBLAS_NUM_THREADS", "1")  # QEMU is faster until a thread starts.
         return env
 
     def write_script(self, entry_point: str) -> None:
@@ -92,9 +93,8 @@ class Side:
         sources = sorted(
             [*ROOT.glob("trac_ik_py/kernels/*.py"), *ROOT.glob("panda_core/kernels/*.py")]
         )
-        patience = ", a minute or two" if self.folder == EMULATED else ""
         step(
-            f"compiling the IK kernels ({self.name}{patience})",
+            f"compiling the IK kernels ({self.name})",
             self.folder / "kernels.done",
             [lock_file("base"), *(f"{path} {path.stat().st_mtime}" for path in sources)],
             lambda: self.prepare_cache("trac_ik_py.warmup"),

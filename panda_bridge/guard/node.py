@@ -17,7 +17,7 @@ from panda_core.dynamics import Dynamics
 from panda_core.errors import CommandError
 from panda_core.ros.diagnostics import ERROR, OK, WARN, Status
 from panda_core.ros.faults import SturdyNode
-from panda_core.ros.loop import WITHOUT_CLOCK_TOPIC, create_loop_node
+from panda_core.ros.loop import WITHOUT_CLOCK_TOPIC, LeanExecutor, create_loop_node
 from panda_core.ros.messages import any_publisher
 from panda_core.ros.parameters import declare_parameters
 from panda_core.ros.process import run_node
@@ -51,7 +51,7 @@ class BridgeGuard(SturdyNode):
 
     def watch(self) -> None:
         """One thread, which attends to parameters and diagnostics only between its own duties."""
-        duties, chores = self._duties, SingleThreadedExecutor()
+        duties, chores = self._duties, LeanExecutor()
         chores.add_node(self)
         guard, period = self._guard, max(TICK_PERIOD, self._settings.heartbeat_timeout / 10)
         while rclpy.ok() and time.monotonic() < self._end_by:

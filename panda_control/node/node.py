@@ -23,6 +23,7 @@ from panda_core.ros.joint_states import JointReader
 from panda_core.ros.loop import (
     WITH_OWN_CLOCK,
     WITHOUT_EVENTS,
+    DirectExecutor,
     create_loop_node,
     set_clock,
     spin_with_loop,
@@ -188,4 +189,6 @@ class ControllerNode(SturdyNode):
 
 
 def main() -> None:
-    run_node(ControllerNode, lambda node: spin_with_loop(node, node.loop))
+    run_node(
+        ControllerNode, lambda node: spin_with_loop(node, node.loop, loop_executor=DirectExecutor)
+    )

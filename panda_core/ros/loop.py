@@ -7,6 +7,8 @@ delivers. So the loop's few subscriptions get a hidden node and an executor of t
 import gc
 import sys
 import threading
+import time
+from typing import Any
 
 import rclpy
 import rclpy.time
@@ -26,6 +28,7 @@ WITHOUT_CLOCK_TOPIC = [Parameter("use_sim_time", value=False)]
 # For the loop's subscriptions, which match any publisher and so have no QoS events to report.
 WITHOUT_EVENTS = SubscriptionEventCallbacks(use_default_callbacks=False)
 _THREAD_TURN = 0.0002  # Python's default lets another thread keep the loop waiting for 5 ms.
+_EVENT_PERIOD = 2.0
 
 
 def set_clock(node: Node, stamp: Time) -> None:
@@ -47,6 +50,26 @@ def create_loop_node(owner: Node, role: str = "loop", kind: type[Node] = Node) -
     for parameter_events in list(loop.publishers):
         loop.destroy_publisher(parameter_events)
     return loop
+
+
+class LeanExecutor(SingleThreadedExecutor):
+    """Looks for QoS events only every few seconds, provided that something wakes it.
+
+    Each publisher and subscription has two, to warn of a peer that does not match. They wait until
+    they are taken, and looking for them is two thirds of the work of rclpy's executor.
+    """
+
+    _events_due, _takes_events = 0.0, True
+
+    def spin_once(self, timeout_sec: float | None = None) -> None:
+        self._takes_events = (now := time.monotonic()) >= self._events_due
+        if self._takes_events:
+            self._events_due = now + _EVENT_PERIOD
+        super().spin_once(timeout_sec)
+
+    def can_execute(self, entity: Any) -> bool:
+        is_wanted = self._takes_events or not hasattr(entity, "event_type")
+        return is_wanted and super().can_execute(entity)
 
 
 class DirectExecutor(SingleThreadedExecutor):
@@ -85,7 +108,7 @@ def spin_with_loop(
     owner: Node,
     loop: Node,
     *others: Node,
-    loop_executor: type[SingleThreadedExecutor] = SingleThreadedExecutor,
+    loop_executor: type[SingleThreadedExecutor] = LeanExecutor,
 ) -> None:
     """Spin `loop` here, and each other node in a thread of its own. When one ends, all do.
 
@@ -105,7 +128,7 @@ def spin_with_loop(
         for each in executors:
             until_shutdown(each.wake)
 
-    executors = [loop_executor(), *(SingleThreadedExecutor() for _ in (owner, *others))]
+    executors = [loop_executor(), *(LeanExecutor() for _ in (owner, *others))]
     for executor, node in zip(executors, (loop, owner, *others), strict=True):
         executor.add_node(node)
     threads = [threading.Thread(target=spin, args=[each], daemon=True) for each in executors[1:]]

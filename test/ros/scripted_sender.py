@@ -13,7 +13,7 @@ from std_msgs.msg import Float64MultiArray
 from panda_core import topics
 from panda_core.dynamics import Dynamics
 from panda_core.parameters import Parameters, parameter
-from panda_core.ros.loop import create_loop_node, spin_with_loop
+from panda_core.ros.loop import DirectExecutor, create_loop_node, spin_with_loop
 from panda_core.ros.messages import any_publisher
 from panda_core.ros.parameters import declare_parameters
 from panda_core.ros.process import run_node
@@ -53,4 +53,6 @@ class ScriptedSender(Node):
 
 
 if __name__ == "__main__":
-    run_node(ScriptedSender, lambda node: spin_with_loop(node, node.loop))
+    run_node(
+        ScriptedSender, lambda node: spin_with_loop(node, node.loop, loop_executor=DirectExecutor)
+    )

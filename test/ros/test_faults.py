@@ -9,6 +9,7 @@ from rcl_interfaces.msg import Parameter, ParameterValue
 from rcl_interfaces.srv import SetParameters, SetParametersAtomically
 from rclpy.action import ActionClient
 from rclpy.parameter import Parameter as Value
+from rclpy.subscription import SubscriptionEventCallbacks
 from simulation_interfaces import srv
 from simulation_interfaces.msg import Result
 from simulator_probe import SimulatorProbe
@@ -24,6 +25,7 @@ from panda_control.settings import ControllerSettings
 from panda_core.ros.diagnostics import OK, Status
 from panda_core.ros.entities import resource_of
 from panda_core.ros.faults import FailedStopError, SturdyNode
+from panda_core.ros.messages import latched
 
 CAUSE = "ZeroDivisionError: division by zero (test_faults.py, line"
 
@@ -73,6 +75,15 @@ def test_a_goal_is_rejected_with_the_cause_and_a_failed_cancel_is_fatal(graph, n
     GoalServer(node, GripperCommand, "other", divide, node.complaints, on_cancel_of_all=divide)
     with pytest.raises(FailedStopError):
         graph.call(CancelGoal, "other/_action/cancel_goal")
+
+
+def test_a_peer_that_does_not_match_is_still_noticed_by_the_lean_executor(graph, node):
+    events = []
+    callbacks = SubscriptionEventCallbacks(incompatible_qos=events.append)
+    node.create_subscription(String, "text", print, latched(), event_callbacks=callbacks)
+    graph.diagnostics("sturdy")
+    graph.node.create_publisher(String, "text", 1)
+    assert graph.wait_for(lambda: events)[0].total_count == 1
 
 
 class FaultyController(Controller):

@@ -31,6 +31,7 @@ from panda_core.ros.faults import SturdyNode
 from panda_core.ros.loop import (
     WITHOUT_CLOCK_TOPIC,
     WITHOUT_EVENTS,
+    DirectExecutor,
     create_loop_node,
     spin_with_loop,
 )
@@ -231,4 +232,4 @@ def _joint_state(stamp: Time, names: list[str], rows: np.ndarray) -> JointState:
 
 
 def main() -> None:
-    run_node(MockDriver, lambda node: spin_with_loop(node, node.loop))
+    run_node(MockDriver, lambda node: spin_with_loop(node, node.loop, loop_executor=DirectExecutor))

@@ -10,7 +10,6 @@ from typing import Any, Protocol
 
 import rclpy
 from rcl_interfaces.srv import GetParameters, SetParametersAtomically
-from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.parameter import Parameter, parameter_value_to_python
 from rclpy.qos import QoSProfile
@@ -22,7 +21,7 @@ from panda_control.errors import NotConnectedError, PandaTimeoutError
 from panda_core import topics
 from panda_core.errors import ParameterError
 from panda_core.ros.joint_states import JointReader
-from panda_core.ros.loop import WITHOUT_CLOCK_TOPIC
+from panda_core.ros.loop import WITHOUT_CLOCK_TOPIC, LeanExecutor
 from panda_core.ros.messages import any_publisher, to_seconds
 from panda_core.ros.sampler import Sampler
 
@@ -64,7 +63,7 @@ class Connection:
         if arm:
             outer, self.node = self.node, self._create_node(f"{self.node.get_namespace()}/{arm}")
             outer.destroy_node()
-        self._executor = SingleThreadedExecutor(context=self.context)
+        self._executor = LeanExecutor(context=self.context)
         self._executor.add_node(self.node)
         self._samplers: list[Sampler] = []
         self._states = self.sampler(JointState, topics.STATES, any_publisher(), "states")

@@ -31,7 +31,7 @@ def _start_nodes(processes: Processes, viewer: str) -> None:
         "viewer": viewer,
         # The wall clock gives the true pace, if someone watches and the machine keeps up.
         "lockstep": viewer == "none" or _EMULATED,
-        "control_period": 0.004 if _EMULATED else 0.001,
+        "control_period": 0.01 if _EMULATED else 0.001,
     }
     processes.start("sim_com_node", simulator)
     processes.start("panda_control.node")

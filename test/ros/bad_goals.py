@@ -36,6 +36,10 @@ BAD_GOALS = {
 
 
 def assert_all_rejected(arm, server):
-    for cause, goal in BAD_GOALS.items():
-        assert not arm.send(**goal).accepted, cause
-        arm.graph.diagnostics(server, lambda r, cause=cause: cause in r.get("last_refusal", ""))
+    with arm.graph.reports(server) as reports:  # A refusal is reported at once.
+        for cause, goal in BAD_GOALS.items():
+            reports.clear()
+            assert not arm.send(**goal).accepted, cause
+            arm.graph.wait_for(
+                lambda cause=cause: reports and cause in reports[-1].get("last_refusal", "")
+            )

@@ -11,6 +11,7 @@ import subprocess
 import sys
 import textwrap
 import time
+from contextlib import contextmanager
 
 import pytest
 
@@ -28,8 +29,9 @@ import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
 from forked import Forked
 from rcl_interfaces.srv import SetParameters
-from rclpy.executors import SingleThreadedExecutor
 from rclpy.parameter import Parameter
+
+from panda_core.ros.loop import LeanExecutor
 
 PATIENCE = 240
 _numbers = itertools.count()
@@ -69,7 +71,7 @@ class Graph:
         self.node = rclpy.create_node(
             "probe", namespace=self.namespace, start_parameter_services=False
         )
-        self.executor = SingleThreadedExecutor()
+        self.executor = LeanExecutor()
         self.executor.add_node(self.node)
         self.diagnostics_topic = "diagnostics"
         self._processes = []
@@ -148,23 +150,25 @@ class Graph:
         )
         return self.call(SetParameters, f"{node_name}/set_parameters", request).results[0]
 
-    def diagnostics(self, node_name, condition=lambda report: True):
-        """The node's next report that meets `condition`: its values, `level` and `message`."""
+    @contextmanager
+    def reports(self, node_name):
+        """A list that receives the node's reports, each with its values, `level` and `message`."""
         reports = []
 
         def keep(array):
             for status in array.status:
-                report = {entry.key: entry.value for entry in status.values}
-                report |= {"level": status.level, "message": status.message}
-                if status.name == f"{self.namespace}/{node_name}" and condition(report):
-                    reports.append(report)
+                if status.name == f"{self.namespace}/{node_name}":
+                    values = {entry.key: entry.value for entry in status.values}
+                    reports.append(values | {"level": status.level, "message": status.message})
 
-        subscription = self.node.create_subscription(
-            DiagnosticArray, self.diagnostics_topic, keep, 10
-        )
-        self.wait_for(lambda: reports)
-        self.node.destroy_subscription(subscription)
-        return reports[0]
+        listener = self.node.create_subscription(DiagnosticArray, self.diagnostics_topic, keep, 10)
+        yield reports
+        self.node.destroy_subscription(listener)
+
+    def diagnostics(self, node_name, condition=lambda report: True):
+        """The node's next report that meets `condition`. One comes each second."""
+        with self.reports(node_name) as reports:
+            return self.wait_for(lambda: reports and condition(last := reports.pop(0)) and last)
 
     def close(self):
         for process in self._processes:

@@ -39,6 +39,15 @@ def count(arm, what):
     return int(arm.graph.diagnostics("mock_driver")[what])
 
 
+def test_a_robot_with_other_joints_is_refused(graph):
+    """It comes first, while the module's own nodes do not run yet."""
+    graph.start("panda_bridge.node", driver="mock")
+    states = graph.publisher(JointState, STATE_TOPIC)
+    other = JointState(name=[f"fr3_joint{n}" for n in range(1, 8)])
+    graph.node.create_timer(0.2, lambda: states.publish(other))
+    graph.diagnostics("bridge_node", lambda report: "it has fr3_joint1" in report["message"])
+
+
 def test_states_have_our_names_and_order_and_the_fingers(arm):
     state = arm.public_state()
     assert tuple(state.name) == ARM_JOINTS + PANDA.fingers
@@ -182,11 +191,3 @@ def test_a_new_client_recovers_an_arm_that_sends_no_states(arm):
         client.recover()
         np.testing.assert_allclose(client.q, arm.q, atol=2e-3)
     arm.wait_until_ready()
-
-
-def test_a_robot_with_other_joints_is_refused(graph):
-    graph.start("panda_bridge.node", driver="mock")
-    states = graph.publisher(JointState, STATE_TOPIC)
-    other = JointState(name=[f"fr3_joint{n}" for n in range(1, 8)])
-    graph.node.create_timer(0.2, lambda: states.publish(other))
-    graph.diagnostics("bridge_node", lambda report: "it has fr3_joint1" in report["message"])

@@ -59,6 +59,18 @@ def guards_stops(arm):
     return int(arm.graph.diagnostics("bridge_guard")["stops"])
 
 
+def test_the_mock_aborts_as_a_driver_does_on_a_recovery_under_the_user_stop(graph):
+    """It comes first, while the module's own nodes do not run yet."""
+    mock = graph.start(
+        "panda_bridge.virtual.mock", real_time_factor=0.05, state_period=0.02, fault="reflex"
+    )
+    recovery = graph.node.create_client(Trigger, "mock_driver/error_recovery")
+    graph.wait_for(recovery.service_is_ready)
+    assert graph.set_parameter("mock_driver", "fault", "user_stop").successful
+    recovery.call_async(Trigger.Request())
+    assert mock.wait() == 128 + signal.SIGABRT and "would have aborted" in mock.log
+
+
 @pytest.mark.skipif(not PAYLOAD, reason="this ROS 2 has no franka_msgs")
 def test_a_payload_reaches_the_robot(arm):
     arm.assert_held_at_rest()
@@ -159,7 +171,7 @@ def test_without_a_guard_a_restarted_bridge_stops_the_trajectory_that_the_driver
     end(arm, "guard", signal.SIGINT)  # It stays until the bridge has stopped the arm.
     assert_stopped(arm, "the guard is gone")
     q = arm.q
-    swings = (point(2 * n, q + 0.3 * (n % 2) * np.eye(7)[6]) for n in range(1, 61))
+    swings = (point(2 * n, q + 0.3 * (n % 2) * np.eye(7)[6]) for n in range(1, 21))
     assert arm.send(trajectory(*swings)).accepted
     arm.wait_until_moving(0.1)
     end(arm, "bridge", signal.SIGKILL)
@@ -175,14 +187,3 @@ def test_a_killed_sender(arm):
     set_moving(arm)
     end(arm, "sender", signal.SIGKILL)
     assert_stopped(arm, "no fresh command")
-
-
-def test_the_mock_aborts_as_a_driver_does_on_a_recovery_under_the_user_stop(graph):
-    mock = graph.start(
-        "panda_bridge.virtual.mock", real_time_factor=0.05, state_period=0.02, fault="reflex"
-    )
-    recovery = graph.node.create_client(Trigger, "mock_driver/error_recovery")
-    graph.wait_for(recovery.service_is_ready)
-    assert graph.set_parameter("mock_driver", "fault", "user_stop").successful
-    recovery.call_async(Trigger.Request())
-    assert mock.wait() == 128 + signal.SIGABRT and "would have aborted" in mock.log

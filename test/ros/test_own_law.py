@@ -11,8 +11,9 @@ import numpy as np
 import pytest
 from arm_probe import EMULATED, PERIOD, ArmProbe
 from bridge_probe import BridgeProbe
+from sensor_msgs.msg import JointState
 
-from panda_control import ExecutionError, Panda
+from panda_control import ExecutionError, Panda, PlanningError
 from panda_core.paths import CONFIG_DIR, EXAMPLES_DIR
 
 TURNING = """
@@ -40,6 +41,41 @@ def end_a_law_with(how, probe):
 
 def spring(goal):
     return lambda state: state.mass_matrix @ (100 * (goal - state.q) - 20 * state.dq)
+
+
+def test_on_the_wall_clock_the_example_draws_its_circle_and_a_late_law_is_stopped(graph):
+    probe = ArmProbe(graph)
+    pace = {"real_time_factor": 0.25 if EMULATED else 1.0, "control_period": PERIOD}
+    graph.start("sim_com_node", model="panda.xml", command_timeout=0, **pace)
+    graph.start("panda_control.node", law_timeout=0.2)
+    graph.diagnostics("sim_com_node", lambda report: report["held"] == "False")
+    assert miss_of_the_example(graph) < 2
+    with Panda(graph.namespace, timeout=120) as arm:
+        release = threading.Event()
+
+        def law(state):
+            if state.dq[0] > 0.2:
+                release.wait()
+            return [1, 0, 0, 0, 0, 0, 0]
+
+        with pytest.raises(ExecutionError, match="no fresh command"):
+            arm.control(law)
+        assert np.abs(arm.dq).max() < 0.01
+        arm.control(spring(arm.q), duration=0.05)  # While the last one still hangs.
+        release.set()
+    end_a_law_with(signal.SIGINT, probe)
+    probe.wait_until_still()
+
+
+def test_behind_the_bridge_the_example_draws_its_circle_and_a_killed_law_is_stopped(graph):
+    probe = BridgeProbe(graph)
+    graph.start("panda_control.node", "--params-file", CONFIG_DIR / "controller_on_hardware.yaml")
+    probe.wait_until_ready()
+    probe.wait_for_commands()
+    assert miss_of_the_example(graph) < 6
+    end_a_law_with(signal.SIGKILL, probe)
+    probe.report(lambda report: "no fresh command" in report["stop_cause"])
+    probe.assert_held_at_rest()
 
 
 @pytest.fixture(scope="module")
@@ -103,36 +139,16 @@ def test_the_simulation_goes_on_after_a_killed_law(probe):
     probe.wait_until_still()
 
 
-def test_on_the_wall_clock_the_example_draws_its_circle_and_a_late_law_is_stopped(graph):
-    probe = ArmProbe(graph)
-    pace = {"real_time_factor": 0.25 if EMULATED else 1.0, "control_period": PERIOD}
-    graph.start("sim_com_node", model="panda.xml", command_timeout=0, **pace)
-    graph.start("panda_control.node", law_timeout=0.2)
-    graph.diagnostics("sim_com_node", lambda report: report["held"] == "False")
-    assert miss_of_the_example(graph) < 2
-    with Panda(graph.namespace, timeout=120) as arm:
-        release = threading.Event()
-
-        def law(state):
-            if state.dq[0] > 0.2:
-                release.wait()
-            return [1, 0, 0, 0, 0, 0, 0]
-
-        with pytest.raises(ExecutionError, match="no fresh command"):
-            arm.control(law)
-        assert np.abs(arm.dq).max() < 0.01
-        arm.control(spring(arm.q), duration=0.05)  # While the last one still hangs.
-        release.set()
-    end_a_law_with(signal.SIGINT, probe)
-    probe.wait_until_still()
-
-
-def test_behind_the_bridge_the_example_draws_its_circle_and_a_killed_law_is_stopped(graph):
-    probe = BridgeProbe(graph)
-    graph.start("panda_control.node", "--params-file", CONFIG_DIR / "controller_on_hardware.yaml")
-    probe.wait_until_ready()
-    probe.wait_for_commands()
-    assert miss_of_the_example(graph) < 6
-    end_a_law_with(signal.SIGKILL, probe)
-    probe.report(lambda report: "no fresh command" in report["stop_cause"])
-    probe.assert_held_at_rest()
+def test_a_timed_trajectory_and_joint_targets_arrive(probe):
+    probe.reset()
+    with Panda(probe.graph.namespace, timeout=120) as arm:
+        rows = [start := arm.q, start + 0.1]
+        with pytest.raises(PlanningError, match="multiply the times"):
+            arm.follow([0, 0.05], rows)
+        arm.follow([0, 0.5], rows)
+        np.testing.assert_allclose(arm.state.q, rows[1], atol=0.005)
+        arm.set_joint_target(start, stiffness=[200] * 4 + [50] * 3)
+        probe.graph.wait_for(lambda: np.abs(arm.q - start).max() < 0.01)
+        topic = probe.graph.publisher(JointState, "panda/target_joints")
+        target = JointState(name=arm.robot.joints, position=rows[1].tolist())
+        probe.graph.wait_for(lambda: topic.publish(target) or np.abs(arm.q - rows[1]).max() < 0.01)

@@ -7,7 +7,8 @@ import numpy as np
 from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import Stores, get_typestore
 
-from panda_core.robot import ARM_JOINTS, PANDA
+from panda_core.gripper import FINGER_JOINTS
+from panda_core.robot import ARM_JOINTS
 
 _STORE = get_typestore(Stores.ROS2_JAZZY)
 _NONE = np.zeros(0)
@@ -19,7 +20,7 @@ def joint_state(
     position: np.ndarray = _NONE,
     velocity: np.ndarray = _NONE,
     effort: np.ndarray = _NONE,
-    names: Sequence[str] = ARM_JOINTS + PANDA.fingers,
+    names: Sequence[str] = ARM_JOINTS + FINGER_JOINTS,
 ) -> bytes:
     stamp = _STORE.types["builtin_interfaces/msg/Time"](*divmod(round(time * 1e9), 10**9))
     header = _STORE.types["std_msgs/msg/Header"](stamp, "")

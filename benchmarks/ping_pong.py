@@ -5,7 +5,8 @@ from rclpy.node import Node
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 
-from panda_core.robot import ARM_JOINTS, PANDA
+from panda_core.gripper import FINGER_JOINTS
+from panda_core.robot import ARM_JOINTS
 from panda_core.ros.messages import any_publisher
 from panda_core.ros.process import run_node, until_shutdown
 
@@ -14,7 +15,7 @@ def create() -> Node:
     node = Node("ping_pong", start_parameter_services=False)
     zeros = [0.0] * 9
     state = JointState(
-        name=[*ARM_JOINTS, *PANDA.fingers], position=zeros, velocity=zeros, effort=zeros
+        name=[*ARM_JOINTS, *FINGER_JOINTS], position=zeros, velocity=zeros, effort=zeros
     )
     publisher = node.create_publisher(JointState, "panda/joint_states", 100)
     node.create_subscription(

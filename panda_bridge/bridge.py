@@ -56,7 +56,7 @@ class Bridge:
             settings.switch_timeout,
             log.hand_failed,
             loop.clock,
-            loop.filter.arm.has_hand,
+            bool(loop.filter.arm.gripper),
         )
         self._procedures = Procedures(loop, brake, settings, profile)
         self._work: dict[Coroutine[None], Request[str]] = {}

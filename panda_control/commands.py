@@ -8,7 +8,7 @@ import numpy as np
 
 from panda_control.outcomes import Ticket
 from panda_core.errors import CommandError
-from panda_core.robot import FINGER_TRAVEL
+from panda_core.gripper import Gripper
 
 PLAIN_TOPICS = ""  # The owner of all that comes on them.
 ALL_CALLS = 2**62  # A withdrawal with this number leaves its owner no further command.
@@ -17,6 +17,7 @@ SPEED_SHARE = 0.99  # Of the velocity limit. The rest is left for tracking error
 QUANTITIES = "position", "velocity", "acceleration"
 _STOPPED_VELOCITY = 0.01
 _LONG_LEASE = 5.0
+_WIDTH_SLACK = 2.5e-4  # Metres. A model's stroke is seldom just the one in the data sheet.
 
 
 class LimitError(CommandError):
@@ -139,15 +140,19 @@ class Velocity(Command):
 
 @dataclass(frozen=True, eq=False)
 class Grip(Command):
-    """`position` and `force` are one finger's. A force of zero takes the default."""
+    """`position` is half the gap, and `force` is one finger's. A force of zero takes the default.
+
+    Unless it `holds`, fingers that meet something on their way in stop there, and it fails.
+    """
 
     position: float
     force: float = 0.0
+    holds: bool = True
 
-    def require_valid(self) -> None:
-        if not 0 <= self.position <= FINGER_TRAVEL + 1e-9:
+    def require_valid(self, gripper: Gripper) -> None:
+        if not 0 <= self.position <= gripper.widest / 2 + _WIDTH_SLACK:
             raise LimitError(
-                f"position is one finger's, half the gap: 0 to {FINGER_TRAVEL} m, "
+                f"position is one finger's, half the gap: 0 to {gripper.widest / 2:.4g} m, "
                 f"not {self.position:g}"
             )
         if not 0 <= self.force < math.inf:

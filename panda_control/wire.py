@@ -50,7 +50,7 @@ _TYPES = {
     "owner": str,
     "number": int,
     "tolerances": Tolerances,
-    **dict.fromkeys(("in_tool_axes", "keeps_time", "moving"), bool),
+    **dict.fromkeys(("in_tool_axes", "keeps_time", "holds", "moving"), bool),
 }
 
 

@@ -7,6 +7,7 @@ import mujoco
 import numpy as np
 
 from panda_core.errors import ModelError
+from panda_core.gripper import Gripper, find_gripper
 from panda_core.inertials import link_inertials
 from panda_core.robot import FR3, PANDA, ROBOTS, Robot, frozen
 from panda_core.spatial import pose_from
@@ -17,7 +18,7 @@ _SAME_MASS = 0.01
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Arm:
-    """Indices are into its model. They list the seven joints, and then the hand's parts if any.
+    """Indices are into its model. They list the seven joints, and then the gripper's if any.
 
     `robot` has this arm's names on ROS, and the model's limits where those are narrower.
     """
@@ -30,27 +31,24 @@ class Arm:
     qpos: np.ndarray
     dofs: np.ndarray
     actuators: np.ndarray
-    """Those that its commands go to. Empty unless each joint, and the hand, has a motor."""
+    """Those that its commands go to. Empty unless each joint, and any gripper, has a motor."""
     bodies: np.ndarray
     """The base, and all that it carries."""
     tcp: int
     """The site, or -1."""
     base_pose: np.ndarray
     """In the world, (4, 4). If the base can move, a scene's arm has that of the start."""
-
-    @property
-    def has_hand(self) -> bool:
-        return len(self.joints) > 7
+    gripper: Gripper | None
 
     @property
     def joint_names(self) -> tuple[str, ...]:
-        return (*self.robot.joints, *self.robot.fingers)[: len(self.joints)]
+        return *self.robot.joints, *(self.gripper.joints if self.gripper else ())
 
     def require_motors(self) -> None:
         if not len(self.actuators):
             raise ModelError(
                 f"the arm {self.name} needs an actuator with gear 1 on each joint, in the joints' "
-                "order, and then a single one for the fingers if it has a hand"
+                "order, and then a single one for the gripper if it has one"
             )
 
 
@@ -102,12 +100,12 @@ def _arm(model: mujoco.MjModel, prefix: str, joint_names: list[str], is_alone: b
     base = model.body(f"{prefix}link0").id
     bodies = subtree(model, [base])
     own = [joint_names.index(f"{prefix}joint{number}") for number in range(1, 8)]
-    joints = np.array(own + _fingers(model, joint_names, bodies))
-    kind = _kind(model, prefix, joints[:7])
+    kind = _kind(model, prefix, np.array(own))
     name = "_".join(re.findall("[A-Za-z0-9]+", prefix))  # As a ROS namespace must be.
     name = f"arm{name}" if name[:1].isdigit() else name or kind.name
     ros_prefix = kind.prefix if is_alone else f"{name}_".removesuffix(kind.prefix) + kind.prefix
-    actuators = _motors(model, joints)
+    gripper, further = find_gripper(model, prefix, ros_prefix, bodies)
+    actuators = _motors(model, joints := np.array(own + further), gripper)
     return Arm(
         name,
         prefix,
@@ -119,26 +117,8 @@ def _arm(model: mujoco.MjModel, prefix: str, joint_names: list[str], is_alone: b
         bodies,
         _tcp(model, prefix, bodies),
         _pose_in_world(model, base),
+        gripper,
     )
-
-
-def _fingers(model: mujoco.MjModel, joint_names: list[str], bodies: np.ndarray) -> list[int]:
-    """Both or none. The hand may have been attached under a prefix of its own."""
-    slides = np.isin(model.jnt_bodyid, bodies) & (model.jnt_type == mujoco.mjtJoint.mjJNT_SLIDE)
-    fingers = [
-        joint
-        for name in ("finger_joint1", "finger_joint2")
-        for joint in np.flatnonzero(slides).tolist()
-        if joint_names[joint].endswith(name)
-    ]
-    return fingers if len(fingers) == 2 else []
-
-
-def hand_body(model: mujoco.MjModel, arm: Arm) -> int:
-    """The body that carries the fingers, else one of the hand's name, else -1."""
-    if arm.has_hand:
-        return model.body_parentid[model.jnt_bodyid[arm.joints[7]]]
-    return mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_BODY, f"{arm.prefix}hand")
 
 
 def has_masses_of(model: mujoco.MjModel, joints: np.ndarray, robot: str) -> bool:
@@ -156,13 +136,15 @@ def _kind(model: mujoco.MjModel, prefix: str, joints: np.ndarray) -> Robot:
     return FR3 if FR3.name in prefix.lower() else PANDA
 
 
-def _motors(model: mujoco.MjModel, joints: np.ndarray) -> np.ndarray:
+def _motors(model: mujoco.MjModel, joints: np.ndarray, gripper: Gripper | None) -> np.ndarray:
     """The first actuator of each joint, since some models give one several."""
     driven = [driven_joints(model, actuator) for actuator in range(model.nactuator)]
     motors = [driven.index([joint]) for joint in joints[:7] if [joint] in driven]
     motors += [index for index, each in enumerate(driven) if set(each) & set(joints[7:])]
     is_whole = len(motors) == min(len(joints), 8) and motors == sorted(motors)
-    is_direct = all(gear(model, each) == model.actuator_gainprm[each, 0] == 1 for each in motors)
+    # Another gripper has been given the gear that suits it.
+    plain = motors[:7] if gripper and not gripper.is_franka else motors
+    is_direct = all(gear(model, each) == model.actuator_gainprm[each, 0] == 1 for each in plain)
     return np.array(motors if is_whole and is_direct else [], int)
 
 

@@ -8,12 +8,13 @@ from xml.etree.ElementTree import Element, SubElement
 import mujoco
 import numpy as np
 
-from panda_core.arms import Arm, hand_body
+from panda_core.arms import Arm
+from panda_core.gripper import franka_links
 from panda_core.meshes.dressing import link_of
 from panda_core.meshes.packages import find_mesh_package, mesh_name
 from panda_core.meshes.reading import file_of
 from panda_core.model import WORLD, color_of, is_drawn, ros_joint_names
-from panda_core.robot import FINGER_FORCE, FINGER_SPEED, FLANGE_OFFSET
+from panda_core.robot import FLANGE_OFFSET
 from panda_core.scene import Scene
 from panda_core.scene.mjcf import add_element
 from panda_core.spatial import pose_from, roll_pitch_yaw, rotation_from_vector
@@ -48,8 +49,7 @@ def link_names(scene: Scene) -> dict[int, str]:
     """The link that `robot_description` has for each body of the arms."""
     model, names = scene.model, {}
     for arm in scene.arms:
-        hand = hand_body(model, arm), *model.jnt_bodyid[arm.joints[7:]]
-        of_hand = dict(zip(hand, ("hand", "leftfinger", "rightfinger"), strict=False))
+        of_hand = franka_links(model, arm.gripper)
         for body in arm.bodies.tolist():
             name = model.body(body).name.removeprefix(arm.prefix) or f"body{body}"
             link = arm.robot.prefix + of_hand.get(body, name).replace("/", "_")
@@ -199,7 +199,8 @@ class _ArmWriter:
         joint, robot, own = self._model.joint(index), self._robot, self._arm.joints.tolist()
         is_hinge = joint.type[0] == _JOINTS.mjJNT_HINGE
         lower, upper = joint.range if joint.limited[0] else (-_UNKNOWN_LIMIT, _UNKNOWN_LIMIT)
-        velocity, effort = (FINGER_SPEED, FINGER_FORCE) if index in own else (_UNKNOWN_LIMIT,) * 2
+        gripper = self._arm.gripper if index in own else None
+        velocity, effort = (gripper.speed, gripper.force) if gripper else (_UNKNOWN_LIMIT,) * 2
         if index in own[:7]:
             columns = robot.lower, robot.upper, robot.velocity, robot.torque
             lower, upper, velocity, effort = (column[own.index(index)] for column in columns)
@@ -208,4 +209,4 @@ class _ArmWriter:
         add_element(element, "limit", lower=lower, upper=upper, velocity=velocity, effort=effort)
         add_element(element, "dynamics", damping=joint.damping, friction=joint.frictionloss)
         if index in own[8:]:
-            SubElement(element, "mimic", joint=robot.fingers[0])
+            SubElement(element, "mimic", joint=self._arm.joint_names[7])

@@ -8,10 +8,9 @@ from mujoco.batch import Batch
 
 from panda_core.dynamics import Dynamics
 from panda_core.kernels.jit import array_function
-from panda_core.robot import FINGER_TRAVEL
 from panda_core.scene import Scene
 from panda_core.scene.mjcf import arm_alone
-from panda_core.spatial import rotation_from_quaternion
+from panda_core.spatial import pose_from, position_and_quaternion
 
 _FORCES = int(mujoco.mjtStage.mjSTAGE_VEL)
 _TCP = 0  # The only site of an arm's own model.
@@ -34,11 +33,16 @@ def _jacobians(axes: np.ndarray, anchors: np.ndarray, points: np.ndarray) -> np.
 def _chain_of(arm: Dynamics, scene: Scene) -> mujoco.MjModel:
     """With the open fingers and all else that is fixed merged into the links, which is faster."""
     spec = mujoco.MjSpec.from_string(arm_alone(scene.model, arm.arm))
-    for index, joint in enumerate(list(spec.joints)[7:], 7):
-        if index < len(arm.arm.joints):
-            joint.parent.pos += (
-                FINGER_TRAVEL * rotation_from_quaternion(joint.parent.quat) @ joint.axis
-            )
+    data = mujoco.MjData(scene.model)
+    data.qpos[arm.arm.qpos[7:]] = arm.arm.gripper.opened if arm.arm.gripper else ()
+    mujoco.mj_kinematics(scene.model, data)
+    for joint in list(spec.joints)[7:]:
+        body = scene.model.jnt_bodyid[scene.model.joint(joint.name).id]
+        parent, own = (
+            pose_from(data.xpos[each], data.xquat[each])
+            for each in (scene.model.body_parentid[body], body)
+        )
+        joint.parent.pos, joint.parent.quat = position_and_quaternion(np.linalg.solve(parent, own))
         spec.delete(joint)
     spec.compiler.fusestatic = True
     spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_CONSTRAINT

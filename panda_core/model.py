@@ -10,7 +10,6 @@ from panda_core.errors import ModelError
 from panda_core.meshes.reading import read_meshes
 from panda_core.model_files import ModelFiles, one_line
 from panda_core.paths import PANDA_MJCF, SCENE_MJCF, SHARE_DIR
-from panda_core.robot import FINGER_TRAVEL
 from panda_core.spatial import pose_from
 from panda_core.spelling import nearest
 
@@ -152,7 +151,7 @@ def reset_to_start(model: mujoco.MjModel, data: mujoco.MjData, keyframe: str = "
     for arm in find_arms(model):
         if not data.qpos[arm.qpos[:7]].any():
             data.qpos[arm.qpos[:7]] = arm.robot.ready.clip(*arm.robot.joint_range)
-            data.qpos[arm.qpos[7:]] = FINGER_TRAVEL
+            data.qpos[arm.qpos[7:]] = arm.gripper.opened if arm.gripper else ()
             for qpos in [key for key in model.key_qpos[:, arm.qpos] if key[:7].any()][:1]:
                 data.qpos[arm.qpos] = qpos
     data.time = 0

@@ -14,12 +14,6 @@ from numpy.typing import NDArray
 Array = NDArray[np.float64]
 
 FLANGE_OFFSET = 0.107  # m along link7's z
-TCP_OFFSET = 0.1034  # m along the flange's z, for the hand
-
-# For each finger: the gap, its rate and the force on the MJCF's tendon are twice these.
-FINGER_TRAVEL = 0.04  # m
-FINGER_SPEED = 0.05  # m/s
-FINGER_FORCE = 70.0  # N, continuous
 
 _STILL, _CREEPING = 0.001, 0.02  # rad/s
 
@@ -64,10 +58,6 @@ class Robot:
     @cached_property
     def joints(self) -> tuple[str, ...]:
         return tuple(f"{self.prefix}joint{number}" for number in range(1, 8))
-
-    @cached_property
-    def fingers(self) -> tuple[str, ...]:
-        return f"{self.prefix}finger_joint1", f"{self.prefix}finger_joint2"
 
     @cached_property
     def joint_range(self) -> Array:

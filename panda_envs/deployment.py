@@ -11,9 +11,9 @@ from panda_control import Panda
 from panda_control.client.motion import Motion
 from panda_control.controller.hand_switch import HandSwitch
 from panda_core.errors import ParameterError
+from panda_core.gripper import FRANKA_HAND
 from panda_core.learning.envs import row_of
 from panda_core.many_dynamics import ManyDynamics
-from panda_core.robot import FINGER_FORCE
 from panda_core.spatial import as_pose, quaternion_of
 from panda_envs.action_targets import ActionTargets
 from panda_envs.observation import observation_of
@@ -25,7 +25,7 @@ from panda_envs.task import State, Thing, distance, facts_of
 __all__ = ["ReachDriver", "run_policy"]
 Senses = Callable[[], Mapping[str, Any]]
 _JOINT_GAIN = 8.0  # 1/s, from the way to a joint target to the velocity that is asked for.
-_FULL_GRIP = 2 * FINGER_FORCE  # On the tendon.
+_FULL_GRIP = 2 * FRANKA_HAND.force  # On the tendon.
 _DEAD_BAND = 0.0499  # Of a full grip.
 _SAME_TCP = 0.002
 
@@ -94,7 +94,9 @@ class _Episode:
         self._model = ManyDynamics(1, 1, scene_of(task, settings))
         self._targets = ActionTargets(settings, self._model)
         self._goal, self._time = as_goal((0, 0, 0) if goal is None else goal, 1), -np.inf
-        self._switch = HandSwitch(_DEAD_BAND * _FULL_GRIP, least_force=0, release_time=np.inf)
+        self._switch = HandSwitch(
+            FRANKA_HAND, _DEAD_BAND * _FULL_GRIP, least_force=0, release_time=np.inf
+        )
         self._grip: Motion | None = None
         self._positions: dict[str, np.ndarray] = {}
         self.look()

@@ -8,10 +8,10 @@ import numpy as np
 from gymnasium import spaces
 
 from panda_core.errors import ParameterError
+from panda_core.gripper import FRANKA_HAND
 from panda_core.learning.task import Task, unbounded
 from panda_core.many_dynamics import ManyDynamics
 from panda_core.meshes.dressing import add_visual_meshes
-from panda_core.robot import FINGER_FORCE
 from panda_envs.actuation import Actuation
 from panda_envs.observation import observation_of
 from panda_envs.pictures import Pictures, without
@@ -71,7 +71,7 @@ class Episodes(Task):
     def step(self, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         task, size = self.rules, self.actuation.targets.size
         self.actuation.aim(actions[:, :size], self.state)
-        self._drive(2 * FINGER_FORCE * actions[:, size:] if task.uses_hand else 0.0)
+        self._drive(2 * FRANKA_HAND.force * actions[:, size:] if task.uses_hand else 0.0)
         self._variation.draw_noise(self._everyone)
         self.look(self._everyone)
         if self.settings.is_sparse:

@@ -24,7 +24,7 @@ def scene_of(task: ArmTask, settings: EnvSettings) -> Scene:
     scene = Scene(settings.model, settings.robot, settings.tool, settings.joints)
     tell_once(scene.file, scene.notes)
     scene.arm().require_motors()
-    if task.uses_hand and not scene.arm().has_hand:
+    if task.uses_hand and not scene.arm().gripper:
         raise ParameterError(f"{type(task).__name__} needs the tool `hand`")
     for name in task.objects:
         scene.require_object(name)

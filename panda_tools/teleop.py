@@ -14,7 +14,7 @@ from itertools import takewhile
 import numpy as np
 
 from panda_control import ExecutionError, Panda, PandaError
-from panda_core.robot import FINGER_TRAVEL
+from panda_core.gripper import FRANKA_HAND
 
 _AXES = "ws", "ad", "rf", "uo", "ik", "jl"  # Along, and then about x, y and z.
 _TURN_PER_METRE = 5.0  # Rad/s for each m/s.
@@ -56,7 +56,7 @@ class Keyboard:
 
     def _use_hand(self) -> None:
         if self._has_closed is None:
-            self._has_closed = self._arm.width < 1.9 * FINGER_TRAVEL
+            self._has_closed = self._arm.width < 1.9 * FRANKA_HAND.widest / 2
         if self._has_closed:
             self._arm.open(wait=False)
         else:

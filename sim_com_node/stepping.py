@@ -1,4 +1,4 @@
-"""Physics steps that survive a blow on the Panda's fingers.
+"""Physics steps that survive a blow on a gripper's fingers.
 
 MuJoCo finds a contact's force from the drag at the start of the step, so a blow gives a resting
 finger several m/s. There its cubic drag is a meganewton, which the next step's constraints fight,
@@ -12,41 +12,44 @@ import mujoco
 import numpy as np
 from mujoco.batch import Batch
 
-from panda_core.robot import PANDA
+from panda_core.arms import find_arms
+from panda_core.scene.gripper_fit import GEARBOX_DRAG
 
-TOP_FINGER_SPEED = 0.3  # m/s. The motor's full force reaches 0.22.
-_FINGER_NAMES = tuple(name.removeprefix(PANDA.prefix) for name in PANDA.fingers)
+TOP_FINGER_SPEED = 0.3  # m/s. The Franka hand's full force reaches 0.22.
 # From below this speed and acceleration, nothing gets fast enough for a blow in _CALM_TIME.
 _CALM_SPEED, _CALM_ACCELERATION, _CALM_TIME = 1e-3, 1e-2, 0.25
 _STEPS_BETWEEN_LOOKS = 50
 
 
-def dragged_fingers(model: mujoco.MjModel) -> list[int]:
-    """The degrees of freedom of Panda fingers, under any prefix, whose drag is not linear."""
-    dofs = np.flatnonzero(model.dof_dampingpoly.any(axis=1)).tolist()
-    return [dof for dof in dofs if model.joint(model.dof_jntid[dof]).name.endswith(_FINGER_NAMES)]
+def dragged_fingers(model: mujoco.MjModel) -> dict[int, float]:
+    """The top speed of each degree of freedom of a gripper whose drag is not linear."""
+    dofs = [dof for arm in find_arms(model) for dof in arm.dofs[7:].tolist()]
+    is_slide = model.jnt_type[model.dof_jntid] == mujoco.mjtJoint.mjJNT_SLIDE.value
+    # A hinge's drag tells how far its fingertip is from it.
+    levers = np.where(is_slide, 1, (model.dof_dampingpoly[:, 1] / GEARBOX_DRAG) ** 0.25).tolist()
+    return {dof: TOP_FINGER_SPEED / levers[dof] for dof in dofs if model.dof_dampingpoly[dof, 1]}
 
 
-def step_batch(batch: Batch, fingers: list[int], steps: int) -> None:
-    """Advance each simulation of a model with at most one hand, whose `dragged_fingers` are given.
+def step_batch(batch: Batch, fingers: dict[int, float], steps: int) -> None:
+    """Advance each simulation of a model whose `dragged_fingers` are given.
 
     MuJoCo takes all the steps at once. Only those that met a blow take them again, one by one.
     """
     if not fingers:
         batch.step(nstep=steps)
         return
-    dofs, before = slice(fingers[0], fingers[-1] + 1), batch.state.copy()
+    before = batch.state.copy()
     due = batch.time + (steps - 0.5) * batch.model.opt.timestep
     seen = batch.rollout(steps, record=["qvel"])["qvel"]
     is_calm = batch.time > due
-    for dof in fingers:  # Only where the largest of all calls for it, is each one looked at.
-        if not np.abs(seen[..., dof]).max() <= TOP_FINGER_SPEED:
-            is_calm &= np.abs(seen[..., dof]).max(axis=1) <= TOP_FINGER_SPEED
+    for dof, top in fingers.items():  # Only where the largest calls for it, is each looked at.
+        if not np.abs(seen[..., dof]).max() <= top:
+            is_calm &= np.abs(seen[..., dof]).max(axis=1) <= top
     if len(ids := np.flatnonzero(~is_calm)):
-        batch.state[ids], speeds = before[ids], batch.qvel[:, dofs]
+        batch.state[ids], dofs, tops = before[ids], list(fingers), np.array([*fingers.values()])
         for _ in range(steps):
             batch.step(ids)
-            speeds.clip(-TOP_FINGER_SPEED, TOP_FINGER_SPEED, out=speeds)
+            batch.qvel[:, dofs] = batch.qvel[:, dofs].clip(-tops, tops)
 
 
 class Stepper:
@@ -73,9 +76,9 @@ class Stepper:
             speed = abs(speeds[dof])
             self._damping[dof] = linear + (square + cubic * speed) * speed
         mujoco.mj_step(self._model, self._data)
-        for dof in self._fingers:
-            if abs(speeds[dof]) > TOP_FINGER_SPEED:
-                speeds[dof] = TOP_FINGER_SPEED if speeds[dof] > 0 else -TOP_FINGER_SPEED
+        for dof, top in self._fingers.items():
+            if abs(speeds[dof]) > top:
+                speeds[dof] = top if speeds[dof] > 0 else -top
 
     def run(self, steps: int) -> None:
         """As `step`, `steps` times, but left to MuJoCo's own loop where no blow can come."""

@@ -33,8 +33,7 @@ class _View:
 
     def follow_scene(self) -> None:
         self._term.name, self._qpos, self._dofs = self._simulator.joints(self._arm)
-        fingers = [name for arm in self._simulator.scene.arms for name in arm.joint_names[7:]]
-        self.states.rename(self._term.name, fingers)
+        self.states.rename(self._term.name, [arm.gripper for arm in self._simulator.scene.arms])
 
     def publish(self, state: State) -> None:
         position, velocity, effort = self.states.rows

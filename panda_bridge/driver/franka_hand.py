@@ -8,11 +8,11 @@ from panda_bridge.driver.coroutines import Coroutine
 from panda_bridge.driver.interface import Clock, Driver, GripResult
 from panda_bridge.driver.profiles import Endpoint
 from panda_control.commands import Grip
-from panda_control.controller.gripper import DEFAULT_FORCE, NO_HAND
+from panda_control.controller.grip_control import NO_GRIPPER
 from panda_control.controller.hand_switch import HandSwitch
 from panda_control.outcomes import Code, Outcome, Ticket
 from panda_core.errors import CommandError
-from panda_core.robot import FINGER_FORCE, FINGER_TRAVEL
+from panda_core.gripper import DEFAULT_FORCE, FRANKA_HAND
 
 HOMING_SERVICE = "panda/home_hand"
 # Of the gap, in metres.
@@ -20,7 +20,7 @@ _SAME_GAP = 1e-4  # As the driver has it.
 _PLAY = 0.001
 _OVERRUN = 0.005  # What is this much narrower than a goal is still held, as in simulation.
 _NARROWING = 0.00025
-_LEAST_MAX_WIDTH = 2 * FINGER_TRAVEL - 0.002  # Of a hand that is homed.
+_LEAST_MAX_WIDTH = FRANKA_HAND.widest - 0.002  # Of a hand that is homed.
 _GOAL_TIMEOUTS, _HOMING_TIMEOUTS = 2, 10  # In switch timeouts.
 
 
@@ -29,7 +29,10 @@ class _Goal(Ticket):
 
     def __init__(self, grip: Grip) -> None:
         super().__init__()
-        self.gap, self.force = 2 * min(grip.position, FINGER_TRAVEL), min(grip.force, FINGER_FORCE)
+        self.gap, self.force = (
+            2 * min(grip.position, FRANKA_HAND.widest / 2),
+            min(grip.force, FRANKA_HAND.force),
+        )
 
 
 class _Hold(NamedTuple):
@@ -59,7 +62,7 @@ class FrankaHand:
         self.gap: float | None = None
         self._driver, self._homing, self._timeout = driver, homing, switch_timeout
         self._report, self._clock = report, clock
-        self._switch = HandSwitch()
+        self._switch = HandSwitch(FRANKA_HAND)
         self._wish: _Goal | None = None
         self._streamed: Ticket | None = None
         self._work: Coroutine[None] | None = None
@@ -74,10 +77,10 @@ class FrankaHand:
         """In place of the last."""
         goal = _Goal(grip)
         try:
-            grip.require_valid()
+            grip.require_valid(FRANKA_HAND)
             if not self._is_fitted or self._is_homing:
                 raise CommandError(
-                    "the hand is homing; wait for that" if self._is_fitted else NO_HAND
+                    "the hand is homing; wait for that" if self._is_fitted else NO_GRIPPER
                 )
         except CommandError as error:
             goal.is_accepted = False
@@ -99,7 +102,7 @@ class FrankaHand:
                 self._streamed = self.start(grip)
         elif self._streamed:
             self._streamed.interrupt("commands stopped")
-            self._streamed, self._switch = None, HandSwitch()
+            self._streamed, self._switch = None, HandSwitch(FRANKA_HAND)
 
     def poll(self) -> None:
         if not self._work and self._wish and not self._wish.outcome:
@@ -110,7 +113,7 @@ class FrankaHand:
     def home(self) -> Coroutine[None]:
         """Have the hand measure its travel, for which it closes and opens all the way."""
         if not self._is_fitted:
-            raise CommandError(NO_HAND)
+            raise CommandError(NO_GRIPPER)
         if self._work or (self._wish and not self._wish.outcome):
             raise CommandError("the hand is moving; wait for it, or cancel its goal")
         is_at_an_end = self.gap is not None and not _PLAY < self.gap < _LEAST_MAX_WIDTH

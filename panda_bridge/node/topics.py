@@ -22,8 +22,9 @@ class BridgeTopics:
 
     def __init__(self, node: Node, arm: Dynamics, on_gap: Callable[[float], None]) -> None:
         self._arm, self._on_gap = arm, on_gap
-        self.frame, self.awaits_hand = arm.robot.base_link, arm.arm.has_hand
-        self._states, self._joints = StateTopics(node, arm.arm.joint_names, self), np.zeros((3, 7))
+        self.frame, self.awaits_hand = arm.robot.base_link, bool(arm.arm.gripper)
+        self._states = StateTopics(node, arm.arm.joint_names, self, grippers=[arm.arm.gripper])
+        self._joints = np.zeros((3, 7))
         self.rows = self._states.rows
         if self.awaits_hand:
             node.create_subscription(JointState, FINGER_TOPIC, self._on_fingers, any_publisher())

@@ -1,6 +1,7 @@
 """The robot's modes, its reflexes and its recovery, as libfranka's source and manual give them."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,8 +12,8 @@ from panda_bridge.virtual.body import PERIOD, Alteration, Body
 from panda_bridge.virtual.errors import Error
 from panda_bridge.virtual.hand_firmware import BoxHand
 from panda_bridge.virtual.settings import BoxSettings
-from panda_control.controller.gripper import tendon_mass
 from panda_core.errors import CommandError
+from panda_core.gripper import FRANKA_HAND
 from panda_core.robot import ROBOTS, Robot, frozen
 
 _STEPS_PER_LOOK = 5
@@ -55,7 +56,9 @@ class ControlBox(Body):
         model.jnt_range[joints] = np.where(
             wider.T, self.robot.joint_range.T, model.jnt_range[joints]
         )
-        self.hand = BoxHand(finger, tendon_mass(model, self.arm), settings.hand_homed)
+        self.hand = BoxHand(
+            finger, self.arm.gripper or replace(FRANKA_HAND, mass=1.0), settings.hand_homed
+        )
         self.errors = self.last_errors = frozenset[Error]()
         self.button: Mode | None = None
         self.is_driven = self.is_accelerating = False
@@ -129,7 +132,7 @@ class ControlBox(Body):
         elif not self.is_driven:
             torques = None
         self.applied = np.zeros(7) if torques is None else torques
-        grip = [self.hand.force(*state[:2, 7].tolist())] if self.arm.has_hand else []
+        grip = [self.hand.force(*state[:2, 7].tolist())] if self.arm.gripper else []
         self._advance(self.applied, grip, braked=torques is None)
         self._steps += 1
         if self._steps % _STEPS_PER_LOOK == 0:

@@ -7,11 +7,11 @@ from panda_bridge.driver.coroutines import Coroutine
 from panda_bridge.driver.interface import Request
 from panda_bridge.virtual.body import PERIOD
 from panda_control.commands import Grip
-from panda_control.controller.gripper import Gripper
-from panda_core.robot import FINGER_SPEED
+from panda_control.controller.grip_control import GripControl
+from panda_core.gripper import Gripper
 
 HOMED_WIDTH = 0.0797
-_NO_FORCE = 1e-6  # `Gripper` would take zero for its default.
+_NO_FORCE = 1e-6  # `GripControl` would take zero for its default.
 _CLOSED = 2e-4  # Metres.
 
 
@@ -25,12 +25,12 @@ class Verdict(enum.IntEnum):
 
 
 class BoxHand:
-    """Widths and speeds are those of the whole gap. `mass` is as for `Gripper`."""
+    """Widths and speeds are those of the whole gap."""
 
-    def __init__(self, position: float, mass: float, homed: bool) -> None:
+    def __init__(self, position: float, kind: Gripper, homed: bool) -> None:
         self.max_width = HOMED_WIDTH if homed else 0.0
         self.is_grasped = False
-        self._gripper, self._mass = Gripper(position, 0.0, mass), mass
+        self._gripper, self._kind = GripControl(kind, position, 0.0), kind
         self._work: tuple[Coroutine[bool], Request[Verdict]] | None = None
 
     @property
@@ -106,16 +106,16 @@ class BoxHand:
     def _home(self) -> Coroutine[bool]:
         self.is_grasped = False
         for width in 0.0, HOMED_WIDTH:
-            yield from self._travel(width, 0.0, 2 * FINGER_SPEED)
+            yield from self._travel(width, 0.0, 2 * self._kind.speed)
         self.max_width = HOMED_WIDTH
         return True
 
     def _travel(self, width: float, force: float, speed: float) -> Coroutine[bool]:
-        ticket = self._gripper.start(Grip(width / 2, force), min(speed / 2, FINGER_SPEED))
+        ticket = self._gripper.start(Grip(width / 2, force), speed / 2)
         while not ticket.outcome:
             yield
         return not ticket.outcome.code
 
     def _let_go(self) -> None:
         self.is_grasped = False
-        self._gripper = Gripper(self._gripper.position, 0.0, self._mass)
+        self._gripper = GripControl(self._kind, self._gripper.position, 0.0)

@@ -14,7 +14,6 @@ from panda_control.settings import ContactSettings, ControllerSettings
 from panda_core.cameras import SIZES
 from panda_core.errors import ParameterError
 from panda_core.parameters import Rule
-from panda_core.robot import FINGER_TRAVEL
 from panda_core.spatial import numbers_in
 
 Check = Callable[[str, Any], Any]  # It gets a name and a value, and gives the value to use.
@@ -122,7 +121,7 @@ CHECKS: dict[str, Check] = {
     "touch": _names,
     "twist": number(-100, 100, 6),
     "velocity": number(1e-3, 0.1),
-    "width": number(0, 2 * FINGER_TRAVEL),
+    "width": optional(number(0, math.inf)),
 }
 MOVE_OPTIONS = {name: CHECKS[name] for name in MoveOptions.__annotations__}
 

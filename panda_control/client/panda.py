@@ -35,7 +35,7 @@ from panda_control.commands import (
     Torques,
     Velocity,
 )
-from panda_control.controller.gripper import NO_HAND
+from panda_control.controller.grip_control import NO_GRIPPER
 from panda_control.errors import (
     ExecutionError,
     GraspError,
@@ -50,7 +50,8 @@ from panda_control.samples import Sample
 from panda_control.settings import ContactSettings
 from panda_control.trajectory import Trajectory
 from panda_core.errors import PandaError, ParameterError
-from panda_core.robot import FINGER_FORCE, FINGER_TRAVEL, Robot
+from panda_core.gripper import Gripper
+from panda_core.robot import Robot
 from panda_core.scene import Scene
 from panda_core.spatial import brief
 from sim_com_node.settings import NodeSettings, SimulatorSettings
@@ -65,7 +66,8 @@ _ARM, _HAND = "arm", "hand"
 _AT_REST = 0.02  # Rad/s.
 _AFTER_VELOCITY = 0.02  # Seconds, in which a velocity that was only just sent shows.
 _GRIP_TIME = 10.0  # Seconds of the arm's clock that the hand may take.
-_EMPTY_HAND, _WIDTH_TOLERANCE = 0.001, 0.005  # Metres of gap.
+_GRASP_FORCE = 40.0
+_WIDTH_TOLERANCE = 0.005  # Metres of gap.
 _FARTHEST_TARGET = 20.0  # Metres.
 _SETTINGS = SimulatorSettings.rules() | SafetyLimits.rules()
 
@@ -207,6 +209,11 @@ class Panda:
         return self._backend.world.arm.robot
 
     @property
+    def gripper(self) -> Gripper | None:
+        """This arm's gripper, with its `widest` gap and its largest `force`, if it has one."""
+        return self._backend.world.arm.gripper
+
+    @property
     def is_real(self) -> bool:
         """Whether this is a real arm or its mock."""
         return self._backend.is_real
@@ -234,9 +241,8 @@ class Panda:
 
     @property
     def width(self) -> float:
-        """The gap between the fingers, in metres."""
-        self._require_hand()
-        return max(float(self._joints().position[7:].sum()), 0.0)
+        """The gap between the fingertips, in metres."""
+        return max(float(self._require_gripper().gap(self._joints().position[7:])), 0.0)
 
     @property
     def wrench(self) -> np.ndarray:
@@ -400,10 +406,10 @@ class Panda:
         line = displacement, velocity
         return self._follow(Planner.probe, line, 1, lambda: force, wait, timeout, _has_touched)
 
-    @checked(force=number(1, FINGER_FORCE), width=arguments.optional(arguments.CHECKS["width"]))
+    @checked(force=arguments.optional(number(1, math.inf)))
     def grasp(
         self,
-        force: float = 40.0,
+        force: float | None = None,
         width: float | None = None,
         *,
         allow_empty: bool = False,
@@ -412,28 +418,30 @@ class Panda:
     ) -> Any:
         """Close with `force` newtons on each finger, keep holding, and return the gap.
 
-        Raises GraspError if the gap is not within 5 mm of `width`, or if nothing is held and
-        `allow_empty` is not set.
+        The default is 40 N, or all that a weaker gripper has. It raises GraspError if the gap is
+        not within 5 mm of `width`, or if nothing is held and `allow_empty` is not set.
         """
-        self._require_hand()
+        gripper = self._require_gripper(width)
+        force = number(1, gripper.force)("force", force or min(_GRASP_FORCE, gripper.force))
         with self._session.turn(True, timeout, suits_a_law=not wait) as call:
             self._finish(_HAND, call)
             ticket = self._session.send(call, Grip, 0.0, force)
-            judge = partial(_judge_grasp, self._planning, width, allow_empty)
+            judge = partial(_judge_grasp, self._planning, gripper, width, allow_empty)
             return self._begin(_HAND, call, ticket, _GRIP_TIME, judge, wait)
 
     @checked()
     def open(
-        self, width: float = 2 * FINGER_TRAVEL, *, wait: bool = True, timeout: float | None = None
+        self, width: float | None = None, *, wait: bool = True, timeout: float | None = None
     ) -> Motion | None:
-        """Widen the gap to `width`. The real hand can narrow it only by grasping."""
+        """Go to the gap `width` from either side, or open all the way.
+
+        This is no grasp: fingers that meet something on their way in stop, and it raises.
+        """
+        gripper = self._require_gripper(width)
+        gap = gripper.widest if width is None else width
         with self._session.turn(True, timeout, suits_a_law=not wait) as call:
             self._finish(_HAND, call)
-            if width < (gap := self.width) - _EMPTY_HAND:
-                raise ParameterError(
-                    f"the gap is {gap:.3f} m already; to close the hand, use grasp"
-                )
-            ticket = self._session.send(call, Grip, max(width, min(gap, 2 * FINGER_TRAVEL)) / 2)
+            ticket = self._session.send(call, Grip, gap / 2, holds=False)
             judge = partial(_judge_opening, self._planning)
             return self._begin(_HAND, call, ticket, _GRIP_TIME, judge, wait)
 
@@ -738,16 +746,19 @@ class Panda:
             self._session.cancel(self._steering[1])
         self._steering = None
 
-    def _require_hand(self) -> None:
-        if not self._backend.world.arm.has_hand:
-            raise ExecutionError(f"{NO_HAND}; choose the tool `hand`")
+    def _require_gripper(self, width: float | None = None) -> Gripper:
+        if not (gripper := self.gripper):
+            raise ExecutionError(f"{NO_GRIPPER}; choose one as its `tool`, such as `hand`")
+        if width is not None:
+            number(0, round(gripper.widest, 3))("width", width)
+        return gripper
 
 
 def _judge_grasp(
-    planning: Planning, width: float | None, allow_empty: bool, outcome: Outcome
+    planning: Planning, gripper: Gripper, width: float | None, allow_empty: bool, outcome: Outcome
 ) -> float:
     _require_grip(outcome)
-    planning.note_grip(holds := (gap := max(outcome.gap, 0.0)) >= _EMPTY_HAND)
+    planning.note_grip(holds := gripper.holds(gap := max(outcome.gap, 0.0)))
     if not (holds or allow_empty):
         raise GraspError("the fingers closed on nothing; check the pose, or give allow_empty=True")
     if holds and width is not None and abs(gap - width) > _WIDTH_TOLERANCE:

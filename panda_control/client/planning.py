@@ -113,7 +113,7 @@ def _tcp(planner: Planner, q: np.ndarray) -> np.ndarray:
 
 
 def _require_same_arm(planned: Dynamics, running: Dynamics) -> None:
-    ours, theirs = ((each.robot.name, each.arm.has_hand) for each in (planned, running))
+    ours, theirs = (each.arm.joint_names for each in (planned, running))
     if ours != theirs or not np.allclose(planned.tcp_in_flange, running.tcp_in_flange, atol=1e-5):
         raise ModelError(
             "`scene` has another robot, tool or TCP than the arm that runs; leave it out, and "

@@ -21,10 +21,10 @@ from panda_control.commands import (
     Velocity,
     Withdrawal,
 )
-from panda_control.controller import gripper
+from panda_control.controller import grip_control
 from panda_control.controller.collision_monitor import CollisionMonitor
 from panda_control.controller.execution import Execution
-from panda_control.controller.gripper import NO_HAND, Gripper, tendon_mass
+from panda_control.controller.grip_control import NO_GRIPPER, GripControl
 from panda_control.controller.jog import Jog
 from panda_control.controller.latency import Lateness
 from panda_control.controller.look_ahead import LookAhead
@@ -121,9 +121,8 @@ class Controller:
         self._look = LookAhead(scene, self._new_dynamics())
         self._aid, onset = _FRICTION_AID[settings.on_hardware]
         self._friction = DryFriction(self._arm.model, slice(7), onset)
-        self._finger_mass, self._size = tendon_mass(scene.model, self.arm), len(self.arm.actuators)
-        self.gripper = Gripper(0.0, 0.0, self._finger_mass)
-        self._drives_hand = self.arm.has_hand and not settings.on_hardware
+        self._size = len(self.arm.actuators)
+        self.gripper: GripControl | None = None  # From the first state on, if the arm has one.
         self.on_collision: Callable[[Collision], object] = lambda collision: None
         self.enabled = not settings.on_hardware
         self.lateness, self.softness = Lateness(), 1.0
@@ -157,7 +156,7 @@ class Controller:
 
     @property
     def gap(self) -> float:
-        return 2 * self.gripper.position
+        return 2 * self.gripper.position if self.gripper else 0.0
 
     @property
     def is_ready(self) -> bool:
@@ -223,7 +222,8 @@ class Controller:
             self.sensor.restart()
             if self._has_state:
                 self._has_state, self._blocked_until, self._unanswered = False, -math.inf, None
-                self.gripper.stop(reason)
+                if self.gripper:
+                    self.gripper.stop(reason)
                 self._brake(reason)
 
     def configure(self, settings: ControllerSettings) -> None:
@@ -272,8 +272,8 @@ class Controller:
                 return self._conclude_withdrawal(command)
             if isinstance(command, Grip):
                 self._require_control(except_in=("released",))
-                if not self.arm.has_hand:
-                    raise CommandError(NO_HAND)
+                if not self.gripper:
+                    raise CommandError(NO_GRIPPER)
                 return self.gripper.start(command)
             self._require_control()
             if isinstance(command, CheckedMove):
@@ -488,10 +488,8 @@ class Controller:
         self.actual[1] = velocity[:7]
         self._brake(_DISCONTINUITY)
         self._has_state = True
-        if self.arm.has_hand:
-            self.gripper = Gripper(
-                float(position[7]), float(effort[7]), self._finger_mass, self.lock
-            )
+        if gripper := self.arm.gripper:
+            self.gripper = GripControl.taking_over(gripper, position[7:], effort[7:], self.lock)
         # Go on from the last controller's torque; under the brakes, from the holding torque.
         self._last_torque = effort[:7].copy() if effort[:7].any() else self._arm.bias()
 
@@ -524,9 +522,9 @@ class Controller:
             torque = self._blended(self._torque(position[:7], velocity[:7], dt), dt)
             torques[:7] = self._last_torque = self._limits.torque(torque, self._last_torque, dt)
         self.lateness.sent(time, self._last_torque)
-        if self._drives_hand:
-            softness = self.lateness.softness(gripper.FREQUENCY)
-            torques[7] = self.gripper.force(float(position[7]), float(velocity[7]), dt, softness)
+        if self.gripper and not self.settings.on_hardware:
+            softness = self.lateness.softness(grip_control.FREQUENCY)
+            torques[7] = self.gripper.control(position[7:], velocity[7:], dt, softness)
         return torques
 
     def _torque(self, q: np.ndarray, dq: np.ndarray, dt: float) -> np.ndarray:

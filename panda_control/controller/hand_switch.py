@@ -1,10 +1,9 @@
-"""Turns the stream of gripper forces into the few goals that the real hand can take."""
+"""Turns the stream of gripper forces into the few goals that a real gripper can take."""
 
 import math
 
 from panda_control.commands import Grip
-from panda_control.controller.gripper import DEFAULT_FORCE
-from panda_core.robot import FINGER_FORCE, FINGER_TRAVEL
+from panda_core.gripper import DEFAULT_FORCE, Gripper
 
 
 class HandSwitch:
@@ -14,17 +13,22 @@ class HandSwitch:
     """
 
     def __init__(
-        self, dead_band: float = 2.0, least_force: float = DEFAULT_FORCE, release_time: float = 0.5
+        self,
+        gripper: Gripper,
+        dead_band: float = 2.0,
+        least_force: float = DEFAULT_FORCE,
+        release_time: float = 0.5,
     ) -> None:
         self._dead_band, self._least_force, self._release_time = (
             dead_band,
             least_force,
             release_time,
         )
+        self._gripper = gripper
         self._sign, self._pushed_at = 0.0, -math.inf
 
     def grip(self, time: float, force: float) -> Grip | None:
-        """The new goal, if the tendon's `force` has changed sign."""
+        """The new goal, if the gripper's control, `force`, has changed sign."""
         if force:
             self._pushed_at = time
         elif time - self._pushed_at > self._release_time:
@@ -33,5 +37,5 @@ class HandSwitch:
             return None
         self._sign = math.copysign(1, force)
         if force > 0:
-            return Grip(FINGER_TRAVEL)
-        return Grip(0.0, min(max(-force / 2, self._least_force), FINGER_FORCE))
+            return Grip(self._gripper.widest / 2)
+        return Grip(0.0, min(max(-force / 2, self._least_force), self._gripper.force))

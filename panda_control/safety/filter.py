@@ -24,7 +24,7 @@ class SafetyFilter(TorqueStop):
         self._settings, self.scene, self.arm = settings, self.loaded.scene, self._arm.arm
         self.envelope = Envelope(settings, self.loaded.new_dynamics())
         self.gripper_force = 0.0
-        self._size, self._strongest = 7 + self.arm.has_hand, self.robot.torque.tolist()
+        self._size, self._strongest = 7 + bool(self.arm.gripper), self.robot.torque.tolist()
         self._command, self._command_stamp = np.zeros(7), -math.inf
         self._commanded_at, self._adds_gravity = -math.inf, False
 

@@ -3,7 +3,7 @@
 Messages are reused, and those that cost work are filled only while someone listens.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Protocol
 
 import numpy as np
@@ -14,18 +14,10 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Header
 
 from panda_core import topics
-from panda_core.robot import FINGER_TRAVEL
+from panda_core.gripper import Gripper
 from panda_core.ros.messages import NANOSECONDS, to_pose, to_wrench
 
 DEPTH = 100
-_GIVE_OF_STOPS = 0.002  # Metres. A real hand opens to about 0.082 m, 1 mm a finger past its model.
-
-
-def within_stops(finger: float) -> float:
-    """MoveIt refuses to plan from a finger that is even a micrometre out of its range."""
-    if -_GIVE_OF_STOPS < finger < 0:
-        return 0.0
-    return FINGER_TRAVEL if 0 < finger - FINGER_TRAVEL < _GIVE_OF_STOPS else finger
 
 
 class Tcp(Protocol):
@@ -45,14 +37,21 @@ class StateTopics:
     stamp of all messages.
     """
 
-    def __init__(self, node: Node, names: Sequence[str], tcp: Tcp | None, arm: str = "") -> None:
+    def __init__(
+        self,
+        node: Node,
+        names: Sequence[str],
+        tcp: Tcp | None,
+        arm: str = "",
+        grippers: Iterable[Gripper | None] = (),
+    ) -> None:
         def publisher(kind: type, topic: str, depth: int = DEPTH) -> Publisher:
             return node.create_publisher(kind, topics.of_arm(arm, topic), depth)
 
         self.header, self._tcp, self._last_ns = Header(), tcp, 0
         self._joints = JointState(header=Header(stamp=self.header.stamp))
         self._slow_joints = JointState(header=self.header)
-        self.rename(names, names[7:])
+        self.rename(names, grippers)
         self._joint_topic = publisher(JointState, topics.STATES)
         self._slow_joint_topic = publisher(JointState, topics.SLOW_STATES, 10)
         if tcp:
@@ -61,13 +60,21 @@ class StateTopics:
             self._pose_topic = publisher(PoseStamped, topics.TCP_POSE)
             self._wrench_topic = publisher(WrenchStamped, topics.EXTERNAL_WRENCH)
 
-    def rename(self, names: Sequence[str], fingers: Collection[str]) -> None:
-        """`fingers` are those of the Franka hands, which are published `within_stops`."""
+    def rename(self, names: Sequence[str], grippers: Iterable[Gripper | None]) -> None:
+        """A joint of `grippers` that presses into its stop is published as standing at it.
+
+        MoveIt refuses to plan from a finger that is even a micrometre out of its range.
+        """
         joints, zeros = self._joints, [0.0] * len(names)
         joints.name = self._slow_joints.name = list(names)
         joints.position, joints.velocity, joints.effort = zeros, zeros, zeros
         self.rows = [np.asarray(row) for row in (joints.position, joints.velocity, joints.effort)]
-        self._fingers = [at for at, name in enumerate(names) if name in fingers]
+        self._stops = [
+            (names.index(name), *bounds)
+            for gripper in filter(None, grippers)
+            for name, *bounds in zip(gripper.joints, *gripper.stops, strict=True)
+            if name in names
+        ]
 
     def mark_reset(self, count: int) -> None:
         """From now on, each joint state tells the controller that there were `count` resets."""
@@ -77,8 +84,9 @@ class StateTopics:
         stamp = self.header.stamp
         stamp.sec, stamp.nanosec = divmod(time_ns, NANOSECONDS)
         joints = self._joints
-        for at in self._fingers:
-            joints.position[at] = within_stops(joints.position[at])
+        for at, lowest, highest, give in self._stops:
+            if lowest - give < (position := joints.position[at]) < highest + give:
+                joints.position[at] = min(max(position, lowest), highest)
         # First, so that the controller can work while the rest goes out.
         self._joint_topic.publish(joints)
         if self._tcp and self._wrench_topic.get_subscription_count():

@@ -140,7 +140,8 @@ def _zero_offsets(model: mujoco.MjModel, arm: Arm) -> np.ndarray:
         is_about_z = model.jnt_axis[joint, 2] > 0.9999 and not model.jnt_pos[joint, :2].any()
         if distance > _SAME_PLACE or angle > _SAME_ANGLE or not is_about_z:
             return np.zeros(7)
-    if arm.has_hand:  # The hand may be mounted so as to undo the turn of link7.
+    if arm.gripper:  # Only the Franka hand is known this early.
+        # The hand may be mounted so as to undo the turn of link7.
         fingers = data.xaxis[arm.joints[7]] @ links[7][:3, :3]
         offsets[6] *= abs(fingers @ _FINGERS_AXIS) > np.cos(_LEAST_OTHER_ZERO)
     return np.where(np.abs(offsets) > _LEAST_OTHER_ZERO, offsets, 0)

@@ -10,6 +10,7 @@ import mujoco
 import numpy as np
 
 from panda_core.arms import Arm
+from panda_core.gripper import description_in, text_name
 from panda_core.model import start_of
 
 _GEOMS = mujoco.mjtGeom
@@ -26,7 +27,7 @@ def add_element(parent: Element, tag: str, **attributes: Any) -> Element:
 
 
 def whole_scene(model: mujoco.MjModel, arms: list[Arm]) -> str:
-    """Bodies, collision shapes, the arms' motors, the start, and the cameras' names."""
+    """Bodies, collision shapes, the arms' motors and grippers, the start, and cameras' names."""
     root = _document(model.opt.gravity)
     bodies = _add_bodies(root, model, np.arange(1, model.nbody), arms)
     _add_shapes(root, model, bodies)
@@ -39,6 +40,11 @@ def whole_scene(model: mujoco.MjModel, arms: list[Arm]) -> str:
             arm.joints[: len(arm.actuators)], [*arm.robot.torque, 0], strict=False
         ):
             add_element(motors, "motor", joint=model.joint(joint).name, ctrlrange=(-limit, limit))
+    for name in (text_name(arm.prefix) for arm in arms):
+        if (text := mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_TEXT, name)) >= 0:
+            add_element(
+                SubElement(root, "custom"), "text", name=name, data=description_in(model, text)
+            )
     if model.nq:
         add_element(SubElement(root, "keyframe"), "key", name="ready", qpos=start_of(model).qpos)
     return tostring(root, encoding="unicode")

@@ -6,21 +6,19 @@ import mujoco
 import numpy as np
 
 from panda_core import friction
-from panda_core.arms import Arm, hand_body, has_masses_of
+from panda_core.arms import Arm, driven_joints, has_masses_of
 from panda_core.errors import ModelError
 from panda_core.inertials import link_inertials
 from panda_core.meshes.reading import MESH_SUFFIXES, largest_mesh, units_advice
 from panda_core.model import find_model, find_principal_axes, load_spec, start_of
 from panda_core.paths import PANDA_MJCF
-from panda_core.robot import FINGER_TRAVEL, FLANGE_OFFSET, ROBOTS, TCP_OFFSET, Robot
+from panda_core.robot import FLANGE_OFFSET, ROBOTS, Robot
 from panda_core.scene.editing import make_attachable, name_joints
 from panda_core.scene.objects import reach_of
-from panda_core.spatial import pose_from, position_and_quaternion
 
 HAND, NO_TOOL = "hand", "none"
-_FLANGE = 0, 0, FLANGE_OFFSET
-_FINGER_OFFSET = 0.0584  # Metres from the flange.
-_HIDDEN_GROUP = 4
+_BUNDLED = "robotiq_2f85", "suction"
+FLANGE = 0, 0, FLANGE_OFFSET
 _HEAVIEST_TOOL = 10.0  # Kg, three times what either robot may carry.
 _LONGEST_TOOL = 2.0  # Metres.
 _OPTIONS = "timestep", "integrator", "cone", "impratio"
@@ -53,18 +51,21 @@ def find_tool(tool: str) -> str:
     """`HAND`, `NO_TOOL`, a file's whole path, or nothing for the scene's own."""
     if (word := tool.strip().lower()) in ("", HAND, NO_TOOL):
         return word
+    if word in _BUNDLED:
+        return str(PANDA_MJCF.with_name(f"{word}.xml"))
     with contextlib.suppress(ModelError):
         if (path := find_model(tool)).suffix.lower() not in MESH_SUFFIXES:
             return str(path)
-    raise ModelError(
-        f"tool must be {HAND}, {NO_TOOL} or an MJCF file such as pen.xml, not '{tool}'"
-    )
+    names = ", ".join((HAND, *_BUNDLED, NO_TOOL))
+    raise ModelError(f"tool must be {names} or an MJCF file such as pen.xml, not '{tool}'")
+
+
+def changes_tool(arm: Arm, tool: str) -> bool:
+    return bool(tool) and not (tool == HAND and arm.gripper)
 
 
 def set_tool(spec: mujoco.MjSpec, arm: Arm, tool: str) -> None:
     """`tool` is `HAND`, `NO_TOOL` or a file. It takes the place of all that is on the flange."""
-    if tool == HAND and arm.has_hand:
-        return
     link7 = spec.body(f"{arm.prefix}link7")
     for body in list(link7.bodies):
         spec.delete(body)
@@ -76,27 +77,13 @@ def set_tool(spec: mujoco.MjSpec, arm: Arm, tool: str) -> None:
         _attach_tool(spec, link7, arm.prefix, tool)
 
 
-def add_tcp(spec: mujoco.MjSpec, model: mujoco.MjModel, arm: Arm) -> str:
-    """Give an arm the site that it lacks, and say where."""
-    has_hand = (hand := hand_body(model, arm)) >= 0
-    body = spec.body(model.body(hand).name if has_hand else f"{arm.prefix}link7")
-    pose = pose_from((0, 0, TCP_OFFSET) if has_hand else _FLANGE)
-    if arm.has_hand:
-        finger = model.body(model.jnt_bodyid[arm.joints[7]])
-        if finger.pos[2] > TCP_OFFSET:  # The hand's body has another origin than the flange.
-            pose = pose_from((0, 0, finger.pos[2] + TCP_OFFSET - _FINGER_OFFSET), finger.quat)
-    position, quaternion = position_and_quaternion(pose)
-    body.add_site(name=f"{arm.prefix}tcp", pos=position, quat=quaternion, group=_HIDDEN_GROUP)
-    return f"added the site {arm.prefix}tcp to the {'hand' if has_hand else 'flange'}"
-
-
-def fit_keyframes(spec: mujoco.MjSpec, arm: Arm, is_new_hand: bool) -> None:
-    """Where a keyframe places the arm, it must do so within the new ranges."""
+def fit_keyframes(spec: mujoco.MjSpec, arm: Arm, has_new_tool: bool) -> None:
+    """Where a keyframe places the arm, it must keep to the new ranges. A new gripper is open."""
     for key in spec.keys:
-        if (qpos := np.array(key.qpos))[arm.qpos[:7]].any():
+        if (qpos := np.array(key.qpos)).size and qpos[arm.qpos[:7]].any():
             qpos[arm.qpos[:7]] = qpos[arm.qpos[:7]].clip(*arm.robot.joint_range)
-            if is_new_hand:
-                qpos[arm.qpos[7:]] = FINGER_TRAVEL
+            if has_new_tool and arm.gripper:
+                qpos[arm.qpos[7:]] = arm.gripper.opened
             key.qpos = qpos
 
 
@@ -123,7 +110,7 @@ def _attach_tool(spec: mujoco.MjSpec, link7: mujoco.MjsBody, prefix: str, path: 
     name_joints(tool)
     make_attachable(tool, spec)
     # A body of its own, since link7's inertial would hide the mass of loose geoms.
-    flange = link7.add_body(name=f"{prefix}tool", pos=_FLANGE)
+    flange = link7.add_body(name=f"{prefix}tool", pos=FLANGE)
     spec.attach(tool, prefix=f"{prefix}tool_", frame=flange.add_frame())
 
 
@@ -137,16 +124,26 @@ def _mass_of(tool: mujoco.MjSpec) -> float:
 
 def _fault_of_tool(tool: mujoco.MjSpec) -> str:
     model = tool.compile()
-    if (tcp := mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_SITE, "tcp")) < 0:
+    if model.nactuator > 1:
+        return (
+            f"has {model.nactuator} actuators, and a gripper may have one. Keep one, and tie the "
+            "other joints to it with <equality><joint .../></equality> or a fixed tendon"
+        )
+    if model.nactuator and not driven_joints(model, 0):
+        return "has an actuator that drives neither a joint nor a fixed tendon"
+    tcp = [site.id for site in map(model.site, range(model.nsite)) if site.name == "tcp"]
+    if not (tcp or model.nactuator):
         return 'needs a <site name="tcp"/> at the point that it works with'
     if (
-        model.body_weldid[model.site_bodyid[tcp]]
+        model.body_weldid[model.site_bodyid[tcp]].any()
         or mujoco.mjtJoint.mjJNT_FREE.value in model.jnt_type
     ):
         return "has a free joint, or its site tcp on a joint; both must be fixed to the flange"
     if mujoco.mjtGeom.mjGEOM_PLANE.value in model.geom_type:
         return "has a plane; leave its floor out"
-    if (reach := max(reach_of(model), *np.abs(start_of(model).site_xpos[tcp]))) > _LONGEST_TOOL:
+    if (
+        reach := np.abs(start_of(model).site_xpos[tcp]).max(initial=reach_of(model))
+    ) > _LONGEST_TOOL:
         return (
             f"reaches {reach:.3g} m from the flange, and the limit is {_LONGEST_TOOL:g}; use metres"
         )

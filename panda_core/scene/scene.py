@@ -29,6 +29,7 @@ from panda_core.robot import ROBOTS
 from panda_core.scene import likeness, refit
 from panda_core.scene.contacts import soften_first_touch
 from panda_core.scene.editing import edited, name_joints
+from panda_core.scene.gripper_fit import add_tcp, fit_gripper, tool_actuators
 from panda_core.scene.mjcf import whole_scene
 from panda_core.scene.motors import servos_to_motors
 from panda_core.scene.objects import advice_on_units, attach_object
@@ -258,9 +259,16 @@ class Scene:
             self._take(spec)
         if self.arms:
             self._make_like_the_robot()
-        if choice.robot in ROBOTS or choice.tool or choice.joints != "ideal":
+        is_new = [refit.changes_tool(arm, choice.tool) for arm in self.arms]
+        is_refitted = choice.robot in ROBOTS or choice.tool or choice.joints != "ideal"
+        if is_refitted:
             self._refit(choice)
-        notes = [refit.add_tcp(self.spec, self.model, arm) for arm in self.arms if arm.tcp < 0]
+        for index, has_new_tool in enumerate(is_new):
+            self._fit_gripper(index, choice.tool if has_new_tool else "")
+            if is_refitted:
+                refit.fit_keyframes(self.spec, self.arms[index], has_new_tool)
+        flange, lacking = pose_from(refit.FLANGE), (arm for arm in self.arms if arm.tcp < 0)
+        notes = [add_tcp(self.spec, self.model, arm, flange) for arm in lacking]
         # An include brings the options along, and an attachment does not.
         is_attached = (
             geom.name.endswith(_OUR_PAD) and geom.name != _OUR_PAD for geom in self.spec.geoms
@@ -292,15 +300,28 @@ class Scene:
             for arm in before:
                 if choice.robot in ROBOTS:
                     refit.set_robot(spec, self.model, arm, ROBOTS[choice.robot])
-                if choice.tool:
+                if refit.changes_tool(arm, choice.tool):
                     refit.set_tool(spec, arm, choice.tool)
                 if choice.joints != "ideal":
                     refit.set_identified_joints(spec, arm)
 
-        spec, model = edited(self.spec, self.model, change)
-        for arm, was in zip(find_arms(model), before, strict=True):
-            refit.fit_keyframes(spec, arm, is_new_hand=not was.has_hand)
-        self._take(spec)
+        self._take(*edited(self.spec, self.model, change))
+
+    def _fit_gripper(self, index: int, tool: str) -> None:
+        """That of the new `tool`, or else the scene's own, which may turn out to be none."""
+        arm = self.arms[index]
+        if len(tool_actuators(self.model, arm)) != 1 or (arm.gripper and tool in ("", refit.HAND)):
+            return
+        servos_to_motors(spec := self.spec.copy(), self.model)
+        name = Path(tool).stem or "the tool"
+        try:
+            self.notes.append(fit_gripper(spec, spec.compile(), arm, name))
+        except ModelError as error:
+            if tool:
+                raise ModelError(f"the tool {tool} is no gripper: {error}") from None
+            self.notes.append(f"took the tool of {arm.name} for no gripper, as {error}")
+        else:
+            self._take(spec)
 
     def _changed(self, changes: _Changes) -> "Scene":
         original = self.original

@@ -22,7 +22,7 @@ class SceneSettings(Parameters):
         "model", "The robot that takes the place of the model's arms.", choices=("model", *ROBOTS)
     )
     tool: str = parameter(
-        "", "hand, none, or an MJCF with a site tcp for the flange. Empty: the model's own."
+        "", "hand, robotiq_2f85, suction, none, or an MJCF for the flange. Empty: the model's own."
     )
     joints: str = joints_parameter("ideal")
 

@@ -11,7 +11,7 @@ from panda_control.motion.space import may_collide
 from panda_core import topics
 from panda_core.arms import Arm
 from panda_core.description import link_names, robot_description
-from panda_core.robot import FINGER_SPEED, FINGER_TRAVEL
+from panda_core.gripper import FRANKA_HAND
 from panda_core.scene import Scene
 from panda_core.scene.mjcf import add_element
 
@@ -58,12 +58,12 @@ def _add_groups(srdf: Element, arm: Arm) -> None:
         chain = SubElement(srdf, "group", name=group)
         SubElement(chain, "chain", base_link=robot.base_link, tip_link=tip)
         add_state(group, "ready", robot.joints, robot.ready.clip(*robot.usable_range).tolist())
-    if arm.has_hand:
+    if arm.gripper:
         hand = SubElement(srdf, "group", name=(name := f"{robot.prefix}hand"))
         for link in "hand", "leftfinger", "rightfinger":
             SubElement(hand, "link", name=robot.prefix + link)
-        add_state(name, "open", robot.fingers[:1], [FINGER_TRAVEL])
-        add_state(name, "close", robot.fingers[:1], [0.0])
+        add_state(name, "open", arm.joint_names[7:8], [FRANKA_HAND.widest / 2])
+        add_state(name, "close", arm.joint_names[7:8], [0.0])
         parent = {"parent_link": robot.flange_link, "parent_group": f"{robot.prefix}arm"}
         SubElement(srdf, "end_effector", parent, name=name, group=name)
 
@@ -82,7 +82,7 @@ def robot_parameters(scene: Scene) -> dict[str, Any]:
         for joint, values in zip(robot.joints, np.transpose(columns).tolist(), strict=True):
             limits[joint] = _limits(*values)
         for joint in arm.joint_names[7:]:
-            limits[joint] = _limits(FINGER_SPEED, 1.0, 0.0, FINGER_TRAVEL)
+            limits[joint] = _limits(FRANKA_HAND.speed, 1.0, 0.0, FRANKA_HAND.widest / 2)
     return {
         "robot_description": robot_description(scene),
         "robot_description_semantic": semantic_description(scene),
@@ -114,7 +114,9 @@ def move_group_parameters(scene: Scene, namespaces: Sequence[str], distro: str) 
     for namespace in namespaces:
         arm = scene.arm(namespace)
         served = [(topics.TRAJECTORY_ACTION, "FollowJointTrajectory", arm.robot.joints)]
-        served += [(topics.GRIPPER_ACTION, "GripperCommand", arm.robot.fingers[:1])] * arm.has_hand
+        served += [(topics.GRIPPER_ACTION, "GripperCommand", arm.joint_names[7:8])] * bool(
+            arm.gripper
+        )
         for action, kind, joints in served:
             controller, _, name = topics.of_arm(namespace, action).rpartition("/")
             fields = {"type": kind, "action_ns": name, "default": True, "joints": list(joints)}

@@ -37,7 +37,7 @@ def _arm_of(bag: Bag, options: argparse.Namespace) -> tuple[Dynamics, str]:
             source = "by its joints' names. If it is not, give --robot, --tool or --model"
     arm = Dynamics(scene, arm=name if scene.namespaces else "")
     kind = "an FR3" if arm.robot.name == FR3.name else "a Panda"
-    return arm, f"The arm is {kind} {'with' if arm.arm.has_hand else 'without'} the hand, {source}."
+    return arm, f"The arm is {kind} {'with' if arm.arm.gripper else 'without'} the hand, {source}."
 
 
 def _recorded_scene(bag: Bag) -> Scene | None:

@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from panda_core.dynamics import Dynamics
-from panda_core.robot import FINGER_TRAVEL, Robot
+from panda_core.gripper import FRANKA_HAND
+from panda_core.robot import Robot
 from panda_tools.report.run import Signal
 
 MASS_DOUBT, CENTER_DOUBT = 0.05, 0.02  # Past these 95% bounds, in kg and m, nothing is claimed.
@@ -47,8 +48,8 @@ def estimate_payloads(
 ) -> list[Estimate]:
     """One for the open hand, and one for each width that it held for long."""
     windows, gaps = _smooth(arm.robot, position, velocity, effort)
-    is_free = ~np.isfinite(gaps) | (gaps > 2 * FINGER_TRAVEL - 0.002) | (gaps < 0.001)
-    stretches = [("Nothing between the fingers" if arm.arm.has_hand else "On the tool", is_free)]
+    is_free = ~np.isfinite(gaps) | (gaps > FRANKA_HAND.widest - 0.002) | (gaps < 0.001)
+    stretches = [("Nothing between the fingers" if arm.arm.gripper else "On the tool", is_free)]
     left = ~is_free
     while left.sum() >= _FEWEST and len(stretches) < 4:
         millimetres, counts = np.unique(np.rint(gaps[left] * 1000), return_counts=True)

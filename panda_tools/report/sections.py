@@ -180,7 +180,9 @@ def payload(page: Page, run: Run) -> None:
     if not estimates:
         page.note("The motion was too poor to tell: it needs a second or more under torque.")
     for estimate in estimates:
-        (page.text if estimate.knows_mass else page.note)(describe(estimate, run.arm.arm.has_hand))
+        (page.text if estimate.knows_mass else page.note)(
+            describe(estimate, bool(run.arm.arm.gripper))
+        )
     return page.text(
         "Bounds are 95%. The load is what our model of the arm and its tool leaves unexplained, "
         "so on a real arm it includes that model's error: compare with a run without the load."

@@ -168,7 +168,7 @@ class BridgeBackend(Backend):
     def joints(self):
         robot = self._rehearsal.robot
         q, dq, _ = robot.reported
-        return Joints(np.r_[q, [robot.hand.gap / 2] * 2 * robot.arm.has_hand], dq, robot.time)
+        return Joints(np.r_[q, [robot.hand.gap / 2] * 2 * bool(robot.arm.gripper)], dq, robot.time)
 
     def sample(self, is_fresh=True):
         return self._rehearsal.sample()
@@ -293,7 +293,7 @@ class Rehearsal:
 
     def sample(self):
         robot = self.robot
-        joints = np.c_[robot.reported, np.zeros((3, 2 * robot.arm.has_hand))]
+        joints = np.c_[robot.reported, np.zeros((3, 2 * bool(robot.arm.gripper)))]
         joints[0, 7:] = robot.hand.gap / 2
         return self.loop.sensor.sample(robot.time, joints)
 
@@ -387,7 +387,7 @@ class Rehearsal:
             elif "sender" in self.running:
                 q, dq, _ = robot.reported
                 wanted = (8 * (self.speeds - dq)).clip(-5, 5)
-                grip = [self.grip] if robot.arm.has_hand else []
+                grip = [self.grip] if robot.arm.gripper else []
                 drag = self._arm.friction(self.speeds) + self._arm.damping * self.speeds
                 torque = self._arm.update(q).inverse(wanted) + drag + self.push
                 self.loop.on_command([*torque, *grip])

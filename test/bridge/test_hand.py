@@ -6,6 +6,7 @@ import pytest
 from panda_bridge.driver.interface import Request
 from panda_control.commands import Grip
 from panda_control.controller.hand_switch import HandSwitch
+from panda_core.gripper import FRANKA_HAND
 from panda_core.paths import PANDA_MJCF
 from panda_tools.demo import placing
 
@@ -208,7 +209,7 @@ def test_the_clients_pick_and_place_puts_the_cube_on_its_mark(rehearse):
 
 
 def test_the_gripper_gets_one_goal_for_each_change_of_sign():
-    hand = HandSwitch()
+    hand = HandSwitch(FRANKA_HAND)
     forces = [0, -80, -80, 1, -1, -90, 0, -80, 10, 1.5, -1.5, 30, -6]
     goals = [hand.grip(0.01 * index, force) for index, force in enumerate(forces)]
     assert [(each.position, each.force) for each in goals if each] == [(0, 40), (0.04, 0), (0, 30)]

@@ -11,8 +11,9 @@ from panda_control.commands import Tolerances
 from panda_control.outcomes import Code
 from panda_control.trajectory import Trajectory, at_rest
 from panda_core.dynamics import Dynamics
+from panda_core.gripper import HAND_TCP
 from panda_core.paths import PANDA_MJCF
-from panda_core.robot import READY, TCP_OFFSET
+from panda_core.robot import READY
 
 JOINT1 = np.eye(7)[0]
 
@@ -51,7 +52,7 @@ def stopped(robot):
 
 def test_it_adds_gravity_limits_the_rate_and_has_a_reflex():
     robot = MockRobot(MockSettings(payload_mass=1))
-    robot.believe_load(1, (0, 0, TCP_OFFSET))
+    robot.believe_load(1, (0, 0, HAND_TCP))
     robot.activate(EFFORT_CONTROLLER)
     run(robot, 0.2)
     np.testing.assert_allclose(robot.true_state()[0, :7], READY, atol=1e-4)

@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 
 from panda_core import robot
 from panda_core.description import robot_description
+from panda_core.gripper import FINGER_JOINTS
 from panda_core.paths import PANDA_URDF
 
 
@@ -44,7 +45,7 @@ def random_states(model, data, count=100):
 
 
 def test_forward_kinematics(model, data, urdf):
-    assert tuple(urdf.names)[1:] == robot.ARM_JOINTS + robot.PANDA.fingers
+    assert tuple(urdf.names)[1:] == robot.ARM_JOINTS + FINGER_JOINTS
     state = urdf.createData()
 
     def frame(name):

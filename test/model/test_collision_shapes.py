@@ -6,6 +6,7 @@ import pytest
 import trimesh
 
 from panda_core import robot
+from panda_core.gripper import FRANKA_HAND
 from panda_core.meshes.packages import find_mesh_package, mesh_name
 from panda_core.paths import PANDA_MJCF
 
@@ -78,7 +79,7 @@ def collides(model, data, qpos):
     return data.ncon > 0
 
 
-@pytest.mark.parametrize("finger", [0, robot.FINGER_TRAVEL])
+@pytest.mark.parametrize("finger", [0, FRANKA_HAND.widest / 2])
 def test_nothing_touches_at_or_near_ready(model, data, finger):
     offsets = np.random.default_rng(4).uniform(-0.3, 0.3, (200, 7))
     for q in [robot.READY, *(robot.READY + offsets)]:

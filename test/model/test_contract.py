@@ -8,11 +8,12 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from panda_core import robot
+from panda_core.gripper import FINGER_JOINTS, FRANKA_HAND
 from panda_core.paths import PANDA_MJCF, PANDA_URDF
 
-JOINTS = robot.ARM_JOINTS + robot.PANDA.fingers
+JOINTS = robot.ARM_JOINTS + FINGER_JOINTS
 LOWER = [*robot.PANDA.lower, 0, 0]
-UPPER = [*robot.PANDA.upper, robot.FINGER_TRAVEL, robot.FINGER_TRAVEL]
+UPPER = [*robot.PANDA.upper, FRANKA_HAND.widest / 2, FRANKA_HAND.widest / 2]
 
 
 def test_names(model):
@@ -38,7 +39,7 @@ def test_integration_and_joints(model):
 def test_mjcf_limits(model):
     assert model.jnt_limited.all()
     assert_array_equal(model.jnt_range.T, [LOWER, UPPER])
-    limit = np.append(robot.PANDA.torque, 2 * robot.FINGER_FORCE)
+    limit = np.append(robot.PANDA.torque, 2 * FRANKA_HAND.force)
     assert_array_equal(model.actuator_ctrlrange.T, [-limit, limit])
 
 
@@ -48,8 +49,8 @@ def test_urdf_limits():
     for key, expected in {
         "lower": LOWER,
         "upper": UPPER,
-        "velocity": [*robot.PANDA.velocity, *[robot.FINGER_SPEED] * 2],
-        "effort": [*robot.PANDA.torque, *[robot.FINGER_FORCE] * 2],
+        "velocity": [*robot.PANDA.velocity, *[FRANKA_HAND.speed] * 2],
+        "effort": [*robot.PANDA.torque, *[FRANKA_HAND.force] * 2],
     }.items():
         assert [float(limit.get(key)) for limit in limits] == expected
     assert urdf.find(f"joint[@name='{JOINTS[8]}']/mimic").get("joint") == JOINTS[7]

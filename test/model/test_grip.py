@@ -5,9 +5,10 @@ import numpy as np
 import pytest
 
 from panda_core import robot
+from panda_core.gripper import FRANKA_HAND
 from panda_core.paths import SCENE_MJCF
 
-FULL_FORCE = 2 * robot.FINGER_FORCE
+FULL_FORCE = 2 * FRANKA_HAND.force
 STIFFNESS = np.array([900, 900, 900, 900, 300, 300, 300])
 DAMPING = np.array([60, 60, 60, 60, 15, 15, 15])
 
@@ -44,16 +45,18 @@ def object_in_hand(data):
 
 
 @pytest.mark.parametrize("start", [0, 0.0001, 0.0133, 0.04])
-@pytest.mark.parametrize(("force", "stop"), [(-FULL_FORCE, 0), (FULL_FORCE, robot.FINGER_TRAVEL)])
+@pytest.mark.parametrize(
+    ("force", "stop"), [(-FULL_FORCE, 0), (FULL_FORCE, FRANKA_HAND.widest / 2)]
+)
 def test_fingers_slam_into_their_stops_and_stay_there(model, data, start, force, stop):
     data.qpos[7:] = start
     fingers = squeeze(model, data, force, 0.4)
-    assert abs(fingers - fingers.clip(0, robot.FINGER_TRAVEL)).max() < 0.0003
+    assert abs(fingers - fingers.clip(0, FRANKA_HAND.widest / 2)).max() < 0.0003
     assert abs(fingers[-50:] - stop).max() < 1e-5
 
 
 def test_fingers_move_together_when_one_is_pushed(model, data):
-    data.qfrc_applied[7] = -robot.FINGER_FORCE
+    data.qfrc_applied[7] = -FRANKA_HAND.force
     fingers = squeeze(model, data, 0, 0.5)
     assert fingers[-1, 1] < 1e-4
     assert abs(np.diff(fingers)).max() < 1e-4
@@ -61,7 +64,7 @@ def test_fingers_move_together_when_one_is_pushed(model, data):
 
 def test_one_newton_a_finger_reaches_the_rated_speed(model, data):
     squeeze(model, data, -2, 0.2)
-    assert -data.qvel[7] == pytest.approx(robot.FINGER_SPEED, rel=0.05)
+    assert -data.qvel[7] == pytest.approx(FRANKA_HAND.speed, rel=0.05)
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,8 @@ from rosbags.rosbag2 import CompressionFormat, CompressionMode, Writer
 from benchmarks import bags
 from panda_control import Panda
 from panda_core.dynamics import Dynamics
-from panda_core.robot import ARM_JOINTS, PANDA, READY
+from panda_core.gripper import FINGER_JOINTS
+from panda_core.robot import ARM_JOINTS, READY
 from panda_tools.report.bag import COMMANDS, DESIRED, TERMS, read_bag
 from panda_tools.report.cli import main
 from panda_tools.report.columns import TYPES
@@ -223,7 +224,7 @@ def test_the_fingers_may_have_messages_of_their_own(run, tmp_path, topic):
             arm = (row[:7] for row in state)
             yield "/franka/joint_states", time, bags.joint_state(time, *arm, names=ARM_JOINTS)
             if not index % 30:
-                yield topic, time, bags.joint_state(time, np.full(2, 0.015), names=PANDA.fingers)
+                yield topic, time, bags.joint_state(time, np.full(2, 0.015), names=FINGER_JOINTS)
 
     page = report(bags.write_bag(tmp_path / "bag", written()), tmp_path)
     assert "Fingers 30 mm apart: 0.50" in page or "Fingers 30 mm apart: 0.49" in page

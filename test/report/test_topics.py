@@ -5,14 +5,15 @@ import pyarrow.parquet as pq
 import pytest
 
 from benchmarks.bags import joint_state, write_bag
-from panda_core.robot import ARM_JOINTS, PANDA, READY
+from panda_core.gripper import FINGER_JOINTS
+from panda_core.robot import ARM_JOINTS, READY
 from panda_tools.dataset import cli as dataset
 from panda_tools.report import cli as report
 
 
 def driver(arm, gripper, gap=0.03):
     for time in np.arange(1, 2, 0.02):
-        yield gripper, time, joint_state(time, np.full(2, gap / 2), names=PANDA.fingers)
+        yield gripper, time, joint_state(time, np.full(2, gap / 2), names=FINGER_JOINTS)
         yield arm, time, joint_state(time, READY, names=ARM_JOINTS)
         yield "/head/joint_states", time, joint_state(time, np.zeros(2), names=["pan", "tilt"])
 

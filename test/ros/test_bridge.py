@@ -15,8 +15,9 @@ from std_srvs.srv import Trigger
 from panda_bridge.driver.profiles import STATE_TOPIC, load_profile
 from panda_control import ExecutionError, GraspError, Panda
 from panda_core import topics
+from panda_core.gripper import FINGER_JOINTS
 from panda_core.paths import CONFIG_DIR, EXAMPLES_DIR
-from panda_core.robot import ARM_JOINTS, PANDA, READY
+from panda_core.robot import ARM_JOINTS, READY
 from panda_core.ros.messages import from_vector
 
 
@@ -50,7 +51,7 @@ def test_a_robot_with_other_joints_is_refused(graph):
 
 def test_states_have_our_names_and_order_and_the_fingers(arm):
     state = arm.public_state()
-    assert tuple(state.name) == ARM_JOINTS + PANDA.fingers
+    assert tuple(state.name) == ARM_JOINTS + FINGER_JOINTS
     np.testing.assert_allclose(state.position, [*READY, 0.04, 0.04], atol=1e-3)
     tcp = arm.next_message(PoseStamped, "panda/tcp_pose").pose.position
     np.testing.assert_allclose(from_vector(tcp), [0.307, 0, 0.487], atol=1e-3)

@@ -15,6 +15,7 @@ from sensor_msgs.msg import JointState
 from shape_msgs.msg import SolidPrimitive
 from std_msgs.msg import String
 
+from panda_core.gripper import FINGER_JOINTS
 from panda_core.paths import CONFIG_DIR, PANDA_MJCF, SCENE_MJCF
 from panda_core.robot import ARM_JOINTS, PANDA, READY
 from panda_core.ros.messages import from_pose, to_pose
@@ -22,7 +23,7 @@ from trac_ik_py.service.constraints import read_constraints
 from trac_ik_py.service.requests import read_goal
 from trac_ik_py.transforms import pose_from_rpy
 
-JOINTS = [*ARM_JOINTS, *PANDA.fingers]
+JOINTS = [*ARM_JOINTS, *FINGER_JOINTS]
 CURRENT = np.array([0.4, -0.3, -0.6, -2.0, 0.5, 1.9, -0.7, 0.01, 0.01])
 OTHER = np.array([*READY, 0.03, 0.03])
 MODEL = mujoco.MjModel.from_xml_path(str(PANDA_MJCF))
@@ -361,7 +362,7 @@ def test_fk_of_the_current_state(served):
         np.testing.assert_allclose(matrix(pose), true_pose(link, CURRENT), atol=1e-7)
 
 
-@pytest.mark.parametrize("finger", PANDA.fingers)
+@pytest.mark.parametrize("finger", FINGER_JOINTS)
 def test_either_finger_opens_both(served, finger):
     links = ["panda_leftfinger", "panda_rightfinger"]
     response = compute_fk(served, links, robot_state=robot_state([finger], [0.03]))

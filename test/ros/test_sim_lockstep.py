@@ -13,8 +13,9 @@ from simulator_probe import SimulatorProbe
 from std_msgs.msg import Float64MultiArray
 
 from panda_core.dynamics import EQUATION_TERMS
+from panda_core.gripper import FINGER_JOINTS
 from panda_core.paths import PANDA_MJCF
-from panda_core.robot import ARM_JOINTS, PANDA, READY
+from panda_core.robot import ARM_JOINTS, READY
 from panda_core.ros.entities import setting_all
 from panda_core.ros.messages import any_publisher, from_vector, to_nanoseconds
 from sim_com_node import Simulator, SimulatorSettings
@@ -44,7 +45,7 @@ def test_each_command_advances_one_period_bit_for_bit(sim, panda_with_ball):
         assert to_nanoseconds(state.header.stamp) == expected.time_ns
         assert list(state.position) == [*expected.qpos[:7], *expected.qpos[7:9].clip(0, 0.04)]
         assert list(state.velocity) == expected.qvel[:9].tolist()
-    assert list(state.name) == [*ARM_JOINTS, *PANDA.fingers]
+    assert list(state.name) == [*ARM_JOINTS, *FINGER_JOINTS]
 
 
 def test_a_burst_of_plain_commands_loses_none(sim):

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from panda_core.errors import CommandError
+from panda_core.gripper import FINGER_JOINTS
 from panda_core.paths import SCENE_MJCF
 from panda_core.robot import ARM_JOINTS, PANDA, READY
 from sim_com_node import DivergedError, Simulator, SimulatorSettings
@@ -32,7 +33,7 @@ def test_it_moves_as_plain_mujoco_does():
         state = simulator.step()
         data.ctrl = torques
         mujoco.mj_step(model, data)
-    assert simulator.joint_names == [*ARM_JOINTS, *PANDA.fingers]
+    assert simulator.joint_names == [*ARM_JOINTS, *FINGER_JOINTS]
     assert state.time_ns == 300_000_000
     np.testing.assert_allclose(state.qpos, data.qpos, atol=1e-12)
 

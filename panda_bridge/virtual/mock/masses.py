@@ -3,7 +3,8 @@
 import mujoco
 import numpy as np
 
-from panda_core.arms import Arm, hand_body
+from panda_core.arms import Arm
+from panda_core.gripper import franka_links
 from panda_core.robot import PANDA
 
 # Of links 1 to 7, as franka_description has them for the Panda.
@@ -16,7 +17,7 @@ def change_masses(model: mujoco.MjModel, arm: Arm) -> None:
     links = model.jnt_bodyid[arm.joints[:7]]
     own = _PANDA_MASSES if arm.robot.name == PANDA.name else _FR3_ERRORS * model.body_mass[links]
     masses = dict(zip(links, own, strict=True))
-    masses |= {hand_body(model, arm): _HAND_MASS} if arm.has_hand else {}
+    masses |= dict.fromkeys(list(franka_links(model, arm.gripper))[:1], _HAND_MASS)
     for body, mass in masses.items():
         model.body(body).inertia *= mass / model.body(body).mass
         model.body(body).mass = mass

@@ -25,7 +25,7 @@ from panda_bridge.virtual.mock.actions import MockActions
 from panda_bridge.virtual.mock.robot import CONTROLLERS, DriverAbortedError, MockRobot
 from panda_bridge.virtual.mock.settings import MockSettings
 from panda_core.errors import CommandError
-from panda_core.robot import PANDA
+from panda_core.gripper import FINGER_JOINTS
 from panda_core.ros.diagnostics import OK, WARN, Status
 from panda_core.ros.faults import SturdyNode
 from panda_core.ros.loop import (
@@ -38,7 +38,6 @@ from panda_core.ros.loop import (
 from panda_core.ros.messages import to_stamp
 from panda_core.ros.parameters import declare_parameters
 from panda_core.ros.process import run_node
-from panda_core.ros.states import within_stops
 from panda_core.ros.waits import Waits
 from sim_com_node.markers import SceneMarkers
 from sim_com_node.measurements import Measurements
@@ -134,9 +133,11 @@ class MockDriver(SturdyNode):
 
     def _publish_slow_topics(self, stamp: Time) -> None:
         robot, truth = self._robot, self._robot.true_state()
-        if robot.arm.has_hand:
-            fingers = np.array([[within_stops(truth[0, 7])] * 2, [0, 0], [0, 0]])
-            names = [self._profile.renamed(name) for name in PANDA.fingers]
+        if robot.arm.gripper:
+            fingers = np.array(
+                [[truth[0, 7].clip(*robot.arm.gripper.ranges[0])] * 2, [0, 0], [0, 0]]
+            )
+            names = [self._profile.renamed(name) for name in FINGER_JOINTS]
             self._fingers.publish(_joint_state(stamp, names, fingers))
         if self._mode_type and not robot.is_silent:
             mode = {self._profile.robot_mode.field: int(robot.mode)}

@@ -1,0 +1,208 @@
+"""`Gripper`: all that an MJCF cannot say of a gripper. The Franka hand is one."""
+
+import dataclasses
+import json
+from functools import cached_property, lru_cache
+from operator import mul
+from typing import Any, NamedTuple
+
+import mujoco
+import numpy as np
+
+from panda_core.robot import PANDA, Array, frozen
+
+DEFAULT_FORCE = 30.0  # N on each finger, about the least that the Franka hand gives.
+THINNEST = 0.0002  # Metres. Fingers that stop this far apart hold something.
+HAND_TCP = 0.1034  # Metres along the flange's z.
+_GIVE_OF_STOPS = 0.05  # Of a joint's range. A real Franka hand opens 1 mm a finger past its model.
+_DESCRIPTION = "gripper_description"
+
+
+class Stroke(NamedTuple):
+    """Rows from closed to open, evenly spaced in the travel of the actuator.
+
+    `postures` has the joints' positions, and `slopes` how the gap changes with each of them. The
+    control is `leverage` times the force on both fingers together, plus `bias` against springs.
+    """
+
+    gaps: Array
+    postures: Array
+    slopes: Array
+    leverage: Array
+    bias: Array
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Gripper:
+    """A kind of gripper. An arm of a scene has its own copy, with that scene's names and bodies.
+
+    Its one control is the force on both fingers together, in N, and is positive to open. Forces and
+    speeds here are each finger's. `joints` are named as on ROS, and the first is driven.
+    """
+
+    name: str
+    joints: tuple[str, ...]
+    drive: Array
+    """The share of the control that each joint gets."""
+    stroke: Stroke
+    force: float
+    speed: float = 0.05
+    mass: float = 0.0
+    """What the control moves, in kg: the fingers and their gearbox."""
+    drag: float = 0.0
+    """The force that moving at `speed` takes, if that is enough to matter."""
+    stiction: float = 0.0
+    pads: tuple[np.ndarray, ...] = ()
+    """The bodies that grip: those of each side, or those of a cup."""
+    ranges: tuple[tuple[float, float], ...] = ()
+    """Those of `joints` in the model. One with no limits has (0, 0)."""
+
+    @property
+    def is_franka(self) -> bool:
+        """Whether Franka's drivers serve it."""
+        return self.stroke is FRANKA_HAND.stroke
+
+    @property
+    def widest(self) -> float:
+        return float(self.stroke.gaps[-1])
+
+    @property
+    def narrowest(self) -> float:
+        """The gap that is left when it has closed on nothing."""
+        return float(self.stroke.gaps[0])
+
+    @property
+    def opened(self) -> Array:
+        """The joints' positions when it is wide open."""
+        return self.stroke.postures[-1]
+
+    @property
+    def stops(self) -> tuple[list[float], ...]:
+        """For each joint: its lowest and its highest position, and how far those give way."""
+        lowest, highest = np.array(self.ranges).T
+        return lowest.tolist(), highest.tolist(), (_GIVE_OF_STOPS * (highest - lowest)).tolist()
+
+    @property
+    def default_force(self) -> float:
+        return min(DEFAULT_FORCE, self.force)
+
+    def holds(self, gap: Any) -> Any:
+        """Whether a grasp that ends at this gap has something."""
+        return gap >= self.narrowest + THINNEST
+
+    def gap(self, positions: np.ndarray) -> Any:
+        """Between the fingertips, for the positions of `joints`, (..., joints)."""
+        first, step, last, _ = self._lookup
+        rows = np.rint((positions @ self.drive - first) / step).clip(0, last).astype(int)
+        gaps, postures, slopes = (column[rows] for column in self.stroke[:3])
+        return gaps + ((positions - postures) * slopes).sum(axis=-1)
+
+    def posture(self, gap: float) -> np.ndarray:
+        """The positions of `joints` at a gap, with nothing between the fingers."""
+        gaps, postures = self.stroke[:2]
+        return np.array([np.interp(gap, gaps, column) for column in postures.T])
+
+    def measure(self, positions: list[float], velocities: list[float]) -> tuple[float, ...]:
+        """Half the gap, its rate, the leverage and the bias, quickly enough for a control loop."""
+        first, step, last, (drive, rows) = self._lookup
+        row = round((sum(map(mul, drive, positions)) - first) / step)
+        offset, slopes, leverage, bias = rows[0 if row < 0 else last if row > last else row]
+        half = offset + sum(map(mul, slopes, positions))
+        return half, sum(map(mul, slopes, velocities)), leverage, bias
+
+    def control_behind(self, efforts: np.ndarray) -> float:
+        """The control that puts these efforts on `joints`."""
+        return float(efforts @ self.drive / (self.drive @ self.drive))
+
+    def sealed(self, model: mujoco.MjModel, data: mujoco.MjData) -> int:
+        """The body that a suction cup holds, by the positions in `data`. Fingers seal none."""
+        return 0
+
+    @cached_property
+    def _lookup(self) -> tuple[float, float, int, Any]:
+        gaps, postures, slopes, leverage, bias = self.stroke
+        first, last = postures[[0, -1]] @ self.drive
+        halves = (gaps - (postures * slopes).sum(axis=1)) / 2, slopes / 2, leverage, bias
+        rows = list(zip(*(column.tolist() for column in halves), strict=True))
+        step = float(last - first) / (len(rows) - 1)
+        return float(first), step, len(rows) - 1, (self.drive.tolist(), rows)
+
+
+FRANKA_HAND = Gripper(
+    name="hand",
+    joints=("finger_joint1", "finger_joint2"),
+    drive=frozen(0.5, 0.5),
+    stroke=Stroke(
+        gaps=frozen(0, 0.08),
+        postures=frozen(0, 0, 0.04, 0.04).reshape(2, 2),
+        slopes=frozen(1, 1, 1, 1).reshape(2, 2),
+        leverage=frozen(1, 1),
+        bias=frozen(0, 0),
+    ),
+    force=70.0,
+)
+FINGER_JOINTS = tuple(PANDA.prefix + name for name in FRANKA_HAND.joints)  # The stock Panda's.
+
+
+def find_gripper(
+    model: mujoco.MjModel, prefix: str, ros_prefix: str, bodies: np.ndarray
+) -> tuple[Gripper | None, list[int]]:
+    """That of the arm which has `prefix` and `bodies`, and the indices of its joints."""
+    if (text := mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_TEXT, text_name(prefix))) >= 0:
+        gripper, joints, pads = _read(description_in(model, text))
+        indices = [model.joint(name).id for name in joints]
+        sides = [[model.body(name).id for name in side] for side in pads]
+    elif indices := _franka_fingers(model, bodies):
+        mass = 2 * float(model.dof_M0[model.jnt_dofadr[indices[0]]])
+        gripper, sides = (
+            dataclasses.replace(FRANKA_HAND, mass=mass),
+            model.jnt_bodyid[indices, None],
+        )
+    else:
+        return None, []
+    names = tuple(ros_prefix + name for name in gripper.joints)
+    own = {"pads": tuple(map(np.array, sides)), "ranges": tuple(model.jnt_range[indices].tolist())}
+    return dataclasses.replace(gripper, joints=names, **own), indices  # type: ignore[arg-type]
+
+
+def franka_links(model: mujoco.MjModel, gripper: Gripper | None) -> dict[int, str]:
+    """The names that Franka's URDF has for the bodies of its hand. Other grippers have none."""
+    if not (gripper and gripper.is_franka):
+        return {}
+    left, right = (int(side[0]) for side in gripper.pads)
+    return {int(model.body_parentid[left]): "hand", left: "leftfinger", right: "rightfinger"}
+
+
+def text_name(prefix: str) -> str:
+    """A model keeps what was found out about a gripper in a custom text, which travels with it."""
+    return prefix + _DESCRIPTION
+
+
+def description_in(model: mujoco.MjModel, text: int) -> str:
+    return model.text_data[model.text_adr[text] :][: model.text_size[text] - 1].decode()
+
+
+def description_of(gripper: Gripper, joints: list[str], pads: list[list[str]]) -> str:
+    """`joints` and `pads` are the names that the model has for them."""
+    fields = {each.name: getattr(gripper, each.name) for each in dataclasses.fields(gripper)}
+    return json.dumps([fields | {"pads": ()}, joints, pads], default=np.ndarray.tolist)
+
+
+@lru_cache(maxsize=16)
+def _read(description: str) -> tuple[Gripper, list[str], list[list[str]]]:
+    fields, joints, pads = json.loads(description)
+    stroke = Stroke(*map(np.array, fields["stroke"]))
+    return Gripper(**fields | {"drive": np.array(fields["drive"]), "stroke": stroke}), joints, pads
+
+
+def _franka_fingers(model: mujoco.MjModel, bodies: np.ndarray) -> list[int]:
+    """Both or none. The hand may have been attached under a prefix of its own."""
+    slides = np.isin(model.jnt_bodyid, bodies) & (model.jnt_type == mujoco.mjtJoint.mjJNT_SLIDE)
+    slides &= (model.jnt_range[:, 0] >= 0) & (model.jnt_range[:, 1] < 0.55 * FRANKA_HAND.widest)
+    fingers = [
+        joint
+        for name in FRANKA_HAND.joints
+        for joint in np.flatnonzero(slides).tolist()
+        if model.joint(joint).name.endswith(name)
+    ]
+    return fingers if len(fingers) == 2 else []

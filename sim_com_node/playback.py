@@ -28,6 +28,7 @@ class Playback:
 
     `on_reset` is called between a reset of the state and the publication of the new one.
     In lock-step, `granted` is how many more periods a paused simulation may run as it is answered.
+    `repeated_answers` counts those to the state before, by which a sender asks for more time.
     """
 
     def __init__(
@@ -46,7 +47,7 @@ class Playback:
         self._mode = Mode.PLAYING
         self._publish, self._alarm, self._on_reset = publish, alarm, on_reset
         self._reset_ns = 0
-        self.granted = 0
+        self.granted = self.repeated_answers = 0
         self.is_answered_by_stamp = False
         self._published_ns: deque[int] = deque(maxlen=_STATES_REMEMBERED)
 
@@ -71,6 +72,7 @@ class Playback:
             now_ns = self.simulator.state.time_ns
             oldest_ns = now_ns if self.lockstep else self._reset_ns
             if not oldest_ns <= answered_ns <= now_ns:
+                self.repeated_answers += answered_ns == now_ns - self.simulator.period_ns
                 return False
         self.simulator.command(torques, False, includes_gravity, answered_ns, arm)
         if self.lockstep:

@@ -115,7 +115,7 @@ class SimulationServices:
 
     def _step_with_answers(self, periods: int) -> int:
         """It returns those that are left if the answers end, as a killed controller's do."""
-        playback, left = self._playback, periods
+        playback, left, repeats = self._playback, periods, self._playback.repeated_answers
         with self._lock:
             playback.grant(periods)
         moved_at = repeated_at = time.monotonic()
@@ -124,6 +124,8 @@ class SimulationServices:
                 time.sleep(_LOOK_PERIOD)
                 with self._lock:
                     now = time.monotonic()
+                    if playback.repeated_answers != repeats:
+                        repeats, moved_at = playback.repeated_answers, now
                     if playback.granted != left:
                         left, moved_at, repeated_at = playback.granted, now, now
                     elif playback.simulator.diverged or now - moved_at > _PATIENCE:

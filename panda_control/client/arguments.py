@@ -70,6 +70,10 @@ def _tilt(name: str, angle: Any) -> float:
     return angle if _is_infinite(angle) else number(0.01, 3.5)(f"{name}, in radians,", angle)
 
 
+def _duration(name: str, seconds: Any) -> float:
+    return seconds if _is_infinite(seconds) else number(0, math.inf)(name, seconds)
+
+
 def _is_infinite(value: Any) -> bool:
     return isinstance(value, float) and value == math.inf
 
@@ -109,7 +113,7 @@ CHECKS: dict[str, Check] = {
     "center": optional(GAINS["payload_center"]),
     "collision_force": optional(_threshold),
     "dq": number(-100, 100, 7),
-    "duration": optional(number(0, math.inf)),
+    "duration": optional(_duration),
     "law": _law,
     "max_tilt": optional(_tilt),
     "mode": GAINS["mode"],

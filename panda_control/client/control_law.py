@@ -36,9 +36,9 @@ class ControlLaw:
         self, law: Law, duration: float, model: ArmModel, key: tuple[str, int], after: float
     ) -> None:
         self._law: Law | None = law
-        self._duration, self.model, self.key, self.after = duration, model, key, after
+        self.duration, self.model, self.key, self.after = duration, model, key, after
         self._ends_at = math.inf
-        self.is_over = self.has_finished = False
+        self.is_over = self.has_finished = self.is_thinking = False
         self.error: BaseException | None = None
 
     def end(self) -> None:
@@ -50,8 +50,8 @@ class ControlLaw:
         if (law := self._law) is None:
             return None
         if self._ends_at == math.inf:
-            self._ends_at = sample.time + self._duration - _SAME_TIME
-        self.sample, calling.law = sample, self
+            self._ends_at = sample.time + self.duration - _SAME_TIME
+        self.sample, calling.law, self.is_thinking = sample, self, True
         try:
             given = law(ArmState(sample, self.model)) if sample.time < self._ends_at else None
             if given is not None:
@@ -63,14 +63,18 @@ class ControlLaw:
                 self.end()
                 raise
         finally:
-            calling.law = None
+            calling.law, self.is_thinking = None, False
         self.end()
         return None
 
 
+def _unmasked(given: Any) -> Any:
+    return given.filled(math.nan) if isinstance(given, np.ma.MaskedArray) else given
+
+
 def _as_torques(given: Any, time: float) -> np.ndarray:
     is_plain = type(given) is np.ndarray and given.dtype is _FLOAT
-    torques = given.copy() if is_plain else numbers_in(given)
+    torques = given.copy() if is_plain else numbers_in(_unmasked(given))
     if torques.shape != (7,):
         what = f"an array of shape {torques.shape}" if torques.size > 1 else f"{given!r:.80}"
         raise CommandError(f"a control law must return seven torques or None, but it gave {what}")

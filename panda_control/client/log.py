@@ -2,11 +2,12 @@
 
 import math
 import weakref
+from typing import Any
 
 import numpy as np
 
 from panda_control.client.backends.backend import Backend
-from panda_control.client.state import ArmModel, ArmState
+from panda_control.client.state import ArmModel, ArmState, as_values
 from panda_control.samples import Sample, joints_in
 
 
@@ -32,8 +33,11 @@ class Log:
         return len(self._rows.data) // (8 * self._rows.width)
 
     def __repr__(self) -> str:
-        time = self.time
-        return f"<Log of {len(time)} states over {time[-1] - time[0]:.3f} s>"
+        seconds = np.diff(self.time).clip(0).sum()  # A reset sets the clock back.
+        return f"<Log of {len(self)} states over {seconds:.3f} s>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return as_values(self)
 
     @property
     def time(self) -> np.ndarray:

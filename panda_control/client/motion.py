@@ -125,6 +125,10 @@ class ControlMotion(Motion):
         super().__init__(session, law.key[1], ticket, math.inf, _require_law_finished)
         self._law, self._has_rested = law, False
 
+    def __repr__(self) -> str:
+        error = self._law.error
+        return f"<Motion, ended: the law raised {error!r:.80}>" if error else super().__repr__()
+
     @checked()
     def wait(self, timeout: float | None = None) -> Any:
         if self._is_stopped() and not (self._has_rested or self._session.is_closed):
@@ -150,14 +154,28 @@ class ControlMotion(Motion):
             raise
         return self._report()
 
+    @property
+    def is_endless(self) -> bool:
+        return self._law.duration == math.inf and not (self._law.is_over or self._has_ended())
+
+    def finish(self, call: Call) -> None:
+        super().finish(call)
+        self.raise_the_laws_error()
+
     def raise_if_failed(self) -> None:
-        """Once, so that a program that only waits still hears of its law's exception."""
+        """Once, so that a program that only waits still hears of it."""
         if self._has_ended() and not (self._is_reported or self._is_stopped()):
+            self._report()
+        self.raise_the_laws_error()
+
+    def raise_the_laws_error(self) -> None:
+        """Once. A stop that came after it is no reason to keep quiet."""
+        if isinstance(self._law.error, Exception) and not self._is_reported:
             self._report()
 
     def settle(self) -> None:
         outcome, law = self._ticket.outcome, self._law
-        if not self._verdict and law.error:
+        if law.error:
             self._verdict = None, law.error
         elif not self._verdict and outcome and not (outcome.code or law.has_finished):
             self._verdict = None, ExecutionError(STOPPED)

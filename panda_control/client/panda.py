@@ -179,8 +179,10 @@ class Panda:
     def __enter__(self) -> "Panda":
         return self
 
-    def __exit__(self, *exception: object) -> None:
+    def __exit__(self, kind: object, *exception: object) -> None:
         self.close()
+        if not kind and (law := self._last_law):
+            law.raise_the_laws_error()
 
     def __repr__(self) -> str:
         """It asks nothing of the arm, so it never waits."""
@@ -352,6 +354,7 @@ class Panda:
         """
         speed = arguments.SPEED("speed", speed or self.speed)
         with self._session.turn(is_stoppable=True) as call:
+            self._require_no_endless_law("a plan starts from rest")
             fastest = self._from_rest(call, Planner.through, goal, touch, max_tilt)
             plan = Plan(self._planning.planner(), fastest, speed, touch, max_tilt)
             self._backend.world.show(plan.poses[:, :3, 3])
@@ -503,6 +506,7 @@ class Panda:
         """Change live parameters of the controller. If one is wrong, none changes."""
         with self._session.turn(is_stoppable="mode" in gains) as call:
             if gains.keys() & ContactSettings.rules().keys():
+                self._require_no_endless_law("the payload and the threshold change only at rest")
                 self._finish(_ARM, call)
             self._backend.configure(gains)
             if "payload_mass" in gains:
@@ -544,8 +548,8 @@ class Panda:
         with self._session.turn(is_stoppable=True) as call:
             self._session.wait_until(call, lambda: False, seconds)
             self._report_steering(lambda outcome: outcome.code is Code.LOST)
-            if isinstance(motion := self._motions.get(_ARM), ControlMotion):
-                motion.raise_if_failed()
+            if law := self._last_law:
+                law.raise_if_failed()
 
     def stop(self) -> None:
         """End this client's motions, target or velocity, and void its calls in other threads.
@@ -711,6 +715,15 @@ class Panda:
             motion.finish(call)
         self._note_grasp()
 
+    @property
+    def _last_law(self) -> ControlMotion | None:
+        motion = self._motions.get(_ARM)
+        return motion if isinstance(motion, ControlMotion) else None
+
+    def _require_no_endless_law(self, reason: str) -> None:
+        if (law := self._last_law) and law.is_endless:
+            raise ExecutionError(f"{reason}, and a control law is running; cancel its motion first")
+
     def _note_grasp(self) -> None:
         """Before the arm moves on, since a real arm's planner goes by where the hand took hold."""
         if motion := self._motions.get(_HAND):
@@ -726,6 +739,8 @@ class Panda:
 
     def _steer(self, call: Call, kind: type[Target | JointTarget | Velocity], *values: Any) -> None:
         self._note_grasp()
+        if law := self._last_law:
+            law.raise_the_laws_error()
         if kind is Velocity:
             self._report_steering(lambda outcome: outcome.collision is not None)
         _require_accepted(ticket := self._session.send(call, kind, *values))

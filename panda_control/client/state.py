@@ -146,9 +146,13 @@ class ArmState:
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """A copy or a pickle has the values, since the model stays in this process."""
-        names = [name for name, each in vars(ArmState).items() if isinstance(each, property)]
-        return SimpleNamespace, (), {name: getattr(self, name) for name in names}
+        return as_values(self)
 
     def _estimate(self) -> np.ndarray:
         return np.zeros(7) if self._sample.external is None else self._sample.external
+
+
+def as_values(holder: object) -> tuple[Any, ...]:
+    """For `__reduce__`: a copy or a pickle has the values, as the model stays in this process."""
+    names = [name for name, each in vars(type(holder)).items() if isinstance(each, property)]
+    return SimpleNamespace, (), {name: getattr(holder, name) for name in names}

@@ -82,6 +82,7 @@ class ControllerNode(SturdyNode):
             self.create_subscription(Bool, ENABLED_TOPIC, self._on_enabled, latched())
         self.loop = create_loop_node(self)
         self._stamp = Time()
+        self._last_answer: Float64MultiArray | None = None
         for kind, topic, callback, qos in (
             (Float64MultiArray, f"{CONTROLLER}/{wire.ANSWERS}", self._on_answer, 10),
             (JointState, topics.STATES, self._on_state, any_publisher()),
@@ -142,8 +143,11 @@ class ControllerNode(SturdyNode):
             if state.header.frame_id != self._last_reset:
                 self._last_reset = state.header.frame_id
                 controller.forget_state()
-            if (torques := controller.update(time, *joints)) is not None and self._torques:
-                self._torques.publish(answer(torques, stamp, with_gravity=True))
+            is_repeated = time == controller.time
+            if (torques := controller.update(time, *joints)) is not None:
+                self._send(answer(torques, stamp, with_gravity=True))
+            elif is_repeated and self._last_answer:  # Lock-step must go on waiting for a law.
+                self._send(self._last_answer)
             desired = controller.reference
         if self._wrench:
             self._wrench.publish(stamp, joints)
@@ -161,12 +165,17 @@ class ControllerNode(SturdyNode):
             self._diagnostics.complain("refused_targets", str(error))
             return
         with (controller := self._controller).lock:
-            if (torques := controller.answer(key, answered, torque)) is not None and self._torques:
+            if (torques := controller.answer(key, answered, torque)) is not None:
                 time = controller.answered_time
                 stamp = self._stamp if time == controller.time else to_stamp(round(time * 1e9))
-                self._torques.publish(answer(torques, stamp, with_gravity=True))
+                self._send(answer(torques, stamp, with_gravity=True))
         if torque is None:
             self._server.wake()
+
+    def _send(self, message: Float64MultiArray) -> None:
+        self._last_answer = message
+        if self._torques:
+            self._torques.publish(message)
 
     def _configure(self, settings: ControllerSettings) -> None:
         with self._controller.lock:

@@ -54,12 +54,13 @@ class Envelope:
         ):
             peak = dq + ddq * run_up
             if not (slowest < peak < fastest and slowest < dq < fastest):
-                return f"{name} is near its velocity limit, at {dq:.2f} rad/s"
+                trend = " and speeding up" * (slowest < dq < fastest)
+                return f"{name} is near its velocity limit, at {dq:.2f} rad/s{trend}"
             way = peak * (reaction + abs(peak) * braking)
             if not (lower < q + way < upper and lower < q < upper):
                 return f"{name} is within stopping distance of its position limit, at {q:.3f} rad"
             if approaches and self._nears_too_fast(len(ways), q + peak * reaction, peak):
-                return f"{name} is near the lower velocity limit that it has at {q:.3f} rad"
+                return f"{name} is near the reduced velocity limit that it has at {q:.3f} rad"
             ways.append(way)
         farthest = self._lever * math.hypot(*ways)
         for row, value in enumerate(arm.tcp()[0].tolist()):

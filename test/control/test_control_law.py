@@ -116,6 +116,7 @@ def test_the_users_exception_comes_out_unchanged_and_the_arm_is_held(arm, error)
     [
         ([0, 0, math.nan, 0, 0, 0, 0], "nan for joint 3"),
         (np.full(7, math.inf), "inf for joint 1"),
+        (np.ma.masked_all(7), "nan for joint 1"),
         (np.zeros(8), r"shape \(8,\)"),
         (np.zeros((7, 1)), r"shape \(7, 1\)"),
         (0, "seven torques or None, but it gave 0"),
@@ -134,6 +135,33 @@ def test_a_program_that_only_waits_hears_of_its_laws_exception_once(arm):
     with pytest.raises(ZeroDivisionError):
         arm.wait(0.1)
     assert_held(arm)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda arm: arm.wait(0.01),
+        lambda arm: arm.move_to_joints(READY),
+        lambda arm: arm.set_joint_target(READY),
+        lambda arm: arm.__exit__(None),
+    ],
+)
+def test_a_later_stop_does_not_hide_a_laws_exception(arm, call):
+    motion = arm.control(lambda state: 1 / 0, wait=False)
+    arm.open(0.07)
+    motion.cancel()
+    arm.stop()
+    assert "ZeroDivisionError" in repr(motion)
+    with pytest.raises(ZeroDivisionError):
+        call(arm)
+
+
+def test_a_plan_or_a_payload_does_not_wait_for_an_endless_law(arm):
+    motion = arm.control(spring(READY), math.inf, wait=False)
+    for call in lambda: arm.set_payload(1), lambda: arm.plan(READY):
+        with pytest.raises(ExecutionError, match="a control law is running"):
+            call()
+    assert not motion.done
 
 
 @pytest.mark.parametrize("stopper", ["the law", "a thread", "the program"])

@@ -89,4 +89,4 @@ def test_a_new_controller_keeps_the_grip(over_cube):
 )
 def test_a_bad_goal_is_refused(position, force):
     with pytest.raises(CommandError, match=r"position|max_effort"):
-        Controller().gripper.start(Grip(position, force))
+        Rig().controller.start(Grip(position, force))

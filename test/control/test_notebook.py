@@ -102,7 +102,7 @@ def test_a_log_has_each_state_once_and_may_be_read_while_it_grows(arm):
         ends = getattr(log, name)[[0, -1]]
         np.testing.assert_array_equal(ends, [getattr(first, name), getattr(last, name)])
     np.testing.assert_allclose(np.diff(log.q, axis=0) / 0.001, log.dq[1:], atol=1e-3)
-    np.testing.assert_array_equal(log.pose, arm.fk(log.q))
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(log)).pose, arm.fk(log.q))
 
 
 def test_a_noisy_log_of_a_law_replays_in_its_own_time(arm):

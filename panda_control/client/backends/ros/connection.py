@@ -71,6 +71,8 @@ class Connection:
         self._state: JointState | None = None
         self._clients: dict[str, Any] = {}
         self.stepping: Clockwork | None = None
+        # A simulator in lock-step waits for a law, such as one at a breakpoint, and so do we.
+        self.is_held_by_a_law: Callable[[], bool] = bool
 
     def _create_node(self, namespace: str) -> Node:
         # The program's own arguments apply, but not the name that they give to its node.
@@ -146,7 +148,9 @@ class Connection:
             self._executor.spin_once(0)
 
     def require(self, condition: Callable[[], object], name: str, spin: Spin | None = None) -> None:
-        if not self.spin_until(condition, self.patience, spin):
+        while not self.spin_until(condition, self.patience, spin):
+            if self.stepping and self.is_held_by_a_law():
+                continue
             raise NotConnectedError(
                 f"no answer from {name} in the namespace {self.node.get_namespace()} within "
                 f"{self.patience:g} s. Start sim.launch.py or hardware.launch.py, with the same "
@@ -161,7 +165,7 @@ class Connection:
         while elapsed < seconds:
             if self.spin_until(condition, _POLL_PERIOD):
                 return True
-            if (now := self.clock()) != last:
+            if (now := self.clock()) != last or self.is_held_by_a_law():
                 elapsed += max(now - last, 0)
                 last, changed_at = now, time.monotonic()
             elif time.monotonic() - changed_at > self.patience:

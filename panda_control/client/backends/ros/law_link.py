@@ -64,6 +64,7 @@ class LawLink:
 
     def run(self, law: ControlLaw, ticket: Ticket) -> None:
         self._connection.require(self._answers.get_subscription_count, self._topic)
+        self._connection.is_held_by_a_law = lambda: law.is_thinking and not law.is_over
         context = contextvars.copy_context()  # It has NumPy's settings, such as its error state.
         threading.Thread(target=context.run, args=[self._work, law, ticket], daemon=True).start()
 

@@ -12,7 +12,7 @@ import numpy as np
 from panda_core.robot import PANDA, Array, frozen
 
 DEFAULT_FORCE = 30.0  # N on each finger, about the least that the Franka hand gives.
-THINNEST = 0.0002  # Metres. Fingers that stop this far apart hold something.
+THINNEST = 0.00015  # Metres. Fingers that stop this far apart hold something.
 HAND_TCP = 0.1034  # Metres along the flange's z.
 _GIVE_OF_STOPS = 0.05  # Of a joint's range. A real Franka hand opens 1 mm a finger past its model.
 _DESCRIPTION = "gripper_description"

@@ -15,7 +15,8 @@ FREQUENCY = 45.0  # Of the position loop, in rad/s.
 _FORCE_RATE = 1500.0  # N/s a finger.
 _BLOCKED_LAG = 0.0015  # The fingers have met something when they lag by this much, in metres.
 _OVERRUN = 0.0025  # A grasp feels this far past its width, as the driver's default epsilon.
-_SAME_POSITION = 5e-5
+_SAME_POSITION, _ARRIVED = 5e-5, 2e-4
+_TOUCH, _SINKING = 2.5, 2.5e-4  # N and metres.
 _AT_REST = 0.002
 _LONGEST_STALL = 100  # Periods.
 
@@ -36,8 +37,7 @@ class GripControl:
     ) -> None:
         self._gripper, self._lock, mass = gripper, lock or nullcontext(), gripper.mass
         self._stiffness, self._damping = mass * FREQUENCY**2 / 2, mass * FREQUENCY * 0.7
-        self._stuck = gripper.stiction / self._stiffness  # How far friction may keep it off.
-        self._tolerance, self._stalled = 4 * _SAME_POSITION + 2 * self._stuck, 0
+        self._stalled, self._met_at = 0, position
         self.position = self._set_point = self._aim = position
         self._force = finger_force
         self._grip = -finger_force if finger_force < -1 else 0.0
@@ -99,7 +99,10 @@ class GripControl:
 
     def _end(self, code: Code = Code.SUCCESSFUL, reason: str = "") -> None:
         if not self._ticket.outcome:
-            self._ticket.end(Outcome(code, reason, gap=2 * self.position))
+            # Under the whole force, simulated pads sink through a thin card, though they hold it.
+            is_thin = self._grip and self.position < self._met_at < self.position + _SINKING
+            gap = 2 * (self._met_at if is_thin else self.position)
+            self._ticket.end(Outcome(code, reason, gap=gap))
 
     def control(
         self, positions: np.ndarray, velocities: np.ndarray, dt: float, softness: float = 1.0
@@ -131,14 +134,15 @@ class GripControl:
         self._set_point += step
         lag = self._set_point - self.position
         if self._grasping:
-            if lag < -_BLOCKED_LAG - self._stuck / 2:
+            self._met_at = self.position if -lag * self._stiffness < _TOUCH else self._met_at
+            if lag < -_BLOCKED_LAG:
                 self._grasping, self._grip = False, self._goal_force
             elif not step:
                 self._grasping, self._aim = False, self._goal
         elif not self._ticket.outcome and self._is_blocked(lag, step, velocity):
             way = "opening" if lag > 0 else "closing"
             self.stop(f"something keeps the fingers from {way}", Code.PATH_TOLERANCE_VIOLATED)
-        elif not step and abs(velocity) < _AT_REST and abs(lag) < self._tolerance:
+        elif not step and abs(velocity) < _AT_REST and abs(lag) < _ARRIVED:
             self._end()
         speed = step / dt if dt else 0.0
         force = softness * (softness * self._stiffness * lag + self._damping * (speed - velocity))
@@ -149,7 +153,7 @@ class GripControl:
 
     def _is_blocked(self, lag: float, step: float, velocity: float) -> bool:
         """Fingers that close with no grasp in mind give up early, so as not to squeeze."""
-        if lag > 5 * _BLOCKED_LAG or lag < -_BLOCKED_LAG - self._stuck:
+        if lag > 5 * _BLOCKED_LAG or lag < -_BLOCKED_LAG:
             return True
         self._stalled = 0 if step or abs(velocity) > _AT_REST / 10 else self._stalled + 1
-        return self._stalled > _LONGEST_STALL and abs(lag) > self._tolerance
+        return self._stalled > _LONGEST_STALL and abs(lag) > _ARRIVED

@@ -15,6 +15,7 @@ from panda_core.spatial import pose_from, position_and_quaternion
 STRONGEST = 235.0  # N on each finger.
 GEARBOX_DRAG = 7000.0  # N·s³/m³ at a fingertip. It and the next are those of panda.xml.
 _GEARBOX_MASS, _LINK_MASS = 1.0, 0.1  # Kg at a fingertip.
+_MOST_DAMPING = 20.0  # N·s/m at a fingertip.
 _RIGID = {"solref": (0.002, 1), "solimp": (0.99, 0.999, 0.001, 0.5, 2)}
 _GRIPPING = {"solref": (0.002, 1.7), "solimp": (0.995, 0.58, 1, 0.5, 2)}
 _HIDDEN_GROUP = 4
@@ -40,7 +41,8 @@ def fit_gripper(spec: mujoco.MjSpec, model: mujoco.MjModel, arm: Arm, name: str)
     strongest = _make_a_motor(spec, model, parts)
     _add_gearbox(spec, model, parts)
     if arm.gripper and (parts.drive == arm.gripper.drive).all():
-        return "gave the hand the gearbox of panda.xml"
+        _stiffen(spec, np.flatnonzero(np.isin(model.geom_bodyid, arm.gripper.pads)))
+        return "gave the hand the gearbox and the stiff fingertips of panda.xml"
     found = examine(model := spec.compile(), parts)
     force = min(strongest / abs(found.gearing) / 2, STRONGEST) if strongest else FRANKA_HAND.force
     motor, most = spec.actuators[parts.actuator], 2 * force * found.stroke.leverage.max()
@@ -49,9 +51,7 @@ def fit_gripper(spec: mujoco.MjSpec, model: mujoco.MjModel, arm: Arm, name: str)
     motor.ctrlrange, motor.ctrllimited = (-most, most), mujoco.mjtLimited.mjLIMITED_TRUE
     for index, rate in zip(parts.joints[parts.drive != 0].tolist(), found.rates, strict=False):
         spec.joints[index].damping[2] = GEARBOX_DRAG / rate**4  # Its lever is known better now.
-    for geom in (spec.geoms[index] for index in found.tips.tolist()):
-        geom.priority, geom.condim = max(geom.priority, 1), max(geom.condim, 4)
-        geom.solref, geom.solimp = _GRIPPING.values()
+    _stiffen(spec, found.tips)
     if arm.tcp < 0:
         _add_site(spec.bodies[parts.flange], arm, found.tcp)
     gripper = _gripper(name, model, arm, parts, found, force)
@@ -81,6 +81,13 @@ def add_tcp(spec: mujoco.MjSpec, model: mujoco.MjModel, arm: Arm, flange: np.nda
 def _add_site(body: mujoco.MjsBody, arm: Arm, pose: np.ndarray) -> None:
     position, quaternion = position_and_quaternion(pose)
     body.add_site(name=f"{arm.prefix}tcp", pos=position, quat=quaternion, group=_HIDDEN_GROUP)
+
+
+def _stiffen(spec: mujoco.MjSpec, geoms: np.ndarray) -> None:
+    """A soft fingertip would sink into a light object. Its friction stays as it is."""
+    for geom in (spec.geoms[index] for index in geoms.tolist()):
+        geom.priority, geom.condim = max(geom.priority, 1), max(geom.condim, 4)
+        geom.solref, geom.solimp = _GRIPPING.values()
 
 
 def _tool_bodies(model: mujoco.MjModel, arm: Arm) -> np.ndarray:
@@ -133,6 +140,8 @@ def _add_gearbox(spec: mujoco.MjSpec, model: mujoco.MjModel, parts: Mechanism) -
     for index, share, lever in zip(parts.joints.tolist(), parts.drive, parts.levers, strict=True):
         joint = spec.joints[index]
         joint.armature = max(joint.armature, (_GEARBOX_MASS if share else _LINK_MASS) * lever**2)
+        # Friction that steadied a servo would take away from the force that was asked for.
+        joint.frictionloss, joint.damping[0] = 0, min(joint.damping[0], _MOST_DAMPING * lever**2)
         joint.solref_limit, joint.solimp_limit = _RIGID.values()
         if share:
             joint.damping[2] = GEARBOX_DRAG * lever**4
@@ -154,8 +163,6 @@ def _gripper(
     words = ("_".join(re.findall("[A-Za-z0-9]+", each)) for each in own)
     joints = tuple(f"tool_{each.removeprefix('tool_')}" for each in words)
     speed = FRANKA_HAND.speed
-    drag = (found.damping * speed + found.stiction) / 2 + GEARBOX_DRAG * speed**3
+    drag = found.damping * speed / 2 + GEARBOX_DRAG * speed**3
     drive = parts.drive * found.gearing
-    return Gripper(
-        name, joints, drive, found.stroke, force, speed, found.mass, drag, found.stiction / 2
-    )
+    return Gripper(name, joints, drive, found.stroke, force, speed, found.mass, drag)

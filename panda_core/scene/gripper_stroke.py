@@ -17,6 +17,7 @@ _LEAST_TRAVEL = 0.001
 _TIPS = 0.6  # A shape that goes this share of the farthest way is part of a fingertip.
 _TOUCHING = 0.001
 _FAR = 1.0
+_DEEPEST_TCP = 0.015  # Metres from the fingers' ends, so that they can take a thing from a table.
 
 
 class Mechanism(NamedTuple):
@@ -45,7 +46,6 @@ class Findings(NamedTuple):
     rates: np.ndarray
     mass: float
     damping: float
-    stiction: float
     sides: list[np.ndarray]
     tips: np.ndarray
     tcp: np.ndarray
@@ -83,7 +83,6 @@ def examine(model: mujoco.MjModel, parts: Mechanism) -> Findings:
         rates[_ROWS // 2],
         min(masses),
         float((rates**2 @ model.dof_damping[dofs]).mean()),
-        float((np.abs(rates) @ model.dof_frictionloss[dofs]).max()),
         sides,
         np.concatenate(tips),
         tcp,
@@ -117,7 +116,7 @@ class _Bench:
         is_other = ~np.isin(model.jnt_bodyid, parts.bodies)
         model.jnt_limited[is_other], model.dof_armature[is_other[model.dof_jntid]] = False, 1e6
         is_driven = parts.drive != 0
-        model.dof_damping[self._dofs] += _DAMPING * parts.levers**2 * is_driven
+        model.dof_damping[self._dofs] += _DAMPING * parts.levers**2 * np.where(is_driven, 1, 0.02)
         force = _FORCE * parts.levers[is_driven].mean() / np.abs(parts.drive).sum()
         data, path = mujoco.MjData(model), list[np.ndarray]()
         for sign in 1, -1:
@@ -197,7 +196,9 @@ class _Bench:
         points = nearest if is_farther and not is_parallel else faces
         turns = self._turns(path[0], pair)
         local = [(geom, (points[n] - centers[n]) @ turns[n]) for n, geom in enumerate(pair)]
-        return local, narrowest if narrowest > 1e-5 else 0.0, points.mean(axis=0)
+        center = points.mean(axis=0)
+        center[2] = max(center[2], min(map(self._far_end, pair)) - _DEEPEST_TCP)
+        return local, narrowest if narrowest > 1e-5 else 0.0, center
 
     def gap(
         self, posture: np.ndarray, points: list[tuple[int, np.ndarray]], axis: np.ndarray
@@ -224,6 +225,12 @@ class _Bench:
         velocity[self._dofs] = rates
         mujoco.mj_mulM(model, data, momentum, velocity)
         return float(data.qfrc_spring @ velocity), float(momentum @ velocity)
+
+    def _far_end(self, geom: int) -> float:
+        """How far along the flange's axis the box around a shape reaches."""
+        (center, halves), shape = self._model.geom_aabb[geom].reshape(2, 3), self._data.geom(geom)
+        axis = self._axes[:, 2] @ shape.xmat.reshape(3, 3)
+        return (shape.xpos - self._origin) @ self._axes[:, 2] + axis @ center + abs(axis) @ halves
 
     def _turns(self, posture: np.ndarray, pair: tuple[int, int]) -> np.ndarray:
         self.centers(posture)

@@ -19,6 +19,7 @@ PUBLIC = {
     "panda_control.client.log": ["Log"],
     "panda_control.motion.planner": ["Planner"],
     "panda_core.cameras": ["Frame"],
+    "panda_core.gripper": ["Gripper"],
     "panda_core.scene": ["Scene"],
     "panda_core.dynamics": ["Dynamics"],
     "sim_com_node": [],

@@ -11,9 +11,12 @@
     <default class="pad">
       <geom size="0.011 0.0035 0.01875" pos="0 -0.0043 0.02575" mass="0.012" rgba="0.2 0.45 0.75 1"/>
     </default>
+    <default class="back">
+      <geom size="0.0105 0.002 0.02" pos="0 0.0012 0.024" mass="0.008"/>
+    </default>
     <default class="tip">
       <joint axis="-1 0 0"/>
-      <geom size="0.0105 0.011 0.005" pos="0 0.009 -0.001" mass="0.02"/>
+      <geom size="0.0105 0.011 0.005" pos="0 0.009 -0.001" mass="0.012"/>
     </default>
   </default>
 
@@ -24,6 +27,7 @@
       <geom name="housing" type="cylinder" size="0.0375" fromto="0 0 0 0 0 0.04" mass="0.48"/>
       <geom name="palm" size="0.027 0.0375 0.0165" pos="0 0 0.0565" mass="0.308"/>
       <site name="tcp" pos="0 0 0.144" size="0.002" group="4"/>
+      <camera name="wrist" pos="0.06 0 0.07" xyaxes="0 1 0 0.9659258 0 0.258819" fovy="65"/>
 
       <body name="left_knuckle" pos="0 0.0306 0.0549">
         <joint name="left_knuckle_joint"/>
@@ -32,6 +36,7 @@
           <joint name="left_fingertip_joint" class="tip"/>
           <frame pos="0 -0.0179 0.0065">
             <geom class="tip"/>
+            <geom class="back"/>
             <geom name="left_pad" class="pad"/>
           </frame>
         </body>
@@ -49,6 +54,7 @@
             <joint name="right_fingertip_joint" class="tip"/>
             <frame pos="0 -0.0179 0.0065">
               <geom class="tip"/>
+              <geom class="back"/>
               <geom name="right_pad" class="pad"/>
             </frame>
           </body>

@@ -47,7 +47,15 @@ def test_the_readmes_program_places_the_cube():
 
 @pytest.mark.parametrize(
     "page",
-    ["cameras.md", "dynamics.md", "model.md", "ik-method.md", "contact.md", "own-controller.md"],
+    [
+        "cameras.md",
+        "dynamics.md",
+        "model.md",
+        "ik-method.md",
+        "contact.md",
+        "own-controller.md",
+        "grippers.md",
+    ],
 )
 def test_a_pages_first_program_runs(page, capsys):
     exec(re.search(r"(?s)```python\n(.*?)```", (DOCS / page).read_text())[1], {})

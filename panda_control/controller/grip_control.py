@@ -16,7 +16,7 @@ _FORCE_RATE = 1500.0  # N/s a finger.
 _BLOCKED_LAG = 0.0015  # The fingers have met something when they lag by this much, in metres.
 _OVERRUN = 0.0025  # A grasp feels this far past its width, as the driver's default epsilon.
 _SAME_POSITION, _ARRIVED = 5e-5, 2e-4
-_TOUCH, _SINKING = 2.5, 2.5e-4  # N and metres.
+_SINKING = 2.5e-4  # Metres.
 _AT_REST = 0.002
 _LONGEST_STALL = 100  # Periods.
 
@@ -134,9 +134,8 @@ class GripControl:
         self._set_point += step
         lag = self._set_point - self.position
         if self._grasping:
-            self._met_at = self.position if -lag * self._stiffness < _TOUCH else self._met_at
             if lag < -_BLOCKED_LAG:
-                self._grasping, self._grip = False, self._goal_force
+                self._grasping, self._grip, self._met_at = False, self._goal_force, self.position
             elif not step:
                 self._grasping, self._aim = False, self._goal
         elif not self._ticket.outcome and self._is_blocked(lag, step, velocity):

@@ -1,5 +1,7 @@
 """Any gripper with one actuator: what is found out about it, and how it grips."""
 
+import re
+
 import mujoco
 import numpy as np
 import pytest
@@ -13,7 +15,7 @@ from panda_control import (
     ParameterError,
     pose_at,
 )
-from panda_core.paths import PANDA_MJCF
+from panda_core.paths import PANDA_MJCF, SHARE_DIR
 from panda_core.scene import Scene
 
 PALM = '<geom type="box" size="0.03 0.06 0.025" pos="0 0 0.025" mass="0.5"/>'
@@ -120,6 +122,14 @@ def test_its_gap_and_its_force_are_found_and_travel_with_the_scene(tool):
         gaps = np.linspace(gripper.narrowest, gripper.widest, 7)
         postures = np.array([gripper.posture(gap) for gap in gaps])
         np.testing.assert_allclose(gripper.gap(postures), gaps, atol=3e-5)
+
+
+def test_the_manuals_gripper_is_what_the_manual_says(tmp_path):
+    page = (SHARE_DIR / "docs/grippers.md").read_text()
+    (path := tmp_path / "jaws.xml").write_text(re.search(r"(?s)```xml\n(.*?)```", page)[1])
+    with with_block(path, 0.02) as arm:
+        assert f"{arm.gripper.widest:.3f} m and {arm.gripper.force:.0f} N" in page
+        assert f"`{arm.gripper.joints[0]}`" in page and arm.grasp() == pytest.approx(0.02, abs=1e-4)
 
 
 def test_the_robotiq_has_the_figures_of_its_data_sheet():

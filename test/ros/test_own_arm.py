@@ -53,7 +53,7 @@ def test_nodes_that_cannot_read_the_files_follow_the_scene_and_then_the_next(gra
     graph.start("trac_ik_py.node", wait_for_scene=True)
     with Panda(graph.namespace, speed=1, timeout=120) as arm:
         assert_moves_arrive_and_holding_holds(arm, lambda: simulators_pose(graph), 0.3)
-        with pytest.raises(ExecutionError, match="no hand"):
+        with pytest.raises(ExecutionError, match="no gripper"):
             arm.grasp()
         graph.diagnostics("ik_node", lambda report: report["message"] == "ready")
         request = GetPositionFK.Request(fk_link_names=["fr3_hand_tcp"])

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import mujoco
 import numpy as np
 
+from panda_core.cup import NEAR, SEALED, SWITCH, Cup
 from panda_core.robot import PANDA, Array, frozen
 
 DEFAULT_FORCE = 30.0  # N on each finger, about the least that the Franka hand gives.
@@ -56,6 +57,8 @@ class Gripper:
     """The bodies that grip: those of each side, or those of a cup."""
     ranges: tuple[tuple[float, float], ...] = ()
     """Those of `joints` in the model. One with no limits has (0, 0)."""
+    cup: Cup | None = None
+    """If it is a suction cup. The gap is then a vacuum gauge, and the force only switches it."""
 
     @property
     def is_franka(self) -> bool:
@@ -102,6 +105,12 @@ class Gripper:
         gaps, postures = self.stroke[:2]
         return np.array([np.interp(gap, gaps, column) for column in postures.T])
 
+    def way_to_open(self, positions: np.ndarray) -> np.ndarray:
+        """The direction in which `joints` go from these positions when the gap widens."""
+        gaps, postures = self.stroke[:2]
+        row = np.searchsorted(gaps, self.gap(positions)).clip(1, len(gaps) - 1)
+        return postures[row] - postures[row - 1]
+
     def measure(self, positions: list[float], velocities: list[float]) -> tuple[float, ...]:
         """Half the gap, its rate, the leverage and the bias, quickly enough for a control loop."""
         first, step, last, (drive, rows) = self._lookup
@@ -115,8 +124,14 @@ class Gripper:
         return float(efforts @ self.drive / (self.drive @ self.drive))
 
     def sealed(self, model: mujoco.MjModel, data: mujoco.MjData) -> int:
-        """The body that a suction cup holds, by the positions in `data`. Fingers seal none."""
-        return 0
+        """The body that a suction cup holds, by the positions and poses in `data`, or else 0."""
+        if not self.cup:
+            return 0
+        body = int(self.pads[0][0])
+        plunger = model.body_parentid[model.jnt_bodyid] == body
+        if not SEALED / 2 < data.qpos[model.jnt_qposadr[plunger][0]] < SWITCH:
+            return 0
+        return touch.body if (touch := self.cup.touch(model, data, body, NEAR)) else 0
 
     @cached_property
     def _lookup(self) -> tuple[float, float, int, Any]:
@@ -185,12 +200,15 @@ def description_in(model: mujoco.MjModel, text: int) -> str:
 def description_of(gripper: Gripper, joints: list[str], pads: list[list[str]]) -> str:
     """`joints` and `pads` are the names that the model has for them."""
     fields = {each.name: getattr(gripper, each.name) for each in dataclasses.fields(gripper)}
-    return json.dumps([fields | {"pads": ()}, joints, pads], default=np.ndarray.tolist)
+    fields |= {"pads": (), "cup": gripper.cup and dataclasses.astuple(gripper.cup)}
+    return json.dumps([fields, joints, pads], default=np.ndarray.tolist)
 
 
 @lru_cache(maxsize=16)
 def _read(description: str) -> tuple[Gripper, list[str], list[list[str]]]:
     fields, joints, pads = json.loads(description)
+    if cup := fields["cup"]:
+        fields["cup"] = Cup(np.array(cup[0]), *cup[1:])
     stroke = Stroke(*map(np.array, fields["stroke"]))
     return Gripper(**fields | {"drive": np.array(fields["drive"]), "stroke": stroke}), joints, pads
 

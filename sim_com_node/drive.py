@@ -61,7 +61,7 @@ class Drive:
         self.arm = share.arm
         self.controls = np.array(controls_of(model, share.actuators), int)
         self.brakes = Brakes(model, data, joint_strengths(model, share.motors))
-        self.gripper_stop = GripperStop(model, data, share.grippers)
+        self.gripper_stop = GripperStop(model, data, share.grippers, share.arm)
         self.gravity_to_controls = controls_from_joint_forces(model, share.motors)[self.controls]
         self._ctrl = data.ctrl
         self._braked_controls = np.setdiff1d(self.controls, controls_of(model, share.grippers))

@@ -11,6 +11,7 @@ from sim_com_node.actuators import joint_strengths
 from sim_com_node.brakes import add_brakes
 from sim_com_node.drive import Share, shares
 from sim_com_node.settings import SimulatorSettings
+from sim_com_node.suction import add_seals
 
 
 class Loaded(NamedTuple):
@@ -45,6 +46,7 @@ def load(scene: Scene, settings: SimulatorSettings) -> Loaded:
     motors = [motor for share in parts for motor in share.motors]
     try:
         add_brakes(spec, scene.model, list(joint_strengths(scene.model, motors)))
+        add_seals(spec, scene.model, scene.arms)
         model = spec.compile()
     except ValueError as error:
         raise ModelError(f"cannot prepare {scene.file} for torque control: {error}") from error

@@ -20,6 +20,7 @@ from sim_com_node.drive import Drive, Route, Routes
 from sim_com_node.loading import Loaded, load
 from sim_com_node.settings import SimulatorSettings
 from sim_com_node.stepping import Stepper
+from sim_com_node.suction import Seal
 
 _BAD_STATE = slice(mujoco.mjtWarning.mjWARN_BADQPOS, mujoco.mjtWarning.mjWARN_BADQACC + 1)
 _WHOLE_STATE = mujoco.mjtState.mjSTATE_INTEGRATION
@@ -107,6 +108,8 @@ class Simulator:
         self.joint_qpos, self.joint_dofs = model.jnt_qposadr[joints], model.jnt_dofadr[joints]
 
         self._drives = [Drive(model, data, share) for share in shares]
+        cups = [arm for arm in self.scene.arms if arm.gripper and arm.gripper.cup]
+        self._seals = [Seal(model, data, arm) for arm in cups]
         self._routes, self._limits = Routes(model, self._drives), np.array(control_limits(model))
         self._substeps = round(self.settings.control_period / model.opt.timestep)
         self._stepper = Stepper(model, data)
@@ -121,12 +124,14 @@ class Simulator:
     def adopt(self, loaded: Loaded) -> None:
         """Go on in a scene with other objects. All that both have keeps its state."""
         self._count_jumps()  # Now, while `state` has the indices of `data`.
-        model, data, drives = self.model, self.data, self._drives
+        model, data, drives, seals = self.model, self.data, self._drives, self._seals
         self._bind(loaded)
         carry_over(model, data, self.model, self.data)
         for drive, old in zip(self._drives, drives, strict=True):
             drive.take_over(old)
         mujoco.mj_kinematics(self.model, self.data)
+        for seal, old_seal in zip(self._seals, seals, strict=True):
+            seal.take_over(old_seal)
         self._refresh(self.state.time_ns)
 
     def joints(self, arm: str = "") -> tuple[list[str], np.ndarray, np.ndarray]:
@@ -194,6 +199,8 @@ class Simulator:
         self._count_jumps()
         for drive in self._drives:
             drive.brakes.follow(self._qpos != self.state.qpos)
+        for seal in self._seals:
+            seal.follow()
         return self._refresh(self.state.time_ns)
 
     def command(
@@ -261,6 +268,8 @@ class Simulator:
         self.data.time = time_ns / 1e9
         for drive in self._drives:
             drive.reset()
+        for seal in self._seals:
+            seal.release()
         self.diverged = False
         return self._refresh(time_ns)
 
@@ -296,7 +305,8 @@ class Simulator:
 
     def _prepare(self, periods: int) -> int:
         """Set brakes and controls, and return for how many of `periods` they stay right."""
-        self._watches_fingers = False
+        # A checkpoint holds neither a seal nor a gripper's stop, so none may span those.
+        self._watches_grippers = bool(self._seals)
         for drive in self._drives:
             if not drive.is_silent:
                 age_ns = self.state.time_ns - drive.commanded_ns
@@ -311,8 +321,10 @@ class Simulator:
             if drive.brakes.slipping:
                 drive.brakes.lock_at_rest()
                 periods = 1
-            if drive.gripper_stop.watched:  # A checkpoint does not hold that, so none may span it.
-                periods, self._watches_fingers = 1, True
+            if drive.gripper_stop.watched:
+                self._watches_grippers = True
+        if self._watches_grippers:
+            return 1
         return periods if periods < _PERIODS_AT_ONCE else _PERIODS_AT_ONCE
 
     def _time_out(self, drive: Drive) -> None:
@@ -325,11 +337,13 @@ class Simulator:
         """Step and take the snapshot, unless the physics failed on the way."""
         steps = periods * self._substeps
         try:
-            if self._watches_fingers:
+            if self._watches_grippers:
                 for _ in range(steps):
                     self._stepper.step()
                     for drive in self._drives:
                         drive.gripper_stop.check()
+                    for seal in self._seals:
+                        seal.check()
             elif steps == 1:
                 self._stepper.step()
             else:

@@ -15,7 +15,7 @@ from panda_core.spatial import pose_from, position_and_quaternion
 STRONGEST = 235.0  # N on each finger.
 GEARBOX_DRAG = 7000.0  # N·s³/m³ at a fingertip. It and the next are those of panda.xml.
 _GEARBOX_MASS, _LINK_MASS = 1.0, 0.1  # Kg at a fingertip.
-_RIGID = {"solref": (0.002, 1), "solimp": (0.99, 0.999, 0.001, 0.5, 2)}
+RIGID = {"solref": (0.002, 1), "solimp": (0.99, 0.999, 0.001, 0.5, 2)}
 _GRIPPING = {"solref": (0.002, 1.7), "solimp": (0.995, 0.58, 1, 0.5, 2)}
 _HIDDEN_GROUP = 4
 _FINGER_OFFSET = 0.0584  # Metres from the flange to the origin of the Franka hand's fingers.
@@ -26,7 +26,16 @@ def tool_actuators(model: mujoco.MjModel, arm: Arm) -> list[int]:
     """Those that act on something beyond the arm's last joint."""
     bodies = _tool_bodies(model, arm)
     joints = set(np.flatnonzero(np.isin(model.jnt_bodyid, bodies)).tolist())
-    return [each for each in range(model.nactuator) if joints & set(driven_joints(model, each))]
+    return [
+        each
+        for each in range(model.nactuator)
+        if joints & set(driven_joints(model, each))
+        or (is_adhesion(model, each) and model.actuator_trnid[each, 0] in bodies)
+    ]
+
+
+def is_adhesion(model: mujoco.MjModel, actuator: int) -> bool:
+    return bool(model.actuator_trntype[actuator] == mujoco.mjtTrn.mjTRN_BODY.value)
 
 
 def fit_gripper(spec: mujoco.MjSpec, model: mujoco.MjModel, arm: Arm, name: str) -> str:
@@ -53,7 +62,7 @@ def fit_gripper(spec: mujoco.MjSpec, model: mujoco.MjModel, arm: Arm, name: str)
         geom.priority, geom.condim = max(geom.priority, 1), max(geom.condim, 4)
         geom.solref, geom.solimp = _GRIPPING.values()
     if arm.tcp < 0:
-        _add_site(spec.bodies[parts.flange], arm, found.tcp)
+        add_site(spec.bodies[parts.flange], arm, found.tcp)
     gripper = _gripper(name, model, arm, parts, found, force)
     pads = [[model.body(body).name for body in side] for side in found.sides]
     joints = [model.joint(joint).name for joint in parts.joints]
@@ -74,11 +83,11 @@ def add_tcp(spec: mujoco.MjSpec, model: mujoco.MjModel, arm: Arm, flange: np.nda
         if finger.pos[2] > HAND_TCP:  # The hand's body has another origin than the flange.
             pose = pose_from((0, 0, finger.pos[2] + HAND_TCP - _FINGER_OFFSET), finger.quat)
     body = spec.bodies[hand] if hand >= 0 else spec.body(f"{arm.prefix}link7")
-    _add_site(body, arm, pose if hand >= 0 else flange)
+    add_site(body, arm, pose if hand >= 0 else flange)
     return f"added the site {arm.prefix}tcp to the {'hand' if hand >= 0 else 'flange'}"
 
 
-def _add_site(body: mujoco.MjsBody, arm: Arm, pose: np.ndarray) -> None:
+def add_site(body: mujoco.MjsBody, arm: Arm, pose: np.ndarray) -> None:
     position, quaternion = position_and_quaternion(pose)
     body.add_site(name=f"{arm.prefix}tcp", pos=position, quat=quaternion, group=_HIDDEN_GROUP)
 
@@ -133,7 +142,7 @@ def _add_gearbox(spec: mujoco.MjSpec, model: mujoco.MjModel, parts: Mechanism) -
     for index, share, lever in zip(parts.joints.tolist(), parts.drive, parts.levers, strict=True):
         joint = spec.joints[index]
         joint.armature = max(joint.armature, (_GEARBOX_MASS if share else _LINK_MASS) * lever**2)
-        joint.solref_limit, joint.solimp_limit = _RIGID.values()
+        joint.solref_limit, joint.solimp_limit = RIGID.values()
         if share:
             joint.damping[2] = GEARBOX_DRAG * lever**4
     kinds = mujoco.mjtObj
@@ -144,7 +153,7 @@ def _add_gearbox(spec: mujoco.MjSpec, model: mujoco.MjModel, parts: Mechanism) -
         elif kind == kinds.mjOBJ_SITE.value:
             first, kind = model.site_bodyid[first], kinds.mjOBJ_BODY.value
         if kind == kinds.mjOBJ_BODY.value and first in parts.bodies:
-            equality.solref, equality.solimp = _RIGID.values()
+            equality.solref, equality.solimp = RIGID.values()
 
 
 def _gripper(

@@ -14,6 +14,7 @@ from panda_core.model import find_model, find_principal_axes, load_spec, start_o
 from panda_core.paths import PANDA_MJCF
 from panda_core.robot import FLANGE_OFFSET, ROBOTS, Robot
 from panda_core.scene.editing import make_attachable, name_joints
+from panda_core.scene.gripper_fit import is_adhesion
 from panda_core.scene.objects import reach_of
 
 HAND, NO_TOOL = "hand", "none"
@@ -129,8 +130,8 @@ def _fault_of_tool(tool: mujoco.MjSpec) -> str:
             f"has {model.nactuator} actuators, and a gripper may have one. Keep one, and tie the "
             "other joints to it with <equality><joint .../></equality> or a fixed tendon"
         )
-    if model.nactuator and not driven_joints(model, 0):
-        return "has an actuator that drives neither a joint nor a fixed tendon"
+    if model.nactuator and not (driven_joints(model, 0) or is_adhesion(model, 0)):
+        return "has an actuator that drives neither a joint nor a fixed tendon, and is no adhesion"
     tcp = [site.id for site in map(model.site, range(model.nsite)) if site.name == "tcp"]
     if not (tcp or model.nactuator):
         return 'needs a <site name="tcp"/> at the point that it works with'

@@ -29,7 +29,8 @@ from panda_core.robot import ROBOTS
 from panda_core.scene import likeness, refit
 from panda_core.scene.contacts import soften_first_touch
 from panda_core.scene.editing import edited, name_joints
-from panda_core.scene.gripper_fit import add_tcp, fit_gripper, tool_actuators
+from panda_core.scene.gripper_cup import fit_cup
+from panda_core.scene.gripper_fit import add_tcp, fit_gripper, is_adhesion, tool_actuators
 from panda_core.scene.mjcf import whole_scene
 from panda_core.scene.motors import servos_to_motors
 from panda_core.scene.objects import advice_on_units, attach_object
@@ -310,17 +311,22 @@ class Scene:
     def _fit_gripper(self, index: int, tool: str) -> None:
         """That of the new `tool`, or else the scene's own, which may turn out to be none."""
         arm = self.arms[index]
-        if len(tool_actuators(self.model, arm)) != 1 or (arm.gripper and tool in ("", refit.HAND)):
+        actuators = tool_actuators(self.model, arm)
+        if len(actuators) != 1 or (arm.gripper and tool in ("", refit.HAND)):
             return
         servos_to_motors(spec := self.spec.copy(), self.model)
         name = Path(tool).stem or "the tool"
         try:
-            self.notes.append(fit_gripper(spec, spec.compile(), arm, name))
+            if is_adhesion(self.model, actuators[0]):
+                spec, note = fit_cup(spec, spec.compile(), arm, name)
+            else:
+                note = fit_gripper(spec, spec.compile(), arm, name)
         except ModelError as error:
             if tool:
                 raise ModelError(f"the tool {tool} is no gripper: {error}") from None
             self.notes.append(f"took the tool of {arm.name} for no gripper, as {error}")
         else:
+            self.notes.append(note)
             self._take(spec)
 
     def _changed(self, changes: _Changes) -> "Scene":

@@ -1,0 +1,143 @@
+"""A suction cup's seal: a weld to what the lip lies on, and a stop half way for the plunger.
+
+MuJoCo's own adhesion pulls at any contact, even over an edge, and nothing shows when it holds.
+"""
+
+import math
+
+import mujoco
+import numpy as np
+
+from panda_core.arms import Arm
+from panda_core.cup import NEAR, SEALED, SEALS, SWITCH
+from panda_core.spatial import quaternion_of
+
+_TIME_CONSTANT, _IMPEDANCE = 0.01, (0.99, 0.99, 0.001, 0.5, 2)
+_TORQUE_SCALE = 2.0  # With this, the forces of a weld's last three rows are its moment.
+_ARRIVING = 0.001  # m/s.
+_MOVED_OFF = 0.002  # Metres at the lip. What is put this far from its place has left the cup.
+
+
+def _weld_name(arm: Arm) -> str:
+    return f"sim_com_node/{arm.prefix}seal"
+
+
+def add_seals(spec: mujoco.MjSpec, model: mujoco.MjModel, arms: list[Arm]) -> None:
+    """Add to `spec`, of which `model` is the compiled form, one open weld for each cup."""
+    for arm in arms:
+        if arm.gripper and arm.gripper.cup:
+            spec.add_equality(
+                name=_weld_name(arm),
+                type=mujoco.mjtEq.mjEQ_WELD,
+                objtype=mujoco.mjtObj.mjOBJ_BODY,
+                name1=model.body(arm.gripper.pads[0][0]).name,
+                active=False,
+                solref=(max(_TIME_CONSTANT, 2 * spec.option.timestep), 1),
+                solimp=_IMPEDANCE,
+            )
+
+
+class Seal:
+    """That of an arm's cup, in a model that `add_seals` prepared. It writes to the model too."""
+
+    def __init__(self, model: mujoco.MjModel, data: mujoco.MjData, arm: Arm) -> None:
+        assert arm.gripper
+        assert arm.gripper.cup
+        self._model, self._data, self._qpos = model, data, data.qpos.data
+        self._cup, self._body = arm.gripper.cup, int(arm.gripper.pads[0][0])
+        self._weld = model.equality(_weld_name(arm)).id
+        self._joint, self._plunger, self._dof = arm.joints[7], int(arm.qpos[7]), arm.dofs[7]
+        self._held: int | None = None
+        self._is_torn, self._last_gap = False, math.inf
+
+    def release(self, is_torn: bool = False) -> None:
+        """A seal that was torn off does not form again until the lip has left the surface."""
+        self._data.eq_active[self._weld] = False
+        self._model.jnt_range[self._joint, 0] = 0
+        self._held, self._is_torn, self._last_gap = None, is_torn, math.inf
+
+    def check(self) -> None:
+        """To be called after each physics step."""
+        if self._qpos[self._plunger] > SWITCH:
+            if self._held is not None or self._is_torn:
+                self.release()
+        elif self._held is not None:
+            load = self._weld_load(self._held)
+            # What was sealed under pressure keeps pushing on the cup, against the weld.
+            if not (self._bears(load) or self._bears(load + self._contact_load(self._held))):
+                self.release(is_torn=True)
+        elif self._is_torn:
+            self._is_torn = bool(self._cup.touch(self._model, self._data, self._body, NEAR))
+        else:
+            self._try_to_seal()
+
+    def follow(self) -> None:
+        """Let go of a body that was put elsewhere, or from which the arm was."""
+        if self._held is not None:
+            mujoco.mj_kinematics(self._model, self._data)
+            now, sealed = self._weld_data(self._held), self._model.eq_data[self._weld]
+            turn = 2 * math.acos(min(abs(now[6:10] @ sealed[6:10]), 1))
+            if math.dist(now[:3], sealed[:3]) + turn * self._cup.radius > _MOVED_OFF:
+                self.release()
+        self._data.eq_active[self._weld] = self._held is not None
+
+    def take_over(self, old: "Seal") -> None:
+        """Go on as the same cup's did in the model before. `data` must have the bodies' poses."""
+        self.release(old._is_torn)
+        self._last_gap = old._last_gap
+        # It is found by its place, since the bodies have new indices and may have no names.
+        touch = self._cup.touch(self._model, self._data, self._body, NEAR)
+        if old._held is not None and touch:
+            self._hold(touch.body, old._model.eq_data[old._weld])
+            self.follow()
+
+    def _try_to_seal(self) -> None:
+        touch = self._cup.touch(self._model, self._data, self._body, SEALS)
+        last_gap, self._last_gap = self._last_gap, touch.gap if touch else math.inf
+        if not touch:
+            return
+        # A weld that closed on the way in would press the object down for the rest of that way.
+        if touch.gap <= 0 or last_gap - touch.gap < _ARRIVING * self._model.opt.timestep:
+            self._hold(touch.body, self._weld_data(touch.body))
+            if self._qpos[self._plunger] < SEALED:
+                self._qpos[self._plunger], self._data.qvel[self._dof] = SEALED, 0
+
+    def _hold(self, body: int, weld_data: np.ndarray) -> None:
+        model, self._held = self._model, body
+        model.eq_obj2id[self._weld] = body
+        model.eq_data[self._weld, : len(weld_data)] = weld_data
+        model.jnt_range[self._joint, 0] = SEALED
+        self._data.eq_active[self._weld] = True
+
+    def _weld_data(self, body: int) -> np.ndarray:
+        """What holds the body where it is now, by the lip's centre."""
+        data, (center, _) = self._data, self._cup.lip_in_world(self._data, self._body)
+        own, other = data.xmat[[self._body, body]].reshape(2, 3, 3)
+        anchors = (center - data.xpos[body]) @ other, self._cup.lip[:3, 3]
+        return np.r_[anchors[0], anchors[1], quaternion_of(own.T @ other), _TORQUE_SCALE]
+
+    def _bears(self, load: np.ndarray) -> bool:
+        """`load` is the force and the moment on the cup, (2, 3), at the lip and in world axes."""
+        return self._cup.bears(*load @ self._cup.lip_in_world(self._data, self._body)[1])
+
+    def _weld_load(self, held: int) -> np.ndarray:
+        data, load = self._data, np.zeros((2, 3))
+        # There are no rows if the model has turned equalities off.
+        if len(rows := data.efc_force[: data.ne][data.efc_id[: data.ne] == self._weld]):
+            load[:] = rows[:3], data.xmat[held].reshape(3, 3) @ rows[3:]
+        return load
+
+    def _contact_load(self, held: int) -> np.ndarray:
+        model, data, load, own = self._model, self._data, np.zeros((2, 3)), np.empty(6)
+        center, _ = self._cup.lip_in_world(data, self._body)
+        pair = model.body_weldid[[held, self._body]].tolist()
+        for index, contact in enumerate(data.contact):
+            if (bodies := model.body_weldid[model.geom_bodyid[contact.geom]].tolist()) in (
+                pair,
+                pair[::-1],
+            ):
+                mujoco.mj_contactForce(model, data, index, own)  # On the second of its bodies.
+                force, moment = own.reshape(2, 3) @ contact.frame.reshape(3, 3)
+                moment = moment + np.cross(contact.pos - center, force)
+                load += np.array([force, moment]) * (1 if bodies == pair else -1)
+        return load

@@ -1,6 +1,7 @@
 """Each control law's step beside MuJoCo's inverse dynamics, and the demo's task on 100 seeds."""
 
 from collections.abc import Iterator
+from functools import partial
 from multiprocessing import Pool
 from typing import Any
 
@@ -101,8 +102,9 @@ def run() -> Iterator[Figure]:
     yield from _laws()
     yield _own_law()
     yield _ten_lines()
-    with Pool() as pool:
-        misses = np.array(pool.map(placing.miss_without_ros, range(SEEDS)))
-    detail = f"median miss {np.median(misses) * 1e3:.3f} mm, worst {misses.max() * 1e3:.3f} mm"
-    placed = int((misses <= placing.TOLERANCE).sum())
-    yield Figure(f"cubes of {SEEDS} placed within 3 mm", placed, detail, at_least=SEEDS)
+    for tool in "hand", "robotiq_2f85", "suction":
+        with Pool() as pool:
+            misses = np.array(pool.map(partial(placing.miss_without_ros, tool=tool), range(SEEDS)))
+        detail = f"median miss {np.median(misses) * 1e3:.3f} mm, worst {misses.max() * 1e3:.3f} mm"
+        placed = int((misses <= placing.TOLERANCE).sum())
+        yield Figure(f"{tool}: cubes of {SEEDS} within 3 mm", placed, detail, at_least=SEEDS)

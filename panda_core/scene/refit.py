@@ -14,10 +14,11 @@ from panda_core.model import find_model, find_principal_axes, load_spec, start_o
 from panda_core.paths import PANDA_MJCF
 from panda_core.robot import FLANGE_OFFSET, ROBOTS, Robot
 from panda_core.scene.editing import make_attachable, name_joints
+from panda_core.scene.gripper_fit import is_adhesion
 from panda_core.scene.objects import reach_of
 
 HAND, NO_TOOL = "hand", "none"
-_BUNDLED = "robotiq_2f85", "suction"
+BUNDLED = {name: str(PANDA_MJCF.with_name(f"{name}.xml")) for name in ("robotiq_2f85", "suction")}
 FLANGE = 0, 0, FLANGE_OFFSET
 _HEAVIEST_TOOL = 10.0  # Kg, three times what either robot may carry.
 _LONGEST_TOOL = 2.0  # Metres.
@@ -51,12 +52,12 @@ def find_tool(tool: str) -> str:
     """`HAND`, `NO_TOOL`, a file's whole path, or nothing for the scene's own."""
     if (word := tool.strip().lower()) in ("", HAND, NO_TOOL):
         return word
-    if word in _BUNDLED:
-        return str(PANDA_MJCF.with_name(f"{word}.xml"))
+    if word in BUNDLED:
+        return BUNDLED[word]
     with contextlib.suppress(ModelError):
         if (path := find_model(tool)).suffix.lower() not in MESH_SUFFIXES:
             return str(path)
-    names = ", ".join((HAND, *_BUNDLED, NO_TOOL))
+    names = ", ".join((HAND, *BUNDLED, NO_TOOL))
     raise ModelError(f"tool must be {names} or an MJCF file such as pen.xml, not '{tool}'")
 
 
@@ -129,8 +130,8 @@ def _fault_of_tool(tool: mujoco.MjSpec) -> str:
             f"has {model.nactuator} actuators, and a gripper may have one. Keep one, and tie the "
             "other joints to it with <equality><joint .../></equality> or a fixed tendon"
         )
-    if model.nactuator and not driven_joints(model, 0):
-        return "has an actuator that drives neither a joint nor a fixed tendon"
+    if model.nactuator and not (driven_joints(model, 0) or is_adhesion(model, 0)):
+        return "has an actuator that drives neither a joint nor a fixed tendon, and is no adhesion"
     tcp = [site.id for site in map(model.site, range(model.nsite)) if site.name == "tcp"]
     if not (tcp or model.nactuator):
         return 'needs a <site name="tcp"/> at the point that it works with'

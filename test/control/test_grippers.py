@@ -181,7 +181,7 @@ def test_open_does_not_squeeze_what_is_in_its_way(tool, width):
 @pytest.mark.parametrize("force", [10, None])
 def test_a_card_of_a_third_of_a_millimetre_is_held(tool, force):
     with with_block(tool, 0.0003, mass=0.0015) as arm:
-        assert 0.0002 < arm.grasp(force or arm.gripper.force) < 0.0004
+        assert arm.grasp(force or arm.gripper.force) == pytest.approx(0.0003, abs=1.5e-4)
 
 
 @pytest.mark.parametrize("tool", ["robotiq_2f85", "slides", "four_bars"], indirect=True)

@@ -120,7 +120,7 @@ def test_a_tool_has_its_mass_and_its_shapes_and_no_fingers():
         with pytest.raises(PlanningError, match="tool_holder touches table"):
             arm.move_linear(pose_at(0.5, 0, 0.19))
         for call in arm.grasp, arm.open, lambda: arm.width:
-            with pytest.raises(ExecutionError, match="no hand"):
+            with pytest.raises(ExecutionError, match="no gripper"):
                 call()
 
 

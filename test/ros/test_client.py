@@ -116,8 +116,8 @@ def test_errors_say_what_to_do(arm):
         arm.move_to_joints(READY, speed=30)
     with pytest.raises(ParameterError, match="from 0 to 3000"):
         arm.set_gains(linear_stiffness=1e5)
-    with pytest.raises(ParameterError, match="use grasp"):
-        arm.open(0.01)
+    with pytest.raises(ParameterError, match=r"from 0 to 0\.08"):
+        arm.open(0.1)
     with pytest.raises(ParameterError, match="namespace"):
         Panda("panda-1")
     with pytest.raises(GraspError, match="nothing"):

@@ -6,11 +6,13 @@ import pytest
 
 from panda_core.paths import PANDA_MJCF, SHARE_DIR
 from panda_core.scene import Scene
+from panda_core.scene.refit import BUNDLED
 from sim_com_node import Simulator, SimulatorSettings
 from sim_com_node.settings import INTEGRATORS
 
 FINGERS_INTO_THE_FLOOR = [-87, -87, 87, 87, -12, -12, 12, 0]
-SCENES = sorted(path.name for path in (SHARE_DIR / "mjcf").glob("*.xml") if Scene(path).model.nu)
+FILES = sorted((SHARE_DIR / "mjcf").glob("*.xml"))
+SCENES = [path.name for path in FILES if Scene(path).model.nu > 1]  # A tool has one at most.
 
 
 def assert_the_panda_is_whole(state):
@@ -53,9 +55,11 @@ def test_an_attached_arm_survives_it_too(tmp_path):
 
 
 @pytest.mark.parametrize("integrator", INTEGRATORS)
-@pytest.mark.parametrize("scene", SCENES)
-def test_random_commands_at_the_limits(scene, integrator):
-    simulator = Simulator(SimulatorSettings(scene, integrator=integrator))
+@pytest.mark.parametrize(
+    ("scene", "tool"), [*((name, "") for name in SCENES), *(("", name) for name in BUNDLED)]
+)
+def test_random_commands_at_the_limits(scene, tool, integrator):
+    simulator = Simulator(SimulatorSettings(scene, tool=tool, integrator=integrator))
     lower, upper = simulator.model.actuator_ctrlrange.T
     random = np.random.default_rng(0)
     for hold in 10, 100, 200, 400, 800:
@@ -64,7 +68,7 @@ def test_random_commands_at_the_limits(scene, integrator):
             simulator.command(np.where(random.random(len(lower)) < 0.5, lower, upper))
             state = simulator.step(hold)
             assert np.abs(state.qvel).max() < 2000
-            if "panda_joint1" in simulator.joint_names:
+            if "panda_finger_joint1" in simulator.joint_names:
                 assert_the_panda_is_whole(state)
 
 

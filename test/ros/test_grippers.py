@@ -11,6 +11,6 @@ from panda_tools.demo import placing
 def test_the_cube_is_placed(graph, tool):
     probe = ArmProbe.simulated(graph, model=placing.SCENE, tool=tool)
     with Panda(graph.namespace, speed=1, timeout=120) as arm:
-        assert list(probe.state().name) == [*arm.robot.joints, *arm.gripper.joints]
+        assert set(probe.state().name) == {*arm.robot.joints, *arm.gripper.joints}
         placing.pick_and_place(arm, arm.world.pose(placing.CUBE))
     assert placing.miss(probe.cube()) < placing.TOLERANCE

@@ -45,6 +45,7 @@ def write_bag(
         for topic, time, message in messages:
             if topic not in connections:
                 kind = FLOAT_ARRAY if topic.endswith("torques") else JOINT_STATE
+                kind = "std_msgs/msg/String" if topic.endswith("description") else kind
                 connections[topic] = bag.add_connection(topic, kind, typestore=_STORE)
             bag.write(connections[topic], 1_700_000_000 * 10**9 + round(time * 1e9), message)
     return path

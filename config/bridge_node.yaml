@@ -23,5 +23,9 @@
     payload_mass: 0.0
     payload_center: [0.0, 0.0, 0.1034]
     collision_force: 20.0
+    gripper_action: ""
+    gripper_states: ""
+    gripper_joint: ""
+    gripper_range: [0.0, 0.0]
     reflex_torques: [20.0, 20.0, 18.0, 18.0, 16.0, 14.0, 12.0]
     reflex_wrench: [20.0, 20.0, 20.0, 25.0, 25.0, 25.0]

@@ -25,6 +25,9 @@ recovery:
 # The service or action that panda/home_hand calls. This one is the default.
 homing: {name: panda_gripper/homing, type: franka_msgs/action/Homing}
 
+# The action that narrows the hand without a grasp, and its field for the gap. This one is the default.
+hand_move: {name: panda_gripper/move, type: franka_msgs/action/Move, field: width, request: {speed: 0.1}}
+
 # What hardware.launch.py starts, as package/file and package/program.
 description: franka_description/robots/panda_arm.urdf.xacro
 xacro_arguments: {hand: true}

@@ -7,4 +7,5 @@ set_thresholds:
   type: franka_msgs/srv/SetFullCollisionBehavior
 recovery:
   - {name: mock_driver/error_recovery, type: std_srvs/srv/Trigger}
+hand_move: {name: mock_driver/move, type: control_msgs/action/GripperCommand, field: command.position}
 homing: {name: mock_driver/homing, type: std_srvs/srv/Trigger}

@@ -13,4 +13,8 @@
     switch_delay: 0.1
     keyframe: ""
     hand_homed: true
+    gripper_action: ""
+    gripper_states: ""
+    gripper_joint: ""
+    gripper_range: [0.0, 0.0]
     fault: none

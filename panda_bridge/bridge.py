@@ -6,7 +6,7 @@ from typing import Protocol
 
 from panda_bridge.driver.brake import Brake
 from panda_bridge.driver.coroutines import Coroutine
-from panda_bridge.driver.franka_hand import FrankaHand
+from panda_bridge.driver.grippers import hand_for
 from panda_bridge.driver.interface import Request, Sender
 from panda_bridge.driver.procedures import RECOVERY_ASKED, Procedures
 from panda_bridge.driver.profiles import Profile
@@ -50,13 +50,9 @@ class Bridge:
         self.forwarder = Forwarder(
             loop, brake, sender, self.obstacle, settings.velocity_share, settings.collision_force
         )
-        self.hand = FrankaHand(
-            loop.driver,
-            profile.homing,
-            settings.switch_timeout,
-            log.hand_failed,
-            loop.clock,
-            bool(loop.filter.arm.gripper),
+        self.arm = loop.filter.arm
+        self.hand = hand_for(
+            self.arm.gripper, log.hand_failed, loop.driver, settings, profile, loop.clock
         )
         self._procedures = Procedures(loop, brake, settings, profile)
         self._work: dict[Coroutine[None], Request[str]] = {}
@@ -178,7 +174,7 @@ class Bridge:
             self._resume_work()
             self.forwarder.poll()
             enabled = self._filter.phase is Phase.ENABLED
-            self.hand.follow(self._filter.gripper_force if enabled else None)
+            self.hand.follow(self._clock(), self._filter.gripper_force if enabled else None)
             self.hand.poll()
             cause = self.stop_cause
             self._standstill.is_excused = self.forwarder.running is not None

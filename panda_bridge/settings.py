@@ -1,9 +1,9 @@
 """The parameters of the bridge and its guard."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 
 from panda_control.safety.settings import FilterSettings, TorqueStopSettings
-from panda_core.parameters import parameter
+from panda_core.parameters import Parameters, parameter
 
 TICK_PERIOD = 0.005
 LONGEST_SHUTDOWN = 1.5
@@ -26,7 +26,24 @@ class StopSettings(TorqueStopSettings):
 
 
 @dataclass(frozen=True)
-class BridgeSettings(FilterSettings, StopSettings):
+class GripperSettings(Parameters):
+    """How to reach a gripper that has a driver of its own."""
+
+    _: KW_ONLY
+    gripper_action: str = parameter("", "The GripperCommand action of the gripper's own driver.")
+    gripper_states: str = parameter(
+        "", "That driver's JointState topic. Empty: joint_states in its controller's namespace."
+    )
+    gripper_joint: str = parameter(
+        "", "The driven joint there. Empty: the only one, or the one named as in the model."
+    )
+    gripper_range: tuple[float, ...] = parameter(
+        (0.0, 0.0), "That joint's positions when open and when closed. Zeros: as in the model."
+    )
+
+
+@dataclass(frozen=True)
+class BridgeSettings(FilterSettings, StopSettings, GripperSettings):
     reflex_torques: tuple[float, ...] = parameter(
         REFLEX_TORQUES, "The robot's own collision thresholds, in N·m.", limits=(1, 100)
     )

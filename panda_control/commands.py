@@ -7,6 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from panda_control.outcomes import Ticket
+from panda_core.arms import Arm
 from panda_core.errors import CommandError
 from panda_core.gripper import Gripper
 
@@ -185,6 +186,9 @@ class Runner(Protocol):
     @property
     def time(self) -> float:
         """The time on the arm's clock."""
+
+    @property
+    def arm(self) -> Arm: ...
 
     @property
     def joints(self) -> tuple[str, ...]: ...

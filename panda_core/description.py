@@ -16,12 +16,13 @@ from panda_core.meshes.reading import file_of
 from panda_core.model import WORLD, color_of, is_drawn, ros_joint_names
 from panda_core.robot import FLANGE_OFFSET
 from panda_core.scene import Scene
+from panda_core.scene.gripper_linkage import joint_rates, mimics
 from panda_core.scene.mjcf import add_element
 from panda_core.spatial import pose_from, roll_pitch_yaw, rotation_from_vector
 
 _GEOMS, _JOINTS = mujoco.mjtGeom, mujoco.mjtJoint
 _FLANGE = pose_from((0, 0, FLANGE_OFFSET))
-_UNKNOWN_LIMIT = 100.0  # URDF demands a velocity and an effort, of a tool's own joints too.
+UNKNOWN_LIMIT = 100.0  # URDF demands a velocity and an effort, of a tool's own joints too.
 # URDF's tag, its fields, and its pose in a geom's frame.
 Shape = tuple[str, dict[str, Any], np.ndarray]
 
@@ -90,7 +91,7 @@ class _ArmWriter:
         self._urdf, self._spec, self._model, self._arm = urdf, scene.spec, scene.model, arm
         self._robot, self._joint_names = arm.robot, ros_joint_names(scene.model)
         self._link7 = scene.model.jnt_bodyid[arm.joints[6]]
-        self._links = link_names(scene)
+        self._links, self._mimics = link_names(scene), mimics(scene.model, arm)
         self._meshes = find_mesh_package()
 
     def write(self) -> None:
@@ -198,9 +199,11 @@ class _ArmWriter:
     def _free(self, element: Element, index: int) -> None:
         joint, robot, own = self._model.joint(index), self._robot, self._arm.joints.tolist()
         is_hinge = joint.type[0] == _JOINTS.mjJNT_HINGE
-        lower, upper = joint.range if joint.limited[0] else (-_UNKNOWN_LIMIT, _UNKNOWN_LIMIT)
-        gripper = self._arm.gripper if index in own else None
-        velocity, effort = (gripper.speed, gripper.force) if gripper else (_UNKNOWN_LIMIT,) * 2
+        lower, upper = joint.range if joint.limited[0] else (-UNKNOWN_LIMIT, UNKNOWN_LIMIT)
+        velocity = effort = UNKNOWN_LIMIT
+        if (gripper := self._arm.gripper) and index in own[7:]:
+            rate = joint_rates(gripper)[own.index(index) - 7]
+            velocity, effort = gripper.speed * rate, gripper.force / rate
         if index in own[:7]:
             columns = robot.lower, robot.upper, robot.velocity, robot.torque
             lower, upper, velocity, effort = (column[own.index(index)] for column in columns)
@@ -208,5 +211,6 @@ class _ArmWriter:
         add_element(element, "axis", xyz=joint.axis)
         add_element(element, "limit", lower=lower, upper=upper, velocity=velocity, effort=effort)
         add_element(element, "dynamics", damping=joint.damping, friction=joint.frictionloss)
-        if index in own[8:]:
-            SubElement(element, "mimic", joint=self._arm.joint_names[7])
+        if tie := self._mimics.get(index):
+            factors = {} if tie == (1, 0) else {"multiplier": tie[0], "offset": tie[1]}
+            add_element(element, "mimic", joint=self._arm.joint_names[7], **factors)

@@ -83,6 +83,11 @@ class Gripper:
         return lowest.tolist(), highest.tolist(), (_GIVE_OF_STOPS * (highest - lowest)).tolist()
 
     @property
+    def slides_by_half_the_gap(self) -> bool:
+        """Whether that is the position of its first joint."""
+        return np.allclose(2 * self.stroke.postures[:, 0], self.stroke.gaps, rtol=0, atol=1e-6)
+
+    @property
     def default_force(self) -> float:
         return min(DEFAULT_FORCE, self.force)
 
@@ -101,6 +106,13 @@ class Gripper:
         """The positions of `joints` at a gap, with nothing between the fingers."""
         gaps, postures = self.stroke[:2]
         return np.array([np.interp(gap, gaps, column) for column in postures.T])
+
+    def gap_at(self, driven: Any) -> Any:
+        """The gap for positions of the first joint alone, which is all that a driver reports."""
+        order = np.argsort(self.stroke.postures[:, 0])
+        known, gaps = self.stroke.postures[order, 0], self.stroke.gaps[order]
+        rows = (np.searchsorted(known, driven) - 1).clip(0, len(known) - 2)
+        return gaps[rows] + (driven - known[rows]) * (np.diff(gaps) / np.diff(known))[rows]
 
     def measure(self, positions: list[float], velocities: list[float]) -> tuple[float, ...]:
         """Half the gap, its rate, the leverage and the bias, quickly enough for a control loop."""

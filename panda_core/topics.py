@@ -17,7 +17,9 @@ TOOL_WRENCH = "panda/tool_wrench"
 TRAJECTORY_ACTION = "panda_arm_controller/follow_joint_trajectory"
 TRAJECTORY_TOPIC = "panda_arm_controller/joint_trajectory"
 GRIPPER_ACTION = "panda_gripper/gripper_action"
-GRIPPER_ACTIONS = GRIPPER_ACTION, "panda_hand_controller/gripper_cmd"  # MoveIt's stock name too.
+# MoveIt's stock name. It takes a position of the driven joint, where the other takes half the gap.
+GRIPPER_JOINT_ACTION = "panda_hand_controller/gripper_cmd"
+GRIPPER_ACTIONS = GRIPPER_ACTION, GRIPPER_JOINT_ACTION
 SET_JOINTS = "set_joint_positions"  # Under the simulator's own name.
 SCENE = "panda/scene_description"
 SLOW_PERIOD_NS = 20_000_000

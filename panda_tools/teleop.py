@@ -14,7 +14,6 @@ from itertools import takewhile
 import numpy as np
 
 from panda_control import ExecutionError, Panda, PandaError
-from panda_core.gripper import FRANKA_HAND
 
 _AXES = "ws", "ad", "rf", "uo", "ik", "jl"  # Along, and then about x, y and z.
 _TURN_PER_METRE = 5.0  # Rad/s for each m/s.
@@ -56,7 +55,8 @@ class Keyboard:
 
     def _use_hand(self) -> None:
         if self._has_closed is None:
-            self._has_closed = self._arm.width < 1.9 * FRANKA_HAND.widest / 2
+            gripper = self._arm.gripper
+            self._has_closed = gripper is not None and self._arm.width < 0.95 * gripper.widest
         if self._has_closed:
             self._arm.open(wait=False)
         else:

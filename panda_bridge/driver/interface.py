@@ -43,10 +43,11 @@ class Reply(NamedTuple):
 
 
 class GripResult(NamedTuple):
-    """How a goal of the hand ended. `gap` is the whole one, in metres."""
+    """How a goal of the hand ended. `gap` is the result's position, in the driver's units."""
 
     reached: bool
     gap: float
+    is_rejected: bool = False
 
 
 class Driver(Protocol):
@@ -89,7 +90,7 @@ class Driver(Protocol):
     def takes_grips(self) -> bool: ...
 
     def grip(self, position: float, force: float) -> Request[GripResult]:
-        """The driver's own gripper action, with one finger's position."""
+        """The driver's own gripper action, with the driven joint's position in its units."""
 
 
 class Sender(Protocol):

@@ -44,6 +44,13 @@ class Endpoint:
     def is_service(self) -> bool:
         return "/srv/" in self.type
 
+    def with_value(self, value: object) -> dict[str, Any]:
+        """The fields of a request that has `value` in `field`, which may be a dotted path."""
+        first, *inner = self.field.split(".")
+        for name in reversed(inner):
+            value = {name: value}
+        return {first: value}
+
     def interface(self) -> Any:
         """None if its package is not installed."""
         module, _, name = self.type.replace("/", ".").rpartition(".")
@@ -63,6 +70,11 @@ class Profile:
     recovery: tuple[Endpoint, ...]
     homing: Endpoint = dataclasses.field(
         default_factory=lambda: Endpoint("panda_gripper/homing", "franka_msgs/action/Homing")
+    )
+    hand_move: Endpoint = dataclasses.field(
+        default_factory=lambda: Endpoint(
+            "panda_gripper/move", "franka_msgs/action/Move", "width", {"speed": 0.1}
+        )
     )
     set_thresholds: Endpoint | None = None
     robot: str = ""
@@ -122,7 +134,8 @@ def load_profile(driver: str) -> Profile:
         if base := fields.pop("like", ""):
             fields = _read(base) | fields
         fields["recovery"] = tuple(Endpoint(**step) for step in fields["recovery"])
-        for name in ["robot_mode", "set_load", *filter(fields.get, ["homing", "set_thresholds"])]:
+        optional = filter(fields.get, ["homing", "hand_move", "set_thresholds"])
+        for name in ["robot_mode", "set_load", *optional]:
             fields[name] = Endpoint(**fields[name])
         if bool(fields.get("description")) != bool(fields.get("manager")):
             raise TypeError("a real driver needs both description and manager")

@@ -14,9 +14,9 @@ from std_srvs.srv import SetBool, Trigger
 from trajectory_msgs.msg import JointTrajectory
 
 from panda_bridge.bridge import Bridge
-from panda_bridge.driver.franka_hand import HOMING_SERVICE
+from panda_bridge.driver.hand import HOMING_SERVICE
 from panda_bridge.driver.interface import Request
-from panda_bridge.driver.profiles import FINGER_TOPIC, STATE_TOPIC, load_profile
+from panda_bridge.driver.profiles import STATE_TOPIC, load_profile
 from panda_bridge.driver.ros.driver import BRIDGE_HEARTBEAT, GUARD_HEARTBEAT, RosDriver
 from panda_bridge.loop import Loop
 from panda_bridge.node.topics import BridgeTopics
@@ -91,7 +91,7 @@ class BridgeNode(SturdyNode):
         self._driver = driver = RosDriver(
             self, self.loop, profile, settings.switch_timeout, self._on_feedback
         )
-        driver.connect_services()
+        driver.connect_services(settings.gripper_action)
         self._loop = Loop(settings, profile, driver, self._beat, time.monotonic)
         self._filter = self._loop.filter
         sender = command_client.CommandClient(
@@ -101,7 +101,7 @@ class BridgeNode(SturdyNode):
         self._bridge = Bridge(self._loop, sender, settings, profile, _Log(self, diagnostics))
 
         arm = self._filter.loaded.new_dynamics()
-        self._topics = BridgeTopics(self, arm, self._bridge.hand.on_gap)
+        self._topics = BridgeTopics(self, arm, self._bridge.hand)
         self._wrench = WrenchServer(self, BRIDGE, lambda: self._loop)
         self._last_change = Request("")
         self._desired = self.create_publisher(JointState, topics.DESIRED, 10)
@@ -165,7 +165,7 @@ class BridgeNode(SturdyNode):
             self._diagnostics.complain("refused_states", self._loop.unreadable)
             return
         self._topics.publish(state.header.stamp, joints)
-        if not self._topics.awaits_hand:
+        if not self._bridge.hand.is_awaited:
             self._wrench.publish(state.header.stamp, self._topics.rows)
 
     def _on_torques(self, message: Float64MultiArray) -> None:
@@ -236,8 +236,8 @@ class BridgeNode(SturdyNode):
             return Status(ERROR, error, values)
         if obstacle := bridge.obstacle() or self._filter.liveness.problem(time.monotonic()):
             return Status(WARN, obstacle, values)
-        if self._topics.awaits_hand:
-            return Status(WARN, f"waiting for the hand on {FINGER_TOPIC}", values)
+        if warning := bridge.hand.warning:
+            return Status(WARN, warning, values)
         return Status(OK, f"torque {'enabled' if phase is Phase.ENABLED else 'disabled'}", values)
 
 

@@ -1,13 +1,11 @@
 """Publishes the driver's states under the names that the simulator serves."""
 
-from collections.abc import Callable
-
 import numpy as np
 from builtin_interfaces.msg import Time
 from rclpy.node import Node
 from sensor_msgs.msg import JointState
 
-from panda_bridge.driver.profiles import FINGER_TOPIC
+from panda_bridge.driver.hand import Hand
 from panda_core.dynamics import Dynamics, wrench_from_torques
 from panda_core.ros.messages import any_publisher, to_nanoseconds
 from panda_core.ros.states import StateTopics
@@ -15,28 +13,27 @@ from panda_core.spatial import quaternion_of
 
 
 class BridgeTopics:
-    """Nothing is published while it `awaits_hand`, to hear where the fingers are.
+    """Nothing is published while `hand` is awaited. `arm` is for this class alone.
 
-    `on_gap` gets the distance between them each time that it does. `arm` is for this class alone.
+    A gripper of which nothing is heard is shown wide open, where it needs the most room.
     """
 
-    def __init__(self, node: Node, arm: Dynamics, on_gap: Callable[[float], None]) -> None:
-        self._arm, self._on_gap = arm, on_gap
-        self.frame, self.awaits_hand = arm.robot.base_link, bool(arm.arm.gripper)
-        self._states = StateTopics(node, arm.arm.joint_names, self, grippers=[arm.arm.gripper])
+    def __init__(self, node: Node, arm: Dynamics, hand: Hand) -> None:
+        self._arm, self._hand, self.frame = arm, hand, arm.robot.base_link
+        self._states = StateTopics(node, arm.arm.joint_names, self, grippers=[hand.gripper])
         self._joints = np.zeros((3, 7))
         self.rows = self._states.rows
-        if self.awaits_hand:
-            node.create_subscription(JointState, FINGER_TOPIC, self._on_fingers, any_publisher())
+        if hand.gripper:
+            self.rows[0][7:] = hand.gripper.opened
+        if hand.states_topic:
+            node.create_subscription(JointState, hand.states_topic, self._on_hand, any_publisher())
 
-    def _on_fingers(self, state: JointState) -> None:
-        for name, position in zip(state.name, state.position, strict=False):
-            if name.endswith("finger_joint1") and np.isfinite(position):
-                self.rows[0][7:], self.awaits_hand = position, False
-                self._on_gap(2 * position)
+    def _on_hand(self, state: JointState) -> None:
+        if (posture := self._hand.on_state(state.name, state.position)) is not None:
+            self.rows[0][7:] = posture
 
     def publish(self, stamp: Time, joints: np.ndarray) -> None:
-        if not self.awaits_hand:
+        if not self._hand.is_awaited:
             position, velocity, effort = self.rows
             position[:7], velocity[:7], effort[:7] = self._joints = joints
             self._states.publish(to_nanoseconds(stamp))

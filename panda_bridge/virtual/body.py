@@ -54,9 +54,14 @@ class Body:
         return self.simulator.state.time
 
     def true_state(self) -> np.ndarray:
-        """Rows of position, velocity and motor torque: of the arm, and one finger if any."""
+        """Rows of position, velocity and motor torque: of the arm, and a gripper's first joint."""
         state = self.simulator.state
         return np.array([state.qpos[self._qpos], state.qvel[self._dofs], state.effort[self._dofs]])
+
+    def gripper_state(self) -> tuple[np.ndarray, np.ndarray]:
+        """The positions and velocities of all the gripper's joints."""
+        state = self.simulator.state
+        return state.qpos[self.arm.qpos[7:]], state.qvel[self.arm.dofs[7:]]
 
     def measure(self) -> np.ndarray:
         """(3, 7), with noise. The torques come from sensors between the gears and the links."""

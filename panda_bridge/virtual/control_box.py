@@ -12,6 +12,7 @@ from panda_bridge.virtual.body import PERIOD, Alteration, Body
 from panda_bridge.virtual.errors import Error
 from panda_bridge.virtual.hand_firmware import BoxHand
 from panda_bridge.virtual.settings import BoxSettings
+from panda_control.controller.grip_control import GripControl
 from panda_core.errors import CommandError
 from panda_core.gripper import FRANKA_HAND
 from panda_core.robot import ROBOTS, Robot, frozen
@@ -36,7 +37,8 @@ class ControlBox(Body):
     `errors` last from a reflex until the recovery, and `last_errors` until the next motion.
     `button` is the mode that a person's hand forces on it, if any. `applied` is the torque on top
     of gravity. `thresholds` is (2, 2, 13): while accelerating and else; for a contact and for a
-    collision; in the order of `felt`.
+    collision; in the order of `felt`. `other_gripper` drives one that is not Franka's, and so is
+    no part of the robot.
     """
 
     def __init__(
@@ -48,7 +50,7 @@ class ControlBox(Body):
         """`robots` has the limits to enforce for each kind of arm."""
         super().__init__(settings, alter)
         self.robot = robots[self.arm.robot.name]  # A robot knows nothing of a narrower scene.
-        model, finger = self.simulator.model, float(self.true_state()[0, 7:].sum())
+        model, gripper = self.simulator.model, self.arm.gripper
         # The joints go as far as this robot's, unless the scene has narrowed them.
         ranges, usual = self.arm.robot.joint_range, ROBOTS[self.robot.name].joint_range
         is_usual, joints = np.isclose(ranges, usual, atol=1e-3), self.arm.joints[:7]
@@ -56,9 +58,13 @@ class ControlBox(Body):
         model.jnt_range[joints] = np.where(
             wider.T, self.robot.joint_range.T, model.jnt_range[joints]
         )
-        self.hand = BoxHand(
-            finger, self.arm.gripper or replace(FRANKA_HAND, mass=1.0), settings.hand_homed
-        )
+        self.hand = BoxHand(0.0, replace(FRANKA_HAND, mass=1.0), settings.hand_homed)
+        self.has_hand = bool(gripper and gripper.is_franka)
+        self.other_gripper: GripControl | None = None
+        if gripper and self.has_hand:
+            self.hand = BoxHand(float(self.true_state()[0, 7]), gripper, settings.hand_homed)
+        elif gripper:
+            self.other_gripper = GripControl(gripper, gripper.gap(self.gripper_state()[0]) / 2, 0.0)
         self.errors = self.last_errors = frozenset[Error]()
         self.button: Mode | None = None
         self.is_driven = self.is_accelerating = False
@@ -132,7 +138,9 @@ class ControlBox(Body):
         elif not self.is_driven:
             torques = None
         self.applied = np.zeros(7) if torques is None else torques
-        grip = [self.hand.force(*state[:2, 7].tolist())] if self.arm.gripper else []
+        grip = [self.hand.force(*state[:2, 7].tolist())] if self.has_hand else []
+        if self.other_gripper:
+            grip = [self.other_gripper.control(*self.gripper_state(), PERIOD)]
         self._advance(self.applied, grip, braked=torques is None)
         self._steps += 1
         if self._steps % _STEPS_PER_LOOK == 0:

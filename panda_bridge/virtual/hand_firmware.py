@@ -89,11 +89,11 @@ class BoxHand:
     def _move(self, width: float, speed: float) -> Coroutine[bool]:
         """It keeps no force on what it meets."""
         self.is_grasped &= width <= self.gap
-        reached = yield from self._travel(width, 0.0, speed)
-        if self._gripper.is_gripping and not self.is_grasped:
-            self._let_go()
+        if self.is_grasped:
             return False
-        return reached and not self.is_grasped
+        if width <= self.gap:
+            self._let_go()
+        return (yield from self._travel(width, 0.0, speed, holds=False))
 
     def _grasp(self, speed: float, force: float, least: float, most: float) -> Coroutine[bool]:
         yield from self._travel(0.0, max(force, _NO_FORCE), speed)
@@ -110,8 +110,10 @@ class BoxHand:
         self.max_width = HOMED_WIDTH
         return True
 
-    def _travel(self, width: float, force: float, speed: float) -> Coroutine[bool]:
-        ticket = self._gripper.start(Grip(width / 2, force), speed / 2)
+    def _travel(
+        self, width: float, force: float, speed: float, holds: bool = True
+    ) -> Coroutine[bool]:
+        ticket = self._gripper.start(Grip(width / 2, force, holds), speed / 2)
         while not ticket.outcome:
             yield
         return not ticket.outcome.code

@@ -12,6 +12,8 @@ from panda_control.outcomes import Code, Outcome, Ticket
 from panda_core.errors import CommandError
 from panda_core.ros.messages import to_stamp
 
+_SLACK = 1e-4
+
 
 class TrajectoryJob:
     def __init__(self, execution: Execution) -> None:
@@ -37,13 +39,24 @@ class TrajectoryJob:
 
 
 class GripperJob:
-    """As Franka's driver: it reports the whole gap, no effort, and never a stall."""
+    """As Franka's driver: it reports the whole gap, no effort, and never a stall.
+
+    With `by_joint`, positions are those of the driven joint, as MoveIt has them.
+    """
 
     def __init__(
-        self, runner: Runner, goal: GripperCommand.Goal, complain: Callable[[str], None]
+        self,
+        runner: Runner,
+        goal: GripperCommand.Goal,
+        complain: Callable[[str], None],
+        by_joint: bool = False,
     ) -> None:
+        gripper = runner.arm.gripper if by_joint else None
+        self._linkage = gripper if gripper and not gripper.slides_by_half_the_gap else None
         try:
-            ticket = runner.start(Grip(goal.command.position, goal.command.max_effort))
+            ticket = runner.start(
+                Grip(self._half_gap(goal.command.position), goal.command.max_effort)
+            )
         except CommandError as error:  # That driver accepts every goal, and aborts a bad one.
             complain(f"gripper goal aborted: {error}")
             ticket = Ticket(Outcome(Code.REFUSED, str(error)))
@@ -52,8 +65,24 @@ class GripperJob:
     def ending(self) -> Ending | None:
         if not (outcome := self._ticket.outcome):
             return None
-        result = GripperCommand.Result(position=self._runner.gap, reached_goal=not outcome.code)
+        result = GripperCommand.Result(position=self._position(), reached_goal=not outcome.code)
         return Ending(not outcome.code, result)
 
+    def _half_gap(self, position: float) -> float:
+        if not (gripper := self._linkage):
+            return position
+        ends = gripper.stroke.postures[[0, -1], 0]
+        lowest, highest = min(*ends, gripper.ranges[0][0]), max(*ends, gripper.ranges[0][1])
+        if not lowest - _SLACK <= position <= highest + _SLACK:
+            raise CommandError(
+                f"position is that of {gripper.joints[0]}: {lowest:.4g} to {highest:.4g}, "
+                f"not {position:g}"
+            )
+        return min(max(float(gripper.gap_at(position)), 0.0), gripper.widest) / 2
+
+    def _position(self) -> float:
+        gap = self._runner.gap
+        return float(self._linkage.posture(gap)[0]) if self._linkage else gap
+
     def feedback(self) -> GripperCommand.Feedback:
-        return GripperCommand.Feedback(position=self._runner.gap)
+        return GripperCommand.Feedback(position=self._position())

@@ -22,7 +22,7 @@ from panda_control.outcomes import Ticket
 from panda_core.errors import CommandError, cause_of
 from panda_core.ros.diagnostics import Diagnostics
 from panda_core.ros.faults import stopping
-from panda_core.topics import GRIPPER_ACTIONS, TRAJECTORY_ACTION
+from panda_core.topics import GRIPPER_ACTIONS, GRIPPER_JOINT_ACTION, TRAJECTORY_ACTION
 
 
 class CommandServer:
@@ -54,12 +54,16 @@ class CommandServer:
             self._dispatcher.cancel_moves,
         )
         refuse = partial(diagnostics.refuse, "rejected_goals")
+
+        def grip(by_joint: bool, goal: GripperCommand.Goal) -> GripperJob:
+            return GripperJob(runner(), goal, refuse, by_joint)
+
         self._grippers = [
             GoalServer(
                 node,
                 GripperCommand,
                 action,
-                lambda goal: GripperJob(runner(), goal, refuse),
+                partial(grip, action == GRIPPER_JOINT_ACTION),
                 diagnostics,
             )
             for action in (GRIPPER_ACTIONS if has_actions else ())

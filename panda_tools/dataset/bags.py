@@ -14,7 +14,15 @@ from rosbags.rosbag2 import Reader
 from panda_core.cameras import ros_name
 from panda_core.robot import FR3, PANDA
 from panda_envs.datasets.episode import Episode, Film
-from panda_tools.report.bag import DESIRED, FINGERS, STATE_TOPICS, Bag, BagError, readers_of
+from panda_tools.report.bag import (
+    DESIRED,
+    FINGERS,
+    STATE_TOPICS,
+    Bag,
+    BagError,
+    read_bag,
+    readers_of,
+)
 from panda_tools.report.clock import arrival_times, is_rising, sampled, stamps_of
 from panda_tools.report.columns import TYPES, Series
 
@@ -108,6 +116,15 @@ class Take:
                 message: Any = TYPES.deserialize_cdr(packed, connection.msgtype)
                 stamp = message.header.stamp.sec + message.header.stamp.nanosec / 1e9
                 yield float(self._on_our_clock(received, stamp)), message
+
+
+def read_with_widths(path: Path, namespace: str | None) -> Bag:
+    """The bag's own scene tells what gap goes with a position of its gripper's joint."""
+    bag = read_bag(path, namespace)
+    if bag.tool_joint:
+        scene = bag.scene()
+        bag.measure_gaps(scene.arm(bag.arm_name(scene)).gripper if scene else None)
+    return bag
 
 
 def takes_of(path: Path, bag: Bag) -> list[Take]:

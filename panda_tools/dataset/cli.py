@@ -17,8 +17,7 @@ from panda_envs.datasets.demonstration import Demonstrator
 from panda_envs.datasets.lerobot import Dataset
 from panda_envs.settings import EnvSettings
 from panda_envs.spreading import spread
-from panda_tools.dataset.bags import takes_of
-from panda_tools.report.bag import read_bag
+from panda_tools.dataset.bags import read_with_widths, takes_of
 
 _NUMBERS = {
     "episodes": Rule(50, "How many the expert gives.", (1, 10**7), (), False),
@@ -100,7 +99,7 @@ def _from_bags(options: argparse.Namespace) -> int:
     with Dataset(options.out, recipe, options.task or "Teleoperation") as dataset:
         seen = 0
         for path in tqdm(paths, unit=" bags"):
-            bag = read_bag(path, options.namespace)
+            bag = read_with_widths(path, options.namespace)
             for note in bag.notes:
                 tqdm.write(f"{path}: {note}", sys.stderr)
             for take in takes_of(path, bag):

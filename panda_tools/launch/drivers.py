@@ -33,7 +33,7 @@ def driver_programs(factory: Factory, profile: Profile, then: list[Program]) -> 
     description_package, _, file = profile.description.partition("/")
     arm = factory.scene.arm(factory.settings.values("bridge_node").get("arm", ""))
     profile.require_robot(arm.robot.name)
-    has_hand = bool(arm.gripper)
+    has_hand = bool(arm.gripper and arm.gripper.is_franka)
     packages = manager_package, description_package, "controller_manager"
     for package in *packages, *["franka_gripper"] * has_hand:
         factory.require(package, _NO_DRIVER)

@@ -10,13 +10,14 @@ import numpy as np
 from panda_control.motion.space import may_collide
 from panda_core import topics
 from panda_core.arms import Arm
-from panda_core.description import link_names, robot_description
-from panda_core.gripper import FRANKA_HAND
+from panda_core.description import UNKNOWN_LIMIT, link_names, robot_description
 from panda_core.scene import Scene
+from panda_core.scene.gripper_linkage import joint_rates, mimics
 from panda_core.scene.mjcf import add_element
 
 # MoveIt's accelerations jump, and at this share the motors can follow that.
 _ACCELERATION_SHARE = 0.25
+_FINGER_ACCELERATION = 1.0  # m/s².
 # With MoveIt's defaults, an arm clips the obstacles that its path passes.
 _PADDING = 0.006  # Metres around each link.
 _STRIDE = 0.0003  # The share of all the joints' travel between two checks: 0.01 rad.
@@ -30,7 +31,7 @@ def semantic_description(scene: Scene) -> str:
     """The SRDF that goes with `robot_description(scene)`."""
     srdf = Element("robot", name=scene.arms[0].robot.name)
     for arm in scene.arms:
-        _add_groups(srdf, arm)
+        _add_groups(srdf, scene, arm)
     model, names = scene.model, link_names(scene)
     # A base stands on something. Against the other links, it is checked all the same.
     bases = {arm.robot.base_link for arm in scene.arms}
@@ -46,7 +47,7 @@ def semantic_description(scene: Scene) -> str:
     return tostring(srdf, encoding="unicode")
 
 
-def _add_groups(srdf: Element, arm: Arm) -> None:
+def _add_groups(srdf: Element, scene: Scene, arm: Arm) -> None:
     robot = arm.robot
 
     def add_state(group: str, name: str, joints: Sequence[str], values: Sequence[float]) -> None:
@@ -58,14 +59,32 @@ def _add_groups(srdf: Element, arm: Arm) -> None:
         chain = SubElement(srdf, "group", name=group)
         SubElement(chain, "chain", base_link=robot.base_link, tip_link=tip)
         add_state(group, "ready", robot.joints, robot.ready.clip(*robot.usable_range).tolist())
-    if arm.gripper:
+    if gripper := arm.gripper:
+        model, joints = scene.model, arm.joints[7:].tolist()
         hand = SubElement(srdf, "group", name=(name := f"{robot.prefix}hand"))
-        for link in "hand", "leftfinger", "rightfinger":
-            SubElement(hand, "link", name=robot.prefix + link)
-        add_state(name, "open", arm.joint_names[7:8], [FRANKA_HAND.widest / 2])
-        add_state(name, "close", arm.joint_names[7:8], [0.0])
+        moving, links = model.jnt_bodyid[joints], link_names(scene)
+        bodies = {*moving, *model.body_parentid[moving], *np.concatenate(gripper.pads)}
+        for body in sorted(bodies - {model.jnt_bodyid[arm.joints[6]]}):
+            SubElement(hand, "link", name=links[body])
+        for joint, joint_name in zip(joints, gripper.joints, strict=True):
+            # A link brings only the joint at its origin into the group.
+            if model.jnt_pos[joint].any() or model.body_jntnum[model.jnt_bodyid[joint]] > 1:
+                SubElement(hand, "joint", name=joint_name)
+        tied = mimics(model, arm)
+        free = [column for column, joint in enumerate(joints) if joint not in tied]
+        for column in free[1:]:
+            SubElement(srdf, "passive_joint", name=gripper.joints[column])
+        for state, row in ("open", -1), ("close", 0):
+            posture = gripper.stroke.postures[row].clip(*_ranges(arm).T)
+            add_state(name, state, [gripper.joints[each] for each in free], posture[free].tolist())
         parent = {"parent_link": robot.flange_link, "parent_group": f"{robot.prefix}arm"}
         SubElement(srdf, "end_effector", parent, name=name, group=name)
+
+
+def _ranges(arm: Arm) -> np.ndarray:
+    """Of the gripper's joints, (joints, 2)."""
+    ranges = np.array(arm.gripper.ranges if arm.gripper else []).reshape(-1, 2)
+    return np.where(ranges.any(axis=1, keepdims=True), ranges, [-UNKNOWN_LIMIT, UNKNOWN_LIMIT])
 
 
 def _arm_groups(arm: Arm) -> dict[str, str]:
@@ -81,8 +100,10 @@ def robot_parameters(scene: Scene) -> dict[str, Any]:
         columns = robot.velocity, _ACCELERATION_SHARE * robot.acceleration, *robot.usable_range
         for joint, values in zip(robot.joints, np.transpose(columns).tolist(), strict=True):
             limits[joint] = _limits(*values)
-        for joint in arm.joint_names[7:]:
-            limits[joint] = _limits(FRANKA_HAND.speed, 1.0, 0.0, FRANKA_HAND.widest / 2)
+        if gripper := arm.gripper:
+            rows = zip(gripper.joints, joint_rates(gripper), _ranges(arm).tolist(), strict=True)
+            for joint, rate, ends in rows:
+                limits[joint] = _limits(gripper.speed * rate, _FINGER_ACCELERATION * rate, *ends)
     return {
         "robot_description": robot_description(scene),
         "robot_description_semantic": semantic_description(scene),
@@ -114,9 +135,10 @@ def move_group_parameters(scene: Scene, namespaces: Sequence[str], distro: str) 
     for namespace in namespaces:
         arm = scene.arm(namespace)
         served = [(topics.TRAJECTORY_ACTION, "FollowJointTrajectory", arm.robot.joints)]
-        served += [(topics.GRIPPER_ACTION, "GripperCommand", arm.joint_names[7:8])] * bool(
-            arm.gripper
-        )
+        if gripper := arm.gripper:
+            is_plain = gripper.slides_by_half_the_gap
+            action = topics.GRIPPER_ACTION if is_plain else topics.GRIPPER_JOINT_ACTION
+            served.append((action, "GripperCommand", gripper.joints[:1]))
         for action, kind, joints in served:
             controller, _, name = topics.of_arm(namespace, action).rpartition("/")
             fields = {"type": kind, "action_ns": name, "default": True, "joints": list(joints)}

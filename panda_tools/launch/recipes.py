@@ -3,8 +3,9 @@
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
+from panda_bridge.driver.grippers import require_fitting
 from panda_bridge.driver.profiles import GRIPPER_FILE, load_profile
-from panda_bridge.settings import BridgeSettings, StopSettings
+from panda_bridge.settings import BridgeSettings, GripperSettings, StopSettings
 from panda_control.settings import ContactSettings
 from panda_core.errors import ParameterError
 from panda_core.paths import CONFIG_DIR
@@ -25,6 +26,7 @@ _COMMON = {
     "servo": ("false", "Start MoveIt Servo, and move_group with it."),
 }
 _PAYLOAD = ["payload_mass", "payload_center"]
+_GRIPPER = [*GripperSettings.rules()]
 _ROBOT = ["model", "robot", "tool", "arm", *_PAYLOAD]
 
 
@@ -76,6 +78,8 @@ def _hardware(factory: Factory) -> list[Program]:
         raise ParameterError(f"{min(given)} is only for driver:=mock")
     if not profile.manager and settings.values("mock_driver").get("real_time_factor", 1) < 1:
         fixed["clocks_agree"] = False
+    if (main := settings.main_settings()).gripper_action:
+        require_fitting(factory.scene.arm(main.arm).gripper, main.gripper_action)
     # Nothing else could stop the arm, and the driver would go on with its last command.
     words = "the bridge and its guard have both ended, so the driver ends too"
     bridge = [
@@ -85,7 +89,7 @@ def _hardware(factory: Factory) -> list[Program]:
     if profile.manager:
         programs = driver_programs(factory, profile, then=bridge)
     else:
-        words, shared = "the mock has ended, and so does the launch", [*_ROBOT, "driver"]
+        words, shared = "the mock has ended, and so does the launch", [*_ROBOT, *_GRIPPER, "driver"]
         programs = [factory.ours("mock_driver", GRIPPER_FILE, shared=shared, last_words=words)]
         programs += bridge
     if settings.wants("state_publisher"):
@@ -119,7 +123,7 @@ HARDWARE = Recipe(
         "bridge_node": [
             *(*_ROBOT, "driver", "state_timeout", "heartbeat_timeout", "gravity_compensation"),
             *("command_timeout", "box_lower", "box_upper", "collision_force"),
-            *("reflex_torques", "reflex_wrench"),
+            *("reflex_torques", "reflex_wrench", *_GRIPPER),
         ],
         "mock_driver": ["keyframe", "real_time_factor"],
     },

@@ -16,8 +16,11 @@ from rosbags.rosbag2.reader import zstd  # Its home depends on the version of Py
 from tqdm import tqdm
 
 from panda_core import topics
-from panda_core.errors import PandaError
+from panda_core.errors import ModelError, PandaError
 from panda_core.files import scratch_folder
+from panda_core.gripper import Gripper
+from panda_core.scene import Scene
+from panda_core.scene.announcement import Announcement
 from panda_tools.report.clock import of_one_publisher
 from panda_tools.report.columns import FLOAT_ARRAY, JOINT_STATE, STRING, Columns, Series, text_of
 from panda_tools.report.repair import repair
@@ -40,13 +43,41 @@ class Bag:
     """`topics` has names relative to the namespace. `notes` say what is wrong with the bag.
 
     `announcement` is a text of `panda/scene_description`, and `first_joint` a name of the states.
+    The eighth position is half the gap, unless it is that of `tool_joint`.
     """
 
     namespace: str = ""
     announcement: str = ""
     first_joint: str = ""
+    tool_joint: str = ""
     topics: dict[str, Series] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+
+    def scene(self) -> Scene | None:
+        try:
+            return Announcement.read(self.announcement).scene() if self.announcement else None
+        except ModelError as error:
+            self.notes.append(f"The bag's scene is left out: {error}.")
+            return None
+
+    def arm_name(self, scene: Scene) -> str:
+        return self.namespace.rpartition("/")[2] if scene.namespaces else ""
+
+    def measure_gaps(self, gripper: Gripper | None) -> None:
+        """Put half the gap in the place of `tool_joint`, or NaN if that is not this gripper's."""
+        if not (joint := self.tool_joint):
+            return
+        own = gripper and gripper.joints[0].partition("tool_")[2]
+        if own != joint.partition("tool_")[2]:
+            gripper = None
+            self.notes.append(
+                f"The gripper's width is left out, as the arm's model has no {joint}. "
+                f"Record {topics.SCENE} too."
+            )
+        for series in filter(None, map(self.topics.get, STATE_TOPICS)):
+            driven = series.values[:, 0, 7]
+            driven[:] = gripper.gap_at(driven) / 2 if gripper else np.nan
+        self.tool_joint = ""
 
 
 def read_bag(path: Path, namespace: str | None = None) -> Bag:
@@ -83,6 +114,7 @@ def read_bag(path: Path, namespace: str | None = None) -> Bag:
                 of_one_publisher(series, bag.notes) if name in STATE_TOPICS else series
             )
             bag.first_joint = bag.first_joint or each.first_joint
+            bag.tool_joint = bag.tool_joint or each.tool_joint
         if each.unusable:
             bag.notes.append(
                 f"{each.unusable} messages on {topic} were left out: they lack the arm's joints, "

@@ -9,12 +9,11 @@ from pathlib import Path
 from tqdm import tqdm
 
 from panda_core.dynamics import Dynamics
-from panda_core.errors import ModelError, PandaError
+from panda_core.errors import PandaError
 from panda_core.files import FORCE_HELP, Outputs
 from panda_core.render.html_report import Page, page_titled
 from panda_core.robot import FR3, ROBOTS
 from panda_core.scene import Scene
-from panda_core.scene.announcement import Announcement
 from panda_tools.report.bag import Bag, BagError, read_bag
 from panda_tools.report.run import align
 from panda_tools.report.sections import SECTIONS
@@ -24,28 +23,21 @@ _TITLE = "Panda run: "
 
 def _arm_of(bag: Bag, options: argparse.Namespace) -> tuple[Dynamics, str]:
     """By the options, else the scene in the bag, else its joints' names; and a sentence on that."""
-    name = bag.namespace.rpartition("/")[2]
     if options.model or options.robot or options.tool:
         scene, source = None, "as the options say"
     else:
-        scene, source = _recorded_scene(bag), "as the bag's scene has it"
+        scene, source = bag.scene(), "as the bag's scene has it"
     if scene is None:
         is_named_fr3 = FR3.name in bag.first_joint.lower() and not options.model
         robot = options.robot or (FR3.name if is_named_fr3 else "model")
         scene = Scene(options.model or "panda.xml", robot, options.tool)
         if not (options.model or options.robot or options.tool):
             source = "by its joints' names. If it is not, give --robot, --tool or --model"
-    arm = Dynamics(scene, arm=name if scene.namespaces else "")
+    arm = Dynamics(scene, arm=bag.arm_name(scene))
     kind = "an FR3" if arm.robot.name == FR3.name else "a Panda"
-    return arm, f"The arm is {kind} {'with' if arm.arm.gripper else 'without'} the hand, {source}."
-
-
-def _recorded_scene(bag: Bag) -> Scene | None:
-    try:
-        return Announcement.read(bag.announcement).scene() if bag.announcement else None
-    except ModelError as error:
-        bag.notes.append(f"The bag's scene is left out: {error}.")
-        return None
+    gripper = arm.arm.gripper
+    tool = f"with the {gripper.name.removeprefix('the ')}" if gripper else "without the hand"
+    return arm, f"The arm is {kind} {tool}, {source}."
 
 
 def write_report(options: argparse.Namespace) -> Path:
@@ -85,7 +77,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser.add_argument(
         "--robot", type=str.lower, choices=list(ROBOTS), help="in place of that arm"
     )
-    parser.add_argument("--tool", default="", help="hand, none, or a tool's MJCF")
+    parser.add_argument("--tool", default="", help="a bundled tool, none, or a tool's MJCF")
     parser.add_argument("--start", type=float, default=0.0, help="seconds into the run")
     parser.add_argument("--end", type=float, default=math.inf, help="seconds into the run")
     try:

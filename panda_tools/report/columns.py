@@ -29,13 +29,16 @@ class Series(NamedTuple):
 
 
 class Columns:
-    """Collects `fields` of the arm's joints and one finger; or of a command."""
+    """Collects `fields` of the arm's joints and a gripper's first; or of a command.
+
+    `tool_joint` is the name of that joint, if the bridge or the simulator found it in a tool.
+    """
 
     def __init__(
         self, kind: str, fields: Sequence[str], dtype: type = np.float64, has_arm: bool = True
     ) -> None:
         self._needed = slice(7) if has_arm else slice(7, 8)
-        self.unusable, self.first_joint = 0, ""
+        self.unusable, self.first_joint, self.tool_joint = 0, "", ""
         self.kind, self._fields, self._dtype = kind, fields, dtype
         self._waiting: dict[int, tuple[list[int], list[bytes]]] = defaultdict(lambda: ([], []))
         self._done: list[Series] = []
@@ -103,6 +106,7 @@ class Columns:
         else:
             places, size = _places(message.name, self._needed), len(message.name)
             self.first_joint = message.name[places[0]] if 0 in places else self.first_joint
+            self.tool_joint = next(iter(_tool_joints(message.name)), self.tool_joint)
             order = "<" if first[1] else ">"
             stamp = np.ascontiguousarray(rows[:, _STAMP]).view(f"{order}i4") @ (1, 1e-9)
         values: np.ndarray = np.full((len(rows), len(self._fields), 8), np.nan, self._dtype)
@@ -126,16 +130,28 @@ def _offset(array: np.ndarray, row: np.ndarray) -> int:
     return array.ctypes.data - row.ctypes.data
 
 
+def _tool_joints(names: list[str]) -> list[str]:
+    """Those that are named as we name a gripper's. The first is driven."""
+    last = min((name for name in names if name.endswith(_JOINTS[6])), key=len, default=None)
+    prefix = last and last.removesuffix(_JOINTS[6])
+    return [name for name in names if prefix and name.startswith(f"{prefix}tool_")]
+
+
 def _places(names: list[str], needed: slice) -> dict[int, int]:
     """Where each of the seven joints and a finger is; empty if one of the `needed` is unclear."""
+    of_tool = _tool_joints(names)
     found = [
         [
             i
             for i, name in enumerate(names)
-            if name.endswith(joint) and ("finger" in name) == ("finger" in joint)
+            if name.endswith(joint)
+            and ("finger" in name) == ("finger" in joint)
+            and name not in of_tool
         ]
         for joint in _JOINTS
     ]
+    if of_tool:
+        found[7] = [names.index(of_tool[0])]
     if any(len(each) != 1 for each in found[needed]):
         return {}
     return {column: each[0] for column, each in enumerate(found) if each}

@@ -10,7 +10,6 @@ from typing import NamedTuple
 import numpy as np
 
 from panda_core.dynamics import Dynamics
-from panda_core.gripper import FRANKA_HAND
 from panda_core.robot import Robot
 from panda_tools.report.run import Signal
 
@@ -48,7 +47,10 @@ def estimate_payloads(
 ) -> list[Estimate]:
     """One for the open hand, and one for each width that it held for long."""
     windows, gaps = _smooth(arm.robot, position, velocity, effort)
-    is_free = ~np.isfinite(gaps) | (gaps > FRANKA_HAND.widest - 0.002) | (gaps < 0.001)
+    gripper, known = arm.arm.gripper, gaps[np.isfinite(gaps)]
+    shut, wide = (gripper.narrowest, gripper.widest) if gripper else (0, known.max(initial=0))
+    margin = (wide - shut) / 80
+    is_free = ~np.isfinite(gaps) | (gaps >= wide - 2 * margin) | (gaps < shut + margin)
     stretches = [("Nothing between the fingers" if arm.arm.gripper else "On the tool", is_free)]
     left = ~is_free
     while left.sum() >= _FEWEST and len(stretches) < 4:

@@ -11,7 +11,7 @@ from panda_tools.report.clock import Clock, is_rising, sampled
 
 
 class Signal(NamedTuple):
-    """`values` is (times, 8): the arm's joints, and a finger or the tendon."""
+    """`values` is (times, 8): the arm's joints, and the gripper's half gap or its control."""
 
     time: np.ndarray
     values: np.ndarray
@@ -47,6 +47,7 @@ def _signal(time: np.ndarray, values: np.ndarray, span: tuple[float, float]) -> 
 
 def align(bag: Bag, arm: Dynamics, span: tuple[float, float] = (0, np.inf)) -> Run:
     """It empties `bag`, to spare memory."""
+    bag.measure_gaps(arm.arm.gripper)
     topics = bag.topics
     name = next((name for name in STATE_TOPICS if name in topics), COMMANDS)
     if name not in topics:

@@ -70,6 +70,8 @@ class DirectDriver:
     def call(self, endpoint, **fields):
         if endpoint == PROFILE.homing:
             return self._robot.gripper.home()
+        if endpoint == PROFILE.hand_move:
+            return self._robot.gripper.move(fields["command"]["position"])
         if endpoint == PROFILE.set_load:
             self._robot.believe_load(fields["mass"], fields["center_of_mass"])
             return Request(Reply(True))
@@ -103,7 +105,7 @@ class DirectDriver:
 
     def grip(self, position, force):
         self._rehearsal.grips.append((position, force))
-        return self._robot.gripper.grip(position, force)
+        return (self._robot.action_gripper or self._robot.gripper).grip(position, force)
 
 
 class Sender:
@@ -168,7 +170,7 @@ class BridgeBackend(Backend):
     def joints(self):
         robot = self._rehearsal.robot
         q, dq, _ = robot.reported
-        return Joints(np.r_[q, [robot.hand.gap / 2] * 2 * bool(robot.arm.gripper)], dq, robot.time)
+        return Joints(np.r_[q, self._rehearsal.fingers], dq, robot.time)
 
     def sample(self, is_fresh=True):
         return self._rehearsal.sample()
@@ -279,11 +281,23 @@ class Rehearsal:
     def phase(self):
         return self.loop.filter.phase
 
+    @property
+    def fingers(self):
+        """The gripper's joints, as the bridge publishes them."""
+        return [self.robot.hand.gap / 2] * 2 if self.robot.has_hand else self._posture
+
+    def hand_state(self):
+        """The names and positions that the gripper's driver publishes."""
+        if other := self.robot.action_gripper:
+            return [f"maker_{other.joint.name}"], [other.position]
+        return ["panda_finger_joint1"], [self.robot.hand.gap / 2]
+
     def start_bridge(self, wait=True):
         self.driver, self.sender, self.log = DirectDriver(self), self._link or Sender(), Log()
         self.loop = Loop(self.settings, self._profile, self.driver, self._beat, self._clock)
         self.bridge = Bridge(self.loop, self.sender, self.settings, self._profile, self.log)
         self.dispatcher = Dispatcher(lambda: self.bridge)
+        self._posture = self.bridge.arm.gripper.opened if self.bridge.arm.gripper else []
         self.running.add("bridge")
         if wait:
             self.until(lambda: self.log.failures or not self.bridge.obstacle())
@@ -293,8 +307,8 @@ class Rehearsal:
 
     def sample(self):
         robot = self.robot
-        joints = np.c_[robot.reported, np.zeros((3, 2 * bool(robot.arm.gripper)))]
-        joints[0, 7:] = robot.hand.gap / 2
+        joints = np.c_[robot.reported, np.zeros((3, len(self.fingers)))]
+        joints[0, 7:] = self.fingers
         return self.loop.sensor.sample(robot.time, joints)
 
     def run(self, seconds):
@@ -394,7 +408,8 @@ class Rehearsal:
         if self._steps % 5 == 0:
             self.loop.on_tick()
         if self._steps % 20 == 0:
-            self.bridge.hand.on_gap(robot.hand.gap)
+            if (posture := self.bridge.hand.on_state(*self.hand_state())) is not None:
+                self._posture = posture
             self.bridge.poll()
 
     def _step_law(self, sample):

@@ -151,3 +151,21 @@ def test_moveit_is_configured_from_the_scene(arguments, groups):
     controllers = values["moveit_simple_controller_manager"]
     assert controllers["panda_arm_controller"]["joints"] == list(robot.joints)
     assert ("panda_gripper" in controllers) == (len(groups) == 3)
+
+
+def test_the_bridge_and_the_mock_get_the_action_which_needs_its_tool():
+    action = {"gripper_action": "/robotiq/controller/gripper_cmd"}
+    programs = plan(HARDWARE, **MOCK, **action, tool="robotiq_2f85")
+    for node in "bridge_node", "mock_driver":
+        assert values_of(programs[node]).items() >= action.items()
+    with pytest.raises(PandaError, match="has the Franka hand"):
+        plan(HARDWARE, **MOCK, **action)
+
+
+@pytest.mark.parametrize(("tool", "is_started"), [("hand", True), ("robotiq_2f85", False)])
+def test_frankas_hand_driver_is_only_for_its_hand(tmp_path, tool, is_started):
+    (tmp_path / "robots").mkdir()
+    (tmp_path / "robots/panda_arm.urdf.xacro").write_text('<robot name="panda"/>')
+    installed = machine()._replace(find=lambda package: tmp_path)
+    programs = plan(HARDWARE, installed, use_fake_hardware="true", tool=tool)
+    assert ("panda_gripper" in programs) == is_started

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from action_msgs.srv import CancelGoal
-from control_msgs.action import FollowJointTrajectory, GripperCommand
+from control_msgs.action import FollowJointTrajectory
 from controller_manager_msgs.srv import ListControllers, SwitchController
 from rclpy.action import ActionClient
 from rclpy.node import Node
@@ -24,6 +24,7 @@ from panda_bridge.driver.profiles import (
     Profile,
 )
 from panda_bridge.driver.ros import requests
+from panda_bridge.driver.ros.gripper_client import GripperClient
 from panda_bridge.driver.ros.requests import TrajectoryClient
 from panda_control.commands import Tolerances
 from panda_control.node.trajectory_messages import to_goal
@@ -34,7 +35,6 @@ from panda_core.ros.sampler import Sampler
 
 BRIDGE_HEARTBEAT = "panda/bridge_heartbeat"  # True while the effort controller may be active.
 GUARD_HEARTBEAT = "panda/guard_heartbeat"  # True while the guard stands ready.
-_GRIPPER = Endpoint(DRIVER_GRIPPER_ACTION, "control_msgs/action/GripperCommand")
 
 
 class RosDriver(TrajectoryClient):
@@ -64,10 +64,14 @@ class RosDriver(TrajectoryClient):
         if not self._modes:
             node.get_logger().warning(f"{feed.type} is not installed, so a user stop is not seen")
 
-    def connect_services(self) -> None:
+    def connect_services(self, gripper_action: str) -> None:
         """What only the bridge uses. An answer can get lost while a client is still new."""
         profile = self._profile
-        used = profile.set_load, profile.set_thresholds, *profile.recovery, profile.homing, _GRIPPER
+        self._gripper = GripperClient(
+            self._node, gripper_action or DRIVER_GRIPPER_ACTION, is_plain=not gripper_action
+        )
+        of_hand = profile.homing, profile.hand_move
+        used = profile.set_load, profile.set_thresholds, *profile.recovery, *of_hand
         for each in filter(self.knows, filter(None, used)):
             self._clients[each.name] = (
                 self._node.create_client(each.interface(), each.name)
@@ -131,17 +135,10 @@ class RosDriver(TrajectoryClient):
             self._cancel.call_async(CancelGoal.Request())
 
     def takes_grips(self) -> bool:
-        return self.serves(_GRIPPER)
+        return self._gripper.is_ready()
 
     def grip(self, position: float, force: float) -> Request[GripResult]:
-        goal = GripperCommand.Goal()
-        goal.command.position, goal.command.max_effort = float(position), float(force)
-        return requests.send_goal(
-            self._clients[_GRIPPER.name],
-            goal,
-            lambda succeeded, result: GripResult(succeeded, result.position),
-            GripResult(False, 0.0),
-        )
+        return self._gripper.send(float(position), float(force))
 
 
 def _claims(response: ListControllers.Response) -> dict[str, list[str]]:

@@ -28,7 +28,7 @@ class Server:
     def __init__(self, settings: FciSettings) -> None:
         self._settings, self.box = settings, ControlBox(settings, robots=SERVED_ROBOTS)
         self.arm = ArmPort(self.box, settings.address)
-        self._hand = HandPort(self.box, settings.address) if self.box.arm.gripper else None
+        self._hand = HandPort(self.box, settings.address) if self.box.has_hand else None
         self._ports: list[Port] = [self.arm, *filter(None, [self._hand])]
         self.watch: Callable[[], None] = lambda: None
         self.orders: deque[Callable[[], object]] = deque()

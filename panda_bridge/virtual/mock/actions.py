@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -36,6 +37,8 @@ class _HandJob:
             return Ending(answer.reached, result)
         if not answer:
             return None
+        if self._action is GripperCommand:
+            return Ending(answer.success, GripperCommand.Result(reached_goal=answer.success))
         result = self._action.Result(success=answer.success, error=answer.complaint)
         return Ending(answer.success, result)
 
@@ -74,6 +77,7 @@ class MockActions:
         robot: MockRobot,
         lock: AbstractContextManager,
         profile: Profile,
+        gripper_action: str,
         diagnostics: Diagnostics,
     ) -> None:
         self.origin_ns = 0
@@ -83,10 +87,14 @@ class MockActions:
         self._diagnostics = diagnostics
         served: list[tuple[Any, str, Callable[[Any], Job]]] = [
             (FollowJointTrajectory, DRIVER_TRAJECTORY_ACTION, self._follow),
-            (GripperCommand, DRIVER_GRIPPER_ACTION, self._grip),
         ]
-        if not profile.homing.is_service and profile.homing.interface():
-            served.append((profile.homing.interface(), profile.homing.name, self._home))
+        if not robot.action_gripper:
+            served.append((GripperCommand, DRIVER_GRIPPER_ACTION, self._grip))
+            for each, handle in (profile.homing, self._home), (profile.hand_move, self._move):
+                if not each.is_service and each.interface():
+                    served.append((each.interface(), each.name, handle))
+        elif gripper_action:
+            served.append((GripperCommand, gripper_action, self._grip))
         self._servers = [GoalServer(node, *each, diagnostics) for each in served]
 
     def wake(self) -> None:
@@ -109,8 +117,15 @@ class MockActions:
     def _grip(self, goal: GripperCommand.Goal) -> _HandJob:
         self._diagnostics.count("gripper_goals")
         with self._lock:
-            request = self._robot.gripper.grip(goal.command.position, goal.command.max_effort)
+            gripper = self._robot.action_gripper or self._robot.gripper
+            request = gripper.grip(goal.command.position, goal.command.max_effort)
         return _HandJob(request, GripperCommand, self._lock)
+
+    def _move(self, goal: Any) -> _HandJob:
+        move = self._profile.hand_move
+        with self._lock:
+            request = self._robot.gripper.move(attrgetter(move.field)(goal))
+        return _HandJob(request, move.interface(), self._lock)
 
     def _home(self, goal: Any) -> _HandJob:
         with self._lock:

@@ -38,6 +38,9 @@ class MockHand:
 
         return self._relay(asked, result)
 
+    def move(self, width: float, speed: float = _SPEED) -> Request[Reply]:
+        return self._relay(self._hand.move(width, speed), lambda end: Reply(end is Verdict.SUCCESS))
+
     def home(self) -> Request[Reply]:
         def result(verdict: Verdict) -> Reply:
             return Reply(True) if verdict is Verdict.SUCCESS else Reply(False, "the hand is busy")

@@ -57,7 +57,9 @@ class MockDriver(SturdyNode):
         self._robot = robot = MockRobot(settings)
         self._configure(settings)
         self._diagnostics = self.report_status(self._status, ["trajectories", "gripper_goals"])
-        self._actions = MockActions(self, robot, self._lock, profile, self._diagnostics)
+        self._actions = MockActions(
+            self, robot, self._lock, profile, settings.gripper_action, self._diagnostics
+        )
         self._waits = Waits(self)
         self._origin: tuple[float, int] | None = None
         self._skipped, self._slow_time = 0, -1.0
@@ -66,7 +68,9 @@ class MockDriver(SturdyNode):
 
         self._names = [profile.joints[joint] for joint in _SHUFFLED]
         self._states = self.create_publisher(JointState, profiles.STATE_TOPIC, 10)
-        self._fingers = self.create_publisher(JointState, profiles.FINGER_TOPIC, 1)
+        self._other = robot.action_gripper if settings.gripper_action else None
+        topic = self._other.joint.topic if self._other else profiles.FINGER_TOPIC
+        self._fingers = self.create_publisher(JointState, topic, 1)
         self._truth = self.create_publisher(JointState, "~/true_joint_states", 10)
         self._stamp = Time()
         self._scene = SceneMarkers(
@@ -133,7 +137,10 @@ class MockDriver(SturdyNode):
 
     def _publish_slow_topics(self, stamp: Time) -> None:
         robot, truth = self._robot, self._robot.true_state()
-        if robot.arm.gripper:
+        if other := self._other:
+            rows = np.array([[other.position], [0], [0]])
+            self._fingers.publish(_joint_state(stamp, [other.joint.name], rows))
+        elif robot.arm.gripper and robot.has_hand:
             fingers = np.array(
                 [[truth[0, 7].clip(*robot.arm.gripper.ranges[0])] * 2, [0, 0], [0, 0]]
             )

@@ -14,6 +14,7 @@ from panda_bridge.driver.profiles import (
 )
 from panda_bridge.virtual.control_box import ControlBox, ModeError
 from panda_bridge.virtual.errors import Error
+from panda_bridge.virtual.mock.action_gripper import MockActionGripper
 from panda_bridge.virtual.mock.gripper_driver import MockHand
 from panda_bridge.virtual.mock.masses import change_masses
 from panda_bridge.virtual.mock.settings import MockSettings
@@ -42,6 +43,7 @@ class MockRobot(ControlBox):
     def __init__(self, settings: MockSettings) -> None:
         super().__init__(settings, change_masses)
         self._gains, self.gripper = holding_gains(), MockHand(self.hand)
+        self.action_gripper = MockActionGripper(self, settings) if self.other_gripper else None
         self.active = self._fault = ""
         self.has_error = self._has_loop = self._is_blocked = self._is_starting = False
         self.execution: Execution | None = None
@@ -144,7 +146,7 @@ class MockRobot(ControlBox):
         if not self.has_error:
             self._written = wanted
         self.advance(self.ramp_to(self._written))  # libfranka limits the rate for the drivers.
-        self.gripper.poll()
+        (self.action_gripper or self.gripper).poll()
         self._notice_fault()
 
     def _start_loop(self) -> None:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
+from panda_bridge.settings import GripperSettings
 from panda_bridge.virtual.settings import BoxSettings
 from panda_core.parameters import parameter
 
@@ -10,7 +11,7 @@ FAULTS = "none", "reflex", "user_stop", "guiding", "frozen", "silent"
 
 
 @dataclass(frozen=True)
-class MockSettings(BoxSettings):
+class MockSettings(BoxSettings, GripperSettings):
     joints: ClassVar[str] = "identified"  # type: ignore[misc]
     driver: str = parameter("mock", "The profile whose names it takes.")
     state_period: float = parameter(

@@ -155,7 +155,7 @@ class DrivenHand(Hand):
                 raise CommandError(absence)
             self._require_possible(goal)  # The goal before it may have caught hold since.
             yield from self._reach(goal, self.gap or 0.0)
-            goal.end(Outcome(gap=self.gap))
+            goal.end(Outcome(gap=self.gap or 0.0))
         except CommandError as error:
             self._fail(goal, str(error))
 

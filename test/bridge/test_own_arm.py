@@ -12,7 +12,7 @@ from panda_core.errors import CommandError, ParameterError
 from panda_core.friction import DRY_FRICTION
 from panda_core.robot import FR3
 
-SET_UPS = "FR3", "no gripper", "an FR3 with a tool on a wall", "a prefix", "the second of two"
+SET_UPS = "FR3", "no hand", "an FR3 with a tool on a wall", "a prefix", "the second of two"
 
 
 def rehearsal_of(rehearse, folder, set_up, **settings):
@@ -34,7 +34,7 @@ def test_it_moves_floats_under_torque_and_is_stopped_by_the_guard(rehearse, tmp_
 
 
 def test_without_a_hand_a_command_has_seven_values_and_grips_are_refused(rehearse, tmp_path):
-    arm = rehearsal_of(rehearse, tmp_path, "no gripper")
+    arm = rehearsal_of(rehearse, tmp_path, "no hand")
     with pytest.raises(CommandError, match="7 finite values, but one had 8"):
         arm.loop.on_command([0.0] * 8)
     assert "no gripper" in arm.bridge.hand.start(Grip(0, 40)).outcome.reason

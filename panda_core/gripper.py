@@ -102,17 +102,17 @@ class Gripper:
         gaps, postures, slopes = (column[rows] for column in self.stroke[:3])
         return gaps + ((positions - postures) * slopes).sum(axis=-1)
 
-    def posture(self, gap: float) -> np.ndarray:
-        """The positions of `joints` at a gap, with nothing between the fingers."""
-        gaps, postures = self.stroke[:2]
-        return np.array([np.interp(gap, gaps, column) for column in postures.T])
-
     def gap_at(self, driven: Any) -> Any:
         """The gap for positions of the first joint alone, which is all that a driver reports."""
         order = np.argsort(self.stroke.postures[:, 0])
         known, gaps = self.stroke.postures[order, 0], self.stroke.gaps[order]
         rows = (np.searchsorted(known, driven) - 1).clip(0, len(known) - 2)
         return gaps[rows] + (driven - known[rows]) * (np.diff(gaps) / np.diff(known))[rows]
+
+    def posture(self, gap: float) -> np.ndarray:
+        """The positions of `joints` at a gap, with nothing between the fingers."""
+        gaps, postures = self.stroke[:2]
+        return np.array([np.interp(gap, gaps, column) for column in postures.T])
 
     def measure(self, positions: list[float], velocities: list[float]) -> tuple[float, ...]:
         """Half the gap, its rate, the leverage and the bias, quickly enough for a control loop."""

@@ -86,6 +86,11 @@ class Gripper:
         return lowest.tolist(), highest.tolist(), (_GIVE_OF_STOPS * (highest - lowest)).tolist()
 
     @property
+    def slides_by_half_the_gap(self) -> bool:
+        """Whether that is the position of its first joint."""
+        return np.allclose(2 * self.stroke.postures[:, 0], self.stroke.gaps, rtol=0, atol=1e-6)
+
+    @property
     def default_force(self) -> float:
         return min(DEFAULT_FORCE, self.force)
 
@@ -99,6 +104,13 @@ class Gripper:
         rows = np.rint((positions @ self.drive - first) / step).clip(0, last).astype(int)
         gaps, postures, slopes = (column[rows] for column in self.stroke[:3])
         return gaps + ((positions - postures) * slopes).sum(axis=-1)
+
+    def gap_at(self, driven: Any) -> Any:
+        """The gap for positions of the first joint alone, which is all that a driver reports."""
+        order = np.argsort(self.stroke.postures[:, 0])
+        known, gaps = self.stroke.postures[order, 0], self.stroke.gaps[order]
+        rows = (np.searchsorted(known, driven) - 1).clip(0, len(known) - 2)
+        return gaps[rows] + (driven - known[rows]) * (np.diff(gaps) / np.diff(known))[rows]
 
     def posture(self, gap: float) -> np.ndarray:
         """The positions of `joints` at a gap, with nothing between the fingers."""

@@ -37,8 +37,8 @@ def test_without_a_hand_a_command_has_seven_values_and_grips_are_refused(rehears
     arm = rehearsal_of(rehearse, tmp_path, "no hand")
     with pytest.raises(CommandError, match="7 finite values, but one had 8"):
         arm.loop.on_command([0.0] * 8)
-    assert "no hand" in arm.bridge.hand.start(Grip(0, 40)).outcome.reason
-    assert "no hand" in arm.answer(arm.bridge.home_hand()) and not arm.grips
+    assert "no gripper" in arm.bridge.hand.start(Grip(0, 40)).outcome.reason
+    assert "no gripper" in arm.answer(arm.bridge.home_hand()) and not arm.grips
 
 
 @pytest.mark.parametrize(("joint", "speed"), [(0, 1.9), (2, 1.9), (2, -1.2), (5, 2.5), (6, 3.5)])

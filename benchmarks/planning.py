@@ -8,15 +8,15 @@ import math
 import os
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import mujoco
 import numpy as np
 
-from benchmarks.figures import Figure
-from panda_control import PlanningError
+from benchmarks.figures import Figure, median_seconds
+from panda_control import Panda, PlanningError
 from panda_control.motion import detour
 from panda_control.motion.planner import Planner
 from panda_control.motion.sampling import evenly_spaced, travelled
@@ -30,7 +30,8 @@ from trac_ik_py import TracIK
 FINGERS = 0.04, 0.04
 VAMP_LENGTH = 5.17  # Radians, on average over the published problems.
 _JUDGE_SPACING = 0.002
-_BATCH = 100_000
+_BATCH, _POINTS, _CLOUDS = 100_000, 300_000, 40
+_KINDS = "box", "box", "sphere", "cylinder", "capsule", "ellipsoid"
 _EVERY_FOR_OMPL, _OMPL_SECONDS = 4, 5.0
 
 
@@ -78,15 +79,12 @@ def _scene(geoms: list[tuple[str, list[float], list[float], list[float]]]) -> Sc
         return Scene(file)
 
 
-def seeded_problems(count: int) -> Iterator[Problem]:
+def seeded_problems(count: int, kinds: Sequence[str] = _KINDS) -> Iterator[Problem]:
     """Twelve shapes, some as thin as a sheet, and two free postures with no straight way."""
-    random, kinds = (
-        np.random.default_rng(0),
-        ["box", "box", "sphere", "cylinder", "capsule", "ellipsoid"],
-    )
+    random = np.random.default_rng(0)
     while count:
         geoms = []
-        for kind in kinds * 2:
+        for kind in [*kinds] * 2:
             size = random.uniform(0.02, 0.12, 3) * ([2, 2, 0.02] if kind == "box" else 1)
             angle, radius, z = random.uniform((-math.pi, 0.45, 0), (math.pi, 0.8, 1))
             position = [radius * math.cos(angle), radius * math.sin(angle), z]
@@ -144,9 +142,9 @@ def _by_ompl(problem: Problem) -> tuple[float, bool]:
     return seconds, judge.touches_on(np.array([state[0:7] for state in states]))
 
 
-def _measure(problem: Problem) -> tuple[float, float, float, bool]:
+def _measure(problem: Problem, planner: Planner | None = None) -> tuple[float, float, float, bool]:
     """Seconds of the search and of the whole call, the length, and whether it touches."""
-    planner, searches = Planner(problem.scene), [0.0]
+    planner, searches = planner or Planner(problem.scene), [0.0]
     find_way = detour.find_way
 
     def timed(*arguments: object) -> int:
@@ -197,8 +195,60 @@ def _free_batch() -> Figure:
     return Figure("batch of IK: time with `are_clear` / without", seconds[1] / seconds[0], detail)
 
 
+def _points_on_boxes(scene: Scene) -> np.ndarray:
+    """Evenly over the faces of the world's own boxes, in no order."""
+    model, random, data = scene.model, np.random.default_rng(0), start_of(scene.model)
+    boxes = np.flatnonzero(model.geom_bodyid == 0)
+    areas = (model.geom_size[boxes].prod(axis=1, keepdims=True) / model.geom_size[boxes]).ravel()
+    box, axis = np.divmod(random.choice(len(areas), _POINTS, p=areas / areas.sum()), 3)
+    local, geoms = random.uniform(-1, 1, (_POINTS, 3)), boxes[box]
+    local[range(_POINTS), axis] = random.choice([-1, 1], _POINTS)
+    rotations = data.geom_xmat[geoms].reshape(-1, 3, 3)
+    return data.geom_xpos[geoms] + np.einsum(
+        "nij,nj->ni", rotations, local * model.geom_size[geoms]
+    )
+
+
+def _clouds() -> Iterator[Figure]:
+    """The same problems among twelve boxes, and among nothing but the points on those."""
+    with Panda.simulated("pick_and_place.xml") as arm:
+        # A camera 1.3 m above the floor sees the arm, the table and the cube.
+        rows, columns = np.mgrid[-1:1:500j, -1:1:600j].reshape(2, -1)
+        rays = np.c_[0.6 * columns, 0.5 * rows, -np.ones(_POINTS)]
+        points, hit = np.array([0.4, 0, 1.3]) + rays, np.zeros(1, np.int32)
+        model, data = arm.simulator.model, arm.simulator.data
+        for point, ray in zip(points, rays, strict=True):
+            point += ray * (mujoco.mj_ray(model, data, point - ray, ray, None, True, -1, hit) - 1)
+        arm.world.set_cloud(points)
+        (seconds,) = median_seconds(lambda: arm.world.set_cloud(points), rounds=15)
+    yield Figure("cloud: taking a camera's 300,000 points, ms", 1e3 * seconds, at_most=30)
+
+    empty, intakes, among_boxes, among_points = _scene([]), [], [], []
+    for problem in seeded_problems(_CLOUDS + 1, ["box"] * 6):
+        planner, points = Planner(empty), _points_on_boxes(problem.scene)
+        began = time.process_time()
+        planner.set_cloud(np.r_[problem.start, FINGERS], points)
+        intakes.append(time.process_time() - began)
+        among_boxes.append(_measure(problem))
+        among_points.append(_measure(problem, planner))
+    boxes, cloud = np.array(among_boxes[1:]), np.array(among_points[1:])  # The first loads kernels.
+    yield Figure(
+        "cloud: taking 300,000 points in no order, ms", 1e3 * np.median(intakes), at_most=30
+    )
+    yield Figure(
+        f"cloud: solved of {_CLOUDS}",
+        np.isfinite(cloud[:, 1]).sum(),
+        f"{np.isfinite(boxes[:, 1]).sum()} among boxes",
+    )
+    yield Figure("cloud: touching a box", cloud[:, 3].sum(), at_most=0)
+    ours, theirs = 1e3 * np.median(cloud, axis=0), 1e3 * np.median(boxes, axis=0)
+    detail = f"{ours[1]:.1f} ms, of which the search is {ours[0]:.1f}; among boxes {theirs[0]:.1f}"
+    yield Figure("cloud: a plan among points / among boxes", ours[1] / theirs[1], detail, at_most=3)
+
+
 def run() -> Iterator[Figure]:
     yield _free_batch()
     yield from _figures("seeded", list(seeded_problems(100)), math.inf)
+    yield from _clouds()
     if path := os.environ.get("PLANNING_PROBLEMS"):
         yield from _figures("published", list(published_problems(path)), 1.1 * VAMP_LENGTH)

@@ -28,6 +28,16 @@ class Frame(NamedTuple):
     pose: np.ndarray
     """Of the optical frame, (4, 4): x is to the right, y down, and z ahead."""
 
+    def points(self) -> np.ndarray:
+        """(n, 3): what each pixel with a depth shows, row by row, in the frame that `pose` is in.
+
+        A depth of zero, which real cameras give where they measure nothing, counts as none.
+        """
+        rows, columns = np.nonzero(np.isfinite(self.depth) & (self.depth > 0))
+        pixels = np.stack([columns, rows, np.ones(len(rows))], axis=1)
+        to_ray = self.pose[:3, :3] @ np.linalg.inv(self.intrinsics)
+        return self.depth[rows, columns, None] * (pixels @ to_ray.T) + self.pose[:3, 3]
+
     def __repr__(self) -> str:
         (height, width), seen = self.depth.shape, self.depth[np.isfinite(self.depth)]
         depths = f"depths {seen.min():.3f} to {seen.max():.3f} m" if seen.size else "nothing in it"

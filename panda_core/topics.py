@@ -19,6 +19,7 @@ TRAJECTORY_TOPIC = "panda_arm_controller/joint_trajectory"
 GRIPPER_ACTION = "panda_gripper/gripper_action"
 GRIPPER_ACTIONS = GRIPPER_ACTION, "panda_hand_controller/gripper_cmd"  # MoveIt's stock name too.
 SET_JOINTS = "set_joint_positions"  # Under the simulator's own name.
+ATTACH = "attach_entity"  # Under the simulator's or the bridge's own name.
 SCENE = "panda/scene_description"
 SLOW_PERIOD_NS = 20_000_000
 

@@ -19,9 +19,11 @@ from panda_core.ros.diagnostics import Diagnostics
 from panda_core.ros.entities import STATE_FLAGS, invalid_pose_code, resource_of
 from panda_core.ros.messages import from_pose, from_vector
 from panda_core.scene import Scene
+from panda_core.scene.attachments import UNKNOWN, Attachment
 from panda_core.scene.objects import checked_mjcf, object_mjcf
 from panda_core.scene.scene import require_object_name
 from panda_core.spatial import checked_pose
+from panda_core.topics import ATTACH
 from sim_com_node.world import BodyState
 
 _LONGEST_FILTER = 200
@@ -67,6 +69,7 @@ class EntityServices:
         self.serve(srv.SpawnEntity, "spawn_entity", self._spawn)
         self.serve(srv.DeleteEntity, "delete_entity", self._delete)
         self.serve(srv.SetEntityState, "set_entity_state", self._place)
+        self.serve(srv.SetEntityState, ATTACH, self._attach)
 
     def serve(self, kind: type, name: str, handle: Callable[[Any, Any], None]) -> None:
         def respond(request: Any, response: Any) -> Any:
@@ -135,6 +138,24 @@ class EntityServices:
             self._objects.set_twist(request.entity, *twist)
         else:
             raise CommandError("turn on set_pose, set_twist or both; acceleration is not used")
+
+    def _attach(self, request: Any, response: Any) -> None:
+        """A pose in a TCP's frame attaches, and that arm's base frame detaches."""
+        scene, name, frame = self._objects.scene, request.entity, request.state.header.frame_id
+        tools = {arm.robot.tcp_link: arm.name for arm in scene.arms}
+        bases = {arm.robot.base_link: arm.name for arm in scene.arms}
+        if name != UNKNOWN:
+            scene.require_object(name)
+        if frame in tools:
+            pose = checked_pose(*from_pose(request.state.pose))
+            self._objects.change(scene.attached(Attachment.at(name, tools[frame], pose)))
+        elif frame in bases:
+            self._objects.change(scene.detached(name, bases[frame]))
+        else:
+            raise CommandError(
+                f"frame_id must be {' or '.join(tools)} to attach, and {' or '.join(bases)} to "
+                f"detach, not '{frame[:80]}'"
+            )
 
     def _in_world(self, frame: str, pose: Pose) -> np.ndarray:
         bases = {arm.robot.base_link: arm.base_pose for arm in self._objects.scene.arms}

@@ -97,6 +97,8 @@ class SimulationServices:
             )
         if scope & request.SCOPE_SPAWNED:
             self._world.restore_objects(arms_stay=not scope & request.SCOPE_STATE)
+        elif scope & request.SCOPE_STATE:
+            self._world.detach_all()
         with self._lock:
             self._playback.reset(
                 bool(scope & request.SCOPE_TIME), bool(scope & request.SCOPE_STATE)

@@ -39,7 +39,8 @@ class SimulatedWorld:
 
     def change(self, scene: Scene, placed: str = "") -> None:
         """The object `placed` takes its pose from `scene`, and must have room there."""
-        self._adopt(scene, [placed] if placed else [], is_new=not self.scene.is_taken(placed))
+        if scene is not self.scene:
+            self._adopt(scene, [placed] if placed else [], is_new=not self.scene.is_taken(placed))
 
     def restore_objects(self, arms_stay: bool = False) -> None:
         """Take out what was added, and bring back what was removed or what was fixed elsewhere.
@@ -55,6 +56,12 @@ class SimulatedWorld:
 
         if now is not original:
             self._adopt(original, list(filter(comes_back, original.objects)) if arms_stay else [])
+
+    def detach_all(self) -> None:
+        scene = self.scene
+        for each in scene.attachments:
+            scene = scene.detached(each.name, each.arm)
+        self.change(scene)
 
     def state_of(self, name: str) -> BodyState:
         self.scene.require_object(name)
@@ -100,6 +107,7 @@ class SimulatedWorld:
             if (joint := self._free_joint(name)) is not None:
                 joint.qvel[:] = *state.linear_velocity, *(state.angular_velocity @ pose[:3, :3])
             self._simulator.refresh()
+        self.change(self.scene.detached(name))
 
     def set_joints(self, positions: Mapping[str, float]) -> None:
         """Put hinges and slides of the scene's own at rest at these positions, all or none."""

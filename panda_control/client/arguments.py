@@ -4,11 +4,13 @@ import functools
 import inspect
 import math
 import os
+import reprlib
 from collections.abc import Callable, Collection, Mapping
 from typing import Any, TypedDict, TypeVar, cast
 
 import numpy as np
 
+from panda_control.motion.cloud import MAX_POINTS
 from panda_control.motion.planner import as_waypoints, finite_array
 from panda_control.settings import ContactSettings, ControllerSettings
 from panda_core.cameras import SIZES
@@ -87,6 +89,18 @@ def postures(name: str, value: Any) -> np.ndarray:
     return finite_array(value, "seven joint angles, or rows of seven", (7,), rows)
 
 
+def _points(name: str, value: Any) -> np.ndarray:
+    """A camera's driver may give them as (height, width, 3)."""
+    points = value if isinstance(value, np.ndarray) else numbers_in(value)
+    if points.dtype.kind not in "fiu" or points.ndim not in (2, 3) or points.shape[-1] != 3:
+        is_array = isinstance(value, np.ndarray)
+        given = f"{points.shape} of {points.dtype}" if is_array else reprlib.repr(value)
+        raise ParameterError(f"{name} must be rows of x, y, z in metres, (n, 3), not {given}")
+    if points.size > 3 * MAX_POINTS:
+        raise ParameterError(f"a cloud has at most {MAX_POINTS:,} points; thin it out")
+    return points.reshape(-1, 3)
+
+
 def _pose(name: str, value: Any) -> np.ndarray:
     return finite_array(value, "a 4x4 pose or a point x, y, z", (4, 4), (3,))
 
@@ -115,6 +129,7 @@ CHECKS: dict[str, Check] = {
     "max_tilt": optional(_tilt),
     "mode": GAINS["mode"],
     "model": PATH,
+    "points": optional(_points),
     "position": number(-math.inf, math.inf),
     "seconds": number(0, math.inf),
     "speed": optional(SPEED),

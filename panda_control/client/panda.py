@@ -193,8 +193,7 @@ class Panda:
     @property
     def world(self) -> "World[Panda]":
         """The objects, the cameras and the other arms around this arm."""
-        has_own_scene = self._planning.own_scene is not None
-        return World(self._session, self._client_of, self._after_reset, has_own_scene)
+        return World(self._session, self._client_of, self._after_reset, self._planning)
 
     @property
     def simulator(self) -> "Simulator":
@@ -593,7 +592,7 @@ class Panda:
         for client in list(self._clients.values()):
             if not client._session.is_closed:
                 client._session.withdraw(Reset, LAST_WORDS if client is not self else math.inf)
-                client._planning.holds = False
+                client._planning.note_reset()
 
     def _joints(self) -> Joints | Sample:
         with self._session.turn(suits_a_law=True) as call:
@@ -707,6 +706,7 @@ class Panda:
         """Before the arm moves on, since a real arm's planner goes by where the hand took hold."""
         if motion := self._motions.get(_HAND):
             motion.settle()
+        self._planning.tell_of_grips()
 
     def _begin(
         self, part: str, call: Call, ticket: Ticket, duration: float, judge: Judge, wait: bool
@@ -760,7 +760,7 @@ def _judge_grasp(
 
 def _judge_opening(planning: Planning, outcome: Outcome) -> None:
     _require_grip(outcome)
-    planning.note_grip(False)
+    planning.note_opening()
 
 
 def _require_accepted(ticket: Ticket) -> None:

@@ -1,22 +1,23 @@
 """What a client plans with: the present scene, where its bodies are, and what the arm carries."""
 
+from collections import deque
 from collections.abc import Callable
 
 import numpy as np
 
+from panda_control.client.attaching import Attaching
 from panda_control.client.backends.backend import Backend
+from panda_control.client.backends.private_world import PrivateWorld
 from panda_control.client.control_law import calling
 from panda_control.motion.planner import Planner
-from panda_control.motion.surroundings import SceneState
 from panda_control.settings import ContactSettings
 from panda_core.dynamics import Dynamics
 from panda_core.errors import ModelError
-from panda_core.model import start_of
 from panda_core.scene import Scene
-from panda_core.spatial import position_and_quaternion
 
 _GRAVITY = 9.81
-_NEAR_FINGERS = 0.015  # Metres. A real hand centres an object that is not quite where it was told.
+
+_GripChange = Callable[[Attaching, np.ndarray], None]
 
 
 class Planning:
@@ -29,26 +30,54 @@ class Planning:
     def __init__(self, backend: Backend, own_scene: Scene | None, expected_mass: float) -> None:
         self._backend, self.own_scene = backend, own_scene
         self.expected_mass, self.holds = expected_mass, False
-        self._assumed, self._declared = AssumedObjects(), ContactSettings()
-        self._take(backend.world.scene)
+        self._declared, self._world = ContactSettings(), backend.world
+        self.attaching = Attaching(backend.world)
+        self._private: Attaching | None = None
+        if own_scene:
+            name = backend.world.arm_name if own_scene.namespaces else ""
+            self._world = PrivateWorld(own_scene, name)
+            self._private = Attaching(self._world)
+        self._untold: deque[tuple[_GripChange, np.ndarray]] = deque()
+        self._outside_cloud: set[str] = set()  # The objects whose points it has been cleared of.
+        self._checked: Scene | None = None
+        self._planner = Planner(self._world.scene, arm=self._world.arm_name)
+        self.planner()
 
     def planner(self, scene: Scene | None = None) -> Planner:
-        if (scene := scene or self._backend.world.scene) is not self._scene:
-            self._take(scene)
+        world, running = self._world, self._backend.world
+        if self.own_scene and self._checked is not running.scene:
+            _require_same_arm(
+                Dynamics(world.scene, arm=world.arm_name),
+                Dynamics(running.scene, arm=running.arm_name),
+            )
+            self._checked = running.scene
+        if (scene := scene or world.scene) is not self._planner.scene:
+            cloud, self._planner = self._planner.cloud, Planner(scene, arm=world.arm_name)
+            self._planner.cloud = cloud
         return self._planner
 
     def situated(self, q: np.ndarray, checkpoint: Callable[[], None]) -> Planner:
         """A planner that knows where everything is while the arm is at `q`, and the payload."""
-        scene, state = (None, None) if self.own_scene else self._backend.world.snapshot()
-        planner, self._declared = self.planner(scene), self._backend.contact_settings()
+        planner, self._declared = self._in_present_scene(), self._backend.contact_settings()
         planner.checkpoint, planner.has_bridge = checkpoint, self._backend.is_real
-        planner.situation = state or self._assumed.state(planner, q)
-        planner.holds_unseen = (self.holds and not state) or self._declared.payload_mass > 0
+        planner.has_payload = self._declared.payload_mass > 0
         if self.expected_mass > self._declared.payload_mass:
             planner.set_payload(self.expected_mass)
         else:
             planner.set_payload(self._declared.payload_mass, self._declared.payload_center)
+        if planner.cloud:
+            if new := set(planner.scene.objects) - self._outside_cloud:
+                planner.clear_of_cloud(q, new)
+            self._outside_cloud = set(planner.scene.objects)
         return planner
+
+    def set_cloud(self, points: np.ndarray | None) -> None:
+        if points is None:
+            self._planner.cloud = None
+        else:
+            planner = self._in_present_scene()
+            planner.set_cloud(self._backend.joints().position, points)
+            self._outside_cloud = set(planner.scene.objects)
 
     def with_allowance(self, force: float | None) -> float | None:
         """The collision threshold, raised by the weight of a load that only this client expects."""
@@ -58,58 +87,40 @@ class Planning:
         return (force or self._declared.collision_force or np.inf) + _GRAVITY * unknown
 
     def note_grip(self, holds: bool) -> None:
-        self.holds = holds
-        if self.own_scene or self._backend.is_real:
-            change = self._assumed.grasp if holds else self._assumed.let_go
-            now = self._backend.sample(is_fresh=False) if calling.law else self._backend.joints()
-            change(self.planner(), now.position)
+        """After a grasp."""
+        self._note(Attaching.grasp if holds else Attaching.miss, holds)
 
-    def _take(self, scene: Scene) -> None:
-        name = self._backend.world.arm_name
-        if own := self.own_scene:
-            own_name = name if own.namespaces else ""
-            _require_same_arm(Dynamics(own, arm=own_name), Dynamics(scene, arm=name))
-            name = own_name
-        self._planner, self._scene = Planner(own or scene, arm=name), scene
+    def note_opening(self) -> None:
+        self._note(Attaching.let_go, holds=False)
 
+    def note_reset(self) -> None:
+        self.holds, self._planner.cloud = False, None
+        self._untold.clear()
+        if self.own_scene:
+            self._world.reset()
 
-class AssumedObjects:
-    """Loose objects are where the scene has them, unless this client has taken them elsewhere."""
+    def tell_of_grips(self) -> None:
+        """Pass each grasp and opening on to the scene, unless a control law would have to wait."""
+        while self._untold and not calling.law:
+            change, q = self._untold.popleft()
+            if self._private:
+                change(self._private, q)
+            if self._backend.is_real or change is not Attaching.grasp:
+                change(self.attaching, q)
 
-    def __init__(self) -> None:
-        self._moved: dict[str, tuple[np.ndarray, np.ndarray]] = {}  # As told, and as assumed.
-        self._held, self._in_tcp = "", np.eye(4)
+    def _note(self, change: _GripChange, holds: bool) -> None:
+        self.holds, backend = holds, self._backend
+        if self.own_scene or backend.is_real or backend.world.scene.attachments:
+            now = backend.sample(is_fresh=False) if calling.law else backend.joints()
+            self._untold.append((change, now.position))
+            self.tell_of_grips()
 
-    def state(self, planner: Planner, q: np.ndarray) -> SceneState:
-        scene, data = planner.scene, start_of(planner.scene.model)
-        self._carry(planner, q)
-        for name, (told, pose) in list(self._moved.items()):
-            if name in scene.objects and np.array_equal(told, scene.start_pose(name)):
-                joint = data.joint(scene.model.body(name).jntadr[0])
-                joint.qpos = np.r_[position_and_quaternion(pose)]
-            else:
-                del self._moved[name]
-        self._held = self._held if self._held in self._moved else ""
-        return SceneState.of(data, self._held)
-
-    def grasp(self, planner: Planner, q: np.ndarray) -> None:
-        planner.situation = self.state(planner, q)
-        if not self._held and (name := planner.held(q, _NEAR_FINGERS)):
-            told = planner.scene.start_pose(name)
-            _, pose = self._moved.setdefault(name, (told, told))
-            self._held, self._in_tcp = name, np.linalg.solve(_tcp(planner, q), pose)
-
-    def let_go(self, planner: Planner, q: np.ndarray) -> None:
-        self._carry(planner, q)
-        self._held = ""
-
-    def _carry(self, planner: Planner, q: np.ndarray) -> None:
-        if self._held:
-            self._moved[self._held] = self._moved[self._held][0], _tcp(planner, q) @ self._in_tcp
-
-
-def _tcp(planner: Planner, q: np.ndarray) -> np.ndarray:
-    return planner.arm.base_pose @ planner.tcp_pose(q)
+    def _in_present_scene(self) -> Planner:
+        self.tell_of_grips()
+        scene, state = self._world.snapshot()
+        planner = self.planner(scene)
+        planner.situation = state
+        return planner
 
 
 def _require_same_arm(planned: Dynamics, running: Dynamics) -> None:

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from panda_control.client.arguments import SIDE, as_given, checked
 from panda_control.client.backends.backend import WorldPort, needs_simulator
+from panda_control.client.planning import Planning
 from panda_control.client.session import Session
 from panda_core.cameras import WRIST, Frame, find_camera
 from panda_core.errors import ParameterError
@@ -38,10 +39,10 @@ class World(Generic[Client]):
         session: Session,
         other_arm: Callable[[str], Client],
         after_reset: Callable[[], None],
-        has_own_scene: bool,
+        planning: Planning,
     ) -> None:
         self._session, self._port, self._after_reset = session, session.backend.world, after_reset
-        self._other_arm, self._has_own_scene = other_arm, has_own_scene
+        self._other_arm, self._planning = other_arm, planning
 
     @property
     def objects(self) -> list[str]:
@@ -85,7 +86,7 @@ class World(Generic[Client]):
 
     @checked(pose=_pose)
     def place(self, name: str, pose: ArrayLike) -> None:
-        """Put an object at a pose, at rest."""
+        """Put an object at a pose, at rest. It is then no longer attached."""
         with self._changing() as port:
             port.scene.require_object(name)
             port.place(name, self._base() @ pose)
@@ -96,6 +97,31 @@ class World(Generic[Client]):
         with self._changing() as port:
             port.scene.require_object(name)
             port.remove(name)
+
+    @checked()
+    def attach(self, name: str) -> None:
+        """Tell every client's planner that this arm holds a loose object, as it lies now.
+
+        In plans, it moves with the tool until `detach` or `open`. It does not change the physics.
+        """
+        with self._changing():
+            self._planning.attaching.attach(self._session.backend.joints().position, name)
+
+    @checked()
+    def detach(self, name: str) -> None:
+        """Tell every client's planner that an object stays where it is now, if it was attached."""
+        with self._changing():
+            self._planning.attaching.detach(self._session.backend.joints().position, name)
+
+    @checked()
+    def set_cloud(self, points: ArrayLike | None) -> None:
+        """Have this client's planned moves avoid points, (n, 3), in place of the last ones.
+
+        Those on the arms and on the scene's bodies, as these are now, are left out, and so are
+        those that are not finite. None clears the cloud.
+        """
+        with self._session.turn():
+            self._planning.set_cloud(None if points is None else np.asarray(points))
 
     @checked()
     def joint(self, name: str) -> float:
@@ -146,7 +172,8 @@ class World(Generic[Client]):
 
     @contextmanager
     def _changing(self) -> Iterator[WorldPort]:
-        if self._has_own_scene:
+        if self._planning.own_scene:
             raise ParameterError("this client would plan on in its own `scene`; leave that out")
         with self._session.turn():
+            self._planning.tell_of_grips()
             yield self._port

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from panda_control.errors import PlanningError
 from panda_control.motion import paths, sweep, timing
 from panda_control.motion.blending import blended
+from panda_control.motion.cloud import Cloud
 from panda_control.motion.demands import Demands
 from panda_control.motion.detour import ROOM
 from panda_control.motion.following import Follower
@@ -24,6 +25,7 @@ from panda_control.motion.tilt import TiltRule
 from panda_control.trajectory import Trajectory
 from panda_core.dynamics import Dynamics
 from panda_core.errors import CommandError
+from panda_core.model import base_pose_in
 from panda_core.scene import Scene
 from panda_core.spatial import numbers_in
 from trac_ik_py import TracIKError
@@ -41,8 +43,8 @@ class Planner:
     It gives a full-speed trajectory, or raises PlanningError. Poses are the TCP's, 4x4, in the
     base's frame. `touch` names bodies that are no obstacles to this move, and `max_tilt` bounds
     the hand's tilt against gravity, in radians. `situation` is where the scene's bodies are now,
-    and None while they are at their start. `holds_unseen` says that the hand holds something that
-    the scene does not show. `checkpoint` is called often, and may raise to end the planning.
+    and None while they are at their start. `has_payload` bounds the tilt even though nothing is
+    seen or attached in the hand. `checkpoint` is called often, and may raise to end the planning.
     With `has_bridge`, `timed` leaves it to a real arm's bridge to refuse rows that are too fast.
 
     Args:
@@ -56,11 +58,12 @@ class Planner:
     ) -> None:
         self.scene = scene = Scene.of(scene)
         self.situation: SceneState | None = None
-        self.holds_unseen = self.has_bridge = False
+        self.has_payload = self.has_bridge = False
         self._arm = Dynamics(scene, payload_mass, arm=arm)
         self.arm = self._arm.arm
         self._robot, self._postures = self._arm.robot, Postures(self._arm)
         self._around = Surroundings(scene, self.arm)
+        self._around.attachments = scene.attachments
         self.tcp_in_flange, self.set_payload = self._arm.tcp_in_flange, self._arm.set_payload
         self._routes = Routes(self._arm, self._around, self._postures)
 
@@ -71,6 +74,26 @@ class Planner:
     @checkpoint.setter
     def checkpoint(self, checkpoint: Callable[[], None]) -> None:
         self._around.checkpoint = checkpoint
+
+    @property
+    def cloud(self) -> Cloud | None:
+        """What `set_cloud` has made. It can be handed on to the planner of a changed scene."""
+        return self._around.cloud
+
+    @cloud.setter
+    def cloud(self, cloud: Cloud | None) -> None:
+        self._around.cloud = cloud
+
+    def set_cloud(self, start: np.ndarray, points: np.ndarray) -> None:
+        """Avoid `points`, (n, 3) in the base's frame, but for those on a body or an arm."""
+        self._around.situate(start, self.situation)
+        self.cloud = Cloud(points, base_pose_in(self._around.data, self.arm))
+        self._around.clear_of_cloud()
+
+    def clear_of_cloud(self, start: np.ndarray, names: Collection[str]) -> None:
+        """Leave out the cloud's points on objects that have become known since it was set."""
+        self._around.situate(start, self.situation)
+        self._around.clear_of_cloud(names)
 
     def tcp_pose(self, q: np.ndarray) -> np.ndarray:
         """The TCP's pose at these joint positions, (4, 4)."""
@@ -198,13 +221,27 @@ class Planner:
     @property
     def is_loaded(self) -> bool:
         """Whether the hand held something in the last move that was planned."""
-        return self.holds_unseen or bool(self._around.is_held.any())
+        is_told = any(each.arm == self.arm.name for each in self.scene.attachments)
+        return self.has_payload or is_told or bool(self._around.is_held.any())
 
     def held(self, start: np.ndarray, tolerance: float) -> str:
-        """The name of a loose body that is within `tolerance` of both fingers, or nothing."""
+        """The name of the loose body nearest to the gripper's pads, within `tolerance`, or ""."""
         self._around.situate(start, self.situation)
-        body = self._around.between_fingers(tolerance)
+        body = self._around.near_gripper(tolerance)
         return self.scene.model.body(body).name if body else ""
+
+    def pose_in_tcp(self, start: np.ndarray, name: str) -> np.ndarray:
+        """Where an object is, in the TCP's frame."""
+        around = self._around
+        around.situate(start, self.situation)
+        return np.linalg.solve(around.tcp_of(self.arm), around.pose_of(around.model.body(name).id))
+
+    def carried_poses(self, start: np.ndarray, name: str) -> dict[str, np.ndarray]:
+        """Where the load of an attached object is in the world, and last that object itself."""
+        around, model = self._around, self.scene.model
+        around.situate(start, self.situation)
+        bodies = map(model.body, [*around.loads[name], name])
+        return {body.name: around.pose_of(body.id) for body in bodies if body.name}
 
     def are_clear(self, rows: np.ndarray) -> np.ndarray:
         """For each posture of `rows`, (n, 7), whether nothing touches. It suits `solve_batch`."""

@@ -5,16 +5,12 @@ import numpy as np
 
 from panda_control.motion.kernels import layout
 from panda_control.motion.kernels.layout import Space
+from panda_control.motion.shapes import frames_of, spare_box
 from panda_control.motion.surroundings import Surroundings
 from panda_control.motion.tilt import TiltLimit
-from panda_core.scene.mjcf import hull_of
 
 _TILT_SLACK = 0.03  # Radians.
-_GEOMS = mujoco.mjtGeom
-_KINDS = np.full(_GEOMS.mjNGEOMTYPES.value, layout.HULL)
-for _name in "PLANE", "CAPSULE", "ELLIPSOID", "CYLINDER", "BOX":
-    _KINDS[getattr(_GEOMS, f"mjGEOM_{_name}").value] = getattr(layout, _name)
-_KINDS[[_GEOMS.mjGEOM_SPHERE.value, _GEOMS.mjGEOM_HFIELD.value]] = layout.CAPSULE, layout.BOX
+_NO_NODES = np.zeros(0, layout.NODE)
 
 
 class Packer:
@@ -22,10 +18,12 @@ class Packer:
 
     def __init__(self, around: Surroundings) -> None:
         self._around, model = around, around.model
-        self._shapes, self._vertices = _shapes_of(model)
+        # After the geoms come the cloud, and a box for the kernels' own use.
+        self._shapes = np.concatenate([around.shapes[0], spare_box(), spare_box()])
         self._collides = may_collide(model)
         own_links = np.where(around.is_held, 0, around.links)
         self._collides[np.ix_(own_links == 1, model.geom_bodyid == around.arm.bodies[0])] = False
+        self._collides = np.c_[self._collides, around.is_solid]
 
     def pack(self, start: np.ndarray, tilt: TiltLimit | None = None) -> Space:
         """With the links' frames taken at the angles `start`, (7,)."""
@@ -33,10 +31,10 @@ class Packer:
         around.gaps(start)
         data, links, frames = around.data, around.links, self._link_frames()
         shapes = self._shapes.copy()
-        in_world = np.concatenate(
-            [data.geom_xmat.reshape(-1, 3, 3).swapaxes(1, 2), data.geom_xpos[:, None]], 1
-        )
-        shapes["frame"] = _relative(in_world, frames[links])
+        shapes["frame"][:-2] = _relative(frames_of(data), frames[links])
+        nodes = around.cloud.nodes if around.cloud and around.sees_cloud else _NO_NODES
+        if len(nodes):
+            _enclose(shapes[-2], nodes[0])
         pairs, groups = self._pairs()
         for link in range(1, 8):
             if (own := np.intersect1d(np.flatnonzero(links == link), pairs)).size:
@@ -53,7 +51,7 @@ class Packer:
             # The second slack is for rounded corners and the tracking error.
             arm["tilt_slack"] = slack = min(_TILT_SLACK, tilt.most / 10)
             arm["most_tilt"] = tilt.most - 2 * slack
-        return Space(arm, shapes, groups, pairs, self._vertices)
+        return Space(arm, shapes, groups, pairs, around.shapes[1], nodes)
 
     def _link_frames(self) -> np.ndarray:
         """(8, 4, 3). Each link's has its joint's axis for z."""
@@ -64,9 +62,10 @@ class Packer:
         return np.r_[np.eye(4, 3)[None], np.stack([np.cross(y, z), y, z, data.xanchor[joints]], 1)]
 
     def _pairs(self) -> tuple[np.ndarray, np.ndarray]:
-        links, counts = self._around.links, self._around.counts
+        around = self._around
+        links, counts = np.r_[around.links, 0], np.r_[around.counts, around.sees_cloud]
         one, other = np.nonzero(
-            self._collides & (links[:, None] > links) & counts & counts[:, None]
+            self._collides & (links[:-1, None] > links) & counts & counts[:-1, None]
         )
         # The tool comes first, since it is the likeliest to touch.
         keys = (7 - links[one]) * (len(links) + 8) + np.where(
@@ -84,27 +83,17 @@ class Packer:
         return pairs, groups
 
 
+def _enclose(shape: np.void, root: np.void) -> None:
+    """Make `shape` the cloud, whose rough outline is the box of its tree's root."""
+    lower, upper = root["lower"].astype(float), root["upper"].astype(float)
+    shape["kind"], shape["size"] = layout.CLOUD, (upper - lower) / 2 + 1e-6
+    shape["frame"] = np.r_[np.eye(3), [(lower + upper) / 2]]
+
+
 def _relative(frames: np.ndarray, parents: np.ndarray) -> np.ndarray:
     shifted = frames.copy()
     shifted[:, 3] -= parents[:, 3]
     return shifted @ parents[:, :3].swapaxes(1, 2)
-
-
-def _shapes_of(model: mujoco.MjModel) -> tuple[np.ndarray, np.ndarray]:
-    """Without their frames. A height field counts as the box around it."""
-    shapes, vertices, count = np.zeros(model.ngeom, layout.SHAPE), [np.zeros((0, 3))], 0
-    shapes["kind"], shapes["extent"] = _KINDS[model.geom_type], model.geom_rbound
-    shapes["size"] = np.abs(model.geom_aabb[:, :3]) + model.geom_aabb[:, 3:]
-    is_round = shapes["kind"] == layout.CAPSULE
-    shapes["radius"][is_round] = model.geom_size[is_round, 0]
-    shapes["size"][is_round] -= model.geom_size[is_round, :1]
-    for geom in np.flatnonzero(shapes["kind"] == layout.HULL):
-        vertices.append(hull_of(model, model.geom_dataid[geom]))
-        shapes["first_vertex"][geom], shapes["end_vertex"][geom] = (
-            count,
-            (count := count + len(vertices[-1])),
-        )
-    return shapes, np.concatenate(vertices)
 
 
 def may_collide(model: mujoco.MjModel) -> np.ndarray:

@@ -1,34 +1,38 @@
 """Where everything around an arm is now, what the arm holds, and how near things are, by MuJoCo."""
 
 import copy
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import mujoco
 import numpy as np
 
+from panda_control.motion import cloud, holding
+from panda_control.motion.shapes import are_solid, frames_of, shapes_of
 from panda_core.arms import Arm, subtree
 from panda_core.collision import name_of
 from panda_core.errors import UnknownNameError
 from panda_core.model import start_of, unknown_name
 from panda_core.scene import Scene
+from panda_core.scene.attachments import UNKNOWN, Attachment
 from panda_core.spatial import pose_from, position_and_quaternion
 
 SIGHT = 0.02  # Metres. MuJoCo reports no shapes that are farther apart.
-_GRIP_GAP = 0.001
+# The distance of a shape that touches the cloud, whose depth is not known. No load may sink so far.
+_IN_CLOUD = -0.01
 
 
 class SceneState(NamedTuple):
-    """MuJoCo's state of a whole scene. `held` names what the hand has, if that is known already."""
+    """MuJoCo's state of a whole scene."""
 
     qpos: np.ndarray
     mocap_pos: np.ndarray
     mocap_quat: np.ndarray
-    held: str = ""
 
     @classmethod
-    def of(cls, data: mujoco.MjData, held: str = "") -> "SceneState":
-        return cls(data.qpos.copy(), data.mocap_pos.copy(), data.mocap_quat.copy(), held)
+    def of(cls, data: mujoco.MjData) -> "SceneState":
+        return cls(data.qpos.copy(), data.mocap_pos.copy(), data.mocap_quat.copy())
 
 
 class Gap(NamedTuple):
@@ -45,6 +49,7 @@ class Surroundings:
 
     `links` says for each geom how many of the arm's joints move it. `up` is against gravity, in the
     world's axes. `checkpoint` is called before each measurement, and may raise to end a search.
+    `attachments` and `cloud` count from the next `situate`.
     """
 
     def __init__(self, scene: Scene, arm: Arm) -> None:
@@ -58,13 +63,22 @@ class Surroundings:
         self.up_from_base = self.up @ arm.base_pose[:3, :3]
         moved = [subtree(model, [body]) for body in model.jnt_bodyid[arm.joints[:7]]]
         self._own_links = np.sum([np.isin(model.geom_bodyid, bodies) for bodies in moved], axis=0)
-        is_arm = np.isin(model.geom_bodyid, np.concatenate([each.bodies for each in scene.arms]))
-        self._is_loose = (model.body_treeid[model.geom_bodyid] >= 0) & ~is_arm
+        self.is_solid = are_solid(model)
+        self._arms = np.concatenate([each.bodies for each in scene.arms])
+        free = model.jnt_bodyid[model.jnt_type == mujoco.mjtJoint.mjJNT_FREE.value]
+        self._free = set(free.tolist()) - set(model.body_rootid[self._arms].tolist())
+        self.attachments: Sequence[Attachment] = ()
+        self.cloud: cloud.Cloud | None = None
         # Each geom of the world's own body stands for itself.
         self._owners = np.where(
             model.geom_bodyid, model.geom_bodyid, ~np.arange(model.ngeom)
         ).tolist()
         self.situate(self.data.qpos[arm.qpos].copy())
+
+    @cached_property
+    def shapes(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each geom's, without its frame, and the vertices of the hulls."""
+        return shapes_of(self.model)
 
     def situate(
         self,
@@ -77,26 +91,46 @@ class Surroundings:
         data.qpos, data.mocap_pos, data.mocap_quat = situation[:3]
         data.qpos[self.arm.qpos[: len(start)]] = start
         self._collide()
-        self._hold(self.model.body(situation.held).id if situation.held else self.between_fingers())
+        self._hold(self._follow_attachments())
         self.counts = np.ones(self.model.ngeom, bool)
-        for name in [touch] if isinstance(touch, str) else touch:
+        names = {touch} if isinstance(touch, str) else set(touch)
+        self.sees_cloud = bool(self.cloud and not self.cloud.is_empty)
+        if cloud.NAME in names and not self._scene.is_taken(cloud.NAME):
+            names, self.sees_cloud = names - {cloud.NAME}, False
+        for name in sorted(names):
             self.counts[self._geoms_of(name)] = False
         self._link_list, self._count_list = self.links.tolist(), self.counts.tolist()
 
     def ignore_the_world(self) -> None:
         """Until the next `situate`, only the arm's own bodies and what it holds count."""
         self.counts = self.is_held | np.isin(self.model.geom_bodyid, self.arm.bodies)
-        self._count_list = self.counts.tolist()
+        self._count_list, self.sees_cloud = self.counts.tolist(), False
 
-    def between_fingers(self, tolerance: float = _GRIP_GAP) -> int:
-        """The free body that two moving parts of the tool touch, or 0."""
-        roots = self.model.body_rootid[self._pinched(tolerance)]
-        return next((int(body) for body in roots if self._free_qpos(body) is not None), 0)
+    def near_gripper(self, tolerance: float) -> int:
+        """The free body that is nearest to all of the gripper's pads, within `tolerance`, or 0."""
+        return holding.nearest_to_pads(self._contacts, self._pads(), self._free, tolerance)
+
+    def pose_of(self, body: int) -> np.ndarray:
+        return pose_from(self.data.xpos[body], self.data.xquat[body])
+
+    def tcp_of(self, arm: Arm) -> np.ndarray:
+        pose = np.eye(4)
+        pose[:3] = np.c_[self.data.site_xmat[arm.tcp].reshape(3, 3), self.data.site_xpos[arm.tcp]]
+        return pose
+
+    def clear_of_cloud(self, names: Collection[str] | None = None) -> None:
+        """Take the points on these objects out of the cloud, or those on any body at all."""
+        assert self.cloud
+        # The box around a height field would take along what stands on it.
+        known = self.is_solid & (self.model.geom_type != mujoco.mjtGeom.mjGEOM_HFIELD.value)
+        if names is not None:
+            known &= np.any([self._geoms_of(name) for name in names], axis=0)
+        self.cloud.leave_out(*self._placed(np.flatnonzero(known)))
 
     def ignore_a_handle(self) -> None:
-        """Until the next `situate`, a drawer or a door that the fingers hold gives way."""
+        """Until the next `situate`, a drawer or a door that the gripper holds gives way."""
         trees = self.model.body_treeid
-        is_pinched = np.isin(trees[self.model.geom_bodyid], trees[self._pinched(_GRIP_GAP)])
+        is_pinched = np.isin(trees[self.model.geom_bodyid], trees[self._gripped])
         self.counts &= self.is_held | ~is_pinched
         self._count_list = self.counts.tolist()
 
@@ -107,8 +141,9 @@ class Surroundings:
         data.qpos[self._qpos] = q
         if self._carried:
             mujoco.mj_kinematics(self.model, data)
-            qpos, in_wrist = self._carried
-            qpos[:3], qpos[3:] = position_and_quaternion(self._wrist_pose() @ in_wrist)
+            tcp = self.tcp_of(self.arm)
+            for body, in_tcp in self._carried.items():
+                self._put(body, tcp @ in_tcp)
         self._collide()
         gaps: dict[tuple[int, int], Gap] = {}
         contacts = zip(data.contact.geom.tolist(), data.contact.dist.tolist(), strict=True)
@@ -125,46 +160,81 @@ class Surroundings:
                 is_mount = links[geom] == 1 and key[1] == self.arm.bodies[0]
                 if not is_mount and (key not in gaps or distance < gaps[key].distance):
                     gaps[key] = Gap(distance, (links[other], links[geom]), geom, other)
-        return gaps
+        return gaps | self._gaps_to_cloud() if self.sees_cloud else gaps
 
     def describe(self, gap: Gap) -> str:
-        return f"{name_of(self.model, gap.geom)} touches {name_of(self.model, gap.other)}"
+        is_cloud = gap.other == self.model.ngeom
+        other = "the point cloud" if is_cloud else name_of(self.model, gap.other)
+        return f"{name_of(self.model, gap.geom)} touches {other}"
 
-    def _pinched(self, tolerance: float) -> list[int]:
-        """The first body of each loose tree that two moving parts of the tool touch."""
-        model, contact = self.model, self.data.contact
-        wrist = model.body_weldid[model.jnt_bodyid[self.arm.joints[6]]]
-        fingers: dict[int, set[int]] = {}
-        close = contact.geom[(contact.dist < tolerance) & (contact.geom >= 0).all(axis=1)]
-        for ours, theirs in [*close, *close[:, ::-1]]:
-            if self._own_links[ours] == 7 and self._is_loose[theirs]:
-                part, body = model.body_weldid[model.geom_bodyid[ours]], model.geom_bodyid[theirs]
-                fingers.setdefault(model.body_treeid[body], set()).add(part)
-        pinched = (tree for tree, parts in fingers.items() if len(parts - {wrist}) > 1)
-        return [int(np.argmax(model.body_treeid == tree)) for tree in pinched]
+    def _gaps_to_cloud(self) -> dict[tuple[int, int], Gap]:
+        """The cloud counts as one more geom of the world's own body."""
+        assert self.cloud
+        geoms, other = np.flatnonzero(self.links * (self.counts & self.is_solid)), self.model.ngeom
+        distances = self.cloud.gaps(*self._placed(geoms), SIGHT)
+        near = sorted(zip(distances.tolist(), geoms.tolist(), strict=True), reverse=True)
+        return {
+            (self._owners[geom], ~other): Gap(
+                distance or _IN_CLOUD, (0, self._link_list[geom]), geom, other
+            )
+            for distance, geom in near
+            if distance < SIGHT
+        }
+
+    def _placed(self, geoms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        shapes = self.shapes[0].take(geoms)
+        shapes["frame"] = frames_of(self.data, geoms)
+        return shapes, self.shapes[1]
+
+    def _pads(self) -> Sequence[np.ndarray]:
+        fingers = self.model.jnt_bodyid[self.arm.joints[7:]]
+        return [subtree(self.model, [finger]) for finger in fingers]
+
+    def _in_gripper(self) -> list[int]:
+        """The first body of each tree that the gripper has hold of."""
+        pads = self._pads()
+        bodies = holding.squeezed(self._contacts, pads) if pads else []
+        return [body for body in bodies if body and body not in self._arms]
+
+    def _follow_attachments(self) -> list[int]:
+        """Bring each attached object to its tool with its load, and list those of this arm."""
+        bodies = {
+            each: self.model.body(each.name).id for each in self.attachments if each.name != UNKNOWN
+        }
+        self.loads: dict[str, list[int]] = {}
+        self._contacts = holding.Contacts.of(self.model, self.data)
+        loose, ours = self._free - set(bodies.values()), []
+        for each, body in bodies.items():
+            group = holding.with_load(self._contacts, [body], loose, self.up, self._arms)
+            wanted = self.tcp_of(self._scene.arm(each.arm)) @ each.pose
+            shift = wanted @ np.linalg.inv(self.pose_of(body))
+            for member in group:
+                self._put(member, shift @ self.pose_of(member))
+            self.loads[each.name] = [member for member in group if member != body]
+            ours += group if each.arm == self.arm.name else []
+        if bodies:
+            self._collide()
+            self._contacts = holding.Contacts.of(self.model, self.data)
+        return ours
 
     def _collide(self) -> None:
         mujoco.mj_kinematics(self.model, self.data)
         mujoco.mj_collision(self.model, self.data)
 
-    def _hold(self, body: int) -> None:
-        model, data, self._qpos = self.model, self.data, self.arm.qpos[:7]
-        self.is_held = (model.body_rootid[model.geom_bodyid] == body) & bool(body)
+    def _hold(self, attached: list[int]) -> None:
+        model, self._qpos, self._gripped = self.model, self.arm.qpos[:7], self._in_gripper()
+        if held := [*attached, *self._free.intersection(self._gripped)]:
+            held = holding.with_load(self._contacts, held, self._free, self.up, self.arm.bodies)
+        self.is_held = np.isin(model.body_rootid[model.geom_bodyid], held)
         self.links = np.where(self.is_held, 7, self._own_links)
-        self._carried = None
-        if body and (qpos := self._free_qpos(body)) is not None:
-            pose = pose_from(data.xpos[body], data.xquat[body])
-            self._carried = qpos, np.linalg.solve(self._wrist_pose(), pose)
+        self._carried = {
+            body: np.linalg.solve(self.tcp_of(self.arm), self.pose_of(body)) for body in held
+        }
         self.levers = self._levers()
 
-    def _free_qpos(self, body: int) -> np.ndarray | None:
-        joint = self.model.body_jntadr[body]
-        is_free = joint >= 0 and self.model.jnt_type[joint] == mujoco.mjtJoint.mjJNT_FREE.value
-        return self.data.joint(joint).qpos if is_free else None
-
-    def _wrist_pose(self) -> np.ndarray:
-        wrist = self.model.jnt_bodyid[self.arm.joints[6]]
-        return pose_from(self.data.xpos[wrist], self.data.xquat[wrist])
+    def _put(self, body: int, pose: np.ndarray) -> None:
+        qpos = self.data.joint(self.model.body_jntadr[body]).qpos
+        qpos[:3], qpos[3:] = position_and_quaternion(pose)
 
     def _levers(self) -> np.ndarray:
         """(7, 8): the farthest that any point of a link can be from a joint's axis."""

@@ -48,6 +48,7 @@ class ScenePublisher:
                     arm,
                     description,
                     self._is_real,
+                    scene.attachments,
                 )
                 publisher.publish(String(data=news.text()))
 

@@ -1,9 +1,12 @@
 """The text on `panda/scene_description`: an MJCF, after a comment that says whose it is."""
 
+import functools
 import json
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from panda_core.errors import ModelError
+from panda_core.scene.attachments import Attachment
 from panda_core.scene.scene import Scene
 
 _OPENING, _CLOSING = "<!-- ", " -->\n"
@@ -22,12 +25,19 @@ class Announcement(NamedTuple):
     description: str
     is_real: bool = False
     """Whether it is the bridge's."""
+    attachments: Sequence[Attachment] = ()
+    """What the planners are told that the arms hold."""
 
     @classmethod
     def read(cls, text: str) -> "Announcement":
         head, _, description = text.partition(_CLOSING)
         try:
-            return cls(**json.loads(head.removeprefix(_OPENING)), description=description)
+            news = cls(**json.loads(head.removeprefix(_OPENING)), description=description)
+            attachments = (
+                Attachment(name, arm, tuple(position), tuple(quaternion))
+                for name, arm, position, quaternion in news.attachments
+            )
+            return news._replace(attachments=tuple(attachments))
         except (TypeError, ValueError):
             raise ModelError("the published scene is not from our simulator or bridge") from None
 
@@ -36,4 +46,4 @@ class Announcement(NamedTuple):
         return f"{_OPENING}{json.dumps(head)}{_CLOSING}{self.description}"
 
     def scene(self) -> Scene:
-        return Scene.described(self.description)
+        return functools.reduce(Scene.attached, self.attachments, Scene.described(self.description))

@@ -27,6 +27,7 @@ from panda_core.model import (
 from panda_core.model_files import one_line
 from panda_core.robot import ROBOTS
 from panda_core.scene import likeness, refit
+from panda_core.scene.attachments import UNKNOWN, Attachment
 from panda_core.scene.contacts import soften_first_touch
 from panda_core.scene.editing import edited, name_joints
 from panda_core.scene.mjcf import whole_scene
@@ -49,6 +50,7 @@ class _Changes:
     added: Mapping[str, str] = dataclasses.field(default_factory=dict)  # The MJCF of each.
     poses: Mapping[str, np.ndarray] = dataclasses.field(default_factory=dict)
     removed: frozenset[str] = frozenset()
+    attachments: tuple[Attachment, ...] = ()
 
     def apply(self, spec: mujoco.MjSpec) -> None:
         for name in self.removed:
@@ -209,22 +211,57 @@ class Scene:
         if len(changes.added) >= MAX_OBJECTS:
             raise ModelError(f"the limit is {MAX_OBJECTS} added objects; remove some first")
         added, poses = {**changes.added, name: mjcf}, {**changes.poses, name: pose}
-        return self._changed(_Changes(added, poses, changes.removed))
+        return self._changed(dataclasses.replace(changes, added=added, poses=poses))
 
     def without(self, name: str) -> "Scene":
         """A scene that lacks this object."""
         self.require_object(name)
-        changes = self._changes
+        changes = self.detached(name)._changes
         added, poses = dict(changes.added), dict(changes.poses)
         poses.pop(name, None)
         removed = changes.removed if added.pop(name, None) else changes.removed | {name}
-        return self._changed(_Changes(added, poses, removed))
+        return self._changed(_Changes(added, poses, removed, changes.attachments))
 
     def with_pose(self, name: str, pose: np.ndarray) -> "Scene":
-        """With an object's start at another place in the world."""
+        """With an object's start at another place in the world. It is no longer attached."""
         self.require_object(name)
-        poses = {**self._changes.poses, name: pose}
-        return self._changed(dataclasses.replace(self._changes, poses=poses))
+        changes = self.detached(name)._changes
+        return self._changed(dataclasses.replace(changes, poses={**changes.poses, name: pose}))
+
+    @property
+    def attachments(self) -> tuple[Attachment, ...]:
+        """What planners take the arms to hold. The model knows nothing of that."""
+        return self._changes.attachments
+
+    def attachment(self, name: str, arm: str = "") -> Attachment | None:
+        return next((each for each in self.attachments if each.is_of(name, arm)), None)
+
+    def require_loose(self, name: str) -> None:
+        self.require_object(name)
+        if self.model.body(name).dofnum[0] != 6 or self.model.body(name).jntnum[0] != 1:
+            raise ModelError(
+                f"'{name}' is fixed or jointed to the world, so no arm can carry it; "
+                "add it without `fixed`, or give it a free joint"
+            )
+
+    def attached(self, attachment: Attachment) -> "Scene":
+        """With this in place of any other attachment of its object."""
+        self.arm(attachment.arm)
+        if attachment.name != UNKNOWN:
+            self.require_loose(attachment.name)
+        others = self.detached(attachment.name, attachment.arm).attachments
+        return self._with_attachments((*others, attachment))
+
+    def detached(self, name: str, arm: str = "") -> "Scene":
+        """Without an object's attachment, or without that arm's of something unknown."""
+        kept = tuple(each for each in self.attachments if not each.is_of(name, arm))
+        return self if kept == self.attachments else self._with_attachments(kept)
+
+    def _with_attachments(self, attachments: tuple[Attachment, ...]) -> "Scene":
+        scene = copy.copy(self)
+        scene._original = self.original
+        scene._changes = dataclasses.replace(self._changes, attachments=attachments)
+        return scene
 
     @property
     def original(self) -> "Scene":
@@ -334,4 +371,6 @@ def require_object_name(name: str) -> None:
 
 def _made_again(source: SceneSettings | str, changes: _Changes) -> Scene:
     scene = Scene.described(source) if isinstance(source, str) else Scene.chosen_by(source)
-    return scene._changed(changes) if changes.poses or changes.removed else scene
+    if changes.poses or changes.removed:
+        return scene._changed(changes)
+    return scene._with_attachments(changes.attachments) if changes.attachments else scene

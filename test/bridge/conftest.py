@@ -17,7 +17,8 @@ from panda_bridge.settings import BridgeSettings
 from panda_bridge.virtual.mock.robot import MockRobot
 from panda_bridge.virtual.mock.settings import MockSettings
 from panda_control import ExecutionError, Panda, wire
-from panda_control.client.backends.backend import Backend, Joints, WorldPort
+from panda_control.client.backends.backend import Backend, Joints
+from panda_control.client.backends.private_world import PrivateWorld
 from panda_control.commands import Move, Tolerances
 from panda_control.controller.controller import Controller
 from panda_control.controller.dispatcher import Dispatcher
@@ -144,14 +145,12 @@ class Log:
         pass
 
 
-class MockWorld(WorldPort):
+class MockWorld(PrivateWorld):
     """Unlike a real arm's, it tells a test where things truly are."""
-
-    scene = add = place = remove = None
 
     def __init__(self, rehearsal):
         self._truth = SimulatedWorld(rehearsal.robot.simulator)
-        self.scene, self.arm_name = rehearsal.loop.filter.scene, rehearsal.loop.filter.arm.name
+        super().__init__(rehearsal.loop.filter.scene, rehearsal.loop.filter.arm.name)
 
     def pose(self, name):
         return pose_from(*self._truth.state_of(name)[:2])

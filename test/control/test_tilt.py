@@ -75,7 +75,7 @@ def test_seeded_carries_keep_their_bound_and_may_turn_about_the_vertical(max_til
             planner.to_pose(start, goal)
         except PlanningError:
             continue
-        planner.holds_unseen, count = True, count + 1
+        planner.has_payload, count = True, count + 1
         rows = rows_of(planner.to_pose(start, goal, max_tilt=max_tilt))
         assert tilt_of([planner.tcp_pose(q) for q in rows[::4]]) < (max_tilt or USUAL)
         assert not Judge(scene).touches_on(rows)

@@ -17,6 +17,7 @@ from panda_core.arms import Arm
 from panda_core.cameras import Frame
 from panda_core.errors import PandaError
 from panda_core.scene import Scene
+from panda_core.scene.attachments import Attachment
 
 if TYPE_CHECKING:
     from sim_com_node import Simulator
@@ -65,6 +66,13 @@ class WorldPort(abc.ABC):
 
     @abc.abstractmethod
     def remove(self, name: str) -> None: ...
+
+    @abc.abstractmethod
+    def attach(self, attachment: Attachment) -> None: ...
+
+    @abc.abstractmethod
+    def detach(self, name: str) -> None:
+        """End an object's attachment, or this arm's of something unknown. It moves nothing."""
 
     def pose(self, name: str) -> np.ndarray:
         raise needs_simulator(f"the pose of {name}, which can move,")

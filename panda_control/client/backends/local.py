@@ -22,6 +22,7 @@ from panda_control.settings import ContactSettings, ControllerSettings
 from panda_core.cameras import Frame, cameras_of
 from panda_core.render.photographer import Photographer, Shot
 from panda_core.scene import Scene
+from panda_core.scene.attachments import Attachment
 from panda_core.scene.notes import tell_once
 from panda_core.spatial import pose_from, position_and_quaternion
 from sim_com_node import Simulator
@@ -62,6 +63,14 @@ class LocalWorld(WorldPort):
     def remove(self, name: str) -> None:
         with self._changing:
             self._objects.change(self.scene.without(name))
+
+    def attach(self, attachment: Attachment) -> None:
+        with self._changing:
+            self._objects.change(self.scene.attached(attachment))
+
+    def detach(self, name: str) -> None:
+        with self._changing:
+            self._objects.change(self.scene.detached(name, self.arm_name))
 
     def pose(self, name: str) -> np.ndarray:
         with self._lock:

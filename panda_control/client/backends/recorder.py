@@ -58,7 +58,13 @@ class _ArmRecorder:
             self._scene, self._joints = scene, simulator.joints(self.namespace)
             is_original = scene is scene.original
             news = Announcement(
-                "", "", self._periods, is_original, self.namespace, scene.description()
+                "",
+                "",
+                self._periods,
+                is_original,
+                self.namespace,
+                scene.description(),
+                attachments=scene.attachments,
             )
             yield _packed(topics.SCENE, before, news.text())
         self._periods += 1

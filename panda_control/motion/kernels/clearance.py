@@ -6,12 +6,19 @@ and nothing can be missed between two looks, however thin it is.
 
 import math
 
-from panda_control.motion.kernels.distance import distance, distance_to_point, into, length, vector
-from panda_control.motion.kernels.layout import JOINTS, Space
+from panda_control.motion.kernels.cloud import distance_to_cloud
+from panda_control.motion.kernels.distance import (
+    distance,
+    distance_to_point,
+    into,
+    length,
+    load,
+    vector,
+)
+from panda_control.motion.kernels.layout import CLOUD, JOINTS, Space
 from panda_core.kernels import Array, Record
 from panda_core.kernels.jit import entry_point, kernel, subroutine
 from panda_core.kernels.spatial import (
-    Frame,
     Vector,
     add,
     compose,
@@ -27,11 +34,6 @@ _NEAR = 0.012  # Metres. No search asks for more room.
 _PLENTY = 0.003  # Metres beyond the room, from which a rough bound will do.
 _OPENING = 0.03  # Metres of room that it asks for with each radian from a tight start or goal.
 _EARLY = 0.03  # Radians. Groups that are due so soon share a look.
-
-
-@kernel
-def load(rows: Array) -> Frame:
-    return vector(rows[0]), vector(rows[1]), vector(rows[2]), vector(rows[3])
 
 
 @kernel
@@ -97,7 +99,10 @@ def _fine_gap(space: Space, group: Record, enough: float) -> float:
             seen, seen_from = pairs[pair, 1], compose(invert(load(other.frame)), link)
         centre = add(seen_from[3], rotate(seen_from, vector(one.frame[3])))
         gap = distance_to_point(other, centre) - one.extent
-        if gap < min(least, enough):
+        if other.kind == CLOUD:
+            here, box = compose(link, load(one.frame)), shapes[len(shapes) - 1]
+            gap = distance_to_cloud(one, here, space.nodes, box, space.vertices, min(least, enough))
+        elif gap < min(least, enough):
             here = compose(seen_from, load(one.frame))
             gap = distance(one, here, other, space.vertices, min(least, 2 * enough))
         least = min(least, gap)

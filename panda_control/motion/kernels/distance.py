@@ -29,6 +29,11 @@ def vector(values: Array) -> Vector:
 
 
 @kernel
+def load(rows: Array) -> Frame:
+    return vector(rows[0]), vector(rows[1]), vector(rows[2]), vector(rows[3])
+
+
+@kernel
 def into(frame: Frame, a: Vector) -> Vector:
     """Express a direction in `frame`."""
     return dot(frame[0], a), dot(frame[1], a), dot(frame[2], a)

@@ -10,7 +10,7 @@ import numpy as np
 
 JOINTS = 7
 # Each shape is a core, grown by its radius. A sphere is a capsule of no length.
-CAPSULE, BOX, CYLINDER, ELLIPSOID, HULL, PLANE = range(6)
+CAPSULE, BOX, CYLINDER, ELLIPSOID, HULL, PLANE, CLOUD = range(7)
 
 SHAPE = np.dtype(
     [
@@ -36,6 +36,16 @@ GROUP = np.dtype(
         ("due", "f8"),  # The share of an edge up to which it is known to be clear.
     ]
 )
+# A box of a cloud's tree, along the world's axes. Its first child, if any, is the next node.
+NODE = np.dtype(
+    [
+        ("lower", "f4", 3),
+        ("upper", "f4", 3),
+        ("after", "i4"),  # The first node that is not within this one.
+        ("is_empty", "?"),
+    ],
+    align=True,
+)
 ARM = np.dtype(
     [
         ("origins", "f8", (JOINTS, 4, 3)),  # Each joint's frame in the last, at `ends[0]`.
@@ -60,10 +70,14 @@ ARM = np.dtype(
 
 
 class Space(NamedTuple):
-    """`arm` has one record. `pairs` is (n, 2): a shape of a group's link, and the other."""
+    """`arm` has one record. `pairs` is (n, 2): a shape of a group's link, and the other.
+
+    `nodes` are those of the shape whose kind is `CLOUD`. The last of `shapes` is a spare box.
+    """
 
     arm: np.ndarray
     shapes: np.ndarray
     groups: np.ndarray
     pairs: np.ndarray
     vertices: np.ndarray
+    nodes: np.ndarray

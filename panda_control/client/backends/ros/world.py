@@ -27,9 +27,11 @@ from panda_core.ros.messages import any_publisher, from_pose, latched, to_pose
 from panda_core.ros.sampler import Sampler
 from panda_core.scene import Scene
 from panda_core.scene.announcement import Announcement
+from panda_core.scene.attachments import Attachment
 from panda_core.spatial import pose_from, position_and_quaternion
 
 _AFTER_RESET = 0.02  # Seconds of the arm's clock, after which the controller has the new state.
+_SAME_POSE = 1e-5
 
 
 class RosWorld(WorldPort):
@@ -82,8 +84,29 @@ class RosWorld(WorldPort):
         state = EntityState(pose=to_pose(*position_and_quaternion(pose)))
         request = setting_all(srv.SetEntityState.Request(entity=name, state=state))
         self._call(srv.SetEntityState, "set_entity_state", request)
-        if self.scene.is_fixed(name):
-            self._await(lambda: np.allclose(self.scene.start_pose(name), pose))
+        if self._is_real or self.scene.is_fixed(name):
+            self._await(lambda: np.allclose(self.scene.start_pose(name), pose, atol=_SAME_POSE))
+        self._await(lambda: not self.scene.attachment(name))
+
+    def attach(self, attachment: Attachment) -> None:
+        def has_arrived() -> bool:
+            known = self.scene.attachment(attachment.name, attachment.arm)
+            if not known or known.arm != attachment.arm:
+                return False
+            return np.allclose(known.pose, attachment.pose, atol=_SAME_POSE)
+
+        self._set_parent(attachment, self.arm.robot.tcp_link)
+        self._await(has_arrived)
+
+    def detach(self, name: str) -> None:
+        self._set_parent(Attachment(name, self.arm_name), self.arm.robot.base_link)
+        self._await(lambda: not self.scene.attachment(name, self.arm_name))
+
+    def _set_parent(self, attachment: Attachment, frame: str) -> None:
+        state = EntityState(pose=to_pose(*position_and_quaternion(attachment.pose)))
+        state.header.frame_id = frame
+        request = srv.SetEntityState.Request(entity=attachment.name, state=state)
+        self._call(srv.SetEntityState, topics.ATTACH, request)
 
     def show(self, points: np.ndarray) -> None:
         line = Marker(ns="plan", type=Marker.LINE_STRIP, color=ColorRGBA(r=1.0, g=0.6, a=1.0))

@@ -1,5 +1,7 @@
 """A model's geoms, as the kernels take them."""
 
+from typing import NamedTuple
+
 import mujoco
 import numpy as np
 
@@ -13,7 +15,14 @@ for _name in "PLANE", "CAPSULE", "ELLIPSOID", "CYLINDER", "BOX":
 _KINDS[[_GEOMS.mjGEOM_SPHERE.value, _GEOMS.mjGEOM_HFIELD.value]] = layout.CAPSULE, layout.BOX
 
 
-def shapes_of(model: mujoco.MjModel) -> tuple[np.ndarray, np.ndarray]:
+class Shapes(NamedTuple):
+    """A `layout.SHAPE` for each geom, and the vertices of the hulls among them."""
+
+    records: np.ndarray
+    vertices: np.ndarray
+
+
+def shapes_of(model: mujoco.MjModel) -> Shapes:
     """Without their frames. A height field counts as the box around it."""
     shapes, vertices, count = np.zeros(model.ngeom, layout.SHAPE), [np.zeros((0, 3))], 0
     shapes["kind"], shapes["extent"] = _KINDS[model.geom_type], model.geom_rbound
@@ -27,13 +36,7 @@ def shapes_of(model: mujoco.MjModel) -> tuple[np.ndarray, np.ndarray]:
             count,
             (count := count + len(vertices[-1])),
         )
-    return shapes, np.concatenate(vertices)
-
-
-def frames_of(data: mujoco.MjData, geoms: np.ndarray | slice = slice(None)) -> np.ndarray:
-    """(n, 4, 3), in the world."""
-    axes = data.geom_xmat[geoms].reshape(-1, 3, 3).swapaxes(1, 2)
-    return np.concatenate([axes, data.geom_xpos[geoms, None]], 1)
+    return Shapes(shapes, np.concatenate(vertices))
 
 
 def are_solid(model: mujoco.MjModel) -> np.ndarray:

@@ -5,7 +5,7 @@ import numpy as np
 
 from panda_control.motion.kernels import layout
 from panda_control.motion.kernels.layout import Space
-from panda_control.motion.shapes import frames_of, spare_box
+from panda_control.motion.shapes import spare_box
 from panda_control.motion.surroundings import Surroundings
 from panda_control.motion.tilt import TiltLimit
 
@@ -19,7 +19,7 @@ class Packer:
     def __init__(self, around: Surroundings) -> None:
         self._around, model = around, around.model
         # After the geoms come the cloud, and a box for the kernels' own use.
-        self._shapes = np.concatenate([around.shapes[0], spare_box(), spare_box()])
+        self._shapes = np.concatenate([around.shapes.records, spare_box(), spare_box()])
         self._collides = may_collide(model)
         own_links = np.where(around.is_held, 0, around.links)
         self._collides[np.ix_(own_links == 1, model.geom_bodyid == around.arm.bodies[0])] = False
@@ -31,7 +31,10 @@ class Packer:
         around.gaps(start)
         data, links, frames = around.data, around.links, self._link_frames()
         shapes = self._shapes.copy()
-        shapes["frame"][:-2] = _relative(frames_of(data), frames[links])
+        in_world = np.concatenate(
+            [data.geom_xmat.reshape(-1, 3, 3).swapaxes(1, 2), data.geom_xpos[:, None]], 1
+        )
+        shapes["frame"][:-2] = _relative(in_world, frames[links])
         nodes = around.cloud.nodes if around.cloud and around.sees_cloud else _NO_NODES
         if len(nodes):
             _enclose(shapes[-2], nodes[0])
@@ -51,7 +54,7 @@ class Packer:
             # The second slack is for rounded corners and the tracking error.
             arm["tilt_slack"] = slack = min(_TILT_SLACK, tilt.most / 10)
             arm["most_tilt"] = tilt.most - 2 * slack
-        return Space(arm, shapes, groups, pairs, around.shapes[1], nodes)
+        return Space(arm, shapes, groups, pairs, around.shapes.vertices, nodes)
 
     def _link_frames(self) -> np.ndarray:
         """(8, 4, 3). Each link's has its joint's axis for z."""

@@ -9,7 +9,7 @@ import mujoco
 import numpy as np
 
 from panda_control.motion import cloud, holding
-from panda_control.motion.shapes import are_solid, frames_of, shapes_of
+from panda_control.motion.shapes import Shapes, are_solid, shapes_of
 from panda_core.arms import Arm, subtree
 from panda_core.collision import name_of
 from panda_core.errors import UnknownNameError
@@ -76,8 +76,7 @@ class Surroundings:
         self.situate(self.data.qpos[arm.qpos].copy())
 
     @cached_property
-    def shapes(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each geom's, without its frame, and the vertices of the hulls."""
+    def shapes(self) -> Shapes:
         return shapes_of(self.model)
 
     def situate(
@@ -100,6 +99,7 @@ class Surroundings:
         for name in sorted(names):
             self.counts[self._geoms_of(name)] = False
         self._link_list, self._count_list = self.links.tolist(), self.counts.tolist()
+        self._moving_geoms = np.flatnonzero(self.links * (self.counts & self.is_solid))
 
     def ignore_the_world(self) -> None:
         """Until the next `situate`, only the arm's own bodies and what it holds count."""
@@ -125,7 +125,7 @@ class Surroundings:
         known = self.is_solid & (self.model.geom_type != mujoco.mjtGeom.mjGEOM_HFIELD.value)
         if names is not None:
             known &= np.any([self._geoms_of(name) for name in names], axis=0)
-        self.cloud.leave_out(*self._placed(np.flatnonzero(known)))
+        self.cloud.leave_out(self.shapes, self.data, np.flatnonzero(known))
 
     def ignore_a_handle(self) -> None:
         """Until the next `situate`, a drawer or a door that the gripper holds gives way."""
@@ -170,21 +170,15 @@ class Surroundings:
     def _gaps_to_cloud(self) -> dict[tuple[int, int], Gap]:
         """The cloud counts as one more geom of the world's own body."""
         assert self.cloud
-        geoms, other = np.flatnonzero(self.links * (self.counts & self.is_solid)), self.model.ngeom
-        distances = self.cloud.gaps(*self._placed(geoms), SIGHT)
-        near = sorted(zip(distances.tolist(), geoms.tolist(), strict=True), reverse=True)
+        geoms, other = self._moving_geoms, len(self.links)
+        distances = self.cloud.gaps(self.shapes, self.data, geoms, SIGHT)
+        near = zip(distances.tolist(), geoms.tolist(), strict=True)
         return {
             (self._owners[geom], ~other): Gap(
                 distance or _IN_CLOUD, (0, self._link_list[geom]), geom, other
             )
-            for distance, geom in near
-            if distance < SIGHT
+            for distance, geom in sorted((each for each in near if each[0] < SIGHT), reverse=True)
         }
-
-    def _placed(self, geoms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        shapes = self.shapes[0].take(geoms)
-        shapes["frame"] = frames_of(self.data, geoms)
-        return shapes, self.shapes[1]
 
     def _pads(self) -> Sequence[np.ndarray]:
         fingers = self.model.jnt_bodyid[self.arm.joints[7:]]

@@ -124,6 +124,11 @@ def test_every_node_learns_of_an_object(graph, tmp_path):
         arm.world.remove("wall")
         arm.move_linear(goal)
         assert arm.world.pose("cube_2")[2, 3] == pytest.approx(0.02, abs=1e-3)
+        arm.world.attach("cube")
+        arm.world.detach("cube")
+        arm.world.attach("cube")
+        with pytest.raises(PlanningError, match="cube touches table"):
+            arm.plan(goal[:3, 3] - [0, 0, 0.02])
         arm.world.reset()
         assert arm.world.objects == entities(graph).entities == ["table", "cube"]
         arm.move_to_joints(READY + 0.05)
@@ -176,6 +181,12 @@ def test_behind_the_bridge_objects_only_tell_the_planners(graph):
                 call()
         arm.move_to_joints(READY + 0.02)
         np.testing.assert_allclose(arm.q, READY + 0.02, atol=0.011)  # Its joints have friction.
+        arm.world.attach("cube")
+        with Panda(graph.namespace, timeout=120) as later:
+            with pytest.raises(PlanningError, match="cube touches table"):
+                later.plan(later.pose[:3, 3] - [0, 0, 0.02])
+            later.world.detach("cube")
+            later.plan(later.pose[:3, 3] - [0, 0, 0.02])
 
 
 def test_a_plan_knows_where_the_others_are_now_and_is_shown(graph):

@@ -14,7 +14,6 @@ from panda_control.motion.kernels.distance import (
     into,
     length,
     load,
-    vector,
 )
 from panda_control.motion.kernels.layout import ELLIPSOID, HULL
 from panda_core.kernels import Array, Record
@@ -27,8 +26,7 @@ _FARTHEST = 1e3  # Metres.
 _ROUNDING = 1e-6  # Metres that single precision may cost a box near the arm.
 _SMALL = 0.03  # The radius in metres below which a node is worth an exact distance.
 _CLOSE_ENOUGH = 0.9
-_INDEX_BITS = 32
-_INDEX = (1 << _INDEX_BITS) - 1
+INDEX_BITS = 32
 NO_POINT = 1 << 62
 
 
@@ -49,14 +47,14 @@ def write_keys(points: Array, keys: np.ndarray) -> None:
         x, y, z = points[index, 0], points[index, 1], points[index, 2]
         keys[index] = NO_POINT
         if abs(x) + abs(y) + abs(z) < _FARTHEST:
-            keys[index] = (_spread(x) | _spread(y) << 1 | _spread(z) << 2) << _INDEX_BITS | index
+            keys[index] = (_spread(x) | _spread(y) << 1 | _spread(z) << 2) << INDEX_BITS | index
 
 
 @entry_point
 def write_leaves(
-    points: Array, keys: np.ndarray, starts: np.ndarray, base: Array, nodes: np.ndarray
+    points: Array, starts: np.ndarray, codes: np.ndarray, base: Array, nodes: np.ndarray
 ) -> None:
-    """Lay out the tree over sorted `keys`, of which each cell's begin at one of `starts`.
+    """Lay out the tree over the cells with these sorted `codes`, whose points begin at `starts`.
 
     The points are in the frame `base`, and the boxes in the world. `fit` must follow.
     """
@@ -64,26 +62,25 @@ def write_leaves(
     nodes[0].after = len(nodes)
     for index in range(len(nodes)):
         node = nodes[index]
-        last = first + (node.after - index) // 2
+        last = first + ((node.after - index) >> 1)
         node.is_empty = False
         if first < last:
-            low, high, code = first, last, keys[starts[first]]
-            differing = code ^ keys[starts[last]]
+            low, high, differing = first, last, codes[first] ^ codes[last]
             while high - low > 1:
-                middle = (low + high) // 2
+                middle = (low + high) >> 1
                 # Whether it still has a zero at the highest of the differing bits.
-                bits = code ^ keys[starts[middle]]
+                bits = codes[first] ^ codes[middle]
                 low, high = (middle, high) if bits < bits ^ differing else (low, middle)
             second = index + 2 * (high - first)
             nodes[index + 1].after, nodes[second].after = second, node.after
             continue
-        for axis in range(3):
-            node.lower[axis], node.upper[axis] = math.inf, -math.inf
-        for key in range(starts[first], starts[first + 1]):
-            point = add(frame[3], rotate(frame, vector(points[keys[key] & _INDEX])))
-            for axis in range(3):
-                node.lower[axis] = min(node.lower[axis], point[axis])
-                node.upper[axis] = max(node.upper[axis], point[axis])
+        lower, upper = (math.inf, math.inf, math.inf), (-math.inf, -math.inf, -math.inf)
+        for row in range(starts[first], starts[first + 1]):
+            x, y, z = add(frame[3], rotate(frame, (points[row, 0], points[row, 1], points[row, 2])))
+            lower = min(lower[0], x), min(lower[1], y), min(lower[2], z)
+            upper = max(upper[0], x), max(upper[1], y), max(upper[2], z)
+        node.lower[0], node.lower[1], node.lower[2] = lower
+        node.upper[0], node.upper[1], node.upper[2] = upper
         first += 1
 
 
@@ -121,6 +118,13 @@ def _box_of(node: Record) -> tuple[Vector, Vector]:
 
 
 @kernel
+def _frame_of(places: tuple[Array, Array], geom: int) -> Frame:
+    """`places` is MuJoCo's `geom_xpos` and `geom_xmat`."""
+    at, m = places[0][geom], places[1][geom]
+    return (m[0], m[3], m[6]), (m[1], m[4], m[7]), (m[2], m[5], m[8]), (at[0], at[1], at[2])
+
+
+@kernel
 def _to_box(
     shape: Record, here: Frame, box: Record, half: Vector, vertices: Array, enough: float
 ) -> float:
@@ -130,11 +134,17 @@ def _to_box(
 
 @entry_point
 def drop_near(
-    nodes: np.ndarray, shapes: np.ndarray, box: np.ndarray, vertices: Array, margin: float
+    nodes: np.ndarray,
+    shapes: np.ndarray,
+    box: np.ndarray,
+    vertices: Array,
+    geoms: np.ndarray,
+    places: tuple[Array, Array],
+    margin: float,
 ) -> None:
-    """Empty each node that is wholly within `margin` of a shape. `fit` must follow."""
-    for shape in shapes:
-        frame, index = load(shape.frame), 0
+    """Empty each node that is wholly within `margin` of one of `geoms`. `fit` must follow."""
+    for geom in geoms:
+        shape, frame, index = shapes[geom], _frame_of(places, geom), 0
         while index < len(nodes):
             node = nodes[index]
             centre, half = _box_of(node)
@@ -188,10 +198,12 @@ def write_gaps(
     shapes: np.ndarray,
     box: np.ndarray,
     vertices: Array,
+    geoms: np.ndarray,
+    places: tuple[Array, Array],
     enough: float,
     gaps: Array,
 ) -> None:
-    """`distance_to_cloud` for each shape, whose frame is in the world."""
-    for index in range(len(shapes)):
-        shape = shapes[index]
-        gaps[index] = distance_to_cloud(shape, load(shape.frame), nodes, box[0], vertices, enough)
+    """`distance_to_cloud` for each of `geoms`."""
+    for index, geom in enumerate(geoms):
+        frame = _frame_of(places, geom)
+        gaps[index] = distance_to_cloud(shapes[geom], frame, nodes, box[0], vertices, enough)

@@ -20,6 +20,7 @@ from panda_core.spatial import numbers_in
 
 Check = Callable[[str, Any], Any]  # It gets a name and a value, and gives the value to use.
 F = TypeVar("F", bound=Callable[..., Any])
+_SAMPLE, _FARTHEST_CLOUD = 1000, 100.0
 
 
 class MoveOptions(TypedDict, total=False):
@@ -97,7 +98,13 @@ def _points(name: str, value: Any) -> np.ndarray:
         raise ParameterError(f"{name} must be rows of x, y, z in metres, (n, 3), not {given}")
     if points.size > 3 * MAX_POINTS:
         raise ParameterError(f"a cloud has at most {MAX_POINTS:,} points; thin it out")
-    return points.reshape(-1, 3)
+    points = points.reshape(-1, 3)
+    sizes = np.abs(points[:: len(points) // _SAMPLE + 1].astype(float)).max(axis=1)
+    if (sizes := sizes[np.isfinite(sizes)]).size and np.median(sizes) > _FARTHEST_CLOUD:
+        raise ParameterError(
+            f"most points are over {_FARTHEST_CLOUD:g} m away; give them in metres, not millimetres"
+        )
+    return points
 
 
 def _pose(name: str, value: Any) -> np.ndarray:

@@ -67,7 +67,7 @@ class Planning:
             planner.set_payload(self._declared.payload_mass, self._declared.payload_center)
         if planner.cloud:
             if new := set(planner.scene.objects) - self._outside_cloud:
-                planner.clear_of_cloud(q, new)
+                planner.remove_from_cloud(q, new)
             self._outside_cloud = set(planner.scene.objects)
         return planner
 
@@ -78,6 +78,10 @@ class Planning:
             planner = self._in_present_scene()
             planner.set_cloud(self._backend.joints().position, points)
             self._outside_cloud = set(planner.scene.objects)
+
+    def note_placed(self, name: str) -> None:
+        """The cloud's points where this object now is are its own."""
+        self._outside_cloud.discard(name)
 
     def with_allowance(self, force: float | None) -> float | None:
         """The collision threshold, raised by the weight of a load that only this client expects."""

@@ -83,6 +83,7 @@ class World(Generic[Client]):
         mjcf = object_mjcf(source, bool(fixed))
         with self._changing() as port:
             port.add(name, mjcf, self._base() @ pose)
+            self._planning.note_placed(name)
 
     @checked(pose=_pose)
     def place(self, name: str, pose: ArrayLike) -> None:
@@ -90,6 +91,7 @@ class World(Generic[Client]):
         with self._changing() as port:
             port.scene.require_object(name)
             port.place(name, self._base() @ pose)
+            self._planning.note_placed(name)
 
     @checked()
     def remove(self, name: str) -> None:

@@ -19,7 +19,7 @@ class Cloud:
     """`points` is (n, 3), in the frame `base`, whose pose in the world is 4x4."""
 
     def __init__(self, points: np.ndarray, base: np.ndarray) -> None:
-        points, keys = np.require(points, float, "CW"), np.empty(len(points), np.int64)
+        points, keys = np.require(points, float, ["C", "W"]), np.empty(len(points), np.int64)
         cloud.write_keys(points, keys)
         keys.sort()
         keys = keys[: keys.searchsorted(cloud.NO_POINT)]

@@ -7,6 +7,7 @@ import mujoco
 import numpy as np
 
 _GRIP_GAP, _RESTING_GAP, _STANDING_GAP = 0.001, 0.002, 0.0003  # Metres.
+_DEEPEST_REST = -0.005  # Metres. Objects that overlap by more were told of at different times.
 _OPPOSED = -0.3  # The cosine between two fingers' pushes, below which they squeeze.
 # The upward share of a push that may bear a load, as a cup's steep wall does, and that surely does.
 _MAY_BEAR, _BEARS = 0.05, 0.3
@@ -79,6 +80,7 @@ def with_load(
     """
     lift = contacts.push @ up
     rests = (lift > _MAY_BEAR) & (contacts.distance < _RESTING_GAP)
+    rests &= contacts.distance > _DEEPEST_REST
     stands = (lift > _BEARS) & (contacts.distance < _STANDING_GAP) & ~np.isin(contacts.body, arm)
     resting, standing = (
         set(zip(contacts.owner[each].tolist(), contacts.other[each].tolist(), strict=True))

@@ -88,12 +88,12 @@ class Planner:
         """Avoid `points`, (n, 3) in the base's frame, but for those on a body or an arm."""
         self._around.situate(start, self.situation)
         self.cloud = Cloud(points, base_pose_in(self._around.data, self.arm))
-        self._around.clear_of_cloud()
+        self._around.remove_from_cloud()
 
-    def clear_of_cloud(self, start: np.ndarray, names: Collection[str]) -> None:
+    def remove_from_cloud(self, start: np.ndarray, names: Collection[str]) -> None:
         """Leave out the cloud's points on objects that have become known since it was set."""
         self._around.situate(start, self.situation)
-        self._around.clear_of_cloud(names)
+        self._around.remove_from_cloud(names)
 
     def tcp_pose(self, q: np.ndarray) -> np.ndarray:
         """The TCP's pose at these joint positions, (4, 4)."""

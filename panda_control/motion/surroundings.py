@@ -63,6 +63,8 @@ class Surroundings:
         self.up_from_base = self.up @ arm.base_pose[:3, :3]
         moved = [subtree(model, [body]) for body in model.jnt_bodyid[arm.joints[:7]]]
         self._own_links = np.sum([np.isin(model.geom_bodyid, bodies) for bodies in moved], axis=0)
+        pads = arm.gripper.pads if arm.gripper else ()
+        self._pads = [subtree(model, side.tolist()) for side in pads]
         self.is_solid = are_solid(model)
         self._arms = np.concatenate([each.bodies for each in scene.arms])
         free = model.jnt_bodyid[model.jnt_type == mujoco.mjtJoint.mjJNT_FREE.value]
@@ -108,7 +110,7 @@ class Surroundings:
 
     def near_gripper(self, tolerance: float) -> int:
         """The free body that is nearest to all of the gripper's pads, within `tolerance`, or 0."""
-        return holding.nearest_to_pads(self._contacts, self._pads(), self._free, tolerance)
+        return holding.nearest_to_pads(self._contacts, self._pads, self._free, tolerance)
 
     def pose_of(self, body: int) -> np.ndarray:
         return pose_from(self.data.xpos[body], self.data.xquat[body])
@@ -118,7 +120,7 @@ class Surroundings:
         pose[:3] = np.c_[self.data.site_xmat[arm.tcp].reshape(3, 3), self.data.site_xpos[arm.tcp]]
         return pose
 
-    def clear_of_cloud(self, names: Collection[str] | None = None) -> None:
+    def remove_from_cloud(self, names: Collection[str] | None = None) -> None:
         """Take the points on these objects out of the cloud, or those on any body at all."""
         assert self.cloud
         # The box around a height field would take along what stands on it.
@@ -180,14 +182,13 @@ class Surroundings:
             for distance, geom in sorted((each for each in near if each[0] < SIGHT), reverse=True)
         }
 
-    def _pads(self) -> Sequence[np.ndarray]:
-        fingers = self.model.jnt_bodyid[self.arm.joints[7:]]
-        return [subtree(self.model, [finger]) for finger in fingers]
-
     def _in_gripper(self) -> list[int]:
         """The first body of each tree that the gripper has hold of."""
-        pads = self._pads()
-        bodies = holding.squeezed(self._contacts, pads) if pads else []
+        model, bodies = self.model, []
+        if self.arm.gripper and (sealed := self.arm.gripper.sealed(model, self.data)):
+            bodies = [int(np.argmax(model.body_treeid == model.body_treeid[sealed]))]
+        elif len(self._pads) == 2:
+            bodies = holding.squeezed(self._contacts, self._pads)
         return [body for body in bodies if body and body not in self._arms]
 
     def _follow_attachments(self) -> list[int]:

@@ -51,3 +51,11 @@ def test_a_grasp_of_something_that_the_scene_lacks_bounds_every_clients_tilt(cli
     later.open()
     later.execute(plan)
     assert not later._planning.planner().is_loaded
+
+
+def test_a_part_that_is_fed_in_where_the_held_one_was_stays_there(client):
+    client.grasp()
+    client.move_linear([0.5, -0.15, 0.35])
+    client.world.add("next", Box(0.04, 0.04, 0.04), [0.5, -0.15, 0.222])
+    with pytest.raises(PlanningError, match="touches next"):
+        client.plan([0.5, -0.15, 0.24])

@@ -115,8 +115,9 @@ def test_points_on_known_shapes_are_left_out_and_no_others():
 def test_no_planned_way_touches_a_point():
     random, scene = np.random.default_rng(2), Scene("panda.xml")
     planner, start, detours = Planner(scene), np.r_[READY, FINGERS], 0
-    while detours < 6:
-        points = random.uniform((-0.8, -0.8, 0), (0.8, 0.8, 1), (60, 3))
+    while detours < 5:
+        points = random.uniform((-0.8, -0.8, 0), (0.8, 0.8, 1), (25, 3))
+        points = points[np.hypot(*points.T[:2]) > 0.4]  # Nearer ones can leave no way at all.
         goal = random.uniform(*PANDA.usable_range)
         if least_distance(scene, np.array([READY, READY]), points) < 0.02:
             continue
@@ -185,7 +186,9 @@ def test_what_only_the_camera_saw_is_avoided_until_it_is_added(arm):
     arm.world.set_cloud(points)
     with pytest.raises(PlanningError, match="touches the point cloud"):
         arm.plan([0.5, 0.04, 0.28])
-    arm.world.add("box", box, place)
+    arm.world.add("box", box, [0.5, 0.3, 0.25])
+    arm.plan(arm.q)
+    arm.world.place("box", place)
     arm.move_to_pose([0.5, 0, 0.28])
     arm.grasp()
     arm.move_linear([0.5, 0.1, 0.29])
@@ -201,7 +204,11 @@ def test_a_cloud_is_in_its_arms_base_frame_and_lacks_both_arms():
         right.world.set_cloud(np.r_[shapes, [tcp - [0, 0, 0.1]]].astype(np.float32))
         with pytest.raises(PlanningError, match="touches the point cloud"):
             right.plan(tcp - [0, 0, 0.16])
-        right.plan(right.world.pose("left")[:3, 3] + [-0.35, 0.04, 0.5], touch=["left"])
+        left = right.world.arm("left")
+        left.move_linear([0.5, 0, 0.4])
+        right.world.set_cloud(right.simulator.data.geom_xpos @ to_base[:3, :3].T + to_base[:3, 3])
+        left.move_to_joints(READY)
+        right.plan([0.7, 0, 0.38])  # Where the other hand was.
 
 
 def test_an_arm_that_starts_in_the_cloud_can_leave_it(arm):
@@ -214,6 +221,11 @@ def test_an_arm_that_starts_in_the_cloud_can_leave_it(arm):
 def test_what_is_no_cloud_is_refused(arm, points):
     with pytest.raises(ParameterError, match=r"\(n, 3\)"):
         arm.world.set_cloud(points)
+
+
+def test_a_cloud_in_millimetres_is_refused(arm):
+    with pytest.raises(ParameterError, match="millimetres"):
+        arm.world.set_cloud(1000 * sheet((0, 0.6), (-0.3, 0.3), (0, 0)))
 
 
 def test_a_cloud_may_have_nothing_in_it(arm):

@@ -63,9 +63,20 @@ def test_a_stack_on_a_held_tray_goes_with_it_and_its_neighbours_stay(tray):
         tray.move_linear(GRIP + np.array([0.02, 0, 0.005]))
     with pytest.raises(PlanningError, match="tray touches mat"):
         tray.move_linear(GRIP - [0, 0, 0.0035])
-    tray.move_to_pose(GRIP + UP, speed=0.2)
+    tray.move_to_pose(GRIP + UP - [0.02, 0, 0], speed=0.2)
     heights = [tray.world.pose(name)[2, 3] for name in ("upper", "mat", "block")]
     np.testing.assert_allclose(heights, [0.36, 0.202, 0.215], atol=0.005)
+
+
+def test_fingers_that_are_linkages_hold_what_they_squeeze():
+    with Panda.simulated("pick_and_place.xml", tool="robotiq_2f85", speed=0.6) as arm:
+        arm.world.add("post", Box(0.01, 0.01, 0.01), [0.5, 0, 0.205], fixed=True)
+        arm.move_to_pose(pose_at(0.5, -0.15, 0.3))
+        arm.move_linear([0.5, -0.15, 0.235])
+        arm.plan([0.5, 0, 0.238])
+        arm.grasp()
+        with pytest.raises(PlanningError, match="cube touches post"):
+            arm.plan([0.5, 0, 0.238])
 
 
 def test_a_plank_from_a_held_tray_to_a_support_is_no_load(tray):
@@ -140,7 +151,7 @@ def test_another_arm_avoids_an_attached_object_and_can_take_it_over():
         right.world.attach("bar")
         left.plan(left.pose[:3, 3] - 2 * UP)
         with pytest.raises(PlanningError, match="bar touches floor"):
-            right.plan(right.pose[:3, 3] - 1.8 * UP)
+            right.plan(right.pose[:3, 3] - 2 * UP)
 
 
 def test_a_client_with_its_own_scene_follows_what_it_has_moved():

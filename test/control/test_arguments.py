@@ -16,7 +16,7 @@ GOOD = {
     **dict.fromkeys(("seconds", "mass", "position", "x", "y", "z"), 0.1),
     "q": READY,
     "via": [0.33, 0.02, 0.47],
-    "waypoints": [POINT],
+    **dict.fromkeys(("waypoints", "points"), (POINT,)),
     "displacement": [0, 0, 0.01],
     "twist": [0] * 6,
     "dq": [0] * 7,

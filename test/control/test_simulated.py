@@ -53,10 +53,11 @@ def test_the_examples_run_with_one_line_changed():
 
 
 def test_the_planning_pages_program_runs():
-    program, upright, timed = blocks_of("planning.md", "python")
+    program, attached, cloud, upright, timed = blocks_of("planning.md", "python")
     exec(program, names := {})
     np.testing.assert_allclose(names["arm"].q, READY, atol=1e-3)
-    exec(upright, names)
+    for block in attached, cloud, upright:
+        exec(block, names)
     np.testing.assert_allclose(names["arm"].pose[:3, 3], [0.5, 0.2, 0.3], atol=1e-3)
     exec(timed, names)
     np.testing.assert_allclose(names["arm"].q, names["q"][-1], atol=1e-3)

@@ -100,6 +100,10 @@ class Gripper:
         gaps, postures, slopes = (column[rows] for column in self.stroke[:3])
         return gaps + ((positions - postures) * slopes).sum(axis=-1)
 
+    def encoder_gap(self, positions: np.ndarray) -> Any:
+        """As `gap`, but for the Franka hand from its first finger, which the other follows."""
+        return 2 * positions[..., 0] if self.is_franka else self.gap(positions)
+
     def posture(self, gap: float) -> np.ndarray:
         """The positions of `joints` at a gap, with nothing between the fingers."""
         gaps, postures = self.stroke[:2]

@@ -11,7 +11,7 @@ from panda_control import Panda
 from panda_control.client.motion import Motion
 from panda_control.controller.hand_switch import HandSwitch
 from panda_core.errors import ParameterError
-from panda_core.gripper import FRANKA_HAND
+from panda_core.gripper import Gripper
 from panda_core.learning.envs import row_of
 from panda_core.many_dynamics import ManyDynamics
 from panda_core.spatial import as_pose, quaternion_of
@@ -25,9 +25,8 @@ from panda_envs.task import State, Thing, distance, facts_of
 __all__ = ["ReachDriver", "run_policy"]
 Senses = Callable[[], Mapping[str, Any]]
 _JOINT_GAIN = 8.0  # 1/s, from the way to a joint target to the velocity that is asked for.
-_FULL_GRIP = 2 * FRANKA_HAND.force  # On the tendon.
 _DEAD_BAND = 0.0499  # Of a full grip.
-_SAME_TCP = 0.002
+_SAME_TCP = _SAME_OPENING = 0.002
 
 
 def run_policy(
@@ -91,12 +90,16 @@ class _Episode:
         self._poses = object_poses or (lambda: {each: world.pose(each) for each in task.objects})
         cameras, shape = settings.shown_cameras, settings.image_shape
         self._images = images or (lambda: {c: world.camera(c, *shape).rgb for c in cameras})
-        self._model = ManyDynamics(1, 1, scene_of(task, settings))
+        scene = scene_of(task, settings)
+        self._model, self._gripper = ManyDynamics(1, 1, scene), scene.arm().gripper
         self._targets = ActionTargets(settings, self._model)
         self._goal, self._time = as_goal((0, 0, 0) if goal is None else goal, 1), -np.inf
-        self._switch = HandSwitch(
-            FRANKA_HAND, _DEAD_BAND * _FULL_GRIP, least_force=0, release_time=np.inf
-        )
+        if task.uses_hand and self._gripper:
+            self._full_grip = 2 * self._gripper.force
+            gripper = _like_that_of(name, self._gripper, arm.gripper)
+            self._switch = HandSwitch(
+                gripper, _DEAD_BAND * self._full_grip, least_force=1, release_time=np.inf
+            )
         self._grip: Motion | None = None
         self._positions: dict[str, np.ndarray] = {}
         self.look()
@@ -121,7 +124,9 @@ class _Episode:
         q, width = arm.q[None], np.array([arm.width if self.task.uses_hand else 0.0])
         tcp, rotation = self._model.update(q).tcp()
         yaw = self._targets.yaw_of(rotation)
-        self.state = State(q, arm.dq[None], tcp.copy(), yaw, width, things, self._goal)
+        self.state = State(
+            q, arm.dq[None], tcp.copy(), yaw, width, things, self._goal, self._gripper
+        )
 
     def observe(self) -> Any:
         kind, lead = self._settings.observation, self._targets.lead(self.state)
@@ -144,10 +149,21 @@ class _Episode:
             self._arm.set_target(pose, moving=False)  # As the environments' spring takes it.
         else:
             self._arm.set_joint_velocity(_JOINT_GAIN * (targets.target - self.state.q)[0])
-        if self.task.uses_hand and (grip := self._switch.grip(self._time, _FULL_GRIP * action[-1])):
+        if self.task.uses_hand:
+            self._work_gripper(self._full_grip * action[-1])
+
+    def _work_gripper(self, control: float) -> None:
+        if grip := self._switch.grip(self._time, control):
             if self._grip:
                 self._grip.cancel()
             if grip.force:
                 self._grip = self._arm.grasp(grip.force, allow_empty=True, wait=False)
             else:
                 self._grip = self._arm.open(wait=False)
+
+
+def _like_that_of(name: str, trained: Gripper, own: Gripper | None) -> Gripper:
+    """The arm's `own` gripper, if its width means to the policy what it did in training."""
+    if not own or abs(own.widest - trained.widest) > _SAME_OPENING:
+        raise ParameterError(f"this arm has another gripper than {name}; give both the same tool")
+    return own

@@ -8,7 +8,6 @@ import numpy as np
 from gymnasium import spaces
 
 from panda_core.errors import ParameterError
-from panda_core.gripper import FRANKA_HAND
 from panda_core.learning.task import Task, unbounded
 from panda_core.many_dynamics import ManyDynamics
 from panda_core.meshes.dressing import add_visual_meshes
@@ -71,7 +70,8 @@ class Episodes(Task):
     def step(self, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         task, size = self.rules, self.actuation.targets.size
         self.actuation.aim(actions[:, :size], self.state)
-        self._drive(2 * FRANKA_HAND.force * actions[:, size:] if task.uses_hand else 0.0)
+        gripper = self._stage.arm.gripper
+        self._drive(2 * gripper.force * actions[:, size:] if gripper and task.uses_hand else 0.0)
         self._variation.draw_noise(self._everyone)
         self.look(self._everyone)
         if self.settings.is_sparse:
@@ -85,13 +85,13 @@ class Episodes(Task):
     def compute_reward(self, achieved: np.ndarray, desired: np.ndarray, info: Any) -> np.ndarray:
         if not self.settings.is_sparse:
             raise ParameterError('only reward="sparse" follows from the goals alone')
-        return reward_in_hindsight(self.rules, achieved, desired, info)
+        return reward_in_hindsight(self.rules, self._stage.arm.gripper, achieved, desired, info)
 
     def look(self, ids: np.ndarray) -> None:
         stage, q = self._stage, self._stage.q.copy()
         tcp, rotation = self.actuation.arms.update(q).tcp()
         arm = q, stage.dq.copy(), tcp.copy(), self.actuation.targets.yaw_of(rotation), stage.width
-        self.state = State(*arm, stage.things(), self.goal)
+        self.state = State(*arm, stage.things(), self.goal, stage.arm.gripper)
 
     @property
     def sensed(self) -> State:
@@ -135,7 +135,7 @@ class Episodes(Task):
         self.pictures.close()
 
     def _drive(self, grip: np.ndarray | float) -> None:
-        """One step, with `grip` as the tendon's force."""
+        """One step, with `grip` as the gripper's control."""
         simulations, ring, period = self.simulations, self._in_flight, self.settings.control_period
         q, dq, ctrl, motors = (
             self._stage.q,
@@ -144,7 +144,9 @@ class Episodes(Task):
             self._stage.arm.actuators,
         )
         # Steady torques that have filled the ring need no more attention.
-        rounds = min(len(ring), self._periods) if self.actuation.is_steady else self._periods
+        seals = self._stage.seals
+        is_steady = self.actuation.is_steady and not seals
+        rounds = min(len(ring), self._periods) if is_steady else self._periods
         for left in reversed(range(rounds)):
             self._clock += 1
             newest = ring[self._clock % len(ring)]
@@ -154,3 +156,5 @@ class Episodes(Task):
             ]
             periods = 1 if left else 1 + self._periods - rounds
             step_batch(simulations, self._fingers, periods * self._substeps)
+            if seals:
+                seals.check(period)

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from panda_core.gripper import FRANKA_HAND
 from panda_core.robot import READY
 from panda_envs.task import ArmTask, State
 
@@ -18,7 +17,7 @@ def observation_of(
     """`lead` is how far a held target is ahead of the arm. `images` are only for `pixels`."""
     achieved, desired, things = task.achieved(state), task.desired(state), state.objects.values()
     arm = [state.q - READY, state.dq]
-    hand = [state.width[:, None] / (FRANKA_HAND.widest)] * task.uses_hand
+    hand = [state.width[:, None] / state.gripper.widest] if task.uses_hand and state.gripper else []
     if kind == "pixels":
         parts = *arm, state.tcp, *hand, *[state.goal] * task.has_goal, OFFSET_SCALE * lead
         return {"state": np.concatenate(parts, axis=1, dtype=np.float32), **images}

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from panda_core.errors import ParameterError
+from panda_core.gripper import Gripper
 from panda_envs.task import ArmTask, State, Thing, is_within
 
 _KEY = "state"
@@ -30,7 +31,7 @@ def info_for_hindsight(task: ArmTask, state: State) -> dict[str, np.ndarray]:
 
 
 def reward_in_hindsight(
-    task: ArmTask, achieved: ArrayLike, desired: ArrayLike, info: Any
+    task: ArmTask, gripper: Gripper | None, achieved: ArrayLike, desired: ArrayLike, info: Any
 ) -> np.ndarray:
     """`info` is one environment's or a vector environment's, or a dict for each pair of goals."""
     achieved, desired = np.broadcast_arrays(
@@ -42,7 +43,7 @@ def reward_in_hindsight(
     if _needs_state(task):
         rows = _rows_of(info, _KEY, np.full(_row_type(task).itemsize // 8, np.nan), shape)
         if (known := ~np.isnan(rows[:, 0])).any():
-            state = _state_of(task, rows[known])
+            state = _state_of(task, rows[known])._replace(gripper=gripper)
             succeeded[known] = _would_succeed(task, state, achieved[known], desired[known])
         if not known.all():
             warnings.warn(

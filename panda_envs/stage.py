@@ -13,8 +13,10 @@ from panda_core.model import start_of
 from panda_core.scene import Scene
 from panda_core.scene.notes import tell_once
 from panda_core.spatial import quaternion_of
+from panda_envs.seals import Seals
 from panda_envs.settings import EnvSettings
 from panda_envs.task import ArmTask, Thing
+from sim_com_node.suction import add_seals
 
 _LONGEST_TIMESTEP = 0.001
 _STATE = mujoco.mjtState.mjSTATE_INTEGRATION
@@ -25,7 +27,7 @@ def scene_of(task: ArmTask, settings: EnvSettings) -> Scene:
     tell_once(scene.file, scene.notes)
     scene.arm().require_motors()
     if task.uses_hand and not scene.arm().gripper:
-        raise ParameterError(f"{type(task).__name__} needs the tool `hand`")
+        raise ParameterError(f"{type(task).__name__} needs the tool `hand`, or another gripper")
     for name in task.objects:
         scene.require_object(name)
     return scene
@@ -35,7 +37,8 @@ class Stage:
     """Poses that go in and out are in the frame of the arm's base."""
 
     def __init__(self, scene: Scene, task: ArmTask, count: int, threads: int) -> None:
-        self.arm, model = scene.arm(), scene.spec.copy().compile()
+        add_seals(spec := scene.spec.copy(), scene.model, scene.arms)
+        self.arm, model = scene.arm(), spec.compile()
         asked = model.opt.timestep
         model.opt.timestep = _LONGEST_TIMESTEP / math.ceil(_LONGEST_TIMESTEP / model.opt.timestep)
         if not math.isclose(asked, step := model.opt.timestep):
@@ -44,6 +47,8 @@ class Stage:
             tell_once(scene.file, ["turned the arm's gravcomp off, since its motors carry it"])
         model.body_gravcomp[self.arm.bodies] = 0
         self.simulations = Simulations(model, count, threads)
+        has_cup = self.arm.gripper and self.arm.gripper.cup
+        self.seals = Seals(self.simulations, self.arm) if has_cup else None
         self.sizes = {name: np.ones(count) for name in task.objects}
         self._start = np.empty(mujoco.mj_stateSize(model, _STATE))
         mujoco.mj_getState(model, start_of(model), self._start, _STATE)
@@ -62,12 +67,14 @@ class Stage:
 
     @property
     def width(self) -> np.ndarray:
-        """From one finger, which the other follows."""
-        return 2 * self.simulations.qpos[:, self.arm.qpos[7:8]].sum(axis=1)
+        positions, gripper = self.simulations.qpos[:, self.arm.qpos[7:]], self.arm.gripper
+        return gripper.encoder_gap(positions) if gripper else np.zeros(len(positions))
 
     def reset(self, ids: np.ndarray) -> None:
         self.simulations.state[ids] = self._start
         self.simulations.time[ids] = 1  # From zero, a divergence would not set the clock back.
+        if self.seals:
+            self.seals.reset(ids)
 
     def in_world(self, point: ArrayLike) -> np.ndarray:
         return self._axes @ point + self._origin

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from panda_core.errors import ParameterError
+from panda_core.gripper import Gripper
 
 
 class Thing(NamedTuple):
@@ -34,9 +35,11 @@ class State(NamedTuple):
     yaw: np.ndarray
     """Of the tool, about the vertical, from that of the ready pose."""
     width: np.ndarray
-    """Between the fingers, or zero without a hand."""
+    """Between the fingers, or a cup's vacuum gauge. It is zero without a gripper."""
     objects: Mapping[str, Thing]
     goal: np.ndarray
+    gripper: Gripper | None = None
+    """The arm's, which is the same in every environment."""
 
 
 class Start(NamedTuple):

@@ -89,7 +89,9 @@ class Variation:
             for at, (name, thing) in enumerate(state.objects.items())
         }
         noisy = state.q + q, state.dq + _SPEED_NOISE * dq, state.tcp + tcp
-        return State(*noisy, state.yaw, state.width + width[:, 0], objects, state.goal)
+        return State(
+            *noisy, state.yaw, state.width + width[:, 0], objects, state.goal, state.gripper
+        )
 
     def dress(self, index: int, model: mujoco.MjModel) -> None:
         """Make `model`, which is only drawn, look like one environment."""

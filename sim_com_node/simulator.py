@@ -111,7 +111,8 @@ class Simulator:
         cups = [arm for arm in self.scene.arms if arm.gripper and arm.gripper.cup]
         self._seals = [Seal(model, data, arm) for arm in cups]
         self._routes, self._limits = Routes(model, self._drives), np.array(control_limits(model))
-        self._substeps = round(self.settings.control_period / model.opt.timestep)
+        self._timestep = model.opt.timestep
+        self._substeps = round(self.settings.control_period / self._timestep)
         self._stepper = Stepper(model, data)
         self._gravity = Gravity(model, beyond_gravcomp=True)
         self._checkpoint = np.empty(mujoco.mj_stateSize(model, _WHOLE_STATE))
@@ -343,7 +344,7 @@ class Simulator:
                     for drive in self._drives:
                         drive.gripper_stop.check()
                     for seal in self._seals:
-                        seal.check()
+                        seal.check(self._timestep)
             elif steps == 1:
                 self._stepper.step()
             else:

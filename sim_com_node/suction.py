@@ -4,14 +4,16 @@ MuJoCo's own adhesion pulls at any contact, even over an edge, and nothing shows
 """
 
 import math
+from typing import NamedTuple
 
 import mujoco
 import numpy as np
 
 from panda_core.arms import Arm
-from panda_core.cup import NEAR, SEALED, SEALS, SWITCH
+from panda_core.cup import NEAR, SEALED, SEALS, SWITCH, Fit, Touch
 from panda_core.spatial import quaternion_of
 
+MODEL_FIELDS = "eq_obj2id", "eq_data", "jnt_range"
 _TIME_CONSTANT, _IMPEDANCE = 0.01, (0.99, 0.99, 0.001, 0.5, 2)
 _TORQUE_SCALE = 2.0  # With this, the forces of a weld's last three rows are its moment.
 _ARRIVING = 0.001  # m/s.
@@ -37,73 +39,83 @@ def add_seals(spec: mujoco.MjSpec, model: mujoco.MjModel, arms: list[Arm]) -> No
             )
 
 
+class Memory(NamedTuple):
+    """What a seal knows besides the model and its data."""
+
+    held: int | None = None
+    is_torn: bool = False
+    """A seal that was torn off does not form again until the lip has left the surface."""
+    last_gap: float = math.inf
+
+
 class Seal:
-    """That of an arm's cup, in a model that `add_seals` prepared. It writes to the model too."""
+    """That of an arm's cup, in a model that `add_seals` prepared. It writes to `MODEL_FIELDS`."""
 
     def __init__(self, model: mujoco.MjModel, data: mujoco.MjData, arm: Arm) -> None:
         assert arm.gripper
         assert arm.gripper.cup
-        self._model, self._data, self._qpos = model, data, data.qpos.data
+        self._model, self._data, self._weld = model, data, model.equality(_weld_name(arm)).id
         self._cup, self._body = arm.gripper.cup, int(arm.gripper.pads[0][0])
-        self._weld = model.equality(_weld_name(arm)).id
         self._joint, self._plunger, self._dof = arm.joints[7], int(arm.qpos[7]), arm.dofs[7]
-        self._held: int | None = None
-        self._is_torn, self._last_gap = False, math.inf
+        self.memory = Memory()
 
     def release(self, is_torn: bool = False) -> None:
-        """A seal that was torn off does not form again until the lip has left the surface."""
         self._data.eq_active[self._weld] = False
         self._model.jnt_range[self._joint, 0] = 0
-        self._held, self._is_torn, self._last_gap = None, is_torn, math.inf
+        self.memory = Memory(is_torn=is_torn)
 
-    def check(self) -> None:
-        """To be called after each physics step."""
-        if self._qpos[self._plunger] > SWITCH:
-            if self._held is not None or self._is_torn:
+    def check(self, seconds: float) -> None:
+        """`data` must have its poses and forces. `seconds` have passed since the last check."""
+        held, is_torn, _ = self.memory
+        if self._data.qpos[self._plunger] > SWITCH:
+            if held is not None or is_torn:
                 self.release()
-        elif self._held is not None:
-            load = self._weld_load(self._held)
+        elif held is not None:
+            load = self._weld_load(held)
             # What was sealed under pressure keeps pushing on the cup, against the weld.
-            if not (self._bears(load) or self._bears(load + self._contact_load(self._held))):
+            if not (self._bears(load) or self._bears(load + self._contact_load(held))):
                 self.release(is_torn=True)
-        elif self._is_torn:
-            self._is_torn = bool(self._cup.touch(self._model, self._data, self._body, NEAR))
+        elif is_torn:
+            self.memory = Memory(is_torn=bool(self._touch(NEAR)))
         else:
-            self._try_to_seal()
+            self._try_to_seal(seconds)
 
     def follow(self) -> None:
         """Let go of a body that was put elsewhere, or from which the arm was."""
-        if self._held is not None:
+        if (held := self.memory.held) is not None:
             mujoco.mj_kinematics(self._model, self._data)
-            now, sealed = self._weld_data(self._held), self._model.eq_data[self._weld]
+            now, sealed = self._weld_data(held), self._model.eq_data[self._weld]
             turn = 2 * math.acos(min(abs(now[6:10] @ sealed[6:10]), 1))
             if math.dist(now[:3], sealed[:3]) + turn * self._cup.radius > _MOVED_OFF:
                 self.release()
-        self._data.eq_active[self._weld] = self._held is not None
+        self._data.eq_active[self._weld] = self.memory.held is not None
 
     def take_over(self, old: "Seal") -> None:
         """Go on as the same cup's did in the model before. `data` must have the bodies' poses."""
-        self.release(old._is_torn)
-        self._last_gap = old._last_gap
+        self.release()
+        self.memory = old.memory._replace(held=None)
         # It is found by its place, since the bodies have new indices and may have no names.
-        touch = self._cup.touch(self._model, self._data, self._body, NEAR)
-        if old._held is not None and touch:
+        if old.memory.held is not None and (touch := self._touch(NEAR)):
             self._hold(touch.body, old._model.eq_data[old._weld])
             self.follow()
 
-    def _try_to_seal(self) -> None:
-        touch = self._cup.touch(self._model, self._data, self._body, SEALS)
-        last_gap, self._last_gap = self._last_gap, touch.gap if touch else math.inf
-        if not touch:
-            return
-        # A weld that closed on the way in would press the object down for the rest of that way.
-        if touch.gap <= 0 or last_gap - touch.gap < _ARRIVING * self._model.opt.timestep:
+    def _touch(self, fit: Fit) -> Touch | None:
+        return self._cup.touch(self._model, self._data, self._body, fit)
+
+    def _try_to_seal(self, seconds: float) -> None:
+        data, last_gap = self._data, self.memory.last_gap
+        if not (touch := self._touch(SEALS)):
+            self.memory = Memory()
+        elif touch.gap > 0 and last_gap - touch.gap > _ARRIVING * seconds:
+            # A weld that closed on the way in would press the object down for the rest of it.
+            self.memory = Memory(last_gap=touch.gap)
+        else:
             self._hold(touch.body, self._weld_data(touch.body))
-            if self._qpos[self._plunger] < SEALED:
-                self._qpos[self._plunger], self._data.qvel[self._dof] = SEALED, 0
+            if data.qpos[self._plunger] < SEALED:
+                data.qpos[self._plunger], data.qvel[self._dof] = SEALED, 0
 
     def _hold(self, body: int, weld_data: np.ndarray) -> None:
-        model, self._held = self._model, body
+        model, self.memory = self._model, Memory(held=body)
         model.eq_obj2id[self._weld] = body
         model.eq_data[self._weld, : len(weld_data)] = weld_data
         model.jnt_range[self._joint, 0] = SEALED
@@ -132,10 +144,8 @@ class Seal:
         center, _ = self._cup.lip_in_world(data, self._body)
         pair = model.body_weldid[[held, self._body]].tolist()
         for index, contact in enumerate(data.contact):
-            if (bodies := model.body_weldid[model.geom_bodyid[contact.geom]].tolist()) in (
-                pair,
-                pair[::-1],
-            ):
+            bodies = model.body_weldid[model.geom_bodyid[contact.geom]].tolist()
+            if bodies in (pair, pair[::-1]):
                 mujoco.mj_contactForce(model, data, index, own)  # On the second of its bodies.
                 force, moment = own.reshape(2, 3) @ contact.frame.reshape(3, 3)
                 moment = moment + np.cross(contact.pos - center, force)

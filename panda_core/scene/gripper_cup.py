@@ -31,7 +31,7 @@ def fit_cup(
 ) -> tuple[mujoco.MjSpec, str]:
     """A changed copy of `spec`, of which `model` is compiled, and how it was changed.
 
-    The arm's single one of `tool_actuators` must be an adhesion. A ModelError says why it is no cup.
+    The arm's only one of `tool_actuators` must be an adhesion. A ModelError says why this fails.
     """
     (actuator,) = tool_actuators(model, arm)
     body = model.body(model.actuator_trnid[actuator, 0])

@@ -56,12 +56,12 @@ def _demonstrate(env: Any, seed: int) -> Episode | None:
     task: Episodes = env.unwrapped.task
     seen, _ = env.reset(seed=seed)
     films = {name: Film(_FPS) for name in task.pictures.cameras}
-    rows, successes, has_hand = [], 0, task.rules.uses_hand
+    rows, successes, grips = [], 0, task.rules.uses_hand
     while successes < _STEPS_OF_SUCCESS:
         for name, film in films.items():
             film.add(seen[name])
         state, action = task.sensed, task.expert()[0]
-        joints, surroundings = np.r_[state.q[0], state.width[:has_hand]], task.observe("state")[0]
+        joints, surroundings = np.r_[state.q[0], state.width[:grips]], task.observe("state")[0]
         seen, reward, terminated, truncated, info = env.step(action)
         rows.append((joints, surroundings, action, reward, info["is_success"]))
         successes = successes + 1 if info["is_success"] else 0
@@ -73,8 +73,8 @@ def _demonstrate(env: Any, seed: int) -> Episode | None:
     joint_names = task.actuation.arms.robot.joints
     moved = ("x", "y", "z", "yaw") if task.actuation.targets.is_cartesian else joint_names
     names = {
-        keys[0]: [*joint_names, *["width"] * has_hand],
-        "action": [*moved, *["grip"] * has_hand],
+        keys[0]: [*joint_names, *["width"] * grips],
+        "action": [*moved, *["grip"] * grips],
     }
     videos = {ros_name(name): film.finish() for name, film in films.items()}
     robot = task.actuation.arms.robot.name

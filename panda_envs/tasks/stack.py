@@ -3,7 +3,7 @@
 import numpy as np
 
 from panda_envs.task import Aim, ArmTask, Start, State, distance
-from panda_envs.tasks.carrying import FALLEN, HALF_CUBE, ON_TABLE, carry
+from panda_envs.tasks.carrying import FALLEN, HALF_CUBE, ON_TABLE, carry, has_let_go
 
 
 class Stack(ArmTask):
@@ -20,8 +20,7 @@ class Stack(ArmTask):
         return base.position + np.outer(HALF_CUBE * (cube.size + base.size), (0, 0, 1))
 
     def succeeded(self, state: State) -> np.ndarray:
-        has_let_go = state.width > 2 * HALF_CUBE * state.objects["cube"].size + 0.005
-        return super().succeeded(state) & has_let_go
+        return super().succeeded(state) & has_let_go(state, state.objects["cube"])
 
     def reward(self, state: State) -> np.ndarray:
         return super().reward(state) + self.succeeded(state)

@@ -29,7 +29,7 @@ class Fit(NamedTuple):
     unevenness: float
 
 
-SEALS = Fit(1.0, 0.002, math.radians(15), 0.001)
+SEALS = Fit(1.0, 0.002, math.radians(15), 0.0015)
 NEAR = Fit(0.5, 0.006, math.radians(30), 0.003)  # A seal under load still meets this.
 
 

@@ -40,5 +40,7 @@ def _restore(arguments: tuple[Any, ...], state: np.ndarray, varied: dict[str, An
         simulations.expand(name)[:] = values
     if "body_mass" in varied:
         simulations.set_const()
+        if "eq_data" in varied:  # That has moved the anchors of welds to the model's start.
+            simulations.expand("eq_data")[:] = varied["eq_data"]
     simulations.state[:] = state
     return simulations

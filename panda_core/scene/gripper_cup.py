@@ -21,7 +21,8 @@ _STROKE = Stroke(
     leverage=frozen(1, 1),
     bias=frozen(0, 0),
 )
-_GEARBOX_MASS = 2.0  # Kg. The plunger moves as the Franka hand's two fingers do.
+_GEARBOX_MASS = 2.0  # Kg. As much as the Franka hand's two fingers have.
+_DAMPING = 25.0  # N·s/m, so that it does not coast through the switch when its force ends.
 _WEIGHTLESS = 1e-9  # Kg, so that gravity does not work the switch.
 _HAND_AXES = pose_from((0, 0, 0), (np.cos(np.pi / 8), 0, 0, -np.sin(np.pi / 8)))[:3, :3]
 
@@ -37,7 +38,11 @@ def fit_cup(
     body = model.body(model.actuator_trnid[actuator, 0])
     cup = Cup(*_lip(model, arm, body.id), _holding_force(model, actuator))
     force, joint = FRANKA_HAND.force, arm.prefix + _JOINT
-    gripper = Gripper(name, (_JOINT,), frozen(1), _STROKE, force, mass=_GEARBOX_MASS, cup=cup)
+    speed = FRANKA_HAND.speed
+    drag = _DAMPING * speed + GEARBOX_DRAG * speed**3
+    gripper = Gripper(
+        name, (_JOINT,), frozen(1), _STROKE, force, speed, _GEARBOX_MASS, drag, cup=cup
+    )
 
     def change(spec: mujoco.MjSpec) -> None:
         _add_plunger(spec.body(body.name), joint)
@@ -100,5 +105,5 @@ def _add_plunger(cup: mujoco.MjsBody, name: str) -> None:
     for field in "pos", "axis", "limited", "margin", "stiffness", "springdamper", "frictionloss":
         setattr(joint, field, getattr(plain.joint, field))
     joint.actfrclimited = mujoco.mjtLimited.mjLIMITED_FALSE
-    joint.armature, joint.damping = _GEARBOX_MASS, (2, 0, 2 * GEARBOX_DRAG)
+    joint.armature, joint.damping = _GEARBOX_MASS, (2 * _DAMPING, 0, 2 * GEARBOX_DRAG)
     joint.solref_limit, joint.solimp_limit = RIGID.values()

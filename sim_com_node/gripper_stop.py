@@ -53,9 +53,9 @@ class _Fingers(_Motor):
         self._sides = sides[sides.any(axis=1)]  # The joints that carry each finger that moves.
 
     def is_pressing(self, model: mujoco.MjModel, data: mujoco.MjData) -> bool:
-        """By the work that the motor and the contacts would do, if the fingers went on."""
+        """By the work that the motor with its springs, and the contacts, would do on the way."""
         way = self._gripper.way_to_open(data.qpos[self._qpos])
-        work = data.qfrc_actuator[self._dofs] @ way / len(self._sides)
+        work = (data.qfrc_actuator + data.qfrc_spring)[self._dofs] @ way / len(self._sides)
         resistance = self._sides @ (-contact_forces(model, data)[self._dofs] * way)
         return bool((resistance * work > _LEAST_RESISTANCE * work**2).all())
 

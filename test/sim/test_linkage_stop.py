@@ -111,7 +111,10 @@ def test_a_grasp_follows_an_object_that_gives_way(simulator):
     simulator.data.eq_active[simulator.model.equality("firm").id] = False
     before = width(simulator)
     assert simulator.step(500).effort.any()
-    assert before - width(simulator) == pytest.approx(0.5 * 30 / 3000, rel=0.2)
+    gripper = simulator.scene.arm().gripper
+    *_, leverage, bias = gripper.measure(gripper.posture(before).tolist(), [])
+    force = (60 + bias) / leverage / 2
+    assert before - width(simulator) == pytest.approx(0.5 * force / 3000, rel=0.1)
 
 
 @pytest.mark.parametrize("aside", [-0.015, 0.015])

@@ -12,6 +12,7 @@ from panda_core.model import start_of
 from panda_core.paths import SCENE_MJCF
 from panda_core.scene import Scene
 from panda_core.spatial import pose_from
+from panda_tools.demo import placing
 from sim_com_node import Simulator, SimulatorSettings
 from sim_com_node.measurements import Measurements
 from sim_com_node.world import BodyState, SimulatedWorld
@@ -303,3 +304,15 @@ def test_the_client_switches_it_and_sees_what_it_holds():
         arm.move_linear(above)
         assert arm.width < 1e-4
         assert arm.world.pose("brick")[2, 3] == pytest.approx(0.22, abs=0.001)
+
+
+def test_pick_and_place_needs_only_another_height():
+    with Panda.simulated(placing.SCENE, tool="suction") as arm:
+        for seed in range(2):
+            arm.world.place(placing.CUBE, cube := placing.cube_for(seed))
+            for (x, y, z), work in (cube[:3, 3], arm.grasp), (placing.MARK, arm.open):
+                arm.move_to_pose(pose_at(x, y, z + 0.1))
+                arm.move_linear(pose_at(x, y, z + 0.02))
+                work()
+                arm.move_linear(pose_at(x, y, z + 0.1))
+            assert placing.miss(arm.world.pose(placing.CUBE)[:3, 3]) < placing.TOLERANCE

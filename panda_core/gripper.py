@@ -52,7 +52,6 @@ class Gripper:
     """What the control moves, in kg: the fingers and their gearbox."""
     drag: float = 0.0
     """The force that moving at `speed` takes, if that is enough to matter."""
-    stiction: float = 0.0
     pads: tuple[np.ndarray, ...] = ()
     """The bodies that grip: those of each side, or those of a cup."""
     ranges: tuple[tuple[float, float], ...] = ()
@@ -111,6 +110,10 @@ class Gripper:
         known, gaps = self.stroke.postures[order, 0], self.stroke.gaps[order]
         rows = (np.searchsorted(known, driven) - 1).clip(0, len(known) - 2)
         return gaps[rows] + (driven - known[rows]) * (np.diff(gaps) / np.diff(known))[rows]
+
+    def encoder_gap(self, positions: np.ndarray) -> Any:
+        """As `gap`, but for the Franka hand from its first finger, which the other follows."""
+        return 2 * positions[..., 0] if self.is_franka else self.gap(positions)
 
     def posture(self, gap: float) -> np.ndarray:
         """The positions of `joints` at a gap, with nothing between the fingers."""

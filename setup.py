@@ -49,32 +49,34 @@ setup(
     install_requires=[
         "numpy",
         "mujoco>=3.17,<5",
+        "coacd>=1.0.7",
         "numba",
+        "pillow",
         "pycollada",
         "pyyaml",
         "ruckig",
         "tqdm",
         "trimesh>=4.6",
+        "vhacdx",
         "xacro",
     ],
     extras_require={
         "meshes": ["example-robot-data"],
         "report": ["matplotlib>=3.7", "rosbags>=0.11"],
         "envs": ["gymnasium>=1.1"],
-        "dataset": ["av", "gymnasium>=1.1", "pillow", "pyarrow", "rosbags>=0.11"],
+        "dataset": ["av", "gymnasium>=1.1", "pyarrow", "rosbags>=0.11"],
         "ray": ["ray"],
         "golf": [
             "av",
             "c3d>=0.6",
             "gymnasium>=1.1",
             "matplotlib>=3.7",
-            "pillow",
             "scipy",
             "threadpoolctl",
         ],
         "test": ["pytest"],  # With it, `colcon test` takes pytest.
         "train": ["stable-baselines3>=2.6", "rich"],
-        "video": ["av", "pillow"],
+        "video": ["av"],
     },
     entry_points={
         "console_scripts": [

@@ -11,7 +11,7 @@ from panda_control.errors import (
     PlanningError,
 )
 from panda_core.errors import CommandError, ModelError, PandaError, ParameterError
-from panda_core.scene import Box, Cylinder, Sphere
+from panda_core.scene import Box, Cylinder, Mesh, Sphere
 from panda_core.spatial import pose_at
 
 if TYPE_CHECKING:
@@ -24,6 +24,7 @@ __all__ = [
     "Cylinder",
     "ExecutionError",
     "GraspError",
+    "Mesh",
     "ModelError",
     "NotConnectedError",
     "Panda",

@@ -12,8 +12,10 @@ from panda_core.model_files import one_line
 from panda_core.packages import resolve_uri
 
 
-def urdf_spec(robot: ElementTree.Element, folder: Path, with_masses: bool) -> mujoco.MjSpec:
-    """Each link is a body. Relative mesh names start in `folder`; `read_meshes` comes next."""
+def urdf_spec(
+    robot: ElementTree.Element, folder: Path, with_masses: bool, of: str = "collision"
+) -> mujoco.MjSpec:
+    """Each link is a body, with its shapes `of` that tag. Relative mesh names start in `folder`."""
     kept = ElementTree.Element("robot", name="robot")
     options = ElementTree.SubElement(ElementTree.SubElement(kept, "mujoco"), "compiler")
     for own in robot.findall("mujoco/compiler"):
@@ -23,8 +25,13 @@ def urdf_spec(robot: ElementTree.Element, folder: Path, with_masses: bool) -> mu
     if not with_masses:
         options.attrib |= {"boundmass": "0.001", "boundinertia": "0.001"}
     for link in robot.findall("link"):
-        parts = link.findall("inertial") * with_masses + link.findall("collision")
-        ElementTree.SubElement(kept, "link", link.attrib).extend(parts)
+        parts = ElementTree.SubElement(kept, "link", link.attrib)
+        parts.extend(link.findall("inertial") * with_masses)
+        for shape in link.findall(of):
+            fields = shape.attrib if of == "collision" else {}  # Visuals often share a name.
+            ElementTree.SubElement(parts, "collision", fields).extend(
+                part for part in shape if part.tag != "material"
+            )
     kept.extend(robot.findall("joint"))
     kept = copy.deepcopy(kept)
     if kept.find("link/collision") is None:
@@ -33,7 +40,7 @@ def urdf_spec(robot: ElementTree.Element, folder: Path, with_masses: bool) -> mu
     aliases: dict[Path, str] = {}
     for mesh in kept.iter("mesh"):
         uri = mesh.get("filename", "")
-        file = _find_mesh(Path(uri).name if is_stripped else uri, folder)
+        file = _find_mesh(Path(uri).name if is_stripped else uri, folder, of)
         mesh.set("filename", aliases.setdefault(file, f"mesh{len(aliases)}.stl"))
     try:
         spec = mujoco.MjSpec.from_string(ElementTree.tostring(kept, encoding="unicode"))
@@ -45,9 +52,9 @@ def urdf_spec(robot: ElementTree.Element, folder: Path, with_masses: bool) -> mu
     return spec
 
 
-def _find_mesh(uri: str, folder: Path) -> Path:
+def _find_mesh(uri: str, folder: Path, of: str) -> Path:
     if not (path := resolve_uri(uri, folder)).is_file():
-        raise ModelError(f"the collision mesh {uri} is not installed")
+        raise ModelError(f"the {of} mesh {uri} is not installed")
     if path.suffix.lower() not in (*MESH_SUFFIXES, ".msh"):
-        raise ModelError(f"the collision mesh {uri} must be one of {FORMATS}")
+        raise ModelError(f"the {of} mesh {uri} must be one of {FORMATS}")
     return path.absolute()

@@ -1,9 +1,5 @@
 """The Panda's visual meshes as arrays, converted from COLLADA (which MuJoCo cannot read) once."""
 
-import io
-import logging
-import os
-import zipfile
 from collections import defaultdict
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,10 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from panda_core.errors import ModelError
-from panda_core.files import OutputError, Outputs
 from panda_core.meshes.packages import MESH_NAMES, PYPI_PACKAGE, ROS_PACKAGE, find_mesh_package
-
-_logger = logging.getLogger(__name__)
+from panda_core.meshes.store import Arrays, cache_folder, cached
 
 
 class MeshPart(NamedTuple):
@@ -32,8 +26,7 @@ Meshes = dict[str, list[MeshPart]]
 
 def cache_file() -> Path:
     """The one file that holds every converted mesh. Its number changes with its layout."""
-    home = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
-    return Path(home, "panda_mujoco", "visual_meshes_1.npz")
+    return cache_folder() / "visual_meshes_1.npz"
 
 
 def load_meshes() -> Meshes:
@@ -41,20 +34,19 @@ def load_meshes() -> Meshes:
 
     Raises ModelError, saying what to install, if they are neither cached nor convertible.
     """
-    path = cache_file()
-    try:
-        return _read(path)
-    except (OSError, EOFError, KeyError, ValueError, zipfile.BadZipFile):
-        pass  # Absent or damaged: make it again.
+    return cached(cache_file(), _converted, _unpacked)
+
+
+def _converted() -> Arrays:
     package = find_mesh_package()
     if package is None:
         raise ModelError(f"no meshes are installed: install {ROS_PACKAGE} or {PYPI_PACKAGE}")
-    meshes = {name: _convert(package.visual_file(name)) for name in MESH_NAMES}
-    try:
-        _write(path, meshes)
-    except OutputError as error:
-        _logger.warning("Cannot cache the meshes (%s); set XDG_CACHE_HOME to start faster.", error)
-    return meshes
+    arrays = {}
+    for name in MESH_NAMES:
+        arrays[name] = np.array(len(parts := _convert(package.visual_file(name))))
+        for index, part in enumerate(parts):
+            arrays |= {f"{name}.{index}.{field}": array for field, array in part._asdict().items()}
+    return arrays
 
 
 def _convert(collada_file: Path) -> list[MeshPart]:
@@ -83,22 +75,11 @@ def _convert(collada_file: Path) -> list[MeshPart]:
     return parts
 
 
-def _read(path: Path) -> Meshes:
-    with path.open("rb") as file, np.load(file) as arrays:
-        return {
-            name: [
-                MeshPart(*(arrays[f"{name}.{index}.{field}"] for field in MeshPart._fields))
-                for index in range(int(arrays[name]))
-            ]
-            for name in MESH_NAMES
-        }
-
-
-def _write(path: Path, meshes: Meshes) -> None:
-    arrays: dict = {name: len(parts) for name, parts in meshes.items()}
-    for name, parts in meshes.items():
-        for index, part in enumerate(parts):
-            arrays |= {f"{name}.{index}.{field}": array for field, array in part._asdict().items()}
-    np.savez(content := io.BytesIO(), **arrays)
-    # The folder is ours alone, so whatever is there is a damaged cache.
-    Outputs({path: lambda _: True}, make_folders=True).write({path: content.getvalue()})
+def _unpacked(arrays: Arrays) -> Meshes:
+    return {
+        name: [
+            MeshPart(*(arrays[f"{name}.{index}.{field}"] for field in MeshPart._fields))
+            for index in range(int(arrays[name]))
+        ]
+        for name in MESH_NAMES
+    }

@@ -1,13 +1,17 @@
 """Reads users' meshes through trimesh, which is imported only when one is read."""
 
 import io
+import logging
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
+from urllib.parse import unquote
 
 import mujoco
 import numpy as np
+from numpy.typing import ArrayLike
 
 from panda_core.errors import ModelError
 from panda_core.model_files import MAX_MODEL_BYTES, decoded, one_line
@@ -21,32 +25,42 @@ _STL_MOST_FACES = 200_000  # For MuJoCo.
 _OBJ_PART = re.compile(rb"\n[ \t]*[og]\s")
 _OBJ_FACE = re.compile(rb"\n[ \t]*f\s")
 
+_logger = logging.getLogger(__name__)
+
 
 class Surface(NamedTuple):
-    """All the parts of a mesh file, each in its place."""
+    """A mesh file or a part of one, in the file's axes."""
 
     vertices: np.ndarray  # (n, 3)
     faces: np.ndarray  # (m, 3), indices of vertices; none for a cloud of points
     uv: np.ndarray  # (3 m, 2), for each corner of a face; none unless every part has them
+    color: tuple[float, ...] | None = None  # Red, green, blue and alpha, from 0 to 1.
+    image: bytes = b""  # The file of its texture.
 
-    def solid(self) -> tuple[float, np.ndarray, np.ndarray] | None:
-        """The volume that it encloses, if it does, with its centre and its tensor at density 1."""
-        from trimesh.triangles import mass_properties
+    def scaled(self, scale: ArrayLike) -> "Surface":
+        faces = self.faces[:, ::-1] if (mirrors := np.prod(scale) < 0) else self.faces
+        uv = self.uv.reshape(-1, 3, 2)[:, ::-1].reshape(-1, 2) if mirrors else self.uv
+        return self._replace(vertices=self.vertices * scale, faces=faces, uv=uv)
 
-        middle, size = self.vertices.mean(axis=0), np.ptp(self.vertices, axis=0).max()
-        # Exporters round one corner in several ways.
-        _, corners = np.unique((self.vertices / size).round(6) + 0.0, axis=0, return_inverse=True)
-        faces = corners.ravel()[self.faces]
-        start, end = faces.ravel(), np.roll(faces, 1, axis=1).ravel()
-        forth, back = start * len(corners) + end, end * len(corners) + start
-        if not len(forth) or not np.array_equal(np.sort(forth), np.sort(back)):
-            return None
-        unit: Any = mass_properties((self.vertices - middle)[self.faces] / size)
-        tensor = np.sign(unit.volume) * unit.inertia  # All its faces may look inwards.
-        least, second, most = np.linalg.eigvalsh(tensor)
-        if abs(unit.volume) < 1e-9 or least <= 0 or least + second < most:
-            return None
-        return abs(unit.volume) * size**3, middle + unit.center_mass * size, tensor * size**5
+
+class _FilesBeside:
+    """Finds for trimesh the materials, textures and buffers that a mesh file names."""
+
+    def __init__(self, mesh: Path) -> None:
+        self._mesh = mesh
+
+    def get(self, name: str) -> bytes:
+        """An exporter may write a URL, a path of its own machine, or options before the name."""
+        written = name.strip().strip('"').replace("\\", "/")
+        for each in written, unquote(written), written.rpartition(" ")[2]:
+            for path in resolve_uri(each, self._mesh.parent), self._mesh.parent / Path(each).name:
+                if os.path.isfile(path):
+                    content = path.read_bytes()
+                    return decoded(content).encode() if path.suffix.lower() == ".mtl" else content
+        _logger.warning("%s names %s, which is missing.", self._mesh, written)
+        raise FileNotFoundError(f"{written} is missing")
+
+    __getitem__ = get
 
 
 def units_advice(size: float) -> str:
@@ -81,7 +95,8 @@ def read_meshes(spec: mujoco.MjSpec, folder: Path, limit: int | None = None) -> 
         if not limit and (size > MAX_MODEL_BYTES or _mujoco_reads_whole(path)):
             mesh.file = name if spec.strippath else mesh.file
         else:
-            fill(mesh, read_surface(path))
+            mesh.name = mesh.name or path.stem
+            fill(mesh, joined(read_parts(path)))
 
 
 def require_within(count: int, limit: int) -> None:
@@ -101,44 +116,61 @@ def file_of(mesh: mujoco.MjsMesh) -> Path | None:
 def fill(mesh: mujoco.MjsMesh, surface: Surface) -> None:
     mesh.file = mesh.content_type = ""
     mesh.uservert, mesh.userface = surface.vertices.ravel(), surface.faces.ravel()
-    mesh.usertexcoord = np.ravel(surface.uv * (1, -1) + (0, 1))  # MuJoCo's v runs downwards.
-    mesh.userfacetexcoord = np.arange(len(surface.uv))
+    uv, corners = distinct_rows(surface.uv)
+    mesh.usertexcoord = np.ravel(uv * (1, -1) + (0, 1))  # MuJoCo's v runs downwards.
+    mesh.userfacetexcoord = corners
 
 
-def read_surface(path: Path) -> Surface:
+def distinct_rows(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """As `np.unique` along the first axis, with the inverse, but several times as fast."""
+    order = np.lexsort(rows.T[::-1])
+    is_new = np.ones(len(rows), bool)
+    is_new[1:] = np.diff(rows[order], axis=0).any(axis=1)
+    inverse = np.empty(len(rows), int)
+    inverse[order] = np.cumsum(is_new) - 1
+    return rows[order[is_new]], inverse
+
+
+def joined(parts: Sequence[Surface]) -> Surface:
+    """One surface, with the colour and the texture of the first."""
+    starts = np.cumsum([0, *(len(part.vertices) for part in parts)])
+    corners = np.vstack([part.vertices for part in parts])
+    faces = np.vstack([part.faces + start for part, start in zip(parts, starts, strict=False)])
+    vertices, indices = distinct_rows((corners[faces.ravel()] if len(faces) else corners) + 0.0)
+    has_uv = all(len(part.uv) for part in parts)
+    uv = np.vstack([part.uv for part in parts])[: None if has_uv else 0]
+    return parts[0]._replace(vertices=vertices, faces=indices[: faces.size].reshape(-1, 3), uv=uv)
+
+
+def read_parts(path: Path, with_materials: bool = False) -> list[Surface]:
     """In the file's own axes. Only a DAE says what its unit is; other numbers count as metres."""
     try:
-        parts = _parts(path)
+        parts = _parts(path, with_materials)
     except Exception as error:  # Each of trimesh's readers fails in its own ways.
         raise ModelError(f"the mesh {path} is damaged: {one_line(error)[:200]}") from None
     if not (parts := [part for part in parts if len(part.faces)] or parts):
         raise ModelError(f"the mesh {path} is empty, damaged or cut off")
-    starts = np.cumsum([0, *(len(part.vertices) for part in parts)])
-    corners = np.vstack([part.vertices for part in parts])
-    faces = np.vstack([part.faces + start for part, start in zip(parts, starts, strict=False)])
-    if len(faces):
-        corners = corners[faces.ravel()]
-    if not np.isfinite(corners).all():
-        raise ModelError(f"the mesh {path} has corners that are not finite")
-    vertices, indices = np.unique(corners + 0.0, axis=0, return_inverse=True)
-    has_uv = all(len(part.uv) for part in parts)
-    uv = np.vstack([part.uv for part in parts])[: None if has_uv else 0]
-    return Surface(vertices, indices.ravel()[: faces.size].reshape(-1, 3), uv)
+    for part in parts:
+        if not np.isfinite(part.vertices[part.faces] if len(part.faces) else part.vertices).all():
+            raise ModelError(f"the mesh {path} has corners that are not finite")
+    return parts
 
 
-def _parts(path: Path) -> list[Surface]:
+def _parts(path: Path, with_materials: bool) -> list[Surface]:
     import trimesh
 
     content, kind = path.read_bytes(), path.suffix[1:].lower()
     is_text = {"stl": not _is_binary_stl(content), "ply": b"format ascii" in content[:100]}
-    if is_text.get(kind, kind in ("obj", "off")):
+    if is_text.get(kind, kind in ("obj", "off", "gltf")):
         content = "\n".join(line.strip() for line in decoded(content).splitlines()).encode()
+    beside: Any = _FilesBeside(path)
     scene: Any = trimesh.load_scene(
         io.BytesIO(content),
         file_type=kind,
-        resolver=trimesh.resolvers.FilePathResolver(str(path)),
+        resolver=beside,
         process=False,
-        skip_materials=True,
+        skip_materials=not with_materials,
+        split_objects=True,
     )
     parts = []
     for node in scene.graph.nodes_geometry:
@@ -151,8 +183,25 @@ def _parts(path: Path) -> list[Surface]:
             faces = faces[:, ::-1] if np.linalg.det(placement) < 0 else faces
             uv = np.array(getattr(piece.visual, "uv", None))
             uv = uv[faces] if uv.shape == (len(vertices), 2) else np.zeros(0)
-            parts.append(Surface(vertices, faces, uv.reshape(-1, 2)))
+            look = _color_and_image(piece.visual, bool(len(uv))) if with_materials else ()
+            parts.append(Surface(vertices, faces, np.nan_to_num(uv).reshape(-1, 2), *look))
     return parts
+
+
+def _color_and_image(visual: Any, has_uv: bool) -> tuple[tuple[float, ...] | None, bytes]:
+    """Opaque, since exporters disagree on which end of an alpha is clear."""
+    material = getattr(visual, "material", None)
+    image = getattr(material, "image", None) or getattr(material, "baseColorTexture", None)
+    # An image that has not been decoded still holds its file. trimesh's placeholder has none.
+    content = image.fp.getvalue() if has_uv and getattr(image, "fp", None) else b""
+    if material is None:  # MuJoCo has no colours of vertices, so they are averaged.
+        colors = getattr(visual, f"{visual.kind}_colors", ())
+        color = np.mean(colors, axis=0) if len(colors) else None
+    elif hasattr(material, "baseColorFactor"):
+        color = material.baseColorFactor
+    else:  # Beside a texture, an MTL's colour is only what the exporter showed without it.
+        color = None if image else material.diffuse
+    return None if color is None else (*(color[:3] / 255).tolist(), 1.0), content
 
 
 def _is_binary_stl(content: bytes) -> bool:

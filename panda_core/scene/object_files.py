@@ -1,102 +1,80 @@
 """Reads the mesh, MJCF or URDF of an object, and refuses what would take too long to read."""
 
+import logging
 import math
 from collections import Counter
 from pathlib import Path
-from xml.etree import ElementTree
 
 import mujoco
 import numpy as np
+from numpy.typing import ArrayLike
 
 from panda_core.errors import ModelError
-from panda_core.meshes.reading import (
-    FORMATS,
-    MESH_SUFFIXES,
-    fill,
-    read_meshes,
-    read_surface,
-    require_within,
-    units_advice,
-)
+from panda_core.meshes.convex_parts import convex_parts, is_concave
+from panda_core.meshes.reading import FORMATS, Surface, file_of, joined, read_meshes, units_advice
+from panda_core.meshes.solids import enclosed_by, is_flat
 from panda_core.model_files import ModelFiles
-from panda_core.urdf_spec import urdf_spec
+from panda_core.scene.limits import MAX_BYTES, MAX_PARTS, MeshBudget
+from panda_core.scene.mesh_geoms import add_drawn, add_hulls, by_look, set_inertial
+from panda_core.scene.textures import Textures, embed_textures
+from panda_core.scene.urdf_objects import read_urdf
 
-MAX_BYTES = 32 * 2**20
-MAX_PARTS = 1000
 # A few bytes of these can ask MuJoCo for any amount of time or memory.
 _GENERATORS = "replicate", "composite", "flexcomp", "extension", "hfield"
-_FLAT = 1e-6  # Of its length.
 _MOST_PARTS_TO_PARSE = 100 * MAX_PARTS
+_WATER = 1000.0  # kg/m³.
+
+_logger = logging.getLogger(__name__)
 
 
-def read_object(path: Path, text: str | None = None) -> mujoco.MjSpec:
-    """Its meshes need no files any more. `text` stands for the content of `path`."""
-    if path.suffix.lower() in MESH_SUFFIXES:
-        return _of_mesh(path)
+def read_model(path: Path, text: str | None = None) -> mujoco.MjSpec:
+    """An MJCF or a URDF, which then needs no files. `text` stands for the content of `path`."""
     files = ModelFiles(path, text, MAX_BYTES)
     if files.is_urdf:
-        spec = _of_urdf(files)
-    elif any(tag.name == "mujoco" for tag in files.tags):
-        _refuse_generators(files)
-        spec = files.spec()
-        spec.compiler.fusestatic = False
-    else:
+        return read_urdf(files)
+    if not any(tag.name == "mujoco" for tag in files.tags):
         raise ModelError(f"it is no MJCF or URDF, and no mesh with the ending of {FORMATS}")
+    _refuse_generators(files)
+    spec = files.spec()
+    spec.compiler.fusestatic = False
     read_meshes(spec, path.parent, MAX_BYTES)
+    embed_textures(spec, path.parent)
+    _tell_of_hulls(spec)
     return spec
 
 
-def _of_mesh(path: Path) -> mujoco.MjSpec:
-    require_within(path.stat().st_size, MAX_BYTES)
-    spec, surface = mujoco.MjSpec(), read_surface(path)
-    corners = surface.vertices - surface.vertices[0]
-    if np.linalg.matrix_rank(corners, _FLAT * (size := np.ptp(corners, axis=0).max())) < 3:
-        raise ModelError(f"the mesh is flat, and needs some thickness{units_advice(size)}")
-    fill(spec.add_mesh(name="mesh", inertia=mujoco.mjtMeshInertia.mjMESH_INERTIA_CONVEX), surface)
+def read_mesh(path: Path, scale: ArrayLike, mass: float | None) -> mujoco.MjSpec:
+    """One body. With no `mass`, it is as dense as water."""
+    parts = MeshBudget().read(path, scale, with_materials=True)
+    whole = joined(parts)
+    if is_flat(whole.vertices):
+        advice = units_advice(np.ptp(whole.vertices, axis=0).max())
+        raise ModelError(f"the mesh is flat, and needs some thickness{advice}")
+    spec, (solid, is_sure) = mujoco.MjSpec(), enclosed_by(whole)
     body = spec.worldbody.add_body()
-    geom = body.add_geom(type=mujoco.mjtGeom.mjGEOM_MESH, meshname="mesh")
-    if solid := surface.solid():  # MuJoCo's own sum fails where two parts touch.
-        volume, body.ipos, tensor = solid
-        body.explicitinertial, body.mass = True, geom.density * volume
-        body.fullinertia = geom.density * tensor[[0, 1, 2, 0, 0, 1], [0, 1, 2, 1, 2, 2]]
+    set_inertial(body, solid, mass or _WATER * solid.volume)
+    if not (is_sure or mass):
+        advice = "if it is a thin shell, give Mesh its mass"
+        _logger.warning("%s is open, and weighs %.3g kg once closed; %s.", path, body.mass, advice)
+    looks, hulls = by_look(parts), convex_parts(parts, path.name)
+    textures = Textures(spec, sum(bool(look.image) for look in looks))
+    geoms = [add_drawn(spec, body, look, textures) for look in looks]
+    if hulls or len(geoms) > 1:
+        add_hulls(spec, body, hulls or [whole.vertices])
+    else:
+        geoms[0].contype = geoms[0].conaffinity = 1
     return spec
 
 
-def _of_urdf(files: ModelFiles) -> mujoco.MjSpec:
-    try:
-        robot = ElementTree.fromstring(files.text.lstrip())
-    except ElementTree.ParseError as error:
-        raise ModelError(f"the URDF is no well-formed XML: {error}") from None
-    if any("xacro}" in element.tag for element in robot.iter()):
-        raise ModelError("the URDF has macros; run it through xacro first")
-    spec = urdf_spec(robot, files.path.parent, with_masses=True)
-    # A link without <inertial> weighs nothing, but MuJoCo would fill it with water.
-    welded: dict[str, list[mujoco.MjsBody]] = {}
-    for body in spec.bodies[1:]:
-        group = [] if body.joints else welded.get(body.parent.name, [])
-        welded[body.name] = group
-        group.append(body)
-    for body in spec.bodies[1:]:
-        for geom in body.geoms if any(link.mass for link in welded[body.name]) else ():
-            geom.density = 0
-    for link in robot.iterfind("link[visual]"):
-        if (body := spec.body(link.get("name", ""))) and (color := _color_of(link, robot)):
-            for geom in body.geoms:
-                geom.rgba = color
-    return spec
-
-
-def _color_of(link: ElementTree.Element, robot: ElementTree.Element) -> list[float]:
-    """Its collision shapes are drawn in its first colour, which may stand at the URDF's top."""
-    own = link.findall("visual/material")
-    names = [material.get("name") for material in own]
-    shared = [material for material in robot.iter("material") if material.get("name") in names]
-    for color in (color for material in own + shared for color in material.findall("color")):
-        try:
-            return np.array(color.get("rgba", "").split(), float).reshape(4).tolist()
-        except ValueError:
-            raise ModelError(f"a colour needs four numbers, not '{color.get('rgba')}'") from None
-    return []
+def _tell_of_hulls(spec: mujoco.MjSpec) -> None:
+    """An MJCF means what it means to MuJoCo, which may not be what its user expects."""
+    colliding = {geom.meshname for geom in spec.geoms if geom.contype or geom.conaffinity}
+    for mesh in spec.meshes:
+        if mesh.name in colliding and len(mesh.userface) and (file := file_of(mesh)):
+            vertices, faces = np.reshape(mesh.uservert, (-1, 3)), np.reshape(mesh.userface, (-1, 3))
+            if is_concave(Surface(vertices, faces, np.zeros((0, 2)))):
+                advice = "add it as a Mesh or in a URDF to keep its shape"
+                _logger.warning("In an MJCF, %s collides as its convex hull; %s.", file, advice)
 
 
 def _refuse_generators(files: ModelFiles) -> None:

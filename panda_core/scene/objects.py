@@ -8,17 +8,23 @@ import mujoco
 import numpy as np
 
 from panda_core.errors import ModelError
-from panda_core.meshes.reading import MESH_SUFFIXES, units_advice
+from panda_core.meshes.reading import FORMATS, MESH_SUFFIXES, units_advice
 from panda_core.model import find_principal_axes, start_of
 from panda_core.model_files import one_line
 from panda_core.parameters import Rule
 from panda_core.scene.editing import drop_keyframes, make_attachable, name_joints
-from panda_core.scene.object_files import MAX_BYTES, MAX_PARTS, read_object
+from panda_core.scene.limits import (
+    MAX_BYTES,
+    MAX_LOOSE_MASS,
+    MAX_PARTS,
+    MAX_SIZE,
+    check_faces,
+    check_size,
+)
+from panda_core.scene.object_files import read_mesh, read_model
+from panda_core.scene.textures import load_textures
 from panda_core.spatial import position_and_quaternion, rotation_from_quaternion
 
-MAX_FACES = 200_000
-MAX_SIZE = 20.0  # Metres.
-MAX_LOOSE_MASS = 1000.0
 _FREE = mujoco.mjtJoint.mjJNT_FREE
 _GEOMS = mujoco.mjtGeom
 
@@ -70,28 +76,49 @@ class Sphere(_Shape):
         return _GEOMS.mjGEOM_SPHERE, (self._length("radius"), 0, 0)
 
 
-Source = Box | Cylinder | Sphere | str | Path
+@dataclass(frozen=True)
+class Mesh:
+    """A mesh file, with its colours and textures. A concave one collides as its true shape.
+
+    `scale` is one factor or one for each axis, such as 0.001 for a file in millimetres. With no
+    `mass`, in kg, it is as dense as water.
+    """
+
+    path: str | Path
+    _: KW_ONLY
+    scale: float | Sequence[float] = 1.0
+    mass: float | None = None
+
+
+Source = Box | Cylinder | Sphere | Mesh | str | Path
 
 
 def object_mjcf(source: Source, fixed: bool | None = None) -> str:
     """Of a shape, or of a mesh, MJCF or URDF file. With `fixed` None, a file's joints decide."""
     if isinstance(source, _Shape):
         return _checked(_of_shape(source), fixed)
-    if not isinstance(source, str | Path):
-        raise ModelError(f"an object is a Box, a Cylinder, a Sphere or a file, not {source!r:.80}")
-    if not (path := Path(source).expanduser()).is_file():
+    mesh = source if isinstance(source, Mesh) else Mesh(source)
+    if not isinstance(mesh.path, str | Path):
+        raise ModelError(
+            f"an object is a Box, a Cylinder, a Sphere, a Mesh or a file, not {source!r:.80}"
+        )
+    if not (path := Path(mesh.path).expanduser()).is_file():
         raise ModelError(f"the object {path} is not a file")
+    is_mesh = path.suffix.lower() in MESH_SUFFIXES
+    if source is mesh and not is_mesh:
+        raise ModelError(f"a Mesh is a file of {FORMATS}, not {path}")
+    scale, mass = _scale(mesh.scale), _mass(mesh.mass)
     try:
-        spec = read_object(path)
+        spec = read_mesh(path, scale, mass) if is_mesh else read_model(path)
     except ModelError as error:
         raise ModelError(f"cannot load {path}: {error}") from None
-    return _checked(spec, bool(fixed) if path.suffix.lower() in MESH_SUFFIXES else fixed)
+    return _checked(spec, bool(fixed) if is_mesh else fixed)
 
 
 def checked_mjcf(text: str) -> str:
     """As `object_mjcf`, for the text of an MJCF or a URDF."""
     try:
-        spec = read_object(Path.cwd() / "the text", text)
+        spec = read_model(Path.cwd() / "the text", text)
     except ModelError as error:
         raise ModelError(f"cannot read the object: {str(error)[:400]}") from None
     return _checked(spec, None)
@@ -107,6 +134,9 @@ def advice_on_units(spec: mujoco.MjSpec) -> str:
 def attach_object(spec: mujoco.MjSpec, name: str, mjcf: str, pose: np.ndarray) -> None:
     """`mjcf` is from one of the functions above. Its body gets `name`, and its parts `name/`."""
     child = mujoco.MjSpec.from_string(mjcf)
+    load_textures(child, spec)
+    for text in list(child.texts):
+        child.delete(text)
     make_attachable(child, spec)
     body = spec.worldbody.add_frame().attach_body(child.worldbody.first_body(), f"{name}/", "")
     for parts, fields in (spec.excludes, "bodyname"), (spec.equalities, "name"):
@@ -127,12 +157,20 @@ def _number(low: float, high: float) -> Rule:
     return Rule(0.0, "", (low, high), (), live=False)
 
 
+def _mass(mass: float | None) -> float | None:
+    return mass if mass is None else _number(1e-4, MAX_LOOSE_MASS).checked("mass", mass)
+
+
+def _scale(scale: float | Sequence[float]) -> tuple[float, ...]:
+    factors = [scale] * 3 if np.isscalar(scale) else scale
+    return Rule((0.0,) * 3, "", (1e-6, 1e6), (), live=False).checked("scale", factors)
+
+
 def _of_shape(shape: _Shape) -> mujoco.MjSpec:
     spec, (kind, size) = mujoco.MjSpec(), shape.geom()
     color = Rule((0.0,) * 3, "", (0, 1), (), live=False).checked("color", shape.color)
     geom = spec.worldbody.add_body().add_geom(type=kind, size=size, rgba=(*color, 1))
-    if shape.mass is not None:
-        geom.mass = _number(1e-4, MAX_LOOSE_MASS).checked("mass", shape.mass)
+    geom.mass = _mass(shape.mass) or geom.mass
     return spec
 
 
@@ -153,7 +191,7 @@ def _as_text(spec: mujoco.MjSpec, fixed: bool | None) -> str:
         )
     if (parts := len(spec.bodies) + len(spec.geoms)) > MAX_PARTS:
         raise ModelError(f"the object has {parts} bodies and geoms, and the limit is {MAX_PARTS}")
-    _check_faces(sum(len(mesh.userface) for mesh in spec.meshes) // 3)  # Before the hulls are made.
+    check_faces(sum(len(mesh.userface) for mesh in spec.meshes) // 3)  # Before the hulls are made.
     find_principal_axes(spec)
     spec = _as_one_body(_without_extras(spec))
     body = spec.worldbody.first_body()
@@ -163,20 +201,18 @@ def _as_text(spec: mujoco.MjSpec, fixed: bool | None) -> str:
             spec.delete(joint)
     elif fixed is not None and not body.joints and not body.mocap:
         body.add_freejoint()
+    load_textures(spec, spec)
     model = spec.compile()
     _check_size(model)
     name_joints(spec)
     _inline_meshes(spec, model)
-    spec.compile()
     if len(text := spec.to_xml()) > MAX_BYTES:
         raise ModelError(f"the object is larger than the limit of {MAX_BYTES // 2**20} MB")
     return text
 
 
 def _without_extras(spec: mujoco.MjSpec) -> mujoco.MjSpec:
-    for material in spec.materials:
-        material.textures = [""] * len(material.textures)
-    for part in [*spec.textures, *spec.numerics, *spec.sensors]:
+    for part in [*spec.numerics, *spec.sensors]:
         spec.delete(part)
     spec.memory = spec.njmax = spec.nconmax = spec.nstack = -1
     spec.nuserdata = 0
@@ -196,22 +232,17 @@ def _as_one_body(spec: mujoco.MjSpec) -> mujoco.MjSpec:
         raise ModelError("the MJCF holds several loose parts; add each as an object of its own")
     whole = mujoco.MjSpec()
     make_attachable(spec, whole)
+    for text in list(spec.texts):  # Attaching would rename them.
+        whole.add_text(name=text.name, data=text.data)
+        spec.delete(text)
     whole.attach(spec, prefix="part_", frame=whole.worldbody.add_body(name="body").add_frame())
     return whole
-
-
-def _check_faces(count: int) -> None:
-    if count > MAX_FACES:
-        raise ModelError(f"the object has {count} faces, and the limit is {MAX_FACES}")
 
 
 def _check_size(model: mujoco.MjModel) -> None:
     if not model.ngeom:
         raise ModelError("the object has no geom")
-    _check_faces(model.nmeshface)
-    if not (size := 2 * reach_of(model)) <= MAX_SIZE:
-        cause = "an endless plane" if size > 1e9 else f"{size:.3g} m across"
-        raise ModelError(f"the object is {cause}, and the limit is {MAX_SIZE:g} m; use metres")
+    check_size(2 * reach_of(model))
     if model.nv and not (mass := model.body_mass[model.body_weldid != 0].sum()) <= MAX_LOOSE_MASS:
         raise ModelError(
             f"the object weighs {mass:.3g} kg; fix it, or keep to {MAX_LOOSE_MASS:g} kg"
@@ -219,13 +250,21 @@ def _check_size(model: mujoco.MjModel) -> None:
 
 
 def _inline_meshes(spec: mujoco.MjSpec, model: mujoco.MjModel) -> None:
-    """MuJoCo has centred and turned each, which is undone here."""
-    for mesh in spec.meshes:
+    """Those that MuJoCo has read itself. It has centred and turned each, which is undone here."""
+    read = [mesh for mesh in spec.meshes if mesh.file]
+    check_faces(sum(model.mesh_facenum[mesh.id] for mesh in read))
+    for mesh in read:
         made = model.mesh(mesh.id)
         vertices = model.mesh_vert[made.vertadr[0] :][: made.vertnum[0]]
+        faces = slice(made.faceadr[0], made.faceadr[0] + made.facenum[0])
         turn = rotation_from_quaternion(model.mesh_quat[mesh.id])
         mesh.name, mesh.file, mesh.content_type = made.name, "", ""
         mesh.scale, mesh.refpos, mesh.refquat = (1, 1, 1), (0, 0, 0), (1, 0, 0, 0)
         mesh.uservert = (vertices @ turn.T + model.mesh_pos[mesh.id]).ravel()
-        mesh.userface = model.mesh_face[made.faceadr[0] :][: made.facenum[0]].ravel()
-        mesh.usernormal = mesh.usertexcoord = mesh.userfacenormal = mesh.userfacetexcoord = []
+        mesh.userface = model.mesh_face[faces].ravel()
+        mesh.usernormal = mesh.userfacenormal = []
+        uv = model.mesh_texcoord[made.texcoordadr[0] :][: model.mesh_texcoordnum[mesh.id]]
+        mesh.usertexcoord = uv.ravel()
+        mesh.userfacetexcoord = model.mesh_facetexcoord[faces].ravel() if len(uv) else []
+    if read:
+        spec.compile()

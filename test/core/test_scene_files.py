@@ -58,10 +58,14 @@ def added(source):
     return scene.with_object("thing", object_mjcf(source, False), np.eye(4)).model
 
 
-def bounds_of(model, geom=-1):
-    mesh, data = model.mesh(model.geom_dataid[geom]), start_of(model)
-    corners = model.mesh_vert[mesh.vertadr[0] :][: mesh.vertnum[0]]
-    corners = corners @ data.geom_xmat[geom].reshape(3, 3).T + data.geom_xpos[geom]
+def bounds_of(model, body=-1):
+    """Of all that collides."""
+    data, corners = start_of(model), np.zeros((0, 3))
+    is_own = model.geom_bodyid == body % model.nbody
+    for geom in np.flatnonzero(is_own & (model.geom_contype != 0)):
+        mesh = model.mesh(model.geom_dataid[geom])
+        own = model.mesh_vert[mesh.vertadr[0] :][: mesh.vertnum[0]]
+        corners = np.r_[corners, own @ data.geom_xmat[geom].reshape(3, 3).T + data.geom_xpos[geom]]
     return corners.min(axis=0), corners.max(axis=0)
 
 
@@ -185,7 +189,7 @@ def test_a_urdf_weighs_what_its_links_state_and_each_has_its_own_mesh(tmp_path):
     ]
     model = added(write(tmp_path, "pot/urdf/pot.urdf", f'<robot name="r">{"".join(parts)}</robot>'))
     assert model.body("thing").subtreemass == pytest.approx(0.4) and model.nv == 7
-    lid = bounds_of(model, model.body("thing/lid").geomadr[0])
+    lid = bounds_of(model, model.body("thing/lid").id)
     np.testing.assert_allclose(lid, np.multiply(BOUNDS, 2) + np.array([0, 0, 0.2]), atol=1e-6)
 
 

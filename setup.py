@@ -50,6 +50,7 @@ setup(
         "numpy",
         "mujoco>=3.17,<5",
         "coacd>=1.0.7",
+        "fast-simplification",
         "numba",
         "pillow",
         "pycollada",

@@ -13,6 +13,7 @@ SUITES = [
     "ik",
     "control",
     "planning",
+    "objects",
     "friction",
     "bridge",
     "fci",

@@ -21,7 +21,7 @@ def urdf_spec(
     for own in robot.findall("mujoco/compiler"):
         options.attrib |= own.attrib
     folder, is_stripped = folder / options.get("meshdir", ""), options.get("strippath") == "true"
-    options.attrib |= {"fusestatic": "false", "strippath": "false"}
+    options.attrib |= {"fusestatic": "false", "strippath": "false", "discardvisual": "false"}
     if not with_masses:
         options.attrib |= {"boundmass": "0.001", "boundinertia": "0.001"}
     for link in robot.findall("link"):

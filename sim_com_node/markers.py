@@ -43,8 +43,8 @@ class SceneMarkers:
     def _make_markers(self) -> None:
         model = self._simulator.model
         of_arms = {body for arm in self._simulator.scene.arms for body in arm.bodies}
-        geoms = (geom for geom in range(model.ngeom) if model.geom_bodyid[geom] not in of_arms)
-        self._all = [_marker(model, geom) for geom in geoms if is_drawn(model, geom)]
+        bodies = (body for body in range(model.nbody) if body not in of_arms)
+        self._all = [_marker(model, geom) for body in bodies for geom in _shown(model, body)]
         for marker in self._all:
             marker.header.frame_id, marker.header.stamp = self._measured.frame, self._stamp
             marker.pose = to_pose(*self._measured.geom_pose(marker.id))
@@ -69,6 +69,20 @@ class SceneMarkers:
             markers = [Marker(ns="all", id=-1, action=Marker.DELETEALL), *markers]
         if markers:
             self._publisher.publish(MarkerArray(markers=markers))
+
+
+def _shown(model: mujoco.MjModel, body: int) -> list[int]:
+    """In place of a mesh that is too large come the body's hidden collision shapes, if any."""
+    own = np.flatnonzero(model.geom_bodyid == body).tolist()
+    drawn = [geom for geom in own if is_drawn(model, geom)]
+    small = [geom for geom in drawn if not _is_too_large(model, geom)]
+    hidden = [geom for geom in own if model.geom_contype[geom] and not is_drawn(model, geom)]
+    return small + hidden if body and hidden and small != drawn else drawn
+
+
+def _is_too_large(model: mujoco.MjModel, geom: int) -> bool:
+    is_mesh = model.geom_type[geom] == _GEOMS.mjGEOM_MESH.value
+    return bool(is_mesh and model.mesh_facenum[model.geom_dataid[geom]] > _MOST_TRIANGLES)
 
 
 def _marker(model: mujoco.MjModel, geom: int) -> Marker:
@@ -101,7 +115,7 @@ def _triangles(model: mujoco.MjModel, geom: int) -> np.ndarray | None:
     kind = _GEOMS(model.geom_type[geom])
     if kind == _GEOMS.mjGEOM_CAPSULE:
         return _capsule(*model.geom_size[geom, :2])
-    if kind != _GEOMS.mjGEOM_MESH or model.mesh_facenum[model.geom_dataid[geom]] > _MOST_TRIANGLES:
+    if kind != _GEOMS.mjGEOM_MESH or _is_too_large(model, geom):
         return None
     mesh = model.geom_dataid[geom]
     faces = model.mesh_face[model.mesh_faceadr[mesh] :][: model.mesh_facenum[mesh]]

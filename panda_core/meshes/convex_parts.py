@@ -1,5 +1,6 @@
 """MuJoCo and the planner know only convex shapes, so a concave mesh is split into several."""
 
+import importlib.util
 import signal
 import time
 from collections.abc import Sequence
@@ -9,15 +10,18 @@ from tqdm import tqdm
 
 from panda_core.errors import ModelError
 from panda_core.meshes import solids
-from panda_core.meshes.reading import Surface, joined
+from panda_core.meshes.reading import Surface, distinct_rows, joined
 from panda_core.meshes.store import Arrays, file_for, read_arrays, write_arrays
 from panda_core.render.helper import end_helper, start_helper
 
 # How far a part may stand out from the mesh: so many metres, but within these shares of its length.
 _TOLERANCE, _FINEST, _COARSEST = 0.004, 0.01, 0.025
 # CoACD cuts exactly and into few parts, but needs a clean solid, and slows down with its faces.
-_MOST_FACES_TO_CUT, _MOST_PIECES_TO_CUT = 12_000, 8
+_MOST_FACES_TO_CUT, _MOST_PIECES_TO_CUT = 6000, 8
+_FACES_TO_KEEP = 4000
+_MOST_FACES_IF_DESIGNED = 1000
 _MOST_PIECES = 256
+_LIBRARIES = "coacd", "vhacdx", "fast_simplification"
 _THINNEST = 0.001  # Of the mesh's length.
 _CRASHES = -signal.SIGSEGV, -signal.SIGABRT, -signal.SIGBUS, -signal.SIGFPE
 _PATIENCE = 300.0  # Seconds, for one call of a library.
@@ -31,6 +35,12 @@ def convex_parts(parts: Sequence[Surface], name: str) -> list[np.ndarray]:
         return known
     if not is_concave(whole := joined(parts)):
         return []
+    for library in _LIBRARIES:
+        if not importlib.util.find_spec(library):
+            raise ModelError(
+                f"it is concave, and splitting it needs {library}; run: "
+                f"pip install {' '.join(_LIBRARIES).replace('_', '-')}"
+            )
     hulls = _split(parts, solids.welded(whole), name)
     sizes = np.array([len(corners) for corners in hulls])
     write_arrays(file, {"corners": np.vstack(hulls), "sizes": sizes})
@@ -54,18 +64,23 @@ def _split(parts: Sequence[Surface], whole: Surface, name: str) -> list[np.ndarr
     )
     bodies = own if own and all(map(solids.is_closed, own)) else [whole]
     pieces = [piece for body in bodies for piece in solids.pieces_of(body)]
-    hulls, to_cut, rest = [], [], list[Surface]()
+    hulls, concave = [], []
     for piece in pieces if len(pieces) <= _MOST_PIECES else [whole]:
-        closed, has_small_holes = solids.capped(piece)
         if solids.is_convex(piece):
             hulls.append(solids.hull_of(piece.vertices).vertices)
-        elif has_small_holes and solids.is_manifold(closed) and solids.solid_of(closed):
-            to_cut.append(solids.facing_out(closed))
+        else:
+            concave.append(piece)
+    thinnest = _THINNEST * np.ptp(whole.vertices, axis=0).max()
+    to_cut, rest = [], list[Surface]()
+    for piece in concave:
+        closed, has_small_holes = solids.capped(piece)
+        is_thin = not has_small_holes and len(piece.faces) * 2 < _MOST_FACES_TO_CUT
+        solid = solids.as_wall(piece, thinnest) if is_thin else closed
+        may_cut = (has_small_holes or is_thin) and len(concave) <= _MOST_PIECES_TO_CUT
+        if may_cut and (clean := _clean_solid(solid)):
+            to_cut.append(clean)
         else:
             rest.append(closed if has_small_holes else piece)
-    faces = sum(len(piece.faces) for piece in to_cut)
-    if faces > _MOST_FACES_TO_CUT or len(to_cut) > _MOST_PIECES_TO_CUT:
-        to_cut, rest = [], rest + to_cut
     if to_cut or rest:
         with tqdm(
             desc=f"Splitting {name} into convex parts, once",
@@ -74,20 +89,49 @@ def _split(parts: Sequence[Surface], whole: Surface, name: str) -> list[np.ndarr
             disable=None,
         ) as progress:
             for piece in to_cut:
-                hulls += (cut := _ask("coacd", piece, progress))
+                hulls += (cut := _cut(piece, progress))
                 rest += [] if cut else [piece]
+                progress.update(bool(cut))
             if rest:
-                hulls += (cut := _ask("vhacdx", joined(rest), progress))
+                hulls += (cut := _ask("vhacdx", joined(rest), 0, progress))
+                progress.update(progress.total - progress.n)
                 if not cut:
                     raise ModelError(f"{name} cannot be split into convex parts; repair the mesh")
-    thinnest = _THINNEST * np.ptp(whole.vertices, axis=0).max()
     return [_thickened(corners, thinnest) for corners in hulls]
 
 
-def _ask(library: str, surface: Surface, progress: tqdm) -> list[np.ndarray]:
-    """There are no parts if the library crashes."""
-    size = np.ptp(surface.vertices, axis=0).max()
+def _clean_solid(closed: Surface) -> Surface | None:
+    """As CoACD needs it, if it can be had."""
+    if len(closed.faces) > _MOST_FACES_TO_CUT:
+        closed = _simplified(closed)
+    is_clean = solids.is_closed(closed) and solids.is_manifold(closed) and solids.solid_of(closed)
+    is_small = len(closed.faces) <= _MOST_FACES_TO_CUT
+    return solids.facing_out(closed) if is_clean and is_small else None
+
+
+def _simplified(surface: Surface) -> Surface:
+    from fast_simplification import simplify
+
+    size = np.ptp(surface.vertices, axis=0).max()  # Its thresholds are absolute.
+    vertices, faces = simplify(surface.vertices / size, surface.faces, target_count=_FACES_TO_KEEP)
+    # It leaves fins: two faces on the same corners, back to back.
+    _, which = distinct_rows(np.sort(faces, axis=1))
+    return Surface(vertices * size, faces[np.bincount(which)[which] == 1], surface.uv)
+
+
+def _cut(solid: Surface, progress: tqdm) -> list[np.ndarray]:
+    size = np.ptp(solid.vertices, axis=0).max()
     tolerance = float(np.clip(_TOLERANCE / size, _FINEST, _COARSEST))
+    hulls = _ask("coacd", solid, tolerance, progress)
+    # If all that is concave about a designed part is small, such as a peg's hole, that matters.
+    is_plain = len(hulls) in (1, 2) and len(solid.faces) <= _MOST_FACES_IF_DESIGNED
+    if is_plain and tolerance > _FINEST:
+        hulls = _ask("coacd", solid, _FINEST, progress)
+    return hulls
+
+
+def _ask(library: str, surface: Surface, tolerance: float, progress: tqdm) -> list[np.ndarray]:
+    """There are no parts if the library crashes."""
     process, connection = start_helper("panda_core.meshes.splitting_program", library)
     deadline = time.monotonic() + _PATIENCE
     try:
@@ -104,9 +148,6 @@ def _ask(library: str, surface: Surface, progress: tqdm) -> list[np.ndarray]:
     finally:
         end_helper(process)
         connection.close()
-    if isinstance(answer, str):
-        raise ModelError(f"a concave mesh must be split into convex parts: {answer}")
-    progress.update()
     return [np.array(corners) for corners in answer if len(corners)]
 
 

@@ -107,6 +107,17 @@ def capped(surface: Surface) -> tuple[Surface, bool]:
     return closed, bool(areas[0] <= _SMALL_HOLES * areas[1])
 
 
+def as_wall(shell: Surface, thickness: float) -> Surface:
+    """The closed surface of a thin wall, in whose middle a welded, open one lies."""
+    normals, count, rims = np.zeros_like(shell.vertices), len(shell.vertices), _rims(shell)
+    np.add.at(normals, shell.faces, _unit(_normals(shell.vertices[shell.faces]))[:, None])
+    half = _unit(normals) * thickness / 2
+    start, end = rims.T
+    band = np.c_[end, start, start + count], np.c_[end, start + count, end + count]
+    faces = np.vstack([shell.faces, shell.faces[:, ::-1] + count, *band])
+    return Surface(np.vstack([shell.vertices + half, shell.vertices - half]), faces, shell.uv)
+
+
 def solid_of(surface: Surface) -> Solid | None:
     """What a closed surface encloses. None if no real body has such a mass."""
     from trimesh.triangles import mass_properties
@@ -168,6 +179,10 @@ def _volume(closed: Surface) -> float:
 def _normals(corners: np.ndarray) -> np.ndarray:
     """Each is twice as long as its triangle is large."""
     return np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
+
+
+def _unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-300)
 
 
 def _edges(faces: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""The process that splits a mesh into convex parts. It answers with their corners, or a cause.
+"""The process that splits a mesh into convex parts. It answers with their corners.
 
 The libraries cannot be interrupted, and some meshes crash them, so they do not run in the caller.
 """
@@ -38,11 +38,8 @@ def main() -> None:
     with contextlib.suppress(EOFError, ConnectionError):
         # Plain values, since the caller's NumPy may be another version.
         vertices, faces, tolerance = connection.recv()
-        try:
-            parts = split(np.array(vertices), np.array(faces), tolerance)
-            connection.send([corners.tolist() for corners, _ in parts])
-        except ImportError as error:
-            connection.send(f"{error}; run: pip install coacd vhacdx")
+        parts = split(np.array(vertices), np.array(faces), tolerance)
+        connection.send([corners.tolist() for corners, _ in parts])
 
 
 if __name__ == "__main__":

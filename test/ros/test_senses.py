@@ -1,7 +1,9 @@
 """Cameras, sensors, frames and stepping, over DDS."""
 
 import numpy as np
+import PIL.Image
 import pytest
+import trimesh
 from arm_probe import JOINT1, PERIOD, ArmProbe, point, trajectory
 from control_msgs.action import GripperCommand
 from geometry_msgs.msg import WrenchStamped
@@ -9,7 +11,7 @@ from rclpy.action import ActionClient
 from sensor_msgs.msg import CameraInfo, Image, Imu
 from tf2_msgs.msg import TFMessage
 
-from panda_control import Panda
+from panda_control import Box, Panda
 from panda_core.robot import READY
 from panda_core.ros.messages import from_vector, to_nanoseconds
 from panda_core.spatial import pose_from
@@ -132,3 +134,18 @@ def test_moveits_stock_name_for_the_hand(probe):
     graph.wait_for(lambda: probe.state().position[7] < 1e-4)
     probe.wait(0.3)
     assert min(probe.state().position[7:9]) >= 0  # Or MoveIt could not open it again.
+
+
+def test_an_added_mesh_stays_concave_and_keeps_its_texture(probe, tmp_path):
+    """Two boxes that touch, which the client need not run a library for."""
+    floor = trimesh.creation.box(bounds=[(-0.1, -0.1, 0), (0.1, 0.1, 0.01)])
+    wall = trimesh.creation.box(bounds=[(0.09, -0.1, 0.01), (0.1, 0.1, 0.1)])
+    mesh, magenta = floor + wall, PIL.Image.new("RGB", (4, 4), (255, 0, 255))
+    mesh.visual = trimesh.visual.TextureVisuals(mesh.vertices[:, :2], image=magenta)
+    mesh.export(tmp_path / "corner.obj")
+    with Panda(probe.graph.namespace, timeout=120) as arm:
+        arm.world.add("corner", tmp_path / "corner.obj", [0.35, 0, 0.3], fixed=True)
+        arm.world.add("cube_on_it", Box(0.02, 0.02, 0.02), [0.41, 0, 0.325])  # Inside the hull.
+        red, green, blue = arm.world.camera("wrist", 160, 120).rgb.reshape(-1, 3).T.astype(int)
+        arm.world.reset()
+    assert np.mean((red > 2 * green + 30) & (blue > 2 * green + 30)) > 0.05

@@ -2,7 +2,6 @@
 
 import importlib.util
 import signal
-import time
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,6 +9,7 @@ from tqdm import tqdm
 
 from panda_core.errors import ModelError
 from panda_core.meshes import solids
+from panda_core.meshes.exact_parts import exact_parts
 from panda_core.meshes.reading import Surface, distinct_rows, joined
 from panda_core.meshes.store import Arrays, file_for, read_arrays, write_arrays
 from panda_core.render.helper import end_helper, start_helper
@@ -19,12 +19,10 @@ _TOLERANCE, _FINEST, _COARSEST = 0.004, 0.01, 0.025
 # CoACD cuts exactly and into few parts, but needs a clean solid, and slows down with its faces.
 _MOST_FACES_TO_CUT, _MOST_PIECES_TO_CUT = 6000, 8
 _FACES_TO_KEEP = 4000
-_MOST_FACES_IF_DESIGNED = 1000
 _MOST_PIECES = 256
 _LIBRARIES = "coacd", "vhacdx", "fast_simplification"
 _THINNEST = 0.001  # Of the mesh's length.
-_CRASHES = -signal.SIGSEGV, -signal.SIGABRT, -signal.SIGBUS, -signal.SIGFPE
-_PATIENCE = 300.0  # Seconds, for one call of a library.
+_CRASHES = -signal.SIGSEGV, -signal.SIGABRT, -signal.SIGBUS, -signal.SIGFPE, -signal.SIGXCPU
 
 
 def convex_parts(parts: Sequence[Surface], name: str) -> list[np.ndarray]:
@@ -78,7 +76,8 @@ def _split(parts: Sequence[Surface], whole: Surface, name: str) -> list[np.ndarr
         solid = solids.as_wall(piece, thinnest) if is_thin else closed
         may_cut = (has_small_holes or is_thin) and len(concave) <= _MOST_PIECES_TO_CUT
         if may_cut and (clean := _clean_solid(solid)):
-            to_cut.append(clean)
+            hulls += (exact := exact_parts(clean))
+            to_cut += [] if exact else [clean]
         else:
             rest.append(closed if has_small_holes else piece)
     if to_cut or rest:
@@ -122,24 +121,16 @@ def _simplified(surface: Surface) -> Surface:
 def _cut(solid: Surface, progress: tqdm) -> list[np.ndarray]:
     size = np.ptp(solid.vertices, axis=0).max()
     tolerance = float(np.clip(_TOLERANCE / size, _FINEST, _COARSEST))
-    hulls = _ask("coacd", solid, tolerance, progress)
-    # If all that is concave about a designed part is small, such as a peg's hole, that matters.
-    is_plain = len(hulls) in (1, 2) and len(solid.faces) <= _MOST_FACES_IF_DESIGNED
-    if is_plain and tolerance > _FINEST:
-        hulls = _ask("coacd", solid, _FINEST, progress)
-    return hulls
+    return _ask("coacd", solid, tolerance, progress)
 
 
 def _ask(library: str, surface: Surface, tolerance: float, progress: tqdm) -> list[np.ndarray]:
-    """There are no parts if the library crashes."""
+    """There are no parts if the library crashes or runs out of time."""
     process, connection = start_helper("panda_core.meshes.splitting_program", library)
-    deadline = time.monotonic() + _PATIENCE
     try:
         connection.send((surface.vertices.tolist(), surface.faces.tolist(), tolerance))
         while not connection.poll(0.5):
             progress.refresh()
-            if time.monotonic() > deadline:
-                raise ModelError(f"splitting it takes over {_PATIENCE:g} s; simplify the mesh")
         answer = connection.recv()
     except (EOFError, ConnectionError):
         if process.wait() not in _CRASHES:  # What ended it says nothing about the mesh.

@@ -76,7 +76,7 @@ def is_manifold(closed: Surface) -> bool:
 
 
 def facing_out(closed: Surface) -> Surface:
-    return closed if _volume(closed) > 0 else closed._replace(faces=closed.faces[:, ::-1])
+    return closed if volume_of(closed) > 0 else closed._replace(faces=closed.faces[:, ::-1])
 
 
 def enclosed_by(surface: Surface) -> tuple[Solid, bool]:
@@ -101,7 +101,7 @@ def capped(surface: Surface) -> tuple[Surface, bool]:
     vertices = np.vstack([vertices, middles / np.bincount(holes)[:, None]])
     caps = np.c_[rims[:, ::-1], len(surface.vertices) + holes]
     areas = [
-        np.linalg.norm(_normals(vertices[each]), axis=1).sum() for each in (caps, surface.faces)
+        np.linalg.norm(normals_of(vertices[each]), axis=1).sum() for each in (caps, surface.faces)
     ]
     closed = Surface(vertices, np.vstack([surface.faces, caps]), surface.uv)
     return closed, bool(areas[0] <= _SMALL_HOLES * areas[1])
@@ -110,7 +110,7 @@ def capped(surface: Surface) -> tuple[Surface, bool]:
 def as_wall(shell: Surface, thickness: float) -> Surface:
     """The closed surface of a thin wall, in whose middle a welded, open one lies."""
     normals, count, rims = np.zeros_like(shell.vertices), len(shell.vertices), _rims(shell)
-    np.add.at(normals, shell.faces, _unit(_normals(shell.vertices[shell.faces]))[:, None])
+    np.add.at(normals, shell.faces, _unit(normals_of(shell.vertices[shell.faces]))[:, None])
     half = _unit(normals) * thickness / 2
     start, end = rims.T
     band = np.c_[end, start, start + count], np.c_[end, start + count, end + count]
@@ -152,7 +152,7 @@ def is_convex(surface: Surface) -> bool:
     if not has_small_holes:
         return False
     hull = hull_of(surface.vertices)
-    filled = abs(_volume(closed) / _volume(hull))
+    filled = abs(volume_of(closed) / volume_of(hull))
     is_hull = abs(filled - 1) < 1e-6
     return is_hull or (filled >= _LEAST_FILLED and not _has_dents(surface, hull, _DEEPEST_DENT))
 
@@ -160,7 +160,7 @@ def is_convex(surface: Surface) -> bool:
 def _has_dents(surface: Surface, hull: Surface, depth: float) -> bool:
     """Whether a face lies deeper under the hull than that share of its thickness."""
     corners = hull.vertices[hull.faces]
-    lengths = np.linalg.norm(normals := _normals(corners), axis=1)
+    lengths = np.linalg.norm(normals := normals_of(corners), axis=1)
     sound = lengths > 1e-6 * lengths.max()  # A sliver's normal is mostly rounding.
     normals = normals[sound] / lengths[sound, None]
     offsets = np.sum(normals * corners[sound, 0], axis=1)
@@ -171,12 +171,13 @@ def _has_dents(surface: Surface, hull: Surface, depth: float) -> bool:
     return bool(deepest > depth * thickness)
 
 
-def _volume(closed: Surface) -> float:
+def volume_of(closed: Surface) -> float:
+    """Negative if its faces look inwards."""
     corners = (closed.vertices - closed.vertices[0])[closed.faces]
-    return float(np.sum(_normals(corners) * corners[:, 0]) / 6)
+    return float(np.sum(normals_of(corners) * corners[:, 0]) / 6)
 
 
-def _normals(corners: np.ndarray) -> np.ndarray:
+def normals_of(corners: np.ndarray) -> np.ndarray:
     """Each is twice as long as its triangle is large."""
     return np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
 

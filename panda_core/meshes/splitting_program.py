@@ -4,10 +4,14 @@ The libraries cannot be interrupted, and some meshes crash them, so they do not 
 """
 
 import contextlib
+import os
+import resource
 import sys
 from multiprocessing.connection import Connection
 
 import numpy as np
+
+_MOST_SECONDS = 120  # Of processor time, which a busy machine does not use up.
 
 
 def _by_coacd(vertices: np.ndarray, faces: np.ndarray, tolerance: float) -> list:
@@ -33,6 +37,10 @@ def _by_vhacd(vertices: np.ndarray, faces: np.ndarray, tolerance: float) -> list
 
 
 def main() -> None:
+    os.environ["OMP_NUM_THREADS"] = "1"  # The parts must not depend on the number of cores.
+    for kind, limit in (resource.RLIMIT_CPU, _MOST_SECONDS), (resource.RLIMIT_CORE, 0):
+        with contextlib.suppress(ValueError):  # The user's own limit is lower.
+            resource.setrlimit(kind, (limit, resource.getrlimit(kind)[1]))
     connection = Connection(int(sys.argv[1]))
     split = {"coacd": _by_coacd, "vhacdx": _by_vhacd}[sys.argv[2]]
     with contextlib.suppress(EOFError, ConnectionError):

@@ -29,6 +29,11 @@ def tray():
     return revolve(outline, sections=4).apply_transform(turn)
 
 
+def hourglass():
+    """It has too many sides to be cut without a library."""
+    return revolve([(0, 0), (0.03, 0), (0.005, 0.05), (0.03, 0.1), (0, 0.1)], sections=42)
+
+
 def steps():
     """Two boxes that touch, which need no library."""
     return box(bounds=[(0, 0, 0), (0.2, 0.1, 0.01)]) + box(bounds=[(0, 0, 0.01), (0.01, 0.1, 0.1)])
@@ -131,11 +136,23 @@ def test_a_shell_of_no_thickness_holds_a_ball_and_its_mass_is_questioned(saved, 
     assert "give Mesh its mass" in caplog.text
 
 
-def test_a_small_hole_stays_open(saved):
+@pytest.mark.parametrize("sides", [4, 32])
+def test_a_pegs_hole_stays_open(saved, sides):
     """It takes away less than 1% of the block."""
-    block = revolve([(0.005, 0), (0.06, 0), (0.06, 0.03), (0.005, 0.03), (0.005, 0)], sections=4)
+    block = revolve(
+        [(0.005, 0), (0.06, 0), (0.06, 0.03), (0.005, 0.03), (0.005, 0)], sections=sides
+    )
     model = alone(saved(block))
-    assert height_at(model, 0, 0) is None and height_at(model, 0.02, 0.01) == pytest.approx(0.03)
+    for x, y in (1, 0), (0, 1), (-1, 0), (0, -1):
+        assert height_at(model, 0.0049 * x, 0.0049 * y) is None
+        assert height_at(model, 0.0051 * x + 1e-5, 0.0051 * y + 1e-5) == pytest.approx(0.03)
+
+
+def test_loose_triangles_collide_where_they_are(saved):
+    corners = steps().triangles.reshape(-1, 3) + np.random.default_rng(0).normal(0, 2e-5, (72, 3))
+    model = alone(saved(trimesh.Trimesh(corners, np.arange(72).reshape(-1, 3))))
+    assert height_at(model, 0.1, 0.05) == pytest.approx(0.01, abs=0.004)
+    assert height_at(model, 0.005, 0.05) == pytest.approx(0.1, abs=0.004)
 
 
 def test_a_convex_mesh_is_one_geom_and_needs_no_library(saved, tmp_path, monkeypatch):
@@ -158,7 +175,7 @@ def test_the_cache_goes_by_content(saved, monkeypatch):
 
 
 def test_two_processes_at_once_split_a_mesh_alike(saved, tmp_path, monkeypatch):
-    text = object_mjcf(file := saved(tray()))
+    text = object_mjcf(file := saved(hourglass()))
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     program = f"from panda_core.scene.objects import *; print(object_mjcf({str(file)!r}), end='')"
     command = [sys.executable, "-c", program]

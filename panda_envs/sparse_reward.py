@@ -43,7 +43,7 @@ def reward_in_hindsight(
     if _needs_state(task):
         rows = _rows_of(info, _KEY, np.full(_row_type(task).itemsize // 8, np.nan), shape)
         if (known := ~np.isnan(rows[:, 0])).any():
-            state = _state_of(task, rows[known])._replace(gripper=gripper)
+            state = _state_of(task, gripper, rows[known])
             succeeded[known] = _would_succeed(task, state, achieved[known], desired[known])
         if not known.all():
             warnings.warn(
@@ -80,13 +80,13 @@ def _row_type(task: ArmTask) -> np.dtype:
     return np.dtype([*arm, ("objects", thing, (len(task.objects),))])
 
 
-def _state_of(task: ArmTask, rows: np.ndarray) -> State:
+def _state_of(task: ArmTask, gripper: Gripper | None, rows: np.ndarray) -> State:
     parts = np.array(rows, float).view(_row_type(task))[:, 0]
     objects = {
         each: Thing(**{name: parts["objects"][name][:, at] for name in _OF_THING})
         for at, each in enumerate(task.objects)
     }
-    return State(objects=objects, **{name: parts[name] for name in _OF_ARM})
+    return State(objects=objects, gripper=gripper, **{name: parts[name] for name in _OF_ARM})
 
 
 def _would_succeed(

@@ -13,11 +13,13 @@ from panda_core.arms import Arm
 from panda_core.cup import NEAR, SEALED, SEALS, SWITCH, Fit, Touch
 from panda_core.spatial import quaternion_of
 
-MODEL_FIELDS = "eq_obj2id", "eq_data", "jnt_range"
-_TIME_CONSTANT, _IMPEDANCE = 0.01, (0.99, 0.99, 0.001, 0.5, 2)
-_TORQUE_SCALE = 2.0  # With this, the forces of a weld's last three rows are its moment.
+MODEL_FIELDS = "eq_obj2id", "eq_data", "eq_solimp", "jnt_range"
+_TIME_CONSTANT = 0.01
+_STRETCH, _BEND = 0.0005, 0.02  # Metres and radians by which the rubber gives before it lets go.
+_IMPEDANCES = 0.5, 0.9999
+_POSE, _TORQUE_SCALE = slice(10), 10  # Within a weld's data.
 _ARRIVING = 0.001  # m/s.
-_MOVED_OFF = 0.002  # Metres at the lip. What is put this far from its place has left the cup.
+_MOVED_OFF = 0.004  # Metres at the lip. What is put this far from its place has left the cup.
 
 
 def _weld_name(arm: Arm) -> str:
@@ -34,8 +36,7 @@ def add_seals(spec: mujoco.MjSpec, model: mujoco.MjModel, arms: list[Arm]) -> No
                 objtype=mujoco.mjtObj.mjOBJ_BODY,
                 name1=model.body(arm.gripper.pads[0][0]).name,
                 active=False,
-                solref=(max(_TIME_CONSTANT, 2 * spec.option.timestep), 1),
-                solimp=_IMPEDANCE,
+                solref=(max(_TIME_CONSTANT, 4 * spec.option.timestep), 1),
             )
 
 
@@ -84,7 +85,7 @@ class Seal:
         """Let go of a body that was put elsewhere, or from which the arm was."""
         if (held := self.memory.held) is not None:
             mujoco.mj_kinematics(self._model, self._data)
-            now, sealed = self._weld_data(held), self._model.eq_data[self._weld]
+            now, sealed = self._pose_of(held), self._model.eq_data[self._weld]
             turn = 2 * math.acos(min(abs(now[6:10] @ sealed[6:10]), 1))
             if math.dist(now[:3], sealed[:3]) + turn * self._cup.radius > _MOVED_OFF:
                 self.release()
@@ -96,7 +97,7 @@ class Seal:
         self.memory = old.memory._replace(held=None)
         # It is found by its place, since the bodies have new indices and may have no names.
         if old.memory.held is not None and (touch := self._touch(NEAR)):
-            self._hold(touch.body, old._model.eq_data[old._weld])
+            self._hold(touch.body, old._model.eq_data[old._weld, _POSE])
             self.follow()
 
     def _touch(self, fit: Fit) -> Touch | None:
@@ -110,23 +111,33 @@ class Seal:
             # A weld that closed on the way in would press the object down for the rest of it.
             self.memory = Memory(last_gap=touch.gap)
         else:
-            self._hold(touch.body, self._weld_data(touch.body))
+            self._hold(touch.body, self._pose_of(touch.body))
             if data.qpos[self._plunger] < SEALED:
                 data.qpos[self._plunger], data.qvel[self._dof] = SEALED, 0
 
-    def _hold(self, body: int, weld_data: np.ndarray) -> None:
+    def _hold(self, body: int, pose: np.ndarray) -> None:
         model, self.memory = self._model, Memory(held=body)
-        model.eq_obj2id[self._weld] = body
-        model.eq_data[self._weld, : len(weld_data)] = weld_data
+        model.eq_obj2id[self._weld], model.eq_data[self._weld, _POSE] = body, pose
+        self._make_like_rubber(body)
         model.jnt_range[self._joint, 0] = SEALED
         self._data.eq_active[self._weld] = True
 
-    def _weld_data(self, body: int) -> np.ndarray:
-        """What holds the body where it is now, by the lip's centre."""
+    def _make_like_rubber(self, body: int) -> None:
+        """A weld's stiffness grows with the masses, so any creep would tear it off a table."""
+        model, cup, weld = self._model, self._cup, self._weld
+        linear, angular = model.body_invweight0[[self._body, body]].sum(axis=0)
+        force = cup.holding_force * model.eq_solref[weld, 0] ** 2
+        impedance = np.clip(1 - _STRETCH / (force * linear), *_IMPEDANCES)
+        model.eq_solimp[weld, :2] = impedance
+        share = (1 - impedance) * angular * force * cup.radius / _BEND
+        model.eq_data[weld, _TORQUE_SCALE] = 2 * math.sqrt(share)
+
+    def _pose_of(self, body: int) -> np.ndarray:
+        """As a weld's data has it: the lip's centre in both bodies' frames, and their turn."""
         data, (center, _) = self._data, self._cup.lip_in_world(self._data, self._body)
         own, other = data.xmat[[self._body, body]].reshape(2, 3, 3)
         anchors = (center - data.xpos[body]) @ other, self._cup.lip[:3, 3]
-        return np.r_[anchors[0], anchors[1], quaternion_of(own.T @ other), _TORQUE_SCALE]
+        return np.concatenate([*anchors, quaternion_of(own.T @ other)])
 
     def _bears(self, load: np.ndarray) -> bool:
         """`load` is the force and the moment on the cup, (2, 3), at the lip and in world axes."""
@@ -136,7 +147,8 @@ class Seal:
         data, load = self._data, np.zeros((2, 3))
         # There are no rows if the model has turned equalities off.
         if len(rows := data.efc_force[: data.ne][data.efc_id[: data.ne] == self._weld]):
-            load[:] = rows[:3], data.xmat[held].reshape(3, 3) @ rows[3:]
+            scale = self._model.eq_data[self._weld, _TORQUE_SCALE] / 2
+            load[:] = rows[:3], scale * data.xmat[held].reshape(3, 3) @ rows[3:]
         return load
 
     def _contact_load(self, held: int) -> np.ndarray:

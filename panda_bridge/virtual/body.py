@@ -68,7 +68,9 @@ class Body:
     def carry(self, mass: float, center: ArrayLike) -> None:
         """The true load, of which the robot knows only what it is told."""
         self._load.set(mass, center)
-        mujoco.mj_setConst(self.simulator.model, mujoco.MjData(self.simulator.model))
+        model, welds = self.simulator.model, self.simulator.model.eq_data.copy()
+        mujoco.mj_setConst(model, mujoco.MjData(model))
+        model.eq_data[:] = welds  # That would have moved the anchor of a cup's seal.
 
     def _look(self) -> None:
         """Renew what changes only slowly, with the posture."""

@@ -178,6 +178,25 @@ def test_the_arm_feels_the_load_and_a_push_does_not_break_the_seal(simulator):
     np.testing.assert_allclose(wrench, load, atol=0.01)
 
 
+@pytest.mark.parametrize("mass", [0.002, 2])
+def test_the_rubber_gives_alike_whatever_it_holds(under_cup, mass):
+    simulator = under_cup(PLATE.replace('"0.2"', f'"{mass}"'))
+    switch(simulator, True)
+    assert lasts_under(simulator, (0, 0, -HOLDING_FORCE / 4, HOLDING_FORCE * RADIUS / 2, 0, 0))
+    simulator.step(300)
+    part = SimulatedWorld(simulator).state_of("part")
+    assert LIP[2] - part.position[2] == pytest.approx(0.0005 / 4, rel=0.25)
+    assert 2 * part.quaternion[1] == pytest.approx(0.02 / 2, rel=0.1)
+
+
+def test_an_arm_that_still_creeps_seals_on_a_table_and_tears_itself_off():
+    with Panda.simulated("pick_and_place.xml", tool="suction", joints="identified") as arm:
+        arm.move_to_pose(pose_at(0.5, 0, 0.2))
+        assert arm.grasp() == pytest.approx(SEALED, abs=1e-4)
+        arm.move_linear(pose_at(0.5, 0, 0.23))
+        assert arm.width < 1e-4
+
+
 def test_what_was_sealed_under_pressure_is_held_as_well_as_any(simulator):
     put(simulator, (0, 0, 0.003))
     simulator.data.body("part").xfrc_applied[2] = 80
@@ -213,7 +232,7 @@ def test_it_holds_while_commands_are_silent_and_objects_come_and_go(simulator):
         change()
         simulator.step(300)
         assert gauge(simulator) == SEALED and sealed_name(simulator) == "part"
-        np.testing.assert_allclose(world.state_of("part").position, LIP, atol=0.0005)
+        np.testing.assert_allclose(world.state_of("part").position, LIP, atol=0.001)
 
 
 @pytest.mark.parametrize("way", ["placed", "removed", "reset"])

@@ -15,6 +15,7 @@
       <!-- The lip is soft rubber, which gives way and so does not collide. -->
       <geom name="lip" size="0.0125" fromto="0 0 -0.003 0 0 0" mass="0.002" rgba="0.2 0.45 0.75 1" contype="0" conaffinity="0"/>
       <site name="tcp" size="0.002" group="4"/>
+      <camera name="wrist" pos="0.05 0 -0.075" xyaxes="0 1 0 0.9659258 0 0.258819" fovy="65"/>
     </body>
   </worldbody>
 

@@ -775,7 +775,8 @@ def _judge_grasp(
     _require_grip(outcome)
     planning.note_grip(holds := gripper.holds(gap := max(outcome.gap, 0.0)))
     if not (holds or allow_empty):
-        raise GraspError("the fingers closed on nothing; check the pose, or give allow_empty=True")
+        failure = "the cup did not seal" if gripper.cup else "the fingers closed on nothing"
+        raise GraspError(f"{failure}; check the pose, or give allow_empty=True")
     if holds and width is not None and abs(gap - width) > _WIDTH_TOLERANCE:
         raise GraspError(
             f"the fingers hold something {gap:.3f} m wide, not {width:g} m; "

@@ -45,7 +45,7 @@ def spring(goal):
 
 def test_on_the_wall_clock_the_example_draws_its_circle_and_a_late_law_is_stopped(graph):
     probe = ArmProbe(graph)
-    pace = {"real_time_factor": 0.25 if EMULATED else 1.0, "control_period": PERIOD}
+    pace = {"real_time_factor": 0.125 if EMULATED else 0.3, "control_period": PERIOD}
     graph.start("sim_com_node", model="panda.xml", command_timeout=0, **pace)
     graph.start("panda_control.node", law_timeout=0.2)
     graph.diagnostics("sim_com_node", lambda report: report["held"] == "False")

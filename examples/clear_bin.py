@@ -1,6 +1,6 @@
 """Clears five objects, among them a mug, from a bin into a bowl. The three are concave meshes.
 
-The first run splits each into convex parts, which takes some seconds. Later runs find them cached.
+The first run splits them into convex parts, which takes some seconds. Later runs find them cached.
 """
 
 import tempfile
@@ -10,7 +10,7 @@ import numpy as np
 import trimesh
 from trimesh.creation import box, revolve
 
-from panda_control import Box, Cylinder, Mesh, Panda, Sphere, pose_at
+from panda_control import Box, Cylinder, Mesh, Panda, pose_at
 
 BIN, BOWL = (0.5, -0.22, 0), (0.5, 0.22, 0)
 ABOVE = 0.25
@@ -20,7 +20,7 @@ def write_meshes(folder: Path) -> None:
     """In millimetres, as CAD programs save them. The first two are outlines, turned about z."""
     bin_ = revolve([(0, 0), (200, 0), (220, 70), (213, 70), (194, 5), (0, 5)], sections=4)
     bin_.apply_transform(trimesh.transformations.rotation_matrix(np.pi / 4, (0, 0, 1)))
-    outline = (0, 0), (110, 0), (150, 25), (165, 70), (159, 70), (145, 29), (108, 6), (0, 6)
+    outline = (0, 0), (130, 0), (165, 25), (180, 70), (174, 70), (160, 29), (128, 6), (0, 6)
     bowl = revolve(outline, sections=16)
     cup = revolve([(0, 0), (30, 0), (30, 65), (26, 65), (26, 5), (0, 5)], sections=16)
     corners = [(28, 12), (48, 19)], [(48, 12), (55, 55)], [(28, 48), (48, 55)]
@@ -36,10 +36,10 @@ def set_up(arm: Panda, folder: Path) -> dict[str, float]:
     arm.world.add("bowl", Mesh(folder / "bowl.stl", scale=0.001, mass=0.6), BOWL)
     things = {
         "mug": (Mesh(folder / "mug.stl", scale=0.001, mass=0.15), (0, 0, 0.006), 0.05),
-        "can": (Cylinder(0.02, 0.06, color=(0.8, 0.2, 0.2)), (-0.09, 0.04, 0.036), 0.01),
-        "cube": (Box(0.04, 0.04, 0.04, color=(0.2, 0.7, 0.3)), (-0.09, -0.04, 0.026), 0),
-        "brick": (Box(0.05, 0.03, 0.04, color=(0.9, 0.7, 0.1)), (0.095, 0.04, 0.026), 0),
-        "ball": (Sphere(0.022), (0.095, -0.04, 0.028), 0),
+        "can": (Cylinder(0.02, 0.06, color=(0.8, 0.2, 0.2)), (-0.09, 0.05, 0.036), 0.01),
+        "cube": (Box(0.04, 0.04, 0.04, color=(0.2, 0.7, 0.3)), (-0.09, -0.05, 0.026), 0),
+        "brick": (Box(0.05, 0.03, 0.04, color=(0.9, 0.7, 0.1)), (0.095, 0.05, 0.026), 0),
+        "puck": (Cylinder(0.022, 0.03), (0.095, -0.05, 0.021), 0.003),
     }
     for name, (source, place, _) in things.items():
         arm.world.add(name, source, np.add(BIN, place))
@@ -48,7 +48,7 @@ def set_up(arm: Panda, folder: Path) -> dict[str, float]:
 
 
 def clear_bin(arm: Panda, grasp_heights: dict[str, float]) -> None:
-    places = (0, 0), (-0.07, 0.04), (-0.07, -0.04), (0.07, 0.05), (0.07, -0.05)
+    places = (0, 0), (-0.075, 0.05), (-0.075, -0.05), (0.08, 0.05), (0.08, -0.05)
     for (name, height), place in zip(grasp_heights.items(), places, strict=True):
         x, y, z = arm.world.pose(name)[:3, 3]
         arm.move_to_pose(pose_at(x, y, ABOVE))

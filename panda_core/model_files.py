@@ -128,7 +128,7 @@ class ModelFiles:
 
         text = _MARKUP.sub(rewritten, text)
         if place == model != self.path:
-            text = self._with_whole_mesh_folder(text, model)
+            text = self._with_whole_folders(text, model)
         alias = self._aliases.setdefault((place, model), f"{place}~{len(self._aliases)}~.xml")
         self._texts[alias] = text.encode(errors="replace")
         return alias
@@ -145,13 +145,15 @@ class ModelFiles:
                 return self._add(self._read(file), file, new_place, model, chain)
         raise ModelError(f"{tag.file.name} names '{name[:200]}', which is not a file")
 
-    def _with_whole_mesh_folder(self, text: str, model: Path) -> str:
-        """Once a model is attached, its meshes no longer say where its file was."""
-        folder = ""
+    def _with_whole_folders(self, text: str, model: Path) -> str:
+        """Once a model is attached, its meshes and textures no longer say where its file was."""
+        folders = {"meshdir": "", "texturedir": ""}
         for tag in self.tags:
             if tag.name == "compiler" and tag.model == model:
-                folder = tag.fields.get("meshdir", tag.fields.get("assetdir", folder))
-        setting = f'<compiler meshdir="{html.escape(str(model.parent / folder))}"/>'
+                for kind, folder in folders.items():
+                    folders[kind] = tag.fields.get(kind, tag.fields.get("assetdir", folder))
+        fields = (f'{kind}="{html.escape(str(model.parent / at))}"' for kind, at in folders.items())
+        setting = f"<compiler {' '.join(fields)}/>"
         head, end, tail = text.rpartition("</mujoco>")
         return f"{head}{setting}{end}{tail}" if end and "</robot>" not in tail else text
 

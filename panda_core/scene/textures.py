@@ -56,6 +56,7 @@ class Textures:
 def embed_textures(spec: mujoco.MjSpec, folder: Path) -> None:
     """Those of an MJCF, whose own file is in `folder`. One that cannot be read is left out."""
     textures = Textures(spec, sum(len(_files_of(texture)) for texture in spec.textures))
+    archived = {Path(name).name: content for name, content in spec.assets.items()}
 
     def embedded(name: str, texture: mujoco.MjsTexture) -> str:
         if not name or spec.text(name):
@@ -63,11 +64,12 @@ def embed_textures(spec: mujoco.MjSpec, folder: Path) -> None:
         name = name.replace("\\", "/")
         inside = Path(texture.compiler.texturedir.replace("\\", "/"))
         path = folder / inside / (Path(name).name if spec.strippath else name)
-        if not os.path.isfile(path):
+        content = archived.get(path.name) or (os.path.isfile(path) and path.read_bytes())
+        if not content:
             _logger.warning("The texture %s is missing.", path)
             return ""
         rows, columns = texture.gridsize.tolist()
-        return textures.file(path.read_bytes(), (max(columns, 1), max(rows, 1)))
+        return textures.file(content, (max(columns, 1), max(rows, 1)))
 
     for texture in list(spec.textures):
         count = len(_files_of(texture))

@@ -12,15 +12,16 @@ from panda_core.meshes.convex_parts import convex_parts
 from panda_core.meshes.dressing import COLLISION_GROUP
 from panda_core.meshes.reading import MESH_SUFFIXES, Surface, fill, joined
 from panda_core.meshes.solids import Solid, enclosed_by
-from panda_core.model_files import ModelFiles
+from panda_core.model_files import ModelFiles, one_line
 from panda_core.packages import resolve_uri
 from panda_core.scene.limits import MAX_PARTS, MeshBudget
 from panda_core.scene.mesh_geoms import UNFELT, add_drawn, add_hulls, by_look
-from panda_core.scene.textures import Textures
+from panda_core.scene.textures import Textures, load_textures
 from panda_core.spatial import quaternion_of, rotation_from_quaternion
 from panda_core.urdf_spec import urdf_spec
 
 _MESH = mujoco.mjtGeom.mjGEOM_MESH
+_PointMasses = dict[str, tuple[float, np.ndarray]]  # Each link's mass and centre.
 
 _logger = logging.getLogger(__name__)
 
@@ -33,7 +34,7 @@ def read_urdf(files: ModelFiles) -> mujoco.MjSpec:
     if any("xacro}" in element.tag for element in robot.iter()):
         raise ModelError("the URDF has macros; run it through xacro first")
     spec, budget = urdf_spec(robot, files.path.parent, with_masses=True), MeshBudget()
-    _keep_stated_masses(spec)
+    unshaped = _keep_stated_masses(spec)
     for link in robot.iterfind("link[visual]"):
         if (body := spec.body(link.get("name", ""))) and (color := _color_of(link, robot)):
             for geom in body.geoms:
@@ -48,19 +49,47 @@ def read_urdf(files: ModelFiles) -> mujoco.MjSpec:
             _make_concave(spec, geom, *concave[geom.meshname])
     for name in set(concave) - {geom.meshname for geom in spec.geoms}:
         spec.delete(spec.mesh(name))
+    if unshaped:
+        _spread_over_shapes(spec, unshaped)
     return spec
 
 
-def _keep_stated_masses(spec: mujoco.MjSpec) -> None:
-    """A link without <inertial> weighs nothing, but MuJoCo would fill it with water."""
+def _keep_stated_masses(spec: mujoco.MjSpec) -> _PointMasses:
+    """A link without <inertial> weighs nothing, but MuJoCo would fill it with water.
+
+    Return the links that state no inertia. PyBullet's files often have zeros in it.
+    """
     welded: dict[str, list[mujoco.MjsBody]] = {}
     for body in spec.bodies[1:]:
         group = [] if body.joints else welded.get(body.parent.name, [])
         welded[body.name] = group
         group.append(body)
+    weighed = {name for name, group in welded.items() if any(link.mass for link in group)}
+    unshaped = {}
     for body in spec.bodies[1:]:
-        for geom in body.geoms if any(link.mass for link in welded[body.name]) else ():
-            geom.density = 0
+        has_inertia = body.inertia.all() or np.nan_to_num(body.fullinertia[:3]).all()
+        if body.geoms and body.mass and not has_inertia:
+            unshaped[body.name] = body.mass, body.ipos.copy()
+        elif body.name in weighed:
+            for geom in body.geoms:
+                geom.density = 0
+            continue
+        body.explicitinertial, body.mass, body.inertia = False, 0, (0, 0, 0)
+        body.fullinertia[0] = body.ipos[0] = np.nan
+    return unshaped
+
+
+def _spread_over_shapes(spec: mujoco.MjSpec, masses: _PointMasses) -> None:
+    """Each of these links keeps its stated centre."""
+    load_textures(spec, spec)
+    try:
+        model = spec.compile()
+    except ValueError as error:
+        raise ModelError(f"MuJoCo cannot use the URDF: {one_line(error)[:300]}") from None
+    for name, (mass, center) in masses.items():
+        body, as_water = spec.body(name), model.body(name)
+        body.explicitinertial, body.mass, body.ipos = True, mass, center
+        body.iquat, body.inertia = as_water.iquat, as_water.inertia * mass / as_water.mass
 
 
 def _read_collision_meshes(

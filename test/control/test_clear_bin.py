@@ -10,7 +10,7 @@ from panda_core.paths import EXAMPLES_DIR
 
 def test_five_objects_go_from_the_bin_into_the_bowl(tmp_path):
     example = runpy.run_path(str(EXAMPLES_DIR / "clear_bin.py"))
-    with Panda.simulated() as arm:
+    with Panda.simulated(speed=1) as arm:
         heights = example["set_up"](arm, tmp_path)
         before = np.array([arm.world.pose(name)[:3, 3] for name in heights]) - example["BIN"]
         example["clear_bin"](arm, heights)

@@ -1,5 +1,7 @@
 """A camera sees an object's own textures and colours, each the right way up."""
 
+import zipfile
+
 import numpy as np
 import pytest
 import trimesh
@@ -83,6 +85,11 @@ def folder(tmp_path_factory):
         "plain.urdf": urdf("bare.obj", MATERIAL.format("")),
         "gone.urdf": urdf("gone.obj", MATERIAL.format("")),
         "tile.xml": mjcf('type="2d" file="map.png"'),
+        "../attached.xml": """<mujoco><asset><model name="m" file="meshes/body.xml"/></asset>
+          <worldbody><attach model="m" body="b" prefix="m_"/></worldbody></mujoco>""",
+        "body.xml": mjcf('type="2d" file="map.png"')
+        .replace("<geom", '<body name="b"><geom')
+        .replace("</worldbody>", "</body></worldbody>"),
         "cut.xml": mjcf('type="2d" file="cut.png"').replace('material="t"/>', 'rgba="1 0 1 1"/>'),
         "builtin.xml": mjcf(
             'builtin="flat" rgb1="1 0 1" rgb2="1 0 1" width="8" height="8" type="2d"'
@@ -93,6 +100,10 @@ def folder(tmp_path_factory):
     }
     for name, text in files.items():
         (folder / name).write_text(text, encoding="utf-8")
+    with zipfile.ZipFile(folder / "tile.mjz", "w") as archive:
+        archive.writestr("tile.xml", files["tile.xml"].replace("../my maps", ""))
+        archive.writestr("bare.obj", bare)
+        archive.write(maps / "map.png", "map.png")
     return folder
 
 
@@ -114,7 +125,11 @@ def seen(folder):
 
 
 @pytest.mark.parametrize(
-    "name", ["tile.obj", "tile.glb", "tile.gltf", "tile.dae", "own.urdf", "named.urdf", "tile.xml"]
+    "name",
+    [
+        *("tile.obj", "tile.glb", "tile.gltf", "tile.dae"),
+        *("own.urdf", "named.urdf", "tile.xml", "../attached.xml", "tile.mjz"),
+    ],
 )
 def test_a_texture_is_seen(seen, name):
     np.testing.assert_array_equal(seen(name), QUARTERS > 0)

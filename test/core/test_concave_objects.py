@@ -227,3 +227,15 @@ def test_an_mjcf_keeps_mujocos_hull_and_its_user_is_told(saved, tmp_path, caplog
     )
     assert drop_a_ball_into(mjcf) == pytest.approx(0.06, abs=0.003)
     assert "thing.stl collides as its convex hull" in caplog.text
+
+
+@pytest.mark.parametrize(("stated", "mass"), [(0.6, 0.6), (0, 6)])
+def test_a_urdf_with_zeros_for_its_inertia_gets_that_of_its_shapes(tmp_path, stated, mass):
+    (urdf := tmp_path / "thing.urdf").write_text(
+        f"""<robot name="r"><link name="a"><inertial><mass value="{stated}"/>
+          <inertia ixx="0" iyy="0" izz="0" ixy="0" ixz="0" iyz="0"/></inertial>
+          <collision><geometry><box size="0.1 0.2 0.3"/></geometry></collision></link></robot>"""
+    )
+    body = alone(urdf).body("thing")
+    assert body.mass == pytest.approx(mass)
+    assert np.sort(body.inertia) == pytest.approx(np.array([0.05, 0.1, 0.13]) * mass / 12)

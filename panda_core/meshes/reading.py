@@ -21,7 +21,7 @@ MESH_SUFFIXES = ".stl", ".obj", ".ply", ".glb", ".gltf", ".dae", ".off"
 FORMATS = ", ".join(suffix[1:].upper() for suffix in MESH_SUFFIXES)
 _LARGEST_UNSUSPECTED = 1.0  # Metres.
 _STL_HEADER, _STL_FACE = 84, 50  # Bytes.
-_STL_MOST_FACES = 200_000  # For MuJoCo.
+_FEWEST_VERTICES, _STL_MOST_FACES = 4, 200_000  # For MuJoCo.
 _OBJ_PART = re.compile(rb"\n[ \t]*[og]\s")
 _OBJ_FACE = re.compile(rb"\n[ \t]*f\s")
 
@@ -38,7 +38,7 @@ class Surface(NamedTuple):
     image: bytes = b""  # The file of its texture.
 
     def scaled(self, scale: ArrayLike) -> "Surface":
-        faces = self.faces[:, ::-1] if (mirrors := np.prod(scale) < 0) else self.faces
+        faces = self.faces[:, ::-1] if (mirrors := np.prod(np.asarray(scale)) < 0) else self.faces
         uv = self.uv.reshape(-1, 3, 2)[:, ::-1].reshape(-1, 2) if mirrors else self.uv
         return self._replace(vertices=self.vertices * scale, faces=faces, uv=uv)
 
@@ -115,10 +115,14 @@ def file_of(mesh: mujoco.MjsMesh) -> Path | None:
 
 def fill(mesh: mujoco.MjsMesh, surface: Surface) -> None:
     mesh.file = mesh.content_type = ""
-    mesh.uservert, mesh.userface = surface.vertices.ravel(), surface.faces.ravel()
-    uv, corners = distinct_rows(surface.uv)
+    vertices, faces, uv = surface[:3]
+    if len(uv):  # An MJCF has one pair for each vertex, so vertices are doubled along the seams.
+        rows, faces = distinct_rows(np.c_[faces.ravel(), uv])
+        vertices, uv = vertices[rows[:, 0].astype(int)], rows[:, 1:]
+    spare = [vertices.mean(axis=0)] * (_FEWEST_VERTICES - len(vertices))
+    mesh.uservert, mesh.userface = np.vstack([vertices, *spare]).ravel(), faces.ravel()
+    uv = np.resize(uv, (len(uv) and len(vertices) + len(spare), 2))
     mesh.usertexcoord = np.ravel(uv * (1, -1) + (0, 1))  # MuJoCo's v runs downwards.
-    mesh.userfacetexcoord = corners
 
 
 def distinct_rows(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -191,7 +195,7 @@ def _parts(path: Path, with_materials: bool) -> list[Surface]:
 def _color_and_image(visual: Any, has_uv: bool) -> tuple[tuple[float, ...] | None, bytes]:
     """Opaque, since exporters disagree on which end of an alpha is clear."""
     material = getattr(visual, "material", None)
-    image = getattr(material, "image", None) or getattr(material, "baseColorTexture", None)
+    image: Any = getattr(material, "image", None) or getattr(material, "baseColorTexture", None)
     # An image that has not been decoded still holds its file. trimesh's placeholder has none.
     content = image.fp.getvalue() if has_uv and getattr(image, "fp", None) else b""
     if material is None:  # MuJoCo has no colours of vertices, so they are averaged.

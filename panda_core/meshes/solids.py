@@ -208,7 +208,7 @@ def _rims(surface: Surface) -> np.ndarray:
     """Each edge, as often as faces run along it without one that runs back."""
     edges = _edges(surface.faces)
     keys, which = np.unique(_keys(edges), return_inverse=True)
-    surplus = np.bincount(which, np.sign(edges[:, 1] - edges[:, 0])).astype(int)
+    surplus: np.ndarray = np.bincount(which, np.sign(edges[:, 1] - edges[:, 0])).astype(int)
     ends = np.c_[np.divmod(keys, 2**32)]
     return np.repeat(np.where(surplus[:, None] > 0, ends, ends[:, ::-1]), abs(surplus), axis=0)
 

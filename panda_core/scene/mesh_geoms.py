@@ -14,7 +14,6 @@ from panda_core.scene.textures import Textures
 
 _MESH = mujoco.mjtGeom.mjGEOM_MESH
 _INERTIAS = mujoco.mjtMeshInertia
-_FEWEST_VERTICES = 4  # For MuJoCo.
 UNFELT: dict[str, Any] = {"contype": 0, "conaffinity": 0, "density": 0}
 
 
@@ -30,11 +29,8 @@ def add_drawn(
     spec: mujoco.MjSpec, body: mujoco.MjsBody, surface: Surface, textures: Textures, **fields: Any
 ) -> mujoco.MjsGeom:
     """It neither collides nor weighs. `fields` are the geom's."""
-    spare = max(_FEWEST_VERTICES - len(surface.vertices), 0)
-    vertices = np.vstack([surface.vertices, *[surface.vertices.mean(axis=0)] * spare])
     mesh = _add_mesh(spec, inertia=_INERTIAS.mjMESH_INERTIA_SHELL)  # It may enclose nothing.
     fill(mesh, surface if surface.image else surface._replace(uv=surface.uv[:0]))
-    mesh.uservert = vertices.ravel()
     geom = body.add_geom(type=_MESH, meshname=mesh.name, **UNFELT, **fields)
     geom.material = textures.material(surface.image) if surface.image else ""
     if surface.color:

@@ -38,7 +38,7 @@ def read_model(path: Path, text: str | None = None) -> mujoco.MjSpec:
     spec = files.spec()
     spec.compiler.fusestatic = False
     read_meshes(spec, path.parent, MAX_BYTES)
-    embed_textures(spec, path.parent)
+    embed_textures(spec, path)
     _tell_of_hulls(spec)
     return spec
 

@@ -8,7 +8,7 @@ import mujoco
 import numpy as np
 
 from panda_core.errors import ModelError
-from panda_core.meshes.reading import FORMATS, MESH_SUFFIXES, units_advice
+from panda_core.meshes.reading import FORMATS, MESH_SUFFIXES, Surface, fill, units_advice
 from panda_core.model import find_principal_axes, start_of
 from panda_core.model_files import one_line
 from panda_core.parameters import Rule
@@ -258,13 +258,12 @@ def _inline_meshes(spec: mujoco.MjSpec, model: mujoco.MjModel) -> None:
         vertices = model.mesh_vert[made.vertadr[0] :][: made.vertnum[0]]
         faces = slice(made.faceadr[0], made.faceadr[0] + made.facenum[0])
         turn = rotation_from_quaternion(model.mesh_quat[mesh.id])
-        mesh.name, mesh.file, mesh.content_type = made.name, "", ""
+        mesh.name = made.name
         mesh.scale, mesh.refpos, mesh.refquat = (1, 1, 1), (0, 0, 0), (1, 0, 0, 0)
-        mesh.uservert = (vertices @ turn.T + model.mesh_pos[mesh.id]).ravel()
-        mesh.userface = model.mesh_face[faces].ravel()
-        mesh.usernormal = mesh.userfacenormal = []
-        uv = model.mesh_texcoord[made.texcoordadr[0] :][: model.mesh_texcoordnum[mesh.id]]
-        mesh.usertexcoord = uv.ravel()
-        mesh.userfacetexcoord = model.mesh_facetexcoord[faces].ravel() if len(uv) else []
+        mesh.usernormal = mesh.userfacenormal = mesh.userfacetexcoord = []
+        corners = model.mesh_facetexcoord[faces].ravel()[: None if made.texcoordadr[0] >= 0 else 0]
+        uv = model.mesh_texcoord[made.texcoordadr[0] + corners] * (1, -1) + (0, 1)
+        placed = vertices @ turn.T + model.mesh_pos[mesh.id]
+        fill(mesh, Surface(placed, model.mesh_face[faces], uv))
     if read:
         spec.compile()

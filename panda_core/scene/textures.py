@@ -6,6 +6,7 @@ import io
 import logging
 import math
 import os
+import zipfile
 from pathlib import Path
 
 import mujoco
@@ -13,7 +14,7 @@ import numpy as np
 
 from panda_core.errors import ModelError
 from panda_core.meshes.store import cached, file_for
-from panda_core.model_files import one_line
+from panda_core.model_files import MAX_MODEL_BYTES, one_line
 
 _LONGEST_SIDE = 1024  # Pixels. An object with over four textures shares four such squares out.
 _MOST_PIXELS = 2**26  # Of all of an object's, as MuJoCo holds them.
@@ -53,18 +54,17 @@ class Textures:
         return name
 
 
-def embed_textures(spec: mujoco.MjSpec, folder: Path) -> None:
-    """Those of an MJCF, whose own file is in `folder`. One that cannot be read is left out."""
+def embed_textures(spec: mujoco.MjSpec, model: Path) -> None:
+    """Those of the MJCF or the archive `model`. One that cannot be read is left out."""
     textures = Textures(spec, sum(len(_files_of(texture)) for texture in spec.textures))
-    archived = {Path(name).name: content for name, content in spec.assets.items()}
 
     def embedded(name: str, texture: mujoco.MjsTexture) -> str:
         if not name or spec.text(name):
             return name
         name = name.replace("\\", "/")
         inside = Path(texture.compiler.texturedir.replace("\\", "/"))
-        path = folder / inside / (Path(name).name if spec.strippath else name)
-        content = archived.get(path.name) or (os.path.isfile(path) and path.read_bytes())
+        path = model.parent / inside / (Path(name).name if spec.strippath else name)
+        content = _archived(model, path.name) or (os.path.isfile(path) and path.read_bytes())
         if not content:
             _logger.warning("The texture %s is missing.", path)
             return ""
@@ -100,6 +100,16 @@ def load_textures(spec: mujoco.MjSpec, into: mujoco.MjSpec) -> None:
         raise ModelError(f"its textures have {pixels} pixels, and the limit is {_MOST_PIXELS}")
     if files:
         into.assets = {**into.assets, **files}
+
+
+def _archived(model: Path, name: str) -> bytes:
+    """MuJoCo too finds an archive's files by their last names."""
+    if zipfile.is_zipfile(model):
+        with zipfile.ZipFile(model) as archive:
+            for member in archive.infolist():
+                if Path(member.filename).name == name and member.file_size <= MAX_MODEL_BYTES:
+                    return archive.read(member)
+    return b""
 
 
 def _files_of(texture: mujoco.MjsTexture) -> list[str]:

@@ -1,7 +1,4 @@
-"""Clears five objects, among them a mug, from a bin into a bowl. The three are concave meshes.
-
-The first run splits them into convex parts, which takes some seconds. Later runs find them cached.
-"""
+"""Clears five objects, among them a mug, from a bin into a bowl. Those three are concave meshes."""
 
 import tempfile
 from pathlib import Path

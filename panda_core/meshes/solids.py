@@ -210,7 +210,7 @@ def _rims(surface: Surface) -> np.ndarray:
     keys, which = np.unique(_keys(edges), return_inverse=True)
     surplus: np.ndarray = np.bincount(which, np.sign(edges[:, 1] - edges[:, 0])).astype(int)
     ends = np.c_[np.divmod(keys, 2**32)]
-    return np.repeat(np.where(surplus[:, None] > 0, ends, ends[:, ::-1]), abs(surplus), axis=0)
+    return np.repeat(np.where(surplus[:, None] > 0, ends, ends[:, ::-1]), np.abs(surplus), axis=0)
 
 
 def _groups(count: int, edges: np.ndarray) -> np.ndarray:

@@ -19,6 +19,7 @@ from panda_core.model_files import MAX_MODEL_BYTES, one_line
 _LONGEST_SIDE = 1024  # Pixels. An object with over four textures shares four such squares out.
 _MOST_PIXELS = 2**26  # Of all of an object's, as MuJoCo holds them.
 _PREFIX = "texture-"
+_SKYBOX = mujoco.mjtTexture.mjTEXTURE_SKYBOX
 
 _logger = logging.getLogger(__name__)
 
@@ -71,15 +72,23 @@ def embed_textures(spec: mujoco.MjSpec, model: Path) -> None:
         rows, columns = texture.gridsize.tolist()
         return textures.file(content, (max(columns, 1), max(rows, 1)))
 
+    pixels = 0
     for texture in list(spec.textures):
         count = len(_files_of(texture))
         texture.name = texture.name or Path(texture.file.replace("\\", "/")).stem
         texture.file, texture.content_type = embedded(texture.file, texture), ""
         texture.cubefiles = [embedded(name, texture) for name in texture.cubefiles]
-        if len(_files_of(texture)) < count or texture.type == mujoco.mjtTexture.mjTEXTURE_SKYBOX:
+        is_kept = len(_files_of(texture)) == count and texture.type != _SKYBOX
+        if is_kept and pixels + (own := _pixels(spec, texture)) <= _MOST_PIXELS:
+            pixels += own
+        else:
+            if is_kept:
+                _logger.warning("The texture %s is left out, as it is too large.", texture.name)
             for material in spec.materials:
                 material.textures = ["" if n == texture.name else n for n in material.textures]
             spec.delete(texture)
+    if zipfile.is_zipfile(model):
+        spec.texturedir = "/"  # Or MuJoCo would look for the new names in the archive alone.
 
 
 def load_textures(spec: mujoco.MjSpec, into: mujoco.MjSpec) -> None:
@@ -89,17 +98,17 @@ def load_textures(spec: mujoco.MjSpec, into: mujoco.MjSpec) -> None:
         for text in spec.texts
         if text.name.startswith(_PREFIX)
     }
-    pixels = 0
-    for texture in spec.textures:
-        headers = (files.get(name, b"")[16:24] for name in _files_of(texture))
-        sizes = [divmod(int.from_bytes(header, "big"), 2**32) for header in headers]
-        faces = 1 if texture.type == mujoco.mjtTexture.mjTEXTURE_2D else 6
-        width, height = max(sizes or [(texture.width, texture.height)], key=math.prod)
-        pixels += faces * width * max(height, width if faces > 1 else 0)
-    if pixels > _MOST_PIXELS:
-        raise ModelError(f"its textures have {pixels} pixels, and the limit is {_MOST_PIXELS}")
     if files:
         into.assets = {**into.assets, **files}
+
+
+def _pixels(spec: mujoco.MjSpec, texture: mujoco.MjsTexture) -> int:
+    """As many as MuJoCo may hold of it. A PNG's width and height are its bytes 16 to 24."""
+    headers = (base64.b64decode(spec.text(name).data[:32])[16:] for name in _files_of(texture))
+    sizes = [divmod(int.from_bytes(header, "big"), 2**32) for header in headers]
+    width, height = max(sizes or [(texture.width, texture.height)], key=math.prod)
+    is_flat = texture.type == mujoco.mjtTexture.mjTEXTURE_2D
+    return width * (height if is_flat else max(height, 6 * width))
 
 
 def _archived(model: Path, name: str) -> bytes:

@@ -8,7 +8,6 @@ import trimesh
 from PIL import Image
 
 from panda_control import Panda
-from panda_core.errors import ModelError
 from panda_core.scene.objects import checked_mjcf, object_mjcf
 
 RED, GREEN, BLUE, YELLOW = (255, 0, 0), (0, 255, 0), (0, 0, 255), (255, 255, 0)
@@ -94,7 +93,6 @@ def folder(tmp_path_factory):
         "builtin.xml": mjcf(
             'builtin="flat" rgb1="1 0 1" rgb2="1 0 1" width="8" height="8" type="2d"'
         ),
-        "huge.xml": mjcf('builtin="flat" width="50000" height="50000"'),
         "lab.xml": """<mujoco><include file="scene.xml"/>
           <worldbody><camera name="top" pos="1 0 0.3"/></worldbody></mujoco>""",
     }
@@ -148,8 +146,3 @@ def test_a_texture_is_seen(seen, name):
 def test_without_an_image_the_colour_is_seen(seen, caplog, name, warning):
     assert (seen(name) == (True, False, True)).all()
     assert warning in caplog.text and bool(warning) == bool(caplog.text)
-
-
-def test_a_texture_that_would_fill_the_memory_is_refused(folder):
-    with pytest.raises(ModelError, match="pixels"):
-        object_mjcf(folder / "huge.xml")

@@ -75,7 +75,7 @@ class World(Generic[Client]):
 
     @checked(source=as_given, pose=_pose)  # `object_mjcf` reads the source.
     def add(self, name: str, source: Source, pose: ArrayLike, *, fixed: bool = False) -> None:
-        """Add a `Box`, `Cylinder` or `Sphere`, or a mesh, MJCF or URDF file.
+        """Add a `Box`, `Cylinder`, `Sphere` or `Mesh`, or a mesh, MJCF or URDF file.
 
         A point gives it our axes. One that is `fixed` stays where it is, and any other falls.
         """

@@ -18,7 +18,7 @@ SPEED_SHARE = 0.99  # Of the velocity limit. The rest is left for tracking error
 QUANTITIES = "position", "velocity", "acceleration"
 _STOPPED_VELOCITY = 0.01
 _LONG_LEASE = 5.0
-_WIDTH_SLACK = 2.5e-4  # Metres. A model's stroke is seldom just the one in the data sheet.
+_WIDTH_SLACK = 2.5e-4  # Metres. The client rounds the widest gap to a millimetre.
 
 
 class LimitError(CommandError):

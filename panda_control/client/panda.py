@@ -67,7 +67,7 @@ _AT_REST = 0.02  # Rad/s.
 _AFTER_VELOCITY = 0.02  # Seconds, in which a velocity that was only just sent shows.
 _GRIP_TIME = 10.0  # Seconds of the arm's clock that the hand may take.
 _GRASP_FORCE = 40.0
-_WIDTH_TOLERANCE = 0.005  # Metres of gap.
+_WIDTH_TOLERANCE, _PLAY = 0.005, 0.002  # Metres of gap.
 _FARTHEST_TARGET = 20.0  # Metres.
 _SETTINGS = SimulatorSettings.rules() | SafetyLimits.rules()
 
@@ -423,7 +423,8 @@ class Panda:
         The default is 40 N, or all that a weaker gripper has. It raises GraspError if the gap is
         not within 5 mm of `width`, or if nothing is held and `allow_empty` is not set.
         """
-        gripper = self._require_gripper(width)
+        gripper = self._require_gripper()
+        force, width = (None, None) if gripper.cup else (force, _within(gripper, width))
         force = number(1, gripper.force)("force", force or min(_GRASP_FORCE, gripper.force))
         with self._session.turn(True, timeout, suits_a_law=not wait) as call:
             self._finish(_HAND, call)
@@ -439,8 +440,8 @@ class Panda:
 
         This is no grasp: fingers that meet something on their way in stop, and it raises.
         """
-        gripper = self._require_gripper(width)
-        gap = gripper.widest if width is None else width
+        gripper = self._require_gripper()
+        gap = gripper.widest if width is None or gripper.cup else _within(gripper, width)
         with self._session.turn(True, timeout, suits_a_law=not wait) as call:
             self._finish(_HAND, call)
             ticket = self._session.send(call, Grip, gap / 2, holds=False)
@@ -761,12 +762,16 @@ class Panda:
             self._session.cancel(self._steering[1])
         self._steering = None
 
-    def _require_gripper(self, width: float | None = None) -> Gripper:
+    def _require_gripper(self) -> Gripper:
         if not (gripper := self.gripper):
             raise ExecutionError(f"{NO_GRIPPER}; choose one as its `tool`, such as `hand`")
-        if width is not None:
-            number(0, round(gripper.widest, 3))("width", width)
         return gripper
+
+
+def _within(gripper: Gripper, width: float | None) -> Any:
+    """A model's stroke is seldom just the one in the data sheet, so it may be a little off."""
+    narrowest = round(max(gripper.narrowest - _PLAY, 0), 3)
+    return arguments.optional(number(narrowest, round(gripper.widest, 3)))("width", width)
 
 
 def _judge_grasp(

@@ -24,6 +24,7 @@ _STROKE = Stroke(
 _GEARBOX_MASS = 2.0  # Kg. As much as the Franka hand's two fingers have.
 _DAMPING = 25.0  # N·s/m, so that it does not coast through the switch when its force ends.
 _WEIGHTLESS = 1e-9  # Kg, so that gravity does not work the switch.
+_SQUARE = 0.9998  # The cosine of 1°.
 _HAND_AXES = pose_from((0, 0, 0), (np.cos(np.pi / 8), 0, 0, -np.sin(np.pi / 8)))[:3, :3]
 
 
@@ -78,6 +79,8 @@ def _lip(model: mujoco.MjModel, arm: Arm, body: int) -> tuple[np.ndarray, float]
             model.geom_aabb[geom].reshape(2, 3),
         )
         along = np.abs(axes[:, 2] @ turn).argmax()
+        if arm.tcp < 0 and abs(axes[:, 2] @ turn[:, along]) < _SQUARE:
+            raise ModelError('its cup is at an angle; give its lip a <site name="tcp"/>, z outward')
         end = data.geom_xpos[geom] + turn @ middle + halves[along] * axes[:, 2]
         ends.append((round(end @ axes[:, 2], 5), np.delete(halves, along).min(), end))
     _, radius, center = max(ends, key=lambda end: end[:2])

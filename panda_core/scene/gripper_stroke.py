@@ -11,6 +11,7 @@ from panda_core.gripper import Stroke
 
 _ROWS = 33
 _FORCE, _DAMPING = 40.0, 400.0  # N and N·s/m at a fingertip, which make for about 0.05 m/s.
+_STRONGER, _STRONGEST = 1.5, 470.0  # For one with springs: a factor, and N if it has no limit.
 _TIMESTEP, _STRIDE, _LONGEST = 0.002, 4, 2000  # Seconds, steps in a sample, and samples.
 _STALLED = 2e-6  # Metres in a sample.
 _LEAST_TRAVEL = 0.001
@@ -118,16 +119,33 @@ class _Bench:
         is_driven = parts.drive != 0
         model.dof_damping[self._dofs] += _DAMPING * parts.levers**2 * np.where(is_driven, 1, 0.02)
         force = _FORCE * parts.levers[is_driven].mean() / np.abs(parts.drive).sum()
-        data, path = mujoco.MjData(model), list[np.ndarray]()
+        data, control = mujoco.MjData(model), model.actuator_ctrladr[parts.actuator]
+        most = model.actuator_ctrlrange[control, 1] or _STRONGEST / _FORCE * force
         for sign in 1, -1:
-            data.ctrl[model.actuator_ctrladr[parts.actuator]], path = sign * force, []
-            while len(path) < 4 or np.abs((path[-1] - path[-2]) * parts.levers).max() > _STALLED:
-                if len(path) > _LONGEST or data.warning.number.any():
-                    raise ModelError("its fingers come to no stop; give their joints a range")
-                path.append(data.qpos[self._qpos])
-                mujoco.mj_step(model, data, _STRIDE)
+            data.ctrl[control] = sign * force
+            path = self._until_stalled(model, data)
+            # A spring may have stopped it, short of where the motor's whole force would get.
+            while abs(data.ctrl[control]) < most and not self._is_at_a_stop(data):
+                data.ctrl[control] *= _STRONGER
+                path += self._until_stalled(model, data)
         limited, ranges = self._model.jnt_limited[parts.joints], model.jnt_range[parts.joints].T
         return np.where(limited, np.clip(path, *ranges), path)  # The stops give a little.
+
+    def _until_stalled(self, model: mujoco.MjModel, data: mujoco.MjData) -> list[np.ndarray]:
+        path, levers = list[np.ndarray](), self._parts.levers
+        while len(path) < 4 or np.abs((path[-1] - path[-2]) * levers).max() > _STALLED:
+            if len(path) > _LONGEST or data.warning.number.any():
+                raise ModelError("its fingers come to no stop; give their joints a range")
+            path.append(data.qpos[self._qpos])
+            mujoco.mj_step(model, data, _STRIDE)
+        return path
+
+    def _is_at_a_stop(self, data: mujoco.MjData) -> bool:
+        """Whether a driven joint is at the limit towards which the actuator pushes it."""
+        model, joints = self._model, self._parts.joints
+        (lowest, highest), q = model.jnt_range[joints].T, data.qpos[self._qpos]
+        push = data.qfrc_actuator[self._dofs] * model.jnt_limited[joints]
+        return bool(np.any((push > 0) & (q >= highest) | (push < 0) & (q <= lowest)))
 
     def centers(self, posture: np.ndarray) -> np.ndarray:
         """Of all the model's shapes. The model then stands in that posture."""

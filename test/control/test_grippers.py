@@ -59,6 +59,14 @@ GRIPPERS = {
         0.06,
         45,
     ),
+    "sprung": (
+        mjcf(
+            mirrored(SLIDE).replace('name="a"', 'name="a" stiffness="1500" springref="0.04"'),
+            '<motor joint="a" ctrlrange="-130 0"/>',
+        ),
+        0.06,
+        65,
+    ),
     "one_jaw": (
         mjcf(
             f"{SLIDE.format('a').replace('0.03', '0.06')}"
@@ -197,6 +205,16 @@ def test_the_readmes_task_succeeds(tool):
         np.testing.assert_allclose(arm.world.pose("cube")[:3, 3], (0.5, 0.2, 0.22), atol=0.003)
 
 
+def test_a_width_that_the_fingers_cannot_reach_is_refused_and_a_cup_ignores_any(tmp_path):
+    (path := tmp_path / "wide.xml").write_text(GRIPPERS["slides"][0].replace("0 0.03", "0.01 0.03"))
+    with pytest.raises(ParameterError, match=r"from 0\.018 to 0\.06"):
+        Panda.simulated(tool=path).open(0.01)
+    with Panda.simulated(tool="suction") as arm:
+        arm.grasp(force=100, width=0.04, allow_empty=True)
+        arm.open(0.002)
+        assert arm.width == pytest.approx(0.01, abs=5e-4)
+
+
 def test_two_arms_each_get_a_gripper_of_their_own():
     with Panda.simulated("two_arms.xml", arm="left", tool="robotiq_2f85", robot="fr3") as left:
         right = left.world.arm("right")
@@ -242,6 +260,14 @@ def test_a_scene_whose_tool_is_no_gripper_still_opens(tmp_path):
         (mjcf(mirrored(SLIDE), '<motor joint="a"/><motor joint="b"/>'), "has 2 actuators"),
         (mjcf(mirrored(SLIDE).replace(' range="0 0.03"', ""), '<motor joint="a"/>'), "a range"),
         (mjcf(SLIDE.format("a"), '<motor joint="a"/>', ""), "no second finger"),
+        (
+            mjcf(
+                f'<body name="c" euler="0 45 0">{JAW}</body>',
+                '<adhesion body="c" ctrlrange="0 1" gain="9"/>',
+                "",
+            ),
+            "at an angle",
+        ),
         (DRILL, "is no gripper"),
     ],
 )

@@ -22,6 +22,7 @@ from panda_control.client.plan import Plan
 from panda_control.client.planning import Planning
 from panda_control.client.session import LAST_WORDS, NOT_IN_A_LAW, Call, Session
 from panda_control.client.state import ArmModel, ArmState
+from panda_control.client.traffic import Touch, Traffic
 from panda_control.client.world import World
 from panda_control.commands import (
     SETTLING_TIME,
@@ -369,7 +370,9 @@ class Panda:
         timeout: float | None = None,
     ) -> Motion | None:
         """It raises PlanningError if the arm has moved since, or if something is in the way now."""
-        return self._follow(plan.trajectory, (), 1, self._threshold(collision_force), wait, timeout)
+        return self._follow(
+            plan.trajectory, (), plan.touch, 1, self._threshold(collision_force), wait, timeout
+        )
 
     @checked(**dict.fromkeys(("times", "q", "dq"), arguments.as_given))  # The planner reads them.
     def follow(
@@ -389,7 +392,9 @@ class Panda:
         If it breaks a limit or would collide, a PlanningError says where, and nothing moves.
         """
         rows, threshold = (times, q, dq, touch), self._threshold(collision_force)
-        return self._follow(Planner.timed, rows, 1, threshold, wait, timeout, keeps_time=True)
+        return self._follow(
+            Planner.timed, rows, touch, 1, threshold, wait, timeout, keeps_time=True
+        )
 
     @checked(force=number(1, 40))
     def move_until_contact(
@@ -406,7 +411,9 @@ class Panda:
         The arm then rests where the touch began. The line may lead into the scene's obstacles.
         """
         line = displacement, velocity
-        return self._follow(Planner.probe, line, 1, lambda: force, wait, timeout, _has_touched)
+        return self._follow(
+            Planner.probe, line, None, 1, lambda: force, wait, timeout, _has_touched
+        )
 
     @checked(force=arguments.optional(number(1, math.inf)))
     def grasp(
@@ -586,6 +593,7 @@ class Panda:
             unless_ready.pop_all()
         self.speed, self.collision_force = speed, collision_force
         self._backend, self._session = backend, Session(backend, parent)
+        self._traffic = Traffic(self._session, self._planning)
         self._motions: dict[str, Motion] = {}
         self._steering = None
         self._clients = weakref.WeakValueDictionary({backend.world.arm_name: self})
@@ -643,7 +651,7 @@ class Panda:
             arguments.SPEED("speed", speed or self.speed),
             self._threshold(collision_force),
         )
-        return self._follow(path, (*goal, touch, max_tilt), speed, threshold, wait, timeout)
+        return self._follow(path, (*goal, touch, max_tilt), touch, speed, threshold, wait, timeout)
 
     def _threshold(self, force: float | None) -> Callable[[], float | None]:
         """The move's own, else the client's. Its allowance is known once the move is planned."""
@@ -656,6 +664,7 @@ class Panda:
         self,
         path: _Path,
         goal: tuple[Any, ...],
+        touch: Touch,
         speed: float,
         threshold: Callable[[], float | None],
         wait: bool,
@@ -663,15 +672,20 @@ class Panda:
         judge: Judge = require_success,
         keeps_time: bool = False,
     ) -> Any:
-        with self._session.turn(True, timeout) as call:
-            trajectory = self._from_rest(call, path, *goal).stretched(1 / speed)
+        def plan() -> Trajectory:
+            return self._from_rest(call, path, *goal).stretched(1 / speed)
+
+        def send(trajectory: Trajectory) -> Ticket:
             points, tolerances = (
                 (trajectory.times, trajectory.points),
                 Tolerances(force=threshold()),
             )
-            ticket = self._session.send(
+            return self._session.send(
                 call, Move, *points, tolerances=tolerances, keeps_time=keeps_time
             )
+
+        with self._session.turn(True, timeout) as call:
+            trajectory, ticket = self._traffic.start(call, plan, send, touch)
             if keeps_time and ticket.outcome and ticket.outcome.code is Code.INVALID:
                 raise PlanningError(ticket.outcome.reason)
             return self._begin(_ARM, call, ticket, trajectory.end + 2 * SETTLING_TIME, judge, wait)

@@ -24,7 +24,7 @@ class Plan:
         touch: Collection[str],
         max_tilt: float | None = None,
     ) -> None:
-        self._fastest, self._speed, self._touch = fastest, speed, touch
+        self._fastest, self._speed, self.touch = fastest, speed, touch
         self._is_unbounded = max_tilt is None and not planner.is_loaded
         self._arm = planner.arm.robot.joints, planner.arm.base_pose.tolist()
         self.duration = fastest.end / speed
@@ -46,7 +46,7 @@ class Plan:
             raise PlanningError("the plan is another arm's")
         if (way := np.abs(start[:7] - fastest.points[0, 0]).max()) > _SAME_START:
             raise PlanningError(f"the plan is out of date: the arm is {way:.3f} rad from its start")
-        if cause := planner.obstacle(start, fastest, self._touch) or (
+        if cause := planner.obstacle(start, fastest, self.touch) or (
             self._is_unbounded and planner.excess_tilt(start, fastest)
         ):
             raise PlanningError(f"the plan is out of date: {cause}; plan again")

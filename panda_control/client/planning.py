@@ -123,7 +123,7 @@ class Planning:
         self.tell_of_grips()
         scene, state = self._world.snapshot()
         planner = self.planner(scene)
-        planner.situation = state
+        planner.situation, planner.present = state, None
         return planner
 
 

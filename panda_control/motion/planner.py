@@ -46,6 +46,7 @@ class Planner:
     and None while they are at their start. `has_payload` bounds the tilt even though nothing is
     seen or attached in the hand. `checkpoint` is called often, and may raise to end the planning.
     With `has_bridge`, `timed` leaves it to a real arm's bridge to refuse rows that are too fast.
+    If a move starts elsewhere than the arm is, `present` has the positions that show what it holds.
 
     Args:
         scene: A `Scene` or an MJCF file.
@@ -58,6 +59,7 @@ class Planner:
     ) -> None:
         self.scene = scene = Scene.of(scene)
         self.situation: SceneState | None = None
+        self.present: np.ndarray | None = None
         self.has_payload = self.has_bridge = False
         self._arm = Dynamics(scene, payload_mass, arm=arm)
         self.arm = self._arm.arm
@@ -86,13 +88,13 @@ class Planner:
 
     def set_cloud(self, start: np.ndarray, points: np.ndarray) -> None:
         """Avoid `points`, (n, 3) in the base's frame, but for those on a body or an arm."""
-        self._around.situate(start, self.situation)
+        self._look_around(start)
         self.cloud = Cloud(points, base_pose_in(self._around.data, self.arm))
         self._around.remove_from_cloud()
 
     def remove_from_cloud(self, start: np.ndarray, names: Collection[str]) -> None:
         """Leave out the cloud's points on objects that have become known since it was set."""
-        self._around.situate(start, self.situation)
+        self._look_around(start)
         self._around.remove_from_cloud(names)
 
     def tcp_pose(self, q: np.ndarray) -> np.ndarray:
@@ -185,7 +187,7 @@ class Planner:
             self.tcp_pose(start),
         )
         poses = paths.line(first, self.pose(start, first[:3, 3] + way))
-        self._around.situate(start, self.situation)
+        self._look_around(start)
         self._around.ignore_the_world()
         return self._along(start, poses, velocity / max(math.hypot(*way), 1e-4))
 
@@ -199,7 +201,7 @@ class Planner:
     ) -> Trajectory:
         """Follow rows of seconds (n,), angles (n, 7) and any velocities, in their own timing."""
         rows = read_rows(times, q, dq)
-        self._around.situate(start, self.situation, touch)
+        self._look_around(start, touch)
         self._around.ignore_a_handle()
         follower = Follower(self._arm, self._around, start[:7], self.has_bridge, self.checkpoint)
         return follower.trajectory(rows)
@@ -208,7 +210,7 @@ class Planner:
         self, start: np.ndarray, trajectory: Trajectory, touch: Collection[str] = ()
     ) -> str | None:
         """What a full-speed trajectory would now run into, in words."""
-        self._around.situate(start, self.situation, touch)
+        self._look_around(start, touch)
         return sweep.obstacle_on(self._around, rows_of(trajectory), room=0)
 
     def excess_tilt(self, start: np.ndarray, trajectory: Trajectory) -> str | None:
@@ -226,7 +228,7 @@ class Planner:
 
     def held(self, start: np.ndarray, tolerance: float) -> str:
         """The name of the loose body nearest to the gripper's pads, within `tolerance`, or ""."""
-        self._around.situate(start, self.situation)
+        self._look_around(start)
         body = self._around.near_gripper(tolerance)
         return self.scene.model.body(body).name if body else ""
 
@@ -262,10 +264,13 @@ class Planner:
             raise PlanningError(str(error)) from None
         return pose
 
+    def _look_around(self, start: np.ndarray, touch: Collection[str] = ()) -> None:
+        self._around.situate(start if self.present is None else self.present, self.situation, touch)
+
     def _situate(
         self, start: np.ndarray, touch: Collection[str], max_tilt: float | None
     ) -> TiltRule:
-        self._around.situate(start, self.situation, touch)
+        self._look_around(start, touch)
         return TiltRule(self._arm, self._around.up_from_base, start[:7], max_tilt, self.is_loaded)
 
     def _route(self, start: np.ndarray, waypoint: ArrayLike, tilt: TiltRule) -> Route:

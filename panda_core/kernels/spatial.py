@@ -1,11 +1,13 @@
-"""Vectors and frames as tuples, which live in registers."""
+"""Vectors and frames as tuples, which live in registers. Formulas also take them in lanes."""
 
 import math
 
 import numpy as np
 
 from panda_core.kernels import Array
+from panda_core.kernels.formula import formula
 from panda_core.kernels.jit import kernel
+from panda_core.kernels.lanes import is_single, rint, sqrt
 
 Vector = tuple[float, float, float]
 Frame = tuple[Vector, Vector, Vector, Vector]  # the x, y and z axes, then the position
@@ -20,81 +22,91 @@ _PI_LOW = (math.pi - _PI_HIGH) + math.sin(math.pi)
 # Taylor coefficients: enough for double precision up to a quarter turn.
 _SIN = tuple((-1) ** n / math.factorial(2 * n + 1) for n in range(11))
 _COS = tuple((-1) ** n / math.factorial(2 * n) for n in range(11))
+_SINGLE_TERMS = 7
 
 
-@kernel
-def series(c: tuple[float, ...], x: float) -> float:
+def _series(c: tuple[float, ...], x: float) -> float:
     """Sum c[n] xⁿ by Estrin's scheme, whose products do not wait for each other as Horner's do."""
-    x2 = x * x
-    x4 = x2 * x2
-    low = (c[0] + c[1] * x) + (c[2] + c[3] * x) * x2
-    middle = (c[4] + c[5] * x) + (c[6] + c[7] * x) * x2
-    high = (c[8] + c[9] * x) + c[10] * x2
-    return low + (middle + high * x4) * x4
+    while len(c) > 1:
+        c = tuple(c[n] + c[n + 1] * x if n + 1 < len(c) else c[n] for n in range(0, len(c), 2))
+        x = x * x
+    return c[0]
 
 
-@kernel
+@formula
 def sin_cos(angle: float) -> tuple[float, float]:
-    """Return the sine and cosine, to within 1e-15 for angles up to 1e8.
+    """Return the sine and cosine, to within 1e-15 for angles up to 1e8, or 1e-6 in lanes up to 10.
 
     A call to the C library's would spill a whole frame from registers.
     """
-    half_turns = np.rint(angle * (1.0 / math.pi))
+    half_turns, terms = rint(angle * (1.0 / math.pi)), _SINGLE_TERMS if is_single(angle) else None
     rest = (angle - half_turns * _PI_HIGH) - half_turns * _PI_LOW
-    sin, cos = rest * series(_SIN, rest * rest), series(_COS, rest * rest)
-    sign = 1.0 - 2.0 * (int(half_turns) & 1)
+    sin, cos = rest * _series(_SIN[:terms], rest * rest), _series(_COS[:terms], rest * rest)
+    sign = 1.0 - 2.0 * abs(half_turns - 2.0 * rint(0.5 * half_turns))
     return sign * sin, sign * cos
 
 
-@kernel
+@formula
 def add(a: Vector, b: Vector) -> Vector:
     """Return a + b."""
     return a[0] + b[0], a[1] + b[1], a[2] + b[2]
 
 
-@kernel
+@formula
 def subtract(a: Vector, b: Vector) -> Vector:
     """Return a - b."""
     return a[0] - b[0], a[1] - b[1], a[2] - b[2]
 
 
-@kernel
+@formula
 def scale(factor: float, a: Vector) -> Vector:
     """Return factor * a."""
     return factor * a[0], factor * a[1], factor * a[2]
 
 
-@kernel
+@formula
 def add_scaled(a: Vector, factor: float, b: Vector) -> Vector:
     """Return a + factor * b."""
     return a[0] + factor * b[0], a[1] + factor * b[1], a[2] + factor * b[2]
 
 
-@kernel
+@formula
 def dot(a: Vector, b: Vector) -> float:
     """Return a · b."""
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 
 
-@kernel
+@formula
+def length(a: Vector) -> float:
+    """Return |a|."""
+    return sqrt(dot(a, a))
+
+
+@formula
 def cross(a: Vector, b: Vector) -> Vector:
     """Return the cross product of a and b."""
     return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
 
 
-@kernel
+@formula
 def rotate(frame: Frame, a: Vector) -> Vector:
     """Express a direction, given in `frame`, in that frame's parent."""
     return add_scaled(add_scaled(scale(a[0], frame[0]), a[1], frame[1]), a[2], frame[2])
 
 
-@kernel
+@formula
+def into(frame: Frame, a: Vector) -> Vector:
+    """Express a direction, given in the frame's parent, in `frame`."""
+    return dot(frame[0], a), dot(frame[1], a), dot(frame[2], a)
+
+
+@formula
 def compose(a: Frame, b: Frame) -> Frame:
     """Return the product of two poses."""
     return rotate(a, b[0]), rotate(a, b[1]), rotate(a, b[2]), add(a[3], rotate(a, b[3]))
 
 
-@kernel
+@formula
 def invert(frame: Frame) -> Frame:
     """Return the inverse of a pose."""
     x, y, z, p = frame
@@ -102,7 +114,7 @@ def invert(frame: Frame) -> Frame:
     return (x[0], y[0], z[0]), (x[1], y[1], z[1]), (x[2], y[2], z[2]), position
 
 
-@kernel
+@formula
 def turn_about_z(frame: Frame, angle: float) -> Frame:
     """Turn a frame about its own z axis."""
     x, y, z, position = frame
@@ -110,7 +122,7 @@ def turn_about_z(frame: Frame, angle: float) -> Frame:
     return add_scaled(scale(cos, x), sin, y), add_scaled(scale(cos, y), -sin, x), z, position
 
 
-@kernel
+@formula
 def slide_along_z(frame: Frame, distance: float) -> Frame:
     """Move a frame along its own z axis."""
     x, y, z, position = frame
@@ -131,10 +143,10 @@ def rotation_vector(frame: Frame) -> Vector:
         w, v = z[0] - x[2], (x[1] + y[0], 1.0 + 2.0 * y[1] - trace, y[2] + z[1])
     else:
         w, v = x[1] - y[0], (x[2] + z[0], y[2] + z[1], 1.0 + 2.0 * z[2] - trace)
-    length = math.sqrt(dot(v, v))
-    if length == 0.0:
+    size = length(v)
+    if size == 0.0:
         return v
-    return scale(2.0 * math.atan(length / w) / length, v)
+    return scale(2.0 * math.atan(size / w) / size, v)
 
 
 @kernel

@@ -1,0 +1,196 @@
+"""Eight single-precision numbers in vector registers, which kernels compute with as with one.
+
+The usual operators work on `Lanes`, and a comparison gives a `Mask`. The formulas here also take
+plain numbers and truth values, so that one piece of code serves both.
+"""
+
+import math
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from panda_core.kernels.formula import (
+    DOUBLE,
+    INDEX,
+    LANES,
+    SINGLE,
+    TRUTHS,
+    VECTOR,
+    WIDTH,
+    Term,
+    alike,
+    call,
+    formula,
+    packed,
+    unpacked,
+)
+
+Lanes = Mask = Any  # In annotations, each may also be one plain value.
+EVERY_LANE = 2**WIDTH - 1  # As `bits` gives it.
+
+
+@formula
+def sqrt(x: Lanes) -> Lanes:
+    return call("sqrt", x)
+
+
+@formula
+def rint(x: Lanes) -> Lanes:
+    """The nearest whole number."""
+    return call("rint", x)
+
+
+@formula
+def minimum(a: Lanes, b: Lanes) -> Lanes:
+    """A NaN gives way to the other number."""
+    return call("minnum", a, b)
+
+
+@formula
+def maximum(a: Lanes, b: Lanes) -> Lanes:
+    return call("maxnum", a, b)
+
+
+@formula
+def clip(x: Lanes, lower: Lanes, upper: Lanes) -> Lanes:
+    return minimum(maximum(x, lower), upper)
+
+
+@formula
+def copysign(size: Lanes, sign: Lanes) -> Lanes:
+    return call("copysign", size, sign)
+
+
+@formula
+def where(condition: Mask, yes: Any, no: Any) -> Any:
+    """Of numbers, lanes or tuples of them. Both are computed."""
+    if isinstance(yes, tuple):
+        return tuple(where(condition, *pair) for pair in zip(yes, no, strict=True))
+    like = [Term(condition.builder, VECTOR(None))] * (condition.value.type == TRUTHS)
+    values = alike(yes, no, *like)[:2]
+    return Term(condition.builder, condition.builder.select(condition.value, *values))
+
+
+@formula
+def spread(x: Any) -> Any:
+    """The same number in each lane. In a tuple, that holds for each number."""
+    return tuple(map(spread, x)) if isinstance(x, tuple) else Term(x.builder, x.converted(VECTOR))
+
+
+@formula
+def double(x: Any) -> Any:
+    """A number, or each in a tuple, in double precision."""
+    return tuple(map(double, x)) if isinstance(x, tuple) else Term(x.builder, x.converted(DOUBLE))
+
+
+@formula
+def lane(x: Any, index: Any) -> Any:
+    """One lane in double precision, or that lane of each in a tuple."""
+    if isinstance(x, tuple):
+        return tuple(lane(each, index) for each in x)
+    return double(Term(x.builder, x.builder.extract_element(x.value, index.value)))
+
+
+@formula
+def with_lane(x: Lanes, index: Any, number: Any) -> Lanes:
+    return Term(x.builder, x.builder.insert_element(x.value, number.converted(SINGLE), index.value))
+
+
+@formula
+def steps(first: Any, step: Any) -> Lanes:
+    """`first` in lane 0, and `step` more in each next lane."""
+    return first + step * Term(first.builder, VECTOR([SINGLE(n) for n in range(WIDTH)]))
+
+
+@formula
+def bits(mask: Mask) -> Any:
+    """A whole number whose bit n is lane n's truth, and so 0 if no lane is true."""
+    builder, value = mask.builder, mask.value
+    own = builder.bitcast(value, ir.IntType(WIDTH)) if value.type == TRUTHS else value
+    return Term(builder, builder.zext(own, INDEX))
+
+
+@formula
+def any_lane(mask: Mask) -> Any:
+    return Term(mask.builder, mask.builder.icmp_unsigned("!=", bits(mask).value, INDEX(0)))
+
+
+@formula
+def lowest_bit(number: Any) -> Any:
+    """The number of the first lane in `bits`."""
+    return Term(number.builder, number.builder.cttz(number.value, ir.IntType(1)(0)))
+
+
+def _across(name: str, x: Term) -> Term:
+    kind = ir.FunctionType(SINGLE, [VECTOR])
+    function = cgutils.get_or_insert_function(
+        x.builder.module, kind, f"llvm.vector.reduce.{name}.v{WIDTH}f32"
+    )
+    return Term(x.builder, x.builder.call(function, [x.value]))
+
+
+@formula
+def least(x: Lanes) -> Any:
+    return _across("fmin", x)
+
+
+@formula
+def most(x: Lanes) -> Any:
+    return _across("fmax", x)
+
+
+def is_single(x: Lanes) -> bool:
+    """In a formula, whether a number has single precision, for which a shorter series will do."""
+    return bool(x.value.type != DOUBLE)
+
+
+def _layout(field: types.NestedArray) -> tuple[types.Type, ir.Type, tuple[int, ...]]:
+    """The type of a field's items, in numba and in LLVM, and their shape."""
+    if field.dtype == types.float32 and field.shape[-1] == WIDTH:
+        return LANES, VECTOR, field.shape[:-1]
+    return field.dtype, SINGLE if field.dtype == types.float32 else DOUBLE, field.shape
+
+
+def _items(context: Any, builder: ir.IRBuilder, field: types.NestedArray, value: Any) -> list[Any]:
+    _, item, shape = _layout(field)
+    first = builder.bitcast(
+        context.make_array(field)(context, builder, value).data, item.as_pointer()
+    )
+    return [builder.gep(first, [INDEX(n)]) for n in range(math.prod(shape))]
+
+
+def _flat(terms: Any) -> list[Any]:
+    return [each for part in terms for each in _flat(part)] if isinstance(terms, tuple) else [terms]
+
+
+@intrinsic
+def read(typing: Any, field: types.NestedArray) -> Any:
+    """A record's array as nested tuples. A last axis of `WIDTH` in single precision is lanes."""
+    kind, _, shape = _layout(field)
+    for size in reversed(shape):
+        kind = types.UniTuple(kind, size)
+
+    def write_out(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
+        items = _items(context, builder, field, values[0])
+        terms: list[Any] = [Term(builder, builder.load(each, align=4)) for each in items]
+        for size in reversed(shape):
+            terms = [tuple(terms[n : n + size]) for n in range(0, len(terms), size)]
+        return packed(context, builder, terms[0])
+
+    return kind(field), write_out
+
+
+@intrinsic
+def write(typing: Any, field: types.NestedArray, content: types.Type) -> Any:
+    """The opposite of `read`. It converts numbers to the field's precision, or to lanes."""
+
+    def write_out(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
+        terms = _flat(unpacked(builder, content, values[1]))
+        for item, term in zip(_items(context, builder, field, values[0]), terms, strict=True):
+            builder.store(term.converted(_layout(field)[1]), item, align=4)
+        return context.get_dummy_value()
+
+    return types.none(field, content), write_out

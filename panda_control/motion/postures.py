@@ -7,7 +7,7 @@ import numpy as np
 from panda_control.errors import PlanningError
 from panda_core.dynamics import Dynamics
 from panda_core.spatial import roll_pitch_yaw
-from trac_ik_py import Reason, TracIK
+from trac_ik_py import Reason, TracIK, TracIKError
 from trac_ik_py.chain import Chain
 from trac_ik_py.tree import Joint, Tree
 
@@ -15,6 +15,8 @@ _WANTED_ROOM, _LEAST_ROOM = 0.15, 0.02  # Radians from each limit.
 _CRAMP_COST = 10.0  # Radians of way that are worth one of that room.
 _ITERATIONS, _SEEDS = 200, 24
 _SAME = 0.05  # Radians.
+_LARGEST_STEP = 0.15  # Radians between neighbouring poses of a path.
+_PATH_ROOM = 0.01  # The curve through a path's rows swings past a limit that they lean on.
 
 
 class Postures:
@@ -47,6 +49,25 @@ class Postures:
                 f"{result.rotation_error:.2f} rad; bring it closer, or turn the hand"
             )
         return [result.q]
+
+    def along(self, start: np.ndarray, poses: np.ndarray) -> np.ndarray:
+        """Rows for `poses`, (n, 4, 4), of which the first is that of `start`.
+
+        The first row is `start`, and each other is the solution nearest to the one before it.
+        There are fewer rows than poses if the path breaks.
+        """
+        limits = self.limits(start, _PATH_ROOM)
+        path = self.ik.solve_path(
+            poses[1:], start.clip(*limits), limits=limits, max_step=_LARGEST_STEP, steer=False
+        )
+        return np.vstack([start, path.q])
+
+    def require_pose(self, pose: np.ndarray) -> None:
+        """Refuse a 4x4 array that is no rigid transform."""
+        try:
+            self.ik.start(pose)
+        except TracIKError as error:
+            raise PlanningError(str(error)) from None
 
     def cost(self, start: np.ndarray, q: np.ndarray) -> float:
         cramp = (_WANTED_ROOM - np.abs(q - self._range).min(axis=0)).clip(0).sum()

@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.datamodel import default_manager
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin, models, register_model
 
@@ -107,6 +108,8 @@ class Term:
             return builder.shuffle_vector(first, empty, zeros)
         if value.type == INDEX:
             return builder.sitofp(value, kind)
+        if kind == INDEX:
+            return builder.fptosi(value, kind)
         return builder.fpext(value, kind) if kind == DOUBLE else builder.fptrunc(value, kind)
 
 
@@ -137,6 +140,8 @@ def call(name: str, *numbers: Any) -> Term:
 
 
 def numba_type(result: Any) -> types.Type:
+    if result is None:
+        return types.none
     if isinstance(result, tuple):
         return types.BaseTuple.from_types(list(map(numba_type, result)))
     return _NUMBA_TYPES[result.value.type if isinstance(result, Term) else DOUBLE]
@@ -149,10 +154,19 @@ def unpacked(builder: ir.IRBuilder, kind: types.Type, value: ir.Value | None) ->
             unpacked(builder, part, value and builder.extract_value(value, index))
             for index, part in enumerate(kind)
         )
-    return Term(builder, value or ir.Constant(_LLVM_TYPES[types.unliteral(kind)], ir.Undefined))
+    llvm_type = default_manager[types.unliteral(kind)].get_value_type()
+    return as_argument(kind, builder, value or ir.Constant(llvm_type, ir.Undefined))
+
+
+@functools.singledispatch
+def as_argument(kind: types.Type, builder: ir.IRBuilder, value: ir.Value) -> Any:
+    """What a formula gets for a kernel's value. `memory` adds records and arrays."""
+    return Term(builder, value)
 
 
 def packed(context: Any, builder: ir.IRBuilder, result: Any) -> ir.Value:
+    if result is None:
+        return context.get_dummy_value()
     if isinstance(result, tuple):
         parts = [packed(context, builder, each) for each in result]
         return context.make_tuple(builder, numba_type(result), parts)
@@ -162,7 +176,8 @@ def packed(context: Any, builder: ir.IRBuilder, result: Any) -> ir.Value:
 def formula(function: Function) -> Function:
     """For kernels and other formulas. It takes and gives numbers, lanes, and tuples of those.
 
-    Loops and `if` may depend on constants alone, and are unrolled.
+    It also takes records and arrays, as `memory` describes. Other loops, and `if`, may depend on
+    constants alone, and are unrolled.
     """
     _define(function, lambda kinds: True, (types.VarArg(types.Any),))
     return function

@@ -4,18 +4,14 @@ The usual operators work on `Lanes`, and a comparison gives a `Mask`. The formul
 plain numbers and truth values, so that one piece of code serves both.
 """
 
-import math
 from typing import Any
 
 from llvmlite import ir
-from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
 from panda_core.kernels.formula import (
     DOUBLE,
     INDEX,
-    LANES,
     SINGLE,
     TRUTHS,
     VECTOR,
@@ -24,9 +20,8 @@ from panda_core.kernels.formula import (
     alike,
     call,
     formula,
-    packed,
-    unpacked,
 )
+from panda_core.kernels.memory import as_field
 
 Lanes = Mask = Any  # In annotations, each may also be one plain value.
 EVERY_LANE = 2**WIDTH - 1  # As `bits` gives it.
@@ -147,50 +142,13 @@ def is_single(x: Lanes) -> bool:
     return bool(x.value.type != DOUBLE)
 
 
-def _layout(field: types.NestedArray) -> tuple[types.Type, ir.Type, tuple[int, ...]]:
-    """The type of a field's items, in numba and in LLVM, and their shape."""
-    if field.dtype == types.float32 and field.shape[-1] == WIDTH:
-        return LANES, VECTOR, field.shape[:-1]
-    return field.dtype, SINGLE if field.dtype == types.float32 else DOUBLE, field.shape
-
-
-def _items(context: Any, builder: ir.IRBuilder, field: types.NestedArray, value: Any) -> list[Any]:
-    _, item, shape = _layout(field)
-    first = builder.bitcast(
-        context.make_array(field)(context, builder, value).data, item.as_pointer()
-    )
-    return [builder.gep(first, [INDEX(n)]) for n in range(math.prod(shape))]
-
-
-def _flat(terms: Any) -> list[Any]:
-    return [each for part in terms for each in _flat(part)] if isinstance(terms, tuple) else [terms]
-
-
-@intrinsic
-def read(typing: Any, field: types.NestedArray) -> Any:
+@formula
+def read(field: Any) -> Any:
     """A record's array as nested tuples. A last axis of `WIDTH` in single precision is lanes."""
-    kind, _, shape = _layout(field)
-    for size in reversed(shape):
-        kind = types.UniTuple(kind, size)
-
-    def write_out(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
-        items = _items(context, builder, field, values[0])
-        terms: list[Any] = [Term(builder, builder.load(each, align=4)) for each in items]
-        for size in reversed(shape):
-            terms = [tuple(terms[n : n + size]) for n in range(0, len(terms), size)]
-        return packed(context, builder, terms[0])
-
-    return kind(field), write_out
+    return as_field(field).load()
 
 
-@intrinsic
-def write(typing: Any, field: types.NestedArray, content: types.Type) -> Any:
+@formula
+def write(field: Any, content: Any) -> None:
     """The opposite of `read`. It converts numbers to the field's precision, or to lanes."""
-
-    def write_out(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
-        terms = _flat(unpacked(builder, content, values[1]))
-        for item, term in zip(_items(context, builder, field, values[0]), terms, strict=True):
-            builder.store(term.converted(_layout(field)[1]), item, align=4)
-        return context.get_dummy_value()
-
-    return types.none(field, content), write_out
+    as_field(field).store(content)

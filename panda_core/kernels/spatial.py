@@ -6,8 +6,7 @@ import numpy as np
 
 from panda_core.kernels import Array
 from panda_core.kernels.formula import formula
-from panda_core.kernels.jit import kernel
-from panda_core.kernels.lanes import is_single, rint, sqrt
+from panda_core.kernels.lanes import copysign, is_single, rint, sqrt, where
 
 Vector = tuple[float, float, float]
 Frame = tuple[Vector, Vector, Vector, Vector]  # the x, y and z axes, then the position
@@ -22,6 +21,7 @@ _PI_LOW = (math.pi - _PI_HIGH) + math.sin(math.pi)
 # Taylor coefficients: enough for double precision up to a quarter turn.
 _SIN = tuple((-1) ** n / math.factorial(2 * n + 1) for n in range(11))
 _COS = tuple((-1) ** n / math.factorial(2 * n) for n in range(11))
+_ATAN = tuple((-1) ** n / (2 * n + 1) for n in range(18))  # Up to an eighth of π.
 _SINGLE_TERMS = 7
 
 
@@ -129,59 +129,57 @@ def slide_along_z(frame: Frame, distance: float) -> Frame:
     return x, y, z, add_scaled(position, distance, z)
 
 
-@kernel
+@formula
 def rotation_vector(frame: Frame) -> Vector:
     """Return the frame's rotation as its axis times its angle, which is at most π."""
     x, y, z, _ = frame
-    # Each branch gives a multiple of the quaternion (w, v) that is far from zero.
-    trace = x[0] + y[1] + z[2]
-    if trace > 0.0:
-        w, v = 1.0 + trace, (y[2] - z[1], z[0] - x[2], x[1] - y[0])
-    elif x[0] >= y[1] and x[0] >= z[2]:
-        w, v = y[2] - z[1], (1.0 + 2.0 * x[0] - trace, x[1] + y[0], x[2] + z[0])
-    elif y[1] >= z[2]:
-        w, v = z[0] - x[2], (x[1] + y[0], 1.0 + 2.0 * y[1] - trace, y[2] + z[1])
-    else:
-        w, v = x[1] - y[0], (x[2] + z[0], y[2] + z[1], 1.0 + 2.0 * z[2] - trace)
-    size = length(v)
-    if size == 0.0:
-        return v
-    return scale(2.0 * math.atan(size / w) / size, v)
+    # Four multiples of the quaternion (w, v). The one that is taken is far from zero.
+    trace, skew = x[0] + y[1] + z[2], (y[2] - z[1], z[0] - x[2], x[1] - y[0])
+    xy, xz, yz, rest = x[1] + y[0], x[2] + z[0], y[2] + z[1], 1.0 - trace
+    by_x = skew[0], (rest + 2.0 * x[0], xy, xz)
+    by_y = skew[1], (xy, rest + 2.0 * y[1], yz)
+    by_z = skew[2], (xz, yz, rest + 2.0 * z[2])
+    wide = where((x[0] >= y[1]) & (x[0] >= z[2]), by_x, where(y[1] >= z[2], by_y, by_z))
+    w, v = where(trace > 0.0, (1.0 + trace, skew), wide)
+    # Halved twice more, the angle has the tangent |v| * share, which is small enough for a series.
+    square = dot(v, v)
+    size = sqrt(w * w + square)
+    share = 1.0 / (size + abs(w) + sqrt(2.0 * size * (size + abs(w))))
+    series = _series(_ATAN[: _SINGLE_TERMS + 1 if is_single(w) else None], square * share * share)
+    return scale(copysign(8.0, w) * share * series, v)
 
 
-@kernel
+@formula
 def load_rotation(matrix: Array) -> Frame:
     """Read a 3x3 rotation, or that of a 4x4 pose."""
-    return (
-        (matrix[0, 0], matrix[1, 0], matrix[2, 0]),
-        (matrix[0, 1], matrix[1, 1], matrix[2, 1]),
-        (matrix[0, 2], matrix[1, 2], matrix[2, 2]),
-        ZERO,
-    )
+    return _column(matrix, 0), _column(matrix, 1), _column(matrix, 2), ZERO
 
 
-@kernel
+@formula
 def load_frame(pose: Array) -> Frame:
     """Read a 4x4 pose."""
-    x, y, z, _ = load_rotation(pose)
-    return x, y, z, (pose[0, 3], pose[1, 3], pose[2, 3])
+    return _column(pose, 0), _column(pose, 1), _column(pose, 2), _column(pose, 3)
 
 
-@kernel
+def _column(matrix: Array, index: int) -> Vector:
+    return matrix[0][index], matrix[1][index], matrix[2][index]
+
+
+@formula
 def store_frame(frame: Frame, pose: Array) -> None:
     """Write a 4x4 pose."""
     for index in range(4):
-        pose[0, index], pose[1, index], pose[2, index] = frame[index]
-        pose[3, index] = index == 3
+        pose[0][index], pose[1][index], pose[2][index] = frame[index]
+        pose[3][index] = index == 3
 
 
-@kernel
+@formula
 def load_twist(twist: Array) -> tuple[Vector, Vector]:
     """Read the linear and the angular half of a six-vector."""
     return (twist[0], twist[1], twist[2]), (twist[3], twist[4], twist[5])
 
 
-@kernel
+@formula
 def store_twist(linear: Vector, angular: Vector, twist: Array) -> None:
     """Write the linear and the angular half of a six-vector."""
     twist[0], twist[1], twist[2] = linear

@@ -10,6 +10,8 @@ from numpy.typing import ArrayLike
 
 from trac_ik_py.errors import InputError
 from trac_ik_py.inputs import as_count, as_poses, as_rows, refusal
+from trac_ik_py.kernels import layout
+from trac_ik_py.kernels.approach import approach_rows
 from trac_ik_py.kernels.layout import Array
 from trac_ik_py.kernels.rows import find_bad_row, solve_rows
 from trac_ik_py.problem import NO_BOUNDS, SLICE, Problem
@@ -18,8 +20,10 @@ from trac_ik_py.result import BatchResult, Reason
 from trac_ik_py.search import Search
 
 # Rows that a thread takes at a time: milliseconds of work, so that Ctrl-C is prompt.
-MAX_CHUNK = 1024
+MAX_CHUNK = 4096
 RETRIES = 30
+# Iterations in double precision for a row that the lanes have brought near. Most need only one.
+POLISH = 20
 
 _REASON_TYPE = np.array([reason.value for reason in Reason]).dtype
 
@@ -34,9 +38,10 @@ class Batch:
         self._poses = as_poses(poses)
         count = len(self._poses)
         seeds = problem.mid_range if seeds is None else seeds
-        self._seeds = as_rows(seeds, (count, problem.size), "seeds")
+        seeds = as_rows(seeds, (count, problem.size), "seeds")
         self._bounds = as_rows(NO_BOUNDS if bounds is None else bounds, (count, 6), "bounds")
-        check_rows(problem, self._poses, self._seeds, self._bounds)
+        check_rows(problem, self._poses, seeds, self._bounds)
+        self._seeds = np.broadcast_to(seeds, (count, problem.size))
         self._stop = threading.Event()
         self._result = BatchResult(
             success=np.zeros(count, bool),
@@ -44,7 +49,7 @@ class Batch:
             reason=np.full(count, Reason.SOLVED.value, _REASON_TYPE),
             position_error=np.empty(count),
             rotation_error=np.empty(count),
-            iterations=np.empty(count, np.int64),
+            iterations=np.zeros(count, np.int64),
         )
 
     def solve(self, threads: int | None) -> BatchResult:
@@ -64,15 +69,20 @@ class Batch:
     def _solve_chunk(self, rows: slice) -> None:
         problem, result = self._problem, self._result
         if problem.solve_type == "speed" and not self._stop.is_set():
+            chain, q, count = problem.chain, result.q[rows], SLICE
+            bounds = self._bounds[rows] if len(self._bounds) > 1 else self._bounds
+            request = q, self._poses[rows], bounds, problem.epsilon
+            if problem.solver != "optimiser":
+                segments = chain.segments.astype(layout.SINGLE_SEGMENT)
+                lanes = np.zeros(1, layout.SEARCH_LANES), np.zeros(problem.size, layout.VARIABLE_LANES)
+                approach_rows(segments, chain.limits, *lanes, *request, SLICE, result.iterations[rows])
+                count = POLISH
             solve_rows(
-                problem.chain.segments,
-                problem.chain.limits,
+                chain.segments,
+                chain.limits,
                 *problem.workspace(),
-                result.q[rows],
-                self._poses[rows],
-                self._bounds[rows],
-                problem.epsilon,
-                SLICE,
+                *request,
+                count,
                 result.success[rows],
                 result.position_error[rows],
                 result.rotation_error[rows],
@@ -88,7 +98,7 @@ class Batch:
         request = Request(
             self._poses[row],
             self._seeds[row],
-            self._bounds[row],
+            _row(self._bounds, row),
             problem.timeout,
             problem.chain.limits,
         )
@@ -112,7 +122,7 @@ def replace_invalid(
 ) -> BatchResult:
     """Solve the rows that `are_valid` rejects again, each round from one other seed."""
     poses, rows = as_poses(poses), np.flatnonzero(result.success)
-    bounds = as_rows(NO_BOUNDS if bounds is None else bounds, (len(poses), 6), "bounds")
+    bounds = np.broadcast_to(NO_BOUNDS if bounds is None else np.asarray(bounds), (len(poses), 6))
     middle, random = problem.mid_range, np.random.default_rng(0)
     spread = np.clip(problem.chain.upper - middle, 0.0, np.pi)
     rows = rows[~_verdicts(are_valid, result.q[rows])]
@@ -140,7 +150,12 @@ def check_rows(problem: Problem, poses: Array, seeds: Array, bounds: Array) -> N
     """Refuse the first malformed row, before any work is done."""
     row, status = find_bad_row(problem.workspace()[0], seeds, poses, bounds)
     if row >= 0:
-        raise InputError(f"row {row}: {refusal(status, poses[row], seeds[row], bounds[row])}")
+        error = refusal(status, poses[row], _row(seeds, row), _row(bounds, row))
+        raise InputError(f"row {row}: {error}")
+
+
+def _row(table: Array, row: int) -> Array:
+    return np.asarray(table[min(row, len(table) - 1)])
 
 
 def _usable_cores() -> int:

@@ -68,11 +68,11 @@ def as_poses(values: ArrayLike) -> Array:
 
 
 def as_rows(values: ArrayLike, shape: tuple[int, int], name: str) -> Array:
-    """Copy a table, or repeat a single row to fill one."""
+    """Return a table that kernels can read. A single row, which serves all, stays single."""
     rows = _as_numbers(values, name)
     if rows.shape not in (shape, shape[1:]):
         raise InputError(f"{name} must have shape {shape[1:]} or {shape}, not {rows.shape}")
-    return np.array(np.broadcast_to(rows, shape), order="C")
+    return rows.reshape(-1, shape[1])
 
 
 def as_steps(max_step: ArrayLike, size: int) -> Array:
@@ -85,7 +85,7 @@ def as_steps(max_step: ArrayLike, size: int) -> Array:
 
 def _as_numbers(values: ArrayLike, name: str) -> Array:
     try:
-        return np.require(values, float, ("C", "A", "E"))
+        return np.require(values, float, ("C", "A", "W", "E"))
     except (TypeError, ValueError, OverflowError) as error:
         raise InputError(f"{name} must be an array of numbers{_odd_row(values)}: {error}") from None
 

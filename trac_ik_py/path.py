@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike
 
 from trac_ik_py.errors import InputError
 from trac_ik_py.inputs import as_array, as_configuration, as_poses, as_steps, refusal
-from trac_ik_py.kernels.layout import BAD_POSE, SEARCHING, WIDEST_RANGE, Array
-from trac_ik_py.problem import NO_BOUNDS, Problem, compiled_advance
+from trac_ik_py.kernels.layout import BAD_POSE, WIDEST_RANGE, Array
+from trac_ik_py.kernels.rows import find_bad_row, follow_rows
+from trac_ik_py.problem import NO_BOUNDS, Problem
 from trac_ik_py.request import Limits, Request, Validity, as_validity, narrowed_to, within_step
 from trac_ik_py.result import PathResult, Reason, Result
 from trac_ik_py.search import Search
@@ -23,6 +24,7 @@ LIMIT_MARGINS = (0.25, 0.5)
 STARTS = 24
 # Where steering by the limits breaks, it aims at up to this many solutions of poses farther on.
 AIMS = 64
+EASY_ITERATIONS = 16  # A pose next to the last takes three or four.
 
 
 class Path:
@@ -41,7 +43,7 @@ class Path:
         self._problem = problem
         self._poses = as_poses(poses)
         self._bounds = NO_BOUNDS if bounds is None else as_array(bounds, (6,), "bounds")
-        self._steps = as_steps(max_step, problem.size)
+        self._steps = np.full(problem.size, as_steps(max_step, problem.size))
         self._is_valid = as_validity(is_valid)
         self._limits, self._margins = (
             narrowed_to(problem, limits),
@@ -66,7 +68,8 @@ class Path:
             request.posture = start if self._is_redundant else None
             first = Search(problem, request, "speed").finish()
             if not first:
-                return self._broken([], first.reason) if best is None else best
+                nothing = PathResult(False, np.empty((0, problem.size)), 0, first.reason)
+                return nothing if best is None else best
             result = self._follow_with_room(first.q)
             if result:
                 return result
@@ -103,14 +106,12 @@ class Path:
         return result
 
     def _check_poses(self) -> None:
-        problem, advance = self._problem, compiled_advance()
-        shared = problem.chain.segments, problem.chain.limits, *problem.workspace()
-        q = problem.mid_range.copy()
-        for row, pose in enumerate(self._poses):
-            status = advance(*shared, q, pose, self._bounds, problem.epsilon, True, 0)[0]
-            if status != SEARCHING:
-                error = refusal(status, pose, q, self._bounds)
-                raise InputError(f"row {row}: {error}") if status == BAD_POSE else error
+        problem = self._problem
+        q, state = problem.mid_range, problem.workspace()[0]
+        row, status = find_bad_row(state, q[None], self._poses, self._bounds[None])
+        if row >= 0:
+            error = refusal(status, self._poses[row], q, self._bounds)
+            raise InputError(f"row {row}: {error}") if status == BAD_POSE else error
 
     def _request(self, pose: Array, seed: Array) -> Request:
         problem = self._problem
@@ -150,23 +151,43 @@ class Path:
         """It steers to `postures` for as long as they last, and then out of the `margin`."""
         problem, chain = self._problem, self._problem.chain
         comfortable = chain.lower + margin * self._ranges, chain.upper - margin * self._ranges
-        rows: list[Array] = []
-        for pose in self._poses:
+        is_plain = self._is_valid is None and margin == 0.0 and postures is None
+        rows, done = np.empty((1 + len(self._poses), problem.size)), 0
+        rows[0] = q
+        while (done := self._follow_easily(rows, done) if is_plain else done) < len(self._poses):
             # Keeping the last velocity carries an arm through a singularity on its own branch.
-            coasts = len(rows) > 1 and not self._is_redundant
-            anywhere = self._request(pose, 2.0 * q - rows[-2] if coasts else q)
+            q, coasts = rows[done], done > 1 and not self._is_redundant
+            anywhere = self._request(self._poses[done], 2.0 * q - rows[done - 1] if coasts else q)
             near = replace(anywhere, limits=within_step(problem, anywhere.limits, q, self._steps))
             result = Search(problem, near, "speed").finish()
             if not result:
-                return self._broken(rows, self._diagnose(result, anywhere))
+                return PathResult(False, rows[1 : done + 1], done, self._diagnose(result, anywhere))
             q = result.q
             if self._is_redundant:
                 posture = np.clip(q, *comfortable)
-                if postures is not None and len(rows) < len(postures):
-                    posture = postures[len(rows)]
+                if postures is not None and done < len(postures):
+                    posture = postures[done]
                 q = self._steer(near, q, posture)
-            rows.append(q)
-        return PathResult(True, self._table(rows), None, Reason.SOLVED)
+            done += 1
+            rows[done] = q
+        return PathResult(True, rows[1:], None, Reason.SOLVED)
+
+    def _follow_easily(self, rows: Array, done: int) -> int:
+        """Solve the next poses in one kernel, up to one that needs a search. Return the total."""
+        problem = self._problem
+        return follow_rows(
+            problem.chain.segments,
+            self._limits,
+            *problem.workspace(),
+            rows,
+            self._poses,
+            self._bounds,
+            problem.epsilon,
+            EASY_ITERATIONS,
+            self._steps,
+            not self._is_redundant,
+            done,
+        )
 
     def _steer(self, request: Request, q: Array, posture: Array) -> Array:
         """Move along the null space, but no faster than the path itself moves the joints."""
@@ -183,9 +204,3 @@ class Path:
             return failure.reason
         result = Search(self._problem, anywhere, "speed").finish()
         return Reason.STEP_TOO_LARGE if result else result.reason
-
-    def _broken(self, rows: list[Array], reason: Reason) -> PathResult:
-        return PathResult(False, self._table(rows), len(rows), reason)
-
-    def _table(self, rows: list[Array]) -> Array:
-        return np.array(rows).reshape(len(rows), self._problem.size)

@@ -28,7 +28,8 @@ MAX_JOINTS_FOR_BOTH = 32
 
 NO_BOUNDS = np.zeros(6)
 
-Workspace = tuple[Records, Records, Array]  # one SEARCH, the VARIABLEs, the optimiser's matrices
+# One SEARCH, the VARIABLEs, and the optimiser's matrices, without which that is not compiled.
+Workspace = tuple[Records, Records, Array | None]
 
 
 class Problem:
@@ -55,16 +56,16 @@ class Problem:
         self.shape = (self.size,)
         self.mid_range = chain.mid_range()
         self._reach = chain.reach()
+        too_long = self.solver == "both" and self.size > MAX_JOINTS_FOR_BOTH
+        self.optimises = self.solver != "newton" and not too_long
+        self._state = np.zeros(1, layout.SEARCH)
+        self._state["solver"] = SOLVERS.index(self.solver if self.optimises else "newton")
+        self._state["objective"] = OBJECTIVES.index(self.objective)
 
     def workspace(self) -> Workspace:
         """Make the memory for one search at a time."""
-        state = np.zeros(1, layout.SEARCH)
-        too_long = self.solver == "both" and self.size > MAX_JOINTS_FOR_BOTH
-        solver = "newton" if too_long else self.solver
-        state["solver"] = SOLVERS.index(solver)
-        state["objective"] = OBJECTIVES.index(self.objective)
-        rows = 0 if solver == "newton" else self.size
-        return state, np.zeros(self.size, layout.VARIABLE), np.zeros((2, rows, rows))
+        matrices = np.zeros((2, self.size, self.size)) if self.optimises else None
+        return self._state.copy(), np.zeros(self.size, layout.VARIABLE), matrices
 
     def is_beyond_reach(self, pose: Array, bounds: Array) -> bool:
         """Tell whether a target is farther away than the links are long."""
@@ -74,17 +75,18 @@ class Problem:
 
 
 @functools.cache
-def compiled_advance() -> Callable[..., Report]:
+def compiled_advance(optimises: bool) -> Callable[..., Report]:
     """Return the kernel of every search. Call this before starting a clock."""
-    return compiled(advance, *_example_arguments(), 0.0, True, 0)
+    return compiled(advance, *_example_arguments(optimises), 0.0, True, 0)
 
 
 @functools.cache
-def compiled_improve() -> Callable[..., tuple[Report, float]]:
+def compiled_improve(optimises: bool) -> Callable[..., tuple[Report, float]]:
     """Return the kernel that ranks solutions. Call this before starting a clock."""
-    return compiled(improve, *_example_arguments(), np.zeros(1, layout.LIMIT), 0, 0.0, 0)
+    return compiled(improve, *_example_arguments(optimises), np.zeros(1, layout.LIMIT), 0, 0.0, 0)
 
 
-def _example_arguments() -> list[Records]:
+def _example_arguments(optimises: bool) -> list[Records]:
     kinds = layout.SEGMENT, layout.LIMIT, layout.SEARCH, layout.VARIABLE
-    return [np.zeros(1, kind) for kind in kinds] + [np.zeros((1,) * n) for n in (3, 1, 2, 1)]
+    records, matrices = [np.zeros(1, kind) for kind in kinds], np.zeros((1, 1, 1))
+    return [*records, matrices if optimises else None, np.zeros(1), np.eye(4), NO_BOUNDS]

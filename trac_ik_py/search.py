@@ -28,8 +28,8 @@ class Search:
     def __init__(self, problem: Problem, request: Request, solve_type: str) -> None:
         self._problem, self._request = problem, request
         self._solve_type = SOLVE_TYPES.index(solve_type)
-        self._advance = compiled_advance()
-        self._improve = None if self._solve_type == SPEED else compiled_improve()
+        self._advance = compiled_advance(problem.optimises)
+        self._improve = None if self._solve_type == SPEED else compiled_improve(problem.optimises)
         state, variables, matrices = problem.workspace()
         self._q = q = request.seed.copy()
         self._arguments = (

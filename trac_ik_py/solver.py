@@ -167,7 +167,7 @@ class TracIK:
                 state, variables, matrices = workspace = idle.pop()
             except IndexError:
                 state, variables, matrices = workspace = problem.workspace()
-            status, position_error, rotation_error, iterations = compiled_advance()(
+            status, position_error, rotation_error, iterations = compiled_advance(problem.optimises)(
                 chain.segments, chain.limits, state, variables, matrices,
                 q, pose, slack, problem.epsilon, True, SLICE,
             )  # fmt: skip

@@ -7,6 +7,7 @@ time for a function, and serves any mix of floats and `Lanes`.
 
 import functools
 import operator
+import zlib
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -124,6 +125,22 @@ def alike(*numbers: Any) -> list[ir.Value]:
 
 def constant(kind: ir.Type, number: float) -> ir.Constant:
     return kind([SINGLE(float(number))] * WIDTH) if kind == VECTOR else kind(float(number))
+
+
+def table(numbers: tuple[float, ...], like: Any) -> tuple[Any, ...]:
+    """Constants in the precision of a term, read from one place in memory.
+
+    On ARM, LLVM would spend four instructions on the address of each.
+    """
+    builder, item = like.builder, DOUBLE if like.value.type == DOUBLE else SINGLE
+    name = f"table.{item}.{zlib.crc32(repr(numbers).encode())}"
+    if name not in builder.module.globals:
+        kind = ir.ArrayType(item, len(numbers))
+        array = ir.GlobalVariable(builder.module, kind, name)
+        array.initializer, array.linkage = kind([item(each) for each in numbers]), "linkonce"
+    array = builder.module.globals[name]
+    addresses = (builder.gep(array, [INDEX(0), INDEX(n)]) for n in range(len(numbers)))
+    return tuple(Term(builder, builder.load(each)) for each in addresses)
 
 
 def call(name: str, *numbers: Any) -> Term:

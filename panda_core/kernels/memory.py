@@ -1,7 +1,8 @@
 """Records and arrays as formulas see them: each use of a field or an item loads or stores it.
 
-A field with a shape is a nested tuple. If its last axis is `WIDTH` singles or truth values, that
-axis is lanes. So one formula serves a record of plain numbers and a record of lanes.
+A field with a shape is a nested tuple. If its last axis is `WIDTH` singles, or bytes that
+stand for truth values, that axis is lanes. So one formula serves a record of plain numbers and a
+record of lanes.
 """
 
 import math
@@ -48,7 +49,7 @@ class _Field:
         number, shape = getattr(kind, "dtype", kind), getattr(kind, "shape", ())
         item = default_manager[number].get_data_type()
         first, stride = builder.bitcast(address, item.as_pointer()), 1
-        if shape[-1:] == (WIDTH,) and (lane is not None or number in (types.float32, types.bool_)):
+        if shape[-1:] == (WIDTH,) and (lane is not None or number in (types.float32, types.uint8)):
             shape, stride = shape[:-1], WIDTH
             if lane is None:
                 item = ir.VectorType(item, WIDTH)

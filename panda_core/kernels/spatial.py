@@ -1,11 +1,14 @@
 """Vectors and frames as tuples, which live in registers. Formulas also take them in lanes."""
 
+import functools
 import math
+from collections.abc import Callable
 
 import numpy as np
+from numpy.polynomial import Chebyshev, Polynomial
 
 from panda_core.kernels import Array
-from panda_core.kernels.formula import formula
+from panda_core.kernels.formula import formula, table
 from panda_core.kernels.lanes import copysign, is_single, rint, sqrt, where
 
 Vector = tuple[float, float, float]
@@ -18,15 +21,37 @@ IDENTITY: Frame = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0), ZERO)
 _PI_HIGH = float(np.float32(math.pi))
 _PI_LOW = (math.pi - _PI_HIGH) + math.sin(math.pi)
 
-# Taylor coefficients: enough for double precision up to a quarter turn.
-_SIN = tuple((-1) ** n / math.factorial(2 * n + 1) for n in range(11))
-_COS = tuple((-1) ** n / math.factorial(2 * n) for n in range(11))
-_ATAN = tuple((-1) ** n / (2 * n + 1) for n in range(18))  # Up to an eighth of π.
-_SINGLE_TERMS = 7
+# Alternating series in the square of an argument: the divisor of term n, the largest argument, and
+# the number of terms that double and single precision need.
+_SERIES: dict[str, tuple[Callable[[int], int], float, tuple[int, int]]] = {
+    "sin": (lambda n: math.factorial(2 * n + 1), math.pi / 2, (9, 5)),
+    "cos": (lambda n: math.factorial(2 * n), math.pi / 2, (9, 6)),
+    "atan": (lambda n: 2 * n + 1, math.tan(math.pi / 8), (12, 5)),
+}
 
 
-def _series(c: tuple[float, ...], x: float) -> float:
+
+def _economised(taylor: list[float], end: float, count: int) -> tuple[float, ...]:
+    """Shorten a series, for arguments from 0 to `end`, by Chebyshev's polynomials.
+
+    Its first coefficient stays, so that it is exact at zero.
+    """
+    rest = np.array(taylor[1:])
+    while len(rest) >= count:
+        ripple = Chebyshev.basis(len(rest) - 1, (0.0, end)).convert(kind=Polynomial).coef
+        rest = (rest - rest[-1] / ripple[-1] * ripple)[:-1]
+    return taylor[0], *rest.tolist()
+
+
+@functools.cache
+def _coefficients(name: str, is_short: bool) -> tuple[float, ...]:
+    term, end, counts = _SERIES[name]
+    return _economised([(-1) ** n / term(n) for n in range(2 * counts[0])], end**2, counts[is_short])
+
+
+def _series(name: str, x: float) -> float:
     """Sum c[n] xⁿ by Estrin's scheme, whose products do not wait for each other as Horner's do."""
+    c = table(_coefficients(name, is_single(x)), x)
     while len(c) > 1:
         c = tuple(c[n] + c[n + 1] * x if n + 1 < len(c) else c[n] for n in range(0, len(c), 2))
         x = x * x
@@ -39,9 +64,10 @@ def sin_cos(angle: float) -> tuple[float, float]:
 
     A call to the C library's would spill a whole frame from registers.
     """
-    half_turns, terms = rint(angle * (1.0 / math.pi)), _SINGLE_TERMS if is_single(angle) else None
-    rest = (angle - half_turns * _PI_HIGH) - half_turns * _PI_LOW
-    sin, cos = rest * _series(_SIN[:terms], rest * rest), _series(_COS[:terms], rest * rest)
+    inverse, high, low = table((1.0 / math.pi, _PI_HIGH, _PI_LOW), angle)
+    half_turns = rint(angle * inverse)
+    rest = (angle - half_turns * high) - half_turns * low
+    sin, cos = rest * _series("sin", rest * rest), _series("cos", rest * rest)
     sign = 1.0 - 2.0 * abs(half_turns - 2.0 * rint(0.5 * half_turns))
     return sign * sin, sign * cos
 
@@ -145,7 +171,7 @@ def rotation_vector(frame: Frame) -> Vector:
     square = dot(v, v)
     size = sqrt(w * w + square)
     share = 1.0 / (size + abs(w) + sqrt(2.0 * size * (size + abs(w))))
-    series = _series(_ATAN[: _SINGLE_TERMS + 1 if is_single(w) else None], square * share * share)
+    series = _series("atan", square * share * share)
     return scale(copysign(8.0, w) * share * series, v)
 
 

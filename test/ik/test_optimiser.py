@@ -8,6 +8,7 @@ import pinocchio
 import pytest
 from scipy.optimize import minimize
 
+from panda_core.kernels.lanes import read
 from panda_core.kernels.spatial import load_frame, rotation_vector, sin_cos
 from trac_ik_py import ChainBuilder, TracIK
 from trac_ik_py.kernels import goal, layout
@@ -23,8 +24,10 @@ def evaluate(segments, state, variables, pose, bounds):
     search = state[0]
     goal.set_bounds(search, bounds, 0.0)
     goal.set_target(search, pose)
-    tip = forward(segments, variables, load_frame(search.base), goal.ROTATION_WEIGHT)
-    goal.set_residual(search, variables, tip[3], rotation_vector(tip))
+    goal.error_of(search, forward(segments, variables, read(search.base), goal.ROTATION_WEIGHT))
+    search.needs_rates = True
+    goal.forgive_slack(search, variables)
+    goal.weigh(search)
     return objective(search, variables)
 
 

@@ -2,5 +2,6 @@
 
 `layout` names the data, `kinematics` is the geometry, and `goal` says what counts
 as a solution. `newton`, `optimiser` (on its `objectives`) and `posture` each take one step.
-`search` restarts the steps and reports solutions, `ranking` scores those, and `rows` runs batches.
+`attempts` says when to restart. `search` runs the steps and reports solutions, and `ranking` scores
+those. `rows` runs batches and paths, and `approach` does most of a batch's work in lanes.
 """

@@ -4,9 +4,8 @@ Kinematics are computed in the target's frame. The tip's pose is then the error 
 six bounds apply to its components directly.
 """
 
-import math
-
-from panda_core.kernels.jit import kernel
+from panda_core.kernels.formula import formula
+from panda_core.kernels.lanes import Mask, copysign, maximum, sqrt, where
 from panda_core.kernels.spatial import (
     Frame,
     Vector,
@@ -17,25 +16,19 @@ from panda_core.kernels.spatial import (
     load_frame,
     load_twist,
     rotate,
+    rotation_vector,
     scale,
-    store_frame,
-    store_twist,
+    sin_cos,
 )
-from trac_ik_py.kernels.layout import (
-    DUAL_QUAT,
-    JOINT,
-    MAX_MAGNITUDE,
-    ROTATION_TOLERANCE,
-    Array,
-    Record,
-    Records,
-)
+from trac_ik_py.kernels.layout import MAX_MAGNITUDE, ROTATION_TOLERANCE, Array, Record, Records
 
 ROTATION_WEIGHT = 0.2  # metres that count as much as one radian
 
+Error = tuple[Vector, Vector]  # the tip's position and rotation vector
 
-@kernel
-def is_pose(pose: Array) -> bool:
+
+@formula
+def is_pose(pose: Array) -> Mask:
     """Tell whether a 4x4 matrix is a rigid transform, rounding aside. NaN fails every test."""
     frame = load_frame(pose)
     valid = dot(cross(frame[0], frame[1]), frame[2]) > 0.0
@@ -44,96 +37,90 @@ def is_pose(pose: Array) -> bool:
         for j in range(i + 1):
             valid &= abs(dot(frame[i], frame[j]) - (i == j)) <= ROTATION_TOLERANCE
     for i in range(4):
-        valid &= abs(pose[3, i] - (i == 3)) <= ROTATION_TOLERANCE
+        valid &= abs(pose[3][i] - (i == 3)) <= ROTATION_TOLERANCE
     return valid
 
 
-@kernel
-def refined_axis(frame: Frame, axis: Vector) -> Vector:
-    """Return one column of (3 R - R RᵀR) / 2, which is much nearer to a rotation than R."""
-    overlaps = dot(frame[0], axis), dot(frame[1], axis), dot(frame[2], axis)
-    return add_scaled(scale(1.5, axis), -0.5, rotate(frame, overlaps))
+@formula
+def are_bounds(bounds: Array) -> Mask:
+    """Tell whether none of the six is negative or NaN."""
+    valid = bounds[0] >= 0.0
+    for axis in range(1, 6):
+        valid &= bounds[axis] >= 0.0
+    return valid
 
 
-@kernel
+def _refined(frame: Frame) -> Frame:
+    """Return R (3 I - RᵀR) / 2, which has twice as many digits of a rotation as R."""
+    overlaps = {(i, j): -0.5 * dot(frame[i], frame[j]) for i in range(3) for j in range(i + 1)}
+    for i in range(3):
+        overlaps[i, i] += 1.5
+    x, y, z = (
+        rotate(frame, (overlaps[i, 0], overlaps[max(i, 1), min(i, 1)], overlaps[2, i]))
+        for i in range(3)
+    )
+    return x, y, z, frame[3]
+
+
+@formula
 def set_target(search: Record, pose: Array) -> None:
     """Aim at `pose`, with the rotation that is nearest to its own."""
     frame = load_frame(pose)
-    for _ in range(3):  # Each pass doubles the correct digits.
-        x, y, z, position = frame
-        frame = refined_axis(frame, x), refined_axis(frame, y), refined_axis(frame, z), position
-    store_frame(invert(frame), search.base)
+    for _ in range(3):
+        frame = _refined(frame)
+    search.base = invert(frame)
 
 
-@kernel
-def set_bounds(search: Record, bounds: Array, epsilon: float) -> bool:
-    """Take six bounds, and tell whether they are valid.
-
-    A solution may exceed the slack by epsilon, so the slack is that much inside the bound.
-    """
-    valid = True
+@formula
+def set_bounds(search: Record, bounds: Array, epsilon: float) -> None:
+    """A solution may exceed the slack by epsilon, so the slack is that much inside the bound."""
     search.epsilon = epsilon
-    search.needs_rates = search.objective == DUAL_QUAT or search.objective == JOINT
-    for axis in range(6):
-        valid &= bounds[axis] >= 0.0
-        search.slack[axis] = max(bounds[axis] - epsilon, 0.0)
-        search.needs_rates |= bounds[axis] > epsilon
-    return valid
+    search.slack = slack = tuple(maximum(bounds[axis] - epsilon, 0.0) for axis in range(6))
+    search.needs_rates = sum(slack[1:], slack[0]) > 0.0
 
 
-@kernel
-def use_rotation_vector_rates(variables: Records, rotation: Vector) -> None:
-    """Turn the Jacobian's angular velocities into rates of the rotation vector.
+@formula
+def error_of(search: Record, tip: Frame) -> Error:
+    """Return the tip's error, which is also the residual until that is forgiven and weighed."""
+    search.residual = error = tip[3], rotation_vector(tip)
+    return error
 
-    The two lead to the same place when the whole rotation is to vanish, but not when a part stays.
+
+def _beyond(errors: tuple[float, ...], slack: tuple[float, ...]) -> tuple[float, ...]:
+    """Return the part of each error that lies outside ±slack."""
+    return tuple(copysign(maximum(abs(e) - s, 0.0), e) for e, s in zip(errors, slack, strict=True))
+
+
+@formula
+def forgive_slack(search: Record, variables: Records) -> None:
+    """Keep only the residual beyond the slack, and free the axes that are inside theirs.
+
+    The Jacobian's angular velocities become rates of the rotation vector. The two lead to the same
+    place when the whole rotation is to vanish, but not when a part stays.
     """
-    angle = math.sqrt(dot(rotation, rotation))
-    curvature = 1.0 / 12.0
-    if angle > 1e-3:
-        curvature = (1.0 - 0.5 * angle / math.tan(0.5 * angle)) / (angle * angle)
+    error, slack = search.residual, search.slack
+    shifted = tuple(a + b for a, b in zip(error, search.shift, strict=True))
+    search.residual, search.shifted = _beyond(error, slack), _beyond(shifted, slack)
+    is_free = [abs(a) < b for a, b in zip(shifted, slack, strict=True)]
+
+    rotation = load_twist(error)[1]
+    square = dot(rotation, rotation)
+    half = 0.5 * sqrt(square)
+    sin, cos = sin_cos(half)
+    curvature = where(square > 1e-3, (1.0 - half * cos / sin) / square, 1.0 / 12.0 + square / 720.0)
     for variable in variables:
         linear, angular = load_twist(variable.column)
         swing = cross(rotation, angular)
         rate = add_scaled(add_scaled(angular, -0.5, swing), curvature, cross(rotation, swing))
-        store_twist(linear, rate, variable.column)
+        column = linear + where(search.needs_rates, rate, angular)
+        variable.column = tuple(where(a, 0.0, b) for a, b in zip(is_free, column, strict=True))
 
 
-@kernel
-def beyond(error: float, slack: float) -> float:
-    """Return the part of an error that lies outside ±slack."""
-    return math.copysign(max(abs(error) - slack, 0.0), error)
-
-
-@kernel
-def forgive_slack(search: Record, variables: Records) -> None:
-    """Keep only the residual beyond the slack, and free the axes that are inside theirs."""
-    for axis in range(6):
-        error, slack = search.residual[axis], search.slack[axis]
-        search.residual[axis] = beyond(error, slack)
-        search.shifted[axis] = beyond(error + search.shift[axis], slack)
-        if abs(error + search.shift[axis]) < slack:
-            for variable in variables:
-                variable.column[axis] = 0.0
-
-
-@kernel
-def set_residual(search: Record, variables: Records, position: Vector, rotation: Vector) -> bool:
-    """Set the weighted residual of the tip's error, and make the weighted columns its Jacobian.
-
-    Returns whether the error meets the goal.
-    """
-    store_twist(position, rotation, search.residual)
-    if search.needs_rates:
-        use_rotation_vector_rates(variables, rotation)
-        forgive_slack(search, variables)
+@formula
+def weigh(search: Record) -> tuple[Mask, float]:
+    """Weigh the residual as the columns are. Return whether it meets the goal, and its square."""
     position, rotation = load_twist(search.residual)
-    store_twist(position, scale(ROTATION_WEIGHT, rotation), search.residual)
-    limit = search.epsilon * search.epsilon
-    return bool(dot(position, position) <= limit and dot(rotation, rotation) <= limit)
-
-
-@kernel
-def cost(search: Record) -> float:
-    """Return the squared length of the residual."""
-    position, rotation = load_twist(search.residual)
-    return dot(position, position) + dot(rotation, rotation)
+    search.residual = position, scale(ROTATION_WEIGHT, rotation)
+    linear, angular, limit = dot(position, position), dot(rotation, rotation), search.epsilon
+    is_met = (linear <= limit * limit) & (angular <= limit * limit)
+    return is_met, linear + ROTATION_WEIGHT**2 * angular

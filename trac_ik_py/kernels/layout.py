@@ -7,6 +7,7 @@ and the optimiser's matrices. It holds no other state, so it can stop after any 
 import numpy as np
 
 from panda_core.kernels import Array, Record, Records  # noqa: F401 - They go with the layouts.
+from panda_core.kernels.formula import WIDTH
 
 # Values of SEGMENT.motion.
 FIXED, TURN, SLIDE = range(3)
@@ -42,9 +43,9 @@ VARIABLE = np.dtype(
         ("best", "f8"),
         ("column", "f8", (6,)),  # of the Jacobian at q: linear, then angular
         ("next", "f8"),  # where the step in progress takes q
-        ("pinned", "?"),  # the step in progress has run it into a limit
         ("posture", "f8"),  # the value to approach in the null space
         # The optimiser's line search.
+        ("pinned", "?"),  # the gradient presses it against a limit
         ("origin", "f8"),
         ("direction", "f8"),
         ("origin_gradient", "f8"),
@@ -60,17 +61,19 @@ SEARCH = np.dtype(
         ("objective", "i8"),
         ("has_posture", "?"),
         # The goal. Six-vectors are x, y, z and a rotation vector, in the target's frame.
-        ("base", "f8", (4, 4)),  # pose of the chain's base in the target's frame
+        ("base", "f8", (4, 3)),  # frame of the chain's base in the target's frame
         ("slack", "f8", (6,)),  # the error that costs nothing
         ("needs_rates", "?"),  # the Jacobian must be that of the rotation vector itself
         ("epsilon", "f8"),
         # Progress.
+        ("row", "u8"),  # of a batch
+        ("status", "i8"),  # of the request's check, and then of the last iteration
         ("iterations", "i8"),
         ("optimising", "?"),  # it is the optimiser's turn
         ("turn_ends", "i8"),  # the iteration after which a restart passes the turn on
         ("warm", "?"),  # this attempt began at a seed that is close to the goal
         ("random_state", "u8"),
-        ("stalls", "i8"),  # iterations since the cost last fell well below cost_to_beat
+        ("stalls", "f8"),  # iterations since the cost last fell well below cost_to_beat
         ("cost_to_beat", "f8"),
         ("best_cost", "f8"),
         ("best_position_error", "f8"),
@@ -79,6 +82,7 @@ SEARCH = np.dtype(
         ("settling", "?"),
         ("pull", "f8"),  # the share of the way to the posture that the next step tries
         ("posture_distance", "f8"),  # squared, of the best configuration
+        ("distance", "f8"),  # while one is summed over the joints
         # The optimiser.
         ("has_hessian", "?"),
         ("origin_value", "f8"),
@@ -88,9 +92,33 @@ SEARCH = np.dtype(
         ("shifted", "f8", (6,)),  # what the residual, unweighted, would be if the error had them
         # Scratch space of one iteration.
         ("residual", "f8", (6,)),
-        ("normal", "f8", (6, 6)),
-        ("factor", "f8", (6, 6)),
         ("force", "f8", (6,)),
+    ],
+    align=True,
+)
+
+
+def _in_lanes(record: np.dtype[np.void], names: str) -> np.dtype[np.void]:
+    """Some of a record's fields, once for each lane. Numbers have single precision."""
+    fields = []
+    for name in names.split():
+        item, shape = record[name].base, record[name].shape
+        fields.append((name, {"f": "f4", "i": "f4", "b": "u1", "u": "u8"}[item.kind], (*shape, WIDTH)))
+    return np.dtype(fields, align=True)
+
+
+# What Newton's attempts need, for a row of a batch in each lane.
+VARIABLE_LANES = _in_lanes(VARIABLE, "q seed best column next")
+SEARCH_LANES = _in_lanes(
+    SEARCH,
+    "base slack shift shifted residual epsilon iterations stalls cost_to_beat "
+    "random_state row warm needs_rates",
+)
+# Lanes would otherwise spend much of their time on rounding the chain.
+SINGLE_SEGMENT = np.dtype(
+    [
+        (name, "f4", SEGMENT[name].shape) if SEGMENT[name].base.kind == "f" else (name, SEGMENT[name])
+        for name in SEGMENT.names or ()
     ],
     align=True,
 )

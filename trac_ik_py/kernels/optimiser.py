@@ -6,6 +6,7 @@ space for its factor.
 
 import math
 
+from panda_core.kernels.formula import formula
 from panda_core.kernels.jit import kernel
 from trac_ik_py.kernels.goal import ROTATION_WEIGHT
 from trac_ik_py.kernels.layout import DUAL_QUAT, JOINT, L2, Array, Record, Records
@@ -26,7 +27,7 @@ INNER_PROGRESS = 0.995
 INNER_PATIENCE = 4
 
 
-@kernel
+@formula
 def reset_optimiser(search: Record) -> None:
     """Forget the last attempt."""
     search.has_hessian = False
@@ -34,8 +35,7 @@ def reset_optimiser(search: Record) -> None:
     # The weight fades, or the seed could draw every attempt into the same dead end.
     age = search.iterations / SEED_FADE_ITERATIONS
     search.seed_weight = FIRST_SEED_WEIGHT / (1.0 + age * age)
-    for axis in range(6):
-        search.shift[axis] = 0.0
+    search.shift = (0.0,) * 6
 
 
 @kernel

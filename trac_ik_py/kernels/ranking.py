@@ -120,7 +120,7 @@ def improve(
     limits: Records,
     state: Records,
     variables: Records,
-    matrices: Array,
+    matrices: Array | None,
     q: Array,
     pose: Array,
     bounds: Array,

@@ -2,15 +2,20 @@
 
 import math
 
+from panda_core.kernels.formula import formula
 from panda_core.kernels.jit import entry_point, kernel
-from panda_core.kernels.spatial import Vector, dot, load_frame, rotation_vector
+from panda_core.kernels.lanes import Mask, minimum, read, where
+from panda_core.kernels.memory import indices
+from panda_core.kernels.spatial import length
 from trac_ik_py.kernels import goal, posture
+from trac_ik_py.kernels.attempts import count_iteration, first_attempt, is_stuck, next_attempt
 from trac_ik_py.kernels.kinematics import forward
 from trac_ik_py.kernels.layout import (
     BAD_BOUNDS,
     BAD_POSE,
     BAD_SEED,
     BOTH,
+    DUAL_QUAT,
     MAX_MAGNITUDE,
     OPTIMISER,
     SEARCHING,
@@ -21,85 +26,76 @@ from trac_ik_py.kernels.layout import (
     Records,
     Report,
 )
-from trac_ik_py.kernels.limits import clamp, draw, turn_towards, wrap
+from trac_ik_py.kernels.limits import turn_towards
 from trac_ik_py.kernels.newton import newton_step
 from trac_ik_py.kernels.optimiser import optimiser_step, reset_optimiser
 
-# An attempt is stuck after PATIENCE iterations that fail to cut the cost to PROGRESS times what
-# it was. Near a solution slow progress means a singularity or a limit, and is worth waiting for.
-PROGRESS = 0.8
-PATIENCE = 2
-NEAR_COST = 1e-4
-NEAR_PATIENCE = 10
-OPTIMISER_PATIENCE = 8  # more, because a line search spends iterations too
-# A seed whose cost is below WARM_COST probably has a solution nearby, which a restart would lose.
-WARM_COST = 5e-3
-WARM_PATIENCE = 20
+OPTIMISER_PATIENCE = 8.0  # more than Newton's, because a line search spends iterations too
 # Iterations that one solver has before the next restart goes to the other.
 TURN = 256
 
 
-@kernel
-def check_request(search: Record, seed: Array, pose: Array, bounds: Array, epsilon: float) -> int:
-    """Take the bounds, and return SEARCHING or else what is wrong with the request."""
-    if not goal.is_pose(pose):
-        return BAD_POSE
-    for i in range(len(seed)):
-        if not abs(seed[i]) <= MAX_MAGNITUDE:
-            return BAD_SEED
-    return SEARCHING if goal.set_bounds(search, bounds, epsilon) else BAD_BOUNDS
+@formula
+def check_request(search: Record, seed: Array, pose: Array, bounds: Array) -> None:
+    """Set the status to SEARCHING, or else to what is wrong with the request."""
+    search.status = where(goal.are_bounds(bounds), SEARCHING, BAD_BOUNDS)
+    for value in seed:
+        search.status = where(abs(value) <= MAX_MAGNITUDE, search.status, BAD_SEED)
+    search.status = where(goal.is_pose(pose), search.status, BAD_POSE)
 
 
-@kernel
-def begin(search: Record, variables: Records, limits: Records, seed: Array) -> None:
-    """Start from the seed, brought inside the limits, and forget any earlier search."""
-    for i in range(len(variables)):
-        variable, limit = variables[i], limits[i]
-        variable.q = variable.seed = variable.best = clamp(wrap(seed[i], limit), limit)
-    search.iterations = search.stalls = search.random_state = 0
-    search.cost_to_beat = search.best_cost = math.inf
-    search.best_position_error = search.best_rotation_error = math.inf
-    search.optimising = search.solver == OPTIMISER
+def _is(setting: int, value: int) -> Mask:
+    return (setting >= value) & (setting <= value)
+
+
+@formula
+def begin(
+    search: Record,
+    variables: Records,
+    limits: Records,
+    seed: Array,
+    pose: Array,
+    bounds: Array,
+    epsilon: float,
+) -> None:
+    """Take a request, and forget any earlier search."""
+    goal.set_target(search, pose)
+    goal.set_bounds(search, bounds, epsilon)
+    search.needs_rates |= search.objective >= DUAL_QUAT
+    first_attempt(search, variables, limits, seed)
+    search.best_cost = search.best_position_error = search.best_rotation_error = math.inf
+    search.optimising = _is(search.solver, OPTIMISER)
     search.turn_ends = TURN
     search.settling = False
     reset_optimiser(search)
 
 
-@kernel
+@formula
 def restart(search: Record, variables: Records, limits: Records) -> None:
-    """Begin another attempt, from the next configuration of a fixed random sequence."""
-    search.cost_to_beat = math.inf
-    search.warm = search.settling = False
-    if search.solver == BOTH and search.iterations >= search.turn_ends:
-        search.optimising = not search.optimising
-        search.turn_ends = search.iterations + TURN
+    """Begin another attempt, with the other solver if this one's turn is over."""
+    passes, was_optimising = _is(search.solver, BOTH), search.optimising
+    passes &= search.iterations >= search.turn_ends
+    search.optimising = (passes & ~was_optimising) | (~passes & was_optimising)
+    search.turn_ends = where(passes, search.iterations + TURN, search.turn_ends)
+    search.settling = False
     reset_optimiser(search)
-    for i in range(len(variables)):
-        variables[i].q = draw(search, limits[i], variables[i].seed)
+    next_attempt(search, variables, limits)
 
 
-@kernel
-def keep_as_best(
-    search: Record, variables: Records, cost: float, position: Vector, rotation: Vector
-) -> None:
+@formula
+def keep_as_best(search: Record, variables: Records, cost: float, error: goal.Error) -> None:
     """Remember the present configuration and its error."""
     search.best_cost = cost
-    search.best_position_error = math.sqrt(dot(position, position))
-    search.best_rotation_error = math.sqrt(dot(rotation, rotation))
+    search.best_position_error, search.best_rotation_error = map(length, error)
     for variable in variables:
         variable.best = variable.q
 
 
-@kernel
-def is_stuck(search: Record, cost: float) -> bool:
-    """Record an iteration's cost, and tell whether to give this attempt up."""
-    if cost < search.cost_to_beat:
-        search.cost_to_beat = PROGRESS * cost
-        search.stalls = 0
-        return False
-    search.stalls += 1
-    patience = WARM_PATIENCE if search.warm else NEAR_PATIENCE if cost < NEAR_COST else PATIENCE
-    return bool(search.stalls >= patience + search.optimising * OPTIMISER_PATIENCE)
+@formula
+def write_best(variables: Records, limits: Records, q: Array) -> None:
+    """Of the whole turns that give the same pose, it takes those nearest to the seed."""
+    for i in indices(variables):
+        q[i] = turn_towards(variables[i].best, variables[i].seed, limits[i])
 
 
 @kernel
@@ -115,11 +111,11 @@ def judge_settling(search: Record, variables: Records, limits: Records, solved: 
         return SETTLING if search.pull >= posture.MIN_PULL else SOLVED
     search.stalls += 1
     if solved:
-        distance = posture.posture_distance(variables, limits)
+        distance = posture.posture_distance(search, variables, limits)
         gain = search.posture_distance - distance
         if gain >= 0.0:
             search.posture_distance = distance
-            search.pull = min(1.5 * search.pull, 1.0)
+            search.pull = minimum(1.5 * search.pull, 1.0)
             return SETTLING if gain > posture.MIN_GAIN else SOLVED
     if solved or search.stalls > posture.MAX_CORRECTIONS:
         posture.retreat(search, variables)
@@ -127,33 +123,51 @@ def judge_settling(search: Record, variables: Records, limits: Records, solved: 
 
 
 @kernel
-def iterate(
-    segments: Records, limits: Records, search: Record, variables: Records, matrices: Array
+def run(
+    segments: Records,
+    limits: Records,
+    search: Record,
+    variables: Records,
+    matrices: Array | None,
+    count: int,
 ) -> int:
-    """Judge the present configuration, move on to the next, and return what the first was."""
-    tip = forward(segments, variables, load_frame(search.base), goal.ROTATION_WEIGHT)
-    position, rotation = tip[3], rotation_vector(tip)
-    solved = goal.set_residual(search, variables, position, rotation)
-    cost = goal.cost(search)
-    if search.iterations == 0:
-        search.warm = cost < WARM_COST
-    search.iterations += 1
+    """Iterate until the next solution, or `count` times, and return the status.
 
-    status = SOLVED if solved else SEARCHING
-    if search.settling or (solved and search.has_posture):
-        status = judge_settling(search, variables, limits, solved)
-    if status != SEARCHING or cost < search.best_cost:
-        # A solution counts as costing nothing, so that only another one can replace it.
-        keep_as_best(search, variables, 0.0 if solved else cost, position, rotation)
-
-    if status == SETTLING:
-        posture.pull(search, variables, limits)
-    if status == SOLVED or (not search.settling and is_stuck(search, cost)):
+    An iteration judges the present configuration, and moves on to the next. Without `matrices`
+    the optimiser is not even compiled.
+    """
+    status, end = SEARCHING, search.iterations + count
+    if search.status == SOLVED:  # Most searches are never resumed, so this waited until now.
         restart(search, variables, limits)
-    elif search.optimising and not search.settling:
-        optimiser_step(search, variables, limits, matrices, cost)
-    elif search.stalls >= 0:
-        newton_step(search, variables, limits, cost)
+    while status == SEARCHING and search.iterations < end:
+        tip = forward(segments, variables, read(search.base), goal.ROTATION_WEIGHT)
+        error = goal.error_of(search, tip)
+        if search.needs_rates:
+            goal.forgive_slack(search, variables)
+        solved, cost = goal.weigh(search)
+        count_iteration(search, cost)
+
+        if search.settling or (solved and search.has_posture):
+            status = judge_settling(search, variables, limits, solved)
+        elif solved:
+            status = SOLVED
+        if status != SEARCHING or cost < search.best_cost:
+            # A solution counts as costing nothing, so that only another one can replace it.
+            keep_as_best(search, variables, where(solved, 0.0, cost), error)
+
+        if status == SOLVED:
+            break
+        if status == SETTLING:
+            posture.pull(search, variables, limits)
+        patience = where(search.optimising, OPTIMISER_PATIENCE, 0.0)
+        if not search.settling and is_stuck(search, cost, patience):
+            restart(search, variables, limits)
+        elif search.optimising and not search.settling:
+            if matrices is not None:
+                optimiser_step(search, variables, limits, matrices, cost)
+        elif search.stalls >= 0:
+            newton_step(search, variables, limits, cost)
+    search.status = status
     return status
 
 
@@ -163,7 +177,7 @@ def advance(
     limits: Records,
     state: Records,
     variables: Records,
-    matrices: Array,
+    matrices: Array | None,
     q: Array,
     pose: Array,
     bounds: Array,
@@ -177,16 +191,11 @@ def advance(
     starts from q. Starting and resuming share one function so that it is compiled only once.
     """
     search = state[0]
-    status = SEARCHING
     if is_new:
-        status = check_request(search, q, pose, bounds, epsilon)
-        if status != SEARCHING:
-            return status, math.inf, math.inf, 0
-        goal.set_target(search, pose)
-        begin(search, variables, limits, q)
-    end = search.iterations + count
-    while status == SEARCHING and search.iterations < end:
-        status = iterate(segments, limits, search, variables, matrices)
-    for i in range(len(variables)):
-        q[i] = turn_towards(variables[i].best, variables[i].seed, limits[i])
+        check_request(search, q, pose, bounds)
+        if search.status != SEARCHING:
+            return search.status, math.inf, math.inf, 0
+        begin(search, variables, limits, q, pose, bounds, epsilon)
+    status = run(segments, limits, search, variables, matrices, count)
+    write_best(variables, limits, q)
     return status, search.best_position_error, search.best_rotation_error, search.iterations

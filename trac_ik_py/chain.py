@@ -78,13 +78,15 @@ class Chain:
 
     def reach(self) -> tuple[Array, float]:
         """Return the centre and radius of a sphere, in the base's frame, that holds the tip."""
-        offsets = self.segments["origin"][:, :3, 3]
-        radius = np.linalg.norm(offsets[1:], axis=1).sum()
+        is_turned = len(self.segments) > 1 and self.segments[0]["motion"] == layout.FIXED
+        first, *others = self.segments[int(is_turned) :]
+        radius = sum(math.hypot(*segment["position"]) for segment in others)
         for slide in self.segments[self.segments["motion"] == layout.SLIDE]:
             lower, upper, _ = self.limits[slide["variable"]]
             rate = slide["multiplier"]
             radius += abs(slide["offset"]) + (abs(rate) * max(-lower, upper) if rate else 0.0)
-        return offsets[0].copy(), float(radius)
+        sin, cos = self.segments[0]["turn"] if is_turned else (0.0, 1.0)
+        return _about_z(sin, cos) @ first["position"], float(radius)
 
     def _segments_to(self, link: str) -> Records:
         if link not in self._segments_by_link:
@@ -102,7 +104,8 @@ class Chain:
         q = as_array(q, self.limits.shape, "q")
         if not all(abs(value) <= layout.MAX_MAGNITUDE for value in q.tolist()):
             raise configuration_error(q, "q")
-        pose, variables = np.empty((4, 4)), np.empty(len(q), layout.VARIABLE)
+        # A fixed segment reads the first variable too, even in a chain that has none.
+        pose, variables = np.empty((4, 4)), np.empty(len(q) + 1, layout.VARIABLE)[:-1]
         variables["q"] = q
         evaluate(segments, variables, pose)
         return pose, variables
@@ -157,7 +160,28 @@ def _segments(tree: Tree, path: list[Crossing], joint_names: tuple[str, ...]) ->
         if not forwards:
             constant = constant @ inverse(origin)
     segments.append((constant, layout.FIXED, 0, 0.0, 0.0))
-    return np.array(segments, layout.SEGMENT)
+    return _as_tilts(segments)
+
+
+def _as_tilts(segments: list[tuple[Array, int, int, float, float]]) -> Records:
+    """Split each rotation into turns about z, x and z. Those about z go with the joints."""
+    rows, later = [], np.eye(3)
+    for origin, motion, variable, multiplier, offset in reversed(segments):
+        rotation = origin[:3, :3] @ later
+        x, y, z = rotation[:, 2]
+        lean = math.copysign(math.hypot(x, y), -y)
+        later = _about_z(x / lean, -y / lean) if lean else np.eye(3)
+        cos, sin, _ = later[:, 0] @ rotation
+        offset += math.atan2(-sin, cos) if motion == layout.TURN else 0.0
+        shape = later.T @ origin[:3, 3], (lean, z), (-sin, cos)
+        rows.append((*shape, motion, variable, multiplier, offset))
+    if later[1, 0]:
+        rows.append(((0, 0, 0), (0, 1), (later[1, 0], later[0, 0]), layout.FIXED, 0, 0.0, 0.0))
+    return np.array(rows[::-1], layout.SEGMENT)
+
+
+def _about_z(sin: float, cos: float) -> Array:
+    return np.array([[cos, -sin, 0.0], [sin, cos, 0.0], [0.0, 0.0, 1.0]])
 
 
 def _limit(tree: Tree, name: str, driven: list[Joint]) -> tuple[float, float, bool]:

@@ -67,6 +67,11 @@ class Problem:
         matrices = np.zeros((2, self.size, self.size)) if self.optimises else None
         return self._state.copy(), np.zeros(self.size, layout.VARIABLE), matrices
 
+    def bound_advance(self) -> Callable[..., Report]:
+        """Return the search's kernel, with the chain and a new workspace filled in."""
+        chain, kernel = self.chain, compiled_advance(self.optimises)
+        return functools.partial(kernel, chain.segments, chain.limits, *self.workspace())
+
     def is_beyond_reach(self, pose: Array, bounds: Array) -> bool:
         """Tell whether a target is farther away than the links are long."""
         centre, radius = self._reach

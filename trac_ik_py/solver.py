@@ -2,21 +2,23 @@
 
 from collections.abc import Callable
 
+from numpy import array, asarray, dtype
 from numpy.typing import ArrayLike
 
 from trac_ik_py.batch import Batch, replace_invalid
 from trac_ik_py.chain import Chain
 from trac_ik_py.differential import velocities_for
 from trac_ik_py.inputs import as_positive, as_readable
-from trac_ik_py.kernels.layout import SOLVED, Array
+from trac_ik_py.kernels.layout import SOLVED, Array, Report
 from trac_ik_py.path import MAX_STEP, Path
-from trac_ik_py.problem import NO_BOUNDS, SLICE, Problem, Workspace, compiled_advance
+from trac_ik_py.problem import NO_BOUNDS, SLICE, Problem
 from trac_ik_py.request import Limits, Validity, make_request
 from trac_ik_py.result import BatchResult, PathResult, Reason, Result
 from trac_ik_py.search import Search
 from trac_ik_py.urdf import UrdfSource, read_urdf
 
 _REASON_SOLVED = Reason.SOLVED  # An enum's members are slow to look up.
+_FLOAT = dtype(float)
 
 
 class TracIK:
@@ -48,8 +50,9 @@ class TracIK:
     ) -> None:
         self._chain = chain
         self._problem = Problem(chain, timeout, epsilon, solve_type, solver, objective)
-        # A solve takes a workspace from here and puts it back, so no two threads share one.
-        self._idle: list[Workspace] = []
+        # A solve takes a kernel, with its workspace, from here and puts it back, so no two
+        # threads share one.
+        self._idle: list[Callable[..., Report]] = []
 
     @classmethod
     def from_urdf(
@@ -159,19 +162,23 @@ class TracIK:
             if timeout is not None:
                 as_positive(timeout, "timeout")
             # This is written out, because each call of a helper costs a few percent.
-            pose = as_readable(pose, (4, 4), "pose")
-            q = problem.mid_range if seed is None else as_readable(seed, problem.shape, "seed")
-            slack = NO_BOUNDS if bounds is None else as_readable(bounds, (6,), "bounds")
-            q, chain, idle = q.copy(), self._chain, self._idle
             try:
-                state, variables, matrices = workspace = idle.pop()
+                pose = asarray(pose, _FLOAT, "C")
+                q = problem.mid_range.copy() if seed is None else array(seed, _FLOAT)
+                is_well_formed = pose.shape == (4, 4) and q.shape == problem.shape
+            except (TypeError, ValueError, OverflowError):
+                is_well_formed = False
+            if not is_well_formed:
+                return self.start(pose, seed).finish()  # It raises, and says what is wrong.
+            slack = NO_BOUNDS if bounds is None else as_readable(bounds, (6,), "bounds")
+            try:
+                advance = self._idle.pop()
             except IndexError:
-                state, variables, matrices = workspace = problem.workspace()
-            status, position_error, rotation_error, iterations = compiled_advance(problem.optimises)(
-                chain.segments, chain.limits, state, variables, matrices,
-                q, pose, slack, problem.epsilon, True, SLICE,
-            )  # fmt: skip
-            idle.append(workspace)
+                advance = problem.bound_advance()
+            status, position_error, rotation_error, iterations = advance(
+                q, pose, slack, problem.epsilon, True, SLICE
+            )
+            self._idle.append(advance)
             if status == SOLVED:
                 return Result(True, q, _REASON_SOLVED, position_error, rotation_error, iterations)
         request = make_request(
@@ -207,7 +214,7 @@ class TracIK:
         threads: int | None = None,
         are_valid: Callable[[Array], ArrayLike] | None = None,
     ) -> BatchResult:
-        """Solve Nx4x4 poses, each as `solve` would, on every core or on `threads` threads.
+        """Solve Nx4x4 poses, eight at a time, on every core or on `threads` threads.
 
         `seeds` and `bounds` are one row for all poses, or one for each. `are_valid` judges Nxn
         solutions at once, such as for collisions, and those that it rejects get other seeds.

@@ -64,6 +64,13 @@ def _comparison(symbol: str) -> Callable[["Term", Any], "Term"]:
     return lambda a, b: Term(a.builder, a.builder.fcmp_ordered(symbol, *alike(a, b)))
 
 
+def equals(a: Any, b: Any) -> Any:
+    """In a formula, `a == b`, which Python keeps for telling terms apart."""
+    if a.value.type == INDEX and isinstance(b, int):
+        return Term(a.builder, a.builder.icmp_signed("==", a.value, INDEX(b)))
+    return _comparison("==")(a, b)
+
+
 def _logic(name: str) -> Callable[["Term", "Term"], "Term"]:
     def apply(a: "Term", b: "Term") -> "Term":
         kind = TRUTHS if TRUTHS in (a.value.type, b.value.type) else TRUTH

@@ -141,11 +141,16 @@ def invert(frame: Frame) -> Frame:
 
 
 @formula
+def turned(a: Vector, b: Vector, turn: tuple[float, float]) -> tuple[Vector, Vector]:
+    """Turn two axes in their plane, from a towards b, by an angle's sine and cosine."""
+    sin, cos = turn
+    return add_scaled(scale(cos, a), sin, b), add_scaled(scale(cos, b), -sin, a)
+
+
+@formula
 def turn_about_z(frame: Frame, angle: float) -> Frame:
     """Turn a frame about its own z axis."""
-    x, y, z, position = frame
-    sin, cos = sin_cos(angle)
-    return add_scaled(scale(cos, x), sin, y), add_scaled(scale(cos, y), -sin, x), z, position
+    return *turned(frame[0], frame[1], sin_cos(angle)), frame[2], frame[3]
 
 
 @formula

@@ -1,6 +1,7 @@
 """Forward kinematics and the geometric Jacobian, in one pass along the chain."""
 
-from panda_core.kernels.formula import formula
+from panda_core.kernels.formula import equals, formula
+from panda_core.kernels.lanes import where
 from panda_core.kernels.jit import entry_point, kernel
 from panda_core.kernels.spatial import (
     IDENTITY,
@@ -8,17 +9,20 @@ from panda_core.kernels.spatial import (
     Frame,
     add,
     add_scaled,
-    compose,
+    rotate,
+    Vector,
     cross,
-    load_frame,
     load_twist,
     scale,
     slide_along_z,
     store_frame,
     store_twist,
-    turn_about_z,
+    turned,
+    sin_cos,
 )
 from trac_ik_py.kernels.layout import SLIDE, TURN, Array, Record, Records
+
+Turn = tuple[float, float]  # an angle's sine and cosine
 
 
 @formula
@@ -27,27 +31,42 @@ def clear_columns(variables: Records) -> None:
         variable.column = ZERO + ZERO
 
 
+def _position(segment: Record, variables: Records) -> float:
+    return segment.multiplier * variables[segment.variable].q + segment.offset
+
+
 @formula
-def at_joint(frame: Frame, segment: Record) -> Frame:
-    """Go from the last segment's frame to this one's, before its motion."""
-    return compose(frame, load_frame(segment.origin))
+def turn_of(segment: Record, variables: Records) -> Turn:
+    return where(equals(segment.motion, TURN), sin_cos(_position(segment, variables)), segment.turn)
 
 
-def _drive(segment: Record, variables: Records, twist: tuple[float, ...]) -> float:
-    """Add a joint's twist to its variable's column, and return the joint's position."""
+@formula
+def through(frame: Frame, segment: Record, turn: Turn) -> Frame:
+    """Go from the last segment's frame to this one's, but for any slide."""
+    y, z = turned(frame[1], frame[2], segment.tilt)
+    return *turned(frame[0], y, turn), z, add(frame[3], rotate(frame, segment.position))
+
+
+def _drive(segment: Record, variables: Records, twist: tuple[float, ...]) -> None:
+    """Add a joint's twist to its variable's column."""
     variable, rate = variables[segment.variable], segment.multiplier
     variable.column = tuple(a + rate * b for a, b in zip(variable.column, twist, strict=True))
-    return rate * variable.q + segment.offset
 
 
 @formula
-def turn(frame: Frame, segment: Record, variables: Records) -> Frame:
-    return turn_about_z(frame, _drive(segment, variables, cross(frame[3], frame[2]) + frame[2]))
+def add_hinge(frame: Frame, segment: Record, variables: Records) -> None:
+    _drive(segment, variables, cross(frame[3], frame[2]) + frame[2])
 
 
 @formula
 def slide(frame: Frame, segment: Record, variables: Records) -> Frame:
-    return slide_along_z(frame, _drive(segment, variables, frame[2] + ZERO))
+    _drive(segment, variables, frame[2] + ZERO)
+    return slide_along_z(frame, _position(segment, variables))
+
+
+@formula
+def to_tip(frame: Frame, segment: Record) -> Frame:
+    return through(frame, segment, segment.turn)
 
 
 @formula
@@ -66,12 +85,17 @@ def forward(segments: Records, variables: Records, frame: Frame, weight: float) 
     """
     # Velocities are first taken at the origin, so joints that share a variable simply add up.
     clear_columns(variables)
-    for segment in segments:
-        frame = at_joint(frame, segment)
+    ahead, last = turn_of(segments[0], variables), len(segments) - 1
+    for i in range(last):
+        segment, turn = segments[i], ahead
+        if i + 1 < last:  # A sine takes so long that it is begun one joint early.
+            ahead = turn_of(segments[i + 1], variables)
+        frame = through(frame, segment, turn)
         if segment.motion == TURN:
-            frame = turn(frame, segment, variables)
+            add_hinge(frame, segment, variables)
         elif segment.motion == SLIDE:
             frame = slide(frame, segment, variables)
+    frame = to_tip(frame, segments[last])
     refer_columns_to(frame, variables, weight)
     return frame
 

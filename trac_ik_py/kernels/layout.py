@@ -13,10 +13,13 @@ from panda_core.kernels.formula import WIDTH
 FIXED, TURN, SLIDE = range(3)
 
 # One for each moving joint from base to tip, then a FIXED one for the tip. Frames are turned so
-# that every joint moves about or along its own z axis.
+# that every joint moves about or along its own z axis, and a tilt about x leads from one to the
+# next, which takes far less arithmetic than any rotation would. A FIXED one may also come first.
 SEGMENT = np.dtype(
     [
-        ("origin", "f8", (4, 4)),  # pose in the previous segment's frame, before the motion
+        ("position", "f8", (3,)),  # in the previous segment's frame
+        ("tilt", "f8", (2,)),  # the sine and cosine of a turn about x
+        ("turn", "f8", (2,)),  # those of one about z, which for a TURN is part of the offset
         ("motion", "i8"),
         ("variable", "u8"),  # the joint is at multiplier * q[variable] + offset
         ("multiplier", "f8"),

@@ -2,7 +2,7 @@
 
 import math
 
-from panda_core.kernels.formula import formula
+from panda_core.kernels.formula import equals, formula
 from panda_core.kernels.jit import entry_point, kernel
 from panda_core.kernels.lanes import Mask, minimum, read, where
 from panda_core.kernels.memory import indices
@@ -44,10 +44,6 @@ def check_request(search: Record, seed: Array, pose: Array, bounds: Array) -> No
     search.status = where(goal.is_pose(pose), search.status, BAD_POSE)
 
 
-def _is(setting: int, value: int) -> Mask:
-    return (setting >= value) & (setting <= value)
-
-
 @formula
 def begin(
     search: Record,
@@ -64,7 +60,7 @@ def begin(
     search.needs_rates |= search.objective >= DUAL_QUAT
     first_attempt(search, variables, limits, seed)
     search.best_cost = search.best_position_error = search.best_rotation_error = math.inf
-    search.optimising = _is(search.solver, OPTIMISER)
+    search.optimising = equals(search.solver, OPTIMISER)
     search.turn_ends = TURN
     search.settling = False
     reset_optimiser(search)
@@ -73,7 +69,7 @@ def begin(
 @formula
 def restart(search: Record, variables: Records, limits: Records) -> None:
     """Begin another attempt, with the other solver if this one's turn is over."""
-    passes, was_optimising = _is(search.solver, BOTH), search.optimising
+    passes, was_optimising = equals(search.solver, BOTH), search.optimising
     passes &= search.iterations >= search.turn_ends
     search.optimising = (passes & ~was_optimising) | (~passes & was_optimising)
     search.turn_ends = where(passes, search.iterations + TURN, search.turn_ends)

@@ -24,7 +24,7 @@ SUITES = [
     "report",
     "ros_loop",
 ]
-IK_PARTS = ["speed", "reliability", "batch", "quality", "start"]
+IK_PARTS = ["speed", "reliability", "batch", "quality", "postures", "start"]
 
 
 def main() -> int:

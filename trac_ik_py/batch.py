@@ -6,13 +6,13 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from trac_ik_py.errors import InputError
 from trac_ik_py.inputs import as_count, as_poses, as_rows, refusal
 from trac_ik_py.kernels import layout
 from trac_ik_py.kernels.approach import approach_rows
-from trac_ik_py.kernels.layout import Array
+from trac_ik_py.kernels.layout import Array, Records
 from trac_ik_py.kernels.rows import find_bad_row, solve_rows
 from trac_ik_py.problem import NO_BOUNDS, SLICE, Problem
 from trac_ik_py.request import Request
@@ -23,7 +23,7 @@ from trac_ik_py.search import Search
 MAX_CHUNK = 4096
 RETRIES = 30
 # Iterations in double precision for a row that the lanes have brought near. Most need only one.
-POLISH = 20
+POLISH = 12
 
 _REASON_TYPE = np.array([reason.value for reason in Reason]).dtype
 
@@ -67,31 +67,48 @@ class Batch:
         return self._result
 
     def _solve_chunk(self, rows: slice) -> None:
-        problem, result = self._problem, self._result
+        problem, success = self._problem, self._result.success[rows]
         if problem.solve_type == "speed" and not self._stop.is_set():
-            chain, q, count = problem.chain, result.q[rows], SLICE
-            bounds = self._bounds[rows] if len(self._bounds) > 1 else self._bounds
-            request = q, self._poses[rows], bounds, problem.epsilon
             if problem.solver != "optimiser":
-                segments = chain.segments.astype(layout.SINGLE_SEGMENT)
-                lanes = np.zeros(1, layout.SEARCH_LANES), np.zeros(problem.size, layout.VARIABLE_LANES)
-                approach_rows(segments, chain.limits, *lanes, *request, SLICE, result.iterations[rows])
-                count = POLISH
-            solve_rows(
-                chain.segments,
-                chain.limits,
-                *problem.workspace(),
-                *request,
-                count,
-                result.success[rows],
-                result.position_error[rows],
-                result.rotation_error[rows],
-                result.iterations[rows],
-            )
-        for row in rows.start + np.flatnonzero(~result.success[rows]):
+                self._approach(rows)
+                self._iterate(rows, POLISH)
+            left = rows.start + np.flatnonzero(~success)
+            self._result.q[left] = self._seeds[left]
+            self._iterate(left, SLICE)
+        for row in rows.start + np.flatnonzero(~success):
             if self._stop.is_set():
                 return
             self._solve_against_the_clock(row)
+
+    def _approach(self, rows: slice) -> None:
+        """Bring the rows near to their solutions, in single precision."""
+        problem, chain = self._problem, self._problem.chain
+        approach_rows(
+            chain.segments.astype(layout.SINGLE_SEGMENT),
+            chain.limits,
+            np.zeros(1, layout.SEARCH_LANES),
+            np.zeros(problem.size, layout.VARIABLE_LANES),
+            self._result.q[rows],
+            *self._goals(rows),
+            SLICE,
+            self._result.iterations[rows],
+        )
+
+    def _iterate(self, rows: slice | NDArray[np.intp], count: int) -> None:
+        """Search on from the rows' q in double precision, which alone can declare a success."""
+        problem, result = self._problem, self._result
+        chain, errors = problem.chain, (result.position_error, result.rotation_error)
+        fields: tuple[Records, ...] = result.q, result.success, *errors, result.iterations
+        q, *others = parts = [field[rows] for field in fields]
+        workspace, goals = problem.workspace(), self._goals(rows)
+        solve_rows(chain.segments, chain.limits, *workspace, q, *goals, count, *others)
+        if not isinstance(rows, slice):  # Then the parts are copies.
+            for field, part in zip(fields, parts, strict=True):
+                field[rows] = part
+
+    def _goals(self, rows: slice | NDArray[np.intp]) -> tuple[Array, Array, float]:
+        bounds = self._bounds if len(self._bounds) == 1 else self._bounds[rows]
+        return self._poses[rows], bounds, self._problem.epsilon
 
     def _solve_against_the_clock(self, row: int) -> None:
         problem, result = self._problem, self._result

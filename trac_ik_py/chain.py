@@ -165,7 +165,8 @@ def _segments(tree: Tree, path: list[Crossing], joint_names: tuple[str, ...]) ->
 
 def _as_tilts(segments: list[tuple[Array, int, int, float, float]]) -> Records:
     """Split each rotation into turns about z, x and z. Those about z go with the joints."""
-    rows, later = [], np.eye(3)
+    rows: list[tuple[object, ...]] = []
+    later = np.eye(3)
     for origin, motion, variable, multiplier, offset in reversed(segments):
         rotation = origin[:3, :3] @ later
         x, y, z = rotation[:, 2]

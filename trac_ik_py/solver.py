@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from numpy import array, asarray, dtype
+from numpy import array, asarray, dtype, float64
 from numpy.typing import ArrayLike
 
 from trac_ik_py.batch import Batch, replace_invalid
@@ -18,7 +18,7 @@ from trac_ik_py.search import Search
 from trac_ik_py.urdf import UrdfSource, read_urdf
 
 _REASON_SOLVED = Reason.SOLVED  # An enum's members are slow to look up.
-_FLOAT = dtype(float)
+_FLOAT = dtype(float64)
 
 
 class TracIK:
@@ -53,6 +53,9 @@ class TracIK:
         # A solve takes a kernel, with its workspace, from here and puts it back, so no two
         # threads share one.
         self._idle: list[Callable[..., Report]] = []
+
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"_idle": []}  # A compiled kernel cannot be pickled.
 
     @classmethod
     def from_urdf(

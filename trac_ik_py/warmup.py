@@ -7,11 +7,14 @@ from trac_ik_py.solver import TracIK
 from trac_ik_py.tree import Joint, Tree
 
 
-def warm_up(solve_type: str = "speed") -> None:
-    """Compile, or load, all that paths and one solve type need. It serves every robot."""
+def warm_up(solve_type: str = "speed", paths: bool = True) -> None:
+    """Compile, or load, all that one solve type, and paths, need. It serves every robot."""
     tree = Tree(("base", "tip"), (Joint("hinge", "continuous", "base", "tip", axis=(0, 0, 1)),))
     solver = TracIK(Chain(tree, "base", "tip"), solve_type=solve_type)
-    solver.solve(solver.fk([0.0]))
+    pose = solver.fk([0.0])
+    solver.solve(pose)
+    if paths:
+        solver.solve_path([pose], [0.0])
 
 
 def main() -> None:

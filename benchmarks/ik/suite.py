@@ -11,7 +11,7 @@ import numpy as np
 import psutil
 
 from benchmarks.figures import Figure
-from benchmarks.ik import report, solvers, start_up
+from benchmarks.ik import postures, report, solvers, start_up
 from benchmarks.ik.robots import CHAINS, Robot
 from benchmarks.ik.solvers import OPTIK, OPTIK_THREADED, OURS, PEERS, PYTRACIK
 from benchmarks.ik.timing import Solves, solve_each, take_turns
@@ -20,6 +20,7 @@ SHARED_TARGETS, TURN = 10_000, 100
 OWN_TARGETS = {"Panda": 1_000_000, "UR5": 200_000, "Baxter": 200_000, "PR2": 200_000}
 CHUNK = 10_000
 BATCH_ROUNDS, BATCH_TARGETS, BATCH_PEER_TARGETS = 5, 100_000, 1_000
+ONE_CORE_TARGETS = 20_000
 PATHS, POSES_ON_A_PATH = 2000, 100
 QUALITY_TARGETS, QUALITY_TURN = 300, 10
 
@@ -35,6 +36,7 @@ def run(parts: Sequence[str], plot: Path | None) -> Iterator[Figure]:
         "reliability": _reliability(),
         "batch": _batch(missing),
         "quality": _quality(missing),
+        "postures": postures.run(),
         "start": start_up.run(),
     }
     figures = []
@@ -78,7 +80,8 @@ def _speed(races: dict[str, dict[str, Solves]], missing: dict[str, str]) -> Iter
         return Figure(title, theirs / ours, f"{theirs:,.0f} against {ours:.1f} µs", at_least=goal)
 
     yield ratio("Panda mean, pytracik / ours", [PYTRACIK], lambda s: s.mean, 40)
-    yield ratio("Panda mean, OptIK / ours", [OPTIK, OPTIK_THREADED], lambda s: s.mean, 35)
+    yield ratio("Panda mean, OptIK on one core / ours", [OPTIK], lambda s: s.mean, 40)
+    yield ratio("Panda mean, OptIK at best / ours", [OPTIK, OPTIK_THREADED], lambda s: s.mean, 35)
     yield ratio("Panda p99, pytracik / ours", [PYTRACIK], lambda s: s.percentile(99), 40)
 
 
@@ -124,6 +127,34 @@ def _batch(missing: dict[str, str]) -> Iterator[Figure]:
     detail = f"{ours:,.0f} solved a second, {against}"
     yield Figure("Panda batch rate, ours / pytracik", ours / theirs, detail, at_least=200)
     yield Figure("Panda batch false successes", false_successes, f"of {len(targets):,}", at_most=0)
+    for name in CHAINS:
+        yield from _batch_on_one_core(Robot(name), missing)
+
+
+def _batch_on_one_core(robot: Robot, missing: dict[str, str]) -> Iterator[Figure]:
+    """In processor time. Only the Panda's ratio has a goal."""
+    solver = solvers.our_solver(robot)
+    peer = None if OPTIK in missing else solvers.optik(robot, threads=1)
+    targets = robot.targets(ONE_CORE_TARGETS, np.random.default_rng(2))
+    ours, theirs = [], []
+    for peer_targets in targets.reshape(-1, BATCH_PEER_TARGETS, 4, 4)[:BATCH_ROUNDS]:
+        start = time.process_time()
+        batch = solver.solve_batch(targets, threads=1)
+        ours.append((time.process_time() - start) / len(targets))
+        if peer:
+            requests, start = list(map(peer.arguments, peer_targets)), time.process_time()
+            for arguments in requests:
+                peer.call(*arguments)
+            theirs.append((time.process_time() - start) / len(requests))
+    our_time, their_time = (
+        1e6 * statistics.median(ours),
+        1e6 * statistics.fmean(theirs or [math.nan]),
+    )
+    detail = f"{their_time:.0f} against {our_time:.2f} µs" if peer else missing[OPTIK]
+    title = f"{robot.name} on one core, OptIK / a pose of our batch"
+    yield Figure(title, their_time / our_time, detail, at_least=100 * (robot.name == "Panda"))
+    wrong = np.sum(~(batch.success & robot.are_right(batch.q, targets)))
+    yield Figure(f"{robot.name} unsolved or wrong there", wrong, f"of {len(targets):,}", at_most=0)
 
 
 def _quality(missing: dict[str, str]) -> Iterator[Figure]:

@@ -1,47 +1,64 @@
 """Chooses among the joint angles that give a pose: near the present ones, and clear of limits."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from panda_control.errors import PlanningError
 from panda_core.dynamics import Dynamics
 from panda_core.spatial import roll_pitch_yaw
-from trac_ik_py import Reason, TracIK, TracIKError
+from trac_ik_py import TracIK, TracIKError
+from trac_ik_py.branches import Branches
 from trac_ik_py.chain import Chain
+from trac_ik_py.problem import NO_BOUNDS, Problem
 from trac_ik_py.tree import Joint, Tree
 
 _WANTED_ROOM, _LEAST_ROOM = 0.15, 0.02  # Radians from each limit.
 _CRAMP_COST = 10.0  # Radians of way that are worth one of that room.
-_ITERATIONS, _SEEDS = 200, 24
-_SAME = 0.05  # Radians.
+_ITERATIONS, _SEEDS, _PULLED = 200, 20, 10
+_SAME, _SAME_BRANCH = 0.05, 1.0  # Radians.
 _LARGEST_STEP = 0.15  # Radians between neighbouring poses of a path.
 _PATH_ROOM = 0.01  # The curve through a path's rows swings past a limit that they lean on.
+_TIMEOUT, _EPSILON = 0.05, 1e-9
 
 
 class Postures:
     def __init__(self, arm: Dynamics) -> None:
-        self.ik = TracIK(chain_of(arm), timeout=0.1, epsilon=1e-9)
-        self._range = np.array(arm.robot.usable_range)
+        chain = chain_of(arm)
+        # Without the optimiser, the solver compiles in half the time.
+        self.ik = TracIK(chain, _TIMEOUT, _EPSILON, solver="newton")
+        self._problem = Problem(chain, _TIMEOUT, _EPSILON, "speed", "newton", "sum_sq")
+        self._range = lower, upper = np.array(arm.robot.usable_range)
+        self._inner = {  # A scene may have locked a joint.
+            room: self._range + np.minimum(room, (upper - lower) / 3) * [[1], [-1]]
+            for room in (_WANTED_ROOM, _LEAST_ROOM, _PATH_ROOM)
+        }
+        random = np.random.default_rng(0)
+        self._offsets = random.normal(0, 0.6, (_SEEDS, 7))
+        self._anywhere = random.uniform(lower, upper, (_SEEDS, 7))
 
     def limits(self, start: np.ndarray, room: float) -> tuple[np.ndarray, np.ndarray]:
-        """With `room` from each, or as little as `start` has. A scene may have locked a joint."""
-        (lower, upper), inside = self._range, start.clip(*self._range)
-        room_left = np.minimum(room, (upper - lower) / 3)
-        return np.minimum(lower + room_left, inside), np.maximum(upper - room_left, inside)
+        """With `room` from each, or as little as `start` has."""
+        inside = np.minimum(np.maximum(start, self._range[0]), self._range[1])
+        lower, upper = self._inner[room]
+        return np.minimum(lower, inside), np.maximum(upper, inside)
 
     def nearest(self, start: np.ndarray, pose: np.ndarray) -> np.ndarray | None:
         """The solution that `start` leads to, with the wanted room."""
-        return self._solve(pose, start, start, _WANTED_ROOM)
+        branches = Branches(self._problem, pose, start, _ITERATIONS)
+        found = branches.solve(start[None], self._records(start, _WANTED_ROOM), is_pulled=True)
+        return found[0] if len(found) else None
 
     def all(self, start: np.ndarray, pose: np.ndarray) -> list[np.ndarray]:
         """Different solutions, the best first. It raises if there is none."""
-        found: list[np.ndarray] = []
-        for q in sorted(self._solutions(start, pose), key=lambda q: self.cost(start, q)):
-            if all(np.abs(q - other).max() > _SAME for other in found):
-                found.append(q)
-        if found:
-            return found
+        branches = Branches(self._problem, pose, start, _ITERATIONS)
+        if not self._problem.is_beyond_reach(pose, NO_BOUNDS):
+            # Some stay where they fall, with the elbow elsewhere. The best of each branch is also
+            # pulled towards `start`.
+            seeds = np.concatenate([start[None], start + self._offsets, self._anywhere])
+            free = self._ranked(start, branches.solve(seeds, self._records(start, _LEAST_ROOM)))
+            seeds = np.concatenate([start[None], branches.distinct(free, _SAME_BRANCH)[:_PULLED]])
+            pulled = branches.solve(seeds, self._records(start, _WANTED_ROOM), is_pulled=True)
+            if len(found := self._ranked(start, np.concatenate([pulled, free]))):
+                return list(branches.distinct(found, _SAME))
         limits = self.limits(start, _LEAST_ROOM)
         if not (result := self.ik.solve(pose, start, limits=limits)):
             raise PlanningError(
@@ -65,38 +82,25 @@ class Postures:
     def require_pose(self, pose: np.ndarray) -> None:
         """Refuse a 4x4 array that is no rigid transform."""
         try:
-            self.ik.start(pose)
+            Branches(self._problem, pose, self._problem.mid_range, 0)
         except TracIKError as error:
             raise PlanningError(str(error)) from None
 
     def cost(self, start: np.ndarray, q: np.ndarray) -> float:
-        cramp = (_WANTED_ROOM - np.abs(q - self._range).min(axis=0)).clip(0).sum()
-        return float(np.linalg.norm(q - start) + _CRAMP_COST * cramp)
+        return float(self._costs(start, q[None])[0])
 
-    def _solutions(self, start: np.ndarray, pose: np.ndarray) -> Iterator[np.ndarray]:
-        """Some pulled towards `start`, and some left where they fall, with the elbow elsewhere."""
-        if self.ik.start(pose).step().reason is Reason.BEYOND_REACH:
-            return
-        random = np.random.default_rng(0)
-        nearby = start + random.normal(0, 0.6, (_SEEDS, 7))
-        for seed in start, *nearby, *random.uniform(self._range[0], self._range[1], (_SEEDS, 7)):
-            for posture, room in (start, _WANTED_ROOM), (None, _LEAST_ROOM):
-                if (q := self._solve(pose, seed, posture, room, start)) is not None:
-                    yield q
+    def _costs(self, start: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        room, way = np.abs(rows - self._range[:, None]), rows - start
+        cramp = np.maximum(_WANTED_ROOM - np.minimum(room[0], room[1]), 0.0) @ np.ones(7)
+        return np.asarray(np.sqrt((way * way) @ np.ones(7)) + _CRAMP_COST * cramp)
 
-    def _solve(
-        self,
-        pose: np.ndarray,
-        seed: np.ndarray,
-        posture: np.ndarray | None,
-        room: float,
-        start: np.ndarray | None = None,
-    ) -> np.ndarray | None:
-        """In a fixed number of iterations, so that a busy machine gives the same answer."""
-        limits = self.limits(seed if start is None else start, room)
-        search = self.ik.start(pose, seed, timeout=60, limits=limits, posture=posture)
-        result = search.step(_ITERATIONS)
-        return result.q if result else None
+    def _ranked(self, start: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        return rows[self._costs(start, rows).argsort(kind="stable")]
+
+    def _records(self, start: np.ndarray, room: float) -> np.ndarray:
+        records = self._problem.chain.limits.copy()
+        records["lower"], records["upper"] = self.limits(start, room)
+        return records
 
 
 def chain_of(arm: Dynamics) -> Chain:

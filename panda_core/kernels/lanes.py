@@ -4,7 +4,7 @@ The usual operators work on `Lanes`, and a comparison gives a `Mask`. The formul
 plain numbers and truth values, so that one piece of code serves both.
 """
 
-from typing import Any
+from typing import Any, TypeAlias
 
 from llvmlite import ir
 from numba.core import cgutils
@@ -23,7 +23,9 @@ from panda_core.kernels.formula import (
 )
 from panda_core.kernels.memory import as_field
 
-Lanes = Mask = Any  # In annotations, each may also be one plain value.
+# In annotations, each may also be one plain value.
+Lanes: TypeAlias = Any
+Mask: TypeAlias = Any
 EVERY_LANE = 2**WIDTH - 1  # As `bits` gives it.
 
 

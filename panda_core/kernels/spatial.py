@@ -30,7 +30,6 @@ _SERIES: dict[str, tuple[Callable[[int], int], float, tuple[int, int]]] = {
 }
 
 
-
 def _economised(taylor: list[float], end: float, count: int) -> tuple[float, ...]:
     """Shorten a series, for arguments from 0 to `end`, by Chebyshev's polynomials.
 
@@ -46,7 +45,9 @@ def _economised(taylor: list[float], end: float, count: int) -> tuple[float, ...
 @functools.cache
 def _coefficients(name: str, is_short: bool) -> tuple[float, ...]:
     term, end, counts = _SERIES[name]
-    return _economised([(-1) ** n / term(n) for n in range(2 * counts[0])], end**2, counts[is_short])
+    return _economised(
+        [(-1) ** n / term(n) for n in range(2 * counts[0])], end**2, counts[is_short]
+    )
 
 
 def _series(name: str, x: float) -> float:
@@ -205,7 +206,7 @@ def store_frame(frame: Frame, pose: Array) -> None:
 
 
 @formula
-def load_twist(twist: Array) -> tuple[Vector, Vector]:
+def load_twist(twist: Array | tuple[float, ...]) -> tuple[Vector, Vector]:
     """Read the linear and the angular half of a six-vector."""
     return (twist[0], twist[1], twist[2]), (twist[3], twist[4], twist[5])
 

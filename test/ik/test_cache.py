@@ -33,6 +33,7 @@ for solver in ("both", "optimiser"):
     ik.solve(pose, q, limits=(ik.lower, ik.upper), max_step=1, posture=q, is_valid=lambda q: False)
     ik.solve_path(np.broadcast_to(ik.fk(q), (3, 4, 4)))
 used = kinematics.evaluate, search.advance, ranking.improve, rows.find_bad_row, rows.solve_rows
+used += (rows.follow_rows,)
 print([len(function.signatures) for function in used])
 """
 
@@ -77,4 +78,4 @@ def test_a_read_only_install_works_and_explains_the_wait(tmp_path):
 def test_the_warm_up_covers_speed_solves_and_paths():
     root = Path(trac_ik_py.__file__).parents[1]
     output = subprocess.check_output([sys.executable, "-c", AFTER_WARM_UP], cwd=root, text=True)
-    assert output == "[1, 1, 0, 0, 0]\n"
+    assert output == "[1, 1, 0, 1, 0, 1]\n"

@@ -9,7 +9,7 @@ import pytest
 from scipy.optimize import minimize
 
 from panda_core.kernels.lanes import read
-from panda_core.kernels.spatial import load_frame, rotation_vector, sin_cos
+from panda_core.kernels.spatial import sin_cos
 from trac_ik_py import ChainBuilder, TracIK
 from trac_ik_py.kernels import goal, layout
 from trac_ik_py.kernels.kinematics import forward
@@ -25,8 +25,9 @@ def evaluate(segments, state, variables, pose, bounds):
     goal.set_bounds(search, bounds, 0.0)
     goal.set_target(search, pose)
     goal.error_of(search, forward(segments, variables, read(search.base), goal.ROTATION_WEIGHT))
-    search.needs_rates = True
-    goal.forgive_slack(search, variables)
+    search.needs_rates |= search.objective >= layout.DUAL_QUAT
+    if search.needs_rates:
+        goal.forgive_slack(search, variables)
     goal.weigh(search)
     return objective(search, variables)
 

@@ -42,10 +42,11 @@ def test_without_a_seed_a_joint_starts_wound_back_far_enough(case):
 def test_spare_freedom_keeps_joints_from_their_limits(panda, monkeypatch):
     def followed():
         return sum(
-            panda.ik.solve_path(poses, start).success
+            ik.solve_path(poses, start).success
             for poses, start in zip(paths, ends[:, 0], strict=True)
         )
 
+    ik = TracIK(panda.ik.chain)  # Each break uses up its timeout, so that is short.
     ends = panda.configurations(120).reshape(60, 2, 7)
     paths = [line(panda, *pair) for pair in ends]
     steered = followed()
@@ -76,7 +77,7 @@ def test_a_break_is_reported_with_the_rows_before_it(panda, reason):
         poses[40, 0, 3] = 5
     else:
         poses[40:, :3, :3] = poses[40:, :3, :3] @ pinocchio.exp3(np.array([0, 0, 1.5]))
-    result = panda.ik.solve_path(poses, READY, max_step=0.05)
+    result = TracIK(panda.ik.chain).solve_path(poses, READY, max_step=0.05)
     assert not result
     assert (result.broke_at, result.reason) == (40, reason)
     assert_follows(panda, result, poses, 0.05)

@@ -168,13 +168,13 @@ import os, signal, numpy as np
 from panda_core.paths import PANDA_URDF
 from trac_ik_py import TracIK, search
 ik = TracIK.from_urdf(PANDA_URDF, "panda_link0", "panda_link8", timeout=0.05)
-kernel, verdicts = search.compiled_advance(), iter([False] * 60 + [True])
+kernel, verdicts = search.compiled_advance(True), iter([False] * 60 + [True])
 def stop_once(*arguments):
     report = kernel(*arguments)
     if report[3] == search.SLICE:
         os.kill(os.getpid(), signal.SIGSTOP)
     return report
-search.compiled_advance = lambda: stop_once
+search.compiled_advance = lambda _: stop_once
 result = ik.solve(ik.fk(ik.lower + 1), is_valid=lambda q: next(verdicts))
 print(result.reason, result.iterations > search.SLICE)
 """

@@ -17,7 +17,7 @@ from trac_ik_py.kernels.limits import clamp, turn_towards
 from trac_ik_py.kernels.newton import newton_step
 
 # Metres and radians. A step from this near leaves about the square of the error.
-NEAR = 1e-3
+NEAR = 3e-4
 
 
 @formula

@@ -1,24 +1,21 @@
 """Forward kinematics and the geometric Jacobian, in one pass along the chain."""
 
 from panda_core.kernels.formula import equals, formula
-from panda_core.kernels.lanes import where
 from panda_core.kernels.jit import entry_point, kernel
+from panda_core.kernels.lanes import where
 from panda_core.kernels.spatial import (
     IDENTITY,
     ZERO,
     Frame,
     add,
-    add_scaled,
-    rotate,
-    Vector,
     cross,
     load_twist,
+    rotate,
     scale,
+    sin_cos,
     slide_along_z,
     store_frame,
-    store_twist,
     turned,
-    sin_cos,
 )
 from trac_ik_py.kernels.layout import SLIDE, TURN, Array, Record, Records
 

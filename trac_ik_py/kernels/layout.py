@@ -63,6 +63,7 @@ SEARCH = np.dtype(
         ("solver", "i8"),
         ("objective", "i8"),
         ("has_posture", "?"),
+        ("first_random_state", "u8"),
         # The goal. Six-vectors are x, y, z and a rotation vector, in the target's frame.
         ("base", "f8", (4, 3)),  # frame of the chain's base in the target's frame
         ("slack", "f8", (6,)),  # the error that costs nothing
@@ -106,7 +107,9 @@ def _in_lanes(record: np.dtype[np.void], names: str) -> np.dtype[np.void]:
     fields = []
     for name in names.split():
         item, shape = record[name].base, record[name].shape
-        fields.append((name, {"f": "f4", "i": "f4", "b": "u1", "u": "u8"}[item.kind], (*shape, WIDTH)))
+        fields.append(
+            (name, {"f": "f4", "i": "f4", "b": "u1", "u": "u8"}[item.kind], (*shape, WIDTH))
+        )
     return np.dtype(fields, align=True)
 
 
@@ -120,7 +123,9 @@ SEARCH_LANES = _in_lanes(
 # Lanes would otherwise spend much of their time on rounding the chain.
 SINGLE_SEGMENT = np.dtype(
     [
-        (name, "f4", SEGMENT[name].shape) if SEGMENT[name].base.kind == "f" else (name, SEGMENT[name])
+        (name, "f4", SEGMENT[name].shape)
+        if SEGMENT[name].base.kind == "f"
+        else (name, SEGMENT[name])
         for name in SEGMENT.names or ()
     ],
     align=True,

@@ -45,6 +45,8 @@ def solve_rows(
     """Give each row up to `count` iterations from its q. Write its results, and add its effort."""
     for i in range(len(q)):
         pose, own = poses[min(i, len(poses) - 1)], bounds[min(i, len(bounds) - 1)]
+        # Seeds for one pose would otherwise all restart alike, and find the same solution.
+        state[0].first_random_state = i if len(poses) == 1 else 0
         status, used, success[i] = SETTLING, 0, False
         while status == SETTLING:
             is_new, left = used == 0, count - used

@@ -4,7 +4,7 @@ import math
 
 from panda_core.kernels.formula import equals, formula
 from panda_core.kernels.jit import entry_point, kernel
-from panda_core.kernels.lanes import Mask, minimum, read, where
+from panda_core.kernels.lanes import minimum, read, where
 from panda_core.kernels.memory import indices
 from panda_core.kernels.spatial import length
 from trac_ik_py.kernels import goal, posture
@@ -59,6 +59,7 @@ def begin(
     goal.set_bounds(search, bounds, epsilon)
     search.needs_rates |= search.objective >= DUAL_QUAT
     first_attempt(search, variables, limits, seed)
+    search.random_state = search.first_random_state
     search.best_cost = search.best_position_error = search.best_rotation_error = math.inf
     search.optimising = equals(search.solver, OPTIMISER)
     search.turn_ends = TURN
@@ -118,20 +119,33 @@ def judge_settling(search: Record, variables: Records, limits: Records, solved: 
     return SEARCHING
 
 
-@kernel
-def run(
+@entry_point
+def advance(
     segments: Records,
     limits: Records,
-    search: Record,
+    state: Records,
     variables: Records,
     matrices: Array | None,
+    q: Array,
+    pose: Array,
+    bounds: Array,
+    epsilon: float,
+    is_new: bool,
     count: int,
-) -> int:
-    """Iterate until the next solution, or `count` times, and return the status.
+) -> Report:
+    """Search until the next solution, or for `count` iterations, and write the best to q.
 
+    `state` is an array of one SEARCH. A new request, whose shapes must be right, is checked and
+    starts from q. Starting and resuming share one function so that it is compiled only once.
     An iteration judges the present configuration, and moves on to the next. Without `matrices`
     the optimiser is not even compiled.
     """
+    search = state[0]
+    if is_new:
+        check_request(search, q, pose, bounds)
+        if search.status != SEARCHING:
+            return search.status, math.inf, math.inf, 0
+        begin(search, variables, limits, q, pose, bounds, epsilon)
     status, end = SEARCHING, search.iterations + count
     if search.status == SOLVED:  # Most searches are never resumed, so this waited until now.
         restart(search, variables, limits)
@@ -164,34 +178,5 @@ def run(
         elif search.stalls >= 0:
             newton_step(search, variables, limits, cost)
     search.status = status
-    return status
-
-
-@entry_point
-def advance(
-    segments: Records,
-    limits: Records,
-    state: Records,
-    variables: Records,
-    matrices: Array | None,
-    q: Array,
-    pose: Array,
-    bounds: Array,
-    epsilon: float,
-    is_new: bool,
-    count: int,
-) -> Report:
-    """Search until the next solution, or for `count` iterations, and write the best to q.
-
-    `state` is an array of one SEARCH. A new request, whose shapes must be right, is checked and
-    starts from q. Starting and resuming share one function so that it is compiled only once.
-    """
-    search = state[0]
-    if is_new:
-        check_request(search, q, pose, bounds)
-        if search.status != SEARCHING:
-            return search.status, math.inf, math.inf, 0
-        begin(search, variables, limits, q, pose, bounds, epsilon)
-    status = run(segments, limits, search, variables, matrices, count)
     write_best(variables, limits, q)
     return status, search.best_position_error, search.best_rotation_error, search.iterations

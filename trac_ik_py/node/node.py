@@ -96,7 +96,7 @@ class IkNode(SturdyNode):
     def _apply(self, settings: Settings) -> None:
         if not hasattr(self, "_served"):
             raise ParameterError("the node is still waiting for its robot")
-        warm_up(settings.solve_type)  # So that no request waits for the compiler.
+        warm_up(settings.solve_type, paths=False)  # So that no request waits for the compiler.
         self._served.groups.configure(settings.epsilon, settings.solve_type)
         self._settings = settings
 

@@ -5,7 +5,7 @@ six bounds apply to its components directly.
 """
 
 from panda_core.kernels.formula import formula
-from panda_core.kernels.lanes import Mask, copysign, maximum, sqrt, where
+from panda_core.kernels.lanes import Mask, copysign, maximum, only_if, sqrt, where
 from panda_core.kernels.spatial import (
     Frame,
     Vector,
@@ -66,9 +66,8 @@ def _refined(frame: Frame) -> Frame:
 def set_target(search: Record, pose: Array) -> None:
     """Aim at `pose`, with the rotation that is nearest to its own."""
     frame = load_frame(pose)
-    for _ in range(3):
-        frame = _refined(frame)
-    search.base = invert(frame)
+    flaw = sum(abs(dot(frame[i], frame[j]) - (i == j)) for i in range(3) for j in range(i + 1))
+    search.base = invert(only_if(flaw > 1e-14, lambda: _refined(_refined(_refined(frame))), frame))
 
 
 @formula

@@ -3,7 +3,7 @@
 import math
 
 from panda_core.kernels.formula import formula
-from panda_core.kernels.lanes import Mask, clip, maximum, minimum, rint, where
+from panda_core.kernels.lanes import Mask, any_lane, clip, maximum, minimum, only_if, rint, where
 from panda_core.kernels.random import uniform
 from trac_ik_py.kernels.layout import WIDEST_RANGE, Record
 
@@ -25,15 +25,23 @@ def is_outside(q: float, limit: Record) -> Mask:
 @formula
 def turn_towards(q: float, centre: float, limit: Record) -> float:
     """Add the whole turns that bring q nearest to `centre`, if the limits allow the result."""
-    turned = q + FULL_TURN * rint((centre - q) * (1.0 / FULL_TURN))
-    return where(limit.periodic & ~is_outside(turned, limit), turned, q)
+
+    def turn() -> float:
+        turned = q + FULL_TURN * rint((centre - q) * (1.0 / FULL_TURN))
+        return where(limit.periodic & ~is_outside(turned, limit), turned, q)
+
+    return only_if(any_lane(abs(centre - q) > math.pi), turn, q)
 
 
 @formula
 def wrap(q: float, limit: Record) -> float:
     """Bring q inside the limits by whole turns, or leave it as it is."""
-    inwards = where(q < limit.lower, limit.lower + math.pi, limit.upper - math.pi)
-    return where(is_outside(q, limit), turn_towards(q, inwards, limit), q)
+
+    def turn() -> float:
+        inwards = where(q < limit.lower, limit.lower + math.pi, limit.upper - math.pi)
+        return where(is_outside(q, limit), turn_towards(q, inwards, limit), q)
+
+    return only_if(any_lane(is_outside(q, limit)), turn, q)
 
 
 @formula

@@ -10,14 +10,14 @@ import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import mujoco
 import numpy as np
 
 from benchmarks.figures import Figure, median_seconds
 from panda_control import Panda, PlanningError
-from panda_control.motion import detour
+from panda_control.motion.detour import Detours
 from panda_control.motion.planner import Planner
 from panda_control.motion.sampling import evenly_spaced, travelled
 from panda_control.trajectory import Trajectory
@@ -145,20 +145,20 @@ def _by_ompl(problem: Problem) -> tuple[float, bool]:
 def _measure(problem: Problem, planner: Planner | None = None) -> tuple[float, float, float, bool]:
     """Seconds of the search and of the whole call, the length, and whether it touches."""
     planner, searches = planner or Planner(problem.scene), [0.0]
-    find_way = detour.find_way
+    find = Detours.find
 
-    def timed(*arguments: object) -> int:
-        began, size = time.process_time(), find_way(*arguments)  # type: ignore[arg-type]
+    def timed(*arguments: Any) -> np.ndarray | None:
+        began, corners = time.process_time(), find(*arguments)
         searches.append(time.process_time() - began)
-        return size
+        return corners
 
-    detour.find_way, began = timed, time.process_time()  # type: ignore[assignment]
+    Detours.find, began = timed, time.process_time()  # type: ignore[method-assign, assignment]
     try:
         trajectory = planner.to_joints(np.r_[problem.start, FINGERS], problem.goal)
     except PlanningError:
         return math.inf, math.inf, math.nan, False
     finally:
-        detour.find_way, seconds = find_way, time.process_time() - began
+        Detours.find, seconds = find, time.process_time() - began  # type: ignore[method-assign]
     rows = rows_of(trajectory)
     return sum(searches), seconds, travelled(rows)[-1], Judge(problem.scene).touches_on(rows)
 

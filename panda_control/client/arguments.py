@@ -10,10 +10,10 @@ from typing import Any, TypedDict, TypeVar, cast
 
 import numpy as np
 
-from panda_control.motion.cloud import MAX_POINTS
 from panda_control.motion.planner import as_waypoints, finite_array
 from panda_control.settings import ContactSettings, ControllerSettings
 from panda_core.cameras import SIZES
+from panda_core.collision.trees import MAX_POINTS
 from panda_core.errors import ParameterError
 from panda_core.parameters import Rule
 from panda_core.spatial import numbers_in

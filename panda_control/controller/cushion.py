@@ -17,14 +17,13 @@ class Cushion:
         self.is_near, self._usual = False, -math.inf
 
     def measure(self, q: np.ndarray, fingers: np.ndarray) -> None:
-        gaps = self._look.gaps(q, fingers)
+        gaps, self._slopes = self._look.gaps(q, fingers)
         self._thickness = {
             pair: min(max(gap, self._thickness.get(pair, self._usual)), _THICKNESS)
             for pair, gap in gaps.items()
         }
         self.is_near, self._usual = bool(gaps), _THICKNESS
         if gaps:
-            self._slopes = self._look.slopes(q, fingers, gaps)
             depth = [self._thickness[pair] - gap for pair, gap in gaps.items()]
             self._depth_at_zero = depth + self._slopes @ q
 

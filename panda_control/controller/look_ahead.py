@@ -11,6 +11,8 @@ from panda_core.scene import Scene
 RENEWAL = 0.02 - 1e-6  # Seconds between two looks.
 HORIZON = 0.4  # Seconds. The arm never heads faster for an end than would reach it in this time.
 _STEP, _NUDGE = 0.03, 0.002  # Radians.
+_NUDGES = _NUDGE * np.eye(8, 7, -1)
+_SIGHT = 0.02  # Metres.
 _SINGULAR = 0.05  # The Jacobian's smallest singular value, below which no twist leads.
 
 
@@ -30,30 +32,27 @@ class LookAhead:
         avoids_singularity: bool = False,
     ) -> float:
         """Radians along `way`, whose largest entry is 1. Infinite if there are `needed` or more."""
-        is_free = not self._touches(q, fingers)
+        rows = q + np.outer(_STEP * np.arange(math.ceil(needed / _STEP) + 3), way)
+        self._around.set_fingers(fingers)
+        touches = self._around.checker.spares(rows) < 0
         least = min(_SINGULAR, self._leverage(q) - 1e-5) if avoids_singularity else -1
-        for steps in range(1, math.ceil(needed / _STEP) + 3):
-            there = q + steps * _STEP * way
-            touches = is_free and self._touches(there, fingers)
-            if touches or (least > 0 and self._leverage(there) < least):
+        for steps in range(1, len(rows)):
+            if touches[steps] > touches[0] or (least > 0 and self._leverage(rows[steps]) < least):
                 return max(steps - 2, 0) * _STEP
         return math.inf
 
-    def gaps(self, q: np.ndarray, fingers: np.ndarray) -> dict[tuple[int, int], float]:
-        """The metres between each two bodies of the arm that are near each other."""
-        self._around.data.qpos[self._around.arm.qpos[7:]] = fingers
-        return {pair: gap.distance for pair, gap in self._around.gaps(q).items()}
+    def gaps(
+        self, q: np.ndarray, fingers: np.ndarray
+    ) -> tuple[dict[tuple[int, int], float], np.ndarray]:
+        """The metres between each two bodies of the arm that are near each other.
 
-    def slopes(
-        self, q: np.ndarray, fingers: np.ndarray, gaps: dict[tuple[int, int], float]
-    ) -> np.ndarray:
-        """(len(gaps), 7): by how many metres each of these grows for a radian of each joint."""
-        nudged = [self.gaps(q + step, fingers) for step in _NUDGE * np.eye(7)]
-        growth = [[each.get(pair, gap) - gap for each in nudged] for pair, gap in gaps.items()]
-        return np.array(growth) / _NUDGE
-
-    def _touches(self, q: np.ndarray, fingers: np.ndarray) -> bool:
-        return any(gap < 0 for gap in self.gaps(q, fingers).values())
+        Also gives by how much each gap grows for a radian of each joint, (n, 7).
+        """
+        self._around.set_fingers(fingers)
+        found = self._around.checker.gaps(q + _NUDGES, _SIGHT + _NUDGE)
+        near = {pair: gaps for pair, gaps in found.items() if gaps[0] < _SIGHT}
+        slopes = np.array([(gaps[1:] - gaps[0]) / _NUDGE for gaps in near.values()])
+        return {pair: float(gaps[0]) for pair, gaps in near.items()}, slopes
 
     def _leverage(self, q: np.ndarray) -> float:
         return float(np.linalg.svd(self.arm.update(q).jacobian(), compute_uv=False)[-1])

@@ -1,20 +1,23 @@
 """Finds a way round obstacles: one with room if there is one, and else a tight one."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
-from panda_control.motion.kernels.clearance import mark_clear
-from panda_control.motion.kernels.search import find_way
-from panda_control.motion.space import Packer
+from panda_control.motion.kernels.search import BLOCK, Work, find_way
 from panda_control.motion.surroundings import Surroundings
-from panda_control.motion.sweep import TIGHT
 from panda_control.motion.tilt import TiltLimit
+from panda_core.collision.kernels.room import TIGHT
+from panda_core.kernels.formula import WIDTH
+from panda_core.kernels.jit import compiled
 
 ROOM = 0.01  # Metres.
 _LIMIT_ROOM = 0.1  # Radians.
+_OPENING = 0.03  # Metres of room that it asks for with each radian from a tight start or goal.
+_TILT_SLACK = 0.03  # Radians.
 # How often each search may try to grow. Unlike a clock, this gives the same plan every time.
-_ROOMY_TRIES, _UPRIGHT_TRIES, _LAST_TRIES = 1500, 6000, 60_000
+_ROOMY_TRIES, _UPRIGHT_TRIES, _LAST_TRIES = 1500, 6000, 20_000
 _MOST_CORNERS = 500
 
 
@@ -22,27 +25,54 @@ class Detours:
     """In the situation that `around` has at each call."""
 
     def __init__(self, around: Surroundings) -> None:
-        self._packer, self._range = Packer(around), around.arm.robot.usable_range
+        self._around, checker = around, around.checker
+        lower, upper = np.hstack([arm.robot.usable_range for arm in around.arms])
+        inwards = np.minimum(_LIMIT_ROOM, (upper - lower) / 3)
+        self._ranges = np.c_[lower + inwards, upper - inwards], np.c_[lower, upper]
+        joints, nodes = len(lower), WIDTH * (max(_LAST_TRIES, _UPRIGHT_TRIES) // WIDTH + 1)
+        self._work = Work(
+            np.empty((2, nodes, joints)),
+            np.empty((2, nodes // WIDTH, joints), BLOCK),
+            np.empty((2, nodes), np.int64),
+            np.empty((_MOST_CORNERS, joints)),
+            np.empty((4, joints)),
+        )
+        links = checker.space.links
+        self._range, self._tools = links["range"][1:], links[7::7]
+        self._chords, self._verticals = self._tools["most_chord"], self._tools["vertical"]
+        self._tool_axes = self._tools["in_world"][:, :3]
+        checker.query["up"][0] = around.up
+        self._find_way = compiled(find_way, checker.space, self._work, 0)
 
-    def find(self, start: np.ndarray, goal: np.ndarray, tilt: TiltLimit) -> np.ndarray | None:
-        """The corners of a way, (n, 7), or None if the search gives up."""
-        space, path = self._packer.pack(start, tilt), np.empty((_MOST_CORNERS, 7))
-        arm = space.arm[0]
-        arm["ends"][1] = goal
-        for room, limit_room, tries in (
-            (ROOM, _LIMIT_ROOM, _ROOMY_TRIES),
-            (TIGHT, 0, _UPRIGHT_TRIES if tilt.most < math.pi else _LAST_TRIES),
-        ):
-            lower, upper = self._range
-            inwards = np.minimum(limit_room, (upper - lower) / 3)
-            arm["room"], arm["range"] = room, (lower + inwards, upper - inwards)
-            trees, parents = np.empty((2, tries + 1, 7)), np.empty((2, tries + 1), np.int64)
-            if size := find_way(space, trees, parents, tries, path):
-                return path[:size]
+    def find(
+        self, start: np.ndarray, goal: np.ndarray, tilts: Sequence[TiltLimit]
+    ) -> np.ndarray | None:
+        """The corners of a way, or None if the search gives up. Each arm has one of `tilts`."""
+        checker, ends = self._around.checker, np.array([start, goal])
+        checker.set_ends(ends, ROOM)
+        self._work.nodes[:, 0] = ends
+        try:
+            last_tries = _UPRIGHT_TRIES if self._bound(tilts) else _LAST_TRIES
+            for room, tries, joint_range in zip(
+                (ROOM, TIGHT), (_ROOMY_TRIES, last_tries), self._ranges, strict=True
+            ):
+                checker.checkpoint()
+                checker.ask(room, _OPENING)
+                self._range[:], checker.query["random_state"][0] = joint_range, 0
+                if size := self._find_way(checker.space, self._work, tries):
+                    return self._work.path[:size].copy()
+        finally:
+            self._chords[:] = math.inf
         return None
 
-    def are_clear(self, start: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        """For each posture of `rows`, (n, 7), whether nothing touches."""
-        verdicts = np.empty(len(rows), bool)
-        mark_clear(self._packer.pack(start), np.ascontiguousarray(rows, float), verdicts)
-        return verdicts
+    def _bound(self, tilts: Sequence[TiltLimit]) -> bool:
+        """Give the kernels the limits that bind, and tell whether any does."""
+        around, least = self._around, min(tilt.most for tilt in tilts)
+        around.checker.query["tilt_slack"][0] = slack = min(_TILT_SLACK, least / 10)
+        for number, (arm, tilt) in enumerate(zip(around.arms, tilts, strict=True)):
+            if tilt.most < math.pi:
+                vertical = around.data.site_xmat[arm.tcp].reshape(3, 3) @ tilt.vertical
+                self._verticals[number] = self._tool_axes[number] @ vertical
+                # The second slack is for rounded corners and the tracking error.
+                self._chords[number] = 2 * math.sin(tilt.most / 2 - slack)
+        return least < math.pi

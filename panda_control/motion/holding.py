@@ -1,11 +1,14 @@
 """What a gripper holds, and what rests on that, judged from where the shapes touch."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
 import mujoco
 import numpy as np
 
+from panda_core.arms import Arm, subtree
+
+SIGHT = 0.02  # Metres. `Contacts` has no shapes that are farther apart.
 _GRIP_GAP, _RESTING_GAP, _STANDING_GAP = 0.001, 0.002, 0.0003  # Metres.
 _DEEPEST_REST = -0.005  # Metres. Objects that overlap by more were told of at different times.
 _OPPOSED = -0.3  # The cosine between two fingers' pushes, below which they squeeze.
@@ -43,7 +46,32 @@ class Contacts(NamedTuple):
         )
 
 
-def squeezed(contacts: Contacts, pads: Sequence[np.ndarray]) -> list[int]:
+class Grasp:
+    """What one arm's gripper has hold of. `arms` has the bodies of all the scene's arms."""
+
+    def __init__(self, model: mujoco.MjModel, arm: Arm, arms: np.ndarray) -> None:
+        self._model, self._gripper, self._arms = model, arm.gripper, set(arms.tolist())
+        self.pads = (
+            [subtree(model, side.tolist()) for side in arm.gripper.pads] if arm.gripper else []
+        )
+        bodies, radii = model.geom_bodyid, model.geom_rbound
+        self._pad = np.flatnonzero(np.isin(bodies, self.pads[0] if self.pads else []))
+        self._movable = np.flatnonzero((model.body_treeid[bodies] >= 0) & ~np.isin(bodies, arms))
+        self._reach = (radii[self._movable, None] + radii[self._pad] + _GRIP_GAP) ** 2
+
+    def objects(self, data: mujoco.MjData, contacts: Callable[[], Contacts]) -> list[int]:
+        """The first body of each tree. It asks for the contacts only if something is near."""
+        model, bodies = self._model, []
+        if self._gripper and (sealed := self._gripper.sealed(model, data)):
+            bodies = [int(np.argmax(model.body_treeid == model.body_treeid[sealed]))]
+        elif len(self.pads) == 2 and self._reach.size:
+            offsets = data.geom_xpos[self._movable, None] - data.geom_xpos[self._pad]
+            if ((offsets * offsets).sum(axis=2) < self._reach).any():
+                bodies = _squeezed(contacts(), self.pads)
+        return [body for body in bodies if body and body not in self._arms]
+
+
+def _squeezed(contacts: Contacts, pads: Sequence[np.ndarray]) -> list[int]:
     """The objects that the two sides' `pads` push from opposite directions."""
     sides = [np.isin(contacts.body, side) & (contacts.distance < _GRIP_GAP) for side in pads]
 

@@ -12,7 +12,6 @@ from numpy.typing import ArrayLike
 from panda_control.errors import PlanningError
 from panda_control.motion import paths, sweep, timing
 from panda_control.motion.blending import blended
-from panda_control.motion.cloud import Cloud
 from panda_control.motion.demands import Demands
 from panda_control.motion.detour import ROOM
 from panda_control.motion.following import Follower
@@ -23,6 +22,7 @@ from panda_control.motion.sampling import rows_of
 from panda_control.motion.surroundings import SceneState, Surroundings
 from panda_control.motion.tilt import TiltRule
 from panda_control.trajectory import Trajectory
+from panda_core.collision.trees import Cloud
 from panda_core.dynamics import Dynamics
 from panda_core.errors import CommandError
 from panda_core.model import base_pose_in
@@ -71,11 +71,11 @@ class Planner:
 
     @property
     def checkpoint(self) -> Callable[[], None]:
-        return self._around.checkpoint
+        return self._around.checker.checkpoint
 
     @checkpoint.setter
     def checkpoint(self, checkpoint: Callable[[], None]) -> None:
-        self._around.checkpoint = checkpoint
+        self._around.checker.checkpoint = checkpoint
 
     @property
     def cloud(self) -> Cloud | None:
@@ -250,7 +250,7 @@ class Planner:
         if np.ndim(rows) != 2 or np.shape(rows)[1] != 7 or not np.isfinite(rows).all():
             raise PlanningError(f"expected rows of seven finite angles, not {np.shape(rows)}")
         self._around.situate(np.zeros(0), self.situation)
-        return self._routes.detours.are_clear(self._robot.ready, rows)
+        return self._around.checker.spares(rows) > 0
 
     def pose(self, start: np.ndarray, pose: ArrayLike) -> np.ndarray:
         """A 4x4 pose as it is, and a point (3,) with the hand's present orientation."""

@@ -86,7 +86,8 @@ class Routes:
 
     def _free_goals(self, start: np.ndarray, pose: np.ndarray) -> list[np.ndarray]:
         goals = self._postures.all(start, pose)
-        free = [goal for goal in goals if not sweep.obstacle_at_goal(self._around, goal)]
+        spares = self._around.checker.spares(np.asarray(goals), is_set_down=True)
+        free = [goal for goal, spare in zip(goals, spares.tolist(), strict=True) if spare > 0]
         if not free:
             raise _occupied(sweep.obstacle_at_goal(self._around, goals[0]))
         return free
@@ -102,7 +103,7 @@ class Routes:
         self, start: np.ndarray, goal: np.ndarray, tilt: TiltRule, limit: TiltLimit
     ) -> Route | None:
         first, last = self._step_off(start, tilt, limit), self._step_off(goal, tilt, limit)
-        if (corners := self.detours.find(first, last, limit)) is None:
+        if (corners := self.detours.find(first, last, [limit])) is None:
             return None
         rows = [*[start][first is start :], *corners, *[goal][last is goal :]]
         return Route(np.array(rows), limit)

@@ -4,6 +4,7 @@ The usual operators work on `Lanes`, and a comparison gives a `Mask`. The formul
 plain numbers and truth values, so that one piece of code serves both.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
@@ -152,3 +153,21 @@ def read(field: Any) -> Any:
 def write(field: Any, content: Any) -> None:
     """The opposite of `read`. It converts numbers to the field's precision, or to lanes."""
     as_field(field).store(content)
+
+
+def only_if(condition: Any, compute: Callable[[], Any], otherwise: Any) -> Any:
+    """In a formula, a term or tuples of them that are computed only if one truth value holds."""
+    builder = condition.builder
+    before = builder.block
+    with builder.if_then(condition.value):
+        computed, inside = compute(), builder.block
+
+    def merged(yes: Any, no: Any) -> Any:
+        if isinstance(no, tuple):
+            return tuple(merged(*pair) for pair in zip(yes, no, strict=True))
+        either = builder.phi(no.value.type)
+        either.add_incoming(yes.value, inside)
+        either.add_incoming(no.value, before)
+        return Term(builder, either)
+
+    return merged(computed, otherwise)

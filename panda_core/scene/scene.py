@@ -11,7 +11,7 @@ import mujoco
 import numpy as np
 
 from panda_core.arms import Arm, find_arms
-from panda_core.collision import deep_overlap
+from panda_core.collision.overlap import deep_overlap
 from panda_core.errors import CommandError, ModelError, UnknownNameError
 from panda_core.meshes.reading import largest_mesh, units_advice
 from panda_core.model import (

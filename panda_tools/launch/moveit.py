@@ -7,9 +7,9 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 
 import numpy as np
 
-from panda_control.motion.space import may_collide
 from panda_core import topics
 from panda_core.arms import Arm
+from panda_core.collision.overlap import may_collide
 from panda_core.description import UNKNOWN_LIMIT, link_names, robot_description
 from panda_core.scene import Scene
 from panda_core.scene.gripper_linkage import joint_rates, mimics

@@ -18,7 +18,7 @@ from panda_control.motion.sampling import torques_and_twists
 from panda_control.outcomes import Code
 from panda_control.safety.envelope import Envelope
 from panda_control.trajectory import at_rest
-from panda_core.collision import CollisionChecker
+from panda_core.collision.fixed import CollisionChecker
 from panda_core.dynamics import Dynamics
 from panda_core.errors import CommandError
 from panda_core.model import load_spec

@@ -6,11 +6,11 @@ import pytest
 
 from benchmarks.planning import FINGERS, rows_of
 from panda_control import Box, Panda, PlanningError, pose_at
-from panda_control.motion.cloud import Cloud
 from panda_control.motion.planner import Planner
 from panda_control.motion.sampling import evenly_spaced
-from panda_control.motion.shapes import shapes_of
 from panda_core.cameras import Frame
+from panda_core.collision.shapes import shapes_of
+from panda_core.collision.trees import Cloud
 from panda_core.errors import ParameterError
 from panda_core.model import start_of
 from panda_core.robot import PANDA, READY

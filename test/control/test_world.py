@@ -8,7 +8,7 @@ import trimesh
 from rig import Rig
 
 from panda_control import Box, Cylinder, Panda, PandaError, PlanningError, Sphere, pose_at
-from panda_core.collision import CollisionChecker
+from panda_core.collision.fixed import CollisionChecker
 from panda_core.robot import ARM_JOINTS, READY
 from panda_core.scene import Scene
 from panda_core.scene.objects import checked_mjcf, object_mjcf

@@ -4,7 +4,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
-from panda_core.collision import CollisionChecker
+from panda_core.collision.fixed import CollisionChecker
 from panda_core.errors import ModelError
 from panda_core.model import load_spec
 from panda_core.paths import PANDA_MJCF, PANDA_URDF

@@ -1,12 +1,12 @@
 """Collision tests with the objects that a request has attached to the robot."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import mujoco
 import numpy as np
 
-from panda_core.collision import CollisionChecker
+from panda_core.collision.fixed import Carried, CollisionChecker
 from panda_core.model_files import one_line
 from panda_core.ros.messages import from_pose, from_vector
 from panda_core.spatial import pose_from, position_and_quaternion
@@ -39,18 +39,14 @@ def with_attachments(
     except ValueError as error:
         raise _refusal(attached[0], f"or another cannot be used: {one_line(error)}") from None
     joints, first = robot.moving_joints, model.nbody - len(attached)
-    checker = CollisionChecker(model, joints)
-    movers: list[Callable[[np.ndarray], None]] = []
-    for body_id, each in enumerate(attached, first):
+    carried = []
+    for body_id, (each, place) in enumerate(zip(attached, places, strict=True), first):
         links = {each.link_name, *each.touch_links} & shapes.bodies.keys()
-        movers.append(checker.carry(body_id, [shapes.bodies[link] for link in links]))
-
-    def objection(positions: Positions) -> str | None:
-        for move, each, place in zip(movers, attached, places, strict=True):
-            move(shapes.root @ robot.link_in_frame(each.link_name, "", positions) @ place)
-        return checker.collision([positions[name] for name in joints])
-
-    return objection
+        pose = shapes.root @ robot.link_in_frame(each.link_name, "", state) @ place
+        movers = robot.chain(robot.root, each.link_name).joint_names
+        carried.append(Carried(body_id, movers, pose, [shapes.bodies[link] for link in links]))
+    checker = CollisionChecker(model, joints, carried, [state[name] for name in joints])
+    return lambda positions: checker.collision([positions[name] for name in joints])
 
 
 def _add_shapes(spec: mujoco.MjSpec, body: mujoco.MjsBody, attached: Any) -> None:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import mujoco
 import numpy as np
 
-from panda_core.collision import CollisionChecker
+from panda_core.collision.fixed import CollisionChecker
 from panda_core.description import link_names, robot_description
 from panda_core.errors import ModelError, ParameterError
 from panda_core.model import WORLD, ros_joint_names, start_of

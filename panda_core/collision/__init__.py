@@ -1,0 +1,1 @@
+"""The collision check that the planner, the controller and the IK node share."""

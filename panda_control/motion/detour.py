@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from panda_control.motion.kernels.search import BLOCK, Work, find_way
+from panda_control.motion.kernels.search import BLOCK, Work, connect, shorten
 from panda_control.motion.surroundings import Surroundings
 from panda_control.motion.tilt import TiltLimit
 from panda_core.collision.kernels.room import TIGHT
@@ -19,6 +19,10 @@ _TILT_SLACK = 0.03  # Radians.
 # How often each search may try to grow. Unlike a clock, this gives the same plan every time.
 _ROOMY_TRIES, _UPRIGHT_TRIES, _LAST_TRIES = 1500, 6000, 20_000
 _MOST_CORNERS = 500
+# A draft looks at postures so many metres apart, and only its result is proven. The first leaves
+# the robot's own bodies to that proof, since short ways seldom touch them. The last proves it all.
+_DRAFTS = (0.2, True), (0.1, False), (0.05, False), (None, False)
+_KEPT_ROOM = 0.2  # The share of the room that the proof asks for.
 
 
 class Detours:
@@ -35,14 +39,15 @@ class Detours:
             np.empty((2, nodes // WIDTH, joints), BLOCK),
             np.empty((2, nodes), np.int64),
             np.empty((_MOST_CORNERS, joints)),
-            np.empty((4, joints)),
+            *np.empty((2, 2, joints)),
         )
         links = checker.space.links
         self._range, self._tools = links["range"][1:], links[7::7]
         self._chords, self._verticals = self._tools["most_chord"], self._tools["vertical"]
         self._tool_axes = self._tools["in_world"][:, :3]
         checker.query["up"][0] = around.up
-        self._find_way = compiled(find_way, checker.space, self._work, 0)
+        self._connect = compiled(connect, checker.space, self._work, 0)
+        self._shorten = compiled(shorten, checker.space, self._work, 0)
 
     def find(
         self, start: np.ndarray, goal: np.ndarray, tilts: Sequence[TiltLimit]
@@ -56,13 +61,24 @@ class Detours:
             for room, tries, joint_range in zip(
                 (ROOM, TIGHT), (_ROOMY_TRIES, last_tries), self._ranges, strict=True
             ):
-                checker.checkpoint()
-                checker.ask(room, _OPENING)
                 self._range[:], checker.query["random_state"][0] = joint_range, 0
-                if size := self._find_way(checker.space, self._work, tries):
-                    return self._work.path[:size].copy()
+                if (corners := self._search(room, tries)) is not None:
+                    return corners
         finally:
             self._chords[:] = math.inf
+        return None
+
+    def _search(self, room: float, tries: int) -> np.ndarray | None:
+        checker, work = self._around.checker, self._work
+        for spacing, skips_own in _DRAFTS:
+            checker.checkpoint()
+            checker.ask(room, _OPENING, spacing, skips_own)
+            if not (size := self._connect(checker.space, work, tries)):
+                break
+            corners = work.path[: self._shorten(checker.space, work, size)].copy()
+            checker.ask(_KEPT_ROOM * room, _KEPT_ROOM * _OPENING)
+            if spacing is None or checker.blocked_at(corners) is None:
+                return corners
         return None
 
     def _bound(self, tilts: Sequence[TiltLimit]) -> bool:

@@ -20,7 +20,7 @@ from panda_core.kernels.addresses import address_of
 from panda_core.kernels.formula import WIDTH
 from panda_core.kernels.jit import compiled
 
-PROOF_SPACING = 0.12  # Metres.
+_PROOF_SPACING = 0.12  # Metres.
 _SLACK, _PRECISION = 0.5, 1e-6  # A share of a gap for a verdict, and metres for a measurement.
 _ROWS_AT_ONCE = 2000  # Between two checkpoints.
 
@@ -121,8 +121,8 @@ class Checker:
         Otherwise, it is the share of its `swings` by which the joints can surely turn either way.
         With `is_set_down`, what is held may be slightly inside what stays.
         """
-        self.ask(room, is_set_down=is_set_down)
-        self.query["gap_count"][0] = 0
+        self.ask(room)
+        self.query["is_set_down"][0] = is_set_down
         return self._look_at(rows, swings)
 
     def touching(self, q: np.ndarray, room: float = 0.0, is_set_down: bool = False) -> str | None:
@@ -151,26 +151,36 @@ class Checker:
         corners = np.ascontiguousarray(corners if len(corners) > 1 else corners[[0, 0]], float)
         self.set_ends(corners[:: len(corners) - 1], room)
         self.ask(room)
+        row = self.blocked_at(corners)
+        return None if row is None else Obstacle(self._culprits(), row)
+
+    def blocked_at(self, corners: np.ndarray) -> int | None:
+        """Sweep lines as last asked, and give the last corner before an obstacle."""
         for first in range(0, len(corners) - 1, _ROWS_AT_ONCE):
             self.checkpoint()
             place = self._sweep(self.space, corners[first : first + _ROWS_AT_ONCE + 1])
             if place < math.inf:
-                return Obstacle(self._culprits(), first + int(place))
+                return first + int(place)
         return None
 
     def ask(
-        self, room: float, opening: float = 0, is_set_down: bool = False, is_measuring: bool = False
+        self,
+        room: float,
+        opening: float = 0.0,
+        spacing: float | None = None,
+        skips_own: bool = False,
     ) -> None:
-        """Set the query for kernels that take `space`. Their sweeps are proofs."""
+        """Set the query of `space`, as `layout` describes it. With no `spacing`, sweeps prove."""
         query = self.query
-        query["room"][0], query["opening"][0], query["spacing"][0] = room, opening, PROOF_SPACING
-        query["is_set_down"][0], query["is_measuring"][0] = is_set_down, is_measuring
-        query["slack"][0] = _PRECISION / -NO_FLOOR if is_measuring else _SLACK
-        query["is_proof"][0] = query["finds_earliest"][0] = True
+        query["room"][0], query["opening"][0], query["slack"][0] = room, opening, _SLACK
+        query["spacing"][0], query["is_proof"][0] = spacing or _PROOF_SPACING, spacing is None
+        query["skips_own"][0], query["finds_earliest"][0] = skips_own, True
+        query["is_set_down"][0] = query["is_measuring"][0] = False
 
     def _measure(self, rows: np.ndarray, sight: float) -> None:
-        self.ask(sight, is_measuring=True)
-        self.query["gap_count"][0] = 0
+        self.ask(sight)
+        query = self.query
+        query["is_measuring"][0], query["slack"][0] = True, _PRECISION / -NO_FLOOR
         self._look_at(rows, None)
 
     def _look_at(self, rows: np.ndarray, swings: np.ndarray | None) -> np.ndarray:
@@ -179,6 +189,7 @@ class Checker:
         if rows.shape[1:] != self._no_rows.shape[1:] or swings.shape[1:] != rows.shape[1:]:
             raise ValueError(f"expected rows of {len(self._joints)} positions, not {rows.shape}")
         self.checkpoint()
+        self.query["gap_count"][0] = 0
         self._look_at_rows(self.space, rows, swings, spares)
         return spares
 
@@ -207,6 +218,8 @@ class Checker:
         bodies, owners = shapes["body"], shapes["owner"]
         shapes["is_cargo"] = held[bodies] > 0
         shapes["link"] = links = np.where(held, held, self.links)[bodies]
+        is_base = np.isin(bodies, self._model.body_parentid[self.links > 0]) & (bodies > 0)
+        self.space.blocks["foreign"] = np.packbits((links == 0) & ~is_base, bitorder="little")
         counts = np.append(counts, False)[geoms]
         counts[-2] = sees_cloud
         collides = self._collides & counts & counts[:, None] & (links[:, None] > links)

@@ -98,6 +98,16 @@ def with_lane(x: Lanes, index: Any, number: Any) -> Lanes:
 
 
 @formula
+def gathered(*numbers: Any) -> Lanes:
+    """One of `WIDTH` numbers in each lane."""
+    builder = numbers[0].builder
+    lanes = spread(numbers[0])
+    for index, number in enumerate(numbers):
+        lanes = with_lane(lanes, Term(builder, INDEX(index)), number)
+    return lanes
+
+
+@formula
 def steps(first: Any, step: Any) -> Lanes:
     """`first` in lane 0, and `step` more in each next lane."""
     return first + step * Term(first.builder, VECTOR([SINGLE(n) for n in range(WIDTH)]))

@@ -63,8 +63,8 @@ SPAN = _record(
     lever="f4",  # The farthest that a point of the link can be from the other's axis.
     common="i8",  # The last link that carries both.
 )
-# Boxes along the world's axes around eight shapes.
-BLOCK = _record(lower=("f4", (3, WIDTH)), upper=("f4", (3, WIDTH)))
+# Boxes along the world's axes around eight shapes, and a bit for each that is not the robot's.
+BLOCK = _record(lower=("f4", (3, WIDTH)), upper=("f4", (3, WIDTH)), foreign="i8")
 # A box of a tree, along the tree's axes. Its first child, if any, is the next node.
 NODE = _record(lower=("f4", 3), upper=("f4", 3), after="i4", first_vertex="i4", is_empty="?")
 GAP = _record(distance=_LANES, owner="i8", other="i8")
@@ -92,6 +92,7 @@ QUERY = _record(
     is_measuring="?",  # Whether a look writes `gaps`, for all that is within the room.
     finds_earliest="?",  # Whether a sweep seeks the first obstacle, and not just any.
     is_proof="?",  # Whether a sweep answers for all between its postures.
+    skips_own="?",  # Whether the robot's bodies are not checked against each other.
     is_set_down="?",  # Whether cargo may sink into other things everywhere.
     piece="f8",  # The last sweep's step, in rows.
     look="i8",  # Addresses of entry points.

@@ -23,6 +23,7 @@ from panda_core.kernels.addresses import call
 from panda_core.kernels.formula import WIDTH, formula
 from panda_core.kernels.jit import entry_point
 from panda_core.kernels.lanes import (
+    EVERY_LANE,
     Lanes,
     any_lane,
     bits,
@@ -118,7 +119,8 @@ def look(space: Space) -> float:
         in_world = read(spans[body.link, 0].travel)
         box = _swept_box(body, enough_for(query, query.room, in_world))
         for block in range(len(blocks)):
-            near = partners[row, block] and partners[row, block] & _overlapping(blocks[block], box)
+            near = partners[row, block] & (blocks[block].foreign if query.skips_own else EVERY_LANE)
+            near = near and near & _overlapping(blocks[block], box)
             while near:
                 top, near = WIDTH * block + lowest_bit(near), near & (near - 1)
                 link, travel, relative = shapes[top].link, in_world, read(links[body.link].frame)

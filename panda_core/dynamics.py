@@ -217,6 +217,10 @@ class Dynamics:
         pose[:3, 3], pose[:3, :3] = self._tcp
         return pose
 
+    def tcp_poses(self, rows: np.ndarray) -> np.ndarray:
+        """(n, 4, 4), for rows of seven angles."""
+        return np.array([self.update(q).tcp_pose() for q in rows]).reshape(-1, 4, 4)
+
 
 class LoadedArm:
     """Hands out an arm's dynamics, one for each user or thread, and keeps their payload alike."""

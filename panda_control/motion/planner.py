@@ -101,6 +101,10 @@ class Planner:
         """The TCP's pose at these joint positions, (4, 4)."""
         return self._arm.update(q[:7]).tcp_pose()
 
+    def tcp_poses(self, rows: np.ndarray) -> np.ndarray:
+        """The TCP's poses, (n, 4, 4), at rows of seven angles."""
+        return self._arm.tcp_poses(rows)
+
     def to_joints(
         self,
         start: np.ndarray,
@@ -128,10 +132,20 @@ class Planner:
         waypoints: Sequence[ArrayLike],
         touch: Collection[str] = (),
         max_tilt: float | None = None,
+        linear: bool = False,
     ) -> Trajectory:
-        """Go past poses, points or joint angles without stopping, and end at the last."""
+        """Go past poses, points or joint angles without stopping, and end at the last.
+
+        With `linear`, the TCP goes on straight lines between them, and never around an obstacle.
+        """
         if not 1 <= len(waypoints) <= MAX_WAYPOINTS:
             raise PlanningError(f"give 1 to {MAX_WAYPOINTS} waypoints")
+        if linear:
+            whole = self.line(start, waypoints[0], touch, max_tilt)
+            for waypoint in waypoints[1:]:
+                reached = np.r_[whole.points[-1, 0], start[7:]]
+                whole = whole.then(self.line(reached, waypoint, touch, max_tilt))
+            return whole
         tilt = self._situate(start, touch, max_tilt)
         corners, given, limits = [start[:7]], set(), []
         for waypoint in waypoints:

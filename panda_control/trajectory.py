@@ -26,8 +26,10 @@ QUINTIC = np.array(
         [-6, -3, -0.5, 6, -3, 0.5],
     ]
 )
+_BASES = np.stack([_LINEAR, _CUBIC, QUINTIC])
 _DERIVATIVE = np.diag(np.arange(1.0, 6), k=1)
-_POWERS = np.arange(6.0)
+_DERIVATIVES = np.vstack([np.eye(6), _DERIVATIVE, _DERIVATIVE @ _DERIVATIVE])
+_POWERS, _ORDERS = np.arange(6.0), np.arange(3.0)[:, None]
 
 
 def at_rest(q: np.ndarray) -> np.ndarray:
@@ -56,16 +58,20 @@ class Trajectory:
         self._times = times.tolist()
         self._first, self._last = at_rest(points[0, 0]), at_rest(points[-1, 0])
 
-        given = np.logical_and.accumulate(~np.isnan(points[:, :, 0]), axis=1).sum(axis=1)
-        basis = np.stack([_LINEAR, _CUBIC, QUINTIC])[np.minimum(given[:-1], given[1:]) - 1]
-        lengths = np.diff(times)[:, None, None]
-        scale = lengths ** np.arange(3)[:, None]
-        known = np.nan_to_num(points)
-        position = basis @ np.concatenate([known[:-1] * scale, known[1:] * scale], axis=1)
-        velocity = _DERIVATIVE @ position / lengths
-        self._coefficients = np.stack(
-            [position, velocity, _DERIVATIVE @ velocity / lengths], axis=1
-        )
+        basis, lengths = QUINTIC, (times[1:] - times[:-1])[:, None, None]
+        if (is_missing := np.isnan(points)).any():
+            given = np.logical_and.accumulate(~is_missing[:, :, 0], axis=1).sum(axis=1)
+            basis = _BASES[np.minimum(given[:-1], given[1:]) - 1]
+            points = np.nan_to_num(points)
+        scale = lengths**_ORDERS
+        position = basis @ np.concatenate([points[:-1] * scale, points[1:] * scale], axis=1)
+        self._coefficients = (_DERIVATIVES @ position).reshape(-1, 3, 6, points.shape[2])
+        self._coefficients /= scale[..., None]
+
+    @classmethod
+    def slowed(cls, times: np.ndarray, points: np.ndarray, factor: float) -> "Trajectory":
+        """Through the points in `factor` times the time."""
+        return cls(times * factor, points / factor**_ORDERS)
 
     def sample(self, time: float) -> np.ndarray:
         """(3, joints): position, velocity and acceleration. Do not write to it."""
@@ -80,7 +86,7 @@ class Trajectory:
     def samples(self, times: np.ndarray) -> np.ndarray:
         """(len(times), 3, joints), for times from start to end."""
         index, powers = self._locate(times)
-        return np.einsum("tp,tdpj->tdj", powers, self._coefficients[index])
+        return (powers[:, None, None] @ self._coefficients[index])[:, :, 0]
 
     def positions(self, times: np.ndarray) -> np.ndarray:
         """(len(times), joints), for any times."""
@@ -93,15 +99,21 @@ class Trajectory:
 
     def stretched(self, factor: float) -> "Trajectory":
         """The same path in `factor` times the time."""
-        return Trajectory(self.times * factor, self.points / factor ** np.arange(3)[:, None])
+        return self if factor == 1 else self.slowed(self.times, self.points, factor)
 
-    def then(self, other: "Trajectory") -> "Trajectory":
-        """This one, and from its end on `other`, which starts at time zero where this one ends."""
-        times = np.r_[self.times, self.end + other.times[1:]]
-        return Trajectory(times, np.concatenate([self.points, other.points[1:]]))
+    def then(self, *others: "Trajectory") -> "Trajectory":
+        """This one and then the others, each of which starts at time zero where the last ends."""
+        times = [self.times]
+        for other in others:
+            times.append(times[-1][-1] + other.times[1:])
+        points = [self.points, *(other.points[1:] for other in others)]
+        return Trajectory(np.concatenate(times), np.concatenate(points))
 
     def _locate(self, times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each time's segment, and the powers of its fraction of that."""
-        index = np.clip(np.searchsorted(self.times, times, "right") - 1, 0, len(self.times) - 2)
-        s = (times - self.times[index]) / (self.times[index + 1] - self.times[index])
-        return index, np.vander(s, len(_POWERS), increasing=True)
+        index = self.times[1:-1].searchsorted(times, "right")
+        starts, powers = self.times[index], np.empty((len(_POWERS), len(times)))
+        powers[0], powers[1] = 1, (times - starts) / (self.times[1:][index] - starts)
+        for power in range(2, len(powers)):
+            np.multiply(powers[power - 1], powers[1], powers[power])
+        return index, powers.T

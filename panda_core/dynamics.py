@@ -103,7 +103,7 @@ class Dynamics:
         dofs = slice(first.dofadr[0], first.dofadr[0] + 7)
         self._q = data.qpos[first.qposadr[0] : first.qposadr[0] + 7]
         self._dq, self._ddq = data.qvel[dofs], data.qacc[dofs]
-        self._armature, self.damping = self.model.dof_armature[dofs], self.model.dof_damping[dofs]
+        self.armature, self.damping = self.model.dof_armature[dofs], self.model.dof_damping[dofs]
         self.friction = DryFriction(self.model, dofs)
         self._joints = slice(first.id, first.id + 7)
         self._force = np.zeros(self.model.nv)
@@ -147,7 +147,7 @@ class Dynamics:
         """The torques (7,) that give the accelerations `ddq`."""
         self._ddq[:] = ddq
         mujoco.mj_rne(self.model, self._data, 1, self._force)
-        return self._arm_force + self._armature * ddq + self.damping * self._dq
+        return self._arm_force + self.armature * ddq + self.damping * self._dq
 
     def sensor_torques(self, ddq: ArrayLike) -> np.ndarray:
         """What a real arm's link-side sensors read, (7,). They feel little of the motors."""
@@ -217,9 +217,23 @@ class Dynamics:
         pose[:3, 3], pose[:3, :3] = self._tcp
         return pose
 
-    def tcp_poses(self, rows: np.ndarray) -> np.ndarray:
-        """(n, 4, 4), for rows of seven angles."""
-        return np.array([self.update(q).tcp_pose() for q in rows]).reshape(-1, 4, 4)
+    def link_inertias(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Of what each joint moves and the next does not: the mass, centre, and inertia about that.
+
+        They are (7,), (7, 3) and (7, 3, 3), in the base's frame.
+        """
+        model, data = self.model, self._data
+        owners = np.zeros((model.nbody, 7))
+        owners[model.jnt_bodyid[self._joints]] = np.eye(7)
+        for body in np.flatnonzero(~owners.any(axis=1)):
+            owners[body] = owners[model.body_parentid[body]]
+        weights, axes = owners.T * model.body_mass, data.ximat.reshape(-1, 3, 3)
+        masses = weights.sum(axis=1)
+        centres = weights @ data.xipos / masses[:, None]
+        levers = data.xipos - centres[:, None]
+        spread = np.einsum("lb,lbi,lbj->lij", weights, levers, levers)
+        own = np.einsum("bl,bik,bk,bjk->lij", owners, axes, model.body_inertia, axes)
+        return masses, centres, own + np.einsum("lii,jk->ljk", spread, np.eye(3)) - spread
 
 
 class LoadedArm:

@@ -1,50 +1,168 @@
-"""Joins moves from rest to rest into one, by starting each before the last has ended."""
+"""Rounds the corners of straight lines in joint space, as widely as waypoints and obstacles allow."""
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Iterator
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
-from panda_control.trajectory import Trajectory
+from panda_control.motion.links import Links
+from panda_control.motion.timing_kernels.corners import CORNER, sample_curve
 
-_SHORTEST_OVERLAP, _SHORTEST_PHASE = 0.02, 1e-4  # Seconds.
-_CHORD = 0.008  # Seconds. A straight line over so long is within 0.2 mm of the curve.
+_SHARP, _NARROWEST = 1e-9, 1e-3  # Radians. A stop is as quick as any narrower turn.
+SAME = 1e-6  # Radians between two corners that count as one.
+_NO_TURN = 1e-7  # Radians.
+_TAPER = 1.0  # The most by which the width changes, for each radian of the way.
+_AIM = 0.97  # The share of the tolerance that a corner is narrowed to.
+_CHORD_ERROR = 3e-4  # Radians between the curve and the lines that stand for it in a check.
+_ACROSS = np.linspace(-1, 1, 5)
+_COARSEST = 1 / 16  # Radians between the points of a grid.
 
-# Whether the arm may take the postures, (n, 7), in place of the corner after the move of an index.
+
+class Tolerance(NamedTuple):
+    """How far the curve may pass from a waypoint, and how widely any corner is rounded."""
+
+    metres: float  # Of the TCP.
+    radians: float  # Of any joint.
+    widest: float  # Radians of the way, to each side.
+
+
+# Whether the arm may take postures, (n, 7), in place of the lines near a corner's index.
 Permission = Callable[[int, np.ndarray], bool]
 
 
-def blended(moves: Sequence[Trajectory], allows: Permission) -> Trajectory:
-    """Where not even a short overlap is allowed, the arm stops."""
-    if len(moves) == 1:
-        return moves[0]
-    starts = np.zeros(len(moves))
-    for index in range(1, len(moves)):
-        before, after = moves[index - 1], moves[index]
-        overlap = min(_ramp_time(before), _ramp_time(after))
-        while overlap and not allows(index - 1, _corner(before, after, overlap)):
-            overlap = overlap / 2 if overlap > 2 * _SHORTEST_OVERLAP else 0.0
-        starts[index] = starts[index - 1] + before.end - overlap
-    times = np.sort(np.concatenate([m.times + at for m, at in zip(moves, starts, strict=True)]))
-    times = times[np.r_[np.diff(times) > _SHORTEST_PHASE / 2, True]]
-    times[0], points = 0.0, np.zeros((len(times), 3, 7))
-    finished = np.zeros((len(times) + 1, 7))  # The ways of the moves that end before each time.
-    for move, start in zip(moves, starts, strict=True):
-        first, end = times.searchsorted([start, start + move.end], "right")
-        points[first:end] += move.samples(times[first:end] - start)
-        points[first:end, 0] -= move.points[0, 0]
-        finished[end] += move.points[-1, 0] - move.points[0, 0]
-    points[:, 0] += moves[0].points[0, 0] + finished.cumsum(axis=0)[:-1]
-    points[-1] = moves[-1].points[-1]
-    return Trajectory(times, points)
+class Curve:
+    """Lines through different `rows`, (n, 7), whose corners are rounded over `widths`, (n,).
+
+    A place on it is given by its way along the lines, in radians. The roundings may overlap, and
+    then add up to a moving average. So many waypoints give a smooth curve, and their noise cancels.
+    """
+
+    def __init__(self, rows: np.ndarray, widths: np.ndarray | float) -> None:
+        self.rows, self._corners = rows, (corners := np.zeros(len(rows), CORNER))
+        steps = rows[1:] - rows[:-1]
+        self.lengths = np.sqrt((steps * steps).sum(axis=1))
+        self.ways, self.widths, self.turns = corners["way"], corners["width"], corners["turn"]
+        self.ways[1:], directions = self.lengths.cumsum(), steps / self.lengths[:, None]
+        corners["q"], corners["direction"][:-1] = rows, directions
+        self.turns[1:-1] = directions[1:] - directions[:-1]
+        self._directions = directions
+        self.length = float(self.ways[-1])
+        self.narrow(widths)
+
+    @property
+    def is_straight(self) -> bool:
+        return bool(np.abs(self.turns).sum() < _NO_TURN)
+
+    def narrow(self, widths: np.ndarray | float) -> None:
+        """Take these widths, or less where a rounding would reach past an end or a narrower one."""
+        own, rise = self.widths, _TAPER * self.ways
+        own[:] = widths
+        own[0] = own[-1] = 0.0
+        ahead = np.minimum.accumulate((own + rise)[::-1])[::-1] - rise
+        own[:] = np.minimum(np.minimum.accumulate(own - rise) + rise, ahead).clip(_SHARP)
+        self.starts, self.ends = self.ways - own, self.ways + own
+
+    def at(self, ways: np.ndarray) -> np.ndarray:
+        """(n, 3, 7): the angles, and their first two derivatives by the way."""
+        ranges, samples = np.empty((3, len(ways)), np.int64), np.empty((len(ways), 3, 7))
+        ranges[0] = self.ways[1:-1].searchsorted(ways, "right")
+        ranges[1], ranges[2] = self.ends.searchsorted(ways), self.starts.searchsorted(ways)
+        sample_curve(self._corners, np.ascontiguousarray(ways), ranges, samples)
+        return samples
+
+    def unrounded(self, way: float) -> np.ndarray:
+        """(1, 7): the angles on the plain lines."""
+        index = self.ways[1:-1].searchsorted(way, "right")
+        return (self.rows[index] + (way - self.ways[index]) * self._directions[index])[None]
+
+    def grid(self) -> np.ndarray:
+        """Rising ways that show each corner. Those of near corners coincide, and so are few."""
+        widths = self.widths[1:-1, None]
+        steps = 2 ** np.floor(np.log2(widths / 4))
+        marks = np.rint((self.ways[1:-1, None] + widths * _ACROSS) / steps) * steps
+        even = np.arange(0, self.length, min(_COARSEST, self.length / 8))
+        ways = np.unique(np.concatenate([marks.ravel(), even]))
+        return np.append(ways[(ways >= 0) & (ways < self.length - _SHARP)], self.length)
+
+    def pieces(self) -> list["Curve"]:
+        """The parts between its sharp corners, at which the arm stops."""
+        if len(stops := np.flatnonzero(self.widths < 2 * _SHARP)) == 2:
+            return [self]
+        return [Curve(self.rows[a : b + 1], self.widths[a : b + 1]) for a, b in pairwise(stops)]
 
 
-def _ramp_time(move: Trajectory) -> float:
-    """How long it takes to reach its speed, which is also how long it takes to stop."""
-    speeds = np.linalg.norm(move.points[:, 1], axis=1)
-    return min(float(move.times[np.argmax(speeds > 0.98 * speeds.max())]), move.end / 2)
+def blended(
+    rows: np.ndarray, is_given: np.ndarray, tolerance: Tolerance, links: Links, allows: Permission
+) -> list[Curve]:
+    """Curves from stop to stop. They pass within `tolerance` of each of `rows` that `is_given`."""
+    curve = Curve(rows, tolerance.widest)
+    if curve.is_straight:
+        return [curve]
+    allowed = set()
+    while True:
+        _pass_waypoints(curve, is_given, tolerance, links)
+        widths, is_done = curve.widths.copy(), True
+        for first, last, start, end in _stretches(curve):
+            near = slice(curve.ends.searchsorted(start), curve.starts.searchsorted(end))
+            key = start, end, curve.widths[near].tobytes()
+            if key in allowed or allows(last, _chords(curve, near, start, end)):
+                allowed.add(key)
+            else:
+                own, is_done = widths[first : last + 1], False
+                own *= (own > _NARROWEST) / 2
+        if is_done:
+            return curve.pieces()
+        curve.narrow(widths)
 
 
-def _corner(before: Trajectory, after: Trajectory, overlap: float) -> np.ndarray:
-    times = np.linspace(0, overlap, int(overlap / _CHORD) + 3)
-    ending = before.positions(before.end - overlap + times)
-    return ending + after.positions(times) - after.points[0, 0]
+def _pass_waypoints(curve: Curve, is_given: np.ndarray, tolerance: Tolerance, links: Links) -> None:
+    if not len(given := np.flatnonzero(is_given[1:-1]) + 1):
+        return
+    ways, rows = curve.ways[given], curve.rows[given]
+    points = links.tcp_poses(rows)[:, :3, 3]
+    gaps = np.minimum(curve.lengths[given - 1], curve.lengths[given])
+    while True:
+        passed = curve.at(ways)[:, 0]
+        misses = links.tcp_poses(passed)[:, :3, 3] - points
+        shares = np.maximum(
+            np.sqrt((misses * misses).sum(axis=1)) / tolerance.metres,
+            np.abs(passed - rows).max(axis=1) / tolerance.radians,
+        )
+        if shares.max() <= 1:
+            return
+        # The miss grows with the width of a lone corner, and with its square on a smooth curve.
+        widths = curve.widths.copy()
+        power = (1 + np.minimum(gaps / widths[given], 1)) / 2
+        widths[given] /= np.maximum(shares / _AIM, 1) ** power
+        curve.narrow(widths)
+
+
+def _stretches(curve: Curve) -> Iterator[tuple[int, int, float, float]]:
+    """Parts that cover all that is rounded: the first and last corner, and the first and last way."""
+    rounded = np.flatnonzero((curve.widths > 2 * _SHARP) & curve.turns.any(axis=1))
+    starts, ends, ways = (each[rounded].tolist() for each in (curve.starts, curve.ends, curve.ways))
+    first, covered = 0, 0.0
+    while first < len(rounded):
+        # Corners that are within each other's rounding are judged together.
+        last = first
+        while (
+            last + 1 < len(ways)
+            and ways[last + 1] < min(ends[last], 4 * ends[first] - 3 * ways[first]) - _SHARP
+        ):
+            last += 1
+        yield int(rounded[first]), int(rounded[last]), max(starts[first], covered), ends[last]
+        first, covered = last + 1, ends[last]
+
+
+def _chords(curve: Curve, near: slice, start: float, end: float) -> np.ndarray:
+    """Rows between which the curve is as good as straight, led from and back to the plain lines.
+
+    A check asks for less room where the ends of a way have less. Those must not be rounded ones.
+    """
+    turns = curve.turns[near]
+    curvature = np.sqrt((turns * turns).sum(axis=1)) @ (1 / curve.widths[near])
+    count = int((end - start) * math.sqrt(curvature / (8 * _CHORD_ERROR))) + 2
+    ways = start + (end - start) / count * np.arange(count + 1)
+    return np.concatenate([curve.unrounded(start), curve.at(ways)[:, 0], curve.unrounded(end)])

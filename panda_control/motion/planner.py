@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Collection, Sequence
-from itertools import islice, pairwise
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -10,30 +10,33 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from panda_control.errors import PlanningError
-from panda_control.motion import paths, sweep, timing
-from panda_control.motion.blending import blended
+from panda_control.motion import paths, sweep
+from panda_control.motion.blending import SAME, Permission, Tolerance, blended
 from panda_control.motion.cloud import Cloud
 from panda_control.motion.demands import Demands
 from panda_control.motion.detour import ROOM
 from panda_control.motion.following import Follower
+from panda_control.motion.legs import Legs
+from panda_control.motion.links import Links
 from panda_control.motion.postures import Postures
-from panda_control.motion.routes import Route, Routes
+from panda_control.motion.routes import Routes
 from panda_control.motion.rows import read_rows
 from panda_control.motion.sampling import rows_of
 from panda_control.motion.surroundings import SceneState, Surroundings
 from panda_control.motion.tilt import TiltRule
+from panda_control.motion.timing import Timing
 from panda_control.trajectory import Trajectory
 from panda_core.dynamics import Dynamics
 from panda_core.errors import CommandError
 from panda_core.model import base_pose_in
 from panda_core.scene import Scene
 from panda_core.spatial import numbers_in
-from trac_ik_py import TracIKError
 
 MAX_WAYPOINTS = 1000
-_LARGEST_STEP = 0.15  # Radians between neighbouring poses of a path.
-_PATH_ROOM = 0.01  # Radians that lines and arcs keep from each joint limit.
-_WAYPOINT_MISS = 0.01, 0.05  # Metres of the TCP, and radians of any joint.
+# They promise 1 cm and 1 mm, and leave a little of that to the trajectory's polynomials.
+_WAYPOINTS = Tolerance(metres=0.0098, radians=0.049, widest=0.5)
+_LINES = Tolerance(metres=0.0009, radians=0.009, widest=0.04)
+_WAYPOINT, _SHAPES = "a 4x4 pose, a point x, y, z or seven joint angles", ((4, 4), (3,), (7,))
 _ABSURD = 1e100  # Its square is still finite.
 
 
@@ -68,6 +71,8 @@ class Planner:
         self._around.attachments = scene.attachments
         self.tcp_in_flange, self.set_payload = self._arm.tcp_in_flange, self._arm.set_payload
         self._routes = Routes(self._arm, self._around, self._postures)
+        self._links, around = Links(self._arm), self._around
+        self._timing = Timing(self._links, lambda: around.checkpoint())
 
     @property
     def checkpoint(self) -> Callable[[], None]:
@@ -103,7 +108,7 @@ class Planner:
 
     def tcp_poses(self, rows: np.ndarray) -> np.ndarray:
         """The TCP's poses, (n, 4, 4), at rows of seven angles."""
-        return self._arm.tcp_poses(rows)
+        return self._links.tcp_poses(rows)
 
     def to_joints(
         self,
@@ -136,36 +141,24 @@ class Planner:
     ) -> Trajectory:
         """Go past poses, points or joint angles without stopping, and end at the last.
 
-        With `linear`, the TCP goes on straight lines between them, and never around an obstacle.
+        With `linear`, the TCP goes on straight lines between poses or points, within 1 mm, and
+        never around an obstacle.
         """
         if not 1 <= len(waypoints) <= MAX_WAYPOINTS:
             raise PlanningError(f"give 1 to {MAX_WAYPOINTS} waypoints")
+        goals = [finite_array(each, _WAYPOINT, *_SHAPES) for each in waypoints]
         if linear:
-            whole = self.line(start, waypoints[0], touch, max_tilt)
-            for waypoint in waypoints[1:]:
-                reached = np.r_[whole.points[-1, 0], start[7:]]
-                whole = whole.then(self.line(reached, waypoint, touch, max_tilt))
-            return whole
+            return self._on_lines(start, goals, touch, max_tilt)
+        if angles := [goal for goal in goals if goal.shape == (7,)]:
+            self._require_range(np.array(angles))
         tilt = self._situate(start, touch, max_tilt)
-        corners, given, limits = [start[:7]], set(), []
-        for waypoint in waypoints:
-            route = self._route(corners[-1], waypoint, tilt)
-            for corner in route.corners[1:]:
-                if len(corners) == 1 or np.abs(corner - corners[-1]).max() > 1e-6:
-                    corners.append(corner)
-                    limits.append(route.limit)
-            given.add(len(corners) - 1)
+        legs = Legs(start[:7], self._routes, self._postures, self._around, tilt, self.pose)
+        legs.extend(goals)
 
-        def allows(index: int, rows: np.ndarray) -> bool:
-            return (
-                (index + 1 not in given or self._passes(rows, corners[index + 1]))
-                and any(tilt.keeps(limit, rows) for limit in limits[index : index + 2])
-                and not sweep.obstacle_on(self._around, rows, ROOM / 2)
-            )
+        def allows(corner: int, rows: np.ndarray) -> bool:
+            return legs.keep_tilt(corner, rows) and self._has_room(start, rows, ROOM / 2)
 
-        self.checkpoint()
-        moves = [timing.straight(a, b, self._robot) for a, b in pairwise(corners)]
-        return timing.within_limits(blended(moves, allows), self._arm, self.checkpoint)
+        return self._flowing(np.array(legs.corners), np.array(legs.is_given), _WAYPOINTS, allows)
 
     def line(
         self,
@@ -272,10 +265,7 @@ class Planner:
             point, pose = finite_array(pose, "a point", (3,)), self.tcp_pose(start)
             pose[:3, 3] = point
         pose = finite_array(pose, "a 4x4 pose or a point x, y, z", (4, 4))
-        try:
-            self._postures.ik.start(pose)
-        except TracIKError as error:
-            raise PlanningError(str(error)) from None
+        self._postures.require_pose(pose)
         return pose
 
     def _look_around(self, start: np.ndarray, touch: Collection[str] = ()) -> None:
@@ -287,49 +277,80 @@ class Planner:
         self._look_around(start, touch)
         return TiltRule(self._arm, self._around.up_from_base, start[:7], max_tilt, self.is_loaded)
 
-    def _route(self, start: np.ndarray, waypoint: ArrayLike, tilt: TiltRule) -> Route:
-        if not _is_flat(waypoint, 7):
-            return self._routes.to_pose(start, self.pose(start, waypoint), tilt)
-        goal, (lower, upper) = (
-            finite_array(waypoint, "seven joint angles", (7,)),
-            self._robot.usable_range,
-        )
-        for joint in np.flatnonzero((goal < lower) | (goal > upper)):
+    def _require_range(self, rows: np.ndarray) -> None:
+        lower, upper = self._robot.usable_range
+        if (is_outside := (rows < lower) | (rows > upper)).any():
+            row, joint = np.argwhere(is_outside)[0]
             raise PlanningError(
                 f"{self._robot.joints[joint]} must be from {lower[joint]:g} to "
-                f"{upper[joint]:g} rad, not {goal[joint]:g}"
+                f"{upper[joint]:g} rad, not {rows[row, joint]:g}"
             )
-        return self._routes.to_joints(start, goal, tilt)
 
-    def _passes(self, rows: np.ndarray, waypoint: np.ndarray) -> bool:
-        nearest = rows[np.abs(rows - waypoint).max(axis=1).argmin()]
-        miss = math.dist(self.tcp_pose(nearest)[:3, 3], self.tcp_pose(waypoint)[:3, 3])
-        return miss < _WAYPOINT_MISS[0] and np.abs(nearest - waypoint).max() < _WAYPOINT_MISS[1]
+    def _has_room(self, start: np.ndarray, rows: np.ndarray, room: float) -> bool:
+        """Whether a rounded corner stays within the joints' ranges, and clear."""
+        is_inside = self._timing.limits.contain(rows, start[:7])
+        return is_inside and not sweep.obstacle_on(self._around, rows, room)
 
-    def _along(self, start: np.ndarray, poses: np.ndarray, pace: float = math.inf) -> Trajectory:
-        # The curve through the solutions swings past a limit that they lean on.
-        limits = self._postures.limits(start[:7], _PATH_ROOM)
-        # Unsteered, each solution is the one nearest to the last, which keeps the joints smooth.
-        path = self._postures.ik.solve_path(
-            poses[1:], start[:7].clip(*limits), limits=limits, max_step=_LARGEST_STEP, steer=False
-        )
-        if not path.success:
-            share = (len(path.q) + 1) / len(poses)
+    def _flowing(
+        self, rows: np.ndarray, is_given: np.ndarray, tolerance: Tolerance, allows: Permission
+    ) -> Trajectory:
+        if len(rows) < 3:
+            return self._timing.straight(rows[0], rows[-1])
+        return self._timing.through(blended(rows, is_given, tolerance, self._links, allows))
+
+    def _on_lines(
+        self,
+        start: np.ndarray,
+        goals: list[np.ndarray],
+        touch: Collection[str],
+        max_tilt: float | None,
+    ) -> Trajectory:
+        if any(goal.shape == (7,) for goal in goals):
+            raise PlanningError("with linear=True, give poses or points, and no joint angles")
+        if len(goals) == 1:
+            return self.line(start, goals[0], touch, max_tilt)
+        tilt, corners = self._situate(start, touch, max_tilt), [self.tcp_pose(start)]
+        for goal in goals:
+            if goal.shape == (3,):
+                corners.append(corners[-1].copy())
+                corners[-1][:3, 3] = goal
+            else:
+                self._postures.require_pose(goal)
+                tilt.require_goal(goal)
+                corners.append(goal)
+        self.checkpoint()
+        rows = self._clear_rows(start, paths.lines(corners))
+        rows = rows[np.append(True, np.abs(rows[1:] - rows[:-1]).max(axis=1) > SAME)]
+        bound = tilt.limits(rows[0], rows[0])[-1] if max_tilt else None
+
+        def allows(corner: int, rounded: np.ndarray) -> bool:
+            is_upright = not bound or tilt.keeps(bound, rounded)
+            return is_upright and self._has_room(start, rounded, sweep.TIGHT)
+
+        return self._flowing(rows, np.ones(len(rows), bool), _LINES, allows)
+
+    def _clear_rows(self, start: np.ndarray, poses: np.ndarray) -> np.ndarray:
+        """The angles for closely spaced poses, of which the first is the start's."""
+        if len(rows := self._postures.along(start[:7], poses)) < len(poses):
             raise PlanningError(
                 f"the path meets a joint limit, a singularity or the edge of the workspace after "
-                f"{share:.0%} of its length; use move_to_pose or go less far"
+                f"{len(rows) / len(poses):.0%} of its length; use move_to_pose or go less far"
             )
-        rows = np.vstack([start[:7], path.q])
         self._around.ignore_a_handle()
         if obstacle := sweep.obstacle_on(self._around, rows):
             raise PlanningError(
                 f"on the way, {obstacle}; let move_to_pose go around, or name the body in `touch`"
             )
-        trajectory = timing.within_limits(
-            timing.along(rows, self._robot, pace), self._arm, self.checkpoint
-        )
+        return rows
+
+    def _along(self, start: np.ndarray, poses: np.ndarray, pace: float = math.inf) -> Trajectory:
+        trajectory = self._timing.along(rows := self._clear_rows(start, poses), pace)
+        # The curve through the rows swings past them by less than their largest step.
+        swing = np.abs(rows[1:] - rows[:-1]).max(axis=0)
+        extremes = np.array([rows.min(axis=0) - swing, rows.max(axis=0) + swing])
         try:
-            Demands(trajectory, self._robot).require_range(start[:7])
+            if not self._timing.limits.contain(extremes, start[:7]):
+                Demands(trajectory, self._robot).require_range(start[:7])
         except CommandError as error:
             raise PlanningError(f"{error}; use move_to_pose or go less far") from None
         return trajectory
@@ -341,6 +362,8 @@ def _is_flat(values: Any, size: int) -> bool:
 
 def as_waypoints(goal: Any) -> list[np.ndarray]:
     """Make a list of one pose, point or set of joint angles, or of several."""
+    if isinstance(goal, np.ndarray) and goal.shape in _SHAPES:
+        return [finite_array(goal, _WAYPOINT, *_SHAPES)]
     rows = (
         list(islice(goal, MAX_WAYPOINTS + 1))
         if np.iterable(goal) and not isinstance(goal, str)
@@ -348,11 +371,10 @@ def as_waypoints(goal: Any) -> list[np.ndarray]:
     )
     is_pose = len(rows) == 4 and all(_is_flat(row, 4) for row in rows)
     waypoints = rows if any(map(np.iterable, rows)) and not is_pose else [goal]
-    meaning = "a 4x4 pose, a point x, y, z or seven joint angles"
-    return [finite_array(each, meaning, (4, 4), (3,), (7,)) for each in waypoints]
+    return [finite_array(each, _WAYPOINT, *_SHAPES) for each in waypoints]
 
 
 def finite_array(values: Any, meaning: str, *shapes: tuple[int, ...]) -> np.ndarray:
-    if (array := numbers_in(values)).shape in shapes and np.all(np.abs(array) < _ABSURD):
+    if (array := numbers_in(values)).shape in shapes and np.abs(array).max() < _ABSURD:
         return array
     raise PlanningError(f"expected {meaning}, all finite, not {values!r:.300}")

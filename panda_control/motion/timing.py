@@ -1,102 +1,130 @@
 """Gives a path in joint space its timing, within all of a robot's limits."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from panda_control.errors import PlanningError
-from panda_control.motion import jerk_limited
-from panda_control.motion.sampling import torques_and_twists
+from panda_control.motion import jerk_limited, pacing
+from panda_control.motion.blending import Curve
+from panda_control.motion.limits import Limits
+from panda_control.motion.links import Links
 from panda_control.trajectory import Trajectory
-from panda_core.dynamics import Dynamics
-from panda_core.robot import Robot
 
-_MARGIN = 0.98  # Of kinematic limits, so that tracking error does not cross them.
-_TORQUE_MARGIN = 0.85  # Of torque and its rate, which leaves the rest to feedback.
 _RUN_UP = 0.2  # Half the seconds to reach a given pace.
 _SAMPLE_PERIOD, _MOST_SAMPLES = 0.012, 1500
+_NEAR_ENOUGH = 1.005  # Of a limit that has a margin.
+_AT_END = np.array([-3.0, 4, -1])
+_ORDERS = np.arange(3)[:, None, None]
 
 
-def _joint_limits(robot: Robot) -> np.ndarray:
-    jerk = jerk_limited.JERK_SHARE * robot.jerk
-    return _MARGIN * np.array([robot.velocity, robot.acceleration, jerk])
+class Timing:
+    """Each method gives a trajectory from rest to rest. `checkpoint` may raise to end it."""
+
+    def __init__(self, links: Links, checkpoint: Callable[[], None]) -> None:
+        self._links, self.limits, self._checkpoint = links, Limits(links.robot), checkpoint
+
+    def straight(self, start: np.ndarray, goal: np.ndarray) -> Trajectory:
+        """A straight line in joint space."""
+        way = goal - start
+        most = (self.limits.joints / np.maximum(np.abs(way), 1e-4)).min(axis=1)
+        progress = jerk_limited.progress(*most.tolist())
+        points = progress.points * way
+        points[:, 0] += start
+        points[-1, 0] = goal
+        moments = _moments(progress)
+        samples = progress.samples(moments).transpose(1, 2, 0) * way[:, None]
+        samples[0] += start[:, None]
+        return Trajectory.slowed(progress.times, points, self._slowing(moments, samples))
+
+    def through(self, curves: Sequence[Curve]) -> Trajectory:
+        """Along each of the curves, as quickly as the limits allow at each place."""
+        first, *others = map(self._on_curve, curves)
+        return first.then(*others) if others else first
+
+    def along(self, rows: np.ndarray, pace: float = math.inf) -> Trajectory:
+        """Exactly through evenly spaced rows (n, 7), at one pace but for the start and the end.
+
+        `pace` is the largest share of the way that it covers in a second.
+        """
+        knots, limits = np.arange(len(rows)) / (len(rows) - 1), self.limits.joints
+        curvature = _derivative(slope := _derivative(rows))
+        path = Trajectory(knots, np.array([rows, slope, curvature]).transpose(1, 0, 2))
+        velocity, acceleration, jerk = (limits / np.abs(slope).max(axis=0).clip(1e-4)).min(axis=1)
+        # A bend takes acceleration too, so each gets a part of the limit.
+        bend_speed = np.sqrt(0.5 * limits[1] / np.abs(curvature).max(axis=0).clip(1e-4)).min()
+        progress = jerk_limited.progress(
+            min(velocity, bend_speed, pace),
+            min(0.8 * acceleration, pace / _RUN_UP),
+            min(0.8 * jerk, pace / _RUN_UP**2),  # A jolt would pass for a light touch.
+        )
+        times = _subdivided(progress.times, progress.end / max(len(rows) / 2, 8))
+        position, speed, change = progress.samples(times).transpose(1, 0, 2)
+        points = path.samples(position[:, 0])
+        points[:, 2] = points[:, 1] * change + points[:, 2] * speed**2
+        points[:, 1] *= speed
+        points[0, 1:] = points[-1, 1:] = 0
+        return (trajectory := Trajectory(times, points)).stretched(self.slowing(trajectory))
+
+    def slowing(self, trajectory: Trajectory) -> float:
+        """The factor on its times that brings any trajectory within every limit, or 1."""
+        moments = _moments(trajectory)
+        return self._slowing(moments, trajectory.samples(moments).transpose(1, 2, 0))
+
+    def _on_curve(self, curve: Curve) -> Trajectory:
+        if curve.is_straight:
+            return self.straight(curve.rows[0], curve.rows[-1])
+        times, points = pacing.quickest(curve, self._links, self.limits, self._checkpoint)
+        return Trajectory.slowed(times, points, self._slowing(times, points.transpose(1, 2, 0)))
+
+    def _slowing(self, times: np.ndarray, samples: np.ndarray) -> float:
+        """The factor on the times that brings samples, (3, 7, n), within every limit."""
+        factor, steps = 1.0, times[1:] - times[:-1]
+        for _ in range(20):
+            self._checkpoint()
+            more = self._excess(steps * factor, samples / factor**_ORDERS)
+            if more <= _NEAR_ENOUGH:
+                return factor
+            factor *= more
+        raise PlanningError(
+            "no speed keeps this move within the torque limits; lighten the payload"
+        )
+
+    def _excess(self, steps: np.ndarray, samples: np.ndarray) -> float:
+        limits, (q, dq, ddq), effort = self.limits, samples, self._links.effort(samples)
+        values, tcp = np.concatenate([ddq, effort.torque]), np.array(effort[1:])
+        shares = (np.abs(values).max(axis=1) / limits.values).tolist()
+        rates = np.abs((values[:, 1:] - values[:, :-1]) / steps).max(axis=1) / limits.rates
+        velocity, acceleration = (
+            np.sqrt((tcp * tcp).sum(axis=2).max(axis=2)) / limits.tcp
+        ).tolist()
+        # Slowing by k divides velocity by k, acceleration by k² and jerk by k³.
+        return max(
+            float(np.abs(dq / limits.speed(q, dq)).max()),
+            *velocity,
+            *shares[7:],
+            max(*shares[:7], *acceleration) ** (1 / 2),
+            float(rates.max()) ** (1 / 3),
+        )
 
 
-def straight(start: np.ndarray, goal: np.ndarray, robot: Robot) -> Trajectory:
-    """A straight line in joint space, at the joints' kinematic limits."""
-    way, limits = goal - start, _joint_limits(robot)
-    s = jerk_limited.progress(*(limits / np.maximum(np.abs(way), 1e-4)).min(axis=1))
-    points = s.points * way
-    points[:, 0] += start
-    points[-1, 0] = goal
-    return Trajectory(s.times, points)
+def _moments(trajectory: Trajectory) -> np.ndarray:
+    """The times at which the limits are checked."""
+    duration = trajectory.end - trajectory.start
+    return _subdivided(trajectory.times, max(_SAMPLE_PERIOD, duration / _MOST_SAMPLES))
 
 
-def along(rows: np.ndarray, robot: Robot, pace: float = math.inf) -> Trajectory:
-    """Through evenly spaced configurations (n, 7), at about the joints' kinematic limits.
-
-    `pace` is the largest share of the way that it covers in a second.
-    """
-    knots, limits = np.linspace(0, 1, len(rows)), _joint_limits(robot)
-    slope = np.gradient(rows, knots, axis=0, edge_order=2)
-    curvature = np.gradient(slope, knots, axis=0, edge_order=2)
-    path = Trajectory(knots, np.stack([rows, slope, curvature], axis=1))
-    velocity, acceleration, jerk = (limits / np.abs(slope).max(axis=0).clip(1e-4)).min(axis=1)
-    # A bend takes acceleration too, so each gets a part of the limit.
-    bend_speed = np.sqrt(0.5 * limits[1] / np.abs(curvature).max(axis=0).clip(1e-4)).min()
-    s = jerk_limited.progress(
-        min(velocity, bend_speed, pace),
-        min(0.8 * acceleration, pace / _RUN_UP),
-        min(0.8 * jerk, pace / _RUN_UP**2),  # A jolt would pass for a light touch.
-    )
-
-    count = np.ceil(np.diff(s.times) / s.end * max(len(rows) / 2, 8)).astype(int)
-    phases = map(np.linspace, s.times[:-1], s.times[1:], count + 1)
-    times = np.unique(np.concatenate(list(phases)))
-    position, speed, change = s.samples(times).transpose(1, 0, 2)
-    q, slope, curvature = path.samples(position[:, 0]).transpose(1, 0, 2)
-    points = np.stack([q, slope * speed, slope * change + curvature * speed**2], axis=1)
-    points[[0, -1], 1:] = 0
-    return Trajectory(times, points)
+def _subdivided(times: np.ndarray, longest: float) -> np.ndarray:
+    """`times`, and as many evenly between them as make no step longer than `longest`."""
+    counts = np.zeros(len(times))
+    counts[1:] = np.ceil((times[1:] - times[:-1]) / longest).cumsum()
+    return np.interp(np.arange(counts[-1] + 1), counts, times)
 
 
-def within_limits(
-    trajectory: Trajectory, arm: Dynamics, checkpoint: Callable[[], None]
-) -> Trajectory:
-    """The trajectory, slowed until joints, TCP, torque and torque rate are all within limits."""
-    for _ in range(20):
-        checkpoint()
-        factor = _slowing_needed(trajectory, arm)
-        if factor <= 1.005:
-            return trajectory
-        trajectory = trajectory.stretched(factor)
-    raise PlanningError("no speed keeps this move within the torque limits; lighten the payload")
-
-
-def _slowing_needed(trajectory: Trajectory, arm: Dynamics) -> float:
-    count = min(math.ceil(trajectory.end / _SAMPLE_PERIOD) + 2, _MOST_SAMPLES)
-    times = np.unique(np.r_[np.linspace(0, trajectory.end, count), trajectory.times].round(5))
-    samples = trajectory.samples(times)
-    torque, twist = torques_and_twists(arm, samples)
-    robot, limits = arm.robot, _joint_limits(arm.robot)
-
-    def rate(values: np.ndarray) -> np.ndarray:
-        return np.diff(values, axis=0) / np.diff(times)[:, None]
-
-    def share(values: np.ndarray, most: np.ndarray) -> float:
-        return float(np.max(np.abs(values) / most))
-
-    def norms(twists: np.ndarray) -> np.ndarray:
-        return np.linalg.norm(twists.reshape(-1, 2, 3), axis=2)
-
-    # Slowing by k divides velocity by k, acceleration by k² and jerk by k³.
-    return max(
-        share(samples[:, 1], _MARGIN * robot.speed_limit(samples[:, 0], samples[:, 1])),
-        share(samples[:, 2], limits[1]) ** (1 / 2),
-        share(rate(samples[:, 2]), limits[2]) ** (1 / 3),
-        share(norms(twist), _MARGIN * np.array(robot.tcp_velocity)),
-        share(norms(rate(twist)), _MARGIN * np.array(robot.tcp_acceleration)) ** (1 / 2),
-        share(torque, _TORQUE_MARGIN * robot.torque),
-        share(rate(torque), _TORQUE_MARGIN * robot.torque_rate) ** (1 / 3),
-    )
+def _derivative(rows: np.ndarray) -> np.ndarray:
+    """By the share of the way, to second order. `np.gradient` takes five times as long."""
+    slopes = np.empty_like(rows)
+    slopes[1:-1] = rows[2:] - rows[:-2]
+    slopes[0], slopes[-1] = _AT_END @ rows[:3], -_AT_END @ rows[:-4:-1]
+    return slopes * ((len(rows) - 1) / 2)

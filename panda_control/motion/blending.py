@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from panda_control.motion.links import Links
-from panda_control.motion.timing_kernels.corners import CORNER, sample_curve
+from panda_control.motion.timing_kernels.corners import CORNER, JOINT, sample_curve
 
 _SHARP, _NARROWEST = 1e-9, 1e-3  # Radians. A stop is as quick as any narrower turn.
 SAME = 1e-6  # Radians between two corners that count as one.
@@ -28,32 +28,32 @@ class Tolerance(NamedTuple):
     widest: float  # Radians of the way, to each side.
 
 
-# Whether the arm may take postures, (n, 7), in place of the lines near a corner's index.
+# Whether the arm may take postures, (n, joints), in place of the lines near a corner's index.
 Permission = Callable[[int, np.ndarray], bool]
 
 
 class Curve:
-    """Lines through different `rows`, (n, 7), whose corners are rounded over `widths`, (n,).
+    """Lines through different `rows`, (n, joints), whose corners are rounded over `widths`, (n,).
 
     A place on it is given by its way along the lines, in radians. The roundings may overlap, and
     then add up to a moving average. So many waypoints give a smooth curve, and their noise cancels.
     """
 
     def __init__(self, rows: np.ndarray, widths: np.ndarray | float) -> None:
-        self.rows, self._corners = rows, (corners := np.zeros(len(rows), CORNER))
-        steps = rows[1:] - rows[:-1]
+        self.rows, steps = rows, rows[1:] - rows[:-1]
+        self._corners, self._joints = np.zeros(len(rows), CORNER), np.zeros(rows.shape, JOINT)
+        self.ways, self.widths = self._corners["way"], self._corners["width"]
         self.lengths = np.sqrt((steps * steps).sum(axis=1))
-        self.ways, self.widths, self.turns = corners["way"], corners["width"], corners["turn"]
-        self.ways[1:], directions = self.lengths.cumsum(), steps / self.lengths[:, None]
-        corners["q"], corners["direction"][:-1] = rows, directions
-        self.turns[1:-1] = directions[1:] - directions[:-1]
-        self._directions = directions
+        self.ways[1:], self._slopes = self.lengths.cumsum(), steps / self.lengths[:, None]
+        self._joints["q"], self._joints["slope"][:-1] = rows, self._slopes
+        (turns := self._joints["turn"])[1:-1] = self._slopes[1:] - self._slopes[:-1]
+        self.turns = np.sqrt((turns * turns).sum(axis=1))
         self.length = float(self.ways[-1])
         self.narrow(widths)
 
     @property
     def is_straight(self) -> bool:
-        return bool(np.abs(self.turns).sum() < _NO_TURN)
+        return bool(self.turns.sum() < _NO_TURN)
 
     def narrow(self, widths: np.ndarray | float) -> None:
         """Take these widths, or less where a rounding would reach past an end or a narrower one."""
@@ -65,17 +65,17 @@ class Curve:
         self.starts, self.ends = self.ways - own, self.ways + own
 
     def at(self, ways: np.ndarray) -> np.ndarray:
-        """(n, 3, 7): the angles, and their first two derivatives by the way."""
-        ranges, samples = np.empty((3, len(ways)), np.int64), np.empty((len(ways), 3, 7))
+        """(3, joints, n): the angles, and their first two derivatives by the way."""
+        ranges, samples = np.empty((3, len(ways)), np.int64), np.empty((3, self.rows.shape[1], len(ways)))
         ranges[0] = self.ways[1:-1].searchsorted(ways, "right")
         ranges[1], ranges[2] = self.ends.searchsorted(ways), self.starts.searchsorted(ways)
-        sample_curve(self._corners, np.ascontiguousarray(ways), ranges, samples)
+        sample_curve(self._corners, self._joints, np.ascontiguousarray(ways), ranges, samples)
         return samples
 
     def unrounded(self, way: float) -> np.ndarray:
-        """(1, 7): the angles on the plain lines."""
+        """(1, joints): the angles on the plain lines."""
         index = self.ways[1:-1].searchsorted(way, "right")
-        return (self.rows[index] + (way - self.ways[index]) * self._directions[index])[None]
+        return (self.rows[index] + (way - self.ways[index]) * self._slopes[index])[None]
 
     def grid(self) -> np.ndarray:
         """Rising ways that show each corner. Those of near corners coincide, and so are few."""
@@ -124,7 +124,7 @@ def _pass_waypoints(curve: Curve, is_given: np.ndarray, tolerance: Tolerance, li
     points = links.tcp_poses(rows)[:, :3, 3]
     gaps = np.minimum(curve.lengths[given - 1], curve.lengths[given])
     while True:
-        passed = curve.at(ways)[:, 0]
+        passed = curve.at(ways)[0].T
         misses = links.tcp_poses(passed)[:, :3, 3] - points
         shares = np.maximum(
             np.sqrt((misses * misses).sum(axis=1)) / tolerance.metres,
@@ -141,7 +141,7 @@ def _pass_waypoints(curve: Curve, is_given: np.ndarray, tolerance: Tolerance, li
 
 def _stretches(curve: Curve) -> Iterator[tuple[int, int, float, float]]:
     """Parts that cover all that is rounded: the first and last corner, and the first and last way."""
-    rounded = np.flatnonzero((curve.widths > 2 * _SHARP) & curve.turns.any(axis=1))
+    rounded = np.flatnonzero((curve.widths > 2 * _SHARP) & (curve.turns > 0))
     starts, ends, ways = (each[rounded].tolist() for each in (curve.starts, curve.ends, curve.ways))
     first, covered = 0, 0.0
     while first < len(rounded):
@@ -161,8 +161,7 @@ def _chords(curve: Curve, near: slice, start: float, end: float) -> np.ndarray:
 
     A check asks for less room where the ends of a way have less. Those must not be rounded ones.
     """
-    turns = curve.turns[near]
-    curvature = np.sqrt((turns * turns).sum(axis=1)) @ (1 / curve.widths[near])
+    curvature = curve.turns[near] @ (1 / curve.widths[near])
     count = int((end - start) * math.sqrt(curvature / (8 * _CHORD_ERROR))) + 2
     ways = start + (end - start) / count * np.arange(count + 1)
-    return np.concatenate([curve.unrounded(start), curve.at(ways)[:, 0], curve.unrounded(end)])
+    return np.concatenate([curve.unrounded(start), curve.at(ways)[0].T, curve.unrounded(end)])

@@ -1,20 +1,10 @@
 """An arm's poses and torques for many samples at once, which timing needs by the hundred."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from panda_control.motion.timing_kernels import links as kernels
 from panda_core.dynamics import Dynamics
 from panda_core.kernels.formula import WIDTH
-
-
-class Effort(NamedTuple):
-    """`torque` is (7, n). The TCP's linear and angular `velocity` and `acceleration` are (2, 3, n)."""
-
-    torque: np.ndarray
-    velocity: np.ndarray
-    acceleration: np.ndarray
 
 
 class Links:
@@ -32,8 +22,12 @@ class Links:
         kernels.tcp_poses(self._arm, self._links, np.array(rows, float, order="C"), poses)
         return poses
 
-    def effort(self, samples: np.ndarray) -> Effort:
-        """For positions, velocities and accelerations, (3, 7, n). It has single precision."""
+    def effort(self, samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The torques, (7, n), for positions, velocities and accelerations, (3, 7, n).
+
+        With them come the TCP's linear and angular velocity, and then acceleration, (2, 2, 3, n).
+        Both have single precision.
+        """
         self._follow_payload()
         count = samples.shape[2]
         lanes = -(-count // WIDTH) * WIDTH
@@ -42,7 +36,7 @@ class Links:
         kernels.inverse_dynamics(
             self._arm, self._links, motion.view(kernels.EIGHT), effort.view(kernels.EIGHT)
         )
-        return Effort(effort[:7, :count], *effort[7:].reshape(2, 2, 3, -1)[..., :count])
+        return effort[:7, :count], effort[7:].reshape(2, 2, 3, -1)[..., :count]
 
     def _follow_payload(self) -> None:
         if self._payload == (arm := self._dynamics).payload:

@@ -12,179 +12,177 @@ import numpy as np
 
 from panda_control.motion.blending import Curve
 from panda_control.motion.limits import Limits
-from panda_control.motion.links import Links
 from panda_control.motion.timing_kernels.pace import BLOCK, BOUND, NODE, newton_step
 from panda_core.kernels.formula import WIDTH
 
-_INTERVAL, _MOST_INTERVALS = 0.02, 40_000  # Seconds. Each has two points of the trajectory.
-_BARRIERS = 0.3 * 0.6 ** np.arange(14)
-_FIRST_PACE = 0.6
+_INTERVAL = 0.025  # Seconds of the rough timing. Each gives two points of the trajectory.
+_FEWEST_INTERVALS, _MOST_INTERVALS = 24, 40_000
+_FIRST_PACE, _HIGHEST_PACE = 0.6, 2.0  # Values of x.
+_FIRST_BARRIER, _LAST_BARRIER, _SHRINKING = 0.1, 7e-3, 0.4
+_NEARLY_WITHIN, _WITHIN = 1.5, 1.02  # Shares of the limits, for the barrier to shrink and to end.
+_MOST_STEPS = 40
+_RATE_SHARE = 0.86  # Of their limits. The spline that is fitted at last has a little more jerk.
 _TINY = 1e-6
 
 # A uniform cubic B-spline and its two derivatives, at an interval's start and in its middle.
-_CUBIC = (
-    np.array(
-        [
-            [[8, 32, 8, 0], [-24, 0, 24, 0], [48, -96, 48, 0]],
-            [[1, 23, 23, 1], [-6, -30, 30, 6], [24, -24, -24, 24]],
-        ]
-    ).reshape(6, 4)
-    / 48
-)
-# A quadratic one at each quarter of an interval, and its derivative.
-_ALONG = np.linspace(0, 1, 5)[:, None]
-_QUADRATIC = np.hstack([(1 - _ALONG) ** 2, 1 + 2 * _ALONG * (1 - _ALONG), _ALONG**2]) / 2
-_SLOPE = np.hstack([_ALONG - 1, 1 - 2 * _ALONG, _ALONG])
-_SIMPSON = np.array([[1, 4, 1, 0, 0], [0, 0, 1, 4, 1]]) / 12
+_CUBIC = np.array(
+    [
+        [[8, 32, 8, 0], [1, 23, 23, 1]],
+        [[-24, 0, 24, 0], [-6, -30, 30, 6]],
+        [[48, -96, 48, 0], [24, -24, -24, 24]],
+    ]
+).transpose(0, 2, 1) / 48
+# A quadratic one and its derivative, at each quarter of an interval.
+_AT = np.linspace(0, 1, 5)
+_QUADRATIC = np.array([(1 - _AT) ** 2, 1 + 2 * _AT * (1 - _AT), _AT**2]) / 2
+_SLOPE = np.array([_AT - 1, 1 - 2 * _AT, _AT])
+_SIMPSON = np.array([[1, 4, 1, 0, 0], [0, 0, 1, 4, 1]]).T / 12
+# The sides of a polygon, which stands for the circle that limits a TCP's acceleration.
+_ANGLES = np.arange(_SIDES := 6)[:, None, None] * math.pi / _SIDES
+_COS, _SIN = np.float32([np.cos(_ANGLES), np.sin(_ANGLES)] / np.cos(math.pi / 2 / _SIDES))
+
+
+def _weights() -> tuple[np.ndarray, np.ndarray]:
+    """From the three terms at an interval's start, middle and end, to those of its two halves."""
+    places = np.zeros((3, 4, 3, 3), "f4")
+    for n, place in enumerate(places):
+        place[:3, n, 0], place[:3, n, 1], place[3, n, 2] = _SLOPE[:, 2 * n], _QUADRATIC[:, 2 * n], 1
+    return places[:2].reshape(8, 9), (places[1:] - places[:2]).reshape(8, 9)
+
+
+_VALUES, _CHANGES = _weights()
 
 
 def quickest(
-    curve: Curve, links: Links, limits: Limits, checkpoint: Callable[[], None]
+    curve: Curve, limits: Limits, checkpoint: Callable[[], None]
 ) -> tuple[np.ndarray, np.ndarray]:
-    """A trajectory's times and points, from rest to rest. They may pass a limit by a little."""
-    interval, progress = _rough_progress(curve, limits)
-    q, slope, bend = curve.at(progress[0]).transpose(1, 2, 0)
-    path = np.array([q, slope * progress[1], slope * progress[2] + bend * progress[1] ** 2])
-    x = _solve(*_bounds(path, interval, links, limits), checkpoint)
-    coefficients = np.array([x[:-2], x[1:-1], x[2:]])
-    squares = _QUADRATIC @ coefficients
-    times = np.append(0, (interval * _SIMPSON @ squares**-0.5).T.cumsum())
-    square = np.append(squares[:4:2].T, 0)
-    growth = np.append((_SLOPE[:4:2] @ coefficients).T, 0) / (2 * interval)
-    path[2] = path[2] * square + path[1] * growth
-    path[1] *= np.sqrt(square)
-    return times, _as_cubic_spline(times, path, curve.rows[[0, -1]], limits)
+    """Times, and samples (3, joints, n), from rest to rest. They may pass a limit by a little."""
+    interval, (way, speed, change) = _rough_progress(curve, limits)
+    path = curve.at(way)
+    path[2] = path[2] * (speed * speed) + path[1] * change
+    path[1] *= speed
+    x = _solve(*_bounds(_terms(path, limits), interval, limits), checkpoint)
+    coefficients = np.array([x[:-2], x[1:-1], x[2:]]).T
+    squares, times = coefficients @ _QUADRATIC, np.zeros(len(way))
+    times[1:] = (interval / np.sqrt(squares) @ _SIMPSON).cumsum()
+    square, growth = squares[:, :4:2].ravel()[1:], (coefficients @ _SLOPE[:, :4:2]).ravel()[1:]
+    q, dq, ddq = path[:, :, 1:-1]
+    ddq[:] = ddq * square + dq * (growth / (2 * interval))
+    dq *= np.sqrt(square)
+    path[1:, :, -1], path[0, :, 0], path[0, :, -1] = 0, curve.rows[0], curve.rows[-1]
+    _fit_cubic_spline(times, path, limits)
+    return times, path
 
 
-def _as_cubic_spline(
-    times: np.ndarray, path: np.ndarray, ends: np.ndarray, limits: Limits
-) -> np.ndarray:
-    """Points, (n, 3, 7), very near to `path`, (3, 7, n), between which the jerk is constant.
+def _fit_cubic_spline(times: np.ndarray, path: np.ndarray, limits: Limits) -> None:
+    """Move the samples a very little, so that the jerk between each two is constant.
 
-    Polynomials through `path` itself would have far more jerk than its points show. These are of
-    the B-spline whose control points are de Boor and Fix's.
+    Polynomials through the samples themselves would have far more jerk than those show. The new
+    ones lie on the B-spline that has de Boor and Fix's control points.
     """
     (q, dq, ddq), steps = path[:, :, 1:-1], times[1:] - times[:-1]
-    before, after = steps[:-1], steps[1:]
-    lead, sag = (after - before) / 3, before * after / 6
-    control = (q + lead * dq - sag * ddq).clip(*limits.range(ends[0])[:, :, None])
-    control[:, 0], control[:, -1] = ends
-    speeds = np.zeros((7, len(steps)))
-    speeds[:, 1:-1] = (control[:, 1:] - control[:, :-1]) * (
-        3 / (before[:-1] + after[:-1] + after[1:])
-    )
-    ddq = (speeds[:, 1:] - speeds[:, :-1]) * (2 / (before + after))
-    dq = speeds[:, 1:] - ddq * (after / 2)
-    points = np.zeros((len(times), 3, 7))
-    points[1:-1] = np.transpose([control - lead * dq + sag * ddq, dq, ddq], (2, 0, 1))
-    points[0, 0], points[-1, 0] = ends
-    return points
+    before, after, (lower, upper) = steps[:-1], steps[1:], limits.range(path[0, :, 0])
+    lead, sag, span = (after - before) / 3, before * after / 6, before + after
+    control = np.minimum(np.maximum(q + lead * dq - sag * ddq, lower[:, None]), upper[:, None])
+    control[:, 0], control[:, -1] = path[0, :, 0], path[0, :, -1]
+    speeds = np.zeros((len(q), len(steps)))
+    speeds[:, 1:-1] = (control[:, 1:] - control[:, :-1]) * (3 / (span[:-1] + after[1:]))
+    ddq[:] = (speeds[:, 1:] - speeds[:, :-1]) * (2 / span)
+    dq[:] = speeds[:, 1:] - ddq * (after / 2)
+    q[:] = control - lead * dq + sag * ddq
 
 
 def _rough_progress(curve: Curve, limits: Limits) -> tuple[float, np.ndarray]:
     """The seconds in an interval, and the way with two derivatives, (3, n), at each half of one."""
     ways = curve.grid()
-    steps, (q, slope, bend) = ways[1:] - ways[:-1], curve.at(ways).transpose(1, 0, 2)
-    velocity, (_, acceleration, jerk) = limits.speed(q.T, slope.T).T, limits.joints
-    twist = (np.abs(bend[1:] - bend[:-1]) / jerk).max(axis=1) / steps
-    slope = np.abs(slope)
-    # The least seconds that a radian takes, squared.
-    slowness = np.maximum(
-        (slope / velocity).max(axis=1) ** 2, (np.abs(bend) / acceleration).max(axis=1)
-    )
-    slowness[1:] = np.maximum(slowness[1:], twist ** (2 / 3))
-    slowness[:-1] = np.maximum(slowness[:-1], twist ** (2 / 3))
-    squares = 1 / np.maximum(slowness, _TINY)
-    squares[0] = squares[-1] = 0
-    push = 1 / np.maximum((slope / acceleration).max(axis=1), 0.2 / acceleration.max())
-    gain = np.append(0, ((push[1:] + push[:-1]) * steps).cumsum())
-    braking = np.minimum.accumulate((squares + gain)[::-1])[::-1] - gain
-    speeds = np.sqrt(np.minimum(np.minimum.accumulate(squares - gain) + gain, braking).clip(0))
-    durations = 2 * steps / (speeds[1:] + speeds[:-1])
-    times = np.append(0, durations.cumsum())
-
-    count = WIDTH * math.ceil(min(times[-1] / _INTERVAL + 2, _MOST_INTERVALS) / WIDTH)
-    moments = (np.arange(-2, count + 2) * (times[-1] / (count - 2))).clip(0, times[-1])
+    steps, speeds = ways[1:] - ways[:-1], _rough_speeds(curve, ways, limits)
+    durations, times = 2 * steps / (speeds[1:] + speeds[:-1]), np.zeros(len(ways))
+    times[1:] = durations.cumsum()
+    wanted = min(max(times[-1] / _INTERVAL, _FEWEST_INTERVALS), _MOST_INTERVALS)
+    count = WIDTH * math.ceil(wanted / WIDTH)
+    # A B-spline is at rest where three of its control points coincide.
+    moments = np.arange(-2.0, count + 2)
+    moments[:2], moments[-3:] = 0, count - 2
+    moments *= times[-1] / (count - 2)
     index = times[1:-1].searchsorted(moments)
-    spent = moments - times[index]
-    rates = (speeds[1:] - speeds[:-1]) / durations
-    control = ways[index] + spent * (speeds[index] + spent / 2 * rates[index])
-    interval = max(times[-1] / (count - 2), (curve.length / jerk.min()) ** (1 / 3) * 3 / count)
-    windows = np.array([control[:-3], control[1:-2], control[2:-1], control[3:]])
-    progress = (_CUBIC @ windows).reshape(2, 3, -1).transpose(1, 2, 0).reshape(3, -1)[:, :-1]
-    progress[1:, -1] = 0
+    spent, rates = moments - times[index], (speeds[1:] - speeds[:-1]) / (2 * durations)
+    control = ways[index] + spent * (speeds[index] + spent * rates[index])
+    windows = np.array([control[:-3], control[1:-2], control[2:-1], control[3:]]).T
+    progress = (windows @ _CUBIC).reshape(3, -1)[:, :-1]
+    # A short way is limited by jerk alone.
+    shortest = (32 * curve.length / limits.joints[2].max()) ** (1 / 3)
+    interval = max(times[-1], shortest) / (count - 2)
     return interval, progress / [[1], [interval], [interval**2]]
 
 
-def _bounds(
-    path: np.ndarray, interval: float, links: Links, limits: Limits
-) -> tuple[np.ndarray, np.ndarray]:
-    """The `BOUND`s on values and on rates, for `path`, (3, 7, n), at each half of an interval."""
-    count, (q, slope, bend) = path.shape[2], path
-    trials = np.zeros((3, 7, 3, count), "f4")
-    trials[0], trials[2, :, 0], trials[1, :, 1], trials[2, :, 1] = q[:, None], slope, slope, bend
-    torque, velocity, acceleration = (
-        each.reshape(*each.shape[:-1], 3, count) for each in links.effort(trials.reshape(3, 7, -1))
-    )
-    # Each quantity, as a share of its limit, is these three times half of dx/du, x and 1.
-    terms = np.zeros((3, 14 + 1 + 2 * _DIRECTIONS, count), "f4")
-    terms[0, :7], terms[1, :7] = slope, bend
-    damping = links.damping[:, None] * slope / 2  # It goes with √x, which is near (1 + x) / 2.
-    terms[0, 7:14] = torque[:, 0] - torque[:, 2]
-    terms[1, 7:14] = torque[:, 1] - torque[:, 2] - damping
-    terms[2, 7:14] = torque[:, 2] + damping
-    terms[:, :14] /= limits.values[:, None]
-    twist = velocity[:, :, 1] / limits.tcp[0, :, None, None]
-    squared = (twist * twist).sum(axis=1)
-    fastest = np.abs(slope / limits.speed(q, slope)).max(axis=0)
-    terms[1, 14] = np.maximum(np.maximum(fastest * fastest, squared.max(axis=0)), 0.1)
-    # The TCP's acceleration lies in a plane, in which a polygon stands for the limit's circle.
-    along, other = acceleration.transpose(2, 0, 1, 3)[:2] / limits.tcp[1, :, None, None]
-    size = np.sqrt((along * along).sum(axis=1))
-    parallel = (along * other).sum(axis=1) / np.maximum(size, _TINY)
-    normal = np.sqrt(np.maximum((other * other).sum(axis=1) - parallel * parallel, 0))
-    terms[0, 15:] = (_COS * size).reshape(-1, count)
-    terms[1, 15:] = (_COS * parallel + _SIN * normal).reshape(-1, count)
+def _rough_speeds(curve: Curve, ways: np.ndarray, limits: Limits) -> np.ndarray:
+    """The joints' limits alone decide these, and each is taken as if the others had none."""
+    steps, (q, slope, bend) = ways[1:] - ways[:-1], curve.at(ways)
+    acceleration, jerk = limits.joints[1:, :, None]
+    # The least seconds that a radian takes, squared.
+    slowness = np.maximum((slope / limits.speed(q, slope)) ** 2, np.abs(bend) / acceleration).max(0)
+    twisting = ((np.abs(bend[:, 1:] - bend[:, :-1]) / jerk).max(axis=0) / steps) ** (2 / 3)
+    squares, gain = np.zeros((2, len(ways)))
+    squares[1:-1] = 1 / np.maximum(np.maximum(twisting[1:], twisting[:-1]), slowness[1:-1] + _TINY)
+    push = 1 / np.maximum((np.abs(slope) / acceleration).max(axis=0), 0.2 / acceleration.max())
+    gain[1:] = ((push[1:] + push[:-1]) * steps).cumsum()
+    braking = np.minimum.accumulate((squares + gain)[::-1])[::-1] - gain
+    return np.sqrt(np.abs(np.minimum(np.minimum.accumulate(squares - gain) + gain, braking)))
 
+
+def _terms(path: np.ndarray, limits: Limits) -> np.ndarray:
+    """(3, quantities, n): each one's share of its limit is their sum, times x'/2, x and 1.
+
+    The quantities are accelerations, torques, the square of the speed, and the TCPs' accelerations.
+    """
+    (_, joints, count), (q, slope, bend) = path.shape, path
+    trials = np.zeros((3, joints, 3, count), "f4")
+    trials[0], trials[2, :, 0], trials[1:, :, 1] = q[:, None], slope, path[1:]
+    torque, tcp = limits.effort(trials.reshape(3, joints, -1))
+    pushed, moving, still = torque.reshape(joints, 3, count).transpose(1, 0, 2)
+    tcp = tcp.reshape(2, -1, 3, 3, count) / limits.tcp.astype("f4")[:, :, None, None, None]
+    terms = np.zeros((3, 2 * joints + 1 + _SIDES * tcp.shape[1], count), "f4")
+    torques, speed, polygons = terms[:, joints : 2 * joints], terms[1, 2 * joints], terms[:, 2 * joints + 1 :]
+    damping = limits.damping[:, None] / 2 * slope  # It goes with √x, which is near (1 + x) / 2.
+    terms[:2, :joints], torques[2] = path[1:], still + damping
+    torques[0], torques[1] = pushed - still, moving - torques[2]
+    terms[:, : 2 * joints] /= limits.values.astype("f4")[:, None]
+
+    squared = (tcp * tcp).sum(axis=2)
+    fastest = ((slope / limits.speed(q, slope)) ** 2).max(axis=0)
+    speed[:] = np.maximum(np.maximum(fastest, squared[0, :, 1].max(axis=0)), 1 / _HIGHEST_PACE)
+    size = np.sqrt(squared[1, :, 0])
+    parallel = (tcp[1, :, :, 0] * tcp[1, :, :, 1]).sum(axis=1) / (size + _TINY)
+    normal = np.sqrt(np.abs(squared[1, :, 1] - parallel * parallel))
+    polygons[0] = (_COS * size).reshape(-1, count)
+    polygons[1] = (_COS * parallel + _SIN * normal).reshape(-1, count)
+    return terms
+
+
+def _bounds(terms: np.ndarray, interval: float, limits: Limits) -> tuple[np.ndarray, np.ndarray]:
+    """The `BOUND`s on the quantities, and on the rates of accelerations and torques."""
     terms[0] /= 2 * interval
     places = np.concatenate([terms[:, :, :-1:2], terms[:, :, 1::2], terms[:, :, 2::2]])
-    blocks = count // 2 // WIDTH
-    values = np.empty((blocks, 2, terms.shape[1]), BOUND)
-    rates = np.empty((blocks, 2, 14), BOUND)
-    values["terms"] = (
-        (_VALUES @ places.reshape(9, -1)).reshape(2, 4, -1, blocks, WIDTH).transpose(3, 0, 2, 1, 4)
-    )
-    changes = places[:, :14] * (limits.values / limits.rates * 2 / interval).astype("f4")[:, None]
-    rates["terms"] = (
-        (_CHANGES @ changes.reshape(9, -1))
-        .reshape(2, 4, -1, blocks, WIDTH)
-        .transpose(3, 0, 2, 1, 4)
-    )
+    blocks, scale = places.shape[2] // WIDTH, limits.values / limits.rates * (2 / interval / _RATE_SHARE)
+    changes = places[:, : len(scale)] * scale.astype("f4")[:, None]
+    values, rates = (np.empty((blocks, 2, each.shape[1]), BOUND) for each in (places, changes))
+    for bounds, weights, each in (values, _VALUES, places), (rates, _CHANGES, changes):
+        halves = (weights @ each.reshape(9, -1)).reshape(2, 4, -1, blocks, WIDTH)
+        bounds["terms"] = halves.transpose(3, 0, 2, 1, 4)
+        bounds["slack"], bounds["dual"] = 1, _FIRST_BARRIER
     return values.reshape(blocks, -1), rates
 
 
-_DIRECTIONS = 8
-_ANGLES = np.arange(_DIRECTIONS)[:, None, None] * math.pi / _DIRECTIONS
-_COS, _SIN = (
-    f(_ANGLES).astype("f4") / math.cos(math.pi / 2 / _DIRECTIONS) for f in (np.cos, np.sin)
-)
-_PLACES = np.zeros((3, 4, 3, 3), "f4")
-for _n in range(3):
-    _PLACES[_n, :3, _n, 0], _PLACES[_n, :3, _n, 1], _PLACES[_n, 3, _n, 2] = (
-        _SLOPE[2 * _n],
-        _QUADRATIC[2 * _n],
-        1,
-    )
-_VALUES, _CHANGES = _PLACES[:2].reshape(8, 9), (_PLACES[1:] - _PLACES[:2]).reshape(8, 9)
-
-
 def _solve(values: np.ndarray, rates: np.ndarray, checkpoint: Callable[[], None]) -> np.ndarray:
+    """The B-spline coefficients of x."""
     nodes, block = np.zeros(len(values) * WIDTH + 4, NODE), np.empty(1, BLOCK)
-    nodes["x"], last = _FIRST_PACE, _BARRIERS[0]
-    for bounds in values, rates:
-        bounds["slack"], bounds["dual"] = 1, last
-    for barrier in _BARRIERS.tolist():
+    nodes["x"], last, barrier = _FIRST_PACE, _FIRST_BARRIER, _FIRST_BARRIER
+    for _ in range(_MOST_STEPS):
         checkpoint()
-        newton_step(nodes, block, values, rates, last, barrier)
+        worst = newton_step(nodes, block, values, rates, last, barrier)
+        if last <= _LAST_BARRIER and worst < _WITHIN:
+            break
         last = barrier
+        if worst < _NEARLY_WITHIN:
+            barrier = max(barrier * _SHRINKING, _LAST_BARRIER)
     return nodes["x"][:-2]

@@ -72,7 +72,7 @@ class Planner:
         self.tcp_in_flange, self.set_payload = self._arm.tcp_in_flange, self._arm.set_payload
         self._routes = Routes(self._arm, self._around, self._postures)
         self._links, around = Links(self._arm), self._around
-        self._timing = Timing(self._links, lambda: around.checkpoint())
+        self._timing = Timing([self._links], lambda: around.checkpoint())
 
     @property
     def checkpoint(self) -> Callable[[], None]:
@@ -375,6 +375,6 @@ def as_waypoints(goal: Any) -> list[np.ndarray]:
 
 
 def finite_array(values: Any, meaning: str, *shapes: tuple[int, ...]) -> np.ndarray:
-    if (array := numbers_in(values)).shape in shapes and np.abs(array).max() < _ABSURD:
+    if (array := numbers_in(values)).shape in shapes and (np.abs(array) < _ABSURD).all():
         return array
     raise PlanningError(f"expected {meaning}, all finite, not {values!r:.300}")

@@ -20,10 +20,13 @@ _ORDERS = np.arange(3)[:, None, None]
 
 
 class Timing:
-    """Each method gives a trajectory from rest to rest. `checkpoint` may raise to end it."""
+    """Each method gives a trajectory from rest to rest. `checkpoint` may raise to end it.
 
-    def __init__(self, links: Links, checkpoint: Callable[[], None]) -> None:
-        self._links, self.limits, self._checkpoint = links, Limits(links.robot), checkpoint
+    With several `arms`, each row has the seven angles of one after those of another.
+    """
+
+    def __init__(self, arms: Sequence[Links], checkpoint: Callable[[], None]) -> None:
+        self.limits, self._checkpoint = Limits(arms), checkpoint
 
     def straight(self, start: np.ndarray, goal: np.ndarray) -> Trajectory:
         """A straight line in joint space."""
@@ -44,7 +47,7 @@ class Timing:
         return first.then(*others) if others else first
 
     def along(self, rows: np.ndarray, pace: float = math.inf) -> Trajectory:
-        """Exactly through evenly spaced rows (n, 7), at one pace but for the start and the end.
+        """Exactly through evenly spaced rows, at one pace but for the start and the end.
 
         `pace` is the largest share of the way that it covers in a second.
         """
@@ -75,11 +78,11 @@ class Timing:
     def _on_curve(self, curve: Curve) -> Trajectory:
         if curve.is_straight:
             return self.straight(curve.rows[0], curve.rows[-1])
-        times, points = pacing.quickest(curve, self._links, self.limits, self._checkpoint)
-        return Trajectory.slowed(times, points, self._slowing(times, points.transpose(1, 2, 0)))
+        times, samples = pacing.quickest(curve, self.limits, self._checkpoint)
+        return Trajectory.slowed(times, samples.transpose(2, 0, 1).copy(), self._slowing(times, samples))
 
     def _slowing(self, times: np.ndarray, samples: np.ndarray) -> float:
-        """The factor on the times that brings samples, (3, 7, n), within every limit."""
+        """The factor on the times that brings samples, (3, joints, n), within every limit."""
         factor, steps = 1.0, times[1:] - times[:-1]
         for _ in range(20):
             self._checkpoint()
@@ -92,8 +95,8 @@ class Timing:
         )
 
     def _excess(self, steps: np.ndarray, samples: np.ndarray) -> float:
-        limits, (q, dq, ddq), effort = self.limits, samples, self._links.effort(samples)
-        values, tcp = np.concatenate([ddq, effort.torque]), np.array(effort[1:])
+        limits, (q, dq, ddq), (torque, tcp) = self.limits, samples, self.limits.effort(samples)
+        values = np.concatenate([ddq, torque])
         shares = (np.abs(values).max(axis=1) / limits.values).tolist()
         rates = np.abs((values[:, 1:] - values[:, :-1]) / steps).max(axis=1) / limits.rates
         velocity, acceleration = (
@@ -103,8 +106,8 @@ class Timing:
         return max(
             float(np.abs(dq / limits.speed(q, dq)).max()),
             *velocity,
-            *shares[7:],
-            max(*shares[:7], *acceleration) ** (1 / 2),
+            *shares[len(q) :],
+            max(*shares[: len(q)], *acceleration) ** (1 / 2),
             float(rates.max()) ** (1 / 3),
         )
 

@@ -6,45 +6,41 @@ from panda_core.kernels import Array, Record, Records
 from panda_core.kernels.formula import formula
 from panda_core.kernels.jit import entry_point
 from panda_core.kernels.lanes import copysign, maximum
+from panda_core.kernels.memory import indices
 
-CORNER = np.dtype(
-    [
-        ("way", "f8"),  # Radians from the start.
-        ("width", "f8"),  # Radians to each side that are rounded.
-        ("q", "f8", 7),
-        ("direction", "f8", 7),  # Of the line that starts here.
-        ("turn", "f8", 7),  # The change of direction.
-    ]
-)
+# Radians of the way: from the start to a corner, and to each side of it that are rounded.
+CORNER = np.dtype([("way", "f8"), ("width", "f8")])
+# A joint's angle at a corner, its slope on the line from there, and the change of that slope.
+JOINT = np.dtype([("q", "f8"), ("slope", "f8"), ("turn", "f8")])
 
 
 @entry_point
-def sample_curve(corners: Records, ways: Array, ranges: Array, samples: Array) -> None:
-    """Write the angles and their first two derivatives at `ways` into `samples`, (n, 3, 7).
+def sample_curve(corners: Records, joints: Records, ways: Array, ranges: Array, out: Array) -> None:
+    """Write the angles and their first two derivatives at `ways` into `out`, (3, joints, n).
 
     `ranges`, (3, n), has the corner before each way, and the first and the end of those near it.
     """
     for row in range(len(ways)):
-        _on_line(corners, ways, ranges, samples, row)
+        _on_line(corners, joints, ways, out, row, ranges[0, row])
         for near in range(ranges[1, row], ranges[2, row]):
-            _round(corners, ways, samples, row, near)
+            _round(corners, joints, ways, out, row, near)
 
 
 @formula
-def _on_line(corners: Records, ways: Array, ranges: Array, samples: Array, row: int) -> None:
-    corner: Record = corners[ranges[0][row]]
-    past, sample = ways[row] - corner.way, samples[row]
-    for joint, (q, slope) in enumerate(zip(corner.q, corner.direction, strict=True)):
-        sample[0][joint], sample[1][joint], sample[2][joint] = q + past * slope, slope, 0.0
+def _on_line(corners: Records, joints: Records, ways: Array, out: Array, row: int, at: int) -> None:
+    past = ways[row] - corners[at].way
+    for index in indices(joints[at]):
+        joint: Record = joints[at][index]
+        for order, value in enumerate([joint.q + past * joint.slope, joint.slope, 0.0]):
+            out[order][index][row] = value
 
 
 @formula
-def _round(corners: Records, ways: Array, samples: Array, row: int, near: int) -> None:
+def _round(corners: Records, joints: Records, ways: Array, out: Array, row: int, at: int) -> None:
     """Add the difference between a turn whose curvature rises and falls evenly, and a sharp one."""
-    corner: Record = corners[near]
-    past, width, sample = ways[row] - corner.way, corner.width, samples[row]
+    past, width = ways[row] - corners[at].way, corners[at].width
     depth = maximum(1.0 - abs(past) / width, 0.0)
     weights = width / 6 * depth * depth * depth, -copysign(depth * depth / 2, past), depth / width
-    for joint, turn in enumerate(corner.turn):
+    for index in indices(joints[at]):
         for order, weight in enumerate(weights):
-            sample[order][joint] += weight * turn
+            out[order][index][row] += weight * joints[at][index].turn

@@ -11,7 +11,7 @@ import numpy as np
 from panda_core.kernels import Record, Records
 from panda_core.kernels.formula import WIDTH, formula
 from panda_core.kernels.jit import entry_point
-from panda_core.kernels.lanes import Lanes, clip, maximum, spread, sqrt
+from panda_core.kernels.lanes import Lanes, clip, maximum, most, spread, sqrt
 from panda_core.kernels.memory import in_lane
 from panda_core.kernels.spatial import Vector, add_scaled, dot, scale
 
@@ -21,7 +21,7 @@ BOUND = np.dtype(
 )
 # The gradient, and the Hessian's diagonal and two upper bands.
 BLOCK = np.dtype(
-    [("x", "f4", (3, WIDTH)), ("gradient", "f4", (3, WIDTH)), ("bands", "f4", (6, WIDTH))]
+    [("x", "f4", (3, WIDTH)), ("gradient", "f4", (3, WIDTH)), ("bands", "f4", (6, WIDTH)), ("worst", "f4", WIDTH)]
 )
 NODE = np.dtype([("x", "f8"), ("step", "f8"), ("bands", "f8", 3)])
 
@@ -34,13 +34,14 @@ _MOST_CHANGE = 2.0  # The factor by which one step may change a coefficient.
 @entry_point
 def newton_step(
     nodes: Records, blocks: Records, values: Records, rates: Records, last: float, barrier: float
-) -> None:
+) -> float:
     """`values` is (blocks, n), and `rates` (blocks, 2, m), for the halves of the intervals.
 
     A rate is also multiplied by the pace. `nodes` has two spare ones after the coefficients, and
     `blocks` one for scratch. `last` is the weight that the barrier had in the last step.
+    It returns the largest size that a bound's sum had before this step.
     """
-    _clear(nodes)
+    _begin(nodes, blocks)
     for block in range(len(values)):
         for lane in range(WIDTH):
             _gather(nodes, blocks, block * WIDTH + lane, lane)
@@ -52,6 +53,7 @@ def newton_step(
         _eliminate(nodes, node)
     for node in range(count):
         _substitute(nodes, count - 1 - node)
+    return _worst(blocks)
 
 
 def _three(nodes: Records, first: Any) -> list[Record]:
@@ -60,9 +62,17 @@ def _three(nodes: Records, first: Any) -> list[Record]:
 
 
 @formula
-def _clear(nodes: Records) -> None:
+def _begin(nodes: Records, blocks: Records) -> None:
+    """The cost is the sum of 2 / √x over the coefficients, which also keeps each positive."""
+    blocks[0].worst = 0.0
     for node in nodes:
-        node.step, node.bands = 0.0, (0.0,) * 3
+        time = 1.0 / sqrt(x := node.x)
+        node.step, node.bands = time / x, (1.5 * time / (x * x), 0.0, 0.0)
+
+
+@formula
+def _worst(blocks: Records) -> float:
+    return most(blocks[0].worst)
 
 
 @formula
@@ -78,27 +88,25 @@ def _weigh(
     x, block.gradient, block.bands = block.x, (0.0,) * 3, (0.0,) * 6
     for bound in values[index]:
         *slope, constant = bound.terms
-        _add(block, slope, *_barrier(bound, dot(slope, x) + constant, *barriers))
+        _add(block, slope, *_barrier(block, bound, dot(slope, x) + constant, *barriers))
     for half, basis in enumerate(_QUARTERS):
-        square = dot(x, basis)
-        pace = sqrt(square)
-        time, growth = 1.0 / pace, scale(0.5 / pace, basis)
-        _add(block, growth, -time * time, 3.0 * time * time * time)
+        growth = scale(0.5 / (pace := sqrt(dot(x, basis))), basis)
         for bound in rates[index][half]:
             *slope, constant = bound.terms
             change = dot(slope, x) + constant
             slope = add_scaled(scale(pace, slope), change, growth)
-            _add(block, slope, *_barrier(bound, pace * change, *barriers))
+            _add(block, slope, *_barrier(block, bound, pace * change, *barriers))
 
 
-def _barrier(bound: Record, value: Lanes, last: Lanes, barrier: Lanes) -> tuple[Lanes, Lanes]:
+def _barrier(block: Record, bound: Record, value: Lanes, last: Lanes, barrier: Lanes) -> tuple[Lanes, Lanes]:
     """Finish the last step for the slacks and duals. Give the derivatives by `value` for the next.
 
     Each is kept positive by itself, so that one hard place does not hold the whole path back.
     """
+    block.worst = maximum(block.worst, abs(value))
     slacks, duals, first, second = [], [], [], []
     for room, slack, dual in zip((1.0 - value, 1.0 + value), bound.slack, bound.dual, strict=True):
-        slacks.append(maximum(room, _LEAST_KEPT * slack))
+        slacks.append(maximum(room, maximum(_LEAST_KEPT * slack, -0.5 * room)))
         duals.append(maximum((last - dual * (room - slack)) / slack, _LEAST_KEPT * dual))
         inverse = 1.0 / slacks[-1]
         first.append((barrier + duals[-1] * (slacks[-1] - room)) * inverse)

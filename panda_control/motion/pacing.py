@@ -21,7 +21,8 @@ _FIRST_PACE, _HIGHEST_PACE = 0.6, 2.0  # Values of x.
 _FIRST_BARRIER, _LAST_BARRIER, _SHRINKING = 0.1, 7e-3, 0.4
 _NEARLY_WITHIN, _WITHIN = 1.5, 1.02  # Shares of the limits, for the barrier to shrink and to end.
 _MOST_STEPS = 40
-_RATE_SHARE = 0.86  # Of their limits. The spline that is fitted at last has a little more jerk.
+# Of their limits, on the way and at its ends. The spline that is fitted last has a little more jerk.
+_RATE_SHARES = 0.92, 0.87
 _TINY = 1e-6
 
 # A uniform cubic B-spline and its two derivatives, at an interval's start and in its middle.
@@ -163,8 +164,9 @@ def _bounds(terms: np.ndarray, interval: float, limits: Limits) -> tuple[np.ndar
     """The `BOUND`s on the quantities, and on the rates of accelerations and torques."""
     terms[0] /= 2 * interval
     places = np.concatenate([terms[:, :, :-1:2], terms[:, :, 1::2], terms[:, :, 2::2]])
-    blocks, scale = places.shape[2] // WIDTH, limits.values / limits.rates * (2 / interval / _RATE_SHARE)
+    blocks, scale = places.shape[2] // WIDTH, limits.values / limits.rates * (2 / interval / _RATE_SHARES[0])
     changes = places[:, : len(scale)] * scale.astype("f4")[:, None]
+    changes[:, :, :: places.shape[2] - 1] *= _RATE_SHARES[0] / _RATE_SHARES[1]
     values, rates = (np.empty((blocks, 2, each.shape[1]), BOUND) for each in (places, changes))
     for bounds, weights, each in (values, _VALUES, places), (rates, _CHANGES, changes):
         halves = (weights @ each.reshape(9, -1)).reshape(2, 4, -1, blocks, WIDTH)

@@ -44,11 +44,11 @@ class Curve:
         self._corners, self._joints = np.zeros(len(rows), CORNER), np.zeros(rows.shape, JOINT)
         self.ways, self.widths = self._corners["way"], self._corners["width"]
         self.lengths = np.sqrt((steps * steps).sum(axis=1))
-        self.ways[1:], self._slopes = self.lengths.cumsum(), steps / self.lengths[:, None]
-        self._joints["q"], self._joints["slope"][:-1] = rows, self._slopes
-        (turns := self._joints["turn"])[1:-1] = self._slopes[1:] - self._slopes[:-1]
+        self.ways[1:], slopes = self.lengths.cumsum(), steps / self.lengths[:, None]
+        self._joints["q"], self._joints["slope"][:-1] = rows, slopes
+        (turns := self._joints["turn"])[1:-1] = slopes[1:] - slopes[:-1]
         self.turns = np.sqrt((turns * turns).sum(axis=1))
-        self.length = float(self.ways[-1])
+        self.length, self._inner_ways = float(self.ways[-1]), self.ways[1:-1].copy()
         self.narrow(widths)
 
     @property
@@ -61,34 +61,35 @@ class Curve:
         own[:] = widths
         own[0] = own[-1] = 0.0
         ahead = np.minimum.accumulate((own + rise)[::-1])[::-1] - rise
-        own[:] = np.minimum(np.minimum.accumulate(own - rise) + rise, ahead).clip(_SHARP)
+        own[:] = np.maximum(np.minimum(np.minimum.accumulate(own - rise) + rise, ahead), _SHARP)
         self.starts, self.ends = self.ways - own, self.ways + own
 
-    def at(self, ways: np.ndarray) -> np.ndarray:
-        """(3, joints, n): the angles, and their first two derivatives by the way."""
-        ranges, samples = np.empty((3, len(ways)), np.int64), np.empty((3, self.rows.shape[1], len(ways)))
-        ranges[0] = self.ways[1:-1].searchsorted(ways, "right")
-        ranges[1], ranges[2] = self.ends.searchsorted(ways), self.starts.searchsorted(ways)
-        sample_curve(self._corners, self._joints, np.ascontiguousarray(ways), ranges, samples)
-        return samples
+    def at(self, ways: np.ndarray, has_sharp_ends: bool = False) -> np.ndarray:
+        """(3, joints, n): the angles, and their first two derivatives by the way.
 
-    def unrounded(self, way: float) -> np.ndarray:
-        """(1, joints): the angles on the plain lines."""
-        index = self.ways[1:-1].searchsorted(way, "right")
-        return (self.rows[index] + (way - self.ways[index]) * self._slopes[index])[None]
+        With `has_sharp_ends`, the first and the last sample lie on the lines themselves.
+        """
+        near = self.starts.searchsorted(ways)
+        if has_sharp_ends:
+            near[0] = near[-1] = 0
+        samples = np.empty((3, self.rows.shape[1], len(ways)))
+        ranges = self._inner_ways.searchsorted(ways, "right"), self.ends.searchsorted(ways), near
+        sample_curve(self._corners, self._joints, ways, *ranges, samples)
+        return samples
 
     def grid(self) -> np.ndarray:
         """Rising ways that show each corner. Those of near corners coincide, and so are few."""
         widths = self.widths[1:-1, None]
-        steps = 2 ** np.floor(np.log2(widths / 4))
+        steps = np.exp2(np.floor(np.log2(widths / 4)))
         marks = np.rint((self.ways[1:-1, None] + widths * _ACROSS) / steps) * steps
         even = np.arange(0, self.length, min(_COARSEST, self.length / 8))
-        ways = np.unique(np.concatenate([marks.ravel(), even]))
-        return np.append(ways[(ways >= 0) & (ways < self.length - _SHARP)], self.length)
+        ways = np.minimum(np.abs(np.concatenate([marks.ravel(), even, [self.length]])), self.length)
+        ways.sort()
+        return ways[np.concatenate([ways[1:] - ways[:-1] > _SHARP, [True]])]
 
     def pieces(self) -> list["Curve"]:
         """The parts between its sharp corners, at which the arm stops."""
-        if len(stops := np.flatnonzero(self.widths < 2 * _SHARP)) == 2:
+        if len(stops := (self.widths < 2 * _SHARP).nonzero()[0]) == 2:
             return [self]
         return [Curve(self.rows[a : b + 1], self.widths[a : b + 1]) for a, b in pairwise(stops)]
 
@@ -100,9 +101,9 @@ def blended(
     curve = Curve(rows, tolerance.widest)
     if curve.is_straight:
         return [curve]
-    allowed = set()
+    given, allowed = is_given[1:-1].nonzero()[0] + 1, set()
     while True:
-        _pass_waypoints(curve, is_given, tolerance, links)
+        _pass_waypoints(curve, given, tolerance, links)
         widths, is_done = curve.widths.copy(), True
         for first, last, start, end in _stretches(curve):
             near = slice(curve.ends.searchsorted(start), curve.starts.searchsorted(end))
@@ -117,8 +118,8 @@ def blended(
         curve.narrow(widths)
 
 
-def _pass_waypoints(curve: Curve, is_given: np.ndarray, tolerance: Tolerance, links: Links) -> None:
-    if not len(given := np.flatnonzero(is_given[1:-1]) + 1):
+def _pass_waypoints(curve: Curve, given: np.ndarray, tolerance: Tolerance, links: Links) -> None:
+    if not len(given):
         return
     ways, rows = curve.ways[given], curve.rows[given]
     points = links.tcp_poses(rows)[:, :3, 3]
@@ -141,7 +142,7 @@ def _pass_waypoints(curve: Curve, is_given: np.ndarray, tolerance: Tolerance, li
 
 def _stretches(curve: Curve) -> Iterator[tuple[int, int, float, float]]:
     """Parts that cover all that is rounded: the first and last corner, and the first and last way."""
-    rounded = np.flatnonzero((curve.widths > 2 * _SHARP) & (curve.turns > 0))
+    rounded = ((curve.widths > 2 * _SHARP) & (curve.turns > 0)).nonzero()[0]
     starts, ends, ways = (each[rounded].tolist() for each in (curve.starts, curve.ends, curve.ways))
     first, covered = 0, 0.0
     while first < len(rounded):
@@ -163,5 +164,6 @@ def _chords(curve: Curve, near: slice, start: float, end: float) -> np.ndarray:
     """
     curvature = curve.turns[near] @ (1 / curve.widths[near])
     count = int((end - start) * math.sqrt(curvature / (8 * _CHORD_ERROR))) + 2
-    ways = start + (end - start) / count * np.arange(count + 1)
-    return np.concatenate([curve.unrounded(start), curve.at(ways)[0].T, curve.unrounded(end)])
+    ways = start + (end - start) / count * np.arange(-1, count + 2)
+    ways[0], ways[-1] = start, end
+    return curve.at(ways, has_sharp_ends=True)[0].T.copy()

@@ -15,7 +15,7 @@ from panda_control.motion.limits import Limits
 from panda_control.motion.timing_kernels.pace import BLOCK, BOUND, NODE, newton_step
 from panda_core.kernels.formula import WIDTH
 
-_INTERVAL = 0.025  # Seconds of the rough timing. Each gives two points of the trajectory.
+_INTERVAL = 0.03  # Seconds of the rough timing. Each gives two points of the trajectory.
 _FEWEST_INTERVALS, _MOST_INTERVALS = 24, 40_000
 _FIRST_PACE, _HIGHEST_PACE = 0.6, 2.0  # Values of x.
 _FIRST_BARRIER, _LAST_BARRIER, _SHRINKING = 0.1, 7e-3, 0.4

@@ -264,6 +264,7 @@ class Planner:
         if np.size(pose) == 3:
             point, pose = finite_array(pose, "a point", (3,)), self.tcp_pose(start)
             pose[:3, 3] = point
+            return pose
         pose = finite_array(pose, "a 4x4 pose or a point x, y, z", (4, 4))
         self._postures.require_pose(pose)
         return pose
@@ -320,7 +321,7 @@ class Planner:
                 corners.append(goal)
         self.checkpoint()
         rows = self._clear_rows(start, paths.lines(corners))
-        rows = rows[np.append(True, np.abs(rows[1:] - rows[:-1]).max(axis=1) > SAME)]
+        rows = rows[np.append(True, np.diff(np.rint(rows / SAME), axis=0).any(axis=1))]
         bound = tilt.limits(rows[0], rows[0])[-1] if max_tilt else None
 
         def allows(corner: int, rounded: np.ndarray) -> bool:

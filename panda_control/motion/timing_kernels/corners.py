@@ -15,14 +15,22 @@ JOINT = np.dtype([("q", "f8"), ("slope", "f8"), ("turn", "f8")])
 
 
 @entry_point
-def sample_curve(corners: Records, joints: Records, ways: Array, ranges: Array, out: Array) -> None:
+def sample_curve(
+    corners: Records,
+    joints: Records,
+    ways: Array,
+    lines: Array,
+    firsts: Array,
+    ends: Array,
+    out: Array,
+) -> None:
     """Write the angles and their first two derivatives at `ways` into `out`, (3, joints, n).
 
-    `ranges`, (3, n), has the corner before each way, and the first and the end of those near it.
+    Each way lies on one of the `lines`, and is near the corners from a first one up to an end.
     """
     for row in range(len(ways)):
-        _on_line(corners, joints, ways, out, row, ranges[0, row])
-        for near in range(ranges[1, row], ranges[2, row]):
+        _on_line(corners, joints, ways, out, row, lines[row])
+        for near in range(firsts[row], ends[row]):
             _round(corners, joints, ways, out, row, near)
 
 

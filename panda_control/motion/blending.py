@@ -1,4 +1,4 @@
-"""Rounds the corners of straight lines in joint space, as widely as waypoints and obstacles allow."""
+"""Rounds the corners of lines in joint space, as widely as waypoints and obstacles allow."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -13,9 +13,10 @@ from panda_control.motion.timing_kernels.corners import CORNER, JOINT, sample_cu
 _SHARP, _NARROWEST = 1e-9, 1e-3  # Radians. A stop is as quick as any narrower turn.
 SAME = 1e-6  # Radians between two corners that count as one.
 _NO_TURN = 1e-7  # Radians.
-_TAPER = 1.0  # The most by which the width changes, for each radian of the way.
 _AIM = 0.97  # The share of the tolerance that a corner is narrowed to.
 _CHORD_ERROR = 3e-4  # Radians between the curve and the lines that stand for it in a check.
+_OWN_SHARE = 0.75  # Of a corner's longer line. A wider rounding could flatten a small figure.
+_GROUPED = 4  # The widths over which overlapping corners are checked in one go.
 _ACROSS = np.linspace(-1, 1, 5)
 _COARSEST = 1 / 16  # Radians between the points of a grid.
 
@@ -26,6 +27,7 @@ class Tolerance(NamedTuple):
     metres: float  # Of the TCP.
     radians: float  # Of any joint.
     widest: float  # Radians of the way, to each side.
+    dense: float = 1.0  # The share of the first two where a rounding takes in other waypoints.
 
 
 # Whether the arm may take postures, (n, joints), in place of the lines near a corner's index.
@@ -56,10 +58,9 @@ class Curve:
         return bool(self.turns.sum() < _NO_TURN)
 
     def narrow(self, widths: np.ndarray | float) -> None:
-        """Take these widths, or less where a rounding would reach past an end or a narrower one."""
-        own, rise = self.widths, _TAPER * self.ways
-        own[:] = widths
-        own[0] = own[-1] = 0.0
+        """Take these widths, or less where a rounding would reach past a narrower one."""
+        own, rise = self.widths, self.ways
+        own[:] = np.minimum(widths, self.length)
         ahead = np.minimum.accumulate((own + rise)[::-1])[::-1] - rise
         own[:] = np.maximum(np.minimum(np.minimum.accumulate(own - rise) + rise, ahead), _SHARP)
         self.starts, self.ends = self.ways - own, self.ways + own
@@ -89,8 +90,9 @@ class Curve:
 
     def pieces(self) -> list["Curve"]:
         """The parts between its sharp corners, at which the arm stops."""
-        if len(stops := (self.widths < 2 * _SHARP).nonzero()[0]) == 2:
+        if not len(inner := (self.widths[1:-1] < 2 * _SHARP).nonzero()[0] + 1):
             return [self]
+        stops = [0, *inner, len(self.rows) - 1]
         return [Curve(self.rows[a : b + 1], self.widths[a : b + 1]) for a, b in pairwise(stops)]
 
 
@@ -119,11 +121,14 @@ def blended(
 
 
 def _pass_waypoints(curve: Curve, given: np.ndarray, tolerance: Tolerance, links: Links) -> None:
+    """Narrow the curve until it passes the corners of these indices within the tolerance."""
     if not len(given):
         return
+    own = _OWN_SHARE * np.maximum(curve.lengths[given - 1], curve.lengths[given])
     ways, rows = curve.ways[given], curve.rows[given]
     points = links.tcp_poses(rows)[:, :3, 3]
     gaps = np.minimum(curve.lengths[given - 1], curve.lengths[given])
+    aims = _AIM * np.array([[1], [tolerance.dense]])
     while True:
         passed = curve.at(ways)[0].T
         misses = links.tcp_poses(passed)[:, :3, 3] - points
@@ -131,29 +136,33 @@ def _pass_waypoints(curve: Curve, given: np.ndarray, tolerance: Tolerance, links
             np.sqrt((misses * misses).sum(axis=1)) / tolerance.metres,
             np.abs(passed - rows).max(axis=1) / tolerance.radians,
         )
-        if shares.max() <= 1:
+        widths = curve.widths.copy()
+        present = widths[given]
+        if (shares <= np.where(present > own + _SHARP, tolerance.dense, 1)).all():
             return
         # The miss grows with the width of a lone corner, and with its square on a smooth curve.
-        widths = curve.widths.copy()
-        power = (1 + np.minimum(gaps / widths[given], 1)) / 2
-        widths[given] /= np.maximum(shares / _AIM, 1) ** power
+        power = (1 + np.minimum(gaps / present, 1)) / 2
+        alone, among = present / np.maximum(shares / aims, 1) ** power
+        widths[given] = np.maximum(np.minimum(alone, own), among)
         curve.narrow(widths)
 
 
 def _stretches(curve: Curve) -> Iterator[tuple[int, int, float, float]]:
-    """Parts that cover all that is rounded: the first and last corner, and the first and last way."""
+    """Parts that cover all that is rounded, by their first and last corner, and way."""
     rounded = ((curve.widths > 2 * _SHARP) & (curve.turns > 0)).nonzero()[0]
     starts, ends, ways = (each[rounded].tolist() for each in (curve.starts, curve.ends, curve.ways))
     first, covered = 0, 0.0
-    while first < len(rounded):
+    while first < len(rounded) and covered < curve.length:
         # Corners that are within each other's rounding are judged together.
-        last = first
-        while (
-            last + 1 < len(ways)
-            and ways[last + 1] < min(ends[last], 4 * ends[first] - 3 * ways[first]) - _SHARP
-        ):
+        last, farthest = first, ways[first] + _GROUPED * (ends[first] - ways[first])
+        while last + 1 < len(ways) and ways[last + 1] < min(ends[last], farthest) - _SHARP:
             last += 1
-        yield int(rounded[first]), int(rounded[last]), max(starts[first], covered), ends[last]
+        yield (
+            int(rounded[first]),
+            int(rounded[last]),
+            max(starts[first], covered),
+            min(ends[last], curve.length),
+        )
         first, covered = last + 1, ends[last]
 
 

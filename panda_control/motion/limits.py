@@ -44,7 +44,9 @@ class Limits:
         """How fast each joint may be, for angles and velocities of (joints, n)."""
         if not self._has_approaches:
             return self.joints[0, :, None]
-        each_arms = zip(self._arms, *(x.reshape(len(self._arms), 7, -1) for x in (q, dq)), strict=True)
+        each_arms = zip(
+            self._arms, *(x.reshape(len(self._arms), 7, -1) for x in (q, dq)), strict=True
+        )
         return _MARGIN * np.vstack([arm.robot.speed_limit(a.T, b.T).T for arm, a, b in each_arms])
 
     def effort(self, samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -21,26 +21,30 @@ _FIRST_PACE, _HIGHEST_PACE = 0.6, 2.0  # Values of x.
 _FIRST_BARRIER, _LAST_BARRIER, _SHRINKING = 0.1, 7e-3, 0.4
 _NEARLY_WITHIN, _WITHIN = 1.5, 1.02  # Shares of the limits, for the barrier to shrink and to end.
 _MOST_STEPS = 40
-# Of their limits, on the way and at its ends. The spline that is fitted last has a little more jerk.
+# Of their limits, on the way and at its ends. The spline that is fitted last has more jerk.
 _RATE_SHARES = 0.92, 0.87
 _TINY = 1e-6
 
 # A uniform cubic B-spline and its two derivatives, at an interval's start and in its middle.
-_CUBIC = np.array(
-    [
-        [[8, 32, 8, 0], [1, 23, 23, 1]],
-        [[-24, 0, 24, 0], [-6, -30, 30, 6]],
-        [[48, -96, 48, 0], [24, -24, -24, 24]],
-    ]
-).transpose(0, 2, 1) / 48
+_CUBIC = (
+    np.array(
+        [
+            [[8, 32, 8, 0], [1, 23, 23, 1]],
+            [[-24, 0, 24, 0], [-6, -30, 30, 6]],
+            [[48, -96, 48, 0], [24, -24, -24, 24]],
+        ]
+    ).transpose(0, 2, 1)
+    / 48
+)
 # A quadratic one and its derivative, at each quarter of an interval.
 _AT = np.linspace(0, 1, 5)
 _QUADRATIC = np.array([(1 - _AT) ** 2, 1 + 2 * _AT * (1 - _AT), _AT**2]) / 2
 _SLOPE = np.array([_AT - 1, 1 - 2 * _AT, _AT])
 _SIMPSON = np.array([[1, 4, 1, 0, 0], [0, 0, 1, 4, 1]]).T / 12
-# The sides of a polygon, which stands for the circle that limits a TCP's acceleration.
-_ANGLES = np.arange(_SIDES := 6)[:, None, None] * math.pi / _SIDES
-_COS, _SIN = np.float32([np.cos(_ANGLES), np.sin(_ANGLES)] / np.cos(math.pi / 2 / _SIDES))
+# Pairs of sides of a polygon, which stands for the circle that limits a TCP's acceleration.
+_SIDES = 6
+_ANGLES = np.arange(_SIDES)[:, None, None] * math.pi / _SIDES
+_COS, _SIN = np.array([np.cos(_ANGLES), np.sin(_ANGLES)], "f4") / math.cos(math.pi / 2 / _SIDES)
 
 
 def _weights() -> tuple[np.ndarray, np.ndarray]:
@@ -67,7 +71,7 @@ def quickest(
     squares, times = coefficients @ _QUADRATIC, np.zeros(len(way))
     times[1:] = (interval / np.sqrt(squares) @ _SIMPSON).cumsum()
     square, growth = squares[:, :4:2].ravel()[1:], (coefficients @ _SLOPE[:, :4:2]).ravel()[1:]
-    q, dq, ddq = path[:, :, 1:-1]
+    dq, ddq = path[1:, :, 1:-1]
     ddq[:] = ddq * square + dq * (growth / (2 * interval))
     dq *= np.sqrt(square)
     path[1:, :, -1], path[0, :, 0], path[0, :, -1] = 0, curve.rows[0], curve.rows[-1]
@@ -136,14 +140,18 @@ def _terms(path: np.ndarray, limits: Limits) -> np.ndarray:
 
     The quantities are accelerations, torques, the square of the speed, and the TCPs' accelerations.
     """
-    (_, joints, count), (q, slope, bend) = path.shape, path
+    (_, joints, count), (q, slope) = path.shape, path[:2]
     trials = np.zeros((3, joints, 3, count), "f4")
     trials[0], trials[2, :, 0], trials[1:, :, 1] = q[:, None], slope, path[1:]
     torque, tcp = limits.effort(trials.reshape(3, joints, -1))
     pushed, moving, still = torque.reshape(joints, 3, count).transpose(1, 0, 2)
     tcp = tcp.reshape(2, -1, 3, 3, count) / limits.tcp.astype("f4")[:, :, None, None, None]
     terms = np.zeros((3, 2 * joints + 1 + _SIDES * tcp.shape[1], count), "f4")
-    torques, speed, polygons = terms[:, joints : 2 * joints], terms[1, 2 * joints], terms[:, 2 * joints + 1 :]
+    torques, speed, polygons = (
+        terms[:, joints : 2 * joints],
+        terms[1, 2 * joints],
+        terms[:, 2 * joints + 1 :],
+    )
     damping = limits.damping[:, None] / 2 * slope  # It goes with √x, which is near (1 + x) / 2.
     terms[:2, :joints], torques[2] = path[1:], still + damping
     torques[0], torques[1] = pushed - still, moving - torques[2]
@@ -164,7 +172,10 @@ def _bounds(terms: np.ndarray, interval: float, limits: Limits) -> tuple[np.ndar
     """The `BOUND`s on the quantities, and on the rates of accelerations and torques."""
     terms[0] /= 2 * interval
     places = np.concatenate([terms[:, :, :-1:2], terms[:, :, 1::2], terms[:, :, 2::2]])
-    blocks, scale = places.shape[2] // WIDTH, limits.values / limits.rates * (2 / interval / _RATE_SHARES[0])
+    blocks, scale = (
+        places.shape[2] // WIDTH,
+        limits.values / limits.rates * (2 / interval / _RATE_SHARES[0]),
+    )
     changes = places[:, : len(scale)] * scale.astype("f4")[:, None]
     changes[:, :, :: places.shape[2] - 1] *= _RATE_SHARES[0] / _RATE_SHARES[1]
     values, rates = (np.empty((blocks, 2, each.shape[1]), BOUND) for each in (places, changes))

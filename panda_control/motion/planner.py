@@ -33,8 +33,8 @@ from panda_core.scene import Scene
 from panda_core.spatial import numbers_in
 
 MAX_WAYPOINTS = 1000
-# They promise 1 cm and 1 mm, and leave a little of that to the trajectory's polynomials.
-_WAYPOINTS = Tolerance(metres=0.0098, radians=0.049, widest=0.5)
+# They promise 1 cm, 3 mm and 1 mm, and leave a little of that to the trajectory's polynomials.
+_WAYPOINTS = Tolerance(metres=0.0098, radians=0.049, widest=0.5, dense=0.29)
 _LINES = Tolerance(metres=0.0009, radians=0.009, widest=0.04)
 _WAYPOINT, _SHAPES = "a 4x4 pose, a point x, y, z or seven joint angles", ((4, 4), (3,), (7,))
 _ABSURD = 1e100  # Its square is still finite.
@@ -322,10 +322,12 @@ class Planner:
         self.checkpoint()
         rows = self._clear_rows(start, paths.lines(corners))
         rows = rows[np.append(True, np.diff(np.rint(rows / SAME), axis=0).any(axis=1))]
-        bound = tilt.limits(rows[0], rows[0])[-1] if max_tilt else None
+        bound = tilt.limits(rows[0], rows[-1])[-1]
+        if max_tilt and not tilt.keeps(bound, rows):
+            raise PlanningError(f"on the lines, the hand tilts to `max_tilt`, which is {bound}")
 
         def allows(corner: int, rounded: np.ndarray) -> bool:
-            is_upright = not bound or tilt.keeps(bound, rounded)
+            is_upright = not max_tilt or tilt.keeps(bound, rounded)
             return is_upright and self._has_room(start, rounded, sweep.TIGHT)
 
         return self._flowing(rows, np.ones(len(rows), bool), _LINES, allows)

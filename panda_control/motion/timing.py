@@ -79,7 +79,9 @@ class Timing:
         if curve.is_straight:
             return self.straight(curve.rows[0], curve.rows[-1])
         times, samples = pacing.quickest(curve, self.limits, self._checkpoint)
-        return Trajectory.slowed(times, samples.transpose(2, 0, 1).copy(), self._slowing(times, samples))
+        return Trajectory.slowed(
+            times, samples.transpose(2, 0, 1).copy(), self._slowing(times, samples)
+        )
 
     def _slowing(self, times: np.ndarray, samples: np.ndarray) -> float:
         """The factor on the times that brings samples, (3, joints, n), within every limit."""

@@ -21,7 +21,12 @@ BOUND = np.dtype(
 )
 # The gradient, and the Hessian's diagonal and two upper bands.
 BLOCK = np.dtype(
-    [("x", "f4", (3, WIDTH)), ("gradient", "f4", (3, WIDTH)), ("bands", "f4", (6, WIDTH)), ("worst", "f4", WIDTH)]
+    [
+        ("x", "f4", (3, WIDTH)),
+        ("gradient", "f4", (3, WIDTH)),
+        ("bands", "f4", (6, WIDTH)),
+        ("worst", "f4", WIDTH),
+    ]
 )
 NODE = np.dtype([("x", "f8"), ("step", "f8"), ("bands", "f8", 3)])
 
@@ -98,7 +103,9 @@ def _weigh(
             _add(block, slope, *_barrier(block, bound, pace * change, *barriers))
 
 
-def _barrier(block: Record, bound: Record, value: Lanes, last: Lanes, barrier: Lanes) -> tuple[Lanes, Lanes]:
+def _barrier(
+    block: Record, bound: Record, value: Lanes, last: Lanes, barrier: Lanes
+) -> tuple[Lanes, Lanes]:
     """Finish the last step for the slacks and duals. Give the derivatives by `value` for the next.
 
     Each is kept positive by itself, so that one hard place does not hold the whole path back.

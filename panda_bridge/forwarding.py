@@ -10,20 +10,21 @@ import numpy as np
 from panda_bridge.driver.brake import Brake
 from panda_bridge.driver.faults import REFLEX
 from panda_bridge.driver.interface import Mode, Sender
-from panda_bridge.driver.overshoot import accept_for_driver
+from panda_bridge.driver.overshoot import accept_for_driver, accept_replacement_for_driver
 from panda_bridge.driver.profiles import HOLDING_CONTROLLER, holding_gains
 from panda_bridge.loop import Loop
 from panda_control.commands import Command, Move
 from panda_control.controller.collision_monitor import CollisionMonitor
-from panda_control.controller.execution import Execution
+from panda_control.controller.execution import Execution, replaced_by
 from panda_control.motion import checks
-from panda_control.outcomes import CANCELLED, Code, Outcome, Ticket
+from panda_control.outcomes import CANCELLED, REPLACED, Code, Outcome, Ticket
 from panda_control.safety.torque_stop import Phase
 from panda_control.trajectory import Trajectory, without_acceleration
 from panda_core.errors import CommandError
 
 _LEAST_MOVE = 0.01  # Radians. Friction may swallow a smaller one.
 _AT_REST = 0.001
+_TO_DRIVER = 0.015  # Seconds that a goal may take to be in force there.
 _STOPPING = Phase.BRAKING, Phase.RELEASING
 _HEADROOM = (
     0.85  # Of the speed at which the filter stops an arm. It looks ahead, and so stops early.
@@ -57,12 +58,20 @@ class ForwardedMove(Execution):
     ) -> None:
         origin = now if checked.origin is None else checked.origin
         super().__init__(checked.trajectory, origin, checked.move.tolerances, joints, halt)
-        self.by_sender = checked.for_driver is None
+        self.key, self.by_sender = checked.move.key, checked.for_driver is None
         self.is_accepted, self.answered_at = not self.by_sender, math.inf
         self._start, self._moved = q, 0.0
+        if not self.by_sender:
+            self.note_span(checked.move)
+
+    def go_on_from(self, running: "ForwardedMove") -> None:
+        """What the arm has shown of being driven counts for this move too."""
+        self._start, self._moved = running._start, running._moved
 
     def observe(self, stamp: float, joints: np.ndarray) -> None:
-        self.is_accepted |= self.forwarded.is_accepted
+        is_accepted = self.forwarded.is_accepted  # Another thread sets the span, and then this.
+        self.span = self.span or self.forwarded.span
+        self.is_accepted |= is_accepted
         self._moved = max(self._moved, np.abs(joints[0] - self._start).max())
         self.progress = stamp, self.desired(stamp), without_acceleration(joints)
 
@@ -144,11 +153,14 @@ class Forwarder:
         if by_sender:
             # The sender slows it alike, but leads into it from a state of its own.
             move = dataclasses.replace(move, speed_share=min(move.speed_share, self._speed_share))
-        trajectory = (
-            checks.accept(*given, move.speed_share, move.keeps_time)
-            if by_sender
-            else accept_for_driver(*given, move.keeps_time)
-        )
+        if move.replaces and by_sender:
+            trajectory = checks.accept_replacement(move, now, self._arm)
+        elif move.replaces:
+            trajectory = accept_replacement_for_driver(move, now, current, self._arm)
+        elif by_sender:
+            trajectory = checks.accept(*given, move.speed_share, move.keeps_time)
+        else:
+            trajectory = accept_for_driver(*given, move.keeps_time)
         self._filter.envelope.check(trajectory)
         origin = now if move.start is not None or current[1].any() else None
         if by_sender:
@@ -162,7 +174,8 @@ class Forwarder:
             now, q, origin = self._filter.stamp, self._filter.joints[0], checked.origin
             if self._goes_to_sender() != (checked.for_driver is None):
                 raise CommandError("torque was switched while it was checked; send it again")
-            checks.require_near(checked.trajectory, 0 if origin is None else now - origin, q)
+            if not (taken_over := self._taken_over_by(checked, now)):
+                checks.require_near(checked.trajectory, 0 if origin is None else now - origin, q)
         move = ForwardedMove(
             checked, now, q, self._filter.robot.joints, lambda: self.stop(CANCELLED, move)
         )
@@ -174,9 +187,16 @@ class Forwarder:
         with self._loop.lock:
             # The sender itself looks for collisions, and tells which move it has replaced.
             if (replaced := self.running) and not move.by_sender:
+                if replaced is taken_over:
+                    move.collision = replaced.collision  # One that was felt this very moment.
+                    replaced.end(REPLACED)
                 replaced.interrupt("a newer command took its place")
-            threshold = move.tolerances.threshold(self.collision_force)
-            self._monitor.begin(math.inf if move.by_sender else threshold, q)
+            force = math.inf if move.by_sender else move.tolerances.threshold(self.collision_force)
+            if taken_over:
+                move.go_on_from(taken_over)
+                self._monitor.set_threshold(force)
+            else:
+                self._monitor.begin(force, q)
             self._moves = [each for each in self._moves if not each.outcome or each is replaced] + [
                 move
             ]
@@ -211,6 +231,17 @@ class Forwarder:
             if not move.outcome:
                 self._follow_up(move)
 
+    def _taken_over_by(self, checked: Checked, now: float) -> ForwardedMove | None:
+        """Raises if the move `replaces` one and cannot. The sender judges the moment for itself."""
+        if not checked.move.replaces:
+            return None
+        running = self.running
+        replaced_by(checked.move, running.key if running else None, running)
+        assert running and checked.origin is not None
+        for time in () if running.by_sender else (now, now + _TO_DRIVER):
+            running.require_agreement(checked.trajectory, checked.origin, time)
+        return running
+
     def _look_after(self, ticket: PassedOn) -> None:
         forwarded = ticket.forwarded
         ticket.is_accepted |= forwarded.is_accepted
@@ -238,7 +269,7 @@ class Forwarder:
                 self._brake.follow(self._monitor.retreat(self._filter.current()))
             elif not self._brake.applied:
                 move.end(Outcome.of(move.collision))
-        elif answer and answer.code in (Code.INVALID, Code.REFUSED):
+        elif answer and (answer.code in (Code.INVALID, Code.REFUSED) or not move.is_accepted):
             move.end(answer)
             if not move.by_sender and self._moves[0] is not move:
                 self._halt(self._moves[0])  # It was said to have ended, but the driver follows it.

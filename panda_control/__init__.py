@@ -9,6 +9,7 @@ from panda_control.errors import (
     NotConnectedError,
     PandaTimeoutError,
     PlanningError,
+    ReplacedError,
 )
 from panda_core.errors import CommandError, ModelError, PandaError, ParameterError
 from panda_core.scene import Box, Cylinder, Mesh, Sphere
@@ -32,6 +33,7 @@ __all__ = [
     "PandaTimeoutError",
     "ParameterError",
     "PlanningError",
+    "ReplacedError",
     "Sphere",
     "pose_at",
 ]

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from panda_control.outcomes import Ticket
+from panda_control.outcomes import Code, Ticket
 from panda_core.arms import Arm
 from panda_core.errors import CommandError
 from panda_core.gripper import Gripper
@@ -21,8 +21,28 @@ _LONG_LEASE = 5.0
 _WIDTH_SLACK = 2.5e-4  # Metres. The client rounds the widest gap to a millimetre.
 
 
-class LimitError(CommandError):
+class RefusalError(CommandError):
+    """A refusal that a client can tell from others by its outcome's `code`."""
+
+    code = Code.REFUSED
+
+
+class LimitError(RefusalError):
     """A value of a command is past its limit, whatever the arm is doing."""
+
+    code = Code.INVALID
+
+
+class LateError(RefusalError):
+    """The arm is no longer where a move agrees with the one that it replaces."""
+
+    code = Code.LATE
+
+
+class EndedError(RefusalError):
+    """The move that this one replaces has ended, or has met a collision."""
+
+    code = Code.INTERRUPTED
 
 
 def _for_each_joint(position: float, velocity: float) -> np.ndarray:
@@ -84,11 +104,14 @@ class Move(Points):
     """A whole trajectory.
 
     If it exceeds `speed_share` of a velocity limit, it is slowed, or refused if it `keeps_time`.
+    A move that `replaces` its owner's running one, by that one's number, is never slowed. It has a
+    `start` in the past, and must agree with the running move until it is in force.
     """
 
     tolerances: Tolerances = field(default_factory=Tolerances)
     speed_share: float = SPEED_SHARE
     keeps_time: bool = False
+    replaces: int = 0
 
 
 @dataclass(frozen=True, eq=False)

@@ -42,6 +42,10 @@ class GraspError(ExecutionError):
     """The fingers closed on nothing, or on something of the wrong width."""
 
 
+class ReplacedError(ExecutionError):
+    """A move with `replace=True` took over before this one had arrived."""
+
+
 class PandaTimeoutError(ExecutionError, TimeoutError):
     """The call ran out of time, and its motion was cancelled."""
 
@@ -51,6 +55,8 @@ def require_success(outcome: Outcome, has_begun: bool = True) -> None:
     code, reason, collision = outcome[:3]
     if not code:
         return
+    if code is Code.REPLACED:
+        raise ReplacedError(f"the move did not arrive: {reason}")
     if code is Code.INVALID:
         raise CommandError(reason)
     if code is Code.LOST and not has_begun:

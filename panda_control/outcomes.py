@@ -11,6 +11,8 @@ class Code(enum.IntEnum):
     SUCCESSFUL = 0
     INVALID = enum.auto()  # A value is past its limit. Nothing has changed.
     REFUSED = enum.auto()  # The arm cannot take it now. Nothing has changed.
+    LATE = enum.auto()  # The arm has passed where it leaves the running move. Nothing has changed.
+    REPLACED = enum.auto()  # Its client's next move has taken over from it.
     INTERRUPTED = enum.auto()  # By a stop, a newer command, a new mode, a reset or a fault.
     PATH_TOLERANCE_VIOLATED = enum.auto()
     GOAL_TOLERANCE_VIOLATED = enum.auto()
@@ -51,6 +53,7 @@ class Outcome(NamedTuple):
 
 
 CANCELLED = "it was cancelled"
+REPLACED = Outcome(Code.REPLACED, "a newer move took over from it")
 
 
 def _nothing() -> None:
@@ -60,8 +63,11 @@ def _nothing() -> None:
 class Ticket:
     """The progress of one command. `outcome` is None until it ends, and never changes after that.
 
-    `halt` stops the work of a command that is cancelled.
+    `halt` stops the work of a command that is cancelled. Once a move is accepted, `span` has the
+    times of its first and last point on the arm's clock, with any slowing.
     """
+
+    span: tuple[float, float] | None = None
 
     def __init__(
         self,

@@ -100,6 +100,13 @@ class Trajectory:
         times = np.r_[self.times, self.end + other.times[1:]]
         return Trajectory(times, np.concatenate([self.points, other.points[1:]]))
 
+    def between(self, start: float, end: float) -> "Trajectory":
+        """The part from one of its times to a later one, which it moves to time zero."""
+        inside = (self.times > start) & (self.times < end)
+        first, last = self.samples(np.array([start, end]))[:, None]
+        times = np.r_[start, self.times[inside], end] - start
+        return Trajectory(times, np.concatenate([first, self.points[inside], last]))
+
     def _locate(self, times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each time's segment, and the powers of its fraction of that."""
         index = np.clip(np.searchsorted(self.times, times, "right") - 1, 0, len(self.times) - 2)

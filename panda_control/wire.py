@@ -48,7 +48,7 @@ _SHAPES: dict[str, list[tuple[int, ...]]] = {
 }
 _TYPES = {
     "owner": str,
-    "number": int,
+    **dict.fromkeys(("number", "replaces"), int),
     "tolerances": Tolerances,
     **dict.fromkeys(("in_tool_axes", "keeps_time", "holds", "moving"), bool),
 }
@@ -109,14 +109,16 @@ def _read_field(name: str, value: Any) -> Any:
 
 
 def write_tickets(tickets: Mapping[tuple[str, int], Ticket]) -> str:
-    rows = [(*key, ticket.is_accepted, ticket.outcome) for key, ticket in tickets.items()]
+    rows = [(*key, each.is_accepted, each.outcome, each.span) for key, each in tickets.items()]
     return json.dumps(rows, default=lambda array: array.tolist())
 
 
 def read_tickets(text: str) -> Iterator[tuple[tuple[str, int], Ticket]]:
-    for owner, number, is_accepted, outcome in json.loads(text):
+    for owner, number, is_accepted, outcome, span in json.loads(text):
         if outcome:
             code, reason, hit, *rest = outcome
             collision = hit and Collision(hit[0], np.array(hit[1]), np.array(hit[2]))
             outcome = Outcome(Code(code), reason, collision, *rest)
-        yield (owner, number), Ticket(outcome, is_accepted=is_accepted)
+        ticket = Ticket(outcome, is_accepted=is_accepted)
+        ticket.span = span and tuple(span)
+        yield (owner, number), ticket

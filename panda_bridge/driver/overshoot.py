@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from panda_bridge.driver.profiles import holding_gains
-from panda_control.commands import SPEED_SHARE
+from panda_control.commands import SPEED_SHARE, Move
 from panda_control.motion import checks, demands
 from panda_control.motion.demands import Demand, Demands
 from panda_control.motion.slowing import Excess
@@ -53,6 +53,13 @@ def accept_for_driver(
     if outside:
         raise CommandError(f"{_DRIVEN}, {outside}; slow down near it")
     return demanded.trajectory
+
+
+def accept_replacement_for_driver(
+    move: Move, now: float, current: np.ndarray, arm: Dynamics
+) -> Trajectory:
+    """As `checks.accept_replacement`, and the arm under the driver must keep the limits too."""
+    return checks.accept_replacement(move, now, arm, partial(_excess, current=current, arm=arm))
 
 
 def _excess(demanded: Demands, current: np.ndarray, arm: Dynamics) -> Excess | None:

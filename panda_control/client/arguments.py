@@ -28,6 +28,7 @@ class MoveOptions(TypedDict, total=False):
     touch: Collection[str]
     max_tilt: float | None
     collision_force: float | None
+    replace: bool
     wait: bool
     timeout: float | None
 
@@ -123,6 +124,7 @@ GAINS = {name: rule.checked for name, rule in ControllerSettings.rules().items()
 # By the name of the argument, unless a call has a check of its own.
 CHECKS: dict[str, Check] = {
     **dict.fromkeys(("wait", "enabled", "allow_empty", "fixed", "stepped"), SWITCH),
+    **dict.fromkeys(("replace", "linear"), SWITCH),
     **dict.fromkeys(("namespace", "arm", "name"), TEXT),
     **dict.fromkeys(("scene", "video", "record"), optional(PATH)),
     **dict.fromkeys(("pose", "via"), _pose),

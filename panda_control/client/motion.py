@@ -43,18 +43,19 @@ class Motion:
     @property
     def done(self) -> bool:
         """Whether it has ended, well or badly. In this process, asking lets one period pass."""
-        if not (self._has_ended() or calling.law):
+        if not (self.has_ended() or calling.law):
             with self._session.turn():
                 self._session.backend.glance()
-        return self._has_ended()
+        return self.has_ended()
 
     @checked()
     def wait(self, timeout: float | None = None) -> Any:
         """Return or raise as the call would have. A `timeout`, in seconds, cancels the motion."""
-        if self._verdict or (self._is_stopped() and not self._has_succeeded()):
+        is_replaced = (outcome := self._ticket.outcome) and outcome.code is Code.REPLACED
+        if self._verdict or is_replaced or (self._is_stopped() and not self._has_succeeded()):
             return self._report()
         try:
-            is_over = self._has_ended()
+            is_over = self.has_ended()
             with self._session.turn(True, None if is_over else timeout, is_over) as call:
                 return self.wait_in_turn(call)
         except PandaTimeoutError:  # Even one that passed while another thread had the turn.
@@ -63,13 +64,13 @@ class Motion:
 
     def cancel(self) -> None:
         """Brake smoothly. What the hand holds stays held."""
-        was_running, self._is_cancelled = not self._has_ended(), True
+        was_running, self._is_cancelled = not self.has_ended(), True
         if was_running:
             self._session.cancel(self._number)
 
     def wait_in_turn(self, call: Call) -> Any:
         try:
-            self._await_end(call)
+            self._await_end(call, lends=not calling.law)
         except Exception:
             self.cancel()
             raise
@@ -82,8 +83,11 @@ class Motion:
         if not (self._is_reported or self._is_stopped()):
             self._report()
 
+    def has_ended(self) -> bool:
+        return self._ticket.outcome is not None or self._is_stopped()
+
     def settle(self) -> None:
-        if not self._verdict and self._has_ended():
+        if not self._verdict and self.has_ended():
             outcome = self._ticket.outcome
             try:
                 if not outcome or (outcome.code is Code.INTERRUPTED and self._is_stopped()):
@@ -92,8 +96,9 @@ class Motion:
             except PandaError as error:
                 self._verdict = None, error
 
-    def _await_end(self, call: Call) -> None:
-        if not self._session.wait_until(call, self._has_ended, self._duration):
+    def _await_end(self, call: Call, lends: bool = False) -> None:
+        wait = self._session.await_lending if lends else self._session.wait_until
+        if not wait(call, self.has_ended, self._duration):
             self.cancel()
             raise PandaTimeoutError(
                 f"the motion did not finish in {self._duration:.1f} s; check that the "
@@ -102,9 +107,6 @@ class Motion:
 
     def _is_stopped(self) -> bool:
         return self._is_cancelled or self._session.is_stopped(self._number)
-
-    def _has_ended(self) -> bool:
-        return self._ticket.outcome is not None or self._is_stopped()
 
     def _has_succeeded(self) -> bool:
         return self._ticket.outcome is not None and not self._ticket.outcome.code
@@ -156,7 +158,7 @@ class ControlMotion(Motion):
 
     @property
     def is_endless(self) -> bool:
-        return self._law.duration == math.inf and not (self._law.is_over or self._has_ended())
+        return self._law.duration == math.inf and not (self._law.is_over or self.has_ended())
 
     def finish(self, call: Call) -> None:
         super().finish(call)
@@ -164,7 +166,7 @@ class ControlMotion(Motion):
 
     def raise_if_failed(self) -> None:
         """Once, so that a program that only waits still hears of it."""
-        if self._has_ended() and not (self._is_reported or self._is_stopped()):
+        if self.has_ended() and not (self._is_reported or self._is_stopped()):
             self._report()
         self.raise_the_laws_error()
 

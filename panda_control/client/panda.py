@@ -2,37 +2,37 @@
 
 import math
 import weakref
-from collections import deque
 from collections.abc import Callable, Collection, Sequence
 from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from panda_control.client import arguments
+from panda_control.client.activity import ARM, HAND, Activity, require_accepted
 from panda_control.client.arguments import MOVE_OPTIONS, MoveOptions, checked, number
 from panda_control.client.backends.backend import Backend, Joints
 from panda_control.client.control_law import ControlLaw, Law, calling
 from panda_control.client.log import Log
-from panda_control.client.motion import ControlMotion, Judge, Motion
+from panda_control.client.motion import ControlMotion, Motion
+from panda_control.client.moves import Moves
 from panda_control.client.plan import Plan
 from panda_control.client.planning import Planning
+from panda_control.client.requests import Arc, Line, Planned, Probe, Request, Through, Timed
 from panda_control.client.session import LAST_WORDS, NOT_IN_A_LAW, Call, Session
 from panda_control.client.state import ArmModel, ArmState
-from panda_control.client.traffic import Touch, Traffic
+from panda_control.client.traffic import Traffic
 from panda_control.client.world import World
 from panda_control.commands import (
     SETTLING_TIME,
     Grip,
     JointTarget,
-    Move,
     Reset,
     Stop,
     Target,
-    Tolerances,
     Torques,
     Velocity,
 )
@@ -41,15 +41,12 @@ from panda_control.errors import (
     ExecutionError,
     GraspError,
     NotConnectedError,
-    PlanningError,
     require_success,
 )
-from panda_control.motion.planner import Planner
-from panda_control.outcomes import Code, Outcome, Ticket
+from panda_control.outcomes import Code, Outcome
 from panda_control.safety.limits import SafetyLimits
 from panda_control.samples import Sample
 from panda_control.settings import ContactSettings
-from panda_control.trajectory import Trajectory
 from panda_core.errors import PandaError, ParameterError
 from panda_core.gripper import Gripper
 from panda_core.robot import Robot
@@ -63,18 +60,11 @@ if TYPE_CHECKING:
     from sim_com_node import Simulator
 
 DEFAULT_SPEED = 0.3
-_ARM, _HAND = "arm", "hand"
-_AT_REST = 0.02  # Rad/s.
-_AFTER_VELOCITY = 0.02  # Seconds, in which a velocity that was only just sent shows.
 _GRIP_TIME = 10.0  # Seconds of the arm's clock that the hand may take.
 _GRASP_FORCE = 40.0
 _WIDTH_TOLERANCE, _PLAY = 0.005, 0.002  # Metres of gap.
 _FARTHEST_TARGET = 20.0  # Metres.
 _SETTINGS = SimulatorSettings.rules() | SafetyLimits.rules()
-
-# A method of `Planner`: it takes the planner, the start and the move's own arguments.
-_Path = Callable[..., Trajectory]
-T = TypeVar("T")
 
 
 class Panda:
@@ -85,8 +75,9 @@ class Panda:
     Its `timeout` is in seconds of the wall clock, planning included; without one, it may take as
     long as its motion does, and a little more. A move's `options` are those two, a `speed` and a
     `collision_force` of its own, in `touch` the names of bodies that are no obstacles, and in
-    `max_tilt` the radians by which the hand may tilt against gravity. Ctrl-C during a call stops
-    the arm, and then acts as usual.
+    `max_tilt` the radians by which the hand may tilt against gravity. With `replace=True`, a move
+    takes over from this client's running one without stopping, and that one's call raises
+    ReplacedError. Ctrl-C during a call stops the arm, and then acts as usual.
 
     Args:
         namespace: The ROS namespace of the arm. By default, that of your program.
@@ -99,8 +90,6 @@ class Panda:
             parameter, which is 20. Zero is none.
         stepped: If true, a simulator in lock-step stands still except inside this client's calls.
     """
-
-    _steering: tuple[type, int, Ticket] | None  # The last target or velocity.
 
     @checked(speed=arguments.SPEED, timeout=number(0, math.inf))
     def __init__(
@@ -182,7 +171,7 @@ class Panda:
 
     def __exit__(self, kind: object, *exception: object) -> None:
         self.close()
-        if not kind and (law := self._last_law):
+        if not kind and (law := self._activity.last_law):
             law.raise_the_laws_error()
 
     def __repr__(self) -> str:
@@ -300,9 +289,9 @@ class Panda:
             seconds = math.inf if duration is None else duration
             running = ControlLaw(law, seconds, self._arm_model(), key, after)
             self._session.law = weakref.ref(running)
-            _require_accepted(ticket := self._session.send(call, Torques))
-            motion = self._motions[_ARM] = ControlMotion(self._session, ticket, running)
-            self._steering = None
+            require_accepted(ticket := self._session.send(call, Torques))
+            motion = ControlMotion(self._session, ticket, running)
+            self._activity.note_motion(ARM, motion)
             try:
                 self._backend.run(running, ticket)
             except PandaError:
@@ -313,52 +302,57 @@ class Panda:
     @checked(MOVE_OPTIONS)
     def move_to_joints(self, q: ArrayLike, **options: "Unpack[MoveOptions]") -> Motion | None:
         """Go to seven angles: straight in joint space if that is clear, and otherwise around."""
-        return self._move(Planner.to_joints, q, **options)
+        return self._move(Through, [q], **options)
 
     @checked(MOVE_OPTIONS)
     def move_to_pose(self, pose: ArrayLike, **options: "Unpack[MoveOptions]") -> Motion | None:
         """Go to a pose: straight in joint space if that is clear, and otherwise around."""
-        return self._move(Planner.to_pose, pose, **options)
+        return self._move(Through, [pose], **options)
 
     @checked(MOVE_OPTIONS)
     def move_linear(self, pose: ArrayLike, **options: "Unpack[MoveOptions]") -> Motion | None:
         """Move the TCP on a straight line."""
-        return self._move(Planner.line, pose, **options)
+        return self._move(Line, pose, **options)
 
     @checked(MOVE_OPTIONS)
     def move_arc(
         self, via: ArrayLike, pose: ArrayLike, **options: "Unpack[MoveOptions]"
     ) -> Motion | None:
         """Move the TCP on a circle through the point `via`."""
-        return self._move(Planner.arc, via, pose, **options)
+        return self._move(Arc, via, pose, **options)
 
     @checked(MOVE_OPTIONS)
     def move_through(
-        self, waypoints: Sequence[ArrayLike], **options: "Unpack[MoveOptions]"
+        self,
+        waypoints: Sequence[ArrayLike],
+        *,
+        linear: bool = False,
+        **options: "Unpack[MoveOptions]",
     ) -> Motion | None:
-        """Pass poses, points or joint angles, each within 1 cm and without stopping."""
-        return self._move(Planner.through, waypoints, **options)
+        """Pass poses, points or joint angles, each within 1 cm and without stopping.
 
-    @checked()
+        With `linear`, the TCP goes on straight lines between them.
+        """
+        return self._move(Through, waypoints, linear, **options)
+
+    @checked(start=arguments.optional(arguments.CHECKS["q"]))
     def plan(
         self,
         goal: ArrayLike | Sequence[ArrayLike],
         *,
+        start: ArrayLike | None = None,
+        linear: bool = False,
         speed: float | None = None,
         touch: Collection[str] = (),
         max_tilt: float | None = None,
     ) -> Plan:
         """Work out the move to a pose, a point or joint angles, or through a list of those.
 
-        Nothing moves. RViz shows the way of the TCP, and `execute` carries it out.
+        Nothing moves. RViz shows the way of the TCP, and `execute` carries it out. With `start`,
+        it leaves from those seven angles, with what the hand holds now, and waits for no motion.
         """
-        speed = arguments.SPEED("speed", speed or self.speed)
-        with self._session.turn(is_stoppable=True) as call:
-            self._require_no_endless_law("a plan starts from rest")
-            fastest = self._from_rest(call, Planner.through, goal, touch, max_tilt)
-            plan = Plan(self._planning.planner(), fastest, speed, touch, max_tilt)
-            self._backend.world.show(plan.poses[:, :3, 3])
-            return plan
+        request = Through(goal, linear, speed=self._speed(speed), touch=touch, max_tilt=max_tilt)
+        return self._moves.plan(request, None if start is None else np.asarray(start))
 
     @checked(plan=arguments.instance(Plan, meaning="what `plan` has returned"))
     def execute(
@@ -366,13 +360,13 @@ class Panda:
         plan: Plan,
         *,
         collision_force: float | None = None,
+        replace: bool = False,
         wait: bool = True,
         timeout: float | None = None,
     ) -> Motion | None:
-        """It raises PlanningError if the arm has moved since, or if something is in the way now."""
-        return self._follow(
-            plan.trajectory, (), plan.touch, 1, self._threshold(collision_force), wait, timeout
-        )
+        """It raises PlanningError if the arm is not at the start, or if something is in the way."""
+        request = Planned(plan, speed=plan.speed, touch=plan.touch, max_tilt=plan.max_tilt)
+        return self._moves.start(request, self._threshold(collision_force), replace, wait, timeout)
 
     @checked(**dict.fromkeys(("times", "q", "dq"), arguments.as_given))  # The planner reads them.
     def follow(
@@ -383,6 +377,7 @@ class Panda:
         *,
         touch: Collection[str] = (),
         collision_force: float | None = None,
+        replace: bool = False,
         wait: bool = True,
         timeout: float | None = None,
     ) -> Motion | None:
@@ -391,10 +386,8 @@ class Panda:
         It keeps its timing, which counts from its first row, and must start where the arm is.
         If it breaks a limit or would collide, a PlanningError says where, and nothing moves.
         """
-        rows, threshold = (times, q, dq, touch), self._threshold(collision_force)
-        return self._follow(
-            Planner.timed, rows, touch, 1, threshold, wait, timeout, keeps_time=True
-        )
+        request = Timed(times, q, dq, speed=self._speed(), touch=touch)
+        return self._moves.start(request, self._threshold(collision_force), replace, wait, timeout)
 
     @checked(force=number(1, 40))
     def move_until_contact(
@@ -403,6 +396,7 @@ class Panda:
         force: float = 5.0,
         *,
         velocity: float = 0.02,
+        replace: bool = False,
         wait: bool = True,
         timeout: float | None = None,
     ) -> Any:
@@ -410,10 +404,8 @@ class Panda:
 
         The arm then rests where the touch began. The line may lead into the scene's obstacles.
         """
-        line = displacement, velocity
-        return self._follow(
-            Planner.probe, line, None, 1, lambda: force, wait, timeout, _has_touched
-        )
+        request = Probe(displacement, velocity, speed=self._speed())
+        return self._moves.start(request, lambda: force, replace, wait, timeout, _has_touched)
 
     @checked(force=arguments.optional(number(1, math.inf)))
     def grasp(
@@ -434,10 +426,10 @@ class Panda:
         force, width = (None, None) if gripper.cup else (force, _within(gripper, width))
         force = number(1, gripper.force)("force", force or min(_GRASP_FORCE, gripper.force))
         with self._session.turn(True, timeout, suits_a_law=not wait) as call:
-            self._finish(_HAND, call)
+            self._activity.finish(HAND, call)
             ticket = self._session.send(call, Grip, 0.0, force)
             judge = partial(_judge_grasp, self._planning, gripper, width, allow_empty)
-            return self._begin(_HAND, call, ticket, _GRIP_TIME, judge, wait)
+            return self._begin(HAND, call, ticket, _GRIP_TIME, judge, wait)
 
     @checked()
     def open(
@@ -450,10 +442,10 @@ class Panda:
         gripper = self._require_gripper()
         gap = gripper.widest if width is None or gripper.cup else _within(gripper, width)
         with self._session.turn(True, timeout, suits_a_law=not wait) as call:
-            self._finish(_HAND, call)
+            self._activity.finish(HAND, call)
             ticket = self._session.send(call, Grip, gap / 2, holds=False)
             judge = partial(_judge_opening, self._planning)
-            return self._begin(_HAND, call, ticket, _GRIP_TIME, judge, wait)
+            return self._begin(HAND, call, ticket, _GRIP_TIME, judge, wait)
 
     @checked(moving=arguments.SWITCH)
     def set_target(
@@ -477,7 +469,7 @@ class Panda:
             pose = self._planning.planner().pose(q, pose)
             if (distance := math.hypot(*pose[:3, 3])) > _FARTHEST_TARGET:
                 raise ParameterError(f"the target is {distance:.3g} m away; poses are in metres")
-            self._steer(call, Target, pose, stiffness, wrench, moving)
+            self._activity.steer(call, Target, pose, stiffness, wrench, moving)
 
     @checked(**dict.fromkeys(("stiffness", "damping"), arguments.FOR_EACH_JOINT))
     def set_joint_target(
@@ -489,19 +481,19 @@ class Panda:
         call. The arm keeps clear of its limits and its own body, but not of obstacles.
         """
         with self._session.turn(is_stoppable=True) as call:
-            self._steer(call, JointTarget, q, stiffness, damping)
+            self._activity.steer(call, JointTarget, q, stiffness, damping)
 
     @checked()
     def set_twist(self, twist: ArrayLike) -> None:
         """Move the TCP with a linear and an angular velocity, (6,). It lapses unless repeated."""
         with self._session.turn(is_stoppable=True) as call:
-            self._steer(call, Velocity, twist)
+            self._activity.steer(call, Velocity, twist)
 
     @checked()
     def set_joint_velocity(self, dq: ArrayLike) -> None:
         """Move the joints at velocities in rad/s, (7,). They lapse unless repeated."""
         with self._session.turn(is_stoppable=True) as call:
-            self._steer(call, Velocity, dq)
+            self._activity.steer(call, Velocity, dq)
 
     @checked()
     def set_mode(self, mode: str) -> None:
@@ -513,13 +505,15 @@ class Panda:
         """Change live parameters of the controller. If one is wrong, none changes."""
         with self._session.turn(is_stoppable="mode" in gains) as call:
             if gains.keys() & ContactSettings.rules().keys():
-                self._require_no_endless_law("the payload and the threshold change only at rest")
-                self._finish(_ARM, call)
+                self._activity.require_no_endless_law(
+                    "the payload and the threshold change only at rest"
+                )
+                self._activity.finish(ARM, call)
             self._backend.configure(gains)
             if "payload_mass" in gains:
                 self._planning.expected_mass = 0.0
             if "mode" in gains:
-                self._end_steering()
+                self._activity.end_steering()
             if gains.get("mode") == "floating" and self._session.is_stopped(call.number):
                 self.stop()  # One that came meanwhile may have overtaken the new mode.
 
@@ -554,8 +548,8 @@ class Panda:
         """Let time pass on the arm's clock."""
         with self._session.turn(is_stoppable=True) as call:
             self._session.wait_until(call, lambda: False, seconds)
-            self._report_steering(lambda outcome: outcome.code is Code.LOST)
-            if law := self._last_law:
+            self._activity.report_steering(lambda outcome: outcome.code is Code.LOST)
+            if law := self._activity.last_law:
                 law.raise_if_failed()
 
     def stop(self) -> None:
@@ -594,8 +588,9 @@ class Panda:
         self.speed, self.collision_force = speed, collision_force
         self._backend, self._session = backend, Session(backend, parent)
         self._traffic = Traffic(self._session, self._planning)
-        self._motions: dict[str, Motion] = {}
-        self._steering = None
+        self._activity = Activity(self._session, self._planning)
+        self._moves = Moves(self._session, self._planning, self._activity, self._traffic)
+        self._begin, self._at_rest = self._activity.begin, self._activity.at_rest
         self._clients = weakref.WeakValueDictionary({backend.world.arm_name: self})
         self._opened: list[Panda] = []
         self._model: ArmModel | None = None
@@ -638,20 +633,21 @@ class Panda:
 
     def _move(
         self,
-        path: _Path,
+        kind: Callable[..., Request],
         *goal: Any,
         speed: float | None = None,
         touch: Collection[str] = (),
         max_tilt: float | None = None,
         collision_force: float | None = None,
+        replace: bool = False,
         wait: bool = True,
         timeout: float | None = None,
     ) -> Motion | None:
-        speed, threshold = (
-            arguments.SPEED("speed", speed or self.speed),
-            self._threshold(collision_force),
-        )
-        return self._follow(path, (*goal, touch, max_tilt), touch, speed, threshold, wait, timeout)
+        request = kind(*goal, speed=self._speed(speed), touch=touch, max_tilt=max_tilt)
+        return self._moves.start(request, self._threshold(collision_force), replace, wait, timeout)
+
+    def _speed(self, own: float | None = None) -> float:
+        return own or arguments.SPEED("speed", self.speed)
 
     def _threshold(self, force: float | None) -> Callable[[], float | None]:
         """The move's own, else the client's. Its allowance is known once the move is planned."""
@@ -659,122 +655,6 @@ class Panda:
             "collision_force", self.collision_force
         )
         return partial(self._planning.with_allowance, force)
-
-    def _follow(
-        self,
-        path: _Path,
-        goal: tuple[Any, ...],
-        touch: Touch,
-        speed: float,
-        threshold: Callable[[], float | None],
-        wait: bool,
-        timeout: float | None,
-        judge: Judge = require_success,
-        keeps_time: bool = False,
-    ) -> Any:
-        def plan() -> Trajectory:
-            return self._from_rest(call, path, *goal).stretched(1 / speed)
-
-        def send(trajectory: Trajectory) -> Ticket:
-            points, tolerances = (
-                (trajectory.times, trajectory.points),
-                Tolerances(force=threshold()),
-            )
-            return self._session.send(
-                call, Move, *points, tolerances=tolerances, keeps_time=keeps_time
-            )
-
-        with self._session.turn(True, timeout) as call:
-            trajectory, ticket = self._traffic.start(call, plan, send, touch)
-            if keeps_time and ticket.outcome and ticket.outcome.code is Code.INVALID:
-                raise PlanningError(ticket.outcome.reason)
-            return self._begin(_ARM, call, ticket, trajectory.end + 2 * SETTLING_TIME, judge, wait)
-
-    def _from_rest(self, call: Call, path: _Path, *goal: Any) -> Trajectory:
-        def plan(start: np.ndarray) -> Trajectory:
-            planner = self._planning.situated(start, partial(self._session.checkpoint, call))
-            return path(planner, start, *goal)
-
-        return self._at_rest(call, plan)
-
-    def _at_rest(self, call: Call, prepare: Callable[[np.ndarray], T]) -> T:
-        """Prepare from where the arm rests, once its last motion or our steering has ended."""
-        self._finish(_ARM, call)
-        kind = self._steering[0] if self._steering and not self._steering[2].outcome else None
-        start = None if kind is Velocity else self._resting_positions(call)
-        if start is None and kind:
-            prepare(self._backend.joints().position)  # A refusal must leave the steering in force.
-            self._end_steering()
-            self._session.wait_until(call, lambda: False, _AFTER_VELOCITY)
-            start = self._resting_positions(call)
-        if start is None:
-            raise ExecutionError("the arm is still moving; wait for it, or stop what moves it")
-        return prepare(start)
-
-    def _resting_positions(self, call: Call) -> np.ndarray | None:
-        """Two states, since in one an arm may only be turning round."""
-        recent: deque[Joints] = deque(maxlen=2)
-
-        def at_rest() -> bool:
-            recent.append(self._backend.joints())
-            return len(recent) > 1 and all(abs(j.velocity[:7]).max() < _AT_REST for j in recent)
-
-        return (
-            recent[-1].position if self._session.wait_until(call, at_rest, SETTLING_TIME) else None
-        )
-
-    def _finish(self, part: str, call: Call) -> None:
-        """Wait for that part's last motion, and raise a failure that the program has missed."""
-        if motion := self._motions.get(part):
-            motion.finish(call)
-        self._note_grasp()
-
-    @property
-    def _last_law(self) -> ControlMotion | None:
-        motion = self._motions.get(_ARM)
-        return motion if isinstance(motion, ControlMotion) else None
-
-    def _require_no_endless_law(self, reason: str) -> None:
-        if (law := self._last_law) and law.is_endless:
-            raise ExecutionError(f"{reason}, and a control law is running; cancel its motion first")
-
-    def _note_grasp(self) -> None:
-        """Before the arm moves on, since a real arm's planner goes by where the hand took hold."""
-        if motion := self._motions.get(_HAND):
-            motion.settle()
-        self._planning.tell_of_grips()
-
-    def _begin(
-        self, part: str, call: Call, ticket: Ticket, duration: float, judge: Judge, wait: bool
-    ) -> Any:
-        _require_accepted(ticket)
-        self._steering = self._steering if part == _HAND else None
-        motion = self._motions[part] = Motion(self._session, call.number, ticket, duration, judge)
-        return motion.wait_in_turn(call) if wait else motion
-
-    def _steer(self, call: Call, kind: type[Target | JointTarget | Velocity], *values: Any) -> None:
-        self._note_grasp()
-        if law := self._last_law:
-            law.raise_the_laws_error()
-        if kind is Velocity:
-            self._report_steering(lambda outcome: outcome.collision is not None)
-        _require_accepted(ticket := self._session.send(call, kind, *values))
-        if motion := self._motions.get(_ARM):
-            motion.cancel()
-        if not ticket.outcome or ticket.outcome.code:  # A zero velocity may have started nothing.
-            self._steering = kind, call.number, ticket
-
-    def _report_steering(self, matters: Callable[[Outcome], bool]) -> None:
-        """Raise, once, if the last target or velocity has ended in such a way."""
-        if self._steering and (outcome := self._steering[2].outcome) and matters(outcome):
-            number, self._steering = self._steering[1], None
-            if not self._session.is_stopped(number):
-                require_success(outcome)
-
-    def _end_steering(self) -> None:
-        if self._steering and not self._steering[2].outcome:
-            self._session.cancel(self._steering[1])
-        self._steering = None
 
     def _require_gripper(self) -> Gripper:
         if not (gripper := self.gripper):
@@ -807,12 +687,6 @@ def _judge_grasp(
 def _judge_opening(planning: Planning, outcome: Outcome) -> None:
     _require_grip(outcome)
     planning.note_opening()
-
-
-def _require_accepted(ticket: Ticket) -> None:
-    if not ticket.is_accepted:
-        assert ticket.outcome
-        require_success(ticket.outcome, has_begun=False)
 
 
 def _require_grip(outcome: Outcome) -> None:

@@ -1,10 +1,13 @@
 """`Plan`: a move that has been worked out, and has not begun."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from functools import cached_property
 
 import numpy as np
 
+from panda_control.client.state import ArmModel
 from panda_control.errors import PlanningError
+from panda_control.motion.following import same_start
 from panda_control.motion.planner import Planner
 from panda_control.trajectory import Trajectory
 from panda_core.spatial import brief
@@ -14,22 +17,39 @@ _SAME_START = 0.005  # Radians.
 
 
 class Plan:
-    """`duration` is in seconds. `q`, (n, 7), and the TCP's `poses`, (n, 4, 4), are even in time."""
+    """`duration` is in seconds. `q`, (n, 7), and the TCP's `poses`, (n, 4, 4), are even in time.
+
+    `start` and `end` are the first and the last row of `q`.
+    """
 
     def __init__(
         self,
         planner: Planner,
+        model: Callable[[], ArmModel],
         fastest: Trajectory,
         speed: float,
         touch: Collection[str],
         max_tilt: float | None = None,
+        is_from_elsewhere: bool = False,
     ) -> None:
-        self._fastest, self._speed, self.touch = fastest, speed, touch
+        self._fastest, self.speed, self.touch, self.max_tilt = fastest, speed, touch, max_tilt
         self._is_unbounded = max_tilt is None and not planner.is_loaded
+        self._is_from_elsewhere, self._model = is_from_elsewhere, model
         self._arm = planner.arm.robot.joints, planner.arm.base_pose.tolist()
         self.duration = fastest.end / speed
-        self.q = fastest.positions(np.linspace(0, fastest.end, int(fastest.end / _ROW_PERIOD) + 2))
-        self.poses = np.array([planner.tcp_pose(q) for q in self.q])
+        self.start, self.end = fastest.points[0, 0].copy(), fastest.points[-1, 0].copy()
+
+    @cached_property
+    def q(self) -> np.ndarray:
+        seconds = self._fastest.end
+        return self._fastest.positions(np.linspace(0, seconds, int(seconds / _ROW_PERIOD) + 2))
+
+    @cached_property
+    def poses(self) -> np.ndarray:
+        return self._model().fk(self.q)
+
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"poses": self.poses, "_model": None}
 
     def __repr__(self) -> str:
         points = self.poses[:, :3, 3]
@@ -39,15 +59,20 @@ class Plan:
             f"to {brief(points[-1])}>"
         )
 
-    def trajectory(self, planner: Planner, start: np.ndarray) -> Trajectory:
-        """The plan at its speed. Raises PlanningError if it is out of date."""
+    def trajectory(self, planner: Planner, start: np.ndarray, speed: float) -> Trajectory:
+        """The plan at `speed`. Raises PlanningError if it is out of date."""
         fastest = self._fastest
         if (planner.arm.robot.joints, planner.arm.base_pose.tolist()) != self._arm:
             raise PlanningError("the plan is another arm's")
         if (way := np.abs(start[:7] - fastest.points[0, 0]).max()) > _SAME_START:
-            raise PlanningError(f"the plan is out of date: the arm is {way:.3f} rad from its start")
+            if not self._is_from_elsewhere or way > same_start(planner.has_bridge):
+                raise PlanningError(
+                    f"the plan is out of date: the arm is {way:.3f} rad from its start"
+                )
+            # Friction or a load has kept the arm a little from the end of the plan before.
+            fastest = planner.to_joints(start, fastest.points[0, 0], self.touch).then(fastest)
         if cause := planner.obstacle(start, fastest, self.touch) or (
             self._is_unbounded and planner.excess_tilt(start, fastest)
         ):
             raise PlanningError(f"the plan is out of date: {cause}; plan again")
-        return fastest.stretched(1 / self._speed)
+        return fastest.stretched(1 / speed)

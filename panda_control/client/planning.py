@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable
+from functools import cache, partial
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from panda_control.client.attaching import Attaching
 from panda_control.client.backends.backend import Backend
 from panda_control.client.backends.private_world import PrivateWorld
 from panda_control.client.control_law import calling
+from panda_control.client.state import ArmModel
 from panda_control.motion.planner import Planner
 from panda_control.settings import ContactSettings
 from panda_core.dynamics import Dynamics
@@ -24,7 +26,7 @@ class Planning:
     """It plans in `own_scene` if there is one, and else in the backend's.
 
     `expected_mass` is what the hand will carry, of which the arm has not been told. `holds` tells
-    whether this client has grasped something.
+    whether this client has grasped something. `model` gives the planner's arm, for any thread.
     """
 
     def __init__(self, backend: Backend, own_scene: Scene | None, expected_mass: float) -> None:
@@ -40,7 +42,7 @@ class Planning:
         self._untold: deque[tuple[_GripChange, np.ndarray]] = deque()
         self._outside_cloud: set[str] = set()  # The objects whose points it has been cleared of.
         self._checked: Scene | None = None
-        self._planner = Planner(self._world.scene, arm=self._world.arm_name)
+        self._use(self._world.scene)
         self.planner()
 
     def planner(self, scene: Scene | None = None) -> Planner:
@@ -52,7 +54,8 @@ class Planning:
             )
             self._checked = running.scene
         if (scene := scene or world.scene) is not self._planner.scene:
-            cloud, self._planner = self._planner.cloud, Planner(scene, arm=world.arm_name)
+            cloud = self._planner.cloud
+            self._use(scene)
             self._planner.cloud = cloud
         return self._planner
 
@@ -112,6 +115,10 @@ class Planning:
             if self._backend.is_real or change is not Attaching.grasp:
                 change(self.attaching, q)
 
+    def _use(self, scene: Scene) -> None:
+        self._planner = Planner(scene, arm=self._world.arm_name)
+        self.model = cache(partial(ArmModel, scene, self._world.arm_name))
+
     def _note(self, change: _GripChange, holds: bool) -> None:
         self.holds, backend = holds, self._backend
         if self.own_scene or backend.is_real or backend.world.scene.attachments:
@@ -123,7 +130,7 @@ class Planning:
         self.tell_of_grips()
         scene, state = self._world.snapshot()
         planner = self.planner(scene)
-        planner.situation, planner.present = state, None
+        planner.situation, planner.present, planner.upright = state, None, None
         return planner
 
 

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 
 from panda_control.client.backends.backend import Backend
 from panda_control.client.control_law import ControlLaw, calling
+from panda_control.client.turns import Turns
 from panda_control.commands import ALL_CALLS, Cancel, Command, Stop, Withdrawal
 from panda_control.errors import ExecutionError, NotConnectedError, PandaTimeoutError
 from panda_control.outcomes import Ticket
@@ -26,6 +27,7 @@ NOT_IN_A_LAW = (
     "wait=False; for anything else, start the law with wait=False"
 )
 LAST_WORDS = 1.5  # Seconds for which a program that is ending waits for the arm to confirm a stop.
+NUMBERS_OF_A_CALL = 10  # For as many commands, all of which a later stop voids.
 _FIRST_PAUSE, _LONGEST_PAUSE = 1e-4, 0.01  # Seconds.
 
 
@@ -45,8 +47,8 @@ class Session:
 
     def __init__(self, backend: Backend, parent: "Session | None" = None) -> None:
         self.backend, self.is_closed, self._parent = backend, False, parent
-        self.owner, self._numbers = uuid.uuid4().hex, itertools.count(1)
-        self._busy = threading.RLock()
+        self.owner, self._numbers = uuid.uuid4().hex, itertools.count(1, NUMBERS_OF_A_CALL)
+        self._turns = Turns()
         # The newest few, since two threads could not raise one number without a lock.
         self._stops = deque([0], maxlen=8)
         self.law: Callable[[], ControlLaw | None] = lambda: None
@@ -58,11 +60,16 @@ class Session:
 
     @contextmanager
     def turn(
-        self, is_stoppable: bool = False, timeout: float | None = None, suits_a_law: bool = False
+        self,
+        is_stoppable: bool = False,
+        timeout: float | None = None,
+        suits_a_law: bool = False,
+        is_urgent: bool = False,
     ) -> Iterator[Call]:
         """One call at a time. Ctrl-C during any call stops the arm, and then acts as usual.
 
         A control law cannot wait for its turn, so it may only make a call that `suits_a_law`.
+        One that `is_urgent` goes ahead of a call that is in `await_lending`.
         """
         deadline = time.monotonic() + (math.inf if timeout is None else timeout)
         call = Call(next(self._numbers), deadline, is_stoppable)
@@ -77,15 +84,14 @@ class Session:
         try:
             self._require_open()
             with self.backend.on_signals(self._on_signal) if is_stoppable else nullcontext():
-                while not self._busy.acquire(timeout=_LONGEST_PAUSE):
-                    self.checkpoint(call)
+                self._turns.take(partial(self.checkpoint, call), is_urgent)
                 try:
                     self._require_open()
                     self.checkpoint(call)
                     self.backend.world.catch_up()
                     yield call
                 finally:
-                    self._busy.release()
+                    self._turns.give_back()
         except (KeyboardInterrupt, SystemExit):
             if not self.is_stopped(call.number):
                 self._on_signal()
@@ -112,6 +118,16 @@ class Session:
         if calling.law and not condition():
             raise PandaError(f"the hand's last motion is not done; {NOT_IN_A_LAW}")
         return bool(calling.law) or self.backend.wait_until(is_met, seconds)
+
+    def await_lending(self, call: Call, condition: Callable[[], object], seconds: float) -> bool:
+        """As `wait_until`, for a call that has nothing else to do, and so can lend its turn."""
+        turns = self._turns
+        while not condition():
+            if not self.wait_until(call, lambda: condition() or turns.is_wanted, seconds):
+                return False
+            if not condition():
+                turns.lend(condition, partial(self.checkpoint, call))
+        return True
 
     def send(self, call: Call, kind: type[Command], *values: Any, **fields: Any) -> Ticket:
         """Give the ticket of the call's command, once the arm has accepted or refused that."""
@@ -149,10 +165,13 @@ class Session:
 
     def release(self) -> None:
         """Close the backend, once another thread's call has ended."""
-        with self._busy:
+        self._turns.take(lambda: None)
+        try:
             if self._when_dropped.detach():
                 atexit.unregister(self._at_exit)
                 self.backend.close()
+        finally:
+            self._turns.give_back()
 
     def _on_signal(self) -> None:
         if not self.is_closed:

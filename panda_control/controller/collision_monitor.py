@@ -80,10 +80,15 @@ class CollisionMonitor:
 
     def begin(self, threshold: float, start: np.ndarray) -> None:
         """A new motion leaves from the desired angles `start`."""
-        self._threshold, self._start, self._exceeded_since = threshold, start, math.inf
-        self._negligible = (wrench_estimate.SMALLEST_LEVER * min(threshold / 2, _NOTABLE)) ** 2
+        self._start, self._exceeded_since = start, math.inf
+        self.set_threshold(threshold)
         self._history.clear()
         self.hardest: Collision | None = None
+
+    def set_threshold(self, threshold: float) -> None:
+        """The motion goes on. A new one would take a force that is building up for the usual."""
+        self._threshold = threshold
+        self._negligible = (wrench_estimate.SMALLEST_LEVER * min(threshold / 2, _NOTABLE)) ** 2
 
     def judge(self, time: float, q: np.ndarray, desired: np.ndarray) -> Collision | None:
         """To be called after each new estimate, with the arm's angles and the desired ones."""

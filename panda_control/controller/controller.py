@@ -23,7 +23,7 @@ from panda_control.commands import (
 )
 from panda_control.controller import grip_control
 from panda_control.controller.collision_monitor import CollisionMonitor
-from panda_control.controller.execution import Execution
+from panda_control.controller.execution import Execution, replaced_by
 from panda_control.controller.grip_control import NO_GRIPPER, GripControl
 from panda_control.controller.jog import Jog
 from panda_control.controller.latency import Lateness
@@ -34,7 +34,7 @@ from panda_control.controller.stream import Stream
 from panda_control.controller.wrench_estimate import LONGEST_GAP, WrenchSensor
 from panda_control.laws import LAWS, Law, limits
 from panda_control.motion import checks, jerk_limited
-from panda_control.outcomes import CANCELLED, Code, Collision, Outcome, Ticket
+from panda_control.outcomes import CANCELLED, REPLACED, Code, Collision, Outcome, Ticket
 from panda_control.safety.filter import SafetyFilter
 from panda_control.settings import ControllerSettings
 from panda_control.trajectory import Trajectory, at_rest, without_acceleration
@@ -253,6 +253,9 @@ class Controller:
             if after_braking:
                 stop = self._brake(_NEWER).trajectory
                 departure, time = stop.sample(stop.end), time + stop.end
+        if move.replaces:
+            trajectory = checks.accept_replacement(move, time, self._checked_arm)
+            return CheckedMove(move, trajectory, departure, time)
         times, allowed = checks.times_from(move, time), move.tolerances.path[0]
         trajectory = checks.accept(
             times,
@@ -277,7 +280,7 @@ class Controller:
                 return self.gripper.start(command)
             self._require_control()
             if isinstance(command, CheckedMove):
-                return self._follow(command)
+                return self._take_over(command) if command.move.replaces else self._follow(command)
             if isinstance(command, Target | JointTarget):
                 return self._pull(command)
             if isinstance(command, Torques):
@@ -320,12 +323,29 @@ class Controller:
             outrun = CheckAgain(lambda: self.check(move, after_braking=True))
             # Only one whose first point lies ahead may start anywhere.
             raise outrun if can_wait and move.times[0] > 0 else CommandError(str(outrun))
-        execution = Execution(
-            trajectory, origin, move.tolerances, self.joints, lambda: self._cancel(execution)
-        )
+        execution = self._new_execution(move, trajectory, origin)
         self._replace(_InForce(move, execution, _Playback(trajectory, origin), self._mode_law()))
         self.desired = trajectory.sample(self.time - origin)
         self._watch(move.tolerances.threshold(self.settings.collision_force))
+        return execution
+
+    def _take_over(self, checked: CheckedMove) -> Execution:
+        """The law and the watch for collisions go on as they are."""
+        (move, trajectory, _, origin), (command, ticket) = checked, self._now[:2]
+        running = replaced_by(move, command.key if command else None, ticket)
+        running.require_agreement(trajectory, origin, self.time)
+        running.end(REPLACED)
+        execution = self._new_execution(move, trajectory, origin)
+        playback = _Playback(trajectory, origin)
+        self._now = self._now._replace(command=move, ticket=execution, reference=playback)
+        self._monitor.set_threshold(move.tolerances.threshold(self.settings.collision_force))
+        return execution
+
+    def _new_execution(self, move: Move, trajectory: Trajectory, origin: float) -> Execution:
+        execution: Execution = Execution(
+            trajectory, origin, move.tolerances, self.joints, lambda: self._cancel(execution)
+        )
+        execution.note_span(move)
         return execution
 
     def _pull(self, target: Target | JointTarget) -> Ticket:

@@ -9,8 +9,8 @@ from panda_control.commands import (
     Cancel,
     Command,
     Inquiry,
-    LimitError,
     Move,
+    RefusalError,
     Runner,
     Torques,
     Withdrawal,
@@ -77,7 +77,7 @@ class Dispatcher:
 
     def refuse(self, key: Key, error: Exception) -> None:
         if (entry := self._open.get(key)) and not entry.ticket.outcome:
-            code = Code.INVALID if isinstance(error, LimitError) else Code.REFUSED
+            code = error.code if isinstance(error, RefusalError) else Code.REFUSED
             entry.ticket = Ticket(
                 Outcome(code, str(error), None, self._runner().needs_recovery), is_accepted=False
             )

@@ -4,11 +4,12 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from panda_control.commands import QUANTITIES, Tolerances
+from panda_control.commands import QUANTITIES, EndedError, LateError, Move, Tolerances
 from panda_control.outcomes import Code, Collision, Outcome, Ticket
 from panda_control.trajectory import Trajectory
 
 _AFTER_RETREAT = 0.1  # Seconds.
+_SAME_SAMPLE = np.array([[1e-4], [1e-3], [0.05]])  # Radians, rad/s and rad/s².
 
 
 class Execution(Ticket):
@@ -30,6 +31,17 @@ class Execution(Ticket):
         self.joints = joints
         self.progress: tuple[float, np.ndarray, np.ndarray] | None = None
         self.collision: Collision | None = None
+
+    def note_span(self, move: Move) -> None:
+        """The trajectory may have a way to the move's first point before that."""
+        first = self.trajectory.times[-len(move.times) :][0]
+        self.span = self.origin + float(first), self.origin + self.trajectory.end
+
+    def require_agreement(self, trajectory: Trajectory, origin: float, time: float) -> None:
+        """Raise unless another trajectory could take the place of this one at `time` unnoticed."""
+        step = trajectory.sample(time - origin) - self.trajectory.sample(time - self.origin)
+        if np.any(np.abs(step) > _SAME_SAMPLE):
+            raise LateError("the arm has passed the place where it leaves the running move")
 
     def give_way(self, retreat: Trajectory, origin: float, collision: Collision) -> None:
         """The move has failed, but ends only with `retreat`, so that the arm is then at rest."""
@@ -65,3 +77,12 @@ class Execution(Ticket):
                 f"past its {kind} tolerance of {allowed[row, joint]:g}"
             )
             self.end(Outcome(code, reason))
+
+
+def replaced_by(move: Move, key: tuple[str, int] | None, ticket: Ticket | None) -> Execution:
+    """The ticket of the command in force, which has `key`, if `move` may take over from it."""
+    is_running = isinstance(ticket, Execution) and not (ticket.outcome or ticket.collision)
+    if not is_running or key != (move.owner, move.replaces):
+        raise EndedError("the move that it replaces has ended")
+    assert isinstance(ticket, Execution)
+    return ticket

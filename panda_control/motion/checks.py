@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from panda_control.commands import SPEED_SHARE, LimitError, Points
+from panda_control.commands import SPEED_SHARE, LateError, LimitError, Move, Points
 from panda_control.motion import demands, slowing
 from panda_control.motion.demands import Demand, Demands
 from panda_control.motion.rounding import rounded
@@ -26,6 +26,7 @@ _LARGEST_DRIFT = 0.05
 _SMALL_SPEED = 0.03  # Rad/s. A step of this size in the velocity needs no rounding.
 _SHORTEST_SEGMENT = 1e-6
 _ROUNDING = 1 + 1e-5
+_SLOWED = 1.002  # A move that was slowed to a share of the velocity limit is within this of it.
 _RETRY_MARGIN = 1.03  # A client smooths slower rows a little differently.
 _WIDTHS = 0.02 * 1.3 ** np.arange(13)  # Seconds over which corners are rounded, up to 0.47.
 _MOST_ROUNDED_POINTS = 200_000
@@ -81,7 +82,7 @@ def accept(
         demanded = Demands(_from(current, times, points), robot)
 
     # A moving arm's own speed is no demand of the trajectory's.
-    speed_share = max(speed_share, demands.speed(robot, times, current[1:2]).share) * 1.002
+    speed_share = max(speed_share, demands.speed(robot, times, current[1:2]).share) * _SLOWED
     has_corners = _has_corners(demanded, current)
     if not has_corners and not (broken := _broken_limit(demanded, current, arm, speed_share)):
         return demanded.trajectory
@@ -98,6 +99,29 @@ def accept(
     if has_corners:
         raise CommandError(f"{cause}; allow more time, or give each point its velocities")
     raise CommandError(f"{cause}; allow more time")
+
+
+def accept_replacement(
+    move: Move,
+    now: float,
+    arm: Dynamics,
+    further: Callable[[Demands], Excess | None] = lambda demanded: None,
+) -> Trajectory:
+    """As `accept`, for a move that `replaces` another. Its times count from `now`.
+
+    Slowing or rounding would part it from the running move, so a LimitError refuses it instead.
+    """
+    check_points(times := times_from(move, now), points := move.points)
+    if np.isnan(points).any() or np.any(np.abs(points[-1, 1]) > AT_REST) or len(times) < 2:
+        raise CommandError("it must have velocities and accelerations, and end at rest")
+    if not times[0] < _SHORTEST_SEGMENT < times[-1]:
+        raise LateError("it has ended already, or has not begun")
+    demanded = Demands(asked := Trajectory(times, points), arm.robot)
+    demanded.require_range(points[0, 0])
+    share = move.speed_share * _SLOWED
+    if broken := excess(demanded, asked.sample(0), arm, share) or further(demanded):
+        raise LimitError(f"{broken.cause}; choose a lower speed")
+    return asked
 
 
 def excess(

@@ -175,11 +175,16 @@ class Follower:
         except CommandError as error:
             raise PlanningError(str(error)) from None
         gap = np.abs(q[0] - self._start)
-        if gap.max() > (_SAME_REAL_START if self._has_bridge else _SAME_START):
+        if gap.max() > same_start(self._has_bridge):
             raise PlanningError(
                 f"{robot.joints[gap.argmax()]} is {gap.max():.3f} rad from the first row; "
                 "call move_to_joints(q[0]) first"
             )
+
+
+def same_start(has_bridge: bool) -> float:
+    """The radians by which an arm may miss the place where a trajectory starts."""
+    return _SAME_REAL_START if has_bridge else _SAME_START
 
 
 def _is_waypoint(rows: Rows, end: int) -> bool:

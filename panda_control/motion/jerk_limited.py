@@ -18,7 +18,7 @@ def _calculate(request: ruckig.InputParameter) -> Trajectory:
     """With a point wherever the jerk changes, the trajectory's polynomials are Ruckig's own."""
     result = ruckig.Trajectory(request.degrees_of_freedom)
     ruckig.Ruckig(request.degrees_of_freedom).calculate(request, result)
-    changes = np.sort(np.concatenate([np.cumsum(each.t) for each in result.profiles[0]]))
+    changes = np.sort([np.cumsum(each.brake.t + each.t) for each in result.profiles[0]], None)
     times = [0.0]
     for time in changes:
         if times[-1] + _SHORTEST_PHASE < time < result.duration - _SHORTEST_PHASE:
@@ -56,19 +56,27 @@ def retreat(current: np.ndarray, goal: np.ndarray, robot: Robot) -> Trajectory:
 
 
 def swing(first: np.ndarray, last: np.ndarray, robot: Robot) -> Trajectory | None:
-    """A short, gentle way from one sample, (3, 7), to another. It checks no limit.
+    """A short, gentle way from one sample, (3, 7), to another. It checks no limit."""
+    # Ruckig refuses ends that are past its limits, so those rise as for a faster robot.
+    _, speed, acceleration = 1.01 * np.maximum(np.abs(first), np.abs(last))
+    share = max(np.max(acceleration / robot.acceleration), 1)
+    limits = (
+        speed + share * robot.velocity,
+        np.maximum(_SWING_SHARE * robot.acceleration, acceleration),
+        share**1.5 * _SWING_SHARE * JERK_SHARE * robot.jerk,
+    )
+    return between(first, last, np.array(limits))
+
+
+def between(first: np.ndarray, last: np.ndarray, limits: np.ndarray) -> Trajectory | None:
+    """The fastest way from one sample to another, within velocity, acceleration and jerk, (3, 7).
 
     For a few pairs of samples, rounding errors keep Ruckig from finding one.
     """
     request, start, goal = ruckig.InputParameter(7), first.tolist(), last.tolist()
     request.current_position, request.current_velocity, request.current_acceleration = start
     request.target_position, request.target_velocity, request.target_acceleration = goal
-    # Ruckig refuses ends that are past its limits, so those rise as for a faster robot.
-    _, speed, acceleration = 1.01 * np.maximum(np.abs(first), np.abs(last))
-    share = max(np.max(acceleration / robot.acceleration), 1)
-    request.max_velocity = (speed + share * robot.velocity).tolist()
-    request.max_acceleration = np.maximum(_SWING_SHARE * robot.acceleration, acceleration).tolist()
-    request.max_jerk = (share**1.5 * _SWING_SHARE * JERK_SHARE * robot.jerk).tolist()
+    request.max_velocity, request.max_acceleration, request.max_jerk = limits.tolist()
     try:
         way = _calculate(request)
     except ruckig.RuckigError:

@@ -47,6 +47,7 @@ class Planner:
     seen or attached in the hand. `checkpoint` is called often, and may raise to end the planning.
     With `has_bridge`, `timed` leaves it to a real arm's bridge to refuse rows that are too fast.
     If a move starts elsewhere than the arm is, `present` has the positions that show what it holds.
+    `max_tilt` counts from the hand's attitude at the angles `upright`, or else at the start.
 
     Args:
         scene: A `Scene` or an MJCF file.
@@ -60,6 +61,7 @@ class Planner:
         self.scene = scene = Scene.of(scene)
         self.situation: SceneState | None = None
         self.present: np.ndarray | None = None
+        self.upright: np.ndarray | None = None
         self.has_payload = self.has_bridge = False
         self._arm = Dynamics(scene, payload_mass, arm=arm)
         self.arm = self._arm.arm
@@ -234,6 +236,27 @@ class Planner:
             return None
         return f"it tilts what the hand now holds by more than {bound}, and has no `max_tilt`"
 
+    def objection(
+        self,
+        start: np.ndarray,
+        trajectory: Trajectory,
+        touch: Collection[str] = (),
+        max_tilt: float | None = None,
+    ) -> str | None:
+        """Why a move may not take this way, in words: an obstacle, a joint's range or the tilt."""
+        tilt, rows = self._situate(start, touch, max_tilt), rows_of(trajectory)
+        try:
+            Demands(trajectory, self._robot).require_range(start[:7])
+            if not tilt.keeps(bound := tilt.limits(rows[0], rows[-1])[-1], rows):
+                return f"the hand tilts by more than {bound}"
+        except (CommandError, PlanningError) as error:
+            return str(error)
+        return sweep.obstacle_on(self._around, rows)
+
+    def slowing_needed(self, trajectory: Trajectory) -> float:
+        """The factor on its times that brings a trajectory within all limits, or 1."""
+        return timing.within_limits(trajectory, self._arm, self.checkpoint).end / trajectory.end
+
     @property
     def is_loaded(self) -> bool:
         """Whether the hand held something in the last move that was planned."""
@@ -285,7 +308,8 @@ class Planner:
         self, start: np.ndarray, touch: Collection[str], max_tilt: float | None
     ) -> TiltRule:
         self._look_around(start, touch)
-        return TiltRule(self._arm, self._around.up_from_base, start[:7], max_tilt, self.is_loaded)
+        upright = start[:7] if self.upright is None else self.upright
+        return TiltRule(self._arm, self._around.up_from_base, upright, max_tilt, self.is_loaded)
 
     def _route(self, start: np.ndarray, waypoint: ArrayLike, tilt: TiltRule) -> Route:
         if not _is_flat(waypoint, 7):

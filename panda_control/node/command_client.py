@@ -100,6 +100,7 @@ class CommandClient:
             for key, told in wire.read_tickets(message.data):
                 if ticket := self._open.get(key):
                     ticket.is_heard, ticket.silence = True, 0
+                    ticket.span = ticket.span or told.span
                     ticket.is_accepted |= told.is_accepted
                     if told.outcome:
                         ticket.end(told.outcome)

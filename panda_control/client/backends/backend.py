@@ -51,8 +51,8 @@ class WorldPort(abc.ABC):
     def catch_up(self) -> None:  # noqa: B027  (Only a remote scene can be out of date.)
         """Learn of the changes that others have made to the scene."""
 
-    def show(self, points: np.ndarray) -> None:  # noqa: B027  (Only RViz draws a plan.)
-        """Draw the way of the TCP, (n, 3)."""
+    def show(self, way: Callable[[], np.ndarray]) -> None:  # noqa: B027  (Only RViz draws one.)
+        """Draw the way of a plan's TCP, (n, 3)."""
 
     def snapshot(self) -> tuple[Scene, SceneState | None]:
         """One scene, and where its bodies are now if that can be seen."""
@@ -99,6 +99,7 @@ class Backend(abc.ABC):
     is_real = False
     place = "in this process"  # Where the arm is, in words.
     must_be_closed = True  # Whether the end of the program must close it, if nothing else has.
+    least_lead = 0.03  # Seconds of the arm's clock that a command may take to be in force.
 
     @property
     def simulator(self) -> "Simulator":

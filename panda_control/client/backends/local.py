@@ -97,6 +97,7 @@ class LocalBackend(Backend):
     """`observers` see each control period. The first backend closes them, and others share them."""
 
     world: LocalWorld
+    least_lead = 0.0
 
     def __init__(self, rig: Rig, world: LocalWorld, observers: Sequence[Observer] = ()) -> None:
         self._rig, self._lock, self.world, self._observers = rig, rig.lock, world, observers

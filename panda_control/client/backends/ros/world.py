@@ -108,10 +108,10 @@ class RosWorld(WorldPort):
         request = srv.SetEntityState.Request(entity=attachment.name, state=state)
         self._call(srv.SetEntityState, topics.ATTACH, request)
 
-    def show(self, points: np.ndarray) -> None:
+    def show(self, way: Callable[[], np.ndarray]) -> None:
         line = Marker(ns="plan", type=Marker.LINE_STRIP, color=ColorRGBA(r=1.0, g=0.6, a=1.0))
         line.header.frame_id, line.scale.x = self.arm.robot.base_link, 0.004
-        line.points = [Point(x=x, y=y, z=z) for x, y, z in points.tolist()]
+        line.points = [Point(x=x, y=y, z=z) for x, y, z in way().tolist()]
         self._plans = self._plans or self._connection.node.create_publisher(
             MarkerArray, topics.PLAN, latched()
         )

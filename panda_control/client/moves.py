@@ -21,7 +21,7 @@ from panda_control.motion import takeover
 from panda_control.motion.planner import Planner
 from panda_control.motion.takeover import Rules, Takeover
 from panda_control.outcomes import Code, Ticket
-from panda_control.trajectory import Trajectory
+from panda_control.trajectory import Trajectory, at_rest
 
 _HISTORY = 0.05  # Seconds of the past that go with a takeover, for a controller that is behind us.
 _SLOWER = 0.8  # A takeover's speed, after the bridge has found it too fast.
@@ -98,7 +98,13 @@ class Moves:
             else:
                 planner, fingers = self._elsewhere(call)
                 _require_in_range(planner, start)
-                made = plan(planner, np.r_[start, fingers])
+                try:
+                    made = plan(planner, first := np.r_[start, fingers])
+                except PlanningError:
+                    resting = Trajectory(np.arange(2.0), np.array([at_rest(start)] * 2))
+                    if cause := planner.obstacle(first, resting, request.touch):
+                        raise PlanningError(f"at the start, {cause}; choose another") from None
+                    raise
             self._backend.world.show(lambda: made.poses[:, :3, 3])
             return made
 

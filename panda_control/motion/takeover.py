@@ -10,11 +10,12 @@ from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
+from numpy.polynomial.polynomial import polyder, polyval
 
 from panda_control.errors import PlanningError
 from panda_control.motion import jerk_limited
 from panda_control.motion.sampling import rows_of
-from panda_control.trajectory import Trajectory, at_rest
+from panda_control.trajectory import QUINTIC, Trajectory, at_rest
 from panda_core.robot import Robot
 
 _MARGIN = 0.97  # Of the limits.
@@ -25,7 +26,14 @@ _STILL = np.array([[1e-6], [1e-5]])  # Rad/s and rad/s².
 _SHORTEST = 1e-4  # Seconds between two points.
 _SHORTEST_STOP, _STOP_PERIOD = 0.02, 0.02  # Seconds.
 _FRACTIONS = np.linspace(0, 1, 65)
+_DURATIONS, _FINER = 0.01 * 1.16 ** np.arange(46), np.linspace(1 / 1.16, 1, 8)
+_ORDERS, _END_ORDERS = np.arange(1, 4)[:, None], np.tile(np.arange(3), 2)[:, None]
+# The velocity, acceleration and jerk along a quintic of one second, for each value at its ends.
+_SHAPES = np.concatenate(
+    [polyval(np.linspace(0, 1, 25), polyder(QUINTIC, order)).T for order in (1, 2, 3)]
+)
 
+_Connect = Callable[[np.ndarray, np.ndarray, np.ndarray], Trajectory | None]
 Plan = Callable[[np.ndarray], Trajectory]  # The new move at its speed, from rest at seven angles.
 
 
@@ -35,6 +43,26 @@ class Rules(NamedTuple):
     robot: Robot
     slowing: Callable[[Trajectory], float]
     objection: Callable[[Trajectory], str | None]
+
+
+def _smooth_join(first: np.ndarray, last: np.ndarray, limits: np.ndarray) -> Trajectory | None:
+    """The shortest quintic from one sample to another within `limits`, (3, 7), if there is one.
+
+    All joints share its shape, so a hand that is level at both ends stays about level. Under
+    Ruckig, each joint goes its own way.
+    """
+    allowed = limits.copy()
+    allowed[:2] = np.maximum(limits[:2], 1.001 * np.abs(first[1:]))
+    ends, seconds = np.concatenate([first, last]), _DURATIONS * np.max(limits[0] / limits[1]) * 3
+    for _ in range(2):
+        scaled = ends * seconds[:, None, None] ** _END_ORDERS
+        peaks = np.abs(_SHAPES @ scaled).reshape(len(seconds), 3, -1, 7).max(axis=2)
+        fits = np.all(peaks <= allowed * seconds[:, None, None] ** _ORDERS, axis=(1, 2))
+        if not fits.any():
+            return None
+        best = seconds[fits.argmax()]
+        seconds = best * _FINER
+    return Trajectory(np.array([0, best]), np.array([first, last]))
 
 
 class Takeover:
@@ -59,7 +87,7 @@ class Takeover:
 
     def to_goal(self, plan: Plan) -> Trajectory:
         """For a move of which only the end counts. It heads straight there if it can."""
-        return self._after_a_stop(plan, lambda move, stop: [move.end, *_early(_ramp_time(move))])
+        return self._after_a_stop(plan, lambda move, stop: self._entries(move))
 
     def onto_path(
         self,
@@ -73,7 +101,8 @@ class Takeover:
         the path starts where the arm could stop, and the corner there is rounded.
         """
         with suppress(PlanningError):
-            if may_start_here and (joined := self._along(plan(self._state[0]))):
+            move = plan(self._state[0]) if may_start_here else None
+            if move and (joined := self._along(move, self._entries(move))):
                 return joined
         return self._after_a_stop(
             plan, lambda move, stop: _early(min(_ramp_time(move), stop.end, deadline(move)))
@@ -91,7 +120,7 @@ class Takeover:
             )
         overlap = min(_ramp_time(move), self._stopping_time(np.abs(running.points).max(axis=0)))
         earliest, nearest = self._fork, times[gaps.argmin()]
-        if nearest <= earliest and (joined := self._along(move)):
+        if nearest <= earliest and (joined := self._along(move, _early(overlap))):
             return joined
         for each in *_early(overlap), 0.0:
             self._fork = _snapped(running, max(earliest, nearest - each))
@@ -102,6 +131,10 @@ class Takeover:
     @property
     def _state(self) -> np.ndarray:
         return self._running.sample(self._fork)
+
+    def _entries(self, move: Trajectory) -> list[float]:
+        """An arm that must slow down may not keep its speed all the way to the end."""
+        return _early(_ramp_time(move)) + [move.end] * (self.speed == self._cruise)
 
     def _after_a_stop(
         self, plan: Plan, entries: Callable[[Trajectory, Trajectory], Iterable[float]]
@@ -123,48 +156,52 @@ class Takeover:
             gentler.then(move if gentler is stop else plan(gentler.points[-1, 0]))
         )
 
-    def _along(self, move: Trajectory) -> Trajectory | None:
+    def _along(self, move: Trajectory, entries: Iterable[float]) -> Trajectory | None:
+        """By a join that covers the same way as the part of `move` that it leaves out."""
+
         def keeps_to_it(join: Trajectory, entry: float) -> bool:
             ours, theirs = join.positions(join.end * _FRACTIONS), move.positions(entry * _FRACTIONS)
             return max(_farthest(ours, theirs), _farthest(theirs, ours)) < _ON_COURSE
 
-        return self._joined(move, _early(_ramp_time(move)), keeps_to_it)
+        return self._joined(move, entries, keeps_to_it, [_smooth_join])
 
     def _joined(
         self,
         move: Trajectory,
         entries: Iterable[float],
         suits: Callable[[Trajectory, float], bool] = lambda join, entry: True,
+        kinds: Iterable[_Connect] = (_smooth_join, jerk_limited.between),
     ) -> Trajectory | None:
-        """By the allowed join that arrives first, of those that enter `move` at these times."""
-        joins = [
-            (join, entry)
-            for entry in sorted({_snapped(move, each) for each in entries})
-            if (join := self._join(move.sample(entry), 1.0)) and suits(join, entry)
-        ]
-        for join, entry in sorted(joins, key=lambda each: each[0].end - each[1]):
-            soft = self._softened(join)
-            if soft and (soft is join or suits(soft, entry)) and not self._rules.objection(soft):
-                rest = entry < move.end
-                return self._from_fork(soft.then(move.between(entry, move.end)) if rest else soft)
+        """By the best allowed join, of those that enter `move` at one of these times."""
+        times, rules = sorted({_snapped(move, each) for each in entries}), self._rules
+        for connect in kinds:
+            found = [(self._join(connect, move.sample(entry), 1), entry) for entry in times]
+            suitable = [(join, entry) for join, entry in found if join and suits(join, entry)]
+            for first, entry in sorted(suitable, key=lambda each: each[0].end - each[1]):
+                join = self._within_limits(connect, first)
+                if join and (join is first or suits(join, entry)) and not rules.objection(join):
+                    whole = join.then(move.between(entry, move.end)) if entry < move.end else join
+                    return self._from_fork(whole)
         return None
 
-    def _softened(self, join: Trajectory) -> Trajectory | None:
-        """Ruckig knows nothing of torques or of the TCP's limits."""
-        share, soft = 1.0, join
+    def _within_limits(self, connect: _Connect, join: Trajectory) -> Trajectory | None:
+        """The join, or a gentler one that keeps the limits of the torques and the TCP too."""
+        share = 1.0
         for _ in range(_SOFTENINGS):
-            if (factor := self._rules.slowing(soft)) <= _TOLERATED:
-                return soft
-            if not (softer := self._join(join.points[-1], share := share / (1.05 * factor))):
+            if (factor := self._rules.slowing(join)) <= _TOLERATED:
+                return join
+            if not (
+                gentler := self._join(connect, join.points[-1], share := share / factor / 1.05)
+            ):
                 break
-            soft = softer
+            join = gentler
         return None
 
-    def _join(self, entry: np.ndarray, share: float) -> Trajectory | None:
+    def _join(self, connect: _Connect, entry: np.ndarray, share: float) -> Trajectory | None:
         limits = self._limits(share * self.speed)
         limits[0] *= self._cruise / self.speed
         limits[:2] = np.maximum(limits[:2], 1.001 * np.abs(entry[1:]))
-        return jerk_limited.between(self._state, entry, limits)
+        return connect(self._state, entry, limits)
 
     def _stopping_time(self, state: np.ndarray) -> float:
         """That in which `_stop` asks about as much of the joints as a move at this speed does."""

@@ -7,6 +7,7 @@ from panda_control.errors import (
     ExecutionError,
     GraspError,
     NotConnectedError,
+    ObstacleError,
     PandaTimeoutError,
     PlanningError,
 )
@@ -27,6 +28,7 @@ __all__ = [
     "Mesh",
     "ModelError",
     "NotConnectedError",
+    "ObstacleError",
     "Panda",
     "PandaError",
     "PandaTimeoutError",

@@ -38,6 +38,10 @@ class CollisionError(ExecutionError):
         return type(self), (str(self), self.force, self.position), vars(self)
 
 
+class ObstacleError(ExecutionError):
+    """Something came into the way of a running move, and the arm has stopped."""
+
+
 class GraspError(ExecutionError):
     """The fingers closed on nothing, or on something of the wrong width."""
 
@@ -55,6 +59,8 @@ def require_success(outcome: Outcome, has_begun: bool = True) -> None:
         raise CommandError(reason)
     if code is Code.LOST and not has_begun:
         raise NotConnectedError(f"{reason}. Check that it runs, in the same namespace")
+    if code is Code.OBSTRUCTED:
+        raise ObstacleError(f"the move was stopped: {reason}. Move again to go around")
     if collision:
         message = f"the arm stopped at {reason}. Check what is in the way, or raise collision_force"
         error: ExecutionError = CollisionError(message, collision.force, collision.position)

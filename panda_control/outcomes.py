@@ -15,6 +15,7 @@ class Code(enum.IntEnum):
     PATH_TOLERANCE_VIOLATED = enum.auto()
     GOAL_TOLERANCE_VIOLATED = enum.auto()
     LOST = enum.auto()  # The client and the arm's node no longer hear each other.
+    OBSTRUCTED = enum.auto()  # Its client has stopped it before something that came into its way.
 
 
 class Collision(NamedTuple):
@@ -60,8 +61,11 @@ def _nothing() -> None:
 class Ticket:
     """The progress of one command. `outcome` is None until it ends, and never changes after that.
 
-    `halt` stops the work of a command that is cancelled.
+    `halt` stops the work of a command that is cancelled. A move `is_failing` while the arm backs
+    off from a collision, before its outcome.
     """
+
+    is_failing = False
 
     def __init__(
         self,

@@ -109,14 +109,19 @@ def _read_field(name: str, value: Any) -> Any:
 
 
 def write_tickets(tickets: Mapping[tuple[str, int], Ticket]) -> str:
-    rows = [(*key, ticket.is_accepted, ticket.outcome) for key, ticket in tickets.items()]
+    rows = [
+        (*key, ticket.is_accepted, ticket.outcome, ticket.is_failing)
+        for key, ticket in tickets.items()
+    ]
     return json.dumps(rows, default=lambda array: array.tolist())
 
 
 def read_tickets(text: str) -> Iterator[tuple[tuple[str, int], Ticket]]:
-    for owner, number, is_accepted, outcome in json.loads(text):
+    for owner, number, is_accepted, outcome, is_failing in json.loads(text):
         if outcome:
             code, reason, hit, *rest = outcome
             collision = hit and Collision(hit[0], np.array(hit[1]), np.array(hit[2]))
             outcome = Outcome(Code(code), reason, collision, *rest)
-        yield (owner, number), Ticket(outcome, is_accepted=is_accepted)
+        ticket = Ticket(outcome, is_accepted=is_accepted)
+        ticket.is_failing = is_failing
+        yield (owner, number), ticket

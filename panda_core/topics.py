@@ -22,6 +22,8 @@ GRIPPER_JOINT_ACTION = "panda_hand_controller/gripper_cmd"
 GRIPPER_ACTIONS = GRIPPER_ACTION, GRIPPER_JOINT_ACTION
 SET_JOINTS = "set_joint_positions"  # Under the simulator's own name.
 ATTACH = "attach_entity"  # Under the simulator's or the bridge's own name.
+# Likewise, and private to one release. The last two are the simulator's alone.
+CHANGES, CLAIMS, SURVEY = "changes", "claims", "survey"
 SCENE = "panda/scene_description"
 SLOW_PERIOD_NS = 20_000_000
 

@@ -1,5 +1,6 @@
 """The simulation_interfaces services that need a simulation: pause, step, reset, and poses."""
 
+import json
 import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager
@@ -10,13 +11,16 @@ from rclpy.node import Node
 from sensor_msgs.msg import JointState
 from simulation_interfaces import srv
 from simulation_interfaces.msg import Result, SimulationState, SimulatorFeatures
+from std_msgs.msg import String
+from std_srvs.srv import Trigger
 
 from panda_core.errors import CommandError, PandaError
 from panda_core.model import WORLD
 from panda_core.ros.diagnostics import Diagnostics
 from panda_core.ros.messages import to_pose, to_stamp, to_vector
 from panda_core.ros.scenes import ScenePublisher
-from panda_core.topics import SET_JOINTS
+from panda_core.topics import CLAIMS, SET_JOINTS, SURVEY
+from sim_com_node.claims import Claim, ClaimBoard
 from sim_com_node.entities import EntityServices, Refusal
 from sim_com_node.playback import Mode, Playback
 from sim_com_node.world import SimulatedWorld
@@ -59,12 +63,11 @@ class SimulationServices:
         self._has_sender, self._periods_to_frame = has_sender, periods_to_frame
         self._world = world = SimulatedWorld(playback.simulator, lock)
         self.quitting = False
-        scenes = ScenePublisher(
+        self._board = ClaimBoard(playback.simulator)
+        self._scenes = ScenePublisher(
             node, world.scene, {arm: arm for arm in ["", *world.scene.namespaces]}
         )
-        serve = EntityServices(
-            node, "~", world, lambda: scenes.publish(world.scene), diagnostics
-        ).serve
+        serve = EntityServices(node, "~", world, self._announce, diagnostics).serve
         serve(srv.ResetSimulation, "reset_simulation", self._reset)
         serve(srv.StepSimulation, "step_simulation", self._step)
         serve(srv.GetSimulationState, "get_simulation_state", self._get_mode)
@@ -72,12 +75,36 @@ class SimulationServices:
         serve(srv.GetEntityState, "get_entity_state", self._get_body)
         node.create_service(srv.GetSimulatorFeatures, "~/get_simulator_features", self._features)
         node.create_subscription(JointState, f"~/{SET_JOINTS}", self._set_joints, 100)
+        node.create_subscription(String, f"~/{CLAIMS}", self._claim, 100)
+        node.create_service(Trigger, f"~/{SURVEY}", self._survey)
+
+    def _announce(self) -> None:
+        self._scenes.publish(self._world.scene, self._playback.simulator.placings)
+
+    def _claim(self, message: String) -> None:
+        try:
+            claim = Claim.read(message.data)
+            with self._lock:
+                self._board.post(claim)
+        except PandaError as error:
+            self._diagnostics.complain("refused_requests", f"{CLAIMS} refused: {error}")
+
+    def _survey(self, request: Any, response: Any) -> Any:
+        """All of one instant, since a held object would otherwise lag behind a moving hand."""
+        with self._lock:
+            data, claims = self._playback.simulator.data, self._board.standing()
+            state = [each.ravel().tolist() for each in (data.qpos, data.mocap_pos, data.mocap_quat)]
+        scene, ways = (self._scenes.run, self._scenes.revision), [each.plain() for each in claims]
+        response.success = True
+        response.message = json.dumps([scene, state, ways, self._board.count])
+        return response
 
     def _set_joints(self, message: JointState) -> None:
         try:
             if len(message.name) != len(message.position):
                 raise CommandError("give one position for each name")
             self._world.set_joints(dict(zip(message.name, message.position, strict=True)))
+            self._announce()
         except PandaError as error:
             self._diagnostics.complain("refused_requests", f"{SET_JOINTS} refused: {error}")
 

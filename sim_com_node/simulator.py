@@ -80,6 +80,7 @@ class Simulator:
 
     `resets` counts the calls of `reset`. `jumps` counts, by the arm's name, how often an arm was
     put somewhere instead of moving there: by `reset`, or by a write to `data` and `refresh`.
+    `placings` counts how often `SimulatedWorld` has put an object or a joint somewhere.
     """
 
     state: State
@@ -92,7 +93,7 @@ class Simulator:
         self.settings = settings = settings or SimulatorSettings()
         self.period_ns = round(settings.control_period * 1e9)
         self.command_timeout = settings.command_timeout
-        self.clamped_commands = self.late_answers = self.resets = 0
+        self.clamped_commands = self.late_answers = self.resets = self.placings = 0
         self.jumps: Counter[str] = Counter()
         self._report, self._imperfections = report, _Imperfections(settings)
         self._bind(load(Scene.chosen_by(settings), settings))

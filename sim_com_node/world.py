@@ -107,6 +107,7 @@ class SimulatedWorld:
             if (joint := self._free_joint(name)) is not None:
                 joint.qvel[:] = *state.linear_velocity, *(state.angular_velocity @ pose[:3, :3])
             self._simulator.refresh()
+            self._simulator.placings += 1
         self.change(self.scene.detached(name))
 
     def set_joints(self, positions: Mapping[str, float]) -> None:
@@ -117,6 +118,7 @@ class SimulatedWorld:
                 state = self._simulator.data.joint(self.scene.own_joint(name))
                 state.qpos, state.qvel = position, 0
             self._simulator.refresh()
+            self._simulator.placings += 1
 
     def _adopt(self, scene: Scene, placed: list[str], is_new: bool = False) -> None:
         loaded = load(scene, self._simulator.settings)

@@ -1,15 +1,17 @@
 """What a client plans with: the present scene, where its bodies are, and what the arm carries."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 import numpy as np
 
 from panda_control.client.attaching import Attaching
-from panda_control.client.backends.backend import Backend
+from panda_control.client.backends.backend import Backend, Survey
 from panda_control.client.backends.private_world import PrivateWorld
 from panda_control.client.control_law import calling
+from panda_control.motion.crossings import Crossings
 from panda_control.motion.planner import Planner
+from panda_control.motion.surroundings import SceneState
 from panda_control.settings import ContactSettings
 from panda_core.dynamics import Dynamics
 from panda_core.errors import ModelError
@@ -24,7 +26,7 @@ class Planning:
     """It plans in `own_scene` if there is one, and else in the backend's.
 
     `expected_mass` is what the hand will carry, of which the arm has not been told. `holds` tells
-    whether this client has grasped something.
+    whether this client has grasped something. `survey` is the world as the last planner saw it.
     """
 
     def __init__(self, backend: Backend, own_scene: Scene | None, expected_mass: float) -> None:
@@ -40,6 +42,7 @@ class Planning:
         self._untold: deque[tuple[_GripChange, np.ndarray]] = deque()
         self._outside_cloud: set[str] = set()  # The objects whose points it has been cleared of.
         self._checked: Scene | None = None
+        self.crossings, self.survey = Crossings(), Survey(self._world.scene)
         self._planner = Planner(self._world.scene, arm=self._world.arm_name)
         self.planner()
 
@@ -69,7 +72,19 @@ class Planning:
             if new := set(planner.scene.objects) - self._outside_cloud:
                 planner.remove_from_cloud(q, new)
             self._outside_cloud = set(planner.scene.objects)
+        planner.situation = self.foreseen(self.survey, [self._world.arm_name])
         return planner
+
+    def foreseen(self, survey: Survey, ours: Collection[str]) -> SceneState | None:
+        """Each arm that is on its way, but for `ours`, is where its move will end."""
+        goals = {
+            arm: goal
+            for claim in survey.claims
+            for arm, goal in zip(claim.arms, claim.points[-1, 0].reshape(-1, 7), strict=True)
+            if not (claim.is_over or arm in ours)
+        }
+        state = survey.state
+        return self.crossings.moved(survey.scene, state, goals) if state and goals else state
 
     def set_cloud(self, points: np.ndarray | None) -> None:
         if points is None:
@@ -106,11 +121,14 @@ class Planning:
     def tell_of_grips(self) -> None:
         """Pass each grasp and opening on to the scene, unless a control law would have to wait."""
         while self._untold and not calling.law:
-            change, q = self._untold.popleft()
-            if self._private:
-                change(self._private, q)
-            if self._backend.is_real or change is not Attaching.grasp:
-                change(self.attaching, q)
+            with self._backend.world.lock:  # Another thread may be changing the world.
+                if not self._untold:
+                    return
+                change, q = self._untold.popleft()
+                if self._private:
+                    change(self._private, q)
+                if self._backend.is_real or change is not Attaching.grasp:
+                    change(self.attaching, q)
 
     def _note(self, change: _GripChange, holds: bool) -> None:
         self.holds, backend = holds, self._backend
@@ -121,9 +139,9 @@ class Planning:
 
     def _in_present_scene(self) -> Planner:
         self.tell_of_grips()
-        scene, state = self._world.snapshot()
-        planner = self.planner(scene)
-        planner.situation, planner.present = state, None
+        self.survey = survey = self._world.survey()
+        planner = self.planner(survey.scene)
+        planner.situation, planner.present = survey.state, None
         return planner
 
 

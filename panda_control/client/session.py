@@ -58,11 +58,16 @@ class Session:
 
     @contextmanager
     def turn(
-        self, is_stoppable: bool = False, timeout: float | None = None, suits_a_law: bool = False
+        self,
+        is_stoppable: bool = False,
+        timeout: float | None = None,
+        suits_a_law: bool = False,
+        lock: Any = None,
     ) -> Iterator[Call]:
         """One call at a time. Ctrl-C during any call stops the arm, and then acts as usual.
 
         A control law cannot wait for its turn, so it may only make a call that `suits_a_law`.
+        A call with a `lock` of its own waits for that instead, and so not for a move.
         """
         deadline = time.monotonic() + (math.inf if timeout is None else timeout)
         call = Call(next(self._numbers), deadline, is_stoppable)
@@ -74,10 +79,11 @@ class Session:
                 raise ExecutionError(STOPPED)
             yield call
             return
+        busy = lock or self._busy
         try:
             self._require_open()
             with self.backend.on_signals(self._on_signal) if is_stoppable else nullcontext():
-                while not self._busy.acquire(timeout=_LONGEST_PAUSE):
+                while not busy.acquire(timeout=_LONGEST_PAUSE):
                     self.checkpoint(call)
                 try:
                     self._require_open()
@@ -85,7 +91,7 @@ class Session:
                     self.backend.world.catch_up()
                     yield call
                 finally:
-                    self._busy.release()
+                    busy.release()
         except (KeyboardInterrupt, SystemExit):
             if not self.is_stopped(call.number):
                 self._on_signal()

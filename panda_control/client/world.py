@@ -1,7 +1,7 @@
 """`arm.world`: the objects and the other arms around an arm."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Generic, TypeVar
 
 import mujoco
@@ -47,13 +47,13 @@ class World(Generic[Client]):
     @property
     def objects(self) -> list[str]:
         """The names of the bodies that stand in the world, the arms aside."""
-        with self._session.turn():
+        with self._aside():
             return self._port.scene.objects
 
     @property
     def arms(self) -> list[str]:
         """The names of the scene's arms."""
-        with self._session.turn():
+        with self._aside():
             return [arm.name for arm in self._port.scene.arms]
 
     @checked()
@@ -65,7 +65,7 @@ class World(Generic[Client]):
     @checked()
     def pose(self, name: str) -> np.ndarray:
         """Where an object is now, or the base of an arm."""
-        with self._session.turn():
+        with self._aside():
             scene = self._port.scene
             if name not in scene.objects and name in (arm.name for arm in scene.arms):
                 pose = self._base(name)
@@ -106,13 +106,13 @@ class World(Generic[Client]):
 
         In plans, it moves with the tool until `detach` or `open`. It does not change the physics.
         """
-        with self._changing():
+        with self._session.turn(), self._changing():
             self._planning.attaching.attach(self._session.backend.joints().position, name)
 
     @checked()
     def detach(self, name: str) -> None:
         """Tell every client's planner that an object stays where it is now, if it was attached."""
-        with self._changing():
+        with self._session.turn(), self._changing():
             self._planning.attaching.detach(self._session.backend.joints().position, name)
 
     @checked()
@@ -128,7 +128,7 @@ class World(Generic[Client]):
     @checked()
     def joint(self, name: str) -> float:
         """The position of a hinge or slide of the scene's own, such as a drawer's."""
-        with self._session.turn():
+        with self._aside():
             scene, state = self._port.snapshot()
             if not state:
                 raise needs_simulator(f"the position of {name}")
@@ -137,10 +137,11 @@ class World(Generic[Client]):
     @checked()
     def set_joint(self, name: str, position: float) -> None:
         """Put such a joint at a position, at rest."""
-        with self._session.turn():
+        with self._aside():
             # Over ROS the simulator does not answer, so its refusal would not be heard.
             require_room_for_joints(*self._now(), {name: position})
             self._port.set_joint(name, position)
+            self._session.backend.look()
 
     @checked(width=SIDE, height=SIDE)
     def camera(self, name: str = WRIST, width: int = 320, height: int = 240) -> Frame:
@@ -152,7 +153,7 @@ class World(Generic[Client]):
 
     def reset(self) -> None:
         """Go back to the scene's file: all is at its start, and the time is zero."""
-        with self._session.turn():
+        with self._session.turn(), self._aside():
             self._port.reset()
             self._after_reset()
 
@@ -176,6 +177,11 @@ class World(Generic[Client]):
     def _changing(self) -> Iterator[WorldPort]:
         if self._planning.own_scene:
             raise ParameterError("this client would plan on in its own `scene`; leave that out")
-        with self._session.turn():
+        with self._aside():
             self._planning.tell_of_grips()
             yield self._port
+            self._session.backend.look()
+
+    def _aside(self) -> AbstractContextManager:
+        """The turn of a call that need not wait for a move in another thread."""
+        return self._session.turn(lock=self._port.lock)

@@ -31,6 +31,7 @@ class _Entry:
     ticket: Ticket
     heard_at: tuple[float, float] = 0.0, 0.0  # On the wall clock and on the arm's.
     is_known_accepted: bool = False
+    is_known_failing: bool = False
 
 
 class Dispatcher:
@@ -104,7 +105,7 @@ class Dispatcher:
                 self._complain(entry.command, _ORPHANED.reason)
 
     def take_news(self) -> dict[Key, Ticket]:
-        """The tickets that have been accepted or have ended since the last call."""
+        """The tickets that were accepted, began to fail or ended since the last call."""
         news = {}
         for key, entry in list(self._open.items()):
             if entry.ticket.outcome:
@@ -115,6 +116,8 @@ class Dispatcher:
                 del self._open[key]
             elif entry.ticket.is_accepted and not entry.is_known_accepted:
                 news[key], entry.is_known_accepted = entry.ticket, True
+            elif entry.ticket.is_failing and not entry.is_known_failing:
+                news[key], entry.is_known_failing = entry.ticket, True
         return news
 
     def _admit(self, command: Command) -> _Entry | None:

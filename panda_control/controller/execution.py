@@ -34,6 +34,7 @@ class Execution(Ticket):
     def give_way(self, retreat: Trajectory, origin: float, collision: Collision) -> None:
         """The move has failed, but ends only with `retreat`, so that the arm is then at rest."""
         self.trajectory, self.origin, self.collision = retreat, origin, collision
+        self.is_failing = True
 
     def interrupt(self, reason: str) -> None:
         if self.collision:

@@ -101,6 +101,7 @@ class CommandClient:
                 if ticket := self._open.get(key):
                     ticket.is_heard, ticket.silence = True, 0
                     ticket.is_accepted |= told.is_accepted
+                    ticket.is_failing |= told.is_failing
                     if told.outcome:
                         ticket.end(told.outcome)
                     self._on_news()

@@ -4,7 +4,7 @@ import uuid
 from collections.abc import Callable, Mapping
 
 from rclpy.node import Node
-from std_msgs.msg import String
+from std_msgs.msg import String, UInt64
 
 from panda_core import topics
 from panda_core.errors import cause_of
@@ -16,13 +16,17 @@ BOTH_KINDS = 2  # A queue in which one kind of arm's scene cannot push out the o
 
 
 class ScenePublisher:
-    """`arms` has each namespace to publish in, under the node's own, with the name of its arm."""
+    """`arms` has each namespace to publish in, under the node's own, with the name of its arm.
+
+    Each change is also noted on a topic of its own, with the scene's revision. A client can listen
+    to that while it is busy with something else.
+    """
 
     def __init__(
         self, node: Node, scene: Scene, arms: Mapping[str, str], is_real: bool = False
     ) -> None:
         self._is_real = is_real
-        self._owner, self._run, self._revision = (
+        self._owner, self.run, self.revision = (
             node.get_fully_qualified_name(),
             uuid.uuid4().hex,
             0,
@@ -31,19 +35,21 @@ class ScenePublisher:
             arm: node.create_publisher(String, topics.of_arm(namespace, topics.SCENE), latched())
             for namespace, arm in arms.items()
         }
+        self._changes = node.create_publisher(UInt64, f"~/{topics.CHANGES}", latched())
         self._scene: Scene | None = None
+        self._placings = 0
         self.publish(scene)
 
-    def publish(self, scene: Scene) -> None:
-        """Unless it is the last one again."""
+    def publish(self, scene: Scene, placings: int = 0) -> None:
+        """Unless it is the last one again. `placings` counts changes that keep the scene."""
         if scene is not self._scene:
-            self._scene, description = scene, scene.description()
-            self._revision += 1
+            self._scene, self._placings, description = scene, -1, scene.description()
+            self.revision += 1
             for arm, publisher in self._publishers.items():
                 news = Announcement(
                     self._owner,
-                    self._run,
-                    self._revision,
+                    self.run,
+                    self.revision,
                     scene is scene.original,
                     arm,
                     description,
@@ -51,6 +57,9 @@ class ScenePublisher:
                     scene.attachments,
                 )
                 publisher.publish(String(data=news.text()))
+        if placings != self._placings:
+            self._placings = placings
+            self._changes.publish(UInt64(data=self.revision))
 
 
 class SceneFollower:

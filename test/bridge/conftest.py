@@ -193,6 +193,7 @@ class BridgeBackend(Backend):
         for _ in range(round(min(seconds, 60) * 1000)):
             if condition():
                 return True
+            self.look()
             self._rehearsal.run(0.001)
         return bool(condition())
 

@@ -1,12 +1,15 @@
 """The two ports through which `Panda` reaches an arm and the world around it."""
 
 import abc
-from collections.abc import Callable, Mapping
+import threading
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from panda_control.client.backends.lookouts import Lookouts
 from panda_control.client.control_law import ControlLaw
 from panda_control.commands import Command
 from panda_control.motion.surroundings import SceneState
@@ -18,6 +21,7 @@ from panda_core.cameras import Frame
 from panda_core.errors import PandaError
 from panda_core.scene import Scene
 from panda_core.scene.attachments import Attachment
+from sim_com_node.claims import Claim
 
 if TYPE_CHECKING:
     from sim_com_node import Simulator
@@ -31,13 +35,37 @@ class Joints(NamedTuple):
     time: float
 
 
+class Survey(NamedTuple):
+    """One instant of a world. `state` is where its bodies are, if that can be seen.
+
+    `claims` are the arms' ways, the oldest first, and `claimed` is how many there have ever been.
+    `placings` is what the world's was just before.
+    """
+
+    scene: Scene
+    state: SceneState | None = None
+    claims: Sequence[Claim] = ()
+    claimed: int = 0
+    placings: int = 0
+
+
 class WorldPort(abc.ABC):
     """The scene and its objects, with poses in the world's frame.
 
     A real arm cannot see, so the methods that need a simulator refuse unless they are overridden.
+    Any thread may call them. `placings` changes when a body is put somewhere in the same scene.
     """
 
     arm_name: str
+
+    @property
+    def placings(self) -> int:
+        return 0
+
+    @cached_property
+    def lock(self) -> AbstractContextManager:
+        """A client's calls of its world take turns through this, and closing waits for it."""
+        return threading.RLock()
 
     @property
     @abc.abstractmethod
@@ -54,9 +82,19 @@ class WorldPort(abc.ABC):
     def show(self, points: np.ndarray) -> None:  # noqa: B027  (Only RViz draws a plan.)
         """Draw the way of the TCP, (n, 3)."""
 
+    def survey(self) -> Survey:
+        return Survey(self.scene)
+
     def snapshot(self) -> tuple[Scene, SceneState | None]:
         """One scene, and where its bodies are now if that can be seen."""
-        return self.scene, None
+        return self.survey()[:2]
+
+    def claim(self, claim: Claim) -> Survey:
+        """Tell the other arms of a way. In the survey, the claims before it go first."""
+        return self.survey()
+
+    def release(self, key: str) -> None:  # noqa: B027  (Only a simulator keeps claims.)
+        """End a claim, without waiting."""
 
     @abc.abstractmethod
     def add(self, name: str, mjcf: str, pose: np.ndarray) -> None: ...
@@ -89,10 +127,11 @@ class WorldPort(abc.ABC):
 
 
 class Backend(abc.ABC):
-    """The connection from `Panda` to one arm. Calls are serialised, with two exceptions.
+    """The connection from `Panda` to one arm. Calls are serialised, with these exceptions.
 
     Any thread, or a signal handler, may `send` a `Withdrawal` or a `Cancel` at any time. Any
-    thread may take a `sample`, and a control law may `send` a `Grip`.
+    thread may take a `sample` or the joints and use the `lookouts`, and a control law may `send` a
+    `Grip`.
     """
 
     world: WorldPort
@@ -104,8 +143,25 @@ class Backend(abc.ABC):
     def simulator(self) -> "Simulator":
         raise PandaError("only an arm from Panda.simulated has a simulator in this process")
 
+    @cached_property
+    def lookouts(self) -> Lookouts:
+        """They look soon after the world has changed, and after a command has ended."""
+        return Lookouts()
+
+    def look(self) -> None:
+        """Have the lookouts look now, in this thread."""
+        self.lookouts.look()
+
+    def common_start(self) -> AbstractContextManager[float]:
+        """Give a time at which moves that are sent meanwhile, to any arms, can all start."""
+        raise needs_simulator("moving several arms together")
+
     @abc.abstractmethod
     def joints(self) -> Joints: ...
+
+    def last_joints(self) -> Joints:
+        """The newest that have arrived."""
+        return self.joints()
 
     @abc.abstractmethod
     def sample(self, is_fresh: bool = True) -> Sample:

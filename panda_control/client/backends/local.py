@@ -2,14 +2,14 @@
 
 import copy
 import threading
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from panda_control.client.backends.backend import Backend, Joints, WorldPort
+from panda_control.client.backends.backend import Backend, Joints, Survey, WorldPort
 from panda_control.client.backends.observers import Observer, make_observers
 from panda_control.client.backends.rig import Rig
 from panda_control.client.control_law import ControlLaw
@@ -26,6 +26,7 @@ from panda_core.scene.attachments import Attachment
 from panda_core.scene.notes import tell_once
 from panda_core.spatial import pose_from, position_and_quaternion
 from sim_com_node import Simulator
+from sim_com_node.claims import Claim
 from sim_com_node.settings import NodeSettings
 from sim_com_node.world import BodyState, SimulatedWorld
 
@@ -37,10 +38,11 @@ class LocalWorld(WorldPort):
         self._simulator, self._lock, self.arm_name = rig.simulator, rig.lock, arm_name
         self._objects, self._changing = SimulatedWorld(rig.simulator, rig.lock), threading.RLock()
         self.photographer = Photographer(rig.simulator.settings.camera_quality)
+        self._board, self._claimed, self.lock = rig.board, set[str](), threading.RLock()
 
     def of_arm(self, name: str) -> "LocalWorld":
         world = copy.copy(self)
-        world.arm_name = name
+        world.arm_name, world._claimed, world.lock = name, set(), threading.RLock()
         world.photographer = Photographer(self._simulator.settings.camera_quality)
         return world
 
@@ -48,9 +50,32 @@ class LocalWorld(WorldPort):
     def scene(self) -> Scene:
         return self._simulator.scene
 
-    def snapshot(self) -> tuple[Scene, SceneState]:
+    @property
+    def placings(self) -> int:
+        return self._simulator.placings
+
+    def survey(self) -> Survey:
         with self._lock:
-            return self.scene, SceneState.of(self._simulator.data)
+            state = SceneState.of(self._simulator.data)
+            claims = self._board.standing()
+            return Survey(self.scene, state, claims, self._board.count, self.placings)
+
+    def claim(self, claim: Claim) -> Survey:
+        with self._lock:
+            self._board.post(claim)
+            self._claimed.add(claim.key)
+            return self.survey()
+
+    def release(self, key: str) -> None:
+        with self._lock:
+            self._board.post(Claim(key))
+            self._claimed.discard(key)
+
+    def close(self) -> None:
+        with self.lock:
+            for key in list(self._claimed):
+                self.release(key)
+            self.photographer.close()
 
     def add(self, name: str, mjcf: str, pose: np.ndarray) -> None:
         with self._changing:
@@ -102,6 +127,7 @@ class LocalBackend(Backend):
         self._rig, self._lock, self.world, self._observers = rig, rig.lock, world, observers
         self._loop = rig.loops[world.arm_name]
         self._controller, self.must_be_closed = self._loop.controller, bool(observers)
+        self.lookouts = rig.lookouts
 
     @classmethod
     def create(
@@ -128,6 +154,14 @@ class LocalBackend(Backend):
     @property
     def simulator(self) -> Simulator:
         return self._rig.simulator
+
+    def look(self) -> None:
+        """They look before the next period, which is soon enough."""
+
+    @contextmanager
+    def common_start(self) -> Iterator[float]:
+        with self._lock:
+            yield self.simulator.state.time
 
     def joints(self) -> Joints:
         with self._lock:
@@ -214,7 +248,7 @@ class LocalBackend(Backend):
     def close(self) -> None:
         with self._lock:
             self._loop.take_stops()
-        self.world.photographer.close()
+        self.world.close()
         with ExitStack() as each_in_any_case:
             for observer in self._observers if self.must_be_closed else ():
                 each_in_any_case.callback(observer.close)

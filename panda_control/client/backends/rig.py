@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from panda_control.client.backends.lookouts import Lookouts
 from panda_control.client.control_law import ControlLaw
 from panda_control.commands import Command
 from panda_control.controller.controller import Controller
@@ -15,6 +16,7 @@ from panda_control.samples import Sample
 from panda_control.settings import ControllerSettings
 from panda_core.errors import ModelError
 from sim_com_node import Simulator
+from sim_com_node.claims import ClaimBoard
 
 
 class ArmLoop:
@@ -93,9 +95,14 @@ class Rig:
             raise ModelError(overlap)
         names = [arm.name for arm in simulator.scene.arms]
         self.loops = {name: ArmLoop(simulator, name, settings) for name in names}
+        self.lookouts, self.board = Lookouts(), ClaimBoard(simulator)
 
     def step(self) -> None:
         """One control period."""
+        if self.lookouts:
+            for loop in self.loops.values():
+                loop.take_stops()  # An arm that moves together with this one then stops with it.
+            self.lookouts.look()
         for loop in self.loops.values():
             loop.send()
         self.periods += 1

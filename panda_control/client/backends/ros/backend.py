@@ -1,7 +1,8 @@
 """The simulator or the real arm on the ROS graph."""
 
 from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager, ExitStack, closing, suppress
+from contextlib import AbstractContextManager, ExitStack, closing, nullcontext, suppress
+from functools import partial
 from typing import Any
 from weakref import WeakSet
 
@@ -11,6 +12,7 @@ from std_msgs.msg import Bool
 from std_srvs.srv import SetBool, Trigger
 
 from panda_control.client.backends.backend import Backend, Joints
+from panda_control.client.backends.lookouts import ThreadedLookouts
 from panda_control.client.backends.ros.command_link import CommandLink
 from panda_control.client.backends.ros.connection import Connection
 from panda_control.client.backends.ros.interrupts import stopping_first
@@ -30,8 +32,13 @@ from panda_core import topics
 from panda_core.errors import PandaError, ParameterError
 from panda_core.ros.arms import BRIDGE, CONTROLLER, PAYLOAD_SERVICE, RECOVERY_SERVICE
 from panda_core.ros.messages import any_publisher, from_wrench, latched
+from panda_core.ros.process import until_shutdown
 from panda_core.ros.sampler import Sampler
 from panda_core.ros.torques import ENABLE_SERVICE, ENABLED_TOPIC
+
+_LEAD_TIME = 0.3  # Seconds of the arms' clock, in which each controller gets and checks its move.
+_STEPPED_LEAD_TIME = 0.02
+_LAST_LOOK = 1.0  # Seconds.
 
 
 def connect(namespace: str, patience: float, arm: str = "", stepped: bool = False) -> "RosBackend":
@@ -49,6 +56,7 @@ class RosBackend(Backend):
     """What the two kinds share. `commanded` is the node that takes the commands."""
 
     world: RosWorld
+    lookouts: ThreadedLookouts
 
     def __init__(self, connection: Connection, server: Server, commanded: str) -> None:
         self._connection, self._server, self._commanded = connection, server, commanded
@@ -58,10 +66,15 @@ class RosBackend(Backend):
         self._samples: NewestSample | None = None
         self._laws: LawLink | None = None
         self._feeds = WeakSet[EverySample]()
-        self._link = CommandLink(connection, commanded, is_optional=not self.is_real)
+        self.lookouts = ThreadedLookouts(partial(until_shutdown, context=connection.context))
+        self._link = CommandLink(connection, commanded, not self.is_real, self.lookouts.ring)
+        self.world.listen(self._link.node, self.lookouts.ring)
 
     def joints(self) -> Joints:
         return self._connection.joints()
+
+    def last_joints(self) -> Joints:
+        return self._connection.last_joints()
 
     def sample(self, is_fresh: bool = True) -> Sample:
         return self._newest.next() if is_fresh else self._newest.newest()
@@ -115,9 +128,11 @@ class RosBackend(Backend):
         return connect(namespace, connection.patience, name, bool(connection.stepping))
 
     def close(self) -> None:
-        for part in filter(None, (self._laws, *self._feeds, self._link)):
-            part.close()
-        self._connection.close()
+        with self.world.lock:
+            self.lookouts.close(_LAST_LOOK)
+            for part in filter(None, (self.world, self._laws, *self._feeds, self._link)):
+                part.close()
+            self._connection.close()
 
     @property
     def _newest(self) -> NewestSample:
@@ -142,6 +157,10 @@ class SimulatorBackend(RosBackend):
             connection.stepping = Stepping(connection, self.world.owner)
             connection.stepping.find_time()
         super().__init__(connection, server, CONTROLLER)
+
+    def common_start(self) -> AbstractContextManager[float]:
+        lead = _STEPPED_LEAD_TIME if self._connection.stepping else _LEAD_TIME
+        return nullcontext(self.joints().time + lead)
 
     def configure(self, values: Mapping[str, Any]) -> None:
         self._connection.set_parameters(CONTROLLER, values)

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections.abc import Callable
 from contextlib import closing
 
 from rclpy.executors import SingleThreadedExecutor
@@ -15,15 +16,28 @@ from panda_core.ros.process import until_shutdown
 
 
 class CommandLink:
-    """The link to the node `server`. If that `is_optional`, its absence leaves nothing to stop."""
+    """The link to the node `server`. If that `is_optional`, its absence leaves nothing to stop.
 
-    def __init__(self, connection: Connection, server: str, is_optional: bool) -> None:
+    `on_news` is called after each answer. Other callbacks of `node` must be as brief.
+    """
+
+    def __init__(
+        self,
+        connection: Connection,
+        server: str,
+        is_optional: bool,
+        on_news: Callable[[], object] = lambda: None,
+    ) -> None:
+        def tell() -> None:
+            connection.wake()
+            on_news()
+
         self._connection, self._server, self._is_optional = connection, server, is_optional
         self._namespace = connection.node.get_namespace()
-        self._node = create_loop_node(connection.node, "commands")
-        self._client = CommandClient(self._node, server, connection.patience, connection.wake)
+        self.node = create_loop_node(connection.node, "commands")
+        self._client = CommandClient(self.node, server, connection.patience, tell)
         self._executor = SingleThreadedExecutor(context=connection.context)
-        self._executor.add_node(self._node)
+        self._executor.add_node(self.node)
         self._is_closed = False
         self._thread = threading.Thread(
             target=until_shutdown, args=[self._work, connection.context], daemon=True
@@ -47,7 +61,7 @@ class CommandLink:
         self._executor.wake()
         self._thread.join()
         self._executor.shutdown()
-        self._node.destroy_node()
+        self.node.destroy_node()
 
     def _work(self) -> None:
         due = time.monotonic()

@@ -3,6 +3,7 @@
 import math
 import os
 import re
+import threading
 import time
 import uuid
 from collections.abc import Callable, Mapping, Sequence
@@ -28,6 +29,7 @@ from panda_core.ros.sampler import Sampler
 Spin = Callable[[float], object]
 _NAMESPACE = re.compile(r"/?([A-Za-z_]\w*(/|$))*", re.ASCII)
 _POLL_PERIOD = 0.02
+_SHARED_POLL_PERIOD = 0.001
 _SAME_TIME = 1e-5
 _MOST_QUEUED = 3  # The latched topic, after a wake or two.
 
@@ -35,7 +37,8 @@ _MOST_QUEUED = 3  # The latched topic, after a wake or two.
 class Clockwork(Protocol):
     """It makes a paused simulation's time pass. `time` is the present, once that is known."""
 
-    time: float | None
+    @property
+    def time(self) -> float | None: ...
 
     def wait_until(self, condition: Callable[[], object], seconds: float) -> bool: ...
 
@@ -47,7 +50,8 @@ class Clockwork(Protocol):
 class Connection:
     """`patience` is how many seconds a node may take to appear or answer.
 
-    `arm` is a further namespace, within `namespace` or the program's own.
+    `arm` is a further namespace, within `namespace` or the program's own. Several threads may wait
+    at once: one of them spins for all.
     """
 
     def __init__(self, namespace: str, patience: float, arm: str = "") -> None:
@@ -65,6 +69,7 @@ class Connection:
             outer.destroy_node()
         self._executor = LeanExecutor(context=self.context)
         self._executor.add_node(self.node)
+        self._spinning = threading.Lock()
         self._samplers: list[Sampler] = []
         self._states = self.sampler(JointState, topics.STATES, any_publisher(), "states")
         self._read = JointReader(())
@@ -104,7 +109,8 @@ class Connection:
         self._read = JointReader(names)
 
     def _take_state(self, seconds: float) -> None:
-        self._state = self._states.take(seconds) or self._state
+        if state := self._states.take(seconds):
+            self._state = state
 
     def clock(self) -> float:
         """The time of the last state that has arrived."""
@@ -119,9 +125,22 @@ class Connection:
             self.require(lambda: self._state is not stale, topics.STATES, self._take_state)
         else:
             self.require(lambda: self.clock() > known - _SAME_TIME, topics.STATES, self._take_state)
-        assert self._state
-        position, velocity, _ = self._read(self._state)
-        return Joints(position, velocity, to_seconds(self._state.header.stamp))
+        return self._joints_of(self._state)
+
+    def last_joints(self) -> Joints:
+        self.clock()
+        return self._joints_of(self._state) if self._state else self.joints()
+
+    def _joints_of(self, state: JointState) -> Joints:
+        position, velocity, _ = self._read(state)
+        return Joints(position, velocity, to_seconds(state.header.stamp))
+
+    def _spin(self, seconds: float) -> None:
+        if self._spinning.acquire(timeout=min(seconds, _SHARED_POLL_PERIOD)):
+            try:
+                self._executor.spin_once(seconds)
+            finally:
+                self._spinning.release()
 
     def spin_until(
         self, condition: Callable[[], object], seconds: float, spin: Spin | None = None
@@ -129,7 +148,7 @@ class Connection:
         deadline = time.monotonic() + seconds
         while not condition():
             self.require_ros()
-            (spin or self._executor.spin_once)(min(_POLL_PERIOD, seconds))
+            (spin or self._spin)(min(_POLL_PERIOD, seconds))
             if time.monotonic() > deadline:
                 return bool(condition())
         return True
@@ -145,7 +164,7 @@ class Connection:
     def catch_up(self) -> None:
         """Take in messages that have arrived since the last call."""
         for _ in range(_MOST_QUEUED):
-            self._executor.spin_once(0)
+            self._spin(0)
 
     def require(self, condition: Callable[[], object], name: str, spin: Spin | None = None) -> None:
         while not self.spin_until(condition, self.patience, spin):

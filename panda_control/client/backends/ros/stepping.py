@@ -21,15 +21,20 @@ class Stepping:
             raise ParameterError("stepped needs a simulator that was started with lockstep:=true")
         (self._period,) = connection.parameters(simulator, "control_period")
         self._was_playing = self._set_state(SimulationState.STATE_PAUSED)
-        self.time: float | None = None
+        self._time: float | None = None
+
+    @property
+    def time(self) -> float | None:
+        """Another arm's client may have stepped it further."""
+        return None if self._time is None else max(self._time, self._connection.clock())
 
     def find_time(self) -> None:
         """After the pause or a reset. A paused simulator repeats its state."""
         connection, last = self._connection, math.nan
-        self.time = None
+        self._time = None
         while connection.joints() and (now := connection.clock()) != last:
             last = now
-        self.time = last
+        self._time = last
 
     def wait_until(self, condition: Callable[[], object], seconds: float) -> bool:
         connection, left = self._connection, seconds / self._period
@@ -37,10 +42,11 @@ class Stepping:
         while not condition():
             if (steps := round(min(left, max(_LONGEST_STRIDE / self._period, 1)))) < 1:
                 return False
+            before = self.time or 0.0
             result = connection.call(srv.StepSimulation, service, steps=steps).result
             if result.result != Result.RESULT_OK:
                 raise ExecutionError(f"the simulation cannot be stepped: {result.error_message}")
-            self.time = (self.time or 0.0) + steps * self._period
+            self._time = before + steps * self._period
             connection.catch_up()
             left -= steps
         return True

@@ -1,19 +1,23 @@
 """The scene that the simulator or the bridge publishes, and their services for its objects."""
 
+import json
+import threading
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from geometry_msgs.msg import Point, PoseStamped
 from rclpy.duration import Duration
+from rclpy.node import Node
 from rclpy.publisher import Publisher
 from sensor_msgs.msg import JointState
 from simulation_interfaces import srv
 from simulation_interfaces.msg import EntityState, Result
-from std_msgs.msg import ColorRGBA, String
+from std_msgs.msg import ColorRGBA, String, UInt64
+from std_srvs.srv import Trigger
 from visualization_msgs.msg import Marker, MarkerArray
 
-from panda_control.client.backends.backend import WorldPort
+from panda_control.client.backends.backend import Survey, WorldPort
 from panda_control.client.backends.ros.cameras import take_frame
 from panda_control.client.backends.ros.connection import Connection
 from panda_control.errors import NotConnectedError
@@ -21,17 +25,18 @@ from panda_control.motion.surroundings import SceneState
 from panda_core import topics
 from panda_core.cameras import Frame
 from panda_core.errors import CommandError, ModelError, UnknownNameError
-from panda_core.model import ros_joint_names, start_of
 from panda_core.ros.entities import invalid_pose_code, resource_of, setting_all
-from panda_core.ros.messages import any_publisher, from_pose, latched, to_pose
-from panda_core.ros.sampler import Sampler
+from panda_core.ros.messages import from_pose, latched, to_pose
+from panda_core.ros.process import until_shutdown
 from panda_core.scene import Scene
 from panda_core.scene.announcement import Announcement
 from panda_core.scene.attachments import Attachment
 from panda_core.spatial import pose_from, position_and_quaternion
+from sim_com_node.claims import Claim
 
 _AFTER_RESET = 0.02  # Seconds of the arm's clock, after which the controller has the new state.
 _SAME_POSE = 1e-5
+_SCENE_DELAY = 5.0  # Seconds by which a large scene may come after the note of it.
 
 
 class RosWorld(WorldPort):
@@ -42,7 +47,36 @@ class RosWorld(WorldPort):
         self._topic = connection.sampler(String, topics.SCENE, latched(), "scene")
         self._news: Announcement | None = None
         self._plans: Publisher | None = None
+        self._reading, self.lock = threading.Lock(), threading.RLock()
+        self._placings = self._noted_revision = 0
         connection.require(lambda: self._news, topics.SCENE, self.catch_up)
+
+    def listen(self, node: Node, on_change: Callable[[], object]) -> None:
+        """`node` is one that always spins."""
+
+        def note(revision: UInt64) -> None:
+            self._noted_revision = revision.data
+            self._placings += 1
+            on_change()
+
+        node.create_subscription(UInt64, f"{self.owner}/{topics.CHANGES}", note, latched())
+
+    @property
+    def placings(self) -> int:
+        return self._placings
+
+    def survey(self) -> Survey:
+        def is_there() -> bool:
+            return bool(self._news and self._news.revision >= self._noted_revision)
+
+        placings = self._placings
+        self.catch_up()
+        if not self._connection.spin_until(is_there, _SCENE_DELAY, self.catch_up):
+            self._noted_revision = 0  # The note was from before its node started again.
+        return Survey(self.scene, placings=placings)
+
+    def close(self) -> None:
+        pass
 
     @property
     def scene(self) -> Scene:
@@ -55,9 +89,11 @@ class RosWorld(WorldPort):
 
     def catch_up(self, seconds: float = 0.0) -> None:
         self._connection.require_ros()
-        if (message := self._topic.take(seconds)) is None:
-            return
-        news = Announcement.read(message.data)
+        with self._reading:
+            if (message := self._topic.take(seconds)) is not None:
+                self._take(Announcement.read(message.data))
+
+    def _take(self, news: Announcement) -> None:
         if news.is_real != self._is_real:
             return
         scene = news.scene()
@@ -84,6 +120,7 @@ class RosWorld(WorldPort):
         state = EntityState(pose=to_pose(*position_and_quaternion(pose)))
         request = setting_all(srv.SetEntityState.Request(entity=name, state=state))
         self._call(srv.SetEntityState, "set_entity_state", request)
+        self._placings += 1  # The note of it may come later.
         if self._is_real or self.scene.is_fixed(name):
             self._await(lambda: np.allclose(self.scene.start_pose(name), pose, atol=_SAME_POSE))
         self._await(lambda: not self.scene.attachment(name))
@@ -135,16 +172,58 @@ class RosWorld(WorldPort):
 class SimulatorWorld(RosWorld):
     def __init__(self, connection: Connection) -> None:
         super().__init__(connection, is_real=False)
-        self._states: Sampler | None = None
         self._setter: Publisher | None = None
+        self._claims: Publisher | None = None
+        self._claimed: set[str] = set()
 
-    def snapshot(self) -> tuple[Scene, SceneState]:
+    def survey(self) -> Survey:
         while True:
-            self.catch_up()
-            try:
-                return (scene := self.scene), self._state()
-            except UnknownNameError:  # Another client has just removed an object.
-                self._await(lambda: self.scene is not scene)
+            placings = self._placings
+            reply = self._connection.call(Trigger, f"{self.owner}/{topics.SURVEY}")
+            (run, revision), (qpos, places, turns), claims, count = json.loads(reply.message)
+            if scene := self._scene_of(run, revision):
+                mocaps = np.reshape(places, (-1, 3)), np.reshape(turns, (-1, 4))
+                ways = [Claim.from_plain(*each) for each in claims]
+                return Survey(scene, SceneState(np.array(qpos), *mocaps), ways, count, placings)
+
+    def claim(self, claim: Claim) -> Survey:
+        connection, topic = self._connection, f"{self.owner}/{topics.CLAIMS}"
+        self._claims = self._claims or connection.node.create_publisher(String, topic, 100)
+        connection.require(self._claims.get_subscription_count, topic)
+        self._claimed.add(claim.key)
+        surveys: list[Survey] = []
+
+        def post(seconds: float) -> None:
+            """A first message can get lost, and the request can overtake it."""
+            self._post(claim)
+            survey = self.survey()
+            surveys.extend(survey for each in survey.claims if each.key == claim.key)
+
+        connection.require(lambda: surveys, topic, post)
+        return surveys[0]
+
+    def release(self, key: str) -> None:
+        if key in self._claimed:
+            self._claimed.discard(key)
+            until_shutdown(lambda: self._post(Claim(key)), self._connection.context)
+
+    def close(self) -> None:
+        for key in list(self._claimed):
+            self.release(key)
+        if (claims := self._claims) and self._connection.context.ok():
+            claims.wait_for_all_acked(Duration(seconds=0.2))
+
+    def _post(self, claim: Claim) -> None:
+        assert self._claims
+        self._claims.publish(String(data=json.dumps(claim.plain())))
+
+    def _scene_of(self, run: str, revision: int) -> Scene | None:
+        """None if a newer one has come already."""
+        self._await(
+            lambda: self._news and self._news.run == run and self._news.revision >= revision
+        )
+        with self._reading:
+            return self._scene if self._news and self._news.revision == revision else None
 
     def camera(self, name: str, width: int, height: int) -> Frame:
         return take_frame(self._connection, self.owner, name, (width, height))
@@ -166,32 +245,7 @@ class SimulatorWorld(RosWorld):
         # The simulator takes that in before it answers a second request.
         for _ in range(2):
             self._call(srv.GetEntities, "get_entities", srv.GetEntities.Request())
-
-    def _state(self) -> SceneState:
-        """From the joint states and from the state of each loose object."""
-        model = self.scene.model
-        data, names = start_of(model), ros_joint_names(model)
-        if len(names) > len(self.arm.joints):
-            state = self._all_joints()
-            positions = dict(zip(state.name, state.position, strict=True))
-            for joint in (joint for joint, name in names.items() if name in positions):
-                data.joint(joint).qpos = positions[names[joint]]
-        for name in self.scene.objects:
-            body = model.body(name)
-            if (mocap := body.mocapid[0]) >= 0:
-                data.mocap_pos[mocap], data.mocap_quat[mocap] = position_and_quaternion(
-                    self.pose(name)
-                )
-            elif body.dofnum[0] == 6 and body.jntnum[0] == 1:
-                data.joint(body.jntadr[0]).qpos = np.r_[position_and_quaternion(self.pose(name))]
-        return SceneState.of(data)
-
-    def _all_joints(self) -> JointState:
-        topic = f"{self.owner.rpartition('/')[0]}/{topics.STATES}"
-        self._states = self._states or self._connection.sampler(
-            JointState, topic, any_publisher(), "all_states"
-        )
-        return self._connection.next_of(self._states, topic)
+        self._placings += 1
 
     def reset(self) -> None:
         self._call(srv.ResetSimulation, "reset_simulation", srv.ResetSimulation.Request())

@@ -13,6 +13,7 @@ SUITES = [
     "ik",
     "control",
     "planning",
+    "two_arms",
     "objects",
     "friction",
     "bridge",

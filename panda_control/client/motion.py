@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
+from weakref import WeakSet
 
 from panda_control.client.arguments import checked
 from panda_control.client.control_law import ControlLaw, calling
@@ -34,6 +35,8 @@ class Motion:
         self._duration, self._judge = duration, judge
         self._verdict: tuple[Any, BaseException | None] | None = None
         self._is_cancelled = self._is_reported = False
+        # Those of all arms in a shared move, of whose end the program needs to hear only once.
+        self.partners = WeakSet[Motion]()
 
     def __repr__(self) -> str:
         outcome = self._ticket.outcome
@@ -79,8 +82,10 @@ class Motion:
         # Before the next motion of the same part. If that call times out, this one goes on.
         self._await_end(call)
         self.settle()
-        if not (self._is_reported or self._is_stopped()):
+        if not any(each._is_reported or each._is_stopped() for each in (self, *self.partners)):
             self._report()
+        for each in self.partners:
+            each._is_reported = True
 
     def settle(self) -> None:
         if not self._verdict and self._has_ended():
@@ -112,7 +117,9 @@ class Motion:
     def _report(self) -> Any:
         self.settle()
         assert self._verdict
-        self._is_reported, (answer, failure) = True, self._verdict
+        for each in (self, *self.partners):
+            each._is_reported = True
+        answer, failure = self._verdict
         if failure:
             raise failure
         return answer

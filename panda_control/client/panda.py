@@ -22,6 +22,7 @@ from panda_control.client.plan import Plan
 from panda_control.client.planning import Planning
 from panda_control.client.session import LAST_WORDS, NOT_IN_A_LAW, Call, Session
 from panda_control.client.state import ArmModel, ArmState
+from panda_control.client.together import Member
 from panda_control.client.traffic import Touch, Traffic
 from panda_control.client.world import World
 from panda_control.commands import (
@@ -198,7 +199,9 @@ class Panda:
     @property
     def world(self) -> "World[Panda]":
         """The objects, the cameras and the other arms around this arm."""
-        return World(self._session, self._client_of, self._after_reset, self._planning)
+        return World(
+            self._session, self._client_of, self._after_reset, self._planning, self._member
+        )
 
     @property
     def simulator(self) -> "Simulator":
@@ -608,6 +611,13 @@ class Panda:
             other._clients, self._clients[name] = self._clients, other
             self._opened.append(other)
         return other
+
+    def _member(self, name: str, collision_force: float | None) -> Member:
+        """The client of an arm, as `world.move_together` uses it."""
+        arm = self._client_of(name)
+        begin = partial(arm._begin, _ARM, judge=require_success, wait=False)
+        parts = arm._session, arm._planning, arm._traffic
+        return Member(*parts, arm.speed, arm._threshold(collision_force), arm._at_rest, begin)
 
     def _after_reset(self) -> None:
         for client in list(self._clients.values()):

@@ -9,7 +9,7 @@ import uuid
 import weakref
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -56,33 +56,34 @@ class Session:
         if backend.must_be_closed:
             atexit.register(self._at_exit)
 
-    @contextmanager
+    def call(self, is_stoppable: bool = False, timeout: float | None = None) -> Call:
+        deadline = time.monotonic() + (math.inf if timeout is None else timeout)
+        return Call(next(self._numbers), deadline, is_stoppable)
+
     def turn(
-        self,
-        is_stoppable: bool = False,
-        timeout: float | None = None,
-        suits_a_law: bool = False,
-        lock: Any = None,
-    ) -> Iterator[Call]:
+        self, is_stoppable: bool = False, timeout: float | None = None, suits_a_law: bool = False
+    ) -> AbstractContextManager[Call]:
+        return self.turn_of(self.call(is_stoppable, timeout), suits_a_law)
+
+    @contextmanager
+    def turn_of(self, call: Call, suits_a_law: bool = False, lock: Any = None) -> Iterator[Call]:
         """One call at a time. Ctrl-C during any call stops the arm, and then acts as usual.
 
         A control law cannot wait for its turn, so it may only make a call that `suits_a_law`.
         A call with a `lock` of its own waits for that instead, and so not for a move.
         """
-        deadline = time.monotonic() + (math.inf if timeout is None else timeout)
-        call = Call(next(self._numbers), deadline, is_stoppable)
         if law := calling.law:
             if not suits_a_law:
                 raise PandaError(NOT_IN_A_LAW)
             self._require_open()
-            if is_stoppable and law.is_over:
+            if call.is_stoppable and law.is_over:
                 raise ExecutionError(STOPPED)
             yield call
             return
         busy = lock or self._busy
         try:
             self._require_open()
-            with self.backend.on_signals(self._on_signal) if is_stoppable else nullcontext():
+            with self.backend.on_signals(self._on_signal) if call.is_stoppable else nullcontext():
                 while not busy.acquire(timeout=_LONGEST_PAUSE):
                     self.checkpoint(call)
                 try:

@@ -86,7 +86,7 @@ class Traffic:
         """The world in which the move may start now, or None if it must be planned anew."""
         world, known = self._world, self._planning.survey
         mark = Mark(known.scene, known.placings)
-        if len(world.scene.arms) == 1:
+        if len(world.scene.arms) == 1 or self._session.backend.is_real:
             if mark == Mark.of(world):
                 return mark
             survey = world.survey()

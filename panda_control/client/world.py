@@ -1,6 +1,6 @@
 """`arm.world`: the objects and the other arms around an arm."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from typing import Generic, TypeVar
 
@@ -8,10 +8,13 @@ import mujoco
 import numpy as np
 from numpy.typing import ArrayLike
 
-from panda_control.client.arguments import SIDE, as_given, checked
+from panda_control.client.arguments import SIDE, SPEED, SWITCH, as_given, checked
 from panda_control.client.backends.backend import WorldPort, needs_simulator
+from panda_control.client.motion import Motion
 from panda_control.client.planning import Planning
 from panda_control.client.session import Session
+from panda_control.client.together import Member, TeamMove
+from panda_control.motion.planner import finite_array
 from panda_core.cameras import WRIST, Frame, find_camera
 from panda_core.errors import ParameterError
 from panda_core.model import base_pose_in, carrying_joints, start_of
@@ -28,9 +31,22 @@ def _pose(name: str, value: ArrayLike) -> np.ndarray:
     return as_pose(value)
 
 
+def _goals(name: str, value: object) -> dict[str, np.ndarray | None]:
+    if not (isinstance(value, Mapping) and all(isinstance(arm, str) and arm for arm in value)):
+        raise ParameterError(f"{name} must be a dict from arms' names to goals, not {value!r:.80}")
+    if len(value) < 2 or all(goal is None for goal in value.values()):
+        raise ParameterError(f"{name} must name two arms or more, and give one of them a goal")
+    meaning = "a 4x4 pose, a point x, y, z, seven joint angles or None"
+    return {
+        arm: None if goal is None else finite_array(goal, meaning, (4, 4), (3,), (7,))
+        for arm, goal in value.items()
+    }
+
+
 class World(Generic[Client]):
     """Poses are 4x4, in this arm's base frame, and give an object's own origin: a shape's centre.
 
+    A running move stops before an object that is added or placed in its way.
     On a real arm, `add`, `place` and `remove` only tell the planners.
     """
 
@@ -40,9 +56,10 @@ class World(Generic[Client]):
         other_arm: Callable[[str], Client],
         after_reset: Callable[[], None],
         planning: Planning,
+        member: Callable[[str, float | None], Member],
     ) -> None:
         self._session, self._port, self._after_reset = session, session.backend.world, after_reset
-        self._other_arm, self._planning = other_arm, planning
+        self._other_arm, self._planning, self._member = other_arm, planning, member
 
     @property
     def objects(self) -> list[str]:
@@ -59,8 +76,38 @@ class World(Generic[Client]):
     @checked()
     def arm(self, name: str) -> Client:
         """The client of an arm in this world. It is closed with this one."""
-        with self._session.turn():
+        with self._aside():
             return self._other_arm(self._port.scene.arm(name).name)
+
+    @checked(goals=_goals, rigid=SWITCH)
+    def move_together(
+        self,
+        goals: Mapping[str, ArrayLike | None],
+        *,
+        rigid: bool = False,
+        speed: float | None = None,
+        touch: Collection[str] = (),
+        max_tilt: float | None = None,
+        collision_force: float | None = None,
+        wait: bool = True,
+        timeout: float | None = None,
+    ) -> Motion | None:
+        """Plan one move for the named arms, which start and arrive together, and stop together.
+
+        Each goal is a pose or a point in its own arm's base frame, or seven angles. If `rigid`, the
+        TCPs keep their relative pose and go straight, and an arm whose goal is None follows.
+        """
+        self._require_running_scene()
+        with self._aside():
+            if self._session.backend.is_real:
+                raise needs_simulator("moving several arms together")
+            scene = self._port.scene
+            named = {scene.arm(name).name: goal for name, goal in goals.items()}
+            ends = {arm.name: named[arm.name] for arm in scene.arms if arm.name in named}
+            members = [self._member(name, collision_force) for name in ends]
+        speed = SPEED("speed", speed or min(member.speed for member in members))
+        places = [None if goal is None else np.asarray(goal) for goal in ends.values()]
+        return TeamMove(members, places, bool(rigid), speed, touch, max_tilt).run(wait, timeout)
 
     @checked()
     def pose(self, name: str) -> np.ndarray:
@@ -173,10 +220,13 @@ class World(Generic[Client]):
             mujoco.mj_kinematics(scene.model, data)
         return scene, data
 
-    @contextmanager
-    def _changing(self) -> Iterator[WorldPort]:
+    def _require_running_scene(self) -> None:
         if self._planning.own_scene:
             raise ParameterError("this client would plan on in its own `scene`; leave that out")
+
+    @contextmanager
+    def _changing(self) -> Iterator[WorldPort]:
+        self._require_running_scene()
         with self._aside():
             self._planning.tell_of_grips()
             yield self._port
@@ -184,4 +234,4 @@ class World(Generic[Client]):
 
     def _aside(self) -> AbstractContextManager:
         """The turn of a call that need not wait for a move in another thread."""
-        return self._session.turn(lock=self._port.lock)
+        return self._session.turn_of(self._session.call(), lock=self._port.lock)

@@ -26,8 +26,9 @@ def blended(moves: Sequence[Trajectory], allows: Permission) -> Trajectory:
         starts[index] = starts[index - 1] + before.end - overlap
     times = np.sort(np.concatenate([m.times + at for m, at in zip(moves, starts, strict=True)]))
     times = times[np.r_[np.diff(times) > _SHORTEST_PHASE / 2, True]]
-    times[0], points = 0.0, np.zeros((len(times), 3, 7))
-    finished = np.zeros((len(times) + 1, 7))  # The ways of the moves that end before each time.
+    times[0], points = 0.0, np.zeros((len(times), *moves[0].points.shape[1:]))
+    # The ways of the moves that end before each time.
+    finished = np.zeros((len(times) + 1, points.shape[2]))
     for move, start in zip(moves, starts, strict=True):
         first, end = times.searchsorted([start, start + move.end], "right")
         points[first:end] += move.samples(times[first:end] - start)

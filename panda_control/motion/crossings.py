@@ -1,12 +1,13 @@
 """Whether the way of a move is still clear, and whether it crosses that of another arm."""
 
 import threading
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 import mujoco
 import numpy as np
 
 from panda_control.motion import sweep
+from panda_control.motion.cloud import NAME, Cloud
 from panda_control.motion.surroundings import SceneState, Surroundings
 from panda_core.scene import Scene
 from panda_core.spatial import pose_from, position_and_quaternion
@@ -30,6 +31,8 @@ class Crossings:
         arms: Sequence[str],
         touch: Collection[str] = (),
         start: np.ndarray | None = None,
+        cloud: Cloud | None = None,
+        checkpoint: Callable[[], None] = lambda: None,
     ) -> Surroundings:
         """Hold `lock` while you use it. With no `state`, `start` has the first arm's positions."""
         if scene is not self._scene:
@@ -37,6 +40,7 @@ class Crossings:
         if not (around := self._arounds.get(key := tuple(arms))):
             around = self._arounds[key] = Surroundings(scene, *map(scene.arm, arms))
             around.attachments = scene.attachments
+        around.cloud, around.checkpoint = cloud, checkpoint
         start = state.qpos[scene.arm(arms[0]).qpos] if state else start
         assert start is not None
         # A body that the move may touch can have been removed since.
@@ -51,10 +55,11 @@ class Crossings:
         rows: np.ndarray,
         touch: Collection[str],
         start: np.ndarray | None = None,
+        cloud: Cloud | None = None,
     ) -> str | None:
         """What the arms would run into."""
         with self.lock:
-            around = self.situated(scene, state, arms, touch, start)
+            around = self.situated(scene, state, arms, touch, start, cloud)
             around.ignore_a_handle()
             return sweep.obstacle_on(around, rows, room=0)
 
@@ -102,5 +107,5 @@ def _tcp(model: mujoco.MjModel, state: SceneState, qpos: np.ndarray, site: int) 
 
 
 def _exists(scene: Scene, name: str) -> bool:
-    is_arm = any(arm.name == name for arm in scene.arms)
-    return is_arm or scene.is_taken(name) or scene.spec.geom(name) is not None
+    is_named = name in (NAME, *(arm.name for arm in scene.arms))
+    return is_named or scene.is_taken(name) or scene.spec.geom(name) is not None

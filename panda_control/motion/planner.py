@@ -22,6 +22,7 @@ from panda_control.motion.rows import read_rows
 from panda_control.motion.sampling import rows_of
 from panda_control.motion.surroundings import SceneState, Surroundings
 from panda_control.motion.tilt import TiltRule
+from panda_control.motion.together import ArmRequest
 from panda_control.trajectory import Trajectory
 from panda_core.dynamics import Dynamics
 from panda_core.errors import CommandError
@@ -220,6 +221,19 @@ class Planner:
         follower = Follower(self._arm, self._around, start[:7], self.has_bridge, self.checkpoint)
         return follower.trajectory(rows)
 
+    def request(
+        self,
+        start: np.ndarray,
+        goal: np.ndarray | None,
+        touch: Collection[str],
+        max_tilt: float | None,
+    ) -> ArmRequest:
+        """This arm's share in a move of several. `goal` is a pose, a point, angles or None."""
+        if goal is not None:
+            goal = self._in_range(goal) if _is_flat(goal, 7) else self.pose(start, goal)
+        tilt = self._situate(start, touch, max_tilt)
+        return ArmRequest(self._arm, self._postures, tilt, start[:7], goal)
+
     def obstacle(
         self, start: np.ndarray, trajectory: Trajectory, touch: Collection[str] = ()
     ) -> str | None:
@@ -290,6 +304,9 @@ class Planner:
     def _route(self, start: np.ndarray, waypoint: ArrayLike, tilt: TiltRule) -> Route:
         if not _is_flat(waypoint, 7):
             return self._routes.to_pose(start, self.pose(start, waypoint), tilt)
+        return self._routes.to_joints(start, self._in_range(waypoint), tilt)
+
+    def _in_range(self, waypoint: ArrayLike) -> np.ndarray:
         goal, (lower, upper) = (
             finite_array(waypoint, "seven joint angles", (7,)),
             self._robot.usable_range,
@@ -299,7 +316,7 @@ class Planner:
                 f"{self._robot.joints[joint]} must be from {lower[joint]:g} to "
                 f"{upper[joint]:g} rad, not {goal[joint]:g}"
             )
-        return self._routes.to_joints(start, goal, tilt)
+        return goal
 
     def _passes(self, rows: np.ndarray, waypoint: np.ndarray) -> bool:
         nearest = rows[np.abs(rows - waypoint).max(axis=1).argmin()]

@@ -41,7 +41,7 @@ class Cell:
         self.simulator.step = judged_step  # type: ignore[method-assign, assignment]
 
     def cross_on_straight_ways(self, start: np.ndarray, goal: np.ndarray) -> bool:
-        """Whether the arms would touch if both went straight in joint space, between angles (14,)."""
+        """Whether the arms would touch on a straight line between the angles, (14,)."""
         model, data = self.simulator.model, mujoco.MjData(self.simulator.model)
         data.qpos = self.simulator.data.qpos
         joints = np.concatenate([arm.qpos[:7] for arm in self.simulator.scene.arms])
@@ -134,7 +134,7 @@ def _together() -> Iterator[Figure]:
 
 def _each_by_itself() -> Iterator[Figure]:
     cell, pairs, waits = Cell(), 0, 0
-    for poses in itertools.takewhile(lambda _: pairs < _PAIRS, goals(1)):
+    for poses in goals(1):
         motions = []
         try:
             motions.append(cell.left.move_to_pose(poses["left"], wait=False))
@@ -145,6 +145,8 @@ def _each_by_itself() -> Iterator[Figure]:
             pass  # One arm is, or will be, where the other's goal is.
         for motion in filter(None, motions):
             motion.wait()
+        if pairs == _PAIRS:
+            break
     name = f"periods with a touch in {_PAIRS} pairs of separate moves"
     yield Figure(name, cell.touches, f"the second arm waited in {waits}", at_most=0)
 

@@ -58,7 +58,7 @@ def test_a_move_that_keeps_clear_does_not_wait():
 def test_a_goal_counts_as_taken_or_free_by_where_the_other_arm_will_be():
     cell = cell_at(BEFORE, BEFORE)
     cell.left.move_to_joints(OUT, wait=False)
-    with pytest.raises(PlanningError, match="at the goal.*left"):
+    with pytest.raises(PlanningError, match=r"at the goal.*left"):
         cell.right.move_to_joints(OUT)
     cell.left.move_to_joints(AFTER, wait=False)
     cell.right.move_to_joints(OUT)
@@ -130,7 +130,7 @@ def test_they_carry_a_bar_rigidly_and_stop_before_what_is_in_its_way():
     cell = Cell(joints="identified")
     cell.carry()
     lift, _, turn, *_ = carried_goals(cell)
-    with pytest.raises(PlanningError, match="relative pose by 0.010 m"):
+    with pytest.raises(PlanningError, match=r"relative pose by 0\.010 m"):
         cell.world.move_together({"left": lift, "right": lift[:3, 3] + [0, 0, 0.01]}, rigid=True)
     cell.world.move_together({"left": lift, "right": lift}, rigid=True)
     motion = cell.world.move_together({"left": turn, "right": None}, rigid=True, wait=False)

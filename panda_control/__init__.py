@@ -10,6 +10,7 @@ from panda_control.errors import (
     ObstacleError,
     PandaTimeoutError,
     PlanningError,
+    ReplacedError,
 )
 from panda_core.errors import CommandError, ModelError, PandaError, ParameterError
 from panda_core.scene import Box, Cylinder, Mesh, Sphere
@@ -34,6 +35,7 @@ __all__ = [
     "PandaTimeoutError",
     "ParameterError",
     "PlanningError",
+    "ReplacedError",
     "Sphere",
     "pose_at",
 ]

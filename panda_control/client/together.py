@@ -2,16 +2,17 @@
 
 from collections.abc import Callable, Collection, Sequence
 from contextlib import ExitStack
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from panda_control.client.activity import ARM, Activity
 from panda_control.client.motion import Motion
 from panda_control.client.planning import Planning
-from panda_control.client.session import Call, Session
+from panda_control.client.session import Session
 from panda_control.client.traffic import Traffic, Turn
 from panda_control.commands import SETTLING_TIME, Move, Tolerances
-from panda_control.errors import PlanningError
+from panda_control.errors import PlanningError, require_success
 from panda_control.motion.cloud import Cloud
 from panda_control.motion.progress import Way
 from panda_control.motion.together import ArmRequest, TeamPlanner, share_of
@@ -20,19 +21,14 @@ from panda_control.trajectory import Trajectory
 
 
 class Member(NamedTuple):
-    """What a shared move needs of one arm's `Panda`.
-
-    `at_rest` calls a function with the positions at which the arm rests. `begin` makes a ticket the
-    arm's motion, which may last the given seconds, and raises if it is a refusal.
-    """
+    """What a shared move needs of one arm's `Panda`."""
 
     session: Session
     planning: Planning
+    activity: Activity
     traffic: Traffic
     speed: float
     threshold: Callable[[], float | None]
-    at_rest: Callable[[Call, Callable[[np.ndarray], Any]], Any]
-    begin: Callable[[Call, Ticket, float], Motion]
 
 
 class TeamMove:
@@ -62,8 +58,9 @@ class TeamMove:
             trajectory, ticket = self._members[0].traffic.start_all(
                 self._turns, self._plan_from_rest, self._send, self._touch
             )
-            motions = [
-                member.begin(call, ticket, trajectory.end + 2 * SETTLING_TIME)
+            seconds = trajectory.end + 2 * SETTLING_TIME
+            motions: list[Motion] = [
+                member.activity.begin(ARM, call, ticket, seconds, require_success, wait=False)
                 for member, (_, call) in zip(self._members, self._turns, strict=True)
             ]
             for motion in motions:
@@ -77,7 +74,7 @@ class TeamMove:
     def _plan_from_rest(self, *starts: np.ndarray) -> Trajectory:
         if (index := len(starts)) == len(self._members):
             return self._plan(starts).stretched(1 / self._speed)
-        return self._members[index].at_rest(
+        return self._members[index].activity.at_rest(
             self._turns[index].call, lambda start: self._plan_from_rest(*starts, start)
         )
 

@@ -58,6 +58,7 @@ class Watch(Ticket):
     ) -> None:
         self._outcome: Outcome | None = None
         super().__init__()
+        self.span = parts[0].ticket.span
         self.parts, self._trajectory, self._touch, self._mark = parts, trajectory, touch, mark
         self._crossings, self._world = crossings, parts[0].backend.world
         self._lock = threading.Lock()

@@ -1,14 +1,14 @@
 """`arm.world`: the objects and the other arms around an arm."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from typing import Generic, TypeVar
 
 import mujoco
 import numpy as np
 from numpy.typing import ArrayLike
 
-from panda_control.client.arguments import SIDE, SPEED, SWITCH, as_given, checked
+from panda_control.client.arguments import SIDE, SWITCH, as_given, checked
 from panda_control.client.backends.backend import WorldPort, needs_simulator
 from panda_control.client.motion import Motion
 from panda_control.client.planning import Planning
@@ -64,19 +64,19 @@ class World(Generic[Client]):
     @property
     def objects(self) -> list[str]:
         """The names of the bodies that stand in the world, the arms aside."""
-        with self._aside():
+        with self._session.world_turn():
             return self._port.scene.objects
 
     @property
     def arms(self) -> list[str]:
         """The names of the scene's arms."""
-        with self._aside():
+        with self._session.world_turn():
             return [arm.name for arm in self._port.scene.arms]
 
     @checked()
     def arm(self, name: str) -> Client:
         """The client of an arm in this world. It is closed with this one."""
-        with self._aside():
+        with self._session.world_turn():
             return self._other_arm(self._port.scene.arm(name).name)
 
     @checked(goals=_goals, rigid=SWITCH)
@@ -98,21 +98,21 @@ class World(Generic[Client]):
         TCPs keep their relative pose and go straight, and an arm whose goal is None follows.
         """
         self._require_running_scene()
-        with self._aside():
+        with self._session.world_turn():
             if self._session.backend.is_real:
                 raise needs_simulator("moving several arms together")
             scene = self._port.scene
             named = {scene.arm(name).name: goal for name, goal in goals.items()}
             ends = {arm.name: named[arm.name] for arm in scene.arms if arm.name in named}
             members = [self._member(name, collision_force) for name in ends]
-        speed = SPEED("speed", speed or min(member.speed for member in members))
+        speed = speed or min(member.speed for member in members)
         places = [None if goal is None else np.asarray(goal) for goal in ends.values()]
         return TeamMove(members, places, bool(rigid), speed, touch, max_tilt).run(wait, timeout)
 
     @checked()
     def pose(self, name: str) -> np.ndarray:
         """Where an object is now, or the base of an arm."""
-        with self._aside():
+        with self._session.world_turn():
             scene = self._port.scene
             if name not in scene.objects and name in (arm.name for arm in scene.arms):
                 pose = self._base(name)
@@ -175,7 +175,7 @@ class World(Generic[Client]):
     @checked()
     def joint(self, name: str) -> float:
         """The position of a hinge or slide of the scene's own, such as a drawer's."""
-        with self._aside():
+        with self._session.world_turn():
             scene, state = self._port.snapshot()
             if not state:
                 raise needs_simulator(f"the position of {name}")
@@ -184,7 +184,7 @@ class World(Generic[Client]):
     @checked()
     def set_joint(self, name: str, position: float) -> None:
         """Put such a joint at a position, at rest."""
-        with self._aside():
+        with self._session.world_turn():
             # Over ROS the simulator does not answer, so its refusal would not be heard.
             require_room_for_joints(*self._now(), {name: position})
             self._port.set_joint(name, position)
@@ -200,7 +200,7 @@ class World(Generic[Client]):
 
     def reset(self) -> None:
         """Go back to the scene's file: all is at its start, and the time is zero."""
-        with self._session.turn(), self._aside():
+        with self._session.turn(), self._session.world_turn():
             self._port.reset()
             self._after_reset()
 
@@ -227,11 +227,7 @@ class World(Generic[Client]):
     @contextmanager
     def _changing(self) -> Iterator[WorldPort]:
         self._require_running_scene()
-        with self._aside():
+        with self._session.world_turn():
             self._planning.tell_of_grips()
             yield self._port
             self._session.backend.look()
-
-    def _aside(self) -> AbstractContextManager:
-        """The turn of a call that need not wait for a move in another thread."""
-        return self._session.turn_of(self._session.call(), lock=self._port.lock)

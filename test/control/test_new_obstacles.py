@@ -123,3 +123,16 @@ def test_an_object_that_comes_during_the_planning_is_planned_round(monkeypatch):
     monkeypatch.setattr(Planner, "to_pose", late)
     cell.arm.move_to_pose(GOAL, speed=1)
     assert not cell.touched
+
+
+def test_a_move_that_has_taken_over_is_watched_in_place_of_the_last():
+    cell = Cell()
+    cell.running()
+    motion = cell.arm.move_to_pose([0.4, -0.3, 0.6], replace=True, wait=False)
+    cell.arm.world.add("wall", WALL, IN_THE_WAY, fixed=True)
+    cell.arm.wait(0.2)
+    assert not motion.done
+    cell.arm.world.place("wall", [0.4, -0.3, 0.78])
+    with pytest.raises(ObstacleError, match="wall"):
+        motion.wait()
+    assert not cell.touched

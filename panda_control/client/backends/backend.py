@@ -1,7 +1,6 @@
 """The two ports through which `Panda` reaches an arm and the world around it."""
 
 import abc
-import threading
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
@@ -62,11 +61,6 @@ class WorldPort(abc.ABC):
     def placings(self) -> int:
         return 0
 
-    @cached_property
-    def lock(self) -> AbstractContextManager:
-        """A client's calls of its world take turns through this, and closing waits for it."""
-        return threading.RLock()
-
     @property
     @abc.abstractmethod
     def scene(self) -> Scene:
@@ -79,8 +73,8 @@ class WorldPort(abc.ABC):
     def catch_up(self) -> None:  # noqa: B027  (Only a remote scene can be out of date.)
         """Learn of the changes that others have made to the scene."""
 
-    def show(self, points: np.ndarray) -> None:  # noqa: B027  (Only RViz draws a plan.)
-        """Draw the way of the TCP, (n, 3)."""
+    def show(self, way: Callable[[], np.ndarray]) -> None:  # noqa: B027  (Only RViz draws one.)
+        """Draw the way of a plan's TCP, (n, 3)."""
 
     def survey(self) -> Survey:
         return Survey(self.scene)
@@ -138,6 +132,7 @@ class Backend(abc.ABC):
     is_real = False
     place = "in this process"  # Where the arm is, in words.
     must_be_closed = True  # Whether the end of the program must close it, if nothing else has.
+    least_lead = 0.03  # Seconds of the arm's clock that a command may take to be in force.
 
     @property
     def simulator(self) -> "Simulator":

@@ -38,11 +38,11 @@ class LocalWorld(WorldPort):
         self._simulator, self._lock, self.arm_name = rig.simulator, rig.lock, arm_name
         self._objects, self._changing = SimulatedWorld(rig.simulator, rig.lock), threading.RLock()
         self.photographer = Photographer(rig.simulator.settings.camera_quality)
-        self._board, self._claimed, self.lock = rig.board, set[str](), threading.RLock()
+        self._board, self._claimed = rig.board, set[str]()
 
     def of_arm(self, name: str) -> "LocalWorld":
         world = copy.copy(self)
-        world.arm_name, world._claimed, world.lock = name, set(), threading.RLock()
+        world.arm_name, world._claimed = name, set()
         world.photographer = Photographer(self._simulator.settings.camera_quality)
         return world
 
@@ -72,10 +72,9 @@ class LocalWorld(WorldPort):
             self._claimed.discard(key)
 
     def close(self) -> None:
-        with self.lock:
-            for key in list(self._claimed):
-                self.release(key)
-            self.photographer.close()
+        for key in list(self._claimed):
+            self.release(key)
+        self.photographer.close()
 
     def add(self, name: str, mjcf: str, pose: np.ndarray) -> None:
         with self._changing:
@@ -122,6 +121,7 @@ class LocalBackend(Backend):
     """`observers` see each control period. The first backend closes them, and others share them."""
 
     world: LocalWorld
+    least_lead = 0.0
 
     def __init__(self, rig: Rig, world: LocalWorld, observers: Sequence[Observer] = ()) -> None:
         self._rig, self._lock, self.world, self._observers = rig, rig.lock, world, observers

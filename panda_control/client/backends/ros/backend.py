@@ -128,11 +128,10 @@ class RosBackend(Backend):
         return connect(namespace, connection.patience, name, bool(connection.stepping))
 
     def close(self) -> None:
-        with self.world.lock:
-            self.lookouts.close(_LAST_LOOK)
-            for part in filter(None, (self.world, self._laws, *self._feeds, self._link)):
-                part.close()
-            self._connection.close()
+        self.lookouts.close(_LAST_LOOK)
+        for part in filter(None, (self.world, self._laws, *self._feeds, self._link)):
+            part.close()
+        self._connection.close()
 
     @property
     def _newest(self) -> NewestSample:

@@ -17,6 +17,7 @@ class Code(enum.IntEnum):
     PATH_TOLERANCE_VIOLATED = enum.auto()
     GOAL_TOLERANCE_VIOLATED = enum.auto()
     LOST = enum.auto()  # The client and the arm's node no longer hear each other.
+    OBSTRUCTED = enum.auto()  # Its client has stopped it before something that came into its way.
 
 
 class Collision(NamedTuple):
@@ -64,10 +65,12 @@ class Ticket:
     """The progress of one command. `outcome` is None until it ends, and never changes after that.
 
     `halt` stops the work of a command that is cancelled. Once a move is accepted, `span` has the
-    times of its first and last point on the arm's clock, with any slowing.
+    times of its first and last point on the arm's clock, with any slowing. A move `is_failing`
+    while the arm backs off from a collision, before its outcome.
     """
 
     span: tuple[float, float] | None = None
+    is_failing = False
 
     def __init__(
         self,

@@ -24,6 +24,7 @@ from panda_control.client.planning import Planning
 from panda_control.client.requests import Arc, Line, Planned, Probe, Request, Through, Timed
 from panda_control.client.session import LAST_WORDS, NOT_IN_A_LAW, Call, Session
 from panda_control.client.state import ArmModel, ArmState
+from panda_control.client.together import Member
 from panda_control.client.traffic import Traffic
 from panda_control.client.world import World
 from panda_control.commands import (
@@ -187,7 +188,9 @@ class Panda:
     @property
     def world(self) -> "World[Panda]":
         """The objects, the cameras and the other arms around this arm."""
-        return World(self._session, self._client_of, self._after_reset, self._planning)
+        return World(
+            self._session, self._client_of, self._after_reset, self._planning, self._member
+        )
 
     @property
     def simulator(self) -> "Simulator":
@@ -284,7 +287,7 @@ class Panda:
         cause. However it ends, the arm is then at rest and held.
         """
         with self._session.turn(True, timeout) as call:
-            self._at_rest(call, lambda start: None)
+            self._activity.at_rest(call, lambda start: None)
             key, after = (self._session.owner, call.number), self._sample(call).time
             seconds = math.inf if duration is None else duration
             running = ControlLaw(law, seconds, self._arm_model(), key, after)
@@ -429,7 +432,7 @@ class Panda:
             self._activity.finish(HAND, call)
             ticket = self._session.send(call, Grip, 0.0, force)
             judge = partial(_judge_grasp, self._planning, gripper, width, allow_empty)
-            return self._begin(HAND, call, ticket, _GRIP_TIME, judge, wait)
+            return self._activity.begin(HAND, call, ticket, _GRIP_TIME, judge, wait)
 
     @checked()
     def open(
@@ -445,7 +448,7 @@ class Panda:
             self._activity.finish(HAND, call)
             ticket = self._session.send(call, Grip, gap / 2, holds=False)
             judge = partial(_judge_opening, self._planning)
-            return self._begin(HAND, call, ticket, _GRIP_TIME, judge, wait)
+            return self._activity.begin(HAND, call, ticket, _GRIP_TIME, judge, wait)
 
     @checked(moving=arguments.SWITCH)
     def set_target(
@@ -590,7 +593,6 @@ class Panda:
         self._traffic = Traffic(self._session, self._planning)
         self._activity = Activity(self._session, self._planning)
         self._moves = Moves(self._session, self._planning, self._activity, self._traffic)
-        self._begin, self._at_rest = self._activity.begin, self._activity.at_rest
         self._clients = weakref.WeakValueDictionary({backend.world.arm_name: self})
         self._opened: list[Panda] = []
         self._model: ArmModel | None = None
@@ -603,6 +605,12 @@ class Panda:
             other._clients, self._clients[name] = self._clients, other
             self._opened.append(other)
         return other
+
+    def _member(self, name: str, collision_force: float | None) -> Member:
+        """The client of an arm, as `world.move_together` uses it."""
+        arm = self._client_of(name)
+        parts = arm._session, arm._planning, arm._activity, arm._traffic
+        return Member(*parts, arm._speed(), arm._threshold(collision_force))
 
     def _after_reset(self) -> None:
         for client in list(self._clients.values()):

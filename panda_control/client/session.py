@@ -9,7 +9,7 @@ import uuid
 import weakref
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -48,7 +48,7 @@ class Session:
     def __init__(self, backend: Backend, parent: "Session | None" = None) -> None:
         self.backend, self.is_closed, self._parent = backend, False, parent
         self.owner, self._numbers = uuid.uuid4().hex, itertools.count(1, NUMBERS_OF_A_CALL)
-        self._turns = Turns()
+        self._turns, self._world_turns = Turns(), Turns()
         # The newest few, since two threads could not raise one number without a lock.
         self._stops = deque([0], maxlen=8)
         self.law: Callable[[], ControlLaw | None] = lambda: None
@@ -58,40 +58,54 @@ class Session:
         if backend.must_be_closed:
             atexit.register(self._at_exit)
 
-    @contextmanager
+    def call(self, is_stoppable: bool = False, timeout: float | None = None) -> Call:
+        deadline = time.monotonic() + (math.inf if timeout is None else timeout)
+        return Call(next(self._numbers), deadline, is_stoppable)
+
     def turn(
         self,
         is_stoppable: bool = False,
         timeout: float | None = None,
         suits_a_law: bool = False,
         is_urgent: bool = False,
-    ) -> Iterator[Call]:
+    ) -> AbstractContextManager[Call]:
         """One call at a time. Ctrl-C during any call stops the arm, and then acts as usual.
 
         A control law cannot wait for its turn, so it may only make a call that `suits_a_law`.
         One that `is_urgent` goes ahead of a call that is in `await_lending`.
         """
-        deadline = time.monotonic() + (math.inf if timeout is None else timeout)
-        call = Call(next(self._numbers), deadline, is_stoppable)
+        return self._take(self._turns, self.call(is_stoppable, timeout), suits_a_law, is_urgent)
+
+    def turn_of(self, call: Call) -> AbstractContextManager[Call]:
+        return self._take(self._turns, call)
+
+    def world_turn(self) -> AbstractContextManager[Call]:
+        """For a call about the objects. These wait only for each other, and not for a move."""
+        return self._take(self._world_turns, self.call())
+
+    @contextmanager
+    def _take(
+        self, turns: Turns, call: Call, suits_a_law: bool = False, is_urgent: bool = False
+    ) -> Iterator[Call]:
         if law := calling.law:
             if not suits_a_law:
                 raise PandaError(NOT_IN_A_LAW)
             self._require_open()
-            if is_stoppable and law.is_over:
+            if call.is_stoppable and law.is_over:
                 raise ExecutionError(STOPPED)
             yield call
             return
         try:
             self._require_open()
-            with self.backend.on_signals(self._on_signal) if is_stoppable else nullcontext():
-                self._turns.take(partial(self.checkpoint, call), is_urgent)
+            with self.backend.on_signals(self._on_signal) if call.is_stoppable else nullcontext():
+                turns.take(partial(self.checkpoint, call), is_urgent)
                 try:
                     self._require_open()
                     self.checkpoint(call)
                     self.backend.world.catch_up()
                     yield call
                 finally:
-                    self._turns.give_back()
+                    turns.give_back()
         except (KeyboardInterrupt, SystemExit):
             if not self.is_stopped(call.number):
                 self._on_signal()
@@ -165,13 +179,13 @@ class Session:
 
     def release(self) -> None:
         """Close the backend, once another thread's call has ended."""
-        self._turns.take(lambda: None)
-        try:
+        with ExitStack() as taken:
+            for turns in self._turns, self._world_turns:
+                turns.take(lambda: None)
+                taken.callback(turns.give_back)
             if self._when_dropped.detach():
                 atexit.unregister(self._at_exit)
                 self.backend.close()
-        finally:
-            self._turns.give_back()
 
     def _on_signal(self) -> None:
         if not self.is_closed:

@@ -102,6 +102,7 @@ class CommandClient:
                     ticket.is_heard, ticket.silence = True, 0
                     ticket.span = ticket.span or told.span
                     ticket.is_accepted |= told.is_accepted
+                    ticket.is_failing |= told.is_failing
                     if told.outcome:
                         ticket.end(told.outcome)
                     self._on_news()

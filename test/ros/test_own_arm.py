@@ -17,9 +17,11 @@ from panda_control import (
     Box,
     ExecutionError,
     NotConnectedError,
+    ObstacleError,
     Panda,
     PandaError,
     PlanningError,
+    Sphere,
     pose_at,
 )
 from panda_core import topics
@@ -203,3 +205,23 @@ def test_a_plan_knows_where_the_others_are_now_and_is_shown(graph):
         right.move_linear([0.5, 0, 0.4])
         with pytest.raises(PlanningError, match="touches right"):
             left.move_linear((left.world.pose("right") @ right.pose)[:3, 3])
+        assert_moves_give_way(left, right)
+
+
+def assert_moves_give_way(left, right):
+    """To an object of another client, and to the stop of an arm in the same move."""
+    motion = left.move_to_joints(READY + np.eye(7)[0], speed=0.01, wait=False)
+    right.world.add("ball", Sphere(0.03), [1.03, -0.26, 0.49], fixed=True)
+    with pytest.raises(ObstacleError, match="touches ball"):
+        motion.wait()
+    left.world.remove("ball")
+
+    starts = left.q, right.q
+    goals = {"left": starts[0] + 0.2, "right": starts[1] - 0.2}
+    motion = left.world.move_together(goals, speed=0.1, wait=False)
+    left.wait(0.6)
+    right.stop()
+    with pytest.raises(ExecutionError, match="the arm right"):
+        motion.wait()
+    ways = (left.q - starts[0]).mean(), (starts[1] - right.q).mean()
+    assert 0 < ways[1] < ways[0] + 1e-3 < 0.19

@@ -13,6 +13,7 @@ SUITES = [
     "ik",
     "control",
     "planning",
+    "takeover",
     "two_arms",
     "objects",
     "friction",

@@ -184,8 +184,9 @@ def test_a_slower_move_brakes_as_hard_as_the_running_one_may():
     run.arm.move_to_joints(np.r_[2.0, READY[1:]], speed=1.0, wait=False)
     run.arm.wait(0.4)
     angle = run.arm.q[0]
-    run.arm.move_to_joints(np.r_[angle + 0.5, READY[1:]], speed=0.1, replace=True, wait=False)
-    run.arm.wait(0.5)
+    run.arm.move_to_joints(np.r_[angle + 1.0, READY[1:]], speed=0.1, replace=True, wait=False)
+    run.arm.wait(0.6)
+    assert run.arm.q[0] < angle + 0.6
     assert run.arm.dq[0] == pytest.approx(0.1 * run.arm.robot.velocity[0], rel=0.1)
     run.assert_smooth(1.0)
 

@@ -4,6 +4,7 @@ import os
 from contextlib import contextmanager
 
 import numpy as np
+import pytest
 from control_msgs.action import FollowJointTrajectory, GripperCommand
 from rclpy.action import ActionClient
 from sensor_msgs.msg import JointState
@@ -16,6 +17,7 @@ from simulation_interfaces.srv import (
 )
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
+from panda_control import ReplacedError
 from panda_core.robot import ARM_JOINTS, READY
 from panda_core.ros.messages import from_vector, to_duration, to_seconds
 from panda_core.topics import GRIPPER_ACTION, TRAJECTORY_ACTION, TRAJECTORY_TOPIC
@@ -42,6 +44,17 @@ def swinging(q=READY):
     """It goes on for longer than any machine takes to interrupt it."""
     seconds = range(1, 61 if EMULATED else 301)
     return trajectory(*(point(n, q + 0.6 * (n % 2) * JOINT1) for n in seconds))
+
+
+def turn_back(client):
+    """A long, slow move that a second one takes over, to bring the arm back."""
+    start = client.q
+    outwards = client.move_to_joints(start + 2 * JOINT1, speed=0.1, wait=False)
+    client.wait(0.2)
+    client.move_to_joints(start, speed=0.6, replace=True)
+    with pytest.raises(ReplacedError):
+        outwards.wait()
+    np.testing.assert_allclose(client.q, start, atol=0.02)
 
 
 class Goal:

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from action_msgs.msg import GoalStatus
-from arm_probe import EMULATED, JOINT1, point, trajectory
+from arm_probe import EMULATED, JOINT1, point, trajectory, turn_back
 from bad_goals import assert_all_rejected
 from bridge_probe import BridgeProbe
 from control_msgs.msg import JointTolerance
@@ -164,6 +164,7 @@ def test_impedance_works_through_the_bridge_under_names_of_its_own(arm):
             client.set_target([0.3, 0, 0.45])
         goal = client.q + 0.03 * JOINT1
         client.move_to_joints(goal)  # The controller must not pull it back.
+        turn_back(client)
         client.enable_torque()
         client.move_to_joints(goal + 0.03 * JOINT1)
         np.testing.assert_allclose(arm.q, goal + 0.03 * JOINT1, atol=0.01)

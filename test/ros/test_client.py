@@ -6,7 +6,7 @@ import threading
 
 import numpy as np
 import pytest
-from arm_probe import EMULATED, JOINT1, ArmProbe, swinging
+from arm_probe import EMULATED, JOINT1, ArmProbe, swinging, turn_back
 from sensor_msgs.msg import JointState
 from std_srvs.srv import Trigger
 
@@ -107,6 +107,10 @@ def test_an_arc_ends_at_its_pose(arm):
     goal = pose_at(0.35, 0.1, 0.45, 0.3)
     arm.move_arc([0.36, 0.03, 0.47], goal)
     np.testing.assert_allclose(arm.pose, goal, atol=1e-3)
+
+
+def test_a_move_takes_over_while_the_simulation_runs_on(arm):
+    turn_back(arm)
 
 
 def test_errors_say_what_to_do(arm):

@@ -13,6 +13,8 @@ SUITES = [
     "ik",
     "control",
     "planning",
+    "takeover",
+    "two_arms",
     "objects",
     "friction",
     "bridge",

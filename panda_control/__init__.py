@@ -7,8 +7,10 @@ from panda_control.errors import (
     ExecutionError,
     GraspError,
     NotConnectedError,
+    ObstacleError,
     PandaTimeoutError,
     PlanningError,
+    ReplacedError,
 )
 from panda_core.errors import CommandError, ModelError, PandaError, ParameterError
 from panda_core.scene import Box, Cylinder, Mesh, Sphere
@@ -27,11 +29,13 @@ __all__ = [
     "Mesh",
     "ModelError",
     "NotConnectedError",
+    "ObstacleError",
     "Panda",
     "PandaError",
     "PandaTimeoutError",
     "ParameterError",
     "PlanningError",
+    "ReplacedError",
     "Sphere",
     "pose_at",
 ]

@@ -24,6 +24,7 @@ from panda_control.motion.sampling import rows_of
 from panda_control.motion.surroundings import SceneState, Surroundings
 from panda_control.motion.tilt import TiltRule
 from panda_control.motion.timing import Timing
+from panda_control.motion.together import ArmRequest
 from panda_control.trajectory import Trajectory
 from panda_core.collision.trees import Cloud
 from panda_core.dynamics import Dynamics
@@ -50,6 +51,7 @@ class Planner:
     seen or attached in the hand. `checkpoint` is called often, and may raise to end the planning.
     With `has_bridge`, `timed` leaves it to a real arm's bridge to refuse rows that are too fast.
     If a move starts elsewhere than the arm is, `present` has the positions that show what it holds.
+    `max_tilt` counts from the hand's attitude at the angles `upright`, or else at the start.
 
     Args:
         scene: A `Scene` or an MJCF file.
@@ -63,6 +65,7 @@ class Planner:
         self.scene = scene = Scene.of(scene)
         self.situation: SceneState | None = None
         self.present: np.ndarray | None = None
+        self.upright: np.ndarray | None = None
         self.has_payload = self.has_bridge = False
         self._arm = Dynamics(scene, payload_mass, arm=arm)
         self.arm = self._arm.arm
@@ -213,6 +216,19 @@ class Planner:
         follower = Follower(self._arm, self._around, start[:7], self.has_bridge, self.checkpoint)
         return follower.trajectory(rows)
 
+    def request(
+        self,
+        start: np.ndarray,
+        goal: np.ndarray | None,
+        touch: Collection[str],
+        max_tilt: float | None,
+    ) -> ArmRequest:
+        """This arm's share in a move of several. `goal` is a pose, a point, angles or None."""
+        if goal is not None:
+            goal = self._in_range(goal) if _is_flat(goal, 7) else self.pose(start, goal)
+        tilt = self._situate(start, touch, max_tilt)
+        return ArmRequest(self._arm, self._postures, tilt, start[:7], goal)
+
     def obstacle(
         self, start: np.ndarray, trajectory: Trajectory, touch: Collection[str] = ()
     ) -> str | None:
@@ -226,6 +242,27 @@ class Planner:
         if tilt.keeps(bound := tilt.limits(rows[0], rows[-1])[-1], rows):
             return None
         return f"it tilts what the hand now holds by more than {bound}, and has no `max_tilt`"
+
+    def objection(
+        self,
+        start: np.ndarray,
+        trajectory: Trajectory,
+        touch: Collection[str] = (),
+        max_tilt: float | None = None,
+    ) -> str | None:
+        """Why a move may not take this way, in words: an obstacle, a joint's range or the tilt."""
+        tilt, rows = self._situate(start, touch, max_tilt), rows_of(trajectory)
+        try:
+            Demands(trajectory, self._robot).require_range(start[:7])
+            if not tilt.keeps(bound := tilt.limits(rows[0], rows[-1])[-1], rows):
+                return f"the hand tilts by more than {bound}"
+        except (CommandError, PlanningError) as error:
+            return str(error)
+        return sweep.obstacle_on(self._around, rows)
+
+    def slowing_needed(self, trajectory: Trajectory) -> float:
+        """The factor on its times that brings a trajectory within all limits, or 1."""
+        return timing.within_limits(trajectory, self._arm, self.checkpoint).end / trajectory.end
 
     @property
     def is_loaded(self) -> bool:
@@ -276,7 +313,8 @@ class Planner:
         self, start: np.ndarray, touch: Collection[str], max_tilt: float | None
     ) -> TiltRule:
         self._look_around(start, touch)
-        return TiltRule(self._arm, self._around.up_from_base, start[:7], max_tilt, self.is_loaded)
+        upright = start[:7] if self.upright is None else self.upright
+        return TiltRule(self._arm, self._around.up_from_base, upright, max_tilt, self.is_loaded)
 
     def _require_range(self, rows: np.ndarray) -> None:
         lower, upper = self._robot.usable_range

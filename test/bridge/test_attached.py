@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from panda_control import Box, Panda, PlanningError, pose_at
+from panda_control import Box, ObstacleError, Panda, PlanningError, pose_at
 
 SCENE = "pick_and_place.xml"
 
@@ -59,3 +59,14 @@ def test_a_part_that_is_fed_in_where_the_held_one_was_stays_there(client):
     client.world.add("next", Box(0.04, 0.04, 0.04), [0.5, -0.15, 0.222])
     with pytest.raises(PlanningError, match="touches next"):
         client.plan([0.5, -0.15, 0.24])
+
+
+def test_a_move_stops_before_an_object_in_the_way_of_what_it_carries(client):
+    client.grasp()
+    client.move_linear([0.5, -0.15, 0.24])
+    motion = client.move_linear([0.5, 0.15, 0.24], speed=0.2, wait=False)
+    client.wait(0.2)
+    client.world.add("step", Box(0.01, 0.01, 0.025), [0.5, 0.1, 0.2125], fixed=True)
+    with pytest.raises(ObstacleError, match="cube touches step"):
+        motion.wait()
+    assert client.pose[1, 3] < 0

@@ -11,11 +11,11 @@ from numpy.typing import ArrayLike
 
 from panda_control.errors import PlanningError
 from panda_control.motion import paths, sweep
-from panda_control.motion.blending import SAME, Permission, Tolerance, blended
 from panda_control.motion.demands import Demands
 from panda_control.motion.detour import ROOM
 from panda_control.motion.following import Follower
 from panda_control.motion.legs import Legs
+from panda_control.motion.lines import Lines
 from panda_control.motion.links import Links
 from panda_control.motion.postures import Postures
 from panda_control.motion.routes import Routes
@@ -34,9 +34,6 @@ from panda_core.scene import Scene
 from panda_core.spatial import numbers_in
 
 MAX_WAYPOINTS = 1000
-# They promise 1 cm, 3 mm and 1 mm, and leave a little of that to the trajectory's polynomials.
-_WAYPOINTS = Tolerance(metres=0.0098, radians=0.049, widest=0.5, dense=0.29)
-_LINES = Tolerance(metres=0.0009, radians=0.009, widest=0.04)
 _WAYPOINT, _SHAPES = "a 4x4 pose, a point x, y, z or seven joint angles", ((4, 4), (3,), (7,))
 _ABSURD = 1e100  # Its square is still finite.
 
@@ -75,7 +72,8 @@ class Planner:
         self.tcp_in_flange, self.set_payload = self._arm.tcp_in_flange, self._arm.set_payload
         self._routes = Routes(self._arm, self._around, self._postures)
         self._links, around = Links(self._arm), self._around
-        self._timing = Timing([self._links], lambda: around.checkpoint())
+        self._timing = Timing([self._links], lambda: around.checker.checkpoint())
+        self._lines = Lines(self._robot, around, self._postures, self._timing)
 
     @property
     def checkpoint(self) -> Callable[[], None]:
@@ -159,9 +157,11 @@ class Planner:
         legs.extend(goals)
 
         def allows(corner: int, rows: np.ndarray) -> bool:
-            return legs.keep_tilt(corner, rows) and self._has_room(start, rows, ROOM / 2)
+            return legs.keep_tilt(corner, rows) and not sweep.obstacle_on(
+                self._around, rows, ROOM / 2
+            )
 
-        return self._flowing(np.array(legs.corners), np.array(legs.is_given), _WAYPOINTS, allows)
+        return self._timing.through(np.array(legs.corners), allows, np.array(legs.is_given))
 
     def line(
         self,
@@ -173,7 +173,7 @@ class Planner:
         """Move the TCP on a straight line."""
         poses = paths.line(self.tcp_pose(start), self.pose(start, pose))
         self._situate(start, touch, max_tilt).require_goal(poses[-1])
-        return self._along(start, poses)
+        return self._lines.smooth(start[:7], poses)
 
     def arc(
         self,
@@ -188,7 +188,7 @@ class Planner:
             self.tcp_pose(start), self.pose(start, via)[:3, 3], self.pose(start, pose)
         )
         self._situate(start, touch, max_tilt).require_goal(poses[-1])
-        return self._along(start, poses)
+        return self._lines.smooth(start[:7], poses)
 
     def probe(self, start: np.ndarray, displacement: ArrayLike, velocity: float) -> Trajectory:
         """A line at `velocity`, in m/s, that may run into anything but the robot itself."""
@@ -199,7 +199,7 @@ class Planner:
         poses = paths.line(first, self.pose(start, first[:3, 3] + way))
         self._look_around(start)
         self._around.ignore_the_world()
-        return self._along(start, poses, velocity / max(math.hypot(*way), 1e-4))
+        return self._lines.smooth(start[:7], poses, velocity / max(math.hypot(*way), 1e-4))
 
     def timed(
         self,
@@ -224,10 +224,12 @@ class Planner:
         max_tilt: float | None,
     ) -> ArmRequest:
         """This arm's share in a move of several. `goal` is a pose, a point, angles or None."""
-        if goal is not None:
-            goal = self._in_range(goal) if _is_flat(goal, 7) else self.pose(start, goal)
+        if goal is not None and goal.shape == (7,):
+            self._require_range(goal[None])
+        elif goal is not None:
+            goal = self.pose(start, goal)
         tilt = self._situate(start, touch, max_tilt)
-        return ArmRequest(self._arm, self._postures, tilt, start[:7], goal)
+        return ArmRequest(self._arm, self._links, self._postures, tilt, start[:7], goal)
 
     def obstacle(
         self, start: np.ndarray, trajectory: Trajectory, touch: Collection[str] = ()
@@ -262,7 +264,7 @@ class Planner:
 
     def slowing_needed(self, trajectory: Trajectory) -> float:
         """The factor on its times that brings a trajectory within all limits, or 1."""
-        return timing.within_limits(trajectory, self._arm, self.checkpoint).end / trajectory.end
+        return self._timing.slowing(trajectory)
 
     @property
     def is_loaded(self) -> bool:
@@ -325,18 +327,6 @@ class Planner:
                 f"{upper[joint]:g} rad, not {rows[row, joint]:g}"
             )
 
-    def _has_room(self, start: np.ndarray, rows: np.ndarray, room: float) -> bool:
-        """Whether a rounded corner stays within the joints' ranges, and clear."""
-        is_inside = self._timing.limits.contain(rows, start[:7])
-        return is_inside and not sweep.obstacle_on(self._around, rows, room)
-
-    def _flowing(
-        self, rows: np.ndarray, is_given: np.ndarray, tolerance: Tolerance, allows: Permission
-    ) -> Trajectory:
-        if len(rows) < 3:
-            return self._timing.straight(rows[0], rows[-1])
-        return self._timing.through(blended(rows, is_given, tolerance, self._links, allows))
-
     def _on_lines(
         self,
         start: np.ndarray,
@@ -358,43 +348,7 @@ class Planner:
                 tilt.require_goal(goal)
                 corners.append(goal)
         self.checkpoint()
-        rows = self._clear_rows(start, paths.lines(corners))
-        rows = rows[np.append(True, np.diff(np.rint(rows / SAME), axis=0).any(axis=1))]
-        bound = tilt.limits(rows[0], rows[-1])[-1]
-        if max_tilt and not tilt.keeps(bound, rows):
-            raise PlanningError(f"on the lines, the hand tilts to `max_tilt`, which is {bound}")
-
-        def allows(corner: int, rounded: np.ndarray) -> bool:
-            is_upright = not max_tilt or tilt.keeps(bound, rounded)
-            return is_upright and self._has_room(start, rounded, sweep.TIGHT)
-
-        return self._flowing(rows, np.ones(len(rows), bool), _LINES, allows)
-
-    def _clear_rows(self, start: np.ndarray, poses: np.ndarray) -> np.ndarray:
-        """The angles for closely spaced poses, of which the first is the start's."""
-        if len(rows := self._postures.along(start[:7], poses)) < len(poses):
-            raise PlanningError(
-                f"the path meets a joint limit, a singularity or the edge of the workspace after "
-                f"{len(rows) / len(poses):.0%} of its length; use move_to_pose or go less far"
-            )
-        self._around.ignore_a_handle()
-        if obstacle := sweep.obstacle_on(self._around, rows):
-            raise PlanningError(
-                f"on the way, {obstacle}; let move_to_pose go around, or name the body in `touch`"
-            )
-        return rows
-
-    def _along(self, start: np.ndarray, poses: np.ndarray, pace: float = math.inf) -> Trajectory:
-        trajectory = self._timing.along(rows := self._clear_rows(start, poses), pace)
-        # The curve through the rows swings past them by less than their largest step.
-        swing = np.abs(rows[1:] - rows[:-1]).max(axis=0)
-        extremes = np.array([rows.min(axis=0) - swing, rows.max(axis=0) + swing])
-        try:
-            if not self._timing.limits.contain(extremes, start[:7]):
-                Demands(trajectory, self._robot).require_range(start[:7])
-        except CommandError as error:
-            raise PlanningError(f"{error}; use move_to_pose or go less far") from None
-        return trajectory
+        return self._lines.with_corners(start[:7], paths.lines(corners), tilt if max_tilt else None)
 
 
 def _is_flat(values: Any, size: int) -> bool:

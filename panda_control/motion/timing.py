@@ -7,7 +7,7 @@ import numpy as np
 
 from panda_control.errors import PlanningError
 from panda_control.motion import jerk_limited, pacing
-from panda_control.motion.blending import Curve
+from panda_control.motion.blending import Curve, Permission, Tolerance, blended
 from panda_control.motion.limits import Limits
 from panda_control.motion.links import Links
 from panda_control.trajectory import Trajectory
@@ -15,6 +15,8 @@ from panda_control.trajectory import Trajectory
 _RUN_UP = 0.2  # Half the seconds to reach a given pace.
 _SAMPLE_PERIOD, _MOST_SAMPLES = 0.012, 1500
 _NEAR_ENOUGH = 1.005  # Of a limit that has a margin.
+# It promises 1 cm and 3 mm, and leaves a little of that to the trajectory's polynomials.
+_TOLERANCE = Tolerance(metres=0.0098, radians=0.049, widest=0.5, dense=0.29)
 _AT_END = np.array([-3.0, 4, -1])
 _ORDERS = np.arange(3)[:, None, None]
 
@@ -26,7 +28,7 @@ class Timing:
     """
 
     def __init__(self, arms: Sequence[Links], checkpoint: Callable[[], None]) -> None:
-        self.limits, self._checkpoint = Limits(arms), checkpoint
+        self.limits, self._links, self._checkpoint = Limits(arms), arms[0], checkpoint
 
     def straight(self, start: np.ndarray, goal: np.ndarray) -> Trajectory:
         """A straight line in joint space."""
@@ -41,8 +43,27 @@ class Timing:
         samples[0] += start[:, None]
         return Trajectory.slowed(progress.times, points, self._slowing(moments, samples))
 
-    def through(self, curves: Sequence[Curve]) -> Trajectory:
-        """Along each of the curves, as quickly as the limits allow at each place."""
+    def through(
+        self,
+        rows: np.ndarray,
+        allows: Permission,
+        is_given: np.ndarray | None = None,
+        tolerance: Tolerance = _TOLERANCE,
+    ) -> Trajectory:
+        """On lines through different rows, as quickly as the limits allow at each place.
+
+        Corners are rounded where `allows` says so. Those that `is_given` marks are waypoints of
+        a single arm, and are passed within `tolerance`.
+        """
+        if len(rows) < 3:
+            return self.straight(rows[0], rows[-1])
+
+        def is_allowed(corner: int, rounded: np.ndarray) -> bool:
+            self._checkpoint()
+            return self.limits.contain(rounded, rows[0]) and allows(corner, rounded)
+
+        is_given = np.zeros(len(rows), bool) if is_given is None else is_given
+        curves = blended(rows, is_given, tolerance, self._links, is_allowed)
         first, *others = map(self._on_curve, curves)
         return first.then(*others) if others else first
 

@@ -1,20 +1,20 @@
 """One move of several arms, whose trajectory has seven columns for each of them."""
 
-import dataclasses
 import math
 from collections.abc import Sequence
-from itertools import pairwise, product
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
 from panda_control.errors import PlanningError
-from panda_control.motion import paths, sweep, timing
-from panda_control.motion.blending import blended
+from panda_control.motion import paths, sweep
 from panda_control.motion.detour import ROOM, Detours
+from panda_control.motion.links import Links
 from panda_control.motion.postures import Postures
 from panda_control.motion.surroundings import Surroundings
 from panda_control.motion.tilt import TiltLimit, TiltRule
+from panda_control.motion.timing import Timing
 from panda_control.trajectory import Trajectory
 from panda_core.dynamics import Dynamics
 from panda_core.model import base_pose_in
@@ -29,6 +29,7 @@ class ArmRequest(NamedTuple):
     """One arm's share. `goal` is a pose in its base's frame, seven angles, or None."""
 
     dynamics: Dynamics
+    links: Links
     postures: Postures
     tilt: TiltRule
     start: np.ndarray
@@ -49,13 +50,7 @@ class TeamPlanner:
         self._around, self._arms = around, arms
         self._start = np.concatenate([arm.start for arm in arms])
         self._bases = [base_pose_in(around.data, arm.dynamics.arm) for arm in arms]
-        robots = [arm.dynamics.robot for arm in arms]
-        self._robot = dataclasses.replace(
-            robots[0],
-            velocity=np.concatenate([robot.velocity for robot in robots]),
-            acceleration=np.concatenate([robot.acceleration for robot in robots]),
-            jerk=np.concatenate([robot.jerk for robot in robots]),
-        )
+        self._timing = Timing([arm.links for arm in arms], around.checker.checkpoint)
 
     def apart(self) -> Trajectory:
         """Each arm goes to its goal, around the others. One with no goal ends where it started."""
@@ -64,8 +59,7 @@ class TeamPlanner:
         def allows(index: int, rows: np.ndarray) -> bool:
             return self._keeps(limits, rows) and not sweep.obstacle_on(self._around, rows, ROOM / 2)
 
-        moves = [timing.straight(a, b, self._robot) for a, b in pairwise(corners)]
-        return self._within_limits(blended(moves, allows))
+        return self._timing.through(corners, allows)
 
     def rigid(self) -> Trajectory:
         """The TCPs move as one body, whose middle goes on a straight line and turns evenly."""
@@ -90,7 +84,7 @@ class TeamPlanner:
                 f"on the way, {obstacle}; a rigid move goes straight, so go round in several "
                 "moves, or name the body in `touch`"
             )
-        return self._within_limits(timing.along(rows, self._robot))
+        return self._timing.along(rows)
 
     def _shift(self, tcps: Sequence[np.ndarray]) -> np.ndarray:
         """The motion in the world that takes each TCP to its goal, if it has one."""
@@ -176,11 +170,3 @@ class TeamPlanner:
 
     def _split(self, rows: np.ndarray) -> list[np.ndarray]:
         return list(map(np.ascontiguousarray, np.split(rows, len(self._arms), axis=-1)))
-
-    def _within_limits(self, trajectory: Trajectory) -> Trajectory:
-        """All are slowed alike, as much as the arm that needs it most."""
-        for index, arm in enumerate(self._arms):
-            own = share_of(trajectory, index)
-            slowed = timing.within_limits(own, arm.dynamics, self._around.checkpoint)
-            trajectory = trajectory.stretched(slowed.end / own.end)
-        return trajectory

@@ -85,7 +85,7 @@ class ClaimBoard:
             if len(self._entries) >= _MOST_CLAIMS:
                 raise CommandError(f"there are {_MOST_CLAIMS} claims already")
             self.count += 1
-        self._entries[claim.key] = _Entry(claim, now, now + claim.times[-1] + _LATEST)
+        self._entries[claim.key] = _Entry(claim, now, now + float(claim.times[-1]) + _LATEST)
 
     def standing(self) -> list[Claim]:
         self._drop_the_old()

@@ -20,7 +20,7 @@ from visualization_msgs.msg import Marker, MarkerArray
 from panda_control.client.backends.backend import Survey, WorldPort
 from panda_control.client.backends.ros.cameras import take_frame
 from panda_control.client.backends.ros.connection import Connection
-from panda_control.errors import NotConnectedError
+from panda_control.errors import ExecutionError, NotConnectedError
 from panda_control.motion.surroundings import SceneState
 from panda_core import topics
 from panda_core.cameras import Frame
@@ -180,6 +180,8 @@ class SimulatorWorld(RosWorld):
         while True:
             placings = self._placings
             reply = self._connection.call(Trigger, f"{self.owner}/{topics.SURVEY}")
+            if not reply.success:
+                raise ExecutionError(f"the simulator cannot tell its state: {reply.message}")
             (run, revision), (qpos, places, turns), claims, count = json.loads(reply.message)
             if scene := self._scene_of(run, revision):
                 mocaps = np.reshape(places, (-1, 3)), np.reshape(turns, (-1, 4))

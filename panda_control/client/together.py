@@ -13,11 +13,11 @@ from panda_control.client.session import Session
 from panda_control.client.traffic import Traffic, Turn
 from panda_control.commands import SETTLING_TIME, Move, Tolerances
 from panda_control.errors import PlanningError, require_success
-from panda_control.motion.cloud import Cloud
 from panda_control.motion.progress import Way
 from panda_control.motion.together import ArmRequest, TeamPlanner, share_of
 from panda_control.outcomes import Ticket
 from panda_control.trajectory import Trajectory
+from panda_core.collision.trees import Cloud
 
 
 class Member(NamedTuple):

@@ -7,8 +7,8 @@ import mujoco
 import numpy as np
 
 from panda_control.motion import sweep
-from panda_control.motion.cloud import NAME, Cloud
-from panda_control.motion.surroundings import SceneState, Surroundings
+from panda_control.motion.surroundings import CLOUD_NAME, SceneState, Surroundings
+from panda_core.collision.trees import Cloud
 from panda_core.scene import Scene
 from panda_core.spatial import pose_from, position_and_quaternion
 
@@ -40,7 +40,7 @@ class Crossings:
         if not (around := self._arounds.get(key := tuple(arms))):
             around = self._arounds[key] = Surroundings(scene, *map(scene.arm, arms))
             around.attachments = scene.attachments
-        around.cloud, around.checkpoint = cloud, checkpoint
+        around.cloud, around.checker.checkpoint = cloud, checkpoint
         start = state.qpos[scene.arm(arms[0]).qpos] if state else start
         assert start is not None
         # A body that the move may touch can have been removed since.
@@ -86,8 +86,7 @@ class Crossings:
         for name, goal in goals.items():
             arm = scene.arm(name)
             with self.lock:
-                is_held = self.situated(scene, state, [name]).is_held[: model.ngeom]
-                held = np.unique(model.body_rootid[model.geom_bodyid[is_held]])
+                held = np.unique(model.body_rootid[self.situated(scene, state, [name]).held > 0])
             qpos[arm.qpos[:7]] = goal
             if held.size:
                 first, last = (_tcp(model, state, each, arm.tcp) for each in (state.qpos, qpos))
@@ -107,5 +106,5 @@ def _tcp(model: mujoco.MjModel, state: SceneState, qpos: np.ndarray, site: int) 
 
 
 def _exists(scene: Scene, name: str) -> bool:
-    is_named = name in (NAME, *(arm.name for arm in scene.arms))
+    is_named = name in (CLOUD_NAME, *(arm.name for arm in scene.arms))
     return is_named or scene.is_taken(name) or scene.spec.geom(name) is not None

@@ -75,7 +75,7 @@ class Planner:
         self.tcp_in_flange, self.set_payload = self._arm.tcp_in_flange, self._arm.set_payload
         self._routes = Routes(self._arm, self._around, self._postures)
         self._links, around = Links(self._arm), self._around
-        self._timing = Timing([self._links], lambda: around.checkpoint())
+        self._timing = Timing([self._links], lambda: around.checker.checkpoint())
 
     @property
     def checkpoint(self) -> Callable[[], None]:
@@ -224,10 +224,12 @@ class Planner:
         max_tilt: float | None,
     ) -> ArmRequest:
         """This arm's share in a move of several. `goal` is a pose, a point, angles or None."""
-        if goal is not None:
-            goal = self._in_range(goal) if _is_flat(goal, 7) else self.pose(start, goal)
+        if goal is not None and goal.shape == (7,):
+            self._require_range(goal[None])
+        elif goal is not None:
+            goal = self.pose(start, goal)
         tilt = self._situate(start, touch, max_tilt)
-        return ArmRequest(self._arm, self._postures, tilt, start[:7], goal)
+        return ArmRequest(self._arm, self._links, self._postures, tilt, start[:7], goal)
 
     def obstacle(
         self, start: np.ndarray, trajectory: Trajectory, touch: Collection[str] = ()
@@ -262,7 +264,7 @@ class Planner:
 
     def slowing_needed(self, trajectory: Trajectory) -> float:
         """The factor on its times that brings a trajectory within all limits, or 1."""
-        return timing.within_limits(trajectory, self._arm, self.checkpoint).end / trajectory.end
+        return self._timing.slowing(trajectory)
 
     @property
     def is_loaded(self) -> bool:

@@ -19,7 +19,7 @@ from panda_core.scene import Scene
 from panda_core.scene.attachments import UNKNOWN, Attachment
 from panda_core.spatial import pose_from, position_and_quaternion
 
-_CLOUD = "cloud"  # In `touch`.
+CLOUD_NAME = "cloud"  # In `touch`.
 
 
 class SceneState(NamedTuple):
@@ -72,8 +72,8 @@ class Surroundings:
         self._hold(self._follow_attachments())
         self._counts, self._seen_cloud = np.ones(self.model.ngeom, bool), self.cloud
         names = {touch} if isinstance(touch, str) else set(touch)
-        if _CLOUD in names and not self._scene.is_taken(_CLOUD):
-            names, self._seen_cloud = names - {_CLOUD}, None
+        if CLOUD_NAME in names and not self._scene.is_taken(CLOUD_NAME):
+            names, self._seen_cloud = names - {CLOUD_NAME}, None
         for name in sorted(names):
             self._counts[self._geoms_of(name)] = False
         self.ignore()

@@ -1,20 +1,21 @@
 """One move of several arms, whose trajectory has seven columns for each of them."""
 
-import dataclasses
 import math
 from collections.abc import Sequence
-from itertools import pairwise, product
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
 from panda_control.errors import PlanningError
-from panda_control.motion import paths, sweep, timing
-from panda_control.motion.blending import blended
+from panda_control.motion import paths, sweep
+from panda_control.motion.blending import SAME, Tolerance, blended
 from panda_control.motion.detour import ROOM, Detours
+from panda_control.motion.links import Links
 from panda_control.motion.postures import Postures
 from panda_control.motion.surroundings import Surroundings
 from panda_control.motion.tilt import TiltLimit, TiltRule
+from panda_control.motion.timing import Timing
 from panda_control.trajectory import Trajectory
 from panda_core.dynamics import Dynamics
 from panda_core.model import base_pose_in
@@ -22,6 +23,7 @@ from panda_core.spatial import rotation_vector
 
 _POSTURES_TRIED, _SEARCHES = 6, 3  # Of each arm's postures for a pose, and of their combinations.
 _STEP_OFF = 0.012  # Metres by which a load is lifted off what it stands on, before a search.
+_ROUNDING = Tolerance(metres=math.inf, radians=math.inf, widest=0.5)  # No corner is a waypoint.
 _SAME_GRIP = 0.002, 0.01  # Metres and radians by which the goals of a rigid move may disagree.
 
 
@@ -29,6 +31,7 @@ class ArmRequest(NamedTuple):
     """One arm's share. `goal` is a pose in its base's frame, seven angles, or None."""
 
     dynamics: Dynamics
+    links: Links
     postures: Postures
     tilt: TiltRule
     start: np.ndarray
@@ -49,23 +52,25 @@ class TeamPlanner:
         self._around, self._arms = around, arms
         self._start = np.concatenate([arm.start for arm in arms])
         self._bases = [base_pose_in(around.data, arm.dynamics.arm) for arm in arms]
-        robots = [arm.dynamics.robot for arm in arms]
-        self._robot = dataclasses.replace(
-            robots[0],
-            velocity=np.concatenate([robot.velocity for robot in robots]),
-            acceleration=np.concatenate([robot.acceleration for robot in robots]),
-            jerk=np.concatenate([robot.jerk for robot in robots]),
-        )
+        self._timing = Timing([arm.links for arm in arms], around.checker.checkpoint)
 
     def apart(self) -> Trajectory:
         """Each arm goes to its goal, around the others. One with no goal ends where it started."""
+        if self._around.is_shared:
+            raise PlanningError("two of the arms hold one object; give rigid=True, or let one go")
         corners, limits = self._route()
+        if len(corners) == 2:
+            return self._timing.straight(*corners)
 
-        def allows(index: int, rows: np.ndarray) -> bool:
-            return self._keeps(limits, rows) and not sweep.obstacle_on(self._around, rows, ROOM / 2)
+        def allows(corner: int, rows: np.ndarray) -> bool:
+            return (
+                self._timing.limits.contain(rows, self._start)
+                and self._keeps(limits, rows)
+                and not sweep.obstacle_on(self._around, rows, ROOM / 2)
+            )
 
-        moves = [timing.straight(a, b, self._robot) for a, b in pairwise(corners)]
-        return self._within_limits(blended(moves, allows))
+        is_given, links = np.zeros(len(corners), bool), self._arms[0].links
+        return self._timing.through(blended(corners, is_given, _ROUNDING, links, allows))
 
     def rigid(self) -> Trajectory:
         """The TCPs move as one body, whose middle goes on a straight line and turns evenly."""
@@ -90,7 +95,7 @@ class TeamPlanner:
                 f"on the way, {obstacle}; a rigid move goes straight, so go round in several "
                 "moves, or name the body in `touch`"
             )
-        return self._within_limits(timing.along(rows, self._robot))
+        return self._timing.along(rows)
 
     def _shift(self, tcps: Sequence[np.ndarray]) -> np.ndarray:
         """The motion in the world that takes each TCP to its goal, if it has one."""
@@ -127,7 +132,7 @@ class TeamPlanner:
             first, last = self._step_off(self._start, limits), self._step_off(goal, limits)
             if (corners := detours.find(first, last, limits)) is not None:
                 rows = np.array([self._start, *corners, goal])
-                return rows[np.r_[True, np.diff(rows, axis=0).any(axis=1)]], limits
+                return rows[np.r_[True, np.abs(np.diff(rows, axis=0)).max(axis=1) > SAME]], limits
         obstacle = sweep.obstacle_on(self._around, np.array([self._start, goals[0]]))
         raise PlanningError(
             f"on the straight way, {obstacle or 'a hand tilts too far'}, and the search found no "
@@ -176,11 +181,3 @@ class TeamPlanner:
 
     def _split(self, rows: np.ndarray) -> list[np.ndarray]:
         return list(map(np.ascontiguousarray, np.split(rows, len(self._arms), axis=-1)))
-
-    def _within_limits(self, trajectory: Trajectory) -> Trajectory:
-        """All are slowed alike, as much as the arm that needs it most."""
-        for index, arm in enumerate(self._arms):
-            own = share_of(trajectory, index)
-            slowed = timing.within_limits(own, arm.dynamics, self._around.checkpoint)
-            trajectory = trajectory.stretched(slowed.end / own.end)
-        return trajectory

@@ -9,6 +9,7 @@ import numpy as np
 
 from panda_control.errors import PlanningError
 from panda_control.motion import paths, sweep
+from panda_control.motion.blending import SAME
 from panda_control.motion.detour import ROOM, Detours
 from panda_control.motion.links import Links
 from panda_control.motion.postures import Postures
@@ -54,9 +55,11 @@ class TeamPlanner:
 
     def apart(self) -> Trajectory:
         """Each arm goes to its goal, around the others. One with no goal ends where it started."""
+        if self._around.is_shared:
+            raise PlanningError("two of the arms hold one object; give rigid=True, or let one go")
         corners, limits = self._route()
 
-        def allows(index: int, rows: np.ndarray) -> bool:
+        def allows(corner: int, rows: np.ndarray) -> bool:
             return self._keeps(limits, rows) and not sweep.obstacle_on(self._around, rows, ROOM / 2)
 
         return self._timing.through(corners, allows)
@@ -121,7 +124,7 @@ class TeamPlanner:
             first, last = self._step_off(self._start, limits), self._step_off(goal, limits)
             if (corners := detours.find(first, last, limits)) is not None:
                 rows = np.array([self._start, *corners, goal])
-                return rows[np.r_[True, np.diff(rows, axis=0).any(axis=1)]], limits
+                return rows[np.r_[True, np.abs(np.diff(rows, axis=0)).max(axis=1) > SAME]], limits
         obstacle = sweep.obstacle_on(self._around, np.array([self._start, goals[0]]))
         raise PlanningError(
             f"on the straight way, {obstacle or 'a hand tilts too far'}, and the search found no "

@@ -1,15 +1,20 @@
 """What a client plans with: the present scene, where its bodies are, and what the arm carries."""
 
+import threading
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from functools import cache, partial
 
 import numpy as np
 
 from panda_control.client.attaching import Attaching
-from panda_control.client.backends.backend import Backend
+from panda_control.client.backends.backend import Backend, Survey
 from panda_control.client.backends.private_world import PrivateWorld
 from panda_control.client.control_law import calling
+from panda_control.client.state import ArmModel
+from panda_control.motion.crossings import Crossings
 from panda_control.motion.planner import Planner
+from panda_control.motion.surroundings import SceneState
 from panda_control.settings import ContactSettings
 from panda_core.dynamics import Dynamics
 from panda_core.errors import ModelError
@@ -24,7 +29,8 @@ class Planning:
     """It plans in `own_scene` if there is one, and else in the backend's.
 
     `expected_mass` is what the hand will carry, of which the arm has not been told. `holds` tells
-    whether this client has grasped something.
+    whether this client has grasped something. `model` gives the planner's arm, for any thread.
+    `survey` is the world as the last planner saw it.
     """
 
     def __init__(self, backend: Backend, own_scene: Scene | None, expected_mass: float) -> None:
@@ -38,9 +44,11 @@ class Planning:
             self._world = PrivateWorld(own_scene, name)
             self._private = Attaching(self._world)
         self._untold: deque[tuple[_GripChange, np.ndarray]] = deque()
+        self._telling = threading.RLock()
         self._outside_cloud: set[str] = set()  # The objects whose points it has been cleared of.
         self._checked: Scene | None = None
-        self._planner = Planner(self._world.scene, arm=self._world.arm_name)
+        self.crossings, self.survey = Crossings(), Survey(self._world.scene)
+        self._use(self._world.scene)
         self.planner()
 
     def planner(self, scene: Scene | None = None) -> Planner:
@@ -52,7 +60,8 @@ class Planning:
             )
             self._checked = running.scene
         if (scene := scene or world.scene) is not self._planner.scene:
-            cloud, self._planner = self._planner.cloud, Planner(scene, arm=world.arm_name)
+            cloud = self._planner.cloud
+            self._use(scene)
             self._planner.cloud = cloud
         return self._planner
 
@@ -69,7 +78,19 @@ class Planning:
             if new := set(planner.scene.objects) - self._outside_cloud:
                 planner.remove_from_cloud(q, new)
             self._outside_cloud = set(planner.scene.objects)
+        planner.situation = self.foreseen(self.survey, [self._world.arm_name])
         return planner
+
+    def foreseen(self, survey: Survey, ours: Collection[str]) -> SceneState | None:
+        """Each arm that is on its way, but for `ours`, is where its move will end."""
+        goals = {
+            arm: goal
+            for claim in survey.claims
+            for arm, goal in zip(claim.arms, claim.points[-1, 0].reshape(-1, 7), strict=True)
+            if not (claim.is_over or arm in ours)
+        }
+        state = survey.state
+        return self.crossings.moved(survey.scene, state, goals) if state and goals else state
 
     def set_cloud(self, points: np.ndarray | None) -> None:
         if points is None:
@@ -105,12 +126,19 @@ class Planning:
 
     def tell_of_grips(self) -> None:
         """Pass each grasp and opening on to the scene, unless a control law would have to wait."""
-        while self._untold and not calling.law:
-            change, q = self._untold.popleft()
-            if self._private:
-                change(self._private, q)
-            if self._backend.is_real or change is not Attaching.grasp:
-                change(self.attaching, q)
+        if calling.law:
+            return
+        with self._telling:  # Another thread may be changing the world.
+            while self._untold:
+                change, q = self._untold.popleft()
+                if self._private:
+                    change(self._private, q)
+                if self._backend.is_real or change is not Attaching.grasp:
+                    change(self.attaching, q)
+
+    def _use(self, scene: Scene) -> None:
+        self._planner = Planner(scene, arm=self._world.arm_name)
+        self.model = cache(partial(ArmModel, scene, self._world.arm_name))
 
     def _note(self, change: _GripChange, holds: bool) -> None:
         self.holds, backend = holds, self._backend
@@ -121,9 +149,9 @@ class Planning:
 
     def _in_present_scene(self) -> Planner:
         self.tell_of_grips()
-        scene, state = self._world.snapshot()
-        planner = self.planner(scene)
-        planner.situation, planner.present = state, None
+        self.survey = survey = self._world.survey()
+        planner = self.planner(survey.scene)
+        planner.situation, planner.present, planner.upright = survey.state, None, None
         return planner
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Collection, Sequence
-from itertools import islice, pairwise
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -10,17 +10,21 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from panda_control.errors import PlanningError
-from panda_control.motion import paths, sweep, timing
-from panda_control.motion.blending import blended
+from panda_control.motion import paths, sweep
 from panda_control.motion.demands import Demands
 from panda_control.motion.detour import ROOM
 from panda_control.motion.following import Follower
+from panda_control.motion.legs import Legs
+from panda_control.motion.lines import Lines
+from panda_control.motion.links import Links
 from panda_control.motion.postures import Postures
-from panda_control.motion.routes import Route, Routes
+from panda_control.motion.routes import Routes
 from panda_control.motion.rows import read_rows
 from panda_control.motion.sampling import rows_of
 from panda_control.motion.surroundings import SceneState, Surroundings
 from panda_control.motion.tilt import TiltRule
+from panda_control.motion.timing import Timing
+from panda_control.motion.together import ArmRequest
 from panda_control.trajectory import Trajectory
 from panda_core.collision.trees import Cloud
 from panda_core.dynamics import Dynamics
@@ -28,12 +32,9 @@ from panda_core.errors import CommandError
 from panda_core.model import base_pose_in
 from panda_core.scene import Scene
 from panda_core.spatial import numbers_in
-from trac_ik_py import TracIKError
 
 MAX_WAYPOINTS = 1000
-_LARGEST_STEP = 0.15  # Radians between neighbouring poses of a path.
-_PATH_ROOM = 0.01  # Radians that lines and arcs keep from each joint limit.
-_WAYPOINT_MISS = 0.01, 0.05  # Metres of the TCP, and radians of any joint.
+_WAYPOINT, _SHAPES = "a 4x4 pose, a point x, y, z or seven joint angles", ((4, 4), (3,), (7,))
 _ABSURD = 1e100  # Its square is still finite.
 
 
@@ -47,6 +48,7 @@ class Planner:
     seen or attached in the hand. `checkpoint` is called often, and may raise to end the planning.
     With `has_bridge`, `timed` leaves it to a real arm's bridge to refuse rows that are too fast.
     If a move starts elsewhere than the arm is, `present` has the positions that show what it holds.
+    `max_tilt` counts from the hand's attitude at the angles `upright`, or else at the start.
 
     Args:
         scene: A `Scene` or an MJCF file.
@@ -60,6 +62,7 @@ class Planner:
         self.scene = scene = Scene.of(scene)
         self.situation: SceneState | None = None
         self.present: np.ndarray | None = None
+        self.upright: np.ndarray | None = None
         self.has_payload = self.has_bridge = False
         self._arm = Dynamics(scene, payload_mass, arm=arm)
         self.arm = self._arm.arm
@@ -68,6 +71,9 @@ class Planner:
         self._around.attachments = scene.attachments
         self.tcp_in_flange, self.set_payload = self._arm.tcp_in_flange, self._arm.set_payload
         self._routes = Routes(self._arm, self._around, self._postures)
+        self._links, around = Links(self._arm), self._around
+        self._timing = Timing([self._links], lambda: around.checker.checkpoint())
+        self._lines = Lines(self._robot, around, self._postures, self._timing)
 
     @property
     def checkpoint(self) -> Callable[[], None]:
@@ -101,6 +107,10 @@ class Planner:
         """The TCP's pose at these joint positions, (4, 4)."""
         return self._arm.update(q[:7]).tcp_pose()
 
+    def tcp_poses(self, rows: np.ndarray) -> np.ndarray:
+        """The TCP's poses, (n, 4, 4), at rows of seven angles."""
+        return self._links.tcp_poses(rows)
+
     def to_joints(
         self,
         start: np.ndarray,
@@ -128,30 +138,30 @@ class Planner:
         waypoints: Sequence[ArrayLike],
         touch: Collection[str] = (),
         max_tilt: float | None = None,
+        linear: bool = False,
     ) -> Trajectory:
-        """Go past poses, points or joint angles without stopping, and end at the last."""
+        """Go past poses, points or joint angles without stopping, and end at the last.
+
+        With `linear`, the TCP goes on straight lines between poses or points, within 1 mm, and
+        never around an obstacle.
+        """
         if not 1 <= len(waypoints) <= MAX_WAYPOINTS:
             raise PlanningError(f"give 1 to {MAX_WAYPOINTS} waypoints")
+        goals = [finite_array(each, _WAYPOINT, *_SHAPES) for each in waypoints]
+        if linear:
+            return self._on_lines(start, goals, touch, max_tilt)
+        if angles := [goal for goal in goals if goal.shape == (7,)]:
+            self._require_range(np.array(angles))
         tilt = self._situate(start, touch, max_tilt)
-        corners, given, limits = [start[:7]], set(), []
-        for waypoint in waypoints:
-            route = self._route(corners[-1], waypoint, tilt)
-            for corner in route.corners[1:]:
-                if len(corners) == 1 or np.abs(corner - corners[-1]).max() > 1e-6:
-                    corners.append(corner)
-                    limits.append(route.limit)
-            given.add(len(corners) - 1)
+        legs = Legs(start[:7], self._routes, self._postures, self._around, tilt, self.pose)
+        legs.extend(goals)
 
-        def allows(index: int, rows: np.ndarray) -> bool:
-            return (
-                (index + 1 not in given or self._passes(rows, corners[index + 1]))
-                and any(tilt.keeps(limit, rows) for limit in limits[index : index + 2])
-                and not sweep.obstacle_on(self._around, rows, ROOM / 2)
+        def allows(corner: int, rows: np.ndarray) -> bool:
+            return legs.keep_tilt(corner, rows) and not sweep.obstacle_on(
+                self._around, rows, ROOM / 2
             )
 
-        self.checkpoint()
-        moves = [timing.straight(a, b, self._robot) for a, b in pairwise(corners)]
-        return timing.within_limits(blended(moves, allows), self._arm, self.checkpoint)
+        return self._timing.through(np.array(legs.corners), allows, np.array(legs.is_given))
 
     def line(
         self,
@@ -163,7 +173,7 @@ class Planner:
         """Move the TCP on a straight line."""
         poses = paths.line(self.tcp_pose(start), self.pose(start, pose))
         self._situate(start, touch, max_tilt).require_goal(poses[-1])
-        return self._along(start, poses)
+        return self._lines.smooth(start[:7], poses)
 
     def arc(
         self,
@@ -178,7 +188,7 @@ class Planner:
             self.tcp_pose(start), self.pose(start, via)[:3, 3], self.pose(start, pose)
         )
         self._situate(start, touch, max_tilt).require_goal(poses[-1])
-        return self._along(start, poses)
+        return self._lines.smooth(start[:7], poses)
 
     def probe(self, start: np.ndarray, displacement: ArrayLike, velocity: float) -> Trajectory:
         """A line at `velocity`, in m/s, that may run into anything but the robot itself."""
@@ -189,7 +199,7 @@ class Planner:
         poses = paths.line(first, self.pose(start, first[:3, 3] + way))
         self._look_around(start)
         self._around.ignore_the_world()
-        return self._along(start, poses, velocity / max(math.hypot(*way), 1e-4))
+        return self._lines.smooth(start[:7], poses, velocity / max(math.hypot(*way), 1e-4))
 
     def timed(
         self,
@@ -206,6 +216,21 @@ class Planner:
         follower = Follower(self._arm, self._around, start[:7], self.has_bridge, self.checkpoint)
         return follower.trajectory(rows)
 
+    def request(
+        self,
+        start: np.ndarray,
+        goal: np.ndarray | None,
+        touch: Collection[str],
+        max_tilt: float | None,
+    ) -> ArmRequest:
+        """This arm's share in a move of several. `goal` is a pose, a point, angles or None."""
+        if goal is not None and goal.shape == (7,):
+            self._require_range(goal[None])
+        elif goal is not None:
+            goal = self.pose(start, goal)
+        tilt = self._situate(start, touch, max_tilt)
+        return ArmRequest(self._arm, self._links, self._postures, tilt, start[:7], goal)
+
     def obstacle(
         self, start: np.ndarray, trajectory: Trajectory, touch: Collection[str] = ()
     ) -> str | None:
@@ -219,6 +244,27 @@ class Planner:
         if tilt.keeps(bound := tilt.limits(rows[0], rows[-1])[-1], rows):
             return None
         return f"it tilts what the hand now holds by more than {bound}, and has no `max_tilt`"
+
+    def objection(
+        self,
+        start: np.ndarray,
+        trajectory: Trajectory,
+        touch: Collection[str] = (),
+        max_tilt: float | None = None,
+    ) -> str | None:
+        """Why a move may not take this way, in words: an obstacle, a joint's range or the tilt."""
+        tilt, rows = self._situate(start, touch, max_tilt), rows_of(trajectory)
+        try:
+            Demands(trajectory, self._robot).require_range(start[:7])
+            if not tilt.keeps(bound := tilt.limits(rows[0], rows[-1])[-1], rows):
+                return f"the hand tilts by more than {bound}"
+        except (CommandError, PlanningError) as error:
+            return str(error)
+        return sweep.obstacle_on(self._around, rows)
+
+    def slowing_needed(self, trajectory: Trajectory) -> float:
+        """The factor on its times that brings a trajectory within all limits, or 1."""
+        return self._timing.slowing(trajectory)
 
     @property
     def is_loaded(self) -> bool:
@@ -257,11 +303,9 @@ class Planner:
         if np.size(pose) == 3:
             point, pose = finite_array(pose, "a point", (3,)), self.tcp_pose(start)
             pose[:3, 3] = point
+            return pose
         pose = finite_array(pose, "a 4x4 pose or a point x, y, z", (4, 4))
-        try:
-            self._postures.ik.start(pose)
-        except TracIKError as error:
-            raise PlanningError(str(error)) from None
+        self._postures.require_pose(pose)
         return pose
 
     def _look_around(self, start: np.ndarray, touch: Collection[str] = ()) -> None:
@@ -271,54 +315,40 @@ class Planner:
         self, start: np.ndarray, touch: Collection[str], max_tilt: float | None
     ) -> TiltRule:
         self._look_around(start, touch)
-        return TiltRule(self._arm, self._around.up_from_base, start[:7], max_tilt, self.is_loaded)
+        upright = start[:7] if self.upright is None else self.upright
+        return TiltRule(self._arm, self._around.up_from_base, upright, max_tilt, self.is_loaded)
 
-    def _route(self, start: np.ndarray, waypoint: ArrayLike, tilt: TiltRule) -> Route:
-        if not _is_flat(waypoint, 7):
-            return self._routes.to_pose(start, self.pose(start, waypoint), tilt)
-        goal, (lower, upper) = (
-            finite_array(waypoint, "seven joint angles", (7,)),
-            self._robot.usable_range,
-        )
-        for joint in np.flatnonzero((goal < lower) | (goal > upper)):
+    def _require_range(self, rows: np.ndarray) -> None:
+        lower, upper = self._robot.usable_range
+        if (is_outside := (rows < lower) | (rows > upper)).any():
+            row, joint = np.argwhere(is_outside)[0]
             raise PlanningError(
                 f"{self._robot.joints[joint]} must be from {lower[joint]:g} to "
-                f"{upper[joint]:g} rad, not {goal[joint]:g}"
+                f"{upper[joint]:g} rad, not {rows[row, joint]:g}"
             )
-        return self._routes.to_joints(start, goal, tilt)
 
-    def _passes(self, rows: np.ndarray, waypoint: np.ndarray) -> bool:
-        nearest = rows[np.abs(rows - waypoint).max(axis=1).argmin()]
-        miss = math.dist(self.tcp_pose(nearest)[:3, 3], self.tcp_pose(waypoint)[:3, 3])
-        return miss < _WAYPOINT_MISS[0] and np.abs(nearest - waypoint).max() < _WAYPOINT_MISS[1]
-
-    def _along(self, start: np.ndarray, poses: np.ndarray, pace: float = math.inf) -> Trajectory:
-        # The curve through the solutions swings past a limit that they lean on.
-        limits = self._postures.limits(start[:7], _PATH_ROOM)
-        # Unsteered, each solution is the one nearest to the last, which keeps the joints smooth.
-        path = self._postures.ik.solve_path(
-            poses[1:], start[:7].clip(*limits), limits=limits, max_step=_LARGEST_STEP, steer=False
-        )
-        if not path.success:
-            share = (len(path.q) + 1) / len(poses)
-            raise PlanningError(
-                f"the path meets a joint limit, a singularity or the edge of the workspace after "
-                f"{share:.0%} of its length; use move_to_pose or go less far"
-            )
-        rows = np.vstack([start[:7], path.q])
-        self._around.ignore_a_handle()
-        if obstacle := sweep.obstacle_on(self._around, rows):
-            raise PlanningError(
-                f"on the way, {obstacle}; let move_to_pose go around, or name the body in `touch`"
-            )
-        trajectory = timing.within_limits(
-            timing.along(rows, self._robot, pace), self._arm, self.checkpoint
-        )
-        try:
-            Demands(trajectory, self._robot).require_range(start[:7])
-        except CommandError as error:
-            raise PlanningError(f"{error}; use move_to_pose or go less far") from None
-        return trajectory
+    def _on_lines(
+        self,
+        start: np.ndarray,
+        goals: list[np.ndarray],
+        touch: Collection[str],
+        max_tilt: float | None,
+    ) -> Trajectory:
+        if any(goal.shape == (7,) for goal in goals):
+            raise PlanningError("with linear=True, give poses or points, and no joint angles")
+        if len(goals) == 1:
+            return self.line(start, goals[0], touch, max_tilt)
+        tilt, corners = self._situate(start, touch, max_tilt), [self.tcp_pose(start)]
+        for goal in goals:
+            if goal.shape == (3,):
+                corners.append(corners[-1].copy())
+                corners[-1][:3, 3] = goal
+            else:
+                self._postures.require_pose(goal)
+                tilt.require_goal(goal)
+                corners.append(goal)
+        self.checkpoint()
+        return self._lines.with_corners(start[:7], paths.lines(corners), tilt if max_tilt else None)
 
 
 def _is_flat(values: Any, size: int) -> bool:
@@ -327,6 +357,8 @@ def _is_flat(values: Any, size: int) -> bool:
 
 def as_waypoints(goal: Any) -> list[np.ndarray]:
     """Make a list of one pose, point or set of joint angles, or of several."""
+    if isinstance(goal, np.ndarray) and goal.shape in _SHAPES:
+        return [finite_array(goal, _WAYPOINT, *_SHAPES)]
     rows = (
         list(islice(goal, MAX_WAYPOINTS + 1))
         if np.iterable(goal) and not isinstance(goal, str)
@@ -334,11 +366,10 @@ def as_waypoints(goal: Any) -> list[np.ndarray]:
     )
     is_pose = len(rows) == 4 and all(_is_flat(row, 4) for row in rows)
     waypoints = rows if any(map(np.iterable, rows)) and not is_pose else [goal]
-    meaning = "a 4x4 pose, a point x, y, z or seven joint angles"
-    return [finite_array(each, meaning, (4, 4), (3,), (7,)) for each in waypoints]
+    return [finite_array(each, _WAYPOINT, *_SHAPES) for each in waypoints]
 
 
 def finite_array(values: Any, meaning: str, *shapes: tuple[int, ...]) -> np.ndarray:
-    if (array := numbers_in(values)).shape in shapes and np.all(np.abs(array) < _ABSURD):
+    if (array := numbers_in(values)).shape in shapes and (np.abs(array) < _ABSURD).all():
         return array
     raise PlanningError(f"expected {meaning}, all finite, not {values!r:.300}")

@@ -38,7 +38,7 @@ class Legs:
         """Add seven angles, poses or points. Runs of near ones are checked at once."""
         done, most = 0, len(waypoints)
         while done < len(waypoints):
-            self._around.checkpoint()
+            self._around.checker.checkpoint()
             ahead = waypoints[done : done + most]
             run = self._short_legs(ahead) if len(ahead) > 1 else []
             if len(run) < 2:
@@ -80,7 +80,7 @@ class Legs:
         """The angles for the first waypoints, as long as each is near the last."""
         run, last = [], self.corners[-1]
         for waypoint in waypoints:
-            self._around.checkpoint()
+            self._around.checker.checkpoint()
             is_angles = waypoint.shape == (7,)
             q = (
                 waypoint

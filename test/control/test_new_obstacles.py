@@ -112,16 +112,17 @@ def test_a_failure_that_nobody_waited_for_is_raised_by_the_next_move():
 
 
 def test_an_object_that_comes_during_the_planning_is_planned_round(monkeypatch):
-    cell, to_pose = Cell(), Planner.to_pose
+    cell, through = Cell(), Planner.through
 
     def late(*values):
-        trajectory = to_pose(*values)
+        trajectory = through(*values)
         if "wall" not in cell.simulator.scene.objects:
             cell.client().world.add("wall", WALL, [0.45, 0, 0.3], fixed=True)
         return trajectory
 
-    monkeypatch.setattr(Planner, "to_pose", late)
+    monkeypatch.setattr(Planner, "through", late)
     cell.arm.move_to_pose(GOAL, speed=1)
+    assert "wall" in cell.arm.world.objects
     assert not cell.touched
 
 

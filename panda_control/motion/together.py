@@ -9,7 +9,7 @@ import numpy as np
 
 from panda_control.errors import PlanningError
 from panda_control.motion import paths, sweep
-from panda_control.motion.blending import SAME, Tolerance, blended
+from panda_control.motion.blending import SAME
 from panda_control.motion.detour import ROOM, Detours
 from panda_control.motion.links import Links
 from panda_control.motion.postures import Postures
@@ -23,7 +23,6 @@ from panda_core.spatial import rotation_vector
 
 _POSTURES_TRIED, _SEARCHES = 6, 3  # Of each arm's postures for a pose, and of their combinations.
 _STEP_OFF = 0.012  # Metres by which a load is lifted off what it stands on, before a search.
-_ROUNDING = Tolerance(metres=math.inf, radians=math.inf, widest=0.5)  # No corner is a waypoint.
 _SAME_GRIP = 0.002, 0.01  # Metres and radians by which the goals of a rigid move may disagree.
 
 
@@ -59,18 +58,11 @@ class TeamPlanner:
         if self._around.is_shared:
             raise PlanningError("two of the arms hold one object; give rigid=True, or let one go")
         corners, limits = self._route()
-        if len(corners) == 2:
-            return self._timing.straight(*corners)
 
         def allows(corner: int, rows: np.ndarray) -> bool:
-            return (
-                self._timing.limits.contain(rows, self._start)
-                and self._keeps(limits, rows)
-                and not sweep.obstacle_on(self._around, rows, ROOM / 2)
-            )
+            return self._keeps(limits, rows) and not sweep.obstacle_on(self._around, rows, ROOM / 2)
 
-        is_given, links = np.zeros(len(corners), bool), self._arms[0].links
-        return self._timing.through(blended(corners, is_given, _ROUNDING, links, allows))
+        return self._timing.through(corners, allows)
 
     def rigid(self) -> Trajectory:
         """The TCPs move as one body, whose middle goes on a straight line and turns evenly."""

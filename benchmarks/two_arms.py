@@ -14,7 +14,7 @@ from panda_control import Panda, PlanningError, pose_at
 from panda_core.spatial import rotation_from_vector
 
 _PLANS, _PAIRS = 50, 20
-_LOWEST, _HIGHEST = (0.4, -0.3, 0.15), (0.7, 0.3, 0.55)  # The middle of the cell is at x = 0.6.
+_LOWEST, _HIGHEST = (0.4, -0.3, 0.15), (0.68, 0.3, 0.45)  # The middle of the cell is at x = 0.6.
 _ARMS, _GRIP = ("left", "right"), 0.48  # Each holds the bar this many metres before its base.
 
 

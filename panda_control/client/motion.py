@@ -23,6 +23,8 @@ _BEFORE_EXIT = 1.0  # Seconds of the wall clock that Ctrl-C waits for the arm to
 class Motion:
     """What a move, a grasp or `control` returns under `wait=False`."""
 
+    can_be_replaced = False  # If so, a call that waits for it lets another thread's takeover in.
+
     def __init__(
         self,
         session: Session,
@@ -73,7 +75,7 @@ class Motion:
 
     def wait_in_turn(self, call: Call) -> Any:
         try:
-            self._await_end(call, lends=not calling.law)
+            self._await_end(call, lends=self.can_be_replaced and not calling.law)
         except Exception:
             self.cancel()
             raise

@@ -124,6 +124,7 @@ class Moves:
                 raise PlanningError(outcome.reason)
             seconds = course.trajectory.end + 2 * SETTLING_TIME
             motion = self._activity.begin(ARM, call, ticket, seconds, judge, wait=False)
+            motion.can_be_replaced = True
             self._last = _Running(course, call.number, ticket, motion)
             return motion.wait_in_turn(call) if wait else motion
 

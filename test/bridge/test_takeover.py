@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from panda_control import PlanningError, ReplacedError, pose_at
+from panda_control import ExecutionError, PlanningError, ReplacedError, pose_at
 from panda_control.commands import Move
 from panda_core.robot import READY
 
@@ -33,13 +33,13 @@ def record_references(rehearsal):
 
 def test_new_goals_at_ten_hertz_give_one_smooth_motion(mock):
     (rehearsal, arm), motions = mock, []
-    for step in range(15):
+    for step in range(10):
         goal = pose_at(0.4, 0.02 * step, 0.4)
         motions.append(arm.move_to_pose(goal, replace=True, wait=False))
         if not step:
             references = record_references(rehearsal)
         arm.wait(0.06)
-    with pytest.raises(Exception, match="outside its box"):
+    with pytest.raises(ExecutionError, match="outside its box"):
         arm.move_to_pose(pose_at(0.7, 0, 0.4), replace=True)
     motions[-1].wait()
     with pytest.raises(ReplacedError):

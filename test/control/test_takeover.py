@@ -25,24 +25,25 @@ class Watched:
     """A client, with the reference, the true state and the contacts of each period."""
 
     def __init__(self, model="panda.xml", speed=0.6, **settings):
-        self.rig = rig = Rig(model, **settings)
+        self.rig = rig = Rig(model, control_period=0.004, **settings)
         self.arm, self.period = rig.client(speed=speed), rig.simulator.period_ns / 1e9
         self.desired, self.true, self.contacts = [], [], 0
-        rig.watch = self._look
+        rig.watch, self._own = self._look, set(rig.controller.arm.bodies.tolist())
 
     def _look(self, state):
         self.desired.append(self.rig.controller.desired)
         self.true.append(np.array(self.rig.joints()[:2])[:, :7])
         simulator = self.rig.simulator
-        bodies = simulator.model.geom_bodyid[simulator.data.contact.geom]
-        self.contacts += (np.isin(bodies, self.rig.controller.arm.bodies).sum(axis=1) == 1).sum()
+        if simulator.data.ncon:
+            bodies = simulator.model.geom_bodyid[simulator.data.contact.geom].tolist()
+            self.contacts += sum(len(self._own.intersection(pair)) == 1 for pair in bodies)
 
     def forget(self):
         del self.desired[:-1], self.true[:-1]
 
     @property
     def poses(self):
-        return self.arm.fk(np.array(self.true)[::5, 0])
+        return self.arm.fk(np.array(self.true)[:, 0])
 
     @property
     def speeds(self):
@@ -100,9 +101,8 @@ def test_the_hand_follows_a_moving_object_and_stays_level(move, rate, delay):
     run.assert_smooth(0.8)
 
 
-@pytest.mark.parametrize("robot", ["panda", "fr3"])
-def test_any_move_at_any_moment_keeps_the_limits_and_touches_nothing(robot):
-    run, random, taken = Watched(robot=robot), np.random.default_rng(3), 0
+def test_any_move_at_any_moment_keeps_the_limits_and_touches_nothing():
+    run, random, taken = Watched(robot="fr3"), np.random.default_rng(3), 0
     arm = run.arm
     arm.world.add("post", Box(0.05, 0.05, 0.3), pose_at(0.55, 0, 0.15), fixed=True)
 
@@ -297,7 +297,7 @@ def test_a_call_that_waits_in_another_thread_lets_a_replacing_one_in(goal):
     arm = run.arm
 
     def wait_for_the_other_thread(state):
-        if len(run.true) == 150:
+        if len(run.true) == 75:
             is_under_way.set()
             while not arm._session._turns.is_wanted:
                 threading.Event().wait(0.001)

@@ -46,6 +46,7 @@ def _time_cells(solves: Solves | None) -> list[str]:
 
 def _goal_cells(figure: Figure) -> list[str]:
     goal = f"≥ {figure.at_least:g}" if math.isfinite(figure.at_least) else f"≤ {figure.at_most:g}"
+    goal = goal if math.isfinite(figure.at_least) or math.isfinite(figure.at_most) else ""
     digits = 6 if figure.name.endswith("%") else 4
     verdict = "" if figure.met else ", **missed**"
     value = "not measured" if math.isnan(figure.value) else f"{figure.value:.{digits}g}"

@@ -152,7 +152,8 @@ def _batch_on_one_core(robot: Robot, missing: dict[str, str]) -> Iterator[Figure
     )
     detail = f"{their_time:.0f} against {our_time:.2f} µs" if peer else missing[OPTIK]
     title = f"{robot.name} on one core, OptIK / a pose of our batch"
-    yield Figure(title, their_time / our_time, detail, at_least=100 * (robot.name == "Panda"))
+    goal = 100 if robot.name == "Panda" else -math.inf
+    yield Figure(title, their_time / our_time, detail, at_least=goal)
     wrong = np.sum(~(batch.success & robot.are_right(batch.q, targets)))
     yield Figure(f"{robot.name} unsolved or wrong there", wrong, f"of {len(targets):,}", at_most=0)
 

@@ -13,11 +13,12 @@ from trac_ik_py.tree import Joint, Tree
 
 _WANTED_ROOM, _LEAST_ROOM = 0.15, 0.02  # Radians from each limit.
 _CRAMP_COST = 10.0  # Radians of way that are worth one of that room.
-_ITERATIONS, _SEEDS, _PULLED = 200, 20, 10
+_ITERATIONS, _SEEDS, _PULLED = 200, 20, 6
 _SAME, _SAME_BRANCH = 0.05, 1.0  # Radians.
 _LARGEST_STEP = 0.15  # Radians between neighbouring poses of a path.
 _PATH_ROOM = 0.01  # The curve through a path's rows swings past a limit that they lean on.
 _TIMEOUT, _EPSILON = 0.05, 1e-9
+_ONES = np.ones(7)  # A product with it sums short rows faster than `sum` does.
 
 
 class Postures:
@@ -91,8 +92,8 @@ class Postures:
 
     def _costs(self, start: np.ndarray, rows: np.ndarray) -> np.ndarray:
         room, way = np.abs(rows - self._range[:, None]), rows - start
-        cramp = np.maximum(_WANTED_ROOM - np.minimum(room[0], room[1]), 0.0) @ np.ones(7)
-        return np.asarray(np.sqrt((way * way) @ np.ones(7)) + _CRAMP_COST * cramp)
+        cramp = np.maximum(_WANTED_ROOM - np.minimum(room[0], room[1]), 0.0) @ _ONES
+        return np.asarray(np.sqrt((way * way) @ _ONES) + _CRAMP_COST * cramp)
 
     def _ranked(self, start: np.ndarray, rows: np.ndarray) -> np.ndarray:
         return rows[self._costs(start, rows).argsort(kind="stable")]

@@ -9,7 +9,7 @@ import functools
 import operator
 import zlib
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from llvmlite import ir
 from numba import types
@@ -163,7 +163,7 @@ def call(name: str, *numbers: Any) -> Term:
     return Term(builder, builder.call(function, values))
 
 
-def numba_type(result: Any) -> types.Type:
+def numba_type(result: Any) -> Any:
     if result is None:
         return types.none
     if isinstance(result, tuple):
@@ -176,7 +176,7 @@ def unpacked(builder: ir.IRBuilder, kind: types.Type, value: ir.Value | None) ->
     if isinstance(kind, types.BaseTuple):
         return tuple(
             unpacked(builder, part, value and builder.extract_value(value, index))
-            for index, part in enumerate(kind)
+            for index, part in enumerate(cast(Any, kind))
         )
     llvm_type = default_manager[types.unliteral(kind)].get_value_type()
     return as_argument(kind, builder, value or ir.Constant(llvm_type, ir.Undefined))

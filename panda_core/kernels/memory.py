@@ -126,8 +126,8 @@ class _Array:
 
     def _address(self, chosen: tuple[ir.Value, ...]) -> ir.Value:
         kind, builder, _ = self._parts
-        members = map(self._member, ("data", "shape", "strides"))
-        return cgutils.get_item_pointer2(None, builder, *members, kind.layout, chosen)
+        data, shape, strides = map(self._member, ("data", "shape", "strides"))
+        return cgutils.get_item_pointer2(None, builder, data, shape, strides, kind.layout, chosen)
 
 
 as_argument.register(types.Record, _Record)

@@ -17,7 +17,7 @@ _LIMIT_ROOM = 0.1  # Radians.
 _OPENING = 0.03  # Metres of room that it asks for with each radian from a tight start or goal.
 _TILT_SLACK = 0.03  # Radians.
 # How often each search may try to grow. Unlike a clock, this gives the same plan every time.
-_ROOMY_TRIES, _UPRIGHT_TRIES, _LAST_TRIES = 1500, 6000, 20_000
+_ROOMY_TRIES, _UPRIGHT_TRIES, _LAST_TRIES = 1500, 6000, 30_000
 _MOST_CORNERS = 500
 # A draft looks at postures so many metres apart, and only its result is proven. The first leaves
 # the robot's own bodies to that proof, since short ways seldom touch them. The last proves it all.
@@ -50,14 +50,17 @@ class Detours:
         self._shorten = compiled(shorten, checker.space, self._work, 0)
 
     def find(
-        self, start: np.ndarray, goal: np.ndarray, tilts: Sequence[TiltLimit]
+        self, start: np.ndarray, goal: np.ndarray, tilts: Sequence[TiltLimit], share: float = 1.0
     ) -> np.ndarray | None:
-        """The corners of a way, or None if the search gives up. Each arm has one of `tilts`."""
+        """The corners of a way, or None if the search gives up. Each arm has one of `tilts`.
+
+        `share` is this search's part of the effort for a tight way, if there are other goals.
+        """
         checker, ends = self._around.checker, np.array([start, goal])
         checker.set_ends(ends, ROOM)
         self._work.nodes[:, 0] = ends
         try:
-            last_tries = _UPRIGHT_TRIES if self._bound(tilts) else _LAST_TRIES
+            last_tries = int(share * (_UPRIGHT_TRIES if self._bound(tilts) else _LAST_TRIES))
             for room, tries, joint_range in zip(
                 (ROOM, TIGHT), (_ROOMY_TRIES, last_tries), self._ranges, strict=True
             ):

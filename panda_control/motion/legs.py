@@ -99,4 +99,4 @@ class Legs:
             bound = tilt.limits(rows[0], rows[-1])[-1]
         except PlanningError:
             return False
-        return tilt.keeps(bound, rows) and not sweep.obstacle_on(around, rows)
+        return tilt.keeps(bound, rows) and sweep.is_clear(around, rows)

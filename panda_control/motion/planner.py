@@ -157,9 +157,7 @@ class Planner:
         legs.extend(goals)
 
         def allows(corner: int, rows: np.ndarray) -> bool:
-            return legs.keep_tilt(corner, rows) and not sweep.obstacle_on(
-                self._around, rows, ROOM / 2
-            )
+            return legs.keep_tilt(corner, rows) and sweep.is_clear(self._around, rows, ROOM / 2)
 
         return self._timing.through(np.array(legs.corners), allows, np.array(legs.is_given))
 
@@ -316,7 +314,7 @@ class Planner:
     ) -> TiltRule:
         self._look_around(start, touch)
         upright = start[:7] if self.upright is None else self.upright
-        return TiltRule(self._arm, self._around.up_from_base, upright, max_tilt, self.is_loaded)
+        return TiltRule(self._links, self._around.up_from_base, upright, max_tilt, self.is_loaded)
 
     def _require_range(self, rows: np.ndarray) -> None:
         lower, upper = self._robot.usable_range

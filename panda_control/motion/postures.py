@@ -88,15 +88,15 @@ class Postures:
             raise PlanningError(str(error)) from None
 
     def cost(self, start: np.ndarray, q: np.ndarray) -> float:
-        return float(self._costs(start, q[None])[0])
+        return float(self.costs(start, q[None])[0])
 
-    def _costs(self, start: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    def costs(self, start: np.ndarray, rows: np.ndarray) -> np.ndarray:
         room, way = np.abs(rows - self._range[:, None]), rows - start
         cramp = np.maximum(_WANTED_ROOM - np.minimum(room[0], room[1]), 0.0) @ _ONES
         return np.asarray(np.sqrt((way * way) @ _ONES) + _CRAMP_COST * cramp)
 
     def _ranked(self, start: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        return rows[self._costs(start, rows).argsort(kind="stable")]
+        return rows[self.costs(start, rows).argsort(kind="stable")]
 
     def _records(self, start: np.ndarray, room: float) -> np.ndarray:
         records = self._problem.chain.limits.copy()

@@ -57,21 +57,20 @@ class Routes:
         if near is not None and is_near and (route := self._straight(start, near, tilt, limits[0])):
             return route
         goals = self._free_goals(start, pose)
-        best = self._postures.cost(start, goals[0])
-        for goal in goals:
-            is_good = self._postures.cost(start, goal) < best + _AS_GOOD
-            if is_good and (route := self._straight(start, goal, tilt, limits[0])):
+        costs = self._postures.costs(start, goals)
+        for goal in goals[costs < costs[0] + _AS_GOOD]:
+            if route := self._straight(start, goal, tilt, limits[0]):
                 return route
         *preferences, bound = limits
         for limit, goal in product(preferences, goals[:_GOALS_TRIED]):
-            if route := self._search(start, goal, tilt, limit):
+            if route := self._search(start, goal, tilt, limit, 1 / _GOALS_TRIED):
                 return route
         if route := self._to_any(start, goals, tilt, bound):
             return route
         raise self._no_way(start, goals[0], bound)
 
     def _to_any(
-        self, start: np.ndarray, goals: list[np.ndarray], tilt: TiltRule, bound: TiltLimit
+        self, start: np.ndarray, goals: np.ndarray, tilt: TiltRule, bound: TiltLimit
     ) -> Route | None:
         """With an upright hand, the nearest posture may take a long way, or be out of reach."""
         is_upright, best, least = bound.most < math.pi, None, math.inf
@@ -79,31 +78,35 @@ class Routes:
             if best and (not is_upright or least < _WINDING * self._postures.cost(start, goal)):
                 break
             route = self._straight(start, goal, tilt, bound)
-            route = route or self._search(start, goal, tilt, bound)
+            route = route or self._search(start, goal, tilt, bound, 1 / _GOALS_TRIED)
             if route and (length := travelled(route.corners)[-1]) < least - _AS_GOOD:
                 best, least = route, length
         return best
 
-    def _free_goals(self, start: np.ndarray, pose: np.ndarray) -> list[np.ndarray]:
-        goals = self._postures.all(start, pose)
-        spares = self._around.checker.spares(np.asarray(goals), is_set_down=True)
-        free = [goal for goal, spare in zip(goals, spares.tolist(), strict=True) if spare > 0]
-        if not free:
+    def _free_goals(self, start: np.ndarray, pose: np.ndarray) -> np.ndarray:
+        goals = np.array(self._postures.all(start, pose))
+        is_free = self._around.checker.spares(goals, is_set_down=True) > 0
+        if not is_free.any():
             raise _occupied(sweep.obstacle_at_goal(self._around, goals[0]))
-        return free
+        return goals[is_free]
 
     def _straight(
         self, start: np.ndarray, goal: np.ndarray, tilt: TiltRule, limit: TiltLimit
     ) -> Route | None:
         line = np.array([start, goal])
-        is_clear = tilt.keeps(limit, line) and not sweep.obstacle_on(self._around, line)
+        is_clear = sweep.is_clear(self._around, line) and tilt.keeps(limit, line)
         return Route(line, limit) if is_clear else None
 
     def _search(
-        self, start: np.ndarray, goal: np.ndarray, tilt: TiltRule, limit: TiltLimit
+        self,
+        start: np.ndarray,
+        goal: np.ndarray,
+        tilt: TiltRule,
+        limit: TiltLimit,
+        share: float = 1.0,
     ) -> Route | None:
         first, last = self._step_off(start, tilt, limit), self._step_off(goal, tilt, limit)
-        if (corners := self.detours.find(first, last, [limit])) is None:
+        if (corners := self.detours.find(first, last, [limit], share)) is None:
             return None
         rows = [*[start][first is start :], *corners, *[goal][last is goal :]]
         return Route(np.array(rows), limit)

@@ -19,7 +19,9 @@ def rows_of(trajectory: Trajectory) -> np.ndarray:
 
 def travelled(corners: np.ndarray, order: int = 2) -> np.ndarray:
     """The way in radians up to each of `corners`, (n, 7), by the norm of that `order`."""
-    return np.r_[0, np.cumsum(np.linalg.norm(np.diff(corners, axis=0), order, axis=1))]
+    way = np.zeros(len(corners))
+    np.linalg.norm(corners[1:] - corners[:-1], order, axis=1).cumsum(out=way[1:])
+    return way
 
 
 def evenly_spaced(
@@ -27,8 +29,12 @@ def evenly_spaced(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Postures on the lines through `corners`, both ends included, and the way up to each."""
     way = travelled(corners, order)
-    stops = np.linspace(0, way[-1], max(math.ceil(way[-1] / spacing), 1) + 1)
-    return np.transpose([np.interp(stops, way, joint) for joint in corners.T]), stops
+    count = max(math.ceil(way[-1] / spacing), 1)
+    stops = np.arange(count + 1) / count * way[-1]
+    places = np.interp(stops, way, np.arange(len(way), dtype=float))
+    before = places.astype(int)
+    first, last = corners[before], corners[np.minimum(before + 1, len(way) - 1)]
+    return first + (places - before)[:, None] * (last - first), stops
 
 
 def torques_and_twists(arm: Dynamics, samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -19,6 +19,11 @@ def is_in_touch(around: Surroundings, q: np.ndarray) -> bool:
     return bool(around.checker.spares(q[None], TIGHT)[0] < 0)
 
 
+def is_clear(around: Surroundings, corners: np.ndarray, room: float = TIGHT) -> bool:
+    """Whether `obstacle_on` would find nothing. It is quicker where something is in the way."""
+    return around.checker.is_clear(corners, room) and not obstacle_at_goal(around, corners[-1])
+
+
 def obstacle_on(around: Surroundings, corners: np.ndarray, room: float = TIGHT) -> str | None:
     """The first on straight lines through `corners`, in words."""
     if words := obstacle_at_goal(around, corners[-1]):

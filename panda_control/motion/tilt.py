@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from panda_control.errors import PlanningError
+from panda_control.motion.links import Links
 from panda_control.motion.sampling import evenly_spaced
-from panda_core.dynamics import Dynamics
 
 _USUAL_TILT, _SAME_ATTITUDE = math.radians(20), math.radians(10)
 # Times the square root of a limit. Between such samples, the tilt grows by under 2% of that limit.
@@ -33,7 +33,7 @@ class TiltRule:
 
     def __init__(
         self,
-        arm: Dynamics,
+        arm: Links,
         up: np.ndarray,
         start: np.ndarray,
         max_tilt: float | None,
@@ -66,13 +66,15 @@ class TiltRule:
         if limit.most >= math.pi:
             return True
         rows = evenly_spaced(corners, _SPACING * math.sqrt(limit.most))[0]
-        verticals = np.array([self._vertical_at(q) for q in rows])
+        verticals = self._up @ self._arm.tcp_poses(rows)[:, :3, :3]
         at_ends = min(_farthest(verticals[[0, -1]], limit.vertical), limit.most) + 1e-6
         return _farthest(verticals, limit.vertical) <= max(_USED_SHARE * limit.most, at_ends)
 
     def _vertical_at(self, place: np.ndarray) -> np.ndarray:
         """Up, in the TCP's axes, at seven angles or a pose."""
-        return self._up @ (place[:3, :3] if place.ndim == 2 else self._arm.update(place).tcp()[1])
+        return (
+            self._up @ (place if place.ndim == 2 else self._arm.tcp_poses(place[None])[0])[:3, :3]
+        )
 
 
 def _farthest(directions: np.ndarray, vertical: np.ndarray) -> float:

@@ -143,16 +143,19 @@ class Checker:
 
     def set_ends(self, ends: np.ndarray, room: float) -> None:
         """Note the bodies that are short of `room` at the start or the goal of the next ways."""
-        self._ends[:] = ends
         self._measure(ends, 2 * max(room, TIGHT))
+        self._ends[:] = ends
 
     def first_obstacle(self, corners: np.ndarray, room: float) -> Obstacle | None:
         """On straight lines through `corners`. Bodies that have less room at an end keep half."""
-        corners = np.ascontiguousarray(corners if len(corners) > 1 else corners[[0, 0]], float)
-        self.set_ends(corners[:: len(corners) - 1], room)
-        self.ask(room)
-        row = self.blocked_at(corners)
+        row = self.blocked_at(self._begin(corners, room))
         return None if row is None else Obstacle(self._culprits(), row)
+
+    def is_clear(self, corners: np.ndarray, room: float) -> bool:
+        """Whether there is no `first_obstacle`."""
+        corners = self._begin(corners, room)
+        self.query["finds_earliest"][0] = False
+        return self.blocked_at(corners) is None
 
     def blocked_at(self, corners: np.ndarray) -> int | None:
         """Sweep lines as last asked, and give the last corner before an obstacle."""
@@ -176,6 +179,12 @@ class Checker:
         query["spacing"][0], query["is_proof"][0] = spacing or _PROOF_SPACING, spacing is None
         query["skips_own"][0], query["finds_earliest"][0] = skips_own, True
         query["is_set_down"][0] = query["is_measuring"][0] = False
+
+    def _begin(self, corners: np.ndarray, room: float) -> np.ndarray:
+        corners = np.ascontiguousarray(corners if len(corners) > 1 else corners[[0, 0]], float)
+        self.set_ends(corners[:: len(corners) - 1], room)
+        self.ask(room)
+        return corners
 
     def _measure(self, rows: np.ndarray, sight: float) -> None:
         self.ask(sight)

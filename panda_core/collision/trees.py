@@ -1,4 +1,4 @@
-"""Obstacles with many small parts, as trees of boxes: a depth camera's points, and height fields."""
+"""Obstacles with many small parts, as trees: a depth camera's points, and height fields."""
 
 import mujoco
 import numpy as np

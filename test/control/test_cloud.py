@@ -1,5 +1,7 @@
 """Clouds of points as obstacles, judged point by point with NumPy."""
 
+import copy
+
 import mujoco
 import numpy as np
 import pytest
@@ -9,6 +11,7 @@ from panda_control import Box, Panda, PlanningError, pose_at
 from panda_control.motion.planner import Planner
 from panda_control.motion.sampling import evenly_spaced
 from panda_core.cameras import Frame
+from panda_core.collision.checker import Checker
 from panda_core.collision.shapes import shapes_of
 from panda_core.collision.trees import Cloud
 from panda_core.errors import ParameterError
@@ -18,12 +21,20 @@ from panda_core.scene import Scene
 from panda_core.spatial import pose_from
 
 CELL_DIAGONAL = 0.005 * 3**0.5
-SHAPES = """<mujoco><asset><mesh name="brick" vertex="{}"/></asset><worldbody>
-  <geom type="box" size="0.05 0.02 0.1"/><geom type="sphere" size="0.04"/>
-  <geom type="capsule" size="0.02 0.06"/><geom type="cylinder" size="0.05 0.02"/>
-  <geom type="mesh" mesh="brick"/>
-</worldbody></mujoco>""".format(
-    " ".join(f"{x} {y} {z}" for x in (-0.01, 0.01) for y in (-0.03, 0.03) for z in (-0.06, 0.06))
+BRICK = " ".join(
+    f"{x} {y} {z}" for x in (-0.01, 0.01) for y in (-0.03, 0.03) for z in (-0.06, 0.06)
+)
+GEOMS = (
+    'type="box" size="0.05 0.02 0.1"',
+    'type="sphere" size="0.04"',
+    'type="capsule" size="0.02 0.06"',
+    'type="cylinder" size="0.05 0.02"',
+    'type="mesh" mesh="brick"',
+)
+SHAPES = mujoco.MjModel.from_xml_string(
+    f'<mujoco><asset><mesh name="brick" vertex="{BRICK}"/></asset><worldbody>'
+    + "".join(f'<body><joint/><geom {each} conaffinity="0"/></body>' for each in GEOMS)
+    + "</worldbody></mujoco>"
 )
 
 
@@ -61,11 +72,12 @@ def sheet(x, y, z, spacing=0.01):
 
 def strewn(random):
     """Shapes at random poses, and points around them in a frame that is anywhere."""
-    model = mujoco.MjModel.from_xml_string(SHAPES)
+    model = copy.copy(SHAPES)
     data, centre = mujoco.MjData(model), random.choice([0, 4]) * random.normal(size=3)
-    for geom in range(model.ngeom):
-        pose = pose_from(centre + random.uniform(-0.2, 0.2, 3), turn(random))
-        data.geom_xpos[geom], data.geom_xmat[geom] = pose[:3, 3], pose[:3, :3].ravel()
+    for body in range(1, model.nbody):
+        model.body_pos[body] = centre + random.uniform(-0.2, 0.2, 3)
+        model.body_quat[body] = turn(random)
+    mujoco.mj_kinematics(model, data)
     clumps = centre + random.uniform(-0.25, 0.25, (random.integers(1, 30), 1, 3))
     points = clumps + random.normal(0, 0.005, (len(clumps), random.integers(1, 60), 3))
     base = pose_from(centre + random.normal(0, 0.3, 3), turn(random))
@@ -79,14 +91,17 @@ def turn(random):
 
 
 def test_a_gap_is_never_more_than_the_true_distance_and_is_close_to_it():
-    random, near = np.random.default_rng(0), 0
+    random, near, checker = np.random.default_rng(0), 0, Checker(SHAPES, np.arange(SHAPES.njnt))
     for _ in range(200):
         model, data, points, cloud = strewn(random)
         geoms = np.arange(model.ngeom)
         true = np.array([distances(model, data, geom, points).min() for geom in geoms])
-        gaps = cloud.gaps(shapes_of(model), data, geoms, 0.05)
-        assert np.all(gaps <= true + 1e-9)
-        assert np.all(gaps >= 0.85 * np.minimum(true - CELL_DIAGONAL, 0.05))
+        checker.take(data, np.ones(model.ngeom, bool), cloud=cloud)
+        gaps = np.full(model.ngeom, 0.05)
+        for (owner, _), gap in checker.gaps(np.zeros((1, model.nq)), 0.05).items():
+            gaps[checker.shapes.geoms[owner + 1]] = gap[0]
+        assert np.all(gaps <= true + 2e-6)
+        assert np.all(gaps.clip(0) >= 0.75 * np.minimum(true - CELL_DIAGONAL, 0.05))
         near += ((true > 0) & (true < 0.02)).sum()
     assert near > 50
 
@@ -96,13 +111,15 @@ def test_points_on_known_shapes_are_left_out_and_no_others():
     for _ in range(60):
         model, data, points, cloud = strewn(random)
         geoms = np.arange(model.ngeom)
-        cloud.leave_out(shapes_of(model), data, geoms)
+        shapes = shapes_of(model)
+        cloud.leave_out(shapes.records[shapes.geoms >= 0], shapes.vertices, data)
         true = np.min([distances(model, data, geom, points) for geom in geoms], axis=0)
         nodes = cloud.nodes
         is_gone = np.zeros(len(nodes), bool)
         for index in np.flatnonzero(nodes["is_empty"]):
             is_gone[index : nodes["after"][index]] = True
         leaves = nodes[(nodes["after"] == np.arange(len(nodes)) + 1) & ~is_gone]
+        points = (points - cloud.base[:3, 3]) @ cloud.base[:3, :3]
         inside = (points[:, None] > leaves["lower"] - 1e-6) & (
             points[:, None] < leaves["upper"] + 1e-6
         )

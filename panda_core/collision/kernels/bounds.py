@@ -37,7 +37,7 @@ def core_box(shape: Record) -> Vector:
 
 @formula
 def reach_along_axes(shape: Record, frame: Frame) -> Vector:
-    """Half the sides of a box around the shape at `frame`, along the axes of that frame's parent."""
+    """Half the sides of a box around the shape at `frame`, along the parent frame's axes."""
     x, y, z = (_reach(shape, way) + shape.radius for way in zip(*frame[:3], strict=True))
     return x, y, z
 
@@ -100,4 +100,4 @@ def nearer_point(one: Record, here: Frame, point: Vector, way: Vector) -> Vector
 @formula
 def is_settled(lower: Lanes, upper: Lanes, floor: Lanes, enough: Lanes, slack: float) -> Mask:
     """Whether a gap is known to be enough, or to be at most `floor`, or closely enough."""
-    return (lower >= enough) | (upper <= floor) | (upper - lower <= slack * (upper - floor))
+    return (lower > enough) | (upper <= floor) | (upper - lower <= slack * (upper - floor))

@@ -94,7 +94,7 @@ def _write_gap(query: Record, entry: Record, is_new: bool) -> bool:
     """It tells whether the gap is within the room."""
     gap = only_if(~is_new, lambda: minimum(entry.distance, query.gap), query.gap)
     entry.distance = gap
-    return any_lane(gap < query.enough)
+    return any_lane(gap < minimum(query.room, query.wanted))
 
 
 @entry_point

@@ -13,6 +13,7 @@ SUITES = [
     "ik",
     "control",
     "planning",
+    "plan_calls",
     "takeover",
     "two_arms",
     "objects",

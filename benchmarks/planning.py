@@ -1,8 +1,9 @@
-"""The planner beside OMPL's RRT-Connect, with MuJoCo as the judge of both.
+"""The planner beside OMPL's RRT-Connect, and VAMP if that is installed. MuJoCo judges them all.
 
 PLANNING_PROBLEMS may name the MotionBenchMaker problems, as docs/planning.md describes them.
 """
 
+import importlib.util
 import json
 import math
 import os
@@ -28,7 +29,7 @@ from panda_core.scene import Scene
 from trac_ik_py import TracIK
 
 FINGERS = 0.04, 0.04
-VAMP_LENGTH = 5.17  # Radians, on average over the published problems.
+_LONGEST = 5.59  # Radians, on average over the published problems. VAMP's ways have 5.17.
 _JUDGE_SPACING = 0.002
 _BATCH, _POINTS, _CLOUDS = 100_000, 300_000, 40
 _KINDS = "box", "box", "sphere", "cylinder", "capsule", "ellipsoid"
@@ -39,6 +40,7 @@ class Problem(NamedTuple):
     scene: Scene
     start: np.ndarray
     goal: np.ndarray
+    entry: dict[str, Any] | None = None  # As it is published.
 
 
 class Judge:
@@ -46,12 +48,14 @@ class Judge:
 
     def __init__(self, scene: Scene) -> None:
         self._model, self.data = scene.model, start_of(scene.model)
+        self._moves = np.isin(scene.model.geom_bodyid, scene.arms[0].bodies[1:])
 
     def touches(self, q: np.ndarray) -> bool:
         self.data.qpos[:7] = q
         mujoco.mj_kinematics(self._model, self.data)
         mujoco.mj_collision(self._model, self.data)
-        return bool(self.data.ncon and self.data.contact.dist.min() < 0)
+        contact = self.data.contact
+        return bool(self.data.ncon and self._moves[contact.geom[contact.dist < 0]].any())
 
     def touches_on(self, rows: np.ndarray) -> bool:
         return any(map(self.touches, evenly_spaced(rows, _JUDGE_SPACING)[0]))
@@ -110,10 +114,10 @@ def published_problems(path: str) -> Iterator[Problem]:
             geoms.append((each["type"], size, each["position"], [w, *xyz]))
         judge, ends = Judge(scene := _scene(geoms)), np.array([entry["start"], entry["goal"]])
         if not any(map(judge.touches, ends)) and np.all(ends == ends.clip(*PANDA.joint_range)):
-            yield Problem(scene, *ends)
+            yield Problem(scene, ends[0], ends[1], entry)
 
 
-def _by_ompl(problem: Problem) -> tuple[float, bool]:
+def by_ompl(problem: Problem) -> tuple[float, bool]:
     """Its seconds, and whether it fails or touches. It shortens, and checks by MuJoCo."""
     from ompl import base, geometric, util
 
@@ -142,6 +146,16 @@ def _by_ompl(problem: Problem) -> tuple[float, bool]:
     return seconds, judge.touches_on(np.array([state[0:7] for state in states]))
 
 
+def _by_vamp(problem: Problem) -> tuple[float, float, bool]:
+    """Its seconds, its length, and whether it touches."""
+    from benchmarks.vamp_peer import solve
+
+    seconds, rows = solve(problem.entry or {})
+    if rows is None:
+        return seconds, math.nan, False
+    return seconds, travelled(rows)[-1], Judge(problem.scene).touches_on(rows)
+
+
 def _measure(problem: Problem, planner: Planner | None = None) -> tuple[float, float, float, bool]:
     """Seconds of the search and of the whole call, the length, and whether it touches."""
     planner, searches = planner or Planner(problem.scene), [0.0]
@@ -165,15 +179,24 @@ def _measure(problem: Problem, planner: Planner | None = None) -> tuple[float, f
 
 def _figures(name: str, problems: list[Problem], longest: float) -> Iterator[Figure]:
     _measure(problems[0])  # It loads the kernels.
-    search, whole, lengths, touches = np.transpose(list(map(_measure, problems)))
+    has_vamp = bool(problems[0].entry and importlib.util.find_spec("vamp"))
+    results = [(*_measure(each), *(_by_vamp(each) if has_vamp else ())) for each in problems]
+    search, whole, lengths, touches, *vamp = np.transpose(results)
     count, solved = len(problems), np.isfinite(whole)
     yield Figure(f"{name}: solved of {count}", solved.sum(), at_least=count)
     yield Figure(f"{name}: touching", touches.sum(), at_most=0)
     yield Figure(f"{name}: mean length, rad", np.nanmean(lengths), at_most=longest)
-    for what, seconds, goal in ("search and shortening", search, 2), ("the whole call", whole, 30):
+    for what, seconds, goal in ("search and shortening", search, 0.68), ("the whole call", whole, 3):
         detail = f"95% within {1e3 * np.percentile(seconds[solved], 95):.0f}"
         yield Figure(f"{name}: {what}, median ms", 1e3 * np.median(seconds), detail, at_most=goal)
-    times, faults = np.transpose(list(map(_by_ompl, problems[::_EVERY_FOR_OMPL])))
+    if has_vamp:
+        detail = (
+            f"{1e3 * np.median(vamp[0]):.2f} ms for {np.nanmean(vamp[1]):.2f} rad, and "
+            f"{vamp[2].sum():.0f} of its ways touch"
+        )
+        ratio = np.median(vamp[0]) / np.median(search)
+        yield Figure(f"{name}: VAMP's search / ours", ratio, detail, at_least=2)
+    times, faults = np.transpose(list(map(by_ompl, problems[::_EVERY_FOR_OMPL])))
     ours, theirs = np.median(search[::_EVERY_FOR_OMPL]), np.median(times)
     detail = f"{1e3 * theirs:.1f} ms, and {faults.sum():.0f} of its {len(faults)} fail or touch"
     yield Figure(f"{name}: OMPL's search / ours", theirs / ours, detail)
@@ -251,4 +274,4 @@ def run() -> Iterator[Figure]:
     yield from _figures("seeded", list(seeded_problems(100)), math.inf)
     yield from _clouds()
     if path := os.environ.get("PLANNING_PROBLEMS"):
-        yield from _figures("published", list(published_problems(path)), 1.1 * VAMP_LENGTH)
+        yield from _figures("published", list(published_problems(path)), _LONGEST)

@@ -1,5 +1,7 @@
 """Obstacles with many small parts, as trees: a depth camera's points, and height fields."""
 
+from typing import Any
+
 import mujoco
 import numpy as np
 
@@ -30,7 +32,7 @@ class Cloud:
 
     def leave_out(self, shapes: np.ndarray, vertices: np.ndarray, data: mujoco.MjData) -> None:
         """Forget the points that lie on these convex shapes, whose bodies are as in `data`."""
-        world = tuple(map(tuple, np.linalg.inv(self.base)[:3].T.tolist()))
+        world: Any = tuple(map(tuple, np.linalg.inv(self.base)[:3].T.tolist()))
         point, bodies = np.zeros(1, layout.SHAPE), (data.xpos, data.xmat)
         tree.drop_near(self.nodes, world, shapes, point, vertices, bodies, _MARGIN)
         tree.fit(self.nodes)

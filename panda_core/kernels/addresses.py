@@ -5,7 +5,7 @@ one. Called by its address, it is compiled and cached once.
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import numba
 from numba import types
@@ -21,7 +21,7 @@ def address_of(function: Any, *arguments: object) -> int:
     return int(result.library.get_pointer_to_function(result.fndesc.llvm_func_name))
 
 
-def _call(typing: Any, address: types.Type, arguments: types.BaseTuple) -> Any:
+def _call(typing: Any, address: types.Type, arguments: Any) -> Any:
     def write_out(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         convention, kinds = context.call_conv, tuple(arguments)
         pointer = convention.get_function_type(types.float64, kinds).as_pointer()
@@ -33,4 +33,4 @@ def _call(typing: Any, address: types.Type, arguments: types.BaseTuple) -> Any:
 
 
 # In a kernel, `call(address, (a, b))`. Nothing checks that the types are those of `address_of`.
-call: Callable[[int, tuple[Any, ...]], float] = intrinsic(_call)
+call = cast(Callable[[int, tuple[Any, ...]], float], intrinsic(_call))

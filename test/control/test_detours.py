@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import trimesh
 
+from benchmarks.plan_calls import among_clutter
 from benchmarks.planning import FINGERS, Judge, rows_of, seeded_problems
 from panda_control import Box, Cylinder, Panda, PandaError, PlanningError, Sphere, pose_at
 from panda_control.motion.checks import accept
@@ -22,12 +23,18 @@ WALL, WALL_PLACE = Box(0.4, 0.02, 0.2), [0.55, 0, 0.3]
 
 def test_seeded_problems_are_solved_without_a_touch_and_within_the_limits():
     arm = Dynamics()
-    for scene, start, goal in seeded_problems(25):
+    for scene, start, goal, _ in seeded_problems(25):
         trajectory = Planner(scene).to_joints(np.r_[start, FINGERS], goal)
         np.testing.assert_allclose(rows_of(trajectory)[[0, -1]], [start, goal], atol=1e-9)
         assert not Judge(scene).touches_on(rows_of(trajectory))
         accepted = accept(trajectory.times, trajectory.points, at_rest(start), arm)
         np.testing.assert_array_equal(accepted.times, trajectory.times)
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_other_arms_and_tools_run_their_plans_among_clutter_without_a_touch(seed):
+    touches, detours, _ = among_clutter(seed, 3)
+    assert touches == 0 and detours > 0
 
 
 def test_the_kernels_agree_with_mujoco_on_every_kind_of_shape(write_model, tmp_path):
@@ -87,7 +94,7 @@ def test_across_a_low_wall_the_way_is_short_and_upright(witnessed, settings):
 
 
 def test_the_same_request_gives_the_same_plan():
-    scene, start, goal = next(seeded_problems(1))
+    scene, start, goal, _ = next(seeded_problems(1))
     first, planner = Planner(scene).to_joints(np.r_[start, FINGERS], goal), Planner(scene)
     planner.to_joints(np.r_[goal, FINGERS], start)
     np.testing.assert_array_equal(

@@ -46,8 +46,8 @@ def random_robot(random, kinds=("hinge",), place=(0, 0, 0)):
 
     others = "".join(geom(random, kind, 0.6) for kind in KINDS * 2)
     floor = '<geom type="plane" size="1 1 1" pos="0 0 -0.3" euler="10 5 0"/>'
-    return checked(f'<body pos="{words(place)}">{floor}{others}</body>'
-                   f'<body pos="{words(place)}">{chain(2, chain(3) + chain(3))}</body>')  # fmt: skip
+    parts = floor + others, chain(2, chain(3) + chain(3))
+    return checked("".join(f'<body pos="{words(place)}">{each}</body>' for each in parts))
 
 
 def depth(model, data, q):
@@ -75,7 +75,7 @@ def test_a_way_is_clear_only_if_no_posture_on_it_touches():
     random, verdicts = np.random.default_rng(1), []
     while len(verdicts) < 80:
         checker, model, data = random_robot(random)
-        rows = random.uniform(-1, 1, (60, model.nq))
+        rows = random.uniform(-2, 2, (60, model.nq))
         for a, b in itertools.pairwise(rows[checker.spares(rows, 0.002) > 0][:11]):
             corners = np.linspace(a, b, random.choice([2, 5, 30]))
             postures = np.linspace(a, b, 2000)
@@ -125,8 +125,9 @@ def test_a_tray_on_a_post_near_its_edge_is_only_as_deep_as_it_has_sunk():
 def test_a_height_field_counts_with_its_valleys():
     heights = words(np.random.default_rng(4).uniform(0, 1, 35))
     slides = "".join(f'<joint type="slide" axis="{words(axis)}"/>' for axis in np.eye(3))
+    ball = f'<body>{slides}<geom size="0.02"/></body>'
     checker, model, data = checked(
-        f'<geom type="hfield" hfield="hills" euler="0 0 30"/><body>{slides}<geom size="0.02"/></body>',
+        f'<geom type="hfield" hfield="hills" euler="0 0 30"/>{ball}',
         f'<hfield name="hills" nrow="5" ncol="7" size="0.3 0.2 0.2 0.1" elevation="{heights}"/>',
     )
     rows = np.random.default_rng(5).uniform((-0.4, -0.4, -0.05), (0.4, 0.4, 0.22), (1500, 3))

@@ -46,7 +46,8 @@ def _bound(shape: Record, here: Frame, reach: Vector, node: Record, enough: Lane
 
     def by_a_plane() -> Lanes:
         way = beyond(shape, into(here, offset))
-        size, behind = length(way), dot(tuple(map(abs, rotate(here, way))), half)
+        size, (x, y, z) = length(way), rotate(here, way)
+        behind = dot((abs(x), abs(y), abs(z)), half)
         return maximum(by_boxes, where(size > 0.0, size - behind / size - shape.radius, UNKNOWN))
 
     return only_if(any_lane(by_boxes < enough), by_a_plane, by_boxes)

@@ -59,8 +59,8 @@ def place_links(query: Record, links: Records, spans: Records) -> float:
 @formula
 def frame_of(shape: Record, xpos: Array, xmat: Array, body: int) -> Frame:
     """In the world, by MuJoCo's arrays for the bodies."""
-    axes = (tuple(xmat[body][3 * line + axis] for line in range(3)) for axis in range(3))
-    return compose((*axes, row(xpos, body)), shape.in_body)
+    x, y, z = ((xmat[body][n], xmat[body][n + 3], xmat[body][n + 6]) for n in range(3))
+    return compose((x, y, z, row(xpos, body)), shape.in_body)
 
 
 @formula

@@ -13,6 +13,7 @@ SUITES = [
     "ik",
     "control",
     "planning",
+    "paths",
     "takeover",
     "two_arms",
     "objects",

@@ -205,7 +205,7 @@ def test_a_timeout_covers_planning_and_leaves_the_running_move_alone():
     circle = np.c_[0.45 + 0.1 * np.cos(angles), 0.1 * np.sin(angles), 0.4 + 0 * angles]
     start = arm.time
     with pytest.raises(PandaTimeoutError):
-        arm.move_through(circle, timeout=0.05)
+        arm.move_through(circle, timeout=0.005)
     assert arm.time - start < 0.01  # It never began.
     motion = arm.move_to_joints(turned(2.5), speed=0.01, wait=False)
     with pytest.raises(PandaTimeoutError):

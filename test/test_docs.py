@@ -55,6 +55,7 @@ def test_the_readmes_program_places_the_cube():
         "contact.md",
         "own-controller.md",
         "grippers.md",
+        "paths.md",
     ],
 )
 def test_a_pages_first_program_runs(page, capsys):

@@ -177,7 +177,7 @@ def test_a_corner_is_rounded_as_far_as_is_allowed_or_else_the_arm_stops(room, st
 def test_lines_keep_max_tilt(planner, at_corner):
     tilted = planner.tcp_pose(at_corner)
     tilted[:3, :3] = rotation_from_vector([0.3, 0, 0]) @ tilted[:3, :3]
-    poses = [FIGURES["square"][0], tilted, CORNER + [0, 0.1, 0]]
+    poses = [FIGURES["square"][0], tilted, np.add(CORNER, [0, 0.1, 0])]
     path = planner.through(at_corner, poses, max_tilt=0.35, linear=True)
     assert 0.28 < np.arccos(-planner.tcp_poses(rows_of(path))[:, 2, 2].clip(-1, 1)).max() < 0.301
     with pytest.raises(PlanningError, match="max_tilt"):

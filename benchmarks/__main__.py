@@ -14,6 +14,7 @@ SUITES = [
     "control",
     "planning",
     "plan_calls",
+    "paths",
     "takeover",
     "two_arms",
     "objects",

@@ -16,6 +16,7 @@ from scipy.spatial.transform import Rotation
 from benchmarks.figures import Figure
 from benchmarks.planning import Judge, Problem, by_ompl
 from panda_control import Box, Cylinder, Panda, PlanningError, Sphere, pose_at
+from panda_control.motion.sampling import evenly_spaced
 
 _LEFT, _RIGHT = pose_at(0.5, -0.2, 0.28), pose_at(0.5, 0.2, 0.28)
 _ARMS: tuple[dict[str, Any], ...] = (
@@ -74,16 +75,19 @@ def _calls() -> Iterator[Figure]:
             "a 40 cm line": (lambda: arm.plan(_RIGHT, linear=True), 3),
         }
         for name, (call, most) in calls.items():
-            rows = call().q[::8]
-            theirs = _milliseconds(lambda rows=rows: list(map(judge.touches, rows)), 20)  # type: ignore[misc]
-            detail = f"MuJoCo takes {theirs:.2f} just to look at its postures every 8 ms"
+            rows = evenly_spaced(call().q, 0.01)[0]
+            theirs = _milliseconds(lambda rows=rows: list(map(judge.touches, rows)), 20)
+            detail = f"MuJoCo takes {theirs:.2f} just to look at its postures every 10 mrad"
             yield Figure(f"{name}, ms", _milliseconds(call), detail, at_most=most)
         _add_wall(arm)
         problem = Problem(arm.simulator.scene, arm.q, arm.plan(_RIGHT).q[-1])
         theirs = 1e3 * statistics.median(by_ompl(problem)[0] for _ in range(15))
         detail = f"OMPL takes {theirs:.1f} with no IK and no timing"
         yield Figure(
-            "plan(pose) round a wall, ms", _milliseconds(lambda: arm.plan(_RIGHT)), detail, at_most=3
+            "plan(pose) round a wall, ms",
+            _milliseconds(lambda: arm.plan(_RIGHT)),
+            detail,
+            at_most=3,
         )
         arm.world.remove("wall")
         arm.move_to_joints(arm.robot.ready)
@@ -128,7 +132,7 @@ def among_clutter(seed: int, moves: int) -> tuple[int, int, int]:
             touches += bool((~is_tool[contact.geom[contact.dist <= 0]]).any())
             return state
 
-        simulator.step = judged_step  # type: ignore[method-assign, assignment]
+        simulator.step = judged_step
         while moves:
             if judge.touches(q := random.uniform(*arm.robot.usable_range)):
                 continue

@@ -186,7 +186,10 @@ def _figures(name: str, problems: list[Problem], longest: float) -> Iterator[Fig
     yield Figure(f"{name}: solved of {count}", solved.sum(), at_least=count)
     yield Figure(f"{name}: touching", touches.sum(), at_most=0)
     yield Figure(f"{name}: mean length, rad", np.nanmean(lengths), at_most=longest)
-    for what, seconds, goal in ("search and shortening", search, 0.68), ("the whole call", whole, 3):
+    for what, seconds, goal in (
+        ("search and shortening", search, 0.68),
+        ("the whole call", whole, 3),
+    ):
         detail = f"95% within {1e3 * np.percentile(seconds[solved], 95):.0f}"
         yield Figure(f"{name}: {what}, median ms", 1e3 * np.median(seconds), detail, at_most=goal)
     if has_vamp:

@@ -7,14 +7,15 @@ one. Called by its address, it is compiled and cached once.
 from collections.abc import Callable
 from typing import Any, cast
 
-import numba
 from numba import types
 from numba.extending import intrinsic
+
+from panda_core.kernels.jit import types_of
 
 
 def address_of(function: Any, *arguments: object) -> int:
     """Compile or load an entry point that returns a float, for arguments of these types."""
-    kinds = tuple(map(numba.typeof, arguments))
+    kinds = types_of(arguments)
     function.compile(kinds)
     result = function.overloads[kinds]
     assert result.signature.return_type == types.float64

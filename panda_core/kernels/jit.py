@@ -3,11 +3,12 @@
 import functools
 import hashlib
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -23,6 +24,7 @@ _OPTIONS: dict[str, Any] = {
 }
 
 _ANNOUNCEMENTS: dict[object, str] = {}
+_TYPES: dict[Hashable, tuple[Any, ...]] = {}
 
 
 def kernel(function: Function) -> Function:
@@ -73,12 +75,28 @@ def array_function(function: Function) -> Function:
     return cast(Function, _cached(function, {"nogil": True})[0])
 
 
+def types_of(arguments: tuple[object, ...]) -> tuple[Any, ...]:
+    """numba's types. It takes a millisecond to find that of a record, so they are remembered."""
+    key = _fingerprint(arguments)
+    if key not in _TYPES:
+        _TYPES[key] = tuple(map(numba.typeof, arguments))
+    return _TYPES[key]
+
+
+def _fingerprint(value: object) -> Hashable:
+    if isinstance(value, tuple):
+        return type(value), *map(_fingerprint, value)
+    if isinstance(value, np.ndarray | np.void):
+        return type(value), value.dtype, value.ndim, value.flags.num
+    return numba.typeof(value)
+
+
 def compiled(function: Function, *arguments: object) -> Function:
     """Compile an entry point, or load it, now, for arguments of the same types as these.
 
     The result checks no types, which saves a microsecond a call: give it no others.
     """
-    return cast(Function, cast(Any, function).compile(tuple(map(numba.typeof, arguments))))
+    return cast(Function, cast(Any, function).compile(types_of(arguments)))
 
 
 class _Announcer(event.Listener):

@@ -21,7 +21,7 @@ TIGHT = 0.0005  # Metres of room that every way keeps, unless its ends have less
 WAY_OUT = 0.05  # Radians for which a contact that exists at the start may last.
 SETTING_DOWN = 0.003  # Metres by which cargo may sink into what it is put on or taken from.
 _DEEPER = 0.0005  # Metres by which a contact at the start may deepen.
-_TOUCHING = 2e-5  # Metres. Rounding can make a touch look like a gap of this size.
+_TOUCHING = 3e-6  # Metres. Rounding can make a touch look like a gap of this size.
 _FINEST = 5e-5  # Metres. A stretch within which nothing moves farther is not divided.
 
 

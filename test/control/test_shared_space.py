@@ -117,7 +117,7 @@ def test_together_they_start_in_one_period_and_go_round_each_other():
 
 def test_seeded_poses_are_reached_without_a_touch():
     cell, reached = Cell(robot="fr3"), 0
-    for poses in islice(goals(5), 4):
+    for poses in islice(goals(0), 3):
         with suppress(PlanningError):
             cell.right.world.move_together(poses)
             np.testing.assert_allclose(

@@ -13,6 +13,7 @@ SUITES = [
     "ik",
     "control",
     "planning",
+    "paths",
     "takeover",
     "two_arms",
     "objects",
@@ -26,7 +27,7 @@ SUITES = [
     "report",
     "ros_loop",
 ]
-IK_PARTS = ["speed", "reliability", "batch", "quality", "start"]
+IK_PARTS = ["speed", "reliability", "batch", "quality", "postures", "start"]
 
 
 def main() -> int:

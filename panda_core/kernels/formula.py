@@ -7,8 +7,9 @@ time for a function, and serves any mix of floats and `Lanes`.
 
 import functools
 import operator
+import zlib
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from llvmlite import ir
 from numba import types
@@ -61,6 +62,13 @@ def _arithmetic(name: str, is_reflected: bool = False) -> Callable[["Term", Any]
 
 def _comparison(symbol: str) -> Callable[["Term", Any], "Term"]:
     return lambda a, b: Term(a.builder, a.builder.fcmp_ordered(symbol, *alike(a, b)))
+
+
+def equals(a: Any, b: Any) -> Any:
+    """In a formula, `a == b`, which Python keeps for telling terms apart."""
+    if a.value.type == INDEX and isinstance(b, int):
+        return Term(a.builder, a.builder.icmp_signed("==", a.value, INDEX(b)))
+    return _comparison("==")(a, b)
 
 
 def _logic(name: str) -> Callable[["Term", "Term"], "Term"]:
@@ -126,6 +134,22 @@ def constant(kind: ir.Type, number: float) -> ir.Constant:
     return kind([SINGLE(float(number))] * WIDTH) if kind == VECTOR else kind(float(number))
 
 
+def table(numbers: tuple[float, ...], like: Any) -> tuple[Any, ...]:
+    """Constants in the precision of a term, read from one place in memory.
+
+    On ARM, LLVM would spend four instructions on the address of each.
+    """
+    builder, item = like.builder, DOUBLE if like.value.type == DOUBLE else SINGLE
+    name = f"table.{item}.{zlib.crc32(repr(numbers).encode())}"
+    if name not in builder.module.globals:
+        kind = ir.ArrayType(item, len(numbers))
+        array = ir.GlobalVariable(builder.module, kind, name)
+        array.initializer, array.linkage = kind([item(each) for each in numbers]), "linkonce"
+    array = builder.module.globals[name]
+    addresses = (builder.gep(array, [INDEX(0), INDEX(n)]) for n in range(len(numbers)))
+    return tuple(Term(builder, builder.load(each)) for each in addresses)
+
+
 def call(name: str, *numbers: Any) -> Term:
     """One of LLVM's functions of numbers."""
     builder = next(each.builder for each in numbers if isinstance(each, Term))
@@ -139,7 +163,7 @@ def call(name: str, *numbers: Any) -> Term:
     return Term(builder, builder.call(function, values))
 
 
-def numba_type(result: Any) -> types.Type:
+def numba_type(result: Any) -> Any:
     if result is None:
         return types.none
     if isinstance(result, tuple):
@@ -152,7 +176,7 @@ def unpacked(builder: ir.IRBuilder, kind: types.Type, value: ir.Value | None) ->
     if isinstance(kind, types.BaseTuple):
         return tuple(
             unpacked(builder, part, value and builder.extract_value(value, index))
-            for index, part in enumerate(kind)
+            for index, part in enumerate(cast(Any, kind))
         )
     llvm_type = default_manager[types.unliteral(kind)].get_value_type()
     return as_argument(kind, builder, value or ir.Constant(llvm_type, ir.Undefined))

@@ -5,7 +5,7 @@ plain numbers and truth values, so that one piece of code serves both.
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
 from llvmlite import ir
 from numba.core import cgutils
@@ -24,7 +24,9 @@ from panda_core.kernels.formula import (
 )
 from panda_core.kernels.memory import as_field
 
-Lanes = Mask = Any  # In annotations, each may also be one plain value.
+# In annotations, each may also be one plain value.
+Lanes: TypeAlias = Any
+Mask: TypeAlias = Any
 EVERY_LANE = 2**WIDTH - 1  # As `bits` gives it.
 
 
@@ -93,6 +95,16 @@ def lane(x: Any, index: Any) -> Any:
 @formula
 def with_lane(x: Lanes, index: Any, number: Any) -> Lanes:
     return Term(x.builder, x.builder.insert_element(x.value, number.converted(SINGLE), index.value))
+
+
+@formula
+def gathered(*numbers: Any) -> Lanes:
+    """One of `WIDTH` numbers in each lane."""
+    builder = numbers[0].builder
+    lanes = spread(numbers[0])
+    for index, number in enumerate(numbers):
+        lanes = with_lane(lanes, Term(builder, INDEX(index)), number)
+    return lanes
 
 
 @formula

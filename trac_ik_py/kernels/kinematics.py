@@ -1,56 +1,99 @@
 """Forward kinematics and the geometric Jacobian, in one pass along the chain."""
 
+from panda_core.kernels.formula import equals, formula
 from panda_core.kernels.jit import entry_point, kernel
+from panda_core.kernels.lanes import where
 from panda_core.kernels.spatial import (
     IDENTITY,
     ZERO,
     Frame,
     add,
-    add_scaled,
-    compose,
     cross,
-    load_frame,
     load_twist,
+    rotate,
     scale,
+    sin_cos,
     slide_along_z,
     store_frame,
-    store_twist,
-    turn_about_z,
+    turned,
 )
-from trac_ik_py.kernels.layout import FIXED, TURN, Array, Records
+from trac_ik_py.kernels.layout import SLIDE, TURN, Array, Record, Records
+
+Turn = tuple[float, float]  # an angle's sine and cosine
+
+
+@formula
+def clear_columns(variables: Records) -> None:
+    for variable in variables:
+        variable.column = ZERO + ZERO
+
+
+def _position(segment: Record, variables: Records) -> float:
+    return segment.multiplier * variables[segment.variable].q + segment.offset
+
+
+@formula
+def turn_of(segment: Record, variables: Records) -> Turn:
+    return where(equals(segment.motion, TURN), sin_cos(_position(segment, variables)), segment.turn)
+
+
+@formula
+def through(frame: Frame, segment: Record, turn: Turn) -> Frame:
+    """Go from the last segment's frame to this one's, but for any slide."""
+    y, z = turned(frame[1], frame[2], segment.tilt)
+    return *turned(frame[0], y, turn), z, add(frame[3], rotate(frame, segment.position))
+
+
+def _drive(segment: Record, variables: Records, twist: tuple[float, ...]) -> None:
+    """Add a joint's twist to its variable's column."""
+    variable, rate = variables[segment.variable], segment.multiplier
+    variable.column = tuple(a + rate * b for a, b in zip(variable.column, twist, strict=True))
+
+
+@formula
+def add_hinge(frame: Frame, segment: Record, variables: Records) -> None:
+    _drive(segment, variables, cross(frame[3], frame[2]) + frame[2])
+
+
+@formula
+def slide(frame: Frame, segment: Record, variables: Records) -> Frame:
+    _drive(segment, variables, frame[2] + ZERO)
+    return slide_along_z(frame, _position(segment, variables))
+
+
+@formula
+def to_tip(frame: Frame, segment: Record) -> Frame:
+    return through(frame, segment, segment.turn)
+
+
+@formula
+def refer_columns_to(tip: Frame, variables: Records, weight: float) -> None:
+    for variable in variables:
+        linear, angular = load_twist(variable.column)
+        variable.column = add(linear, cross(angular, tip[3])) + scale(weight, angular)
 
 
 @kernel
-def forward(segments: Records, variables: Records, base: Frame, weight: float) -> Frame:
+def forward(segments: Records, variables: Records, frame: Frame, weight: float) -> Frame:
     """Return the tip's pose at the variables' `q`, and set their Jacobian columns.
 
-    Both are expressed in the frame in which `base`, the pose of the chain's base, is given. The
-    columns' angular halves are multiplied by `weight`.
+    Both are expressed in the frame in which `frame`, the pose of the chain's base, is given. The
+    columns' angular halves are multiplied by `weight`. It serves numbers and lanes alike.
     """
-    for variable in variables:
-        store_twist(ZERO, ZERO, variable.column)
-
     # Velocities are first taken at the origin, so joints that share a variable simply add up.
-    frame = base
-    for segment in segments:
-        frame = compose(frame, load_frame(segment.origin))
-        if segment.motion == FIXED:
-            continue
-        variable, rate = variables[segment.variable], segment.multiplier
-        position = rate * variable.q + segment.offset
-        linear, angular = load_twist(variable.column)
+    clear_columns(variables)
+    ahead, last = turn_of(segments[0], variables), len(segments) - 1
+    for i in range(last):
+        segment, turn = segments[i], ahead
+        if i + 1 < last:  # A sine takes so long that it is begun one joint early.
+            ahead = turn_of(segments[i + 1], variables)
+        frame = through(frame, segment, turn)
         if segment.motion == TURN:
-            linear = add_scaled(linear, rate, cross(frame[3], frame[2]))
-            angular = add_scaled(angular, rate, frame[2])
-            frame = turn_about_z(frame, position)
-        else:
-            linear = add_scaled(linear, rate, frame[2])
-            frame = slide_along_z(frame, position)
-        store_twist(linear, angular, variable.column)
-
-    for variable in variables:
-        linear, angular = load_twist(variable.column)
-        store_twist(add(linear, cross(angular, frame[3])), scale(weight, angular), variable.column)
+            add_hinge(frame, segment, variables)
+        elif segment.motion == SLIDE:
+            frame = slide(frame, segment, variables)
+    frame = to_tip(frame, segments[last])
+    refer_columns_to(frame, variables, weight)
     return frame
 
 

@@ -55,6 +55,7 @@ def test_the_readmes_program_places_the_cube():
         "contact.md",
         "own-controller.md",
         "grippers.md",
+        "two-arms.md",
         "paths.md",
     ],
 )

@@ -71,11 +71,13 @@ class TeamMove:
         for session, call in self._turns:
             session.checkpoint(call)
 
-    def _plan_from_rest(self, *starts: np.ndarray) -> Trajectory:
-        if (index := len(starts)) == len(self._members):
-            return self._plan(starts).stretched(1 / self._speed)
+    def _plan_from_rest(self, index: int = 0) -> Trajectory:
+        if index == len(self._members):
+            # An arm that was first to rest may have settled further while it waited for the others.
+            now = [each.session.backend.joints().position for each in self._members]
+            return self._plan(now).stretched(1 / self._speed)
         return self._members[index].activity.at_rest(
-            self._turns[index].call, lambda start: self._plan_from_rest(*starts, start)
+            self._turns[index].call, lambda start: self._plan_from_rest(index + 1)
         )
 
     def _plan(self, starts: Sequence[np.ndarray]) -> Trajectory:

@@ -23,6 +23,7 @@ from sim_com_node.claims import Claim
 
 Touch = Collection[str] | None  # The bodies that are no obstacles to a move. None is all of them.
 _WAITING_PERIOD = 0.1  # Seconds of the arms' clock between two looks of a move that waits.
+_SAME_START = 0.002  # Radians.
 
 
 class Turn(NamedTuple):
@@ -93,6 +94,7 @@ class Traffic:
             is_blocked = self._is_blocked(survey, claim, trajectory, touch)
             return None if is_blocked else Mark(survey.scene, survey.placings)
         ways: dict[str, Way] = {}
+        waits_at: np.ndarray | None = None
         while True:
             survey = world.claim(claim)
             now = Mark(survey.scene, survey.placings)
@@ -101,11 +103,12 @@ class Traffic:
             is_as_planned = now == mark and survey.claimed == known.claimed + 1
             if is_as_planned and not _of_others(known.claims, claim):
                 return mark
+            q = _angles(survey, claim)
+            if waits_at is not None and np.abs(q - waits_at).max() > _SAME_START:
+                return None  # It was pushed, or the move that this one takes over from went on.
             if any(self._crosses(survey, claim, each, ways, touch) for each in others):
+                waits_at = q if waits_at is None else waits_at
                 self._wait(turns)
-                # A move that takes over from a running one cannot start later than it was planned.
-                if any(not each.is_over and set(each.arms) & set(claim.arms) for each in older):
-                    return None
             elif self._is_blocked(survey._replace(claims=others), claim, trajectory, touch):
                 self._wait(turns)
                 return None
@@ -121,9 +124,8 @@ class Traffic:
         def reach(claim: Claim) -> dict[str, np.ndarray]:
             if claim.key not in ways:
                 ways[claim.key] = Way(Trajectory(claim.times, claim.points))
-            arms = [scene.arm(name) for name in claim.arms]
-            q = np.concatenate([state.qpos[arm.qpos[:7]] for arm in arms])
-            rows = ways[claim.key].reach(q, [arm.robot for arm in arms])
+            robots = [scene.arm(name).robot for name in claim.arms]
+            rows = ways[claim.key].reach(_angles(survey, claim), robots)
             return dict(zip(claim.arms, rows, strict=True))
 
         others = {arm: rows for arm, rows in reach(theirs).items() if arm not in ours.arms}
@@ -153,6 +155,11 @@ class Traffic:
                 session.checkpoint(call)
 
         self._session.wait_until(turns[0].call, check, _WAITING_PERIOD)
+
+
+def _angles(survey: Survey, claim: Claim) -> np.ndarray:
+    assert survey.state
+    return survey.state.qpos[np.concatenate([survey.scene.arm(a).qpos[:7] for a in claim.arms])]
 
 
 def _of_others(claims: Sequence[Claim], ours: Claim) -> list[Claim]:

@@ -47,6 +47,15 @@ def test_a_move_waits_until_the_other_arm_has_passed():
     assert not cell.touches
 
 
+def test_a_move_that_takes_over_waits_as_well_and_the_last_one_goes_on():
+    cell = cell_at(BEFORE, BEFORE)
+    cell.right.move_to_joints(BEFORE - 0.2 * TURN, speed=0.3, wait=False)
+    cell.left.move_to_joints(AFTER, wait=False)
+    cell.right.move_to_joints(AFTER, replace=True)
+    np.testing.assert_allclose(cell.q, np.r_[AFTER, AFTER], atol=1e-3)
+    assert not cell.touches
+
+
 def test_a_move_that_keeps_clear_does_not_wait():
     cell = cell_at(BEFORE, READY)
     cell.left.move_to_joints(AFTER, speed=0.2, wait=False)
@@ -133,6 +142,8 @@ def test_they_carry_a_bar_rigidly_and_stop_before_what_is_in_its_way():
     lift, _, turn, *_ = carried_goals(cell)
     with pytest.raises(PlanningError, match=r"relative pose by 0\.010 m"):
         cell.world.move_together({"left": lift, "right": lift[:3, 3] + [0, 0, 0.01]}, rigid=True)
+    with pytest.raises(PlanningError, match="give rigid=True"):
+        cell.world.move_together({"left": lift, "right": lift})
     cell.world.move_together({"left": lift, "right": lift}, rigid=True)
     motion = cell.world.move_together({"left": turn, "right": None}, rigid=True, wait=False)
     cell.world.add("beside", Box(0.1, 0.1, 0.1), [0.6, 0.8, 0.5], fixed=True)

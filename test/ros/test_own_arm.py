@@ -219,7 +219,8 @@ def assert_moves_give_way(left, right):
     starts = left.q, right.q
     goals = {"left": starts[0] + 0.2, "right": starts[1] - 0.2}
     motion = left.world.move_together(goals, speed=0.1, wait=False)
-    left.wait(0.6)
+    while left.q[0] < starts[0][0] + 0.005:
+        left.wait(0.05)
     right.stop()
     with pytest.raises(ExecutionError, match="the arm right"):
         motion.wait()

@@ -1,5 +1,6 @@
 """The simulator or the real arm on the ROS graph."""
 
+import time
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, ExitStack, closing, nullcontext, suppress
 from functools import partial
@@ -36,7 +37,8 @@ from panda_core.ros.process import until_shutdown
 from panda_core.ros.sampler import Sampler
 from panda_core.ros.torques import ENABLE_SERVICE, ENABLED_TOPIC
 
-_LEAD_TIME = 0.3  # Seconds of the arms' clock, in which each controller gets and checks its move.
+_LEAD_TIME = 0.3  # Seconds in which each controller gets and checks its share of a move.
+_PACE_TIME = 0.03  # Seconds over which the simulation's pace is measured.
 _STEPPED_LEAD_TIME = 0.02
 _LAST_LOOK = 1.0  # Seconds.
 
@@ -158,8 +160,13 @@ class SimulatorBackend(RosBackend):
         super().__init__(connection, server, CONTROLLER)
 
     def common_start(self) -> AbstractContextManager[float]:
-        lead = _STEPPED_LEAD_TIME if self._connection.stepping else _LEAD_TIME
-        return nullcontext(self.joints().time + lead)
+        if self._connection.stepping:
+            return nullcontext(self.joints().time + _STEPPED_LEAD_TIME)
+        # A simulation may run faster than the wall clock.
+        first, began = self.joints().time, time.monotonic()
+        time.sleep(_PACE_TIME)
+        pace = ((now := self.joints().time) - first) / (time.monotonic() - began)
+        return nullcontext(now + _LEAD_TIME * max(pace, 1))
 
     def configure(self, values: Mapping[str, Any]) -> None:
         self._connection.set_parameters(CONTROLLER, values)

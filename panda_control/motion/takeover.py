@@ -105,7 +105,7 @@ class Takeover:
             if move and (joined := self._along(move, self._entries(move))):
                 return joined
         return self._after_a_stop(
-            plan, lambda move, stop: _early(min(_ramp_time(move), stop.end, deadline(move)))
+            plan, lambda move, stop: _early(min(_ramp_time(move), 2 * stop.end, deadline(move)))
         )
 
     def onto_move(self, move: Trajectory, tolerance: float) -> Trajectory:
@@ -134,7 +134,9 @@ class Takeover:
 
     def _entries(self, move: Trajectory) -> list[float]:
         """An arm that must slow down may not keep its speed all the way to the end."""
-        return _early(_ramp_time(move)) + [move.end] * (self.speed == self._cruise)
+        ramp = _ramp_time(move)
+        later = [1.5 * ramp, 2.3 * ramp, move.end] if self.speed == self._cruise else []
+        return _early(ramp) + later
 
     def _after_a_stop(
         self, plan: Plan, entries: Callable[[Trajectory, Trajectory], Iterable[float]]

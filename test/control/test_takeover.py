@@ -16,6 +16,7 @@ from panda_control import (
     pose_at,
 )
 from panda_control.commands import Move
+from panda_control.motion.takeover import Takeover
 from panda_core.robot import READY
 
 LEFT, RIGHT, FAR = pose_at(0.4, 0.35, 0.35), pose_at(0.4, -0.35, 0.35), pose_at(0.6, 0, 0.25)
@@ -160,23 +161,29 @@ def test_a_refused_move_leaves_the_running_one_as_it_was():
     np.testing.assert_array_equal(*paths)
 
 
-def test_the_join_itself_is_checked_for_obstacles():
-    def turn(post=None):
-        run = Watched()
-        if post is not None:
-            run.arm.world.add("post", Box(0.02, 0.02, 0.3), pose_at(*post, 0.19), fixed=True)
-        run.arm.move_to_pose(pose_at(0.35, 0.45, 0.3))
-        run.arm.move_linear([0.35, -0.45, 0.3], wait=False)
-        run.arm.wait(0.6)
-        run.forget()
-        run.arm.move_to_pose(pose_at(0.7, 0.1, 0.3), replace=True)
-        return run
-
-    free = turn().poses[:, :2, 3]
-    post = free[np.abs(free[:, 0] - 0.52).argmin()]
-    run = turn(post)
+@pytest.mark.parametrize("seconds_left", [0.2, 0.25])
+def test_the_join_itself_is_checked_for_obstacles(seconds_left):
+    """Both moves are clear, but the quickest curve between them would dip into the slab."""
+    run = Watched()
+    run.arm.world.add("slab", Box(0.3, 0.6, 0.1), pose_at(0.5, 0.1, 0.05), fixed=True)
+    down, aside = run.arm.plan(pose_at(0.45, 0, 0.113)), pose_at(0.45, 0.25, 0.113)
+    run.arm.execute(down, wait=False)
+    run.arm.wait(down.duration - seconds_left)
+    run.arm.move_to_pose(aside, replace=True)
     run.assert_smooth(0.6)
-    np.testing.assert_allclose(run.arm.pose[:3, 3], [0.7, 0.1, 0.3], atol=1e-3)
+    np.testing.assert_allclose(run.arm.pose, aside, atol=1e-3)
+
+
+def test_where_no_join_is_allowed_the_arm_brakes_on_its_old_path(monkeypatch):
+    monkeypatch.setattr(Takeover, "_joined", lambda *values: None)
+    run = Watched(speed=1.0)
+    run.arm.move_to_joints(far := READY + np.array([2.0, 0.5, 0, 0.5, 0, 0, 0]), wait=False)
+    run.arm.wait(0.4)
+    run.arm.move_to_joints(READY, replace=True)
+    angles = np.array(run.desired)[:, 0] - READY
+    np.testing.assert_allclose(angles, np.outer(angles[:, 0] / 2, far - READY), atol=1e-6)
+    assert angles[:, 0].max() < 1.3 and np.abs(angles[-1]).max() < 1e-9
+    run.assert_smooth(1.0)
 
 
 def test_a_slower_move_brakes_as_hard_as_the_running_one_may():

@@ -3,7 +3,7 @@
 import functools
 import hashlib
 import logging
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -24,7 +24,7 @@ _OPTIONS: dict[str, Any] = {
 }
 
 _ANNOUNCEMENTS: dict[object, str] = {}
-_TYPES: dict[Hashable, tuple[Any, ...]] = {}
+_TYPES: dict[object, tuple[Any, ...]] = {}
 
 
 def kernel(function: Function) -> Function:
@@ -83,7 +83,7 @@ def types_of(arguments: tuple[object, ...]) -> tuple[Any, ...]:
     return _TYPES[key]
 
 
-def _fingerprint(value: object) -> Hashable:
+def _fingerprint(value: object) -> object:
     if isinstance(value, tuple):
         return type(value), *map(_fingerprint, value)
     if isinstance(value, np.ndarray | np.void):

@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -90,19 +91,20 @@ class Side:
             self.write_scripts,
         )
         # Modification times, because numba goes by them.
-        sources = sorted(
-            [*ROOT.glob("trac_ik_py/kernels/*.py"), *ROOT.glob("panda_core/kernels/*.py")]
-        )
+        folders = "trac_ik_py", "panda_core", "panda_core/collision"
+        sources = sorted(path for each in folders for path in ROOT.glob(f"{each}/kernels/*.py"))
         step(
-            f"compiling the IK kernels ({self.name})",
+            f"compiling IK and the collision check ({self.name})",
             self.folder / "kernels.done",
             [lock_file("base"), *(f"{path} {path.stat().st_mtime}" for path in sources)],
-            lambda: self.prepare_cache("trac_ik_py.warmup"),
+            lambda: self.prepare_cache("trac_ik_py.warmup", "panda_core.collision.warmup"),
         )
 
-    def prepare_cache(self, module: str) -> None:
-        """Run a module that fills a cache. A half-edited checkout must not block every command."""
+    def prepare_cache(self, *modules: str) -> None:
+        """Run modules that fill a cache. A half-edited checkout must not block every command."""
+        env = self.environment()
         try:
-            call(self.python, "-m", module, env=self.environment())
+            with ThreadPoolExecutor() as threads:
+                list(threads.map(lambda module: call(self.python, "-m", module, env=env), modules))
         except SetupError as error:
             say(f"{error}\nrun: carrying on without that cache")

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from panda_control.motion.timing_kernels import links as kernels
+from panda_control.motion.kernels import links as kernels
 from panda_core.dynamics import Dynamics
 from panda_core.kernels.formula import WIDTH
 

@@ -11,8 +11,8 @@ from collections.abc import Callable
 import numpy as np
 
 from panda_control.motion.blending import Curve
+from panda_control.motion.kernels.pace import BLOCK, BOUND, NODE, newton_step
 from panda_control.motion.limits import Limits
-from panda_control.motion.timing_kernels.pace import BLOCK, BOUND, NODE, newton_step
 from panda_core.kernels.formula import WIDTH
 
 _INTERVAL = 0.03  # Seconds of the rough timing. Each gives two points of the trajectory.

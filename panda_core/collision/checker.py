@@ -99,6 +99,8 @@ class Checker:
             self._arrangement = arrangement
         if cloud and sees_cloud:
             self._take_cloud(cloud)
+        elif self.space.nodes is not self.shapes.nodes:
+            self.space = self.space._replace(nodes=self.shapes.nodes)
         arrays = data.qpos, data.xanchor, data.xaxis, data.xpos, data.xmat
         if not self._is_compiled:
             self._compile(arrays)

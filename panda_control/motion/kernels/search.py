@@ -35,7 +35,7 @@ _STRIDE, _SHORTEST_STRIDE = 1.3, 0.1  # Radians by which a tree grows at once.
 _EXPLORING = 0.85
 _PROBE = 0.4  # Radians: the side of the cube in which eight such directions are tried.
 _KEPT_STRIDE = 0.85  # The share of a blocked stride's clear part.
-_SHORTCUTS = 14
+_SHORTCUTS = 10
 _LEAST_GAIN = 0.03  # Radians, for which a shortcut is worth another corner.
 
 

@@ -1,1 +1,1 @@
-"""The search for a way round obstacles, compiled by numba when it is first needed."""
+"""The search for a way round obstacles and the timing of a path, compiled when first needed."""

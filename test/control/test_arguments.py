@@ -14,6 +14,7 @@ POINT = [0.35, 0, 0.45]
 GOOD = {
     **dict.fromkeys(("pose", "goal"), POINT),
     **dict.fromkeys(("seconds", "mass", "position", "x", "y", "z"), 0.1),
+    "goals": {"panda": POINT},
     "q": READY,
     "via": [0.33, 0.02, 0.47],
     **dict.fromkeys(("waypoints", "points"), (POINT,)),

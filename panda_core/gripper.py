@@ -58,11 +58,8 @@ class Gripper:
     """Those of `joints` in the model. One with no limits has (0, 0)."""
     cup: Cup | None = None
     """If it is a suction cup. The gap is then a vacuum gauge, and the force only switches it."""
-
-    @property
-    def is_franka(self) -> bool:
-        """Whether Franka's drivers serve it."""
-        return self.stroke is FRANKA_HAND.stroke
+    is_franka: bool = False
+    """Whether Franka's drivers serve it."""
 
     @property
     def widest(self) -> float:
@@ -170,6 +167,7 @@ FRANKA_HAND = Gripper(
         bias=frozen(0, 0),
     ),
     force=70.0,
+    is_franka=True,
 )
 FINGER_JOINTS = tuple(PANDA.prefix + name for name in FRANKA_HAND.joints)  # The stock Panda's.
 

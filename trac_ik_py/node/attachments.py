@@ -45,7 +45,7 @@ def with_attachments(
         pose = shapes.root @ robot.link_in_frame(each.link_name, "", state) @ place
         movers = robot.chain(robot.root, each.link_name).joint_names
         carried.append(Carried(body_id, movers, pose, [shapes.bodies[link] for link in links]))
-    checker = CollisionChecker(model, joints, carried, [state[name] for name in joints])
+    checker = CollisionChecker(model, joints, carried, list(robot.with_mimics(state).values()))
     return lambda positions: checker.collision([positions[name] for name in joints])
 
 

@@ -9,6 +9,7 @@ import av
 import numpy as np
 import psutil
 import pytest
+import trimesh
 from rig import Rig
 from rosbags.highlevel import AnyReader
 
@@ -97,6 +98,7 @@ def test_the_other_pages_run_too(tmp_path, monkeypatch, capsys):
     run_page("without-ros.md")
     assert capsys.readouterr().out.startswith("The fingers hold something 0.040 m wide.")
     assert read_bag(Path("run")).topics and Path("run.mp4").stat().st_size
+    trimesh.creation.box([100, 100, 20]).export("bowl.stl")  # A convex one needs no splitting.
     run_page("scenes.md")
     assert float(capsys.readouterr().out) == pytest.approx(0.22, abs=1e-3)
     for scene in blocks_of("scenes.md", "xml"):

@@ -67,7 +67,7 @@ def test_a_cup_that_is_held_from_the_side_keeps_its_ball_on_the_way_round_a_wall
 @pytest.mark.parametrize("max_tilt", [None, 0.03, 0.1, 1.0])
 def test_seeded_carries_keep_their_bound_and_may_turn_about_the_vertical(max_tilt):
     random, count = np.random.default_rng(1), 0
-    for scene, start, other in seeded_problems(8):
+    for scene, start, other, _ in seeded_problems(8):
         planner, start = Planner(scene), np.r_[start, FINGERS]
         goal = turned(planner.tcp_pose(start), [0, 0, random.uniform(-2, 2)])
         goal[:3, 3] = planner.tcp_pose(other)[:3, 3]

@@ -1,6 +1,7 @@
 """Nodes on two hosts, in the environment that a launch gives them."""
 
 import json
+import signal
 
 import pytest
 from arm_probe import PERIOD
@@ -66,3 +67,4 @@ def test_a_launched_node_answers_a_second_terminal_and_no_other_host(hosts, grap
         under=on(elsewhere, SOURCED | peers),
     )
     assert json.loads(graph.finish(outsider).splitlines()[-1]) == [["outsider", "terminal"], 0]
+    terminal.stop(signal.SIGKILL)  # Plain rclpy can hang at Ctrl-C, which is not under test.

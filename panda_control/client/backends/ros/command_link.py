@@ -77,8 +77,10 @@ class CommandLink:
             return Ticket(Outcome())
         with (
             closing(Connection(self._namespace, self._connection.patience)) as connection,
-            closing(CommandLink(connection, self._server, self._is_optional)) as link,
+            closing(CommandLink(connection, self._server, is_optional=False)) as link,
         ):
+            # The server runs our command, so it is there, however long its discovery takes.
+            connection.spin_until(lambda: link._client.is_connected, connection.patience)
             # The arm must not go on under any command of a client that can no longer reach it.
             ticket = link.send(Withdrawal(owner=command.owner, number=ALL_CALLS))
             connection.spin_until(lambda: ticket.outcome, connection.patience)

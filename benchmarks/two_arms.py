@@ -11,6 +11,7 @@ import numpy as np
 
 from benchmarks.figures import Figure
 from panda_control import Panda, PlanningError, pose_at
+from panda_core.model import tcp_pose_in
 from panda_core.spatial import rotation_from_vector
 
 _PLANS, _PAIRS = 50, 20
@@ -71,9 +72,7 @@ class Cell:
         return float(np.linalg.norm(points - points[0], axis=1).max())
 
     def _tcp(self, arm: str) -> np.ndarray:
-        site, pose = self.simulator.data.site(self.simulator.scene.arm(arm).tcp), np.eye(4)
-        pose[:3] = np.c_[site.xmat.reshape(3, 3), site.xpos]
-        return pose
+        return tcp_pose_in(self.simulator.data, self.simulator.scene.arm(arm))
 
     def _is_in_touch(self, data: mujoco.MjData) -> bool:
         model = self.simulator.model

@@ -134,6 +134,13 @@ def base_pose_in(data: mujoco.MjData, arm: Arm) -> np.ndarray:
     return pose_from(data.xpos[arm.bodies[0]], data.xquat[arm.bodies[0]])
 
 
+def tcp_pose_in(data: mujoco.MjData, arm: Arm) -> np.ndarray:
+    """In the world, for `data` with the poses of its sites."""
+    pose = np.eye(4)
+    pose[:3] = np.c_[data.site_xmat[arm.tcp].reshape(3, 3), data.site_xpos[arm.tcp]]
+    return pose
+
+
 def reset_to_start(model: mujoco.MjModel, data: mujoco.MjData, keyframe: str = "") -> None:
     """Set `data` to `keyframe`; by default `ready`, else the first, else the model's own pose.
 

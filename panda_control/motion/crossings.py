@@ -8,7 +8,9 @@ import numpy as np
 
 from panda_control.motion import sweep
 from panda_control.motion.surroundings import CLOUD_NAME, SceneState, Surroundings
+from panda_core.arms import Arm
 from panda_core.collision.trees import Cloud
+from panda_core.model import tcp_pose_in
 from panda_core.scene import Scene
 from panda_core.spatial import pose_from, position_and_quaternion
 
@@ -89,7 +91,7 @@ class Crossings:
                 held = np.unique(model.body_rootid[self.situated(scene, state, [name]).held > 0])
             qpos[arm.qpos[:7]] = goal
             if held.size:
-                first, last = (_tcp(model, state, each, arm.tcp) for each in (state.qpos, qpos))
+                first, last = (_tcp(model, state, each, arm) for each in (state.qpos, qpos))
                 for at in model.jnt_qposadr[model.body_jntadr[held]]:
                     pose = pose_from(state.qpos[at : at + 3], state.qpos[at + 3 : at + 7])
                     pose = last @ np.linalg.solve(first, pose)
@@ -97,12 +99,11 @@ class Crossings:
         return state._replace(qpos=qpos)
 
 
-def _tcp(model: mujoco.MjModel, state: SceneState, qpos: np.ndarray, site: int) -> np.ndarray:
-    data, pose = mujoco.MjData(model), np.eye(4)
+def _tcp(model: mujoco.MjModel, state: SceneState, qpos: np.ndarray, arm: Arm) -> np.ndarray:
+    data = mujoco.MjData(model)
     data.qpos, data.mocap_pos, data.mocap_quat = qpos, state.mocap_pos, state.mocap_quat
     mujoco.mj_kinematics(model, data)
-    pose[:3] = np.c_[data.site_xmat[site].reshape(3, 3), data.site_xpos[site]]
-    return pose
+    return tcp_pose_in(data, arm)
 
 
 def _exists(scene: Scene, name: str) -> bool:

@@ -53,7 +53,7 @@ class Lines:
             return not (tilt and bound) or tilt.keeps(bound, rows)
 
         def allows(corner: int, rounded: np.ndarray) -> bool:
-            return is_upright(rounded) and not sweep.obstacle_on(self._around, rounded)
+            return is_upright(rounded) and sweep.is_clear(self._around, rounded)
 
         if not is_upright(rows):
             raise PlanningError(f"on the lines, the hand tilts as far as `max_tilt`, or {bound}")

@@ -29,7 +29,7 @@ from panda_control.trajectory import Trajectory
 from panda_core.collision.trees import Cloud
 from panda_core.dynamics import Dynamics
 from panda_core.errors import CommandError
-from panda_core.model import base_pose_in
+from panda_core.model import base_pose_in, tcp_pose_in
 from panda_core.scene import Scene
 from panda_core.spatial import numbers_in
 
@@ -280,7 +280,9 @@ class Planner:
         """Where an object is, in the TCP's frame."""
         around = self._around
         around.situate(start, self.situation)
-        return np.linalg.solve(around.tcp_of(self.arm), around.pose_of(around.model.body(name).id))
+        return np.linalg.solve(
+            tcp_pose_in(around.data, self.arm), around.pose_of(around.model.body(name).id)
+        )
 
     def carried_poses(self, start: np.ndarray, name: str) -> dict[str, np.ndarray]:
         """Where the load of an attached object is in the world, and last that object itself."""

@@ -85,10 +85,9 @@ class Routes:
 
     def _free_goals(self, start: np.ndarray, pose: np.ndarray) -> np.ndarray:
         goals = np.array(self._postures.all(start, pose))
-        is_free = self._around.checker.spares(goals, is_set_down=True) > 0
-        if not is_free.any():
+        if not len(free := sweep.free_goals(self._around, goals)):
             raise _occupied(sweep.obstacle_at_goal(self._around, goals[0]))
-        return goals[is_free]
+        return free
 
     def _straight(
         self, start: np.ndarray, goal: np.ndarray, tilt: TiltRule, limit: TiltLimit

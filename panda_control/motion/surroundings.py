@@ -14,7 +14,7 @@ from panda_core.collision.checker import Checker
 from panda_core.collision.kernels.layout import CLOUD
 from panda_core.collision.trees import Cloud
 from panda_core.errors import UnknownNameError
-from panda_core.model import start_of, unknown_name
+from panda_core.model import start_of, tcp_pose_in, unknown_name
 from panda_core.scene import Scene
 from panda_core.scene.attachments import UNKNOWN, Attachment
 from panda_core.spatial import pose_from, position_and_quaternion
@@ -120,11 +120,6 @@ class Surroundings:
     def pose_of(self, body: int) -> np.ndarray:
         return pose_from(self.data.xpos[body], self.data.xquat[body])
 
-    def tcp_of(self, arm: Arm) -> np.ndarray:
-        pose = np.eye(4)
-        pose[:3] = np.c_[self.data.site_xmat[arm.tcp].reshape(3, 3), self.data.site_xpos[arm.tcp]]
-        return pose
-
     def remove_from_cloud(self, names: Collection[str] | None = None) -> None:
         """Take the points on these objects out of the cloud, or those on any body at all."""
         assert self.cloud
@@ -152,7 +147,7 @@ class Surroundings:
         loose, attached = self._free - set(bodies.values()), dict[str, list[int]]()
         for each, body in bodies.items():
             group = holding.with_load(self._contacts, [body], loose, self.up, self._arms)
-            wanted = self.tcp_of(self._scene.arm(each.arm)) @ each.pose
+            wanted = tcp_pose_in(self.data, self._scene.arm(each.arm)) @ each.pose
             shift = wanted @ np.linalg.inv(self.pose_of(body))
             for member in group:
                 self._put(member, shift @ self.pose_of(member))

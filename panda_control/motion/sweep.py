@@ -15,6 +15,11 @@ def obstacle_at_goal(around: Surroundings, q: np.ndarray) -> str | None:
     return around.checker.touching(q, is_set_down=True)
 
 
+def free_goals(around: Surroundings, rows: np.ndarray) -> np.ndarray:
+    """Those of `rows` that have no `obstacle_at_goal`."""
+    return np.asarray(rows[around.checker.spares(rows, is_set_down=True) > 0])
+
+
 def is_in_touch(around: Surroundings, q: np.ndarray) -> bool:
     return bool(around.checker.spares(q[None], TIGHT)[0] < 0)
 

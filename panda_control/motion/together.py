@@ -60,7 +60,7 @@ class TeamPlanner:
         corners, limits = self._route()
 
         def allows(corner: int, rows: np.ndarray) -> bool:
-            return self._keeps(limits, rows) and not sweep.obstacle_on(self._around, rows, ROOM / 2)
+            return self._keeps(limits, rows) and sweep.is_clear(self._around, rows, ROOM / 2)
 
         return self._timing.through(corners, allows)
 
@@ -139,7 +139,7 @@ class TeamPlanner:
             return math.hypot(*(arm.postures.cost(arm.start, q) for arm, q in pairs))
 
         goals = list(map(np.concatenate, sorted(product(*map(self._ends, self._arms)), key=cost)))
-        if free := [goal for goal in goals if not sweep.obstacle_at_goal(self._around, goal)]:
+        if free := list(sweep.free_goals(self._around, np.array(goals))):
             return free
         obstacle = sweep.obstacle_at_goal(self._around, goals[0])
         raise PlanningError(f"at the goals, {obstacle}; choose others, or name the body in `touch`")
@@ -165,7 +165,7 @@ class TeamPlanner:
         return line[1] if self._is_straight(line, limits) else q
 
     def _is_straight(self, line: np.ndarray, limits: Sequence[TiltLimit]) -> bool:
-        return self._keeps(limits, line) and not sweep.obstacle_on(self._around, line)
+        return self._keeps(limits, line) and sweep.is_clear(self._around, line)
 
     def _keeps(self, limits: Sequence[TiltLimit], rows: np.ndarray) -> bool:
         each_arms = zip(self._arms, limits, self._split(rows), strict=True)

@@ -67,6 +67,7 @@ setup(
         "envs": ["gymnasium>=1.1"],
         "dataset": ["av", "gymnasium>=1.1", "pyarrow", "rosbags>=0.11"],
         "ray": ["ray"],
+        "robot": ["pylibfranka>=0.21; platform_machine == 'x86_64' and python_version < '3.13'"],
         "golf": [
             "av",
             "c3d>=0.6",

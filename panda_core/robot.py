@@ -144,6 +144,7 @@ FR3 = dataclasses.replace(
     top_speed=3.0,
     approaches=(_BEFORE_5_9, _FROM_5_9),
 )
+FR3_BEFORE_5_9 = dataclasses.replace(FR3, approaches=(_BEFORE_5_9,))
 FR3_FROM_5_9 = dataclasses.replace(
     FR3, lower=_FROM_5_9.lower, upper=_FROM_5_9.upper, approaches=(_FROM_5_9,)
 )

@@ -1,6 +1,5 @@
 """The robot's modes, its reflexes and its recovery, as libfranka's source and manual give them."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -20,6 +19,7 @@ from panda_core.robot import ROBOTS, Robot, frozen
 _STEPS_PER_LOOK = 5
 _YIELDING_TIME = 0.3  # Seconds for which the robot is only damped after a collision.
 _YIELDING_DAMPING = frozen(30, 30, 30, 30, 10, 10, 5)
+_AT_REST = 0.01  # Rad/s.
 _ROUNDING = 1e-5  # N·m. A client may know the last torque only in single precision.
 
 
@@ -41,23 +41,10 @@ class ControlBox(Body):
     no part of the robot.
     """
 
-    def __init__(
-        self,
-        settings: BoxSettings,
-        alter: Alteration | None = None,
-        robots: Mapping[str, Robot] = ROBOTS,
-    ) -> None:
-        """`robots` has the limits to enforce for each kind of arm."""
+    def __init__(self, settings: BoxSettings, alter: Alteration | None = None) -> None:
         super().__init__(settings, alter)
-        self.robot = robots[self.arm.robot.name]  # A robot knows nothing of a narrower scene.
+        self.robot = ROBOTS[self.arm.robot.name]  # A robot knows nothing of a narrower scene.
         model, gripper = self.simulator.model, self.arm.gripper
-        # The joints go as far as this robot's, unless the scene has narrowed them.
-        ranges, usual = self.arm.robot.joint_range, ROBOTS[self.robot.name].joint_range
-        is_usual, joints = np.isclose(ranges, usual, atol=1e-3), self.arm.joints[:7]
-        wider = is_usual & (self.robot.joint_range != usual)
-        model.jnt_range[joints] = np.where(
-            wider.T, self.robot.joint_range.T, model.jnt_range[joints]
-        )
         self.hand = BoxHand(0.0, replace(FRANKA_HAND, mass=1.0), settings.hand_homed)
         self.has_hand = bool(gripper and gripper.is_franka)
         self.other_gripper: GripControl | None = None
@@ -67,7 +54,7 @@ class ControlBox(Body):
             self.other_gripper = GripControl(gripper, gripper.gap(self.gripper_state()[0]) / 2, 0.0)
         self.errors = self.last_errors = frozenset[Error]()
         self.button: Mode | None = None
-        self.is_driven = self.is_accelerating = False
+        self.is_driven = self.is_accelerating = self.is_locked = self.is_recovering = False
         self.applied, self.collided = np.zeros(7), np.zeros(13, bool)
         self.thresholds = np.tile(np.r_[REFLEX_TORQUES, REFLEX_WRENCH], (2, 2, 1))
         self._torque_step = self.robot.torque_rate * PERIOD
@@ -79,12 +66,30 @@ class ControlBox(Body):
     def true_mode(self) -> Mode:
         if self.button is not None:
             return self.button
-        return Mode.REFLEX if self.errors else Mode.MOVE if self.is_driven else Mode.IDLE
+        if self.is_locked:
+            return Mode.OTHER
+        if self.errors:
+            return Mode.RECOVERING if self.is_recovering else Mode.REFLEX
+        return Mode.MOVE if self.is_driven else Mode.IDLE
+
+    @property
+    def is_stopping(self) -> bool:
+        """Whether it still yields to a collision, or brakes after a motion."""
+        is_moving = np.abs(self.true_state()[1, :7]).max() > _AT_REST
+        return not self.is_driven and bool(self.time < self._yields_until or is_moving)
 
     @property
     def contacts(self) -> np.ndarray:
         """Which entries of `felt` are above their lower threshold."""
         return np.abs(self.felt) > self.thresholds[int(not self.is_accelerating), 0]
+
+    def enforce(self, robot: Robot) -> None:
+        """Take these limits. The joints go as far, unless the scene has narrowed them."""
+        self.robot, usual = robot, ROBOTS[robot.name].joint_range
+        ranges, joints = self.simulator.model.jnt_range, self.arm.joints[:7]
+        is_usual = np.isclose(self.arm.robot.joint_range, usual, atol=1e-3)
+        wider = is_usual & (robot.joint_range != usual)
+        ranges[joints] = np.where(wider.T, robot.joint_range.T, ranges[joints])
 
     def require_idle(self) -> None:
         if (mode := self.true_mode) is not Mode.IDLE:
@@ -109,10 +114,13 @@ class ControlBox(Body):
         if button is not None:
             self.end_motion()
 
-    def clear_errors(self) -> None:
-        """The automatic error recovery."""
+    def require_recoverable(self) -> None:
         if self.true_mode is not Mode.REFLEX:
             self.require_idle()
+
+    def clear_errors(self) -> None:
+        """The automatic error recovery."""
+        self.require_recoverable()
         if self._is_past_a_limit(self.true_state()[0, :7]):
             raise NeedsDeskError("a joint is past its limit")
         self.errors, self.collided = frozenset(), np.zeros(13, bool)

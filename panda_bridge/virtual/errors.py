@@ -1,8 +1,6 @@
-"""The reasons for a reflex that the control box can have, by their places among libfranka's 41."""
+"""The reasons for a reflex that the control box can have, by their places among libfranka's."""
 
 import enum
-
-ERROR_COUNT = 41
 
 
 class Error(enum.IntEnum):

@@ -42,9 +42,10 @@ class BoxHand:
         return self._work is not None
 
     def move(self, width: float, speed: float) -> Request[Verdict]:
+        """A width past the fingers' travel opens them all the way."""
         if not self._allows(width, speed):
             return Request(Verdict.FAILED)
-        return self._begin(self._move(width, speed))
+        return self._begin(self._move(min(width, self._kind.widest), speed))
 
     def grasp(
         self, width: float, speed: float, force: float, inner: float, outer: float
@@ -78,7 +79,9 @@ class BoxHand:
         return self._gripper.force(position, velocity, PERIOD)
 
     def _allows(self, width: float, speed: float) -> bool:
-        return 0 <= width <= self.max_width and 0 < speed < math.inf
+        """Until it is homed, it only closes. It is the ROS driver that keeps to `max_width`."""
+        is_possible = 0 <= width < math.inf if self.max_width else width == 0
+        return is_possible and 0 < speed < math.inf
 
     def _begin(self, steps: Coroutine[bool]) -> Request[Verdict]:
         if self._work:

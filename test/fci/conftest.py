@@ -15,6 +15,7 @@ from panda_bridge.virtual.errors import Error
 from panda_bridge.virtual.fci import wire
 from panda_bridge.virtual.fci.server import Server
 from panda_bridge.virtual.fci.settings import FciSettings
+from panda_bridge.virtual.fci.versions import VERSIONS
 
 PATIENCE = 60
 _NUMBERS = itertools.cycle(range(2, 250))
@@ -72,7 +73,7 @@ class Client:
 
     def read(self):
         packet, self._server = self.udp.recvfrom(4096)
-        self.state = np.frombuffer(packet, wire.state_layout(self.protocol.version))[0]
+        self.state = np.frombuffer(packet, wire.state_layout(VERSIONS[self.protocol.version]))[0]
         return self.state
 
     def fresh_state(self):
@@ -92,7 +93,7 @@ class Client:
         return self.read()
 
     def write(self, **values):
-        command = np.zeros((), wire.command_layout(self.protocol.version))
+        command = np.zeros((), wire.command_layout(VERSIONS[self.protocol.version]))
         for field, value in {"message_id": self.state["message_id"], **values}.items():
             command[field] = value
         self.udp.sendto(command.tobytes(), self._server)
@@ -125,12 +126,16 @@ class Served:
         self.thread.start()
 
     def knock(self, hand=False, version=None):
-        kind = (wire.HAND_PROTOCOL, wire.HAND_PORT) if hand else (self.server.arm.protocol,)
+        """In the newest version that the server has, unless one is given."""
+        protocol = (
+            wire.ARM_PROTOCOLS.get(version) or wire.ARM_PROTOCOLS[max(self.server.arm.protocols)]
+        )
+        kind = (wire.HAND_PROTOCOL, wire.HAND_PORT) if hand else (protocol,)
         self._clients.append(Client(self.address, *kind, version=version))
         return self._clients[-1]
 
-    def connect(self, hand=False):
-        client = self.knock(hand)
+    def connect(self, hand=False, version=None):
+        client = self.knock(hand, version)
         assert client.answer() == "success"
         return client
 

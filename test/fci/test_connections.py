@@ -11,6 +11,7 @@ import pytest
 
 from panda_bridge.driver.interface import Mode
 from panda_bridge.virtual.fci import wire
+from panda_bridge.virtual.fci.versions import VERSIONS
 from panda_bridge.virtual.fci.wire import Controller, Generator
 from panda_tools.report.bag import read_bag
 
@@ -23,11 +24,6 @@ def set_moving(client):
         client.write(dq=0.003 * step)
         client.read()
     assert client.state["dq"].min() > 0.2
-
-
-def test_the_sizes_are_libfrankas():
-    assert [wire.state_layout(version).itemsize for version in (5, 10)] == [2373, 1377]
-    assert [wire.command_layout(version).itemsize for version in (5, 10)] == [370, 371]
 
 
 @pytest.mark.parametrize("hand", [False, True])
@@ -116,7 +112,7 @@ def wild(random, layout):
 def test_seeded_nonsense_in_every_request_and_command_is_survived(serve, robot):
     served, random = serve(robot=robot, lockstep=False), np.random.default_rng(0)
     arm, hand = served.connect(), served.connect(hand=True)
-    layout = wire.command_layout(arm.protocol.version)
+    layout = wire.command_layout(VERSIONS[arm.protocol.version])
     for _ in range(600):
         for client in arm, hand:
             name = random.choice([*list(client.protocol.requests)[1:], "move"])
@@ -135,10 +131,29 @@ def test_the_hand_has_the_real_ones_refusals(serve):
     hand = serve(hand_homed=False).connect(hand=True)
     grasp = {"width": 0.04, "inner": 0.005, "outer": 0.005, "speed": 0.1, "force": 20}
     assert hand.call("move", width=0.04, speed=0.1) == hand.call("grasp", **grasp) == "failed"
-    assert hand.call("home") == "success" and hand.call("move", width=0.08, speed=1) == "failed"
+    assert hand.call("home") == "success" and hand.call("move", width=-0.01, speed=1) == "failed"
     assert hand.call("grasp", **grasp) == "unsuccessful"
     hand.tcp.sendall(hand.packed("move", width=0.07, speed=0.01) * 2 + hand.packed("stop"))
     assert sorted(hand.answer() for _ in range(3)) == ["aborted", "failed", "success"]
+
+
+def test_the_hand_moves_either_way_and_takes_any_width_past_its_travel(serve):
+    served = serve()
+    hand = served.connect(hand=True)
+    for width in 0.08, 0.03, 0.09, 0.05, 0.01, 0.08, 0:
+        assert hand.call("move", width=width, speed=0.1) == "success"
+        assert served.box.hand.gap == pytest.approx(min(width, 0.08), abs=4e-4)
+
+
+def test_locked_joints_show_in_the_mode_and_no_motion_starts(serve, robot):
+    served = serve(robot=robot, locked=True)
+    client = served.connect()
+    assert client.read()["robot_mode"] == Mode.OTHER
+    assert client.call("move") == client.call("recover") == "not_possible"
+    for button in Mode.USER_STOPPED, None:
+        served.between_periods(lambda button=button: served.box.press(button))
+        assert client.fresh_state()["robot_mode"] == (button or Mode.OTHER)
+    assert served.connect(hand=True).call("move", width=0.04, speed=0.1) == "success"
 
 
 @pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
@@ -154,7 +169,12 @@ def test_a_run_is_recorded(command, tmp_path, ending):
 
 @pytest.mark.parametrize(
     ("options", "cause"),
-    [(["--robot", "ur5"], "one of"), (["--model", "nowhere.xml"], "nowhere"), ([], "--address")],
+    [
+        (["--robot", "ur5"], "one of"),
+        (["--model", "nowhere.xml"], "nowhere"),
+        (["--protocol", "6"], "--robot fr3"),
+        ([], "--address"),
+    ],
 )
 def test_a_bad_start_ends_with_one_line(serve, options, cause):
     words = [

@@ -56,9 +56,7 @@ def test_its_own_model_explains_the_state(box):
 def test_a_grasp_lifts_the_cube_whose_weight_is_then_felt(box):
     _, client = box
     hand = client.gripper()
-    assert hand.homing() and not hand.grasp(0.04, 0.1, 40) and hand.move(0.079, 0.1)
-    with pytest.raises(franka.FrankaError):
-        hand.move(0.09, 0.1)
+    assert hand.homing() and not hand.grasp(0.04, 0.1, 40) and hand.move(0.09, 0.1)
     go(client, ABOVE_THE_CUBE)
     go(client, AT_THE_CUBE, controller_mode="joint_impedance")
     assert hand.grasp(0.04, 0.1, 40)

@@ -81,6 +81,82 @@ def test_an_fr3_finds_its_own_way_to_a_target_that_comes_once(serve):
     assert (client.call("stop_move"), client.answer()) == ("preempted", "success")
 
 
+@pytest.mark.parametrize("share", [0, 0.4, 0.999])
+def test_the_zeros_that_finish_such_a_motion_are_no_target(serve, share):
+    client = serve(robot="fr3").connect()
+    start = client.start(Generator.JOINT_POSITION, is_async=1, max_velocities=0.5)["q"].copy()
+    if share:
+        client.write(q=start + 0.1)
+        while client.read()["q_d"][0] - start[0] < 0.1 * share:
+            pass
+    last = client.run(lambda time: {}, 0)[-1]
+    assert client.answer() == "success" and last["robot_mode"] == Mode.IDLE
+    assert np.abs(last["dq"]).max() < 0.02
+    assert np.all((last["q"] - start > 0.1 * share - 1e-3) & (last["q"] - start < 0.101))
+
+
+def collide(served):
+    """On the wall clock, with a load that the robot does not know."""
+    client = served.connect()
+    assert client.call("set_collision_behavior", torques=50, forces=5) == "success"
+    client.start(Generator.JOINT_VELOCITY)
+    client.run(lambda time: {}, 1)
+    assert client.answer() == "reflex" and client.errors() == {"cartesian_reflex"}
+    return client
+
+
+def while_yielding(served, client, *requests):
+    """The arm has its collision anew just as the requests arrive, however slow this test is."""
+
+    def collide_again():
+        served.box._yields_until = served.box.time + 0.3
+        client.tcp.sendall(b"".join(client.packed(name) for name in requests))
+
+    served.between_periods(collide_again)
+
+
+def test_a_recovery_is_answered_once_the_arm_has_yielded_and_stopped(serve, robot):
+    served = serve(robot=robot, payload_mass=1.0, lockstep=False, patience=0.5)
+    client, modes = collide(served), []
+    served.server.watch = lambda: modes.append(served.box.true_mode)
+    while_yielding(served, client, "recover", "move", "recover")
+    assert [client.answer() for _ in range(3)] == ["not_possible", "not_possible", "success"]
+    assert modes.count(Mode.RECOVERING) >= 290
+    assert np.abs(client.fresh_state()["dq"]).max() < 0.012
+    assert client.call("set_collision_behavior", torques=50, forces=50) == "success"
+    start = client.start(Generator.JOINT_POSITION)["q_d"].copy()
+    client.run(lambda time: {"q": start}, 0.05)
+    assert client.answer() == "success"
+
+
+@pytest.mark.parametrize("lockstep", [False, True])
+def test_a_user_stop_or_the_clients_end_aborts_a_recovery(serve, lockstep):
+    served = serve(payload_mass=1.0, lockstep=lockstep, patience=0.5)
+    client, box = collide(served), served.box
+    served.server.watch = lambda: box.is_recovering and box.press(Mode.USER_STOPPED)
+    while_yielding(served, client, "recover")
+    assert client.answer() == "user_stop"
+    served.server.watch = lambda: box.is_recovering and client.close()
+    served.between_periods(lambda: box.press(None))
+    while_yielding(served, client, "recover")
+    while served.server.arm.has_client:
+        served.between_periods(lambda: None)
+    assert served.connect().fresh_state()["robot_mode"] == Mode.REFLEX
+
+
+def test_a_motion_starts_only_once_the_last_has_been_braked(serve):
+    client = serve(lockstep=False, patience=0.5).connect()
+    client.start(Generator.JOINT_VELOCITY)
+    for step in range(200):
+        client.write(dq=0.005 * step * JOINT1)
+        client.read()
+    client.tcp.sendall(client.packed("stop_move") + client.packed("move"))
+    assert [client.answer() for _ in range(3)] == ["preempted", "success", "started"]
+    while client.read()["generator"] != Generator.JOINT_POSITION + 1:
+        pass
+    assert np.abs(client.state["dq"]).max() < 0.012
+
+
 def after(moment, time):
     return float(time > moment)
 
@@ -124,7 +200,10 @@ def test_a_breach_is_a_reflex_that_stops_the_arm_until_a_recovery(serve, robot, 
     client.run(lambda time: command_at(start, time), 2)
     assert client.answer() == "reflex" and error in client.errors()
     assert np.abs(client.fresh_state()["dq"]).max() < 0.005
-    assert client.call("move") == client.call("set_joint_impedance") == "not_possible"
+    assert client.call("move") == client.call("set_load") == "not_possible"
+    # As users' logs show, libfranka's examples get as far as their motion on an FR3.
+    tuned = client.call("set_joint_impedance", stiffness=1000)
+    assert tuned == {"panda": "not_possible", "fr3": "success"}[robot]
     assert client.call("recover") == "success" and client.call("move") == "started"
 
 

@@ -1,6 +1,7 @@
 """The arm's side of the wire: its requests, its commands and its states."""
 
 import logging
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from panda_bridge.virtual.fci.model import ModelFiles
 from panda_bridge.virtual.fci.port import Port
 from panda_bridge.virtual.fci.reference import Reference
 from panda_bridge.virtual.fci.state import StatePacket
+from panda_bridge.virtual.fci.versions import VERSIONS, Version
 from panda_bridge.virtual.fci.wire import ARM_PORT, ARM_PROTOCOLS, Call, command_layout
 from panda_core.dynamics import Dynamics
 from panda_core.errors import CommandError, ModelError
@@ -29,6 +31,8 @@ _REFUSALS = {
     ModelError: "error",
 }
 _ENDINGS = {Mode.REFLEX: "reflex", Mode.USER_STOPPED: "user_stop"}
+_FROM_REST = "move", "recover"
+_TUNING = "set_collision_behavior", "set_joint_impedance", "set_cartesian_impedance"
 _NO_WALL = bytes(8 * (3 + 16) + 1)
 _HEAVIEST_LOAD, _FARTHEST = 3.0, 2.0  # kg, and metres from the flange.
 
@@ -46,21 +50,25 @@ def _frame(fields: Any) -> np.ndarray:
 
 
 class ArmPort(Port):
-    """Each request has a method of its name, which returns what follows the status."""
+    """Each request has a method of its name, which returns what follows the status.
 
-    def __init__(self, box: ControlBox, address: str) -> None:
-        protocol, self._box = ARM_PROTOCOLS[box.robot.name], box
-        self._layout = command_layout(protocol.version)
-        weightless = Dynamics(box.simulator.scene, arm=box.arm.name)
-        self._files = ModelFiles(weightless, box.robot)
+    `waiting` is a motion or a recovery that was asked for while the arm was still stopping.
+    """
+
+    def __init__(self, box: ControlBox, address: str, versions: Sequence[Version]) -> None:
+        self._box, weightless = box, Dynamics(box.simulator.scene, arm=box.arm.name)
+        self._files = ModelFiles(weightless, {version.robot for version in versions})
         weightless.model.opt.gravity = 0  # The box adds that by itself.
-        self.reference = Reference(weightless, box.robot)
+        self.reference = Reference(weightless, versions[-1])
         self._impedance = Impedance(self.reference, box.stiffness_frame)
-        self._state = StatePacket(protocol.version, box, self.reference)
+        self._state = StatePacket(box, self.reference)
         self.motion: ControlLoop | None = None
+        self.waiting: Call | None = None
         self._started_after = 0
-        super().__init__("the arm", address, ARM_PORT, protocol)
-        if "load_model_library" in protocol.requests:
+        self._become(versions[-1])
+        protocols = [ARM_PROTOCOLS[version.number] for version in versions]
+        super().__init__("the arm", address, ARM_PORT, protocols)
+        if any(version.has("load_model_library") for version in versions):
             self._files.prepare()
 
     @property
@@ -68,10 +76,15 @@ class ArmPort(Port):
         """How many were sent since the last request to move."""
         return self._state.number - self._started_after
 
+    def on_arrival(self) -> None:
+        self._become(VERSIONS[self.protocol.version])
+
     def on_call(self, call: Call) -> None:
         try:
-            if call.name.startswith("set_"):
-                self._box.require_idle()
+            self._require_possible(call.name)
+            if call.name in _FROM_REST and self._box.is_stopping:
+                self.waiting, self._box.is_recovering = call, call.name == "recover"
+                return
             extra = getattr(self, f"_{call.name}")(call if call.name == "move" else call.fields)
         except (CommandError, ModelError) as error:
             _log.warning("refused %s: %s", call.name, error)
@@ -92,6 +105,7 @@ class ArmPort(Port):
                 motion.command = command
 
     def on_loss(self) -> None:
+        self._end_wait()
         if self.motion:
             self._box.trip(Error.COMMUNICATION_CONSTRAINTS_VIOLATION)
             self.notice_end()
@@ -104,7 +118,14 @@ class ArmPort(Port):
         self.notice_end()
 
     def notice_end(self) -> None:
+        """Answer the request that waited, or that of the motion, if its time has come."""
         motion, box = self.motion, self._box
+        if self.waiting and box.button:
+            self._end_wait("user_stop")
+        elif (call := self.waiting) and not box.is_stopping:
+            self._end_wait()
+            self.on_call(call)
+            return
         if not motion or (box.is_driven and not motion.ending):
             return
         box.end_motion()
@@ -120,13 +141,37 @@ class ArmPort(Port):
             self.reference.rest_at(self._state.measured[0])
         self.send_state(self._state.next_packet(self.motion))
 
+    def _become(self, version: Version) -> None:
+        """From now on, it is a robot whose system speaks this version."""
+        self._layout = command_layout(version)
+        self._box.enforce(version.robot)
+        self.reference.set_version(version)
+        self._state.set_version(version)
+
+    def _require_possible(self, name: str) -> None:
+        is_tunable = self.reference.version.has("stiffness and thresholds while stopped")
+        if name in _FROM_REST and self.waiting:
+            raise ModeError(f"the request {self.waiting.name} is still open")
+        if name in _TUNING and is_tunable and not self.motion:
+            return
+        if name == "recover":
+            self._box.require_recoverable()
+        elif name == "move" or name.startswith("set_"):
+            self._box.require_idle()
+
+    def _end_wait(self, status: str = "") -> None:
+        call, self.waiting, self._box.is_recovering = self.waiting, None, False
+        if call and status:
+            self.answer(call, status)
+
     def _move(self, call: Call) -> None:
-        self._box.require_idle()
         self.motion = ControlLoop(call, self._box, self.reference, self._impedance)
         self._started_after = self._state.number
         self._box.start_motion()
 
     def _stop_move(self, _: None) -> None:
+        if self.waiting and self.waiting.name == "move":
+            self._end_wait("preempted")
         if self.motion:
             self.motion.ending = "preempted"
             self.notice_end()
@@ -159,8 +204,7 @@ class ArmPort(Port):
             raise CommandError("a load's inertia must be positive definite")
         self._box.believe_load(mass, center)
         self.reference.arm.set_payload(mass, center)
-        told = self._state.fields
-        told["m_load"][()], told["F_x_Cload"][:], told["I_load"][:] = mass, center, inertia
+        self._state.set_load(mass, center, inertia)
 
     def _set_guiding_mode(self, fields: Any) -> None:
         """Nobody guides this arm."""
@@ -175,4 +219,4 @@ class ArmPort(Port):
         return self._files.library(int(fields["architecture"]), int(fields["system"]))
 
     def _get_robot_model(self, _: None) -> bytes:
-        return self._files.urdf
+        return self._files.urdfs[self._box.robot]

@@ -88,7 +88,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             if settings.viewer != "none":
                 stack.callback(Viewer(server.box.simulator, settings.viewer).close)
             _take_signals(server)
-            robot = f"{server.box.robot.name}, protocol {server.arm.protocol.version}"
+            robot = f"{server.box.robot.name}, {server.arm.versions}"
             _log.info("ready at %s (%s, process %d)", settings.address, robot, os.getpid())
             server.run()
             signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -32,18 +32,19 @@ class ControlLoop:
         self, call: Call, box: ControlBox, reference: Reference, impedance: Impedance
     ) -> None:
         self.call, self._box, self._reference, self._impedance = call, box, reference, impedance
-        fields, is_new = call.fields, "is_async" in call.fields.dtype.names
+        fields, version = call.fields, reference.version
         try:
             self.controller = Controller(fields["controller"])
             self.kind = Generator(fields["generator"])
         except ValueError:
             raise CommandError("there is no such controller or motion generator") from None
         is_external = self.controller is Controller.EXTERNAL
+        needs_no_generator = is_external and version.has("torques without a generator")
         if self.controller is Controller.OTHER or (
-            self.kind is Generator.NONE and not (is_new and is_external)
+            self.kind is Generator.NONE and not needs_no_generator
         ):
             raise CommandError("nothing would move the arm")
-        self.is_async = bool(is_new and fields["is_async"])
+        self.is_async = bool(version.has("is_async") and fields["is_async"])
         self._generator: NoGenerator = GENERATORS[self.kind](reference)
         if self.is_async:
             speeds = fields["max_velocities"]
@@ -69,6 +70,9 @@ class ControlLoop:
             return None
         try:
             self._miss() if command is None else self._obey(command)
+            if self._generator.has_finished:
+                self._reference.require_rest(self._generator.is_cartesian)
+                self.ending = self.ending or "success"
         except ReflexError as reflex:
             self._box.trip(*reflex.args)
         if self.ending or not self._box.is_driven:
@@ -90,12 +94,12 @@ class ControlLoop:
         if not self.has_begun:
             self.has_begun = True
             self._generator.begin(command)
-        self._generator.follow(command)
+        if command["torques_are_finished" if self.kind is Generator.NONE else "is_finished"]:
+            self._generator.finish(command)
+        else:
+            self._generator.follow(command)
         if self.controller is Controller.EXTERNAL and not self._box.is_smooth(command["torques"]):
             raise ReflexError(Error.CONTROLLER_TORQUE_DISCONTINUITY)
-        if command["torques_are_finished" if self.kind is Generator.NONE else "is_finished"]:
-            self._reference.require_rest(self._generator.is_cartesian)
-            self.ending = "success"
 
     def _miss(self) -> None:
         if not self.is_async:

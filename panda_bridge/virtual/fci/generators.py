@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from ruckig import InputParameter, OutputParameter, Ruckig
+from ruckig import ControlInterface, InputParameter, OutputParameter, Result, Ruckig
 
 from panda_bridge.virtual.body import PERIOD
 from panda_bridge.virtual.errors import Error, ReflexError
@@ -26,7 +26,7 @@ def is_pose(matrix: np.ndarray) -> bool:
 class NoGenerator:
     """The reference rests. This is the base of the others."""
 
-    is_cartesian = False
+    is_cartesian = has_finished = False
 
     def __init__(self, reference: Reference) -> None:
         self._reference = reference
@@ -35,6 +35,11 @@ class NoGenerator:
         """Called with the first command, before `follow`."""
 
     def follow(self, command: Any) -> None: ...
+
+    def finish(self, command: Any) -> None:
+        """In place of `follow`, for the client's last command, which it repeats until the end."""
+        self.follow(command)
+        self.has_finished = True
 
     def carry_on(self) -> None:
         """In place of a lost command, it keeps its acceleration."""
@@ -83,8 +88,15 @@ class AsyncJointPosition(NoGenerator):
         self._now.target_position = command["q"].tolist()
         self.carry_on()
 
+    def finish(self, command: Any) -> None:
+        """It brakes. This command has no target: libfranka fills it with zeros."""
+        self._now.control_interface = ControlInterface.Velocity
+        self.carry_on()
+
     def carry_on(self) -> None:
-        self._ruckig.update(self._now, self._next)
+        is_braking = self._now.control_interface == ControlInterface.Velocity
+        result = self._ruckig.update(self._now, self._next)
+        self.has_finished = is_braking and result == Result.Finished
         self._next.pass_to_input(self._now)
         self._reference.move_joints((self._next.new_position - self._reference.joints[0]) / PERIOD)
 

@@ -12,9 +12,12 @@ _TEMPERATURE = 30
 
 class HandPort(Port):
     def __init__(self, box: ControlBox, address: str) -> None:
-        super().__init__("the hand", address, HAND_PORT, HAND_PROTOCOL)
+        super().__init__("the hand", address, HAND_PORT, [HAND_PROTOCOL])
         self._box, self._state_due = box, 0.0
         self._open: list[tuple[Call, Request[Verdict]]] = []
+
+    def on_arrival(self) -> None:
+        """The hand has one version."""
 
     def on_call(self, call: Call) -> None:
         names = self.protocol.requests[call.name].names or ()

@@ -1,12 +1,15 @@
-"""The arm's model as `loadModel` wants it: a URDF from an FR3, and a native library from a Panda.
+"""The arm's model as `loadModel` wants it: a URDF, a native library, or both.
 
 Neither has the tool, whose mass is in the robot's state.
 """
 
+import functools
 import logging
 import platform
 import subprocess
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 import numpy as np
@@ -52,20 +55,13 @@ def tool_of(arm: Dynamics) -> tuple[float, np.ndarray, np.ndarray]:
 class ModelFiles:
     """`arm` must have no payload yet."""
 
-    def __init__(self, arm: Dynamics, robot: Robot) -> None:
-        self._libraries: dict[int, bytes] = {}
-        links = [arm.model.body(f"{arm.arm.prefix}link{number}") for number in range(8)]
-        urdf, rows = Element("robot", name=robot.name), []
-        SubElement(urdf, "link", name="link0")
-        for index, link in enumerate(links[1:]):
+    def __init__(self, arm: Dynamics, robots: Iterable[Robot]) -> None:
+        links = [arm.model.body(f"{arm.arm.prefix}link{number}") for number in range(1, 8)]
+        self.urdfs, rows = {robot: _urdf(links, robot) for robot in robots}, []
+        for link in links:
             origin, turn = pose_from(link.pos, link.quat), rotation_from_quaternion(link.iquat)
             inertia = turn * link.inertia @ turn.T
             rows.append(np.concatenate([origin.T, link.mass, link.ipos, inertia], axis=None))
-            add_inertial(SubElement(urdf, "link", name=f"link{index + 1}"), link)
-            _add_limits(_add_joint(urdf, index + 1, "revolute", origin), robot, index)
-        SubElement(urdf, "link", name="link8")
-        _add_joint(urdf, 8, "fixed", _FLANGE)
-        self.urdf: bytes = tostring(urdf)
         self._numbers = ",".join(map(repr, np.ravel(rows).tolist()))
 
     def prepare(self) -> None:
@@ -75,28 +71,40 @@ class ModelFiles:
             if platform.machine() in machines:
                 self.library(machines.index(platform.machine()), _LINUX)
         except ModelError as error:
-            logging.getLogger("panda-fci").warning("loadModel will fail: %s", error)
+            logging.getLogger("panda-fci").warning(
+                "loadModel will fail before protocol 10: %s", error
+            )
 
     def library(self, architecture: int, system: int) -> bytes:
         if system != _LINUX or architecture >= len(_ARCHITECTURES):
             raise ModelError("the model is compiled only for Linux, on x86 or Arm")
-        if architecture not in self._libraries:
-            machine, target = _ARCHITECTURES[architecture]
-            is_own = (machine, "Linux") == (platform.machine(), platform.system())
-            self._libraries[architecture] = self._compile("cc" if is_own else f"{target}-gcc")
-        return self._libraries[architecture]
+        machine, target = _ARCHITECTURES[architecture]
+        is_own = (machine, "Linux") == (platform.machine(), platform.system())
+        return _compile("cc" if is_own else f"{target}-gcc", self._numbers)
 
-    def _compile(self, compiler: str) -> bytes:
-        options = "-shared", "-fPIC", "-O1", "-s", f"-DFLANGE={FLANGE_OFFSET}"
-        with scratch_folder() as folder:
-            command = [compiler, *options, f"-DLINKS={self._numbers}", str(_SOURCE), "-lm"]
-            try:
-                subprocess.run([*command, "-o", folder / "model.so"], check=True)
-            except (OSError, subprocess.CalledProcessError):
-                raise ModelError(
-                    f"a Panda's model needs a working C compiler, {compiler}"
-                ) from None
-            return (folder / "model.so").read_bytes()
+
+@functools.cache
+def _compile(compiler: str, links: str) -> bytes:
+    options = "-shared", "-fPIC", "-O1", "-s", f"-DFLANGE={FLANGE_OFFSET}", f"-DLINKS={links}"
+    with scratch_folder() as folder:
+        library = folder / "model.so"
+        try:
+            subprocess.run([compiler, *options, str(_SOURCE), "-lm", "-o", library], check=True)
+        except (OSError, subprocess.CalledProcessError):
+            raise ModelError(f"the model library needs a working C compiler, {compiler}") from None
+        return library.read_bytes()
+
+
+def _urdf(links: list[Any], robot: Robot) -> bytes:
+    urdf = Element("robot", name=robot.name)
+    SubElement(urdf, "link", name="link0")
+    for index, link in enumerate(links):
+        add_inertial(SubElement(urdf, "link", name=f"link{index + 1}"), link)
+        joint = _add_joint(urdf, index + 1, "revolute", pose_from(link.pos, link.quat))
+        _add_limits(joint, robot, index)
+    SubElement(urdf, "link", name="link8")
+    _add_joint(urdf, 8, "fixed", _FLANGE)
+    return tostring(urdf)
 
 
 def _add_joint(urdf: Element, number: int, kind: str, origin: np.ndarray) -> Element:

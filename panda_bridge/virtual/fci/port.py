@@ -6,7 +6,7 @@ import logging
 import socket
 import struct
 import time
-from collections.abc import Container
+from collections.abc import Container, Sequence
 
 from panda_bridge.virtual.fci.wire import Call, Protocol, ProtocolError
 from panda_core.errors import ParameterError
@@ -18,10 +18,14 @@ _SEND_BUFFER = 2**18
 
 
 class Port(abc.ABC):
-    """A client that breaks the protocol, or does not read its answers, loses its connection."""
+    """A client that breaks the protocol, or does not read its answers, loses its connection.
 
-    def __init__(self, name: str, address: str, number: int, protocol: Protocol) -> None:
-        self._name, self.protocol = name, protocol
+    `protocols` are those that a client may ask for, oldest first, and `protocol` is the client's.
+    """
+
+    def __init__(self, name: str, address: str, number: int, protocols: Sequence[Protocol]) -> None:
+        self._name, self.protocol = name, protocols[-1]
+        self.protocols = {protocol.version: protocol for protocol in protocols}
         try:
             self._listener = socket.create_server((address, number))
         except OSError as error:
@@ -36,6 +40,10 @@ class Port(abc.ABC):
         self._datagrams: socket.socket | None = None
 
     @abc.abstractmethod
+    def on_arrival(self) -> None:
+        """There is a new client."""
+
+    @abc.abstractmethod
     def on_call(self, call: Call) -> None: ...
 
     @abc.abstractmethod
@@ -48,6 +56,12 @@ class Port(abc.ABC):
     @property
     def has_client(self) -> bool:
         return self._client is not None
+
+    @property
+    def versions(self) -> str:
+        """In words."""
+        first, last = min(self.protocols), max(self.protocols)
+        return f"protocol {last}" if first == last else f"protocols {first} to {last}"
 
     def sockets(self) -> list[socket.socket]:
         return [self._listener, *self._received, *filter(None, [self._datagrams])]
@@ -110,13 +124,14 @@ class Port(abc.ABC):
                     self.on_datagram(self._datagrams.recv(_CHUNK))
 
     def _greet(self, connection: socket.socket, call: Call) -> None:
-        (theirs, udp_port), ours = call.fields.item(), self.protocol.version
+        theirs, udp_port = call.fields.item()
         if self._client:
             raise ProtocolError("another client is connected")
+        ours = theirs if theirs in self.protocols else max(self.protocols)
         status = "success" if theirs == ours else "wrong_version"
         self._send(connection, self.protocol.answer(call, status, struct.pack("<H", ours)))
         if theirs != ours:
-            raise ProtocolError(f"it speaks version {theirs}, and this robot {ours}")
+            raise ProtocolError(f"it speaks protocol {theirs}, and this robot {self.versions}")
         with contextlib.ExitStack() as unless_connected:
             datagrams = unless_connected.enter_context(socket.socket(type=socket.SOCK_DGRAM))
             datagrams.bind((connection.getsockname()[0], 0))
@@ -124,8 +139,9 @@ class Port(abc.ABC):
             datagrams.setblocking(False)
             unless_connected.pop_all()
         del self._strangers[connection]
-        self._client, self._datagrams = connection, datagrams
-        _log.info("%s has a client", self._name)
+        self._client, self._datagrams, self.protocol = connection, datagrams, self.protocols[ours]
+        _log.info("%s has a client, in protocol %d", self._name, ours)
+        self.on_arrival()
 
     def _send(self, connection: socket.socket, message: bytes) -> None:
         try:

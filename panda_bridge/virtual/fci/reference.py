@@ -9,8 +9,9 @@ import numpy as np
 
 from panda_bridge.virtual.body import PERIOD
 from panda_bridge.virtual.errors import Error, ReflexError
+from panda_bridge.virtual.fci.versions import Version
 from panda_core.dynamics import Dynamics, velocities_for_twist
-from panda_core.robot import FR3, PANDA, Robot
+from panda_core.robot import FR3, PANDA
 from panda_core.spatial import rotation_from_vector, rotation_vector
 
 ELBOW = 2  # The joint whose angle stands for the elbow's place.
@@ -20,8 +21,8 @@ _CARTESIAN_LIMITS = {
     PANDA.name: [(PANDA.top_speed, 13, 6500), (2.5, 25, 12500), (2.175, 10, 5000)],
     FR3.name: [(FR3.top_speed, 9, 4500), (2.5, 17, 8500), (2.62, 10, 5000)],
 }
-# An FR3 tells its reference in single precision, so a client's own rate limiter is off by this.
-_ROUNDING = {PANDA.name: np.full(3, 1e-6), FR3.name: 3e-7 / PERIOD ** np.arange(1, 4)}
+# Where the reference is told in single precision, a client's own rate limiter is off by this.
+_ROUNDING = {"<f8": np.full(3, 1e-6), "<f4": 3e-7 / PERIOD ** np.arange(1, 4)}
 
 
 class _Errors(NamedTuple):
@@ -74,12 +75,16 @@ class Reference:
     `arm` has its TCP at the end effector, and is kept at about `joints`.
     """
 
-    def __init__(self, arm: Dynamics, robot: Robot) -> None:
-        self.arm, self.robot = arm, robot
-        self._rounding = _ROUNDING[robot.name][:, None]
+    def __init__(self, arm: Dynamics, version: Version) -> None:
+        self.arm = arm
+        self.set_version(version)
+        self.rest_at(self.robot.ready)
+
+    def set_version(self, version: Version) -> None:
+        self.version, robot = version, version.robot
+        self.robot, self._rounding = robot, _ROUNDING[version.real][:, None]
         self._limits = np.array([robot.velocity, robot.acceleration, robot.jerk])
         self._cartesian_limits = np.transpose(_CARTESIAN_LIMITS[robot.name]) + self._rounding
-        self.rest_at(robot.ready)
 
     def rest_at(self, q: np.ndarray) -> None:
         self.joints, self.rates = np.zeros((3, 7)), np.zeros((2, 6))
@@ -123,11 +128,11 @@ class Reference:
             raise ReflexError(*(_AFTER_IK if is_cartesian else _OF_JOINTS).derivatives[1:])
 
     def beyond_range(self, q: np.ndarray, kind: _Errors = _OF_JOINTS) -> list[Error]:
-        """The error for angles past a limit, if they are. An FR3 has one for every generator."""
+        """The error for angles past a limit, if they are."""
         if ((self.robot.lower <= q) & (q <= self.robot.upper)).all():
             return []
-        is_fr3 = self.robot.name == FR3.name
-        return [Error.JOINT_POSITION_LIMITS_VIOLATION if is_fr3 else kind.position]
+        has_its_own = self.version.has("a range error for each generator")
+        return [kind.position if has_its_own else Error.JOINT_POSITION_LIMITS_VIOLATION]
 
     def _way(
         self, q: np.ndarray, guess: np.ndarray, pose: np.ndarray, elbow: float | None

@@ -12,7 +12,7 @@ from panda_bridge.virtual.fci.arm_port import ArmPort
 from panda_bridge.virtual.fci.hand_port import HandPort
 from panda_bridge.virtual.fci.port import Port
 from panda_bridge.virtual.fci.settings import FciSettings
-from panda_bridge.virtual.fci.wire import SERVED_ROBOTS
+from panda_bridge.virtual.fci.versions import versions_of
 
 _LONGEST_SLEEP = 0.01
 _LONGEST_LAG = 0.05  # Seconds behind the wall clock that are made up. More is a pause.
@@ -26,8 +26,10 @@ class Server:
     """`watch` is called after each period. What is put in `orders` is called between two."""
 
     def __init__(self, settings: FciSettings) -> None:
-        self._settings, self.box = settings, ControlBox(settings, robots=SERVED_ROBOTS)
-        self.arm = ArmPort(self.box, settings.address)
+        self._settings, self.box = settings, ControlBox(settings)
+        self.box.is_locked = settings.locked
+        versions = versions_of(self.box.robot, settings.protocol)
+        self.arm = ArmPort(self.box, settings.address, versions)
         self._hand = HandPort(self.box, settings.address) if self.box.has_hand else None
         self._ports: list[Port] = [self.arm, *filter(None, [self._hand])]
         self.watch: Callable[[], None] = lambda: None
@@ -78,7 +80,7 @@ class Server:
             return self._sent_at + (_STARTING_GAP if is_early else _FIRST_PATIENCE)
         if is_in_step:
             return math.inf if is_owed else 0.0
-        return 0.0 if self.box.hand.is_busy and not motion else self._sent_at + PERIOD
+        return 0.0 if self._is_active() and not motion else self._sent_at + PERIOD
 
     def _take_turn(self) -> None:
         if not self._settings.lockstep or self._is_active():
@@ -94,9 +96,8 @@ class Server:
 
     def _is_active(self) -> bool:
         motion = self.arm.motion
-        return self.box.hand.is_busy or bool(
-            motion and (motion.has_begun or motion.command is not None)
-        )
+        is_moving = motion is not None and (motion.has_begun or motion.command is not None)
+        return is_moving or self.box.hand.is_busy or self.arm.waiting is not None
 
     def _step(self) -> None:
         self.arm.step()

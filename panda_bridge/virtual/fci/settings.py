@@ -10,6 +10,10 @@ from panda_core.parameters import parameter
 class FciSettings(BoxSettings):
     _: KW_ONLY
     address: str = parameter("127.0.0.1", "The IPv4 address to listen on.")
+    protocol: int = parameter(
+        0, "The one version of the arm's protocol to serve. With 0, any that this robot can have."
+    )
+    locked: bool = parameter(False, "Keep the joints locked, as they are until Desk unlocks them.")
     lockstep: bool = parameter(False, "Let time pass only with the client's commands.")
     patience: float = parameter(
         0.001,

@@ -1,12 +1,14 @@
 """The robot state that goes to the client in each period."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from panda_bridge.virtual.body import PERIOD
 from panda_bridge.virtual.control_box import ControlBox
 from panda_bridge.virtual.fci.control_loop import ControlLoop
 from panda_bridge.virtual.fci.model import tool_of
 from panda_bridge.virtual.fci.reference import ELBOW, Reference, elbow_sign
+from panda_bridge.virtual.fci.versions import Version
 from panda_bridge.virtual.fci.wire import Controller, state_layout
 from panda_core.dynamics import Dynamics
 
@@ -14,23 +16,32 @@ from panda_core.dynamics import Dynamics
 class StatePacket:
     """`fields` are the wire's. `measured` is (3, 7), and `arm` has its TCP at the end effector."""
 
-    def __init__(self, version: int, box: ControlBox, reference: Reference) -> None:
+    def __init__(self, box: ControlBox, reference: Reference) -> None:
         self._box, self._reference, self.number = box, reference, 0
-        self._record = np.zeros((), state_layout(version))
-        self.fields = fields = {name: self._record[name] for name in self._record.dtype.names or ()}
         self.arm = arm = Dynamics(box.simulator.scene, arm=box.arm.name)
-        self._nominal = arm.tcp_in_flange
-        fields["F_T_NE"][:], fields["O_ddP_O"][:] = self._nominal.T, arm.model.opt.gravity
-        fields["m_ee"][()], fields["F_x_Cee"][:], fields["I_ee"][:] = tool_of(arm)
+        self._nominal, self._record = arm.tcp_in_flange, np.zeros(())
+        self.fields: dict[str, np.ndarray] = {}
+        # What only a request changes. It outlasts a client, and so the layout of its version.
+        self._settings: dict[str, ArrayLike] = {}
+        self._set(F_T_NE=self._nominal.T, O_ddP_O=arm.model.opt.gravity)
+        mass, center, inertia = tool_of(arm)
+        self._set(m_ee=mass, F_x_Cee=center, I_ee=inertia)
         self.set_frames(np.eye(4), np.eye(4))
         self.measured = box.measure()
+
+    def set_version(self, version: Version) -> None:
+        self._record = np.zeros((), state_layout(version))
+        self.fields = {name: self._record[name] for name in self._record.dtype.names or ()}
+        self._set(**self._settings)
+
+    def set_load(self, mass: float, center: np.ndarray, inertia: np.ndarray) -> None:
+        self._set(m_load=mass, F_x_Cload=center, I_load=inertia)
 
     def set_frames(self, end_effector: np.ndarray, stiffness: np.ndarray) -> None:
         """The first is in the frame of the scene's TCP, and the second in the first."""
         self.end_effector, self.stiffness_frame = end_effector, stiffness
-        in_flange, fields = self._nominal @ end_effector, self.fields
-        fields["NE_T_EE"][:], fields["EE_T_K"][:] = end_effector.T, stiffness.T
-        fields["F_T_EE"][:] = in_flange.T
+        in_flange = self._nominal @ end_effector
+        self._set(NE_T_EE=end_effector.T, EE_T_K=stiffness.T, F_T_EE=in_flange.T)
         self.arm.move_tcp(in_flange)
         self._reference.arm.move_tcp(in_flange)
         self._box.stiffness_frame.move_tcp(in_flange @ stiffness)
@@ -58,6 +69,11 @@ class StatePacket:
         self._write_reference()
         self._write_modes(motion)
         return self._record.tobytes()
+
+    def _set(self, **settings: ArrayLike) -> None:
+        self._settings |= settings
+        for name in settings.keys() & self.fields.keys():
+            self.fields[name][...] = settings[name]
 
     def _write_reference(self) -> None:
         fields, reference = self.fields, self._reference

@@ -10,8 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from panda_bridge.virtual.errors import ERROR_COUNT
-from panda_core.robot import FR3, FR3_FROM_5_9, PANDA
+from panda_bridge.virtual.fci.versions import VERSIONS, Version
 
 ARM_PORT, HAND_PORT = 1337, 1338
 
@@ -85,14 +84,17 @@ _POSE = 4, 4  # Column by column, so it reads as its transpose.
 _CONNECT = [("version", "<u2"), ("udp_port", "<u2")]
 
 
-def _arm_protocol(version: int) -> Protocol:
-    is_old = version == 5
+def _layout(version: Version, fields: list[Any]) -> np.dtype:
+    return np.dtype([field for field in fields if version.has(field[0])])
+
+
+def _arm_protocol(version: Version) -> Protocol:
     move = [("controller", "<u4"), ("generator", "<u4"), *_reals(deviations=6)]
-    requests = {
+    requests: dict[str, list[Any]] = {
         "connect": _CONNECT,
-        "move": move if is_old else [*move, ("is_async", "u1"), *_reals(max_velocities=7)],
+        "move": [*move, ("is_async", "u1"), *_reals(max_velocities=7)],
         "stop_move": [],
-        "get_cartesian_limit": [("wall", "<i4")] if is_old else None,
+        "get_cartesian_limit": [("wall", "<i4")],
         "set_collision_behavior": _reals(torques=(2, 2, 7), forces=(2, 2, 6)),
         "set_joint_impedance": _reals(stiffness=7),
         "set_cartesian_impedance": _reals(stiffness=6),
@@ -100,29 +102,30 @@ def _arm_protocol(version: int) -> Protocol:
         "set_stiffness_frame": _reals(pose=_POSE),
         "set_end_effector": _reals(pose=_POSE),
         "set_load": _reals(mass=(), center=3, inertia=(3, 3)),
-        "set_filters": _reals(frequencies=5) if is_old else None,
+        "set_filters": _reals(frequencies=5),
         "recover": [],
-        "load_model_library": [("architecture", "u1"), ("system", "u1")] if is_old else None,
-        "get_robot_model": None if is_old else [],
+        "load_model_library": [("architecture", "u1"), ("system", "u1")],
+        "get_robot_model": [],
     }
-    safety = [] if is_old else ["unsafe"]
     statuses = {
-        "": ["success", "not_possible", "invalid"],
-        "connect": ["success", "wrong_version"],
-        "move": [
-            *("success", "started", "preempted", *safety * 2, "not_possible", "singular"),
-            *("invalid", "reflex", "user_stop", "bad_input", "aborted"),
-        ],
-        "recover": ["success", "not_possible", *safety, "needs_desk"],
-        "load_model_library": ["success", "error"],
+        "": "success not_possible invalid unsafe",
+        "connect": "success wrong_version",
+        "move": "success started preempted preempted_as_unsafe unsafe not_possible singular "
+        "invalid reflex user_stop bad_input aborted",
+        "recover": "success not_possible unsafe needs_desk reflex user_stop aborted",
+        "load_model_library": "success error",
     }
-    layouts = {name: np.dtype(fields) for name, fields in requests.items() if fields is not None}
-    return Protocol(version, struct.Struct("<III"), struct.Struct("<B"), layouts, statuses)
+    return Protocol(
+        version.number,
+        struct.Struct("<III"),
+        struct.Struct("<B"),
+        {name: _layout(version, fields) for name, fields in requests.items() if version.has(name)},
+        {name: list(filter(version.has, words.split())) for name, words in statuses.items()},
+    )
 
 
-def state_layout(version: int) -> np.dtype:
+def state_layout(version: Version) -> np.dtype:
     """The names are libfranka's."""
-    real = "<f8" if version == 5 else "<f4"
     fields = [("message_id", "<u8")]
     for names, shape in (
         ("O_T_EE O_T_EE_d F_T_EE EE_T_K F_T_NE NE_T_EE", _POSE),
@@ -138,22 +141,21 @@ def state_layout(version: int) -> np.dtype:
         ("O_T_EE_c", _POSE),
         ("O_dP_EE_c O_ddP_EE_c", 6),
         ("theta dtheta", 7),
-        ("" if version == 5 else "accelerometers", (2, 6, 3)),
+        ("accelerometers", (2, 6, 3)),
     ):
-        fields += _reals(real, **dict.fromkeys(names.split(), shape))
+        fields += _reals(version.real, **dict.fromkeys(names.split(), shape))
     fields += [("generator", "u1"), ("controller", "u1")]
-    fields += _reals("u1", errors=ERROR_COUNT, last_errors=ERROR_COUNT)
-    return np.dtype([*fields, ("robot_mode", "u1"), ("success_rate", real)])
+    fields += _reals("u1", errors=version.error_count, last_errors=version.error_count)
+    return _layout(version, [*fields, ("robot_mode", "u1"), ("success_rate", version.real)])
 
 
-def command_layout(version: int) -> np.dtype:
+def command_layout(version: Version) -> np.dtype:
     fields = [("message_id", "<u8"), *_reals(q=7, dq=7, pose=_POSE, twist=6, elbow=2)]
     fields += [("has_elbow", "u1"), ("is_finished", "u1"), *_reals(torques=7)]
-    return np.dtype(fields if version == 5 else [*fields, ("torques_are_finished", "u1")])
+    return _layout(version, [*fields, ("torques_are_finished", "u1")])
 
 
-ARM_PROTOCOLS = {PANDA.name: _arm_protocol(5), FR3.name: _arm_protocol(10)}
-SERVED_ROBOTS = {PANDA.name: PANDA, FR3.name: FR3_FROM_5_9}  # Protocol 10 came with system 5.9.
+ARM_PROTOCOLS = {number: _arm_protocol(version) for number, version in VERSIONS.items()}
 HAND_PROTOCOL = Protocol(
     3,
     struct.Struct("<HII"),

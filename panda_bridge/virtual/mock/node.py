@@ -195,13 +195,18 @@ class MockDriver(SturdyNode):
             return _answered(response, Reply(False, str(error)))
         return _answered(response, Reply(True))
 
-    def _recover(self, request: Any, response: Any) -> Any:
+    async def _recover(self, request: Any, response: Any) -> Any:
+        await self._waits.until(self._has_stopped, math.inf)
         try:
             with self._lock:
                 return _answered(response, self._robot.recover())
         except DriverAbortedError as error:
             self.get_logger().fatal(str(error))
             os._exit(_ABORTED)  # As the driver does: with no answer and no clean-up.
+
+    def _has_stopped(self) -> bool:
+        with self._lock:
+            return not self._robot.is_stopping
 
     async def _home(self, request: Any, response: Any) -> Any:
         with self._lock:

@@ -19,10 +19,10 @@ class StatePacket:
     def __init__(self, box: ControlBox, reference: Reference) -> None:
         self._box, self._reference, self.number = box, reference, 0
         self.arm = arm = Dynamics(box.simulator.scene, arm=box.arm.name)
-        self._nominal, self._record = arm.tcp_in_flange, np.zeros(())
-        self.fields: dict[str, np.ndarray] = {}
+        self._nominal = arm.tcp_in_flange
         # What only a request changes. It outlasts a client, and so the layout of its version.
         self._settings: dict[str, ArrayLike] = {}
+        self.set_version(reference.version)
         self._set(F_T_NE=self._nominal.T, O_ddP_O=arm.model.opt.gravity)
         mass, center, inertia = tool_of(arm)
         self._set(m_ee=mass, F_x_Cee=center, I_ee=inertia)

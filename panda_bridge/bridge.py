@@ -5,15 +5,15 @@ from collections.abc import Callable
 from typing import Protocol
 
 from panda_bridge.driver.brake import Brake
-from panda_bridge.driver.coroutines import Coroutine
 from panda_bridge.driver.grippers import hand_for
-from panda_bridge.driver.interface import Request, Sender
+from panda_bridge.driver.interface import Sender
 from panda_bridge.driver.procedures import RECOVERY_ASKED, Procedures
 from panda_bridge.driver.profiles import Profile
 from panda_bridge.forwarding import Checked, Forwarder
 from panda_bridge.loop import Loop
 from panda_bridge.settings import LONGEST_SHUTDOWN, BridgeSettings
 from panda_control.commands import Command, Grip, Move, Stop, Withdrawal
+from panda_control.hardware.requests import Coroutine, Request
 from panda_control.outcomes import Outcome, Ticket
 from panda_control.safety.torque_stop import Phase
 from panda_core.errors import CommandError

@@ -8,16 +8,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from panda_bridge.driver.brake import Brake
-from panda_bridge.driver.faults import REFLEX
-from panda_bridge.driver.interface import Mode, Sender
+from panda_bridge.driver.interface import Sender
 from panda_bridge.driver.overshoot import accept_for_driver, accept_replacement_for_driver
-from panda_bridge.driver.profiles import HOLDING_CONTROLLER, holding_gains
 from panda_bridge.loop import Loop
 from panda_control.commands import Command, Move
 from panda_control.controller.collision_monitor import CollisionMonitor
 from panda_control.controller.execution import Execution, replaced_by
+from panda_control.hardware.gains import HOLDING_CONTROLLER, holding_gains
+from panda_control.hardware.modes import REFLEX, Mode, reflex_after
 from panda_control.motion import checks
 from panda_control.outcomes import CANCELLED, REPLACED, Code, Outcome, Ticket
+from panda_control.safety.envelope import HEADROOM
 from panda_control.safety.torque_stop import Phase
 from panda_control.trajectory import Trajectory, without_acceleration
 from panda_core.errors import CommandError
@@ -26,9 +27,6 @@ _LEAST_MOVE = 0.01  # Radians. Friction may swallow a smaller one.
 _AT_REST = 0.001
 _TO_DRIVER = 0.015  # Seconds that a goal may take to be in force there.
 _STOPPING = Phase.BRAKING, Phase.RELEASING
-_HEADROOM = (
-    0.85  # Of the speed at which the filter stops an arm. It looks ahead, and so stops early.
-)
 
 
 class Checked(NamedTuple):
@@ -120,7 +118,7 @@ class Forwarder:
         self._loop, self._filter, self._driver = loop, loop.filter, loop.driver
         self._brake, self._sender, self._obstacle = brake, sender, obstacle
         self._arm, self.collision_force = loop.filter.loaded.new_dynamics(), collision_force
-        self._speed_share, self._monitor = _HEADROOM * velocity_share, CollisionMonitor(loop.sensor)
+        self._speed_share, self._monitor = HEADROOM * velocity_share, CollisionMonitor(loop.sensor)
         loop.on_estimate = self._feel
         holding_gains()  # Reading their file in the first check would stall the loop.
         self._moves: list[ForwardedMove] = []
@@ -284,8 +282,7 @@ class Forwarder:
 
     def _fault(self, cause: str, move: ForwardedMove) -> Outcome:
         if cause == REFLEX and (collision := move.collision or self._monitor.hardest):
-            reason = f"{collision}; {REFLEX}, so it needs a recovery"
-            return Outcome(Code.PATH_TOLERANCE_VIOLATED, reason, collision, needs_recovery=True)
+            return reflex_after(collision)
         return Outcome(Code.INTERRUPTED, cause, needs_recovery=bool(self._loop.faults.cause))
 
     def _feel(self) -> None:

@@ -7,10 +7,11 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from panda_bridge.driver.controllers import Controllers
-from panda_bridge.driver.interface import Clock, Driver
+from panda_bridge.driver.interface import Driver
 from panda_bridge.driver.profiles import Profile
 from panda_bridge.settings import BridgeSettings
 from panda_control.controller.wrench_estimate import WrenchSensor
+from panda_control.hardware.requests import Clock
 from panda_control.safety.filter import SafetyFilter
 
 

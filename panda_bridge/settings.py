@@ -2,14 +2,11 @@
 
 from dataclasses import KW_ONLY, dataclass
 
-from panda_control.safety.settings import FilterSettings, TorqueStopSettings
+from panda_control.safety.settings import FilterSettings, ReflexSettings, TorqueStopSettings
 from panda_core.parameters import Parameters, parameter
 
 TICK_PERIOD = 0.005
 LONGEST_SHUTDOWN = 1.5
-# What the Panda's drivers set.
-REFLEX_TORQUES = 20.0, 20.0, 18.0, 18.0, 16.0, 14.0, 12.0
-REFLEX_WRENCH = 20.0, 20.0, 20.0, 25.0, 25.0, 25.0
 
 
 @dataclass(frozen=True)
@@ -43,10 +40,5 @@ class GripperSettings(Parameters):
 
 
 @dataclass(frozen=True)
-class BridgeSettings(FilterSettings, StopSettings, GripperSettings):
-    reflex_torques: tuple[float, ...] = parameter(
-        REFLEX_TORQUES, "The robot's own collision thresholds, in N·m.", limits=(1, 100)
-    )
-    reflex_wrench: tuple[float, ...] = parameter(
-        REFLEX_WRENCH, "Those along and about x, y and z, in N and N·m.", limits=(1, 100)
-    )
+class BridgeSettings(ReflexSettings, FilterSettings, StopSettings, GripperSettings):
+    """All parameters of `bridge_node`."""

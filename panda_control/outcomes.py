@@ -84,6 +84,20 @@ class Ticket:
         self.outcome = self.outcome or outcome
         self._halt = _nothing  # It refers to the ticket's holder, which could not be freed.
 
+    def learn(
+        self,
+        span: tuple[float, float] | None,
+        is_accepted: bool,
+        is_failing: bool,
+        outcome: Outcome | None,
+    ) -> None:
+        """Take in what the process that carries out the command has told of it."""
+        self.span = self.span or span
+        self.is_accepted |= is_accepted
+        self.is_failing |= is_failing
+        if outcome:
+            self.end(outcome)
+
     def interrupt(self, reason: str) -> None:
         self.end(Outcome(Code.INTERRUPTED, reason))
 

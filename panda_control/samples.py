@@ -36,6 +36,10 @@ class Sample(NamedTuple):
         return cls(time, tuple(payload), row[5:11], external, *row[_JOINTS:].reshape(3, -1))
 
 
+def row_width(joints: int) -> int:
+    return _JOINTS + 3 * joints
+
+
 def joints_in(rows: np.ndarray) -> np.ndarray:
     """The positions, velocities and efforts of many samples' rows, (3, n, joints)."""
     return rows[:, _JOINTS:].reshape(len(rows), 3, -1).swapaxes(0, 1)

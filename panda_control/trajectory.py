@@ -1,6 +1,7 @@
 """Joint trajectories, interpolated as ros2_control's trajectory controller does it."""
 
 from bisect import bisect_right
+from typing import Any
 
 import numpy as np
 
@@ -67,6 +68,13 @@ class Trajectory:
         position = basis @ np.concatenate([points[:-1] * scale, points[1:] * scale], axis=1)
         self._coefficients = (_DERIVATIVES @ position).reshape(-1, 3, 6, points.shape[2])
         self._coefficients /= scale[..., None]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_times": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # A control loop that is sent a long one has no time to make a list of its times.
+        vars(self).update(state, _times=state["times"].data)
 
     @classmethod
     def slowed(cls, times: np.ndarray, points: np.ndarray, factor: float) -> "Trajectory":

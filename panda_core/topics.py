@@ -36,3 +36,6 @@ def of_arm(arm: str, topic: str) -> str:
 def is_due(time_ns: int, last_ns: int, period_ns: int) -> bool:
     """Whether a slow topic gets a state: one in each period, and any that is repeated or reset."""
     return time_ns <= last_ns or time_ns // period_ns > last_ns // period_ns
+
+
+HOMING_SERVICE = "panda/home_hand"

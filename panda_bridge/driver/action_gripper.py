@@ -11,10 +11,10 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from panda_bridge.driver.coroutines import Coroutine
-from panda_bridge.driver.hand import GOAL_TIMEOUTS, OVERRUN, DrivenHand, Goal
-from panda_bridge.driver.interface import Clock, Driver
+from panda_bridge.driver.interface import Driver
 from panda_bridge.settings import BridgeSettings, GripperSettings
+from panda_control.hardware.hand import GOAL_TIMEOUTS, OVERRUN, DrivenHand, Goal
+from panda_control.hardware.requests import Clock, Coroutine
 from panda_core.errors import CommandError, ParameterError
 from panda_core.gripper import Gripper
 
@@ -80,7 +80,8 @@ class ActionGripper(DrivenHand):
         settings: BridgeSettings,
         clock: Clock,
     ) -> None:
-        super().__init__(gripper, report, driver, settings.switch_timeout, clock)
+        super().__init__(gripper, report, settings.switch_timeout, clock)
+        self._driver = driver
         self._joint, self._action = DriverJoint(gripper, settings), settings.gripper_action
         self.states_topic = self._joint.topic
         travel = gripper.widest - gripper.narrowest

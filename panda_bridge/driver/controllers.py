@@ -5,10 +5,13 @@ import math
 import numpy as np
 
 from panda_bridge.driver.faults import Faults
-from panda_bridge.driver.interface import Driver, Mode, Request
-from panda_bridge.driver.profiles import EFFORT_CONTROLLER, HOLDING_CONTROLLER, Profile
+from panda_bridge.driver.interface import Driver
+from panda_bridge.driver.profiles import EFFORT_CONTROLLER, Profile
 from panda_bridge.driver.standstill import Standstill
 from panda_bridge.settings import StopSettings
+from panda_control.hardware.gains import HOLDING_CONTROLLER
+from panda_control.hardware.modes import Mode
+from panda_control.hardware.requests import Request
 from panda_control.safety.torque_stop import Phase, TorqueStop
 
 NO_CONTROLLER = ""

@@ -2,19 +2,12 @@
 
 import math
 
-from panda_bridge.driver.interface import Driver, Mode
+from panda_bridge.driver.interface import Driver
 from panda_bridge.driver.profiles import Endpoint
 from panda_bridge.settings import StopSettings
+from panda_control.hardware.modes import LEFT_ITS_CONTROLLER, STOPPED_IN, Mode
 from panda_control.safety.liveness import Liveness
 
-REFLEX = "the robot's reflex stopped it"
-_STOPPED_IN: dict[int, str] = {
-    Mode.GUIDING: "the robot was guided by hand",
-    Mode.REFLEX: REFLEX,
-    Mode.USER_STOPPED: "the robot's user stop was pressed",
-    Mode.RECOVERING: "the robot recovered from an error by itself",
-}
-_DROPPED = "the robot left its controller, as after a user stop"
 _LONGEST_STEP = 0.1  # The share of the patience that one look may use, if this process was held up.
 
 
@@ -71,17 +64,17 @@ class Faults:
             return f"the robot's mode is not on {self._feed.name}"
         if mode == Mode.MOVE:
             return "the robot is still driven; another controller of the driver may have it"
-        return _STOPPED_IN.get(mode, f"the robot stays in mode {mode}; see Desk")
+        return STOPPED_IN.get(mode, f"the robot stays in mode {mode}; see Desk")
 
     def look(self, now: float) -> None:
         """To be called regularly."""
         before, self._looked_at = self._looked_at, now
         if (mode := self._driver.take_mode()) is not None:
             self._mode, self._arrived_after = mode, before
-            if mode in _STOPPED_IN:
-                self.latch(_STOPPED_IN[mode])
+            if mode in STOPPED_IN:
+                self.latch(STOPPED_IN[mode])
             elif self._was_driven and mode != Mode.MOVE:
-                self.latch(_DROPPED)
+                self.latch(LEFT_ITS_CONTROLLER)
         if self._driven_from is None:
             return
         if self.is_in(Mode.MOVE, max(before, self._driven_from), now):

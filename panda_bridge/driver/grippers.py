@@ -3,13 +3,19 @@
 from collections.abc import Callable
 
 from panda_bridge.driver.action_gripper import ActionGripper
-from panda_bridge.driver.franka_hand import FrankaHand
-from panda_bridge.driver.hand import Hand
-from panda_bridge.driver.interface import Clock, Driver
+from panda_bridge.driver.franka_hand import BridgedHand
+from panda_bridge.driver.interface import Driver
 from panda_bridge.driver.profiles import Profile
 from panda_bridge.settings import BridgeSettings
+from panda_control.hardware.hand import Hand
+from panda_control.hardware.requests import Clock
 from panda_core.errors import ParameterError
 from panda_core.gripper import Gripper
+
+_NO_ACTION = (
+    "the bridge has no driver for this gripper; name its GripperCommand action in the "
+    "parameter gripper_action"
+)
 
 
 def require_fitting(gripper: Gripper | None, action: str) -> None:
@@ -32,7 +38,7 @@ def hand_for(
 ) -> Hand:
     require_fitting(gripper, settings.gripper_action)
     if gripper and gripper.is_franka:
-        return FrankaHand(gripper, report, driver, profile, settings.switch_timeout, clock)
+        return BridgedHand(gripper, report, driver, profile, settings.switch_timeout, clock)
     if gripper and settings.gripper_action:
         return ActionGripper(gripper, report, driver, settings, clock)
-    return Hand(gripper, report)
+    return Hand(gripper, report, _NO_ACTION)

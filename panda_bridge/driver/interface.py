@@ -1,53 +1,16 @@
 """What the bridge and the guard ask of a driver. `ros.driver` does it over ROS."""
 
-import enum
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, Generic, NamedTuple, Protocol, TypeVar
+from typing import Any, Protocol
 
 import numpy as np
 
 from panda_bridge.driver.profiles import Endpoint
 from panda_control.commands import Command, Tolerances
+from panda_control.hardware.requests import GripResult, Reply, Request
 from panda_control.outcomes import Code, Outcome, Ticket
 from panda_control.trajectory import Trajectory
 
-T = TypeVar("T")
-Clock = Callable[[], float]  # Steady, in seconds.
 REJECTED = Outcome(Code.REFUSED, "the controller behind the bridge rejected it; see its log")
-
-
-class Mode(enum.IntEnum):
-    """libfranka's robot modes."""
-
-    OTHER = 0
-    IDLE = 1
-    MOVE = 2
-    GUIDING = 3
-    REFLEX = 4
-    USER_STOPPED = 5
-    RECOVERING = 6
-
-
-@dataclass(eq=False)
-class Request(Generic[T]):
-    """Something asked of another process, which may never answer."""
-
-    answer: T | None = None
-    cancel: Callable[[], None] = lambda: None
-
-
-class Reply(NamedTuple):
-    success: bool
-    complaint: str = ""
-
-
-class GripResult(NamedTuple):
-    """How a goal of the hand ended. `gap` is the result's position, in the driver's units."""
-
-    reached: bool
-    gap: float
-    is_rejected: bool = False
 
 
 class Driver(Protocol):

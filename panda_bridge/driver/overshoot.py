@@ -5,8 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from panda_bridge.driver.profiles import holding_gains
 from panda_control.commands import SPEED_SHARE, Move
+from panda_control.hardware.gains import holding_gains
 from panda_control.motion import checks, demands
 from panda_control.motion.demands import Demand, Demands
 from panda_control.motion.slowing import Excess

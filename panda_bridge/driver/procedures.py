@@ -6,31 +6,24 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from panda_bridge.driver import coroutines
+from panda_bridge.driver import calls
 from panda_bridge.driver.brake import Brake
 from panda_bridge.driver.controllers import NO_CONTROLLER
-from panda_bridge.driver.coroutines import Coroutine
-from panda_bridge.driver.interface import Mode
-from panda_bridge.driver.profiles import EFFORT_CONTROLLER, HOLDING_CONTROLLER, Endpoint, Profile
+from panda_bridge.driver.profiles import EFFORT_CONTROLLER, Endpoint, Profile
 from panda_bridge.loop import Loop
-from panda_bridge.settings import REFLEX_TORQUES, REFLEX_WRENCH, BridgeSettings
+from panda_bridge.settings import BridgeSettings
+from panda_control.hardware.gains import HOLDING_CONTROLLER
+from panda_control.hardware.modes import Mode, require_recoverable
+from panda_control.hardware.requests import Coroutine, until
+from panda_control.safety.settings import REFLEX_TORQUES, REFLEX_WRENCH
 from panda_control.safety.torque_stop import Phase
 from panda_core.dynamics import PAYLOAD_GYRATION
 from panda_core.errors import CommandError, ParameterError
 from panda_core.payload import PayloadSettings
-from panda_core.robot import ROBOTS
 
 RECOVERY_ASKED = "a recovery was asked for"
 _RECOVERY_TIMEOUTS = 5  # A recovery may take this many times as long as a switch.
 _SETTLING_TIMEOUTS = 10  # In state timeouts, for an arm that still sways from its last move.
-_AT_LIMIT = 0.001  # Radians.
-# In these modes libfranka answers a recovery with an exception that ends the forks.
-_BARS_RECOVERY: dict[int | None, str] = {
-    Mode.OTHER: "the robot is not ready; unlock its joints in Desk",
-    Mode.GUIDING: "the robot is being guided by hand; let go of it",
-    Mode.USER_STOPPED: "the robot's user stop is pressed; release it",
-    Mode.RECOVERING: "the robot is recovering already; wait for it",
-}
 
 
 class Procedures:
@@ -118,7 +111,7 @@ class Procedures:
             for step in self._profile.recovery[:1]:
                 yield from self._clear_error_flag(step)
             for step in self._profile.recovery[1:]:
-                yield from coroutines.call(self._driver, step, self._recovery_timeout, self._clock)
+                yield from calls.call(self._driver, step, self._recovery_timeout, self._clock)
             yield from self._reach(Mode.IDLE, despite_fault=True)
             self._faults.clear()
             self._filter.cause = ""
@@ -184,9 +177,9 @@ class Procedures:
     def _clear_error_flag(self, step: Endpoint) -> Coroutine[bool]:
         """Whether it was set."""
         seconds = self._recovery_timeout
-        yield from coroutines.reach(self._driver, step, seconds, self._clock)
+        yield from calls.reach(self._driver, step, seconds, self._clock)
         yield from self._require_recoverable()
-        reply = yield from coroutines.call(self._driver, step, seconds, self._clock)
+        reply = yield from calls.call(self._driver, step, seconds, self._clock)
         # The forks report a failure if there was nothing to recover from, too.
         if not reply.success and reply.complaint and "no error" not in reply.complaint.lower():
             raise CommandError(
@@ -203,14 +196,7 @@ class Procedures:
             raise CommandError(
                 f"{self._faults.doubt(now, now)}, so a recovery could end the driver"
             )
-        if mode in _BARS_RECOVERY:
-            raise CommandError(f"{_BARS_RECOVERY[mode]} first")
-        q, robot = self._filter.joints[0], self._filter.robot
-        lower, upper = ROBOTS[robot.name].joint_range  # The robot knows nothing of our scene.
-        at_limit = (q < lower + _AT_LIMIT) | (q > upper - _AT_LIMIT)
-        if mode == Mode.REFLEX and at_limit.any():
-            joint = robot.joints[at_limit.argmax()]
-            raise CommandError(f"{joint} is at its limit; recover from that in Desk first")
+        require_recoverable(mode, self._filter.joints[0], self._filter.robot)
 
     def _fresh_mode(self) -> Coroutine[int | None]:
         since = self._clock()
@@ -276,7 +262,7 @@ class Procedures:
 
     def _set_load(self) -> Coroutine[None]:
         mass, self._has_set_load = self._filter.loaded.mass, True
-        reply = yield from coroutines.call(
+        reply = yield from calls.call(
             self._driver,
             self._profile.set_load,
             self._settings.switch_timeout,
@@ -306,7 +292,7 @@ class Procedures:
             for phase in ("acceleration", "nominal")
         }
         seconds = settings.switch_timeout
-        reply = yield from coroutines.call(self._driver, service, seconds, self._clock, **fields)
+        reply = yield from calls.call(self._driver, service, seconds, self._clock, **fields)
         if not reply.success:
             raise CommandError(f"the robot refused the collision thresholds: {reply.complaint}")
 
@@ -320,4 +306,4 @@ class Procedures:
             raise CommandError(f"the driver did not {what}; see its log")
 
     def _until(self, condition: Callable[[], object], seconds: float = 0.0) -> Coroutine[bool]:
-        return coroutines.until(condition, seconds or self._settings.switch_timeout, self._clock)
+        return until(condition, seconds or self._settings.switch_timeout, self._clock)

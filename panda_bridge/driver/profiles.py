@@ -1,16 +1,15 @@
 """What sets one driver apart from another, from a file in config/."""
 
 import dataclasses
-import functools
 import importlib
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import yaml
 
+from panda_control.hardware.gains import HOLDING_CONTROLLER
 from panda_core.errors import ParameterError
 from panda_core.paths import CONFIG_DIR
 from panda_core.robot import ARM_JOINTS, PANDA
@@ -20,11 +19,9 @@ FINGER_TOPIC = "panda_gripper/joint_states"
 # The bridge serves the gripper action, so the launch moves the driver's own to this name.
 DRIVER_GRIPPER_ACTION = "panda_gripper/driver_action"
 EFFORT_CONTROLLER = "panda_effort_controller"
-HOLDING_CONTROLLER = "panda_trajectory_controller"
 DRIVER_TRAJECTORY_ACTION = f"{HOLDING_CONTROLLER}/follow_joint_trajectory"
 SWITCH_SERVICE = "controller_manager/switch_controller"
 LIST_SERVICE = "controller_manager/list_controllers"
-CONTROLLERS_FILE = CONFIG_DIR / "ros2_control.yaml"
 GRIPPER_FILE = CONFIG_DIR / "franka_gripper.yaml"
 _LARGEST_FILE = 2**16
 # Those of franka_ros2 name no arm, such as `vx/cartesian_velocity` and `0/cartesian_pose_command`.
@@ -118,14 +115,6 @@ class Profile:
             found += more
             own += [f"{name}/" for name in more]
         return found
-
-
-@functools.cache
-def holding_gains() -> np.ndarray:
-    """The stiffness and the damping, (2, 7), of the driver's trajectory controller."""
-    controllers = yaml.safe_load(CONTROLLERS_FILE.read_bytes())
-    gains = controllers[f"/**/{HOLDING_CONTROLLER}"]["ros__parameters"]["gains"]
-    return np.array([[gains[joint][gain] for joint in ARM_JOINTS] for gain in "pd"])
 
 
 def load_profile(driver: str) -> Profile:

@@ -6,9 +6,10 @@ import numpy as np
 
 from panda_bridge.driver.brake import Brake
 from panda_bridge.driver.controllers import Controllers
-from panda_bridge.driver.interface import Clock, Driver
+from panda_bridge.driver.interface import Driver
 from panda_bridge.driver.profiles import Profile
 from panda_bridge.settings import StopSettings
+from panda_control.hardware.requests import Clock
 from panda_control.safety.torque_stop import Phase, TorqueStop
 from panda_core.dynamics import Dynamics
 

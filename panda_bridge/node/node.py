@@ -14,14 +14,13 @@ from std_srvs.srv import SetBool, Trigger
 from trajectory_msgs.msg import JointTrajectory
 
 from panda_bridge.bridge import Bridge
-from panda_bridge.driver.hand import HOMING_SERVICE
-from panda_bridge.driver.interface import Request
 from panda_bridge.driver.profiles import STATE_TOPIC, load_profile
 from panda_bridge.driver.ros.driver import BRIDGE_HEARTBEAT, GUARD_HEARTBEAT, RosDriver
 from panda_bridge.loop import Loop
 from panda_bridge.node.topics import BridgeTopics
 from panda_bridge.node.world import ToldWorld
 from panda_bridge.settings import TICK_PERIOD, BridgeSettings
+from panda_control.hardware.requests import Request
 from panda_control.motion.checks import AT_REST
 from panda_control.node import command_client
 from panda_control.node.command_server import CommandServer
@@ -57,6 +56,7 @@ from panda_core.ros.torques import (
     includes_gravity,
 )
 from panda_core.ros.waits import Waits
+from panda_core.topics import HOMING_SERVICE
 from sim_com_node.entities import EntityServices
 
 _POLL_PERIOD = 0.02

@@ -5,7 +5,7 @@ from builtin_interfaces.msg import Time
 from rclpy.node import Node
 from sensor_msgs.msg import JointState
 
-from panda_bridge.driver.hand import Hand
+from panda_control.hardware.hand import Hand
 from panda_core.dynamics import Dynamics, wrench_from_torques
 from panda_core.ros.messages import any_publisher, to_nanoseconds
 from panda_core.ros.states import StateTopics

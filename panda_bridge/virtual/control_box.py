@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from panda_bridge.driver.interface import Mode
-from panda_bridge.settings import REFLEX_TORQUES, REFLEX_WRENCH
 from panda_bridge.virtual.body import PERIOD, Alteration, Body
 from panda_bridge.virtual.errors import Error
 from panda_bridge.virtual.hand_firmware import BoxHand
 from panda_bridge.virtual.settings import BoxSettings
 from panda_control.controller.grip_control import GripControl
+from panda_control.hardware.modes import Mode
+from panda_control.safety.settings import REFLEX_TORQUES, REFLEX_WRENCH
 from panda_core.errors import CommandError
 from panda_core.gripper import FRANKA_HAND
 from panda_core.robot import ROBOTS, Robot, frozen

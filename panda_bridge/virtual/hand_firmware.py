@@ -3,11 +3,10 @@
 import enum
 import math
 
-from panda_bridge.driver.coroutines import Coroutine
-from panda_bridge.driver.interface import Request
 from panda_bridge.virtual.body import PERIOD
 from panda_control.commands import Grip
 from panda_control.controller.grip_control import GripControl
+from panda_control.hardware.requests import Coroutine, Request
 from panda_core.gripper import Gripper
 
 HOMED_WIDTH = 0.0797

@@ -4,8 +4,10 @@ import functools
 import inspect
 import math
 import os
+import re
 import reprlib
 from collections.abc import Callable, Collection, Mapping
+from ipaddress import IPv4Address
 from typing import Any, TypedDict, TypeVar, cast
 
 import numpy as np
@@ -55,6 +57,17 @@ def instance(*kinds: type, meaning: str) -> Check:
 def as_given(name: str, value: Any) -> Any:
     """For an argument that is checked where it is read."""
     return value
+
+
+def address(name: str, value: Any) -> str:
+    """The network would take an empty one, or a lone number, for some other machine's."""
+    text = str(value).strip() if isinstance(value, str | IPv4Address) else ""
+    if not re.fullmatch(r"\d+(\.\d+){3}|[\w.-]*[a-zA-Z][\w.-]*", text):
+        raise ParameterError(
+            f"{name} must be the robot's IPv4 address or host name, such as 172.16.0.2, "
+            f"not {value!r:.80}"
+        )
+    return text
 
 
 def _names(name: str, value: Any) -> tuple[str, ...]:

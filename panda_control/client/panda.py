@@ -15,6 +15,7 @@ from panda_control.client import arguments
 from panda_control.client.activity import ARM, HAND, Activity, require_accepted
 from panda_control.client.arguments import MOVE_OPTIONS, MoveOptions, checked, number
 from panda_control.client.backends.backend import Backend, Joints
+from panda_control.client.backends.direct.settings import DirectSettings
 from panda_control.client.control_law import ControlLaw, Law, calling
 from panda_control.client.log import Log
 from panda_control.client.motion import ControlMotion, Motion
@@ -69,7 +70,7 @@ _SETTINGS = SimulatorSettings.rules() | SafetyLimits.rules()
 
 
 class Panda:
-    """Connects to the simulated or the real arm on the ROS graph. See also `simulated`.
+    """Connects to the simulated or real arm on the ROS graph. See also `simulated` and `connect`.
 
     Poses are the TCP's, 4x4, in the base's frame; a point x, y, z keeps the hand's orientation.
     A move or a grasp returns when the motion is over; with `wait=False`, at once, with a `Motion`.
@@ -109,7 +110,7 @@ class Panda:
         except ModuleNotFoundError as error:
             raise NotConnectedError(
                 f"{error}. Panda() needs ROS 2: source it, or start Python through `./run ros`. "
-                'Without ROS, use Panda.simulated("pick_and_place.xml")'
+                'Without ROS, use Panda.simulated("pick_and_place.xml") or Panda.connect(address)'
             ) from None
         own_scene = None if scene is None else Scene(scene)
         backend = connect(namespace, timeout, arm, stepped)
@@ -152,6 +153,47 @@ class Panda:
         from panda_control.client.backends.local import LocalBackend
 
         backend = LocalBackend.create(model, arm, settings, viewer, video, record, force)
+        return cls.with_backend(backend, speed, payload_mass, collision_force)
+
+    @classmethod
+    @checked(
+        {name: rule.checked for name, rule in DirectSettings.rules().items()},
+        address=arguments.address,
+        tool=_SETTINGS["tool"].checked,
+        speed=arguments.SPEED,
+        timeout=number(0.1, 3600),
+        realtime=arguments.SWITCH,
+    )
+    def connect(
+        cls,
+        address: str,
+        model: str | Path = "",
+        *,
+        tool: str | Path = "",
+        arm: str = "",
+        speed: float = DEFAULT_SPEED,
+        payload_mass: float = 0.0,
+        collision_force: float | None = None,
+        timeout: float = 20.0,
+        realtime: bool = True,
+        **settings: Any,
+    ) -> "Panda":
+        """A real FR3, with no ROS. Connecting moves nothing.
+
+        Args:
+            address: The robot's, such as `172.16.0.2`.
+            model: An MJCF file of your cell, or the name of a bundled one. Its arm becomes an FR3.
+            tool: What is on the flange, if the model does not have it.
+            arm: The arm's name, if the scene has several.
+            timeout: Seconds for which the robot may fail to answer.
+            realtime: If false, it also runs without a real-time kernel, at the risk of reflexes.
+            settings: The bridge's `torque_limit`, `torque_rate_limit`, `velocity_share`,
+                `box_lower`, `box_upper`, `command_timeout`, `reflex_torques`, `reflex_wrench`
+                and `joints`.
+        """
+        from panda_control.client.backends.direct.backend import DirectBackend
+
+        backend = DirectBackend.create(address, model, tool, arm, settings, timeout, realtime)
         return cls.with_backend(backend, speed, payload_mass, collision_force)
 
     @classmethod
@@ -534,9 +576,9 @@ class Panda:
 
     @checked()
     def enable_torque(self, enabled: bool = True) -> None:
-        """On a real arm, let `controller_node` or your own node drive it. Closing disables again.
+        """On a real arm, allow targets, velocities, control laws and your own node's torques.
 
-        A simulator always takes torques, so there this does nothing.
+        Closing disables them again. A simulator always takes torques, so there this does nothing.
         """
         with self._session.turn():
             self._backend.enable_torque(bool(enabled))
@@ -545,6 +587,12 @@ class Panda:
         """On a real arm, end a fault, such as the reflex after a collision. Torque is then off."""
         with self._session.turn():
             self._backend.recover()
+
+    def home_hand(self) -> None:
+        """Have a real Franka hand measure its travel. It closes and opens all the way for that."""
+        with self._session.turn(is_stoppable=True) as call:
+            self._activity.finish(HAND, call)
+            self._backend.home_hand()
 
     @checked()
     def wait(self, seconds: float) -> None:

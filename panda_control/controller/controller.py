@@ -3,7 +3,7 @@
 import dataclasses
 import math
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -64,6 +64,17 @@ class CheckedMove(NamedTuple):
     time: float
 
 
+def check_move(move: Move, departure: np.ndarray, time: float, arm: Dynamics) -> CheckedMove:
+    """It is slow, and no other thread may use `arm` meanwhile. A CommandError refuses the move."""
+    if move.replaces:
+        return CheckedMove(move, checks.accept_replacement(move, time, arm), departure, time)
+    times, allowed = checks.times_from(move, time), move.tolerances.path[0]
+    trajectory = checks.accept(
+        times, move.points, departure, arm, allowed, move.speed_share, move.keeps_time
+    )
+    return CheckedMove(move, trajectory, departure, time)
+
+
 class CheckAgain(Exception):
     """The arm has outrun a move during its check. Start what `check` gives in its place."""
 
@@ -100,20 +111,25 @@ class Controller:
     It starts by holding the pose of its first state, and does so again after a reset. While its
     torques act late, its gains are scaled down to the share `softness` of their natural frequency.
     Any thread may call its methods, and holds `lock` while it uses its parts. `on_collision` hears
-    of each collision, and again of each velocity that one blocks.
+    of each collision, and again of each velocity that one blocks. `laws` has the law of each mode.
     """
 
     needs_recovery = False
 
     def __init__(
-        self, settings: ControllerSettings | None = None, scene: Scene | None = None, arm: str = ""
+        self,
+        settings: ControllerSettings | None = None,
+        scene: Scene | None = None,
+        arm: str = "",
+        laws: Mapping[str, type[Law]] = LAWS,
     ) -> None:
         self.settings = self.first_settings = settings = settings or ControllerSettings()
         scene = Scene(settings.model) if settings.model or not scene else scene
         self.arm = scene.arm(arm if scene.namespaces else "")
         self.arm.require_motors()
+        self._laws = laws
         self.lock, self.joints = threading.RLock(), self.arm.robot.joints
-        self._loaded = LoadedArm(scene, self.arm.name, settings)
+        self.loaded = LoadedArm(scene, self.arm.name, settings)
         self._arm, self._checked_arm = self._new_dynamics(), self._new_dynamics()
         self._limits = limits.HardLimits(self.arm.robot)
         self.sensor = WrenchSensor(self._new_dynamics(), link_side=settings.on_hardware)
@@ -153,6 +169,13 @@ class Controller:
         """`desired`, if the law in force follows it."""
         is_followed = self._has_state and self._now.law.follows_reference and not self._is_relaying
         return self.desired if is_followed else None
+
+    @property
+    def collision(self) -> Collision | None:
+        """The one that the command in force is backing off from, or else its hardest push."""
+        ticket = self._now.ticket
+        felt = ticket.collision if isinstance(ticket, Execution) and not ticket.outcome else None
+        return felt or (self._monitor.hardest if self._now.is_watched else None)
 
     @property
     def gap(self) -> float:
@@ -226,14 +249,20 @@ class Controller:
                     self.gripper.stop(reason)
                 self._brake(reason)
 
+    def abort(self, outcome: Outcome) -> None:
+        """Something else has stopped the arm, and the command in force ends with this outcome."""
+        with self.lock:
+            self._now.ticket.end(outcome)
+            self.forget_state(outcome.reason)
+
     def configure(self, settings: ControllerSettings) -> None:
         """Take new gains, a new payload, or a new mode, which also stops the arm."""
         with self.lock:
             previous, self.settings = self.settings, settings
             self._now.law.set_gains(settings)
             self._switched = True
-            if not self._loaded.has_payload_of(settings):
-                self._loaded.take_payload_of(settings)
+            if not self.loaded.has_payload_of(settings):
+                self.loaded.take_payload_of(settings)
                 self.sensor.start_afresh()
             if settings.mode != previous.mode:
                 self.desired = without_acceleration(self.actual)
@@ -247,26 +276,16 @@ class Controller:
 
     def check(self, move: Move, after_braking: bool = False) -> CheckedMove:
         """With `after_braking`, the move leaves from the end of a stop, and so has time."""
+        return check_move(move, *self.departure(after_braking), self._checked_arm)
+
+    def departure(self, after_braking: bool = False) -> tuple[np.ndarray, float]:
+        """The sample, (3, 7), that a move would leave from, and the time at which it would."""
         with self.lock:
             self._require_control()
-            departure, time = self._present(), self.time
-            if after_braking:
-                stop = self._brake(_NEWER).trajectory
-                departure, time = stop.sample(stop.end), time + stop.end
-        if move.replaces:
-            trajectory = checks.accept_replacement(move, time, self._checked_arm)
-            return CheckedMove(move, trajectory, departure, time)
-        times, allowed = checks.times_from(move, time), move.tolerances.path[0]
-        trajectory = checks.accept(
-            times,
-            move.points,
-            departure,
-            self._checked_arm,
-            allowed,
-            move.speed_share,
-            move.keeps_time,
-        )
-        return CheckedMove(move, trajectory, departure, time)
+            if not after_braking:
+                return self._present(), self.time
+            stop = self._brake(_NEWER).trajectory
+            return stop.sample(stop.end), self.time + stop.end
 
     def start(self, command: Command | CheckedMove) -> Ticket:
         """Put the command in force, in place of the arm's or the hand's last."""
@@ -361,7 +380,7 @@ class Controller:
         elif self._now.relay and self._now.relay.is_stopping:
             raise CommandError("the arm is being stopped; try again")
         else:
-            self._filter = self._filter or filter_for(self.settings, self._loaded, self._arm)
+            self._filter = self._filter or filter_for(self.settings, self.loaded, self._arm)
             last = self.time, self.actual, self._last_torque, self.lateness.period
             relay = FilteredRelay(self._filter, *last)
         holding = self._holding()._replace(command=command, ticket=self._new_ticket(), relay=relay)
@@ -490,12 +509,12 @@ class Controller:
 
     def _mode_law(self) -> Law:
         mode = self.settings.mode  # A released controller computes nothing with it.
-        return LAWS["floating" if mode == "released" else mode](
+        return self._laws["floating" if mode == "released" else mode](
             self._arm, self.settings, self.actual[0]
         )
 
     def _new_dynamics(self) -> Dynamics:
-        arm = self._loaded.new_dynamics()
+        arm = self.loaded.new_dynamics()
         if self.settings.on_hardware:
             arm.model.dof_damping[:] = 0  # Too much would drive an arm whose own is less.
         return arm

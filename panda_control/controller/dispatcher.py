@@ -78,10 +78,7 @@ class Dispatcher:
 
     def refuse(self, key: Key, error: Exception) -> None:
         if (entry := self._open.get(key)) and not entry.ticket.outcome:
-            code = error.code if isinstance(error, RefusalError) else Code.REFUSED
-            entry.ticket = Ticket(
-                Outcome(code, str(error), None, self._runner().needs_recovery), is_accepted=False
-            )
+            entry.ticket = Ticket(refusal(error, self._runner().needs_recovery), is_accepted=False)
             self._complain(entry.command, str(error))
 
     def cancel_moves(self) -> None:
@@ -147,6 +144,11 @@ class Dispatcher:
         for key, entry in self._open.items():
             if self._is_withdrawn(*key) and not isinstance(entry.command, Withdrawal):
                 entry.ticket.cancel()
+
+
+def refusal(error: Exception, needs_recovery: bool = False) -> Outcome:
+    code = error.code if isinstance(error, RefusalError) else Code.REFUSED
+    return Outcome(code, str(error), None, needs_recovery)
 
 
 def _remember(memory: dict[Any, Any], key: object, value: object) -> None:

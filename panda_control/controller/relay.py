@@ -15,7 +15,7 @@ LONGEST_PERIOD = 0.01  # Seconds between states, up to which the filter's stop c
 
 
 def filter_for(settings: ControllerSettings, loaded: LoadedArm, arm: Dynamics) -> SafetyFilter:
-    """The bridge's filter for a simulator, which has its own clock and may stand quite still."""
+    """The bridge's filter for an arm that has its own clock, and may stand quite still."""
     values = {name: getattr(settings, name) for name in SafetyLimits.rules()}
     values["command_timeout"] = settings.law_timeout
     safety = SafetyFilter(FilterSettings(clocks_agree=False, detect_frozen=False, **values), loaded)

@@ -62,9 +62,12 @@ class JointImpedance(Law):
     name, follows_reference = "joint_impedance", True
 
     def set_gains(self, gains: ControllerSettings) -> None:
-        self._stiffness = stiffness = np.array(gains.joint_stiffness)
-        self._damping = gains.damping_ratio * critical_damping(stiffness)
-        rates = np.sqrt(stiffness / INERTIA), self._damping / (2 * LIGHTEST)
+        stiffness = np.array(gains.joint_stiffness)
+        self._use(stiffness, gains.damping_ratio * critical_damping(stiffness))
+
+    def _use(self, stiffness: np.ndarray, damping: np.ndarray) -> None:
+        self._stiffness, self._damping = stiffness, damping
+        rates = np.sqrt(stiffness / INERTIA), damping / (2 * LIGHTEST)
         self.frequency = float(np.max(rates))
 
     def torque(

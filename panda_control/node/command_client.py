@@ -100,9 +100,5 @@ class CommandClient:
             for key, told in wire.read_tickets(message.data):
                 if ticket := self._open.get(key):
                     ticket.is_heard, ticket.silence = True, 0
-                    ticket.span = ticket.span or told.span
-                    ticket.is_accepted |= told.is_accepted
-                    ticket.is_failing |= told.is_failing
-                    if told.outcome:
-                        ticket.end(told.outcome)
+                    ticket.learn(told.span, told.is_accepted, told.is_failing, told.outcome)
                     self._on_news()

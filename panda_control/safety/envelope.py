@@ -5,11 +5,13 @@ import math
 import numpy as np
 
 from panda_control.motion import sampling
-from panda_control.safety.settings import FilterSettings
+from panda_control.safety.limits import SafetyLimits
 from panda_control.trajectory import Trajectory
 from panda_core.dynamics import Dynamics
 from panda_core.errors import CommandError
 
+# The share of the speed at which an arm is stopped that moves keep to, since the stop looks ahead.
+HEADROOM = 0.85
 _HEAVIEST = 3.5, 3.5, 2.5, 1.5, 0.2, 0.2, 0.12  # About each joint's largest inertia, in kg·m².
 _DELAY = 0.01  # Seconds from a state to the torque that answers it.
 _REACTION = 0.07  # Seconds at full speed: the delays, and the tail of the damping.
@@ -20,7 +22,7 @@ _WAY_BACK = 0.002  # Metres that a move from outside the box may stray farther.
 
 
 class Envelope:
-    def __init__(self, settings: FilterSettings, arm: Dynamics) -> None:
+    def __init__(self, settings: SafetyLimits, arm: Dynamics) -> None:
         """`arm` is for `check` alone, which another thread calls."""
         self._arm, self._robot = arm, arm.robot
         robot, self._share = arm.robot, settings.velocity_share

@@ -65,16 +65,16 @@ class SafetyFilter(TorqueStop):
         self.phase = Phase.ENABLED
 
     def take_over(self, stamp: float, joints: np.ndarray, whole: np.ndarray) -> None:
-        """In simulation, go on from a controller's `whole` torque. A CommandError says why not."""
+        """Beside the controller, go on from its `whole` torque. It may raise CommandError."""
         self.stamp, self.joints = stamp, joints
-        self._require_rest_and_room()
+        self.require_rest_and_room(joints)
         self._output = np.clip(whole - self._arm.bias(), -self._limit, self._limit)
         self.phase, self.cause = Phase.ENABLED, ""
 
     def filtered(
         self, stamp: float, joints: np.ndarray, torque: np.ndarray, answered: float
     ) -> np.ndarray:
-        """In simulation, the whole torque for a state and a `torque` on top of gravity.
+        """Beside the controller, the whole torque for a state and a `torque` on top of gravity.
 
         The filter's arm must stand at the state's positions, at rest.
         """
@@ -85,6 +85,13 @@ class SafetyFilter(TorqueStop):
             self.liveness.observe(stamp, joints, 0.0)
             super()._respond(stamp, dt)
         return self._output + gravity
+
+    def require_rest_and_room(self, joints: np.ndarray) -> None:
+        if np.abs(joints[1]).max() > REST_SPEED:
+            raise CommandError("the arm is moving; wait until it rests")
+        arm = self._arm.update(joints[0])
+        if danger := self.envelope.danger(arm, joints, np.zeros(7)):
+            raise CommandError(f"{danger}; move it clear with a trajectory first")
 
     def on_tick(self, now: float) -> np.ndarray | None:
         if self.phase is Phase.ENABLED and (problem := self.liveness.problem(now)):
@@ -128,17 +135,10 @@ class SafetyFilter(TorqueStop):
     def _require_calm(self, now: float) -> None:
         if problem := self.liveness.problem(now):
             raise CommandError(problem)
-        self._require_rest_and_room()
+        self.require_rest_and_room(self.joints)
         if silence := self._silence(now):
             raise CommandError(f"{silence}; start the sender first")
         self._require_holding_torque(self._arm.bias())
-
-    def _require_rest_and_room(self) -> None:
-        if np.abs(self.joints[1]).max() > REST_SPEED:
-            raise CommandError("the arm is moving; wait until it rests")
-        arm = self._arm.update(self.joints[0])
-        if danger := self.envelope.danger(arm, self.joints, np.zeros(7)):
-            raise CommandError(f"{danger}; move it clear with a trajectory first")
 
     def _require_holding_torque(self, gravity: np.ndarray) -> None:
         tolerance = np.array(self._settings.enable_tolerance)

@@ -22,6 +22,7 @@ from rclpy.subscription import Subscription, SubscriptionEventCallbacks
 from rclpy.timer import Timer
 
 from panda_core.ros.process import until_shutdown
+from panda_core.threads import THREAD_TURN
 
 # Following /clock would double a node's work. One that has the joint states calls `set_clock`.
 WITH_OWN_CLOCK = ["--ros-args", "-r", "/clock:=~/_no_clock"]
@@ -29,7 +30,6 @@ WITH_OWN_CLOCK = ["--ros-args", "-r", "/clock:=~/_no_clock"]
 WITHOUT_CLOCK_TOPIC = [Parameter("use_sim_time", value=False)]
 # For the loop's subscriptions, which match any publisher and so have no QoS events to report.
 WITHOUT_EVENTS = SubscriptionEventCallbacks(use_default_callbacks=False)
-THREAD_TURN = 0.0002  # Python's default lets another thread keep the loop waiting for 5 ms.
 _EVENT_PERIOD = 2.0
 
 

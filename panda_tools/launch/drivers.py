@@ -6,12 +6,8 @@ from typing import Any
 import xacro
 
 from panda_bridge.driver import profiles
-from panda_bridge.driver.profiles import (
-    DRIVER_GRIPPER_ACTION,
-    EFFORT_CONTROLLER,
-    HOLDING_CONTROLLER,
-    Profile,
-)
+from panda_bridge.driver.profiles import DRIVER_GRIPPER_ACTION, EFFORT_CONTROLLER, Profile
+from panda_control.hardware.gains import CONTROLLERS_FILE, HOLDING_CONTROLLER
 from panda_core.errors import ParameterError
 from panda_core.robot import PANDA
 from panda_tools.launch.programs import Factory, Program, kept_file
@@ -105,5 +101,5 @@ def _hand_driver(factory: Factory, address: str, is_fake: bool) -> Program:
 
 
 def _controllers_file(profile: Profile) -> Path:
-    text = profiles.CONTROLLERS_FILE.read_text()
+    text = CONTROLLERS_FILE.read_text()
     return kept_file(text.replace(f"{PANDA.prefix}joint", f"{profile.joint_prefix}joint"), ".yaml")

@@ -9,8 +9,8 @@ import pytest
 import yaml
 
 from panda_bridge.bridge import Bridge
-from panda_bridge.driver.interface import REJECTED, Reply, Request
-from panda_bridge.driver.profiles import EFFORT_CONTROLLER, HOLDING_CONTROLLER, load_profile
+from panda_bridge.driver.interface import REJECTED
+from panda_bridge.driver.profiles import EFFORT_CONTROLLER, load_profile
 from panda_bridge.guard.guard import Guard
 from panda_bridge.loop import Loop
 from panda_bridge.settings import BridgeSettings
@@ -22,6 +22,8 @@ from panda_control.client.backends.private_world import PrivateWorld
 from panda_control.commands import Move, Tolerances
 from panda_control.controller.controller import Controller
 from panda_control.controller.dispatcher import Dispatcher
+from panda_control.hardware.gains import HOLDING_CONTROLLER
+from panda_control.hardware.requests import Reply, Request
 from panda_control.outcomes import Ticket
 from panda_control.safety.torque_stop import Phase
 from panda_control.settings import ContactSettings, ControllerSettings

@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
-from panda_bridge.driver.interface import Mode, Reply
-from panda_bridge.driver.profiles import HOLDING_CONTROLLER
+from panda_control.hardware.gains import HOLDING_CONTROLLER
+from panda_control.hardware.modes import Mode
+from panda_control.hardware.requests import Reply
 from panda_control.outcomes import Code
 from panda_control.safety.torque_stop import Phase
 from panda_core.errors import CommandError, ParameterError

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from panda_bridge.driver.interface import Request
 from panda_control.commands import Grip
 from panda_control.controller.hand_switch import HandSwitch
+from panda_control.hardware.requests import Request
 from panda_core.gripper import FRANKA_HAND
 from panda_core.paths import PANDA_MJCF
 from panda_tools.demo import placing

@@ -3,11 +3,13 @@
 import numpy as np
 import pytest
 
-from panda_bridge.driver.interface import GripResult, Mode, Reply
-from panda_bridge.driver.profiles import EFFORT_CONTROLLER, HOLDING_CONTROLLER
+from panda_bridge.driver.profiles import EFFORT_CONTROLLER
 from panda_bridge.virtual.mock.robot import DriverAbortedError, MockRobot
 from panda_bridge.virtual.mock.settings import MockSettings
 from panda_control.commands import Tolerances
+from panda_control.hardware.gains import HOLDING_CONTROLLER
+from panda_control.hardware.modes import Mode
+from panda_control.hardware.requests import GripResult, Reply
 from panda_control.outcomes import Code
 from panda_control.trajectory import Trajectory, at_rest
 from panda_core.dynamics import Dynamics

@@ -3,12 +3,13 @@
 import numpy as np
 import pytest
 
-from panda_bridge.driver.interface import Request
-from panda_bridge.driver.profiles import EFFORT_CONTROLLER, HOLDING_CONTROLLER, load_profile
+from panda_bridge.driver.profiles import EFFORT_CONTROLLER, load_profile
 from panda_bridge.driver.standstill import STILL_MOVING, UNSEEN
 from panda_bridge.virtual.mock import robot as mock
 from panda_bridge.virtual.mock.robot import OTHER_CONTROLLER
 from panda_control.controller.execution import Code
+from panda_control.hardware.gains import HOLDING_CONTROLLER
+from panda_control.hardware.requests import Request
 from panda_control.safety.torque_stop import Phase
 
 JOINT1 = np.eye(7)[0]

@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
-from panda_bridge.driver.interface import GripResult, Request
 from panda_bridge.virtual.fci.server import Server
 from panda_bridge.virtual.fci.settings import FciSettings
 from panda_control import ExecutionError, GraspError, PandaError
 from panda_control.commands import Grip
+from panda_control.hardware.requests import GripResult, Request
 from panda_core.dynamics import Dynamics
 from panda_core.errors import ParameterError
 from panda_core.paths import PANDA_MJCF

@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 from panda_bridge.driver.overshoot import accept_for_driver
-from panda_bridge.driver.profiles import HOLDING_CONTROLLER
 from panda_bridge.settings import BridgeSettings
 from panda_bridge.virtual.mock.robot import MockRobot
 from panda_bridge.virtual.mock.settings import MockSettings
 from panda_control.commands import Move, Tolerances
+from panda_control.hardware.gains import HOLDING_CONTROLLER
 from panda_control.motion import checks
 from panda_control.motion.planner import Planner
 from panda_control.motion.sampling import torques_and_twists

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from own_arms import settings_of
 
-from panda_bridge.driver.profiles import holding_gains
 from panda_control.commands import Grip
+from panda_control.hardware.gains import holding_gains
 from panda_control.outcomes import Code
 from panda_control.safety.torque_stop import Phase
 from panda_core.errors import CommandError, ParameterError

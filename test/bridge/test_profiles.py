@@ -1,7 +1,8 @@
 import pytest
 import yaml
 
-from panda_bridge.driver.profiles import CONTROLLERS_FILE, load_profile
+from panda_bridge.driver.profiles import load_profile
+from panda_control.hardware.gains import CONTROLLERS_FILE
 from panda_core.errors import ParameterError
 from panda_core.paths import CONFIG_DIR
 from panda_core.robot import ARM_JOINTS

@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
-from panda_bridge.driver.interface import REJECTED, Request
+from panda_bridge.driver.interface import REJECTED
 from panda_control.commands import Tolerances
+from panda_control.hardware.requests import Request
 from panda_control.outcomes import Code, Outcome, Ticket
 from panda_control.safety.torque_stop import Phase
 from panda_control.trajectory import Trajectory, at_rest

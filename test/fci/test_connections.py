@@ -9,10 +9,10 @@ import sys
 import numpy as np
 import pytest
 
-from panda_bridge.driver.interface import Mode
 from panda_bridge.virtual.fci import wire
 from panda_bridge.virtual.fci.versions import VERSIONS
 from panda_bridge.virtual.fci.wire import Controller, Generator
+from panda_control.hardware.modes import Mode
 from panda_tools.report.bag import read_bag
 
 PROTOCOLS = *wire.ARM_PROTOCOLS.values(), wire.HAND_PROTOCOL

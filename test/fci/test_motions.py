@@ -5,8 +5,8 @@ import pinocchio as pin
 import pytest
 from numpy.testing import assert_allclose
 
-from panda_bridge.driver.interface import Mode
 from panda_bridge.virtual.fci.wire import Controller, Generator
+from panda_control.hardware.modes import Mode
 from panda_core.spatial import pose_from
 
 JOINT1 = np.eye(7)[0]

@@ -13,7 +13,8 @@ from std_msgs.msg import Float64MultiArray
 from std_srvs.srv import SetBool, Trigger
 from visualization_msgs.msg import MarkerArray
 
-from panda_bridge.driver.profiles import GRIPPER_FILE, HOLDING_CONTROLLER
+from panda_bridge.driver.profiles import GRIPPER_FILE
+from panda_control.hardware.gains import HOLDING_CONTROLLER
 from panda_core import topics
 from panda_core.ros.messages import any_publisher, from_vector
 

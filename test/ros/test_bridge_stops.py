@@ -10,13 +10,9 @@ from controller_manager_msgs.srv import SwitchController
 from std_msgs.msg import Float64MultiArray
 from std_srvs.srv import Trigger
 
-from panda_bridge.driver.profiles import (
-    EFFORT_CONTROLLER,
-    HOLDING_CONTROLLER,
-    SWITCH_SERVICE,
-    load_profile,
-)
+from panda_bridge.driver.profiles import EFFORT_CONTROLLER, SWITCH_SERVICE, load_profile
 from panda_bridge.virtual.mock.robot import OTHER_CONTROLLER
+from panda_control.hardware.gains import HOLDING_CONTROLLER
 from panda_core import topics
 from panda_core.robot import READY
 

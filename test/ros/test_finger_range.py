@@ -11,7 +11,7 @@ from rclpy.action import ActionClient
 from sensor_msgs.msg import JointState
 from simulator_probe import SimulatorProbe
 
-from panda_bridge.driver.franka_hand import FrankaHand
+from panda_bridge.driver.franka_hand import BridgedHand
 from panda_bridge.driver.profiles import DRIVER_GRIPPER_ACTION, FINGER_TOPIC, load_profile
 from panda_bridge.node.topics import BridgeTopics
 from panda_core import topics
@@ -66,7 +66,7 @@ def test_a_robotiq_behind_the_bridge_takes_half_the_gap_or_moveits_angle(graph):
 def test_a_real_hand_behind_the_bridge(graph, gap, shown):
     stamps = map(to_stamp, range(0, 10**12, 10**8))
     arm = Dynamics(Scene("panda.xml"))
-    fingers = FrankaHand(
+    fingers = BridgedHand(
         arm.arm.gripper, pytest.fail, None, load_profile("mock"), 1, time.monotonic
     )
     bridge = BridgeTopics(graph.node, arm, fingers)

@@ -13,7 +13,6 @@ from rclpy.node import Node
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 
-from panda_bridge.driver.interface import GripResult, Reply, Request
 from panda_bridge.driver.profiles import (
     DRIVER_GRIPPER_ACTION,
     DRIVER_TRAJECTORY_ACTION,
@@ -27,6 +26,7 @@ from panda_bridge.driver.ros import requests
 from panda_bridge.driver.ros.gripper_client import GripperClient
 from panda_bridge.driver.ros.requests import TrajectoryClient
 from panda_control.commands import Tolerances
+from panda_control.hardware.requests import GripResult, Reply, Request
 from panda_control.node.trajectory_messages import to_goal
 from panda_control.trajectory import Trajectory
 from panda_core.ros.joint_states import JointReader

@@ -10,7 +10,8 @@ from rclpy.client import Client
 from rclpy.node import Node
 from rclpy.task import Future
 
-from panda_bridge.driver.interface import REJECTED, Request
+from panda_bridge.driver.interface import REJECTED
+from panda_control.hardware.requests import Request
 from panda_control.node.trajectory_messages import failure_of
 from panda_control.outcomes import Outcome, Ticket
 

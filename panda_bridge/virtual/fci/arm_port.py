@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from panda_bridge.driver.interface import Mode
 from panda_bridge.virtual.control_box import ControlBox, ModeError, NeedsDeskError
 from panda_bridge.virtual.errors import Error
 from panda_bridge.virtual.fci.control_loop import ControlLoop, SingularError
@@ -19,6 +18,7 @@ from panda_bridge.virtual.fci.reference import Reference
 from panda_bridge.virtual.fci.state import StatePacket
 from panda_bridge.virtual.fci.versions import VERSIONS, Version
 from panda_bridge.virtual.fci.wire import ARM_PORT, ARM_PROTOCOLS, Call, command_layout
+from panda_control.hardware.modes import Mode
 from panda_core.dynamics import Dynamics
 from panda_core.errors import CommandError, ModelError
 

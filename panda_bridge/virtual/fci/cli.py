@@ -12,12 +12,12 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import partial
 
-from panda_bridge.driver.interface import Mode
 from panda_bridge.virtual.body import PERIOD
 from panda_bridge.virtual.errors import Error
 from panda_bridge.virtual.fci.server import Server
 from panda_bridge.virtual.fci.settings import FciSettings
 from panda_control.client.backends.observers import make_observers
+from panda_control.hardware.modes import Mode
 from panda_core.errors import PandaError
 from sim_com_node.viewer import Viewer
 

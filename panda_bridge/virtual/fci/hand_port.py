@@ -1,10 +1,10 @@
 """The hand's side of the wire."""
 
-from panda_bridge.driver.interface import Request
 from panda_bridge.virtual.control_box import ControlBox
 from panda_bridge.virtual.fci.port import Port
 from panda_bridge.virtual.fci.wire import HAND_PORT, HAND_PROTOCOL, HAND_STATE, Call
 from panda_bridge.virtual.hand_firmware import Verdict
+from panda_control.hardware.requests import Request
 
 _STATE_PERIOD = 0.02  # Seconds of the wall clock.
 _TEMPERATURE = 30

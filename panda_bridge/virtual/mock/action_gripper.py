@@ -1,10 +1,10 @@
 """Any gripper but Franka's, as Robotiq's driver presents one. No ROS."""
 
 from panda_bridge.driver.action_gripper import DriverJoint
-from panda_bridge.driver.interface import GripResult, Request
 from panda_bridge.virtual.control_box import ControlBox
 from panda_bridge.virtual.mock.settings import MockSettings
 from panda_control.commands import Grip
+from panda_control.hardware.requests import GripResult, Request
 from panda_control.outcomes import Outcome, Ticket
 
 _STALL_TIME = 0.05  # Seconds. The driver reports no velocity, so each goal stalls after them.

@@ -9,11 +9,11 @@ import numpy as np
 from control_msgs.action import FollowJointTrajectory, GripperCommand
 from rclpy.node import Node
 
-from panda_bridge.driver.interface import GripResult, Reply, Request
 from panda_bridge.driver.profiles import DRIVER_GRIPPER_ACTION, DRIVER_TRAJECTORY_ACTION, Profile
 from panda_bridge.virtual.mock.gripper_driver import DEFAULT_EPSILON
 from panda_bridge.virtual.mock.robot import MockRobot
 from panda_control.commands import Tolerances
+from panda_control.hardware.requests import GripResult, Reply, Request
 from panda_control.node import trajectory_messages
 from panda_control.node.actions import TrajectoryJob
 from panda_control.node.goal_server import Ending, GoalServer, Job

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from panda_bridge.driver.interface import GripResult, Reply, Request
 from panda_bridge.virtual.hand_firmware import BoxHand, Verdict
+from panda_control.hardware.requests import GripResult, Reply, Request
 
 T = TypeVar("T")
 DEFAULT_EPSILON = 0.005

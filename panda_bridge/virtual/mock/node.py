@@ -18,12 +18,12 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 
 from panda_bridge.driver import profiles
-from panda_bridge.driver.interface import Reply
 from panda_bridge.driver.profiles import EFFORT_CONTROLLER
 from panda_bridge.virtual.body import PERIOD
 from panda_bridge.virtual.mock.actions import MockActions
 from panda_bridge.virtual.mock.robot import CONTROLLERS, DriverAbortedError, MockRobot
 from panda_bridge.virtual.mock.settings import MockSettings
+from panda_control.hardware.requests import Reply
 from panda_core.errors import CommandError
 from panda_core.gripper import FINGER_JOINTS
 from panda_core.ros.diagnostics import OK, WARN, Status

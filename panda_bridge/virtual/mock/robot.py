@@ -4,14 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from panda_bridge.driver.coroutines import Coroutine
-from panda_bridge.driver.interface import Mode, Reply, Request
-from panda_bridge.driver.profiles import (
-    EFFORT_CONTROLLER,
-    HOLDING_CONTROLLER,
-    holding_gains,
-    load_profile,
-)
+from panda_bridge.driver.profiles import EFFORT_CONTROLLER, load_profile
 from panda_bridge.virtual.control_box import ControlBox, ModeError
 from panda_bridge.virtual.errors import Error
 from panda_bridge.virtual.mock.action_gripper import MockActionGripper
@@ -20,6 +13,9 @@ from panda_bridge.virtual.mock.masses import change_masses
 from panda_bridge.virtual.mock.settings import MockSettings
 from panda_control.commands import Tolerances
 from panda_control.controller.execution import Execution
+from panda_control.hardware.gains import HOLDING_CONTROLLER, holding_gains
+from panda_control.hardware.modes import Mode
+from panda_control.hardware.requests import Coroutine, Reply, Request
 from panda_control.trajectory import Trajectory, at_rest, without_acceleration
 from panda_core.errors import CommandError, PandaError
 

@@ -208,6 +208,9 @@ class Backend(abc.ABC):
     def recover(self) -> None:  # noqa: B027  (A simulator has no faults.)
         pass
 
+    def home_hand(self) -> None:  # noqa: B027  (A simulated hand knows its travel.)
+        pass
+
     def on_signals(self, stop: Callable[[], None]) -> AbstractContextManager:
         """Meanwhile, call `stop` before a signal ends a program that the arm would outlive."""
         return nullcontext()

@@ -1,4 +1,4 @@
-"""The scene of a client that plans in one of its own."""
+"""The scene of a client that alone knows it."""
 
 import numpy as np
 
@@ -7,8 +7,8 @@ from panda_core.scene import Scene
 from panda_core.scene.attachments import Attachment
 
 
-class PrivateWorld(WorldPort):
-    """Like a real arm's world, it sees nothing and knows only what it is told."""
+class ToldWorld(WorldPort):
+    """It sees nothing, and knows only what it is told."""
 
     def __init__(self, scene: Scene, arm_name: str) -> None:
         self._scene, self.arm_name = scene, scene.arm(arm_name).name
@@ -31,6 +31,10 @@ class PrivateWorld(WorldPort):
 
     def detach(self, name: str) -> None:
         self._scene = self._scene.detached(name, self.arm_name)
+
+
+class PrivateWorld(ToldWorld):
+    """For a client that plans in a scene of its own, beside a simulator that can be reset."""
 
     def reset(self) -> None:
         self._scene = self._scene.original

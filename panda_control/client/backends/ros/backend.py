@@ -224,6 +224,9 @@ class BridgeBackend(RosBackend):
         self._trigger(RECOVERY_SERVICE)
         self._has_enabled = False
 
+    def home_hand(self) -> None:
+        self._trigger(topics.HOMING_SERVICE)
+
     def close(self) -> None:
         if self._has_enabled and self._connection.context.ok():
             with suppress(PandaError):  # The bridge's own stops remain.

@@ -1,24 +1,9 @@
-"""Work that waits without a thread: a generator, which its owner resumes regularly."""
+"""Calls a driver's services and actions, as work that waits without a thread."""
 
-from collections.abc import Callable, Generator
-from typing import TypeVar
-
-from panda_bridge.driver.interface import Clock, Driver, Reply
+from panda_bridge.driver.interface import Driver
 from panda_bridge.driver.profiles import Endpoint
+from panda_control.hardware.requests import Clock, Coroutine, Reply, until
 from panda_core.errors import CommandError
-
-T = TypeVar("T")
-Coroutine = Generator[None, None, T]
-
-
-def until(condition: Callable[[], object], seconds: float, clock: Clock) -> Coroutine[bool]:
-    """Whether the condition came true in time."""
-    deadline = clock() + seconds
-    while not condition():
-        if clock() > deadline:
-            return False
-        yield
-    return True
 
 
 def reach(driver: Driver, endpoint: Endpoint, seconds: float, clock: Clock) -> Coroutine[None]:

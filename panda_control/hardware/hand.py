@@ -4,23 +4,16 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from panda_bridge.driver import coroutines
-from panda_bridge.driver.coroutines import Coroutine
-from panda_bridge.driver.interface import Clock, Driver
 from panda_control.commands import Grip
 from panda_control.controller.grip_control import NO_GRIPPER
 from panda_control.controller.hand_switch import HandSwitch
+from panda_control.hardware.requests import Clock, Coroutine, until
 from panda_control.outcomes import Code, Outcome, Ticket
 from panda_core.errors import CommandError
 from panda_core.gripper import Gripper
 
-HOMING_SERVICE = "panda/home_hand"
 OVERRUN = 0.005  # Metres. What is this much narrower than a goal is still held, as in simulation.
 GOAL_TIMEOUTS = 2  # In switch timeouts.
-_NO_ACTION = (
-    "the bridge has no driver for this gripper; name its GripperCommand action in the "
-    "parameter gripper_action"
-)
 
 
 class Goal(Ticket):
@@ -38,9 +31,11 @@ class Hand:
     states_topic = ""
     """Where the driver publishes the joint that `on_state` reads."""
 
-    def __init__(self, gripper: Gripper | None, report: Callable[[str], None]) -> None:
-        """`report` gets each failure."""
-        self.gripper, self._report = gripper, report
+    def __init__(
+        self, gripper: Gripper | None, report: Callable[[str], None], no_driver: str = ""
+    ) -> None:
+        """`report` gets each failure. `no_driver` is the refusal for a gripper without one."""
+        self.gripper, self._report, self._no_driver = gripper, report, no_driver
         self.gap: float | None = None
         """The measured one, in metres."""
         self._switch = HandSwitch(gripper) if gripper else None
@@ -61,7 +56,7 @@ class Hand:
 
     def start(self, grip: Grip) -> Ticket:
         """In place of the last."""
-        return self._refuse(_NO_ACTION if self.gripper else NO_GRIPPER)
+        return self._refuse(self._no_driver if self.gripper else NO_GRIPPER)
 
     def stop(self, reason: str) -> None:
         """End the goal. What is held stays held."""
@@ -103,15 +98,10 @@ class DrivenHand(Hand):
     gripper: Gripper
 
     def __init__(
-        self,
-        gripper: Gripper,
-        report: Callable[[str], None],
-        driver: Driver,
-        switch_timeout: float,
-        clock: Clock,
+        self, gripper: Gripper, report: Callable[[str], None], switch_timeout: float, clock: Clock
     ) -> None:
         super().__init__(gripper, report)
-        self._driver, self._timeout, self._clock = driver, switch_timeout, clock
+        self._timeout, self._clock = switch_timeout, clock
         self._wish: Goal | None = None
         self._work: Coroutine[None] | None = None
 
@@ -146,7 +136,7 @@ class DrivenHand(Hand):
 
     def _carry_out(self, goal: Goal) -> Coroutine[None]:
         try:
-            yield from coroutines.until(
+            yield from until(
                 lambda: goal.outcome or not self._absence(), self._timeout, self._clock
             )
             if goal.outcome:

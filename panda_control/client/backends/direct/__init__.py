@@ -1,0 +1,1 @@
+"""A real FR3 with no ROS: the loop around pylibfranka, its process, and the backend to it."""

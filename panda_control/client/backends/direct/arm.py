@@ -75,6 +75,7 @@ class DirectArm:
         self.settings = _first_settings(limits, gains, *robot.load)
         laws = LAWS | {"tracking": DriverImpedance}
         self.controller = controller = Controller(self._held(), scene, name, laws)
+        controller.enabled = True  # This class decides what may start.
         controller.change = self._change  # type: ignore[method-assign]
         self._still = controller.loaded.new_dynamics()
         self._filter = filter_for(self.settings, controller.loaded, self._still)

@@ -21,6 +21,7 @@ SUITES = [
     "friction",
     "bridge",
     "fci",
+    "direct",
     "integrators",
     "cameras",
     "envs",

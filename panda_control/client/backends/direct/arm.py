@@ -232,7 +232,7 @@ class DirectArm:
         step = self._largest_step
         return [
             last - step if torque < last - step else last + step if torque > last + step else torque
-            for torque, last in zip(torques.tolist(), reading.applied, strict=True)
+            for torque, last in zip(torques.tolist(), self._applied, strict=True)
         ]
 
     def _ask_controller(self) -> np.ndarray | None:
@@ -246,7 +246,7 @@ class DirectArm:
         return whole
 
     def _take(self, reading: "Reading") -> None:
-        self.time, q, dq, effort, _ = reading
+        self.time, q, dq, effort, self._applied = reading
         self._state = np.array((q + self._fingers, dq + self._zeros, effort + self._zeros))
 
     def _observe(self, reading: "Reading") -> None:

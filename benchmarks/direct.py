@@ -46,7 +46,7 @@ class _Robot:
 
     def __init__(self, box: ControlBox | None, readings: list[Any]) -> None:
         self._box, self._readings, self._played = box, readings, iter(readings)
-        self.is_driven, self._torques = False, np.zeros(7)
+        self.is_driven, self._torques, self.answered_at = False, np.zeros(7), 0.0
 
     def read(self) -> Any:
         if not (box := self._box):
@@ -57,7 +57,7 @@ class _Robot:
         return self._readings[-1]
 
     def write(self, torques: Any, is_last: bool) -> None:
-        self._torques = torques
+        self._torques, self.answered_at = torques, time.perf_counter()
 
     def start(self, thresholds: object) -> None:
         self.is_driven = True
@@ -70,7 +70,7 @@ def _time_cycles(robot: Any, script: Script, needs_torque: bool) -> np.ndarray:
     shared, hand = Shared.create(9), Hand(None, print)
     arm = DirectArm(robot, scene, "", DirectSettings(), {}, hand, shared)
     rehearse(arm.controller)
-    loop, seconds = Loop(arm, far_end, os.getppid()), np.zeros(WARM_UP + CYCLES)
+    loop, seconds = Loop(arm, far_end, os.getppid()), np.zeros((WARM_UP + CYCLES, 2))
     if needs_torque:
         client.send(CALL, 1, "enable")
     gc.collect()
@@ -80,14 +80,17 @@ def _time_cycles(robot: Any, script: Script, needs_torque: bool) -> np.ndarray:
             client.send(COMMAND, command)
         start = time.perf_counter()
         loop.step()
-        seconds[cycle] = time.perf_counter() - start
+        seconds[cycle] = time.perf_counter() - start, robot.answered_at - start
     gc.unfreeze()
     assert arm.controller.in_force, "the case has ended early"
     return seconds[WARM_UP:]
 
 
 def _move() -> Script:
-    goal, checker = READY + np.array([1.5, 0.6, -0.4, 0.5, 0.7, 0.5, 1]), Dynamics(Scene(robot="fr3"))
+    goal, checker = (
+        READY + np.array([1.5, 0.6, -0.4, 0.5, 0.7, 0.5, 1]),
+        Dynamics(Scene(robot="fr3")),
+    )
     times, points = np.array([0, 1.1e-3 * CYCLES]), np.array([at_rest(READY), at_rest(goal)])
 
     def script(cycle: int, arm: DirectArm, shared: Shared) -> Command | None:
@@ -127,7 +130,7 @@ def cases() -> dict[str, tuple[Script, bool]]:
 
 
 def played_back(script: Script, needs_torque: bool) -> np.ndarray:
-    """The seconds of each cycle, (ROUNDS, CYCLES)."""
+    """(ROUNDS, CYCLES, 2): the seconds of each cycle, and until the robot has its answer."""
     readings: list[Any] = []
     _time_cycles(_Robot(ControlBox(BoxSettings(robot="fr3")), readings), script, needs_torque)
     return np.array(
@@ -140,10 +143,10 @@ def run() -> Iterator[Figure]:
     data = mujoco.MjData(model)
     data.qpos[:7] = READY
     for name, case in cases().items():
-        median, high, highest = 1e6 * np.percentile(played_back(*case), [50, 99, 99.9])
+        (median, _), (high, answer) = 1e6 * np.percentile(played_back(*case), [50, 99], (0, 1))
         (peer,) = median_seconds(lambda: mujoco.mj_inverse(model, data), rounds=5001)
         detail = (
-            f"{high / peer / 1e6:.1f} times mj_inverse; the median is {median:.0f}, and "
-            f"the 99.9th percentile {highest:.0f}"
+            f"{high / peer / 1e6:.1f} times mj_inverse; {answer:.0f} until the answer; "
+            f"the median is {median:.0f}"
         )
         yield Figure(f"{name}, µs at the 99th percentile", high, detail, at_most=GOAL)

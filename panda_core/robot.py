@@ -90,12 +90,19 @@ class Robot:
         """The lowest and the highest velocities that are allowed at the angles `q`, (..., 7)."""
         if not self.approaches:
             return -self.velocity, self.velocity
-        speeds = self.velocity
-        for lower, upper, deceleration, offset in self.approaches:
-            room = np.maximum(np.array([q - lower, upper - q]), 0)
-            speeds = np.minimum(np.sqrt(2 * deceleration * room) - offset, speeds)
-        speeds = np.maximum(speeds, 0)
-        return -speeds[0], speeds[1]
+        ends, gains, offsets = self._stacked_approaches
+        room = np.maximum((q[..., None, None, :] - ends) * gains, 0)
+        speeds = np.minimum.reduce(np.sqrt(room) - offsets, -3)
+        speeds = np.minimum(np.maximum(speeds, 0), self.velocity)
+        return -speeds[..., 0, :], speeds[..., 1, :]
+
+    @cached_property
+    def _stacked_approaches(self) -> tuple[Array, Array, Array]:
+        """Each is (approaches, 2, 7), for the lower and the upper end."""
+        lower, upper, deceleration, offset = np.swapaxes(self.approaches, 0, 1)
+        pairs = (lower, upper), (2 * deceleration, -2 * deceleration), (offset, offset)
+        ends, gains, offsets = (np.stack(pair, axis=1) for pair in pairs)
+        return ends, gains, offsets
 
     def speed_limit(self, q: Array, dq: Array) -> Array:
         """How fast each joint may be at `q`, in the direction of `dq`. It is never quite zero."""

@@ -134,7 +134,7 @@ class Controller:
         self._limits = limits.HardLimits(self.arm.robot)
         self.sensor = WrenchSensor(self._new_dynamics(), link_side=settings.on_hardware)
         self._monitor = CollisionMonitor(self.sensor)
-        self._look = LookAhead(scene, self._new_dynamics())
+        self.look = LookAhead(scene, self._new_dynamics())
         self._aid, onset = _FRICTION_AID[settings.on_hardware]
         self._friction = DryFriction(self._arm.model, slice(7), onset)
         self._size = len(self.arm.actuators)
@@ -370,7 +370,7 @@ class Controller:
     def _pull(self, target: Target | JointTarget) -> Ticket:
         is_new = not isinstance(spring := self._stream_of(target), Spring)
         if not isinstance(spring, Spring):
-            spring = SPRINGS[type(target)](self._arm, self._look, self.settings, self.actual[0])
+            spring = SPRINGS[type(target)](self._arm, self.look, self.settings, self.actual[0])
         is_abrupt = spring.take(target, self.time, self.settings) or is_new
         return self._replace(_InForce(target, self._new_ticket(), spring, spring.law), is_abrupt)
 
@@ -399,7 +399,7 @@ class Controller:
         if isinstance(command, Velocity) and not command.values.any():
             return Ticket(Outcome())  # An idle joystick does not take the arm from another command.
         kind = Jog if isinstance(command, Velocity) else Stream
-        jog = kind(self._look, without_acceleration(self._present()))
+        jog = kind(self.look, without_acceleration(self._present()))
         jog.take(command, self.time, self.settings)
         if self._blocking and self.time < self._blocked_until:
             dq = jog.joint_velocities(self.actual[0], self.settings)

@@ -47,8 +47,8 @@ class Jog:
             self.is_over = max(np.abs(dq).max(), np.abs(ddq).max() / _GAIN) < _AT_REST
         else:
             if time - self._renewed_at >= RENEWAL:
-                self._renewed_at, self._last_asked = time, self._asked(time, q, settings)
-                self._share = self._allowed_share(q, self._last_asked, position[7:])
+                self._renewed_at = time
+                self._look.soon(lambda: self._renew(time, q, position[7:], settings))
             wanted = self._wanted(time, q, settings)
         push = min(_GAIN, 0.5 / dt) * (wanted - dq)
         push /= max(1, np.abs(push / (_ACCELERATION_SHARE * self._robot.acceleration)).max())
@@ -65,6 +65,12 @@ class Jog:
         parts = parts * min(map(OneArm.share_within, parts, speeds))
         twist = (parts @ arm.tcp()[1].T if self._command.in_tool_axes else parts).ravel()
         return velocities_for_twist(arm.jacobian(), twist, _DAMPING)
+
+    def _renew(
+        self, time: float, q: np.ndarray, fingers: np.ndarray, settings: ControllerSettings
+    ) -> None:
+        self._last_asked = self._asked(time, q, settings)
+        self._share = self._allowed_share(q, self._last_asked, fingers)
 
     def _asked(self, time: float, q: np.ndarray, settings: ControllerSettings) -> np.ndarray:
         return self.joint_velocities(q, settings)

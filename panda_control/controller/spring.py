@@ -67,8 +67,8 @@ class Spring(abc.ABC):
             self._aim(stride if self._motion.is_moving else None)
         if time - self._looked_at >= RENEWAL:
             self._looked_at = time
-            self.cushion.measure(position[:7], position[7:])
-            self._set_pace(position, settings)
+            self._look.soon(lambda: self.cushion.measure(position[:7], position[7:]))
+            self._look.soon(lambda: self._set_pace(position, settings))
         return self._rest
 
     @abc.abstractmethod

@@ -75,7 +75,7 @@ class DirectArm:
         self.settings = _first_settings(limits, gains, *robot.load)
         laws = LAWS | {"tracking": DriverImpedance}
         self.controller = controller = Controller(self._held(), scene, name, laws)
-        controller.enabled = True  # This class decides what may start.
+        controller.enabled = controller.look.postpones = True
         controller.change = self._change  # type: ignore[method-assign]
         self._still = controller.loaded.new_dynamics()
         self._filter = filter_for(self.settings, controller.loaded, self._still)
@@ -108,6 +108,7 @@ class DirectArm:
             self._on_fault()
         sample = controller.sensor.sample(self.time, self._state)
         self._shared.publish(sample, isinstance(controller.in_force, Torques))
+        controller.look.catch_up()
 
     def note_fingers(self) -> None:
         if self.hand.gap is not None:

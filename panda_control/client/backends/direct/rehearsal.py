@@ -20,7 +20,8 @@ def rehearse(controller: Controller) -> None:
     controller.update(time, *state)
     for command in controller.check(stay), *targets:
         controller.start(command)
-        for _ in range(2):
+        for _ in range(3):
             controller.update(time := time + RENEWAL, *state)
+            controller.look.catch_up()
     controller.stop()
     controller.forget_state()

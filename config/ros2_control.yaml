@@ -2,6 +2,7 @@
 /**/controller_manager:
   ros__parameters:
     update_rate: 1000
+    thread_priority: 98  # As in franka_ros2's own configuration. The default is 50.
     joint_state_broadcaster:
       type: joint_state_broadcaster/JointStateBroadcaster
     franka_robot_state_broadcaster:

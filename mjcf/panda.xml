@@ -110,8 +110,8 @@
                     <joint name="joint7" range="-2.8973 2.8973"/>
                     <inertial mass="0.735522" pos="0.010517 -0.004252 0.061597"
                               fullinertia="0.012516 0.010027 0.004815 -0.000428 -0.001196 -0.000741"/>
-                    <geom name="link7_0" type="cylinder" size="0.043" fromto="0 0 0.0543 0 0 0.1028"/>
-                    <geom name="link7_1" size="0.0283" fromto="0.0267 0.005 0.0771 0.0377 0.0231 0.0796"/>
+                    <geom name="link7_0" type="cylinder" size="0.043" fromto="0 0 0.0543 0 0 0.107"/>
+                    <geom name="link7_1" size="0.0283" fromto="0.0267 0.005 0.0757 0.0377 0.0231 0.0782"/>
                     <geom name="link7_2" size="0.0222" fromto="0.0008 0.0331 0.0765 0.0372 0.0557 0.0843"/>
                     <geom name="link7_3" size="0.0204" fromto="-0.022 -0.022 0.0802 0.0573 0.0383 0.0847"/>
                     <body name="hand" pos="0 0 0.107" quat="0.9238795325112867 0 0 -0.3826834323650898">

@@ -36,6 +36,12 @@ def add_brakes(spec: mujoco.MjSpec, model: mujoco.MjModel, joints: list[int]) ->
         )
 
 
+def make_friction_stick(model: mujoco.MjModel, dofs: np.ndarray) -> None:
+    """Make the dry friction of some joints as hard as MuJoCo can, so that they hardly creep."""
+    model.dof_solref[dofs] = 2 * model.opt.timestep, 1
+    model.dof_solimp[dofs] = _STIFF_IMPEDANCE
+
+
 class Friction:
     """Dry friction that can be put on some joints. `strengths` has its force for each joint."""
 
@@ -47,10 +53,8 @@ class Friction:
         self._own = [field[self.dofs] for field in self._fields]
 
     def apply(self) -> None:
-        model = self._model
-        model.dof_frictionloss[self.dofs] += self._strength
-        model.dof_solref[self.dofs] = 2 * model.opt.timestep, 1
-        model.dof_solimp[self.dofs] = _STIFF_IMPEDANCE
+        self._model.dof_frictionloss[self.dofs] += self._strength
+        make_friction_stick(self._model, self.dofs)
 
     def release(self) -> None:
         for field, own in zip(self._fields, self._own, strict=True):

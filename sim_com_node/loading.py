@@ -8,7 +8,7 @@ import mujoco
 from panda_core.errors import ModelError
 from panda_core.scene import Scene
 from sim_com_node.actuators import joint_strengths
-from sim_com_node.brakes import add_brakes
+from sim_com_node.brakes import add_brakes, make_friction_stick
 from sim_com_node.drive import Share, shares
 from sim_com_node.settings import SimulatorSettings
 from sim_com_node.suction import add_seals
@@ -50,6 +50,8 @@ def load(scene: Scene, settings: SimulatorSettings) -> Loaded:
         model = spec.compile()
     except ValueError as error:
         raise ModelError(f"cannot prepare {scene.file} for torque control: {error}") from error
+    for arm in scene.arms if settings.stiction else ():
+        make_friction_stick(model, arm.dofs[:7])
 
     if bodies := [body for share in parts for body in share.floating]:
         names = ", ".join(model.body(body).name or f"body {body}" for body in bodies)

@@ -1,6 +1,7 @@
 """The parameters of the simulator and of its node."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 from panda_core.cameras import SIZES
 from panda_core.errors import ParameterError
@@ -28,6 +29,8 @@ def _noise(quantity: str) -> float:
 
 @dataclass(frozen=True)
 class SimulatorSettings(SceneSettings):
+    # No parameter, since our controller's estimate of the wrench counts on MuJoCo's soft friction.
+    stiction: ClassVar[bool] = False
     keyframe: str = parameter("", "The starting keyframe. Empty: `ready`, else the model's first.")
     control_period: float = parameter(
         0.001, "Simulated seconds from one state to the next.", limits=(0.0001, 0.1)

@@ -30,7 +30,9 @@ class Body:
 
     def __init__(self, settings: BoxSettings, alter: Alteration | None = None) -> None:
         shared = SimulatorSettings.rules().keys() & BoxSettings.rules().keys()
-        self.simulator = Simulator(SimulatorSettings(**{n: getattr(settings, n) for n in shared}))
+        self.simulator = Simulator(
+            settings.simulated_by(**{n: getattr(settings, n) for n in shared})
+        )
         tell_once(self.simulator.scene.file, self.simulator.model_changes)
         self.arm = arm = self.simulator.scene.arm(settings.arm)
         arm.require_motors()

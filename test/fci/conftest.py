@@ -54,14 +54,14 @@ class Client:
         """The next one's status, or "closed". What follows the status is then `extra`."""
         header, status = self.protocol.header, self.protocol.status
         try:
-            number, _, size = header.unpack(self._receive(header.size))
+            number, _, size = header.unpack(self.receive(header.size))
         except (ConnectionError, struct.error):
             return "closed"
-        body, statuses = self._receive(size - header.size), self.protocol.statuses
+        body, statuses = self.receive(size - header.size), self.protocol.statuses
         self.extra, name = body[status.size :], list(self.protocol.requests)[number]
         return statuses.get(name, statuses[""])[status.unpack_from(body)[0]]
 
-    def _receive(self, size):
+    def receive(self, size):
         received = b""
         while len(received) < size and (part := self.tcp.recv(size - len(received))):
             received += part

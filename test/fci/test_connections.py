@@ -5,6 +5,7 @@ import signal
 import socket
 import subprocess
 import sys
+import time
 
 import numpy as np
 import pytest
@@ -143,6 +144,17 @@ def test_the_hand_moves_either_way_and_takes_any_width_past_its_travel(serve):
     for width in 0.08, 0.03, 0.09, 0.05, 0.01, 0.08, 0:
         assert hand.call("move", width=width, speed=0.1) == "success"
         assert served.box.hand.gap == pytest.approx(min(width, 0.08), abs=4e-4)
+
+
+@pytest.mark.parametrize(("lockstep", "count"), [(False, 1), (True, 0)])
+def test_falling_behind_the_wall_clock_is_said_once_in_a_while(serve, caplog, lockstep, count):
+    served = serve(lockstep=lockstep)
+    client = served.connect()
+    for _ in range(3):
+        served.between_periods(lambda: time.sleep(0.06))
+        client.fresh_state()
+    said = [line for line in caplog.messages if "behind the wall clock" in line]
+    assert len(said) == count and all("--lockstep" in line for line in said)
 
 
 def test_locked_joints_show_in_the_mode_and_no_motion_starts(serve, robot):

@@ -28,10 +28,11 @@ def until(condition):
         time.sleep(0.005)
 
 
-def go(client, point, **options):
+def go(client, point, sag=0.0, **options):
+    end = np.subtract(point, (0, 0, sag))
     with client.cartesian_targets(backend="robot", max_deviation=1, **options) as arm:
         arm.move_to(point)
-        until(lambda: not arm.running or np.allclose(arm.state().O_T_EE[:3, 3], point, atol=3e-4))
+        until(lambda: not arm.running or np.allclose(arm.state().O_T_EE[:3, 3], end, atol=3e-4))
 
 
 def test_a_motion_and_a_torque_loop(box):
@@ -60,7 +61,7 @@ def test_a_grasp_lifts_the_cube_whose_weight_is_then_felt(box):
     go(client, ABOVE_THE_CUBE)
     go(client, AT_THE_CUBE, controller_mode="joint_impedance")
     assert hand.grasp(0.04, 0.1, 40)
-    go(client, ABOVE_THE_CUBE)
+    go(client, ABOVE_THE_CUBE, sag=0.1 * 9.81 / 3000)  # Its weight, on the default stiffness.
     assert hand.read_once().is_grasped and hand.read_once().width == pytest.approx(0.04, abs=1e-3)
     until(lambda: client.read_once().robot_mode == "idle")
     assert 0.3 < client.read_once().O_F_ext_hat_K[2] < 2

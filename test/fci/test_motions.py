@@ -7,6 +7,8 @@ from numpy.testing import assert_allclose
 
 from panda_bridge.driver.interface import Mode
 from panda_bridge.virtual.fci.wire import Controller, Generator
+from panda_core.dynamics import Dynamics
+from panda_core.friction import DRY_FRICTION
 from panda_core.spatial import pose_from
 
 JOINT1 = np.eye(7)[0]
@@ -298,6 +300,37 @@ def test_frames_a_load_and_stiffness_mean_what_libfranka_says(serve, robot):
     client.start(Generator.JOINT_VELOCITY)
     state = client.run(lambda time: {}, 0.1)[-2]
     assert state["m_load"] == 1 and np.abs(state["O_F_ext_hat_K"]).max() < 0.1
+
+
+@pytest.mark.parametrize(("share", "least", "most"), [(0.5, 0, 2e-5), (1.3, 0.05, 1)])
+def test_a_joint_sticks_under_less_than_its_friction(serve, share, least, most):
+    client, torques = serve().connect(), share * DRY_FRICTION * JOINT1
+    start = client.start(Generator.JOINT_VELOCITY, Controller.EXTERNAL)
+    states = client.run(lambda time: {"torques": min(100 * time, 1) * torques}, 1)
+    assert client.answer() == "success" and least <= abs(states["q"][-2] - start["q"]).max() < most
+
+
+def test_a_bare_flange_stands_flat_while_it_presses_on_a_table(serve):
+    """With the angles of the manual, and a law like that of libfranka's `force_control`."""
+    served = serve(model="pick_and_place.xml", tool="none")
+    client, arm = served.connect(), Dynamics(served.box.simulator.scene)
+    ready = client.start(Generator.JOINT_POSITION)["q_d"].copy()
+    way = np.array([0.0, 0.28, 0.0, -2.398, 0.0, 2.678, 0.785]) - ready
+    client.run(lambda time: {"q": ready + rise(time / 2) * way}, 2 * SECONDS)
+    assert client.answer() == "success"
+    start, summed = client.start(Generator.JOINT_VELOCITY, Controller.EXTERNAL), np.zeros(7)
+
+    def press(time):
+        wanted = -9.81 * min(time / 0.5, 1) * arm.update(client.state["q"]).jacobian()[2]
+        error = wanted - (client.state["tau_J"] - start["tau_J"])
+        summed[:] += 1e-3 * error
+        last = client.state["tau_J_d"]  # libfranka filters each command.
+        return {"torques": last + 0.39 * (wanted + error + 2 * summed - last)}
+
+    end = client.run(press, 3)[-2]
+    assert client.answer() == "success" and end["O_F_ext_hat_K"][2] == pytest.approx(-9.81, abs=0.5)
+    assert_allclose(pose_of(end), pose_of(start), atol=2e-3)
+    assert pose_of(end)[2, 3] == pytest.approx(0.2, abs=3e-4)
 
 
 def test_a_contact_is_flagged_and_only_the_upper_threshold_is_a_reflex(serve):

@@ -1,5 +1,6 @@
 """The loop that serves both ports and keeps the robot's time."""
 
+import logging
 import math
 import select
 import time
@@ -14,8 +15,10 @@ from panda_bridge.virtual.fci.port import Port
 from panda_bridge.virtual.fci.settings import FciSettings
 from panda_bridge.virtual.fci.versions import versions_of
 
+_log = logging.getLogger("panda-fci")
 _LONGEST_SLEEP = 0.01
 _LONGEST_LAG = 0.05  # Seconds behind the wall clock that are made up. More is a pause.
+_LAG_REPORT_GAP = 10.0
 # In lock-step, a client needs two states to start a motion. It then has long to answer the newest,
 # but less than the second after which libfranka gives up.
 _STARTING_STATES, _STARTING_GAP, _FIRST_PATIENCE = 2, 0.02, 0.5
@@ -35,7 +38,8 @@ class Server:
         self.watch: Callable[[], None] = lambda: None
         self.orders: deque[Callable[[], object]] = deque()
         self._is_running = self._is_unsettled = True
-        self._due = self._sent_at = time.monotonic()
+        self._due = self._sent_at = self._lag = 0.0
+        self._lag_reported_at = -math.inf
 
     @property
     def has_client(self) -> bool:
@@ -43,11 +47,12 @@ class Server:
 
     def run(self) -> None:
         """Until `stop`. It then closes the ports."""
+        self._due = self._sent_at = time.monotonic()
         try:
             while self._is_running:
                 self._serve(min(max(self._next_turn() - time.monotonic(), 0), _LONGEST_SLEEP))
                 if (now := time.monotonic()) >= self._next_turn():
-                    self._due = (self._due if now - self._due < _LONGEST_LAG else now) + PERIOD
+                    self._keep_time(now)
                     self._take_turn()
                 if self._hand:
                     self._hand.report(now)
@@ -81,6 +86,21 @@ class Server:
         if is_in_step:
             return math.inf if is_owed else 0.0
         return 0.0 if self._is_active() and not motion else self._sent_at + PERIOD
+
+    def _keep_time(self, now: float) -> None:
+        """Set when the next period is due, and say so if time has been lost for good."""
+        if (lag := now - self._due) >= _LONGEST_LAG:
+            self._due = now
+            self._lag += lag if self.arm.has_client and not self._settings.lockstep else 0
+        self._due += PERIOD
+        if self._lag and now - self._lag_reported_at >= _LAG_REPORT_GAP:
+            _log.warning(
+                "the simulation fell %.2f s behind the wall clock, so it runs slower than a robot. "
+                "On a busy machine, commands are lost too, whatever the controller; "
+                "--lockstep loses none",
+                self._lag,
+            )
+            self._lag, self._lag_reported_at = 0.0, now
 
     def _take_turn(self) -> None:
         if not self._settings.lockstep or self._is_active():

@@ -4,10 +4,18 @@ from dataclasses import KW_ONLY, dataclass
 
 from panda_bridge.virtual.settings import BoxSettings
 from panda_core.parameters import parameter
+from sim_com_node import SimulatorSettings
+
+
+class _WithStiction(SimulatorSettings):
+    """A real joint stands still under less than its friction, where MuJoCo's would creep."""
+
+    stiction = True
 
 
 @dataclass(frozen=True)
 class FciSettings(BoxSettings):
+    simulated_by = _WithStiction
     _: KW_ONLY
     address: str = parameter("127.0.0.1", "The IPv4 address to listen on.")
     protocol: int = parameter(

@@ -8,7 +8,6 @@ from panda_control.controller.hand_switch import HandSwitch
 from panda_control.hardware.requests import Request
 from panda_core.gripper import FRANKA_HAND
 from panda_core.paths import PANDA_MJCF
-from panda_tools.demo import placing
 
 BLOCK = 0.04
 
@@ -199,13 +198,6 @@ def test_when_commands_stop_moving_fingers_stop_and_a_grasp_holds(near_a_block, 
         assert_holds(arm, 40)
     else:
         assert arm.robot.hand.gap > 0.055
-
-
-def test_the_clients_pick_and_place_puts_the_cube_on_its_mark(rehearse):
-    arm = rehearse(mock={"model": placing.SCENE}, model=placing.SCENE)
-    client = arm.client()
-    placing.pick_and_place(client, client.world.pose(placing.CUBE))
-    assert placing.miss(client.world.pose(placing.CUBE)[:3, 3]) < placing.TOLERANCE
 
 
 def test_the_gripper_gets_one_goal_for_each_change_of_sign():

@@ -7,6 +7,7 @@ import threading
 import numpy as np
 import pytest
 from arm_probe import EMULATED, JOINT1, ArmProbe, swinging, turn_back
+from contract import keeps_the_contract
 from sensor_msgs.msg import JointState
 from std_srvs.srv import Trigger
 
@@ -61,6 +62,11 @@ def arm(probe, connected):
 
 def test_the_ten_lines_place_the_cube(probe):
     probe.graph.finish(probe.graph.start(EXAMPLES_DIR / "pick_and_place.py"))
+    assert placing.miss(probe.cube()) < placing.TOLERANCE
+
+
+def test_it_keeps_the_contract_of_every_backend(probe, arm):
+    keeps_the_contract(arm)
     assert placing.miss(probe.cube()) < placing.TOLERANCE
 
 

@@ -1,0 +1,12 @@
+"""The contract of every backend, in this process."""
+
+from contract import keeps_the_contract
+
+from panda_control import Panda
+from panda_tools.demo import placing
+
+
+def test_it_keeps_the_contract_and_the_cube_is_on_its_mark():
+    with Panda.simulated(placing.SCENE, robot="fr3", joints="identified") as arm:
+        keeps_the_contract(arm)
+        assert placing.miss(arm.world.pose(placing.CUBE)[:3, 3]) < placing.TOLERANCE

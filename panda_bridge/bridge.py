@@ -47,9 +47,7 @@ class Bridge:
         self._loop, self._filter, self._clock, self._log = loop, loop.filter, loop.clock, log
         self._sender, self.joints = sender, loop.filter.robot.joints
         brake = Brake(loop.driver, loop.filter)
-        self.forwarder = Forwarder(
-            loop, brake, sender, self.obstacle, settings.velocity_share, settings.collision_force
-        )
+        self.forwarder = Forwarder(loop, brake, sender, self.obstacle, settings.collision_force)
         self.arm = loop.filter.arm
         self.hand = hand_for(
             self.arm.gripper, log.hand_failed, loop.driver, settings, profile, loop.clock

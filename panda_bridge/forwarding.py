@@ -13,12 +13,12 @@ from panda_bridge.driver.overshoot import accept_for_driver, accept_replacement_
 from panda_bridge.loop import Loop
 from panda_control.commands import Command, Move
 from panda_control.controller.collision_monitor import CollisionMonitor
+from panda_control.controller.controller import check_move
 from panda_control.controller.execution import Execution, replaced_by
 from panda_control.hardware.gains import HOLDING_CONTROLLER, holding_gains
 from panda_control.hardware.modes import REFLEX, Mode, reflex_after
 from panda_control.motion import checks
 from panda_control.outcomes import CANCELLED, REPLACED, Code, Outcome, Ticket
-from panda_control.safety.envelope import HEADROOM
 from panda_control.safety.torque_stop import Phase
 from panda_control.trajectory import Trajectory, without_acceleration
 from panda_core.errors import CommandError
@@ -102,8 +102,8 @@ class PassedOn(Ticket):
 class Forwarder:
     """To the driver's controller; or, while torque is enabled, to `controller_node`.
 
-    `obstacle` gives the reason, if there is one, why nothing may start now. `velocity_share` and
-    `collision_force` are the bridge's parameters.
+    `obstacle` gives the reason, if there is one, why nothing may start now. `collision_force` is
+    the bridge's parameter.
     """
 
     def __init__(
@@ -112,13 +112,12 @@ class Forwarder:
         brake: Brake,
         sender: Sender,
         obstacle: Callable[[], str],
-        velocity_share: float,
         collision_force: float,
     ) -> None:
         self._loop, self._filter, self._driver = loop, loop.filter, loop.driver
         self._brake, self._sender, self._obstacle = brake, sender, obstacle
         self._arm, self.collision_force = loop.filter.loaded.new_dynamics(), collision_force
-        self._speed_share, self._monitor = HEADROOM * velocity_share, CollisionMonitor(loop.sensor)
+        self._monitor = CollisionMonitor(loop.sensor)
         loop.on_estimate = self._feel
         holding_gains()  # Reading their file in the first check would stall the loop.
         self._moves: list[ForwardedMove] = []
@@ -141,24 +140,18 @@ class Forwarder:
                 self._filter.stamp,
                 self._filter.current(),
             )
-        given = (
-            checks.times_from(move, now),
-            move.points,
-            current,
-            self._arm,
-            move.tolerances.path[0],
-        )
         if by_sender:
             # The sender slows it alike, but leads into it from a state of its own.
-            move = dataclasses.replace(move, speed_share=min(move.speed_share, self._speed_share))
-        if move.replaces and by_sender:
-            trajectory = checks.accept_replacement(move, now, self._arm)
+            move, trajectory = self._filter.envelope.pace(
+                move, lambda each: check_move(each, current, now, self._arm).trajectory
+            )
         elif move.replaces:
             trajectory = accept_replacement_for_driver(move, now, current, self._arm)
-        elif by_sender:
-            trajectory = checks.accept(*given, move.speed_share, move.keeps_time)
         else:
-            trajectory = accept_for_driver(*given, move.keeps_time)
+            times, allowed = checks.times_from(move, now), move.tolerances.path[0]
+            trajectory = accept_for_driver(
+                times, move.points, current, self._arm, allowed, move.keeps_time
+            )
         self._filter.envelope.check(trajectory)
         origin = now if move.start is not None or current[1].any() else None
         if by_sender:

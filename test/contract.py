@@ -52,7 +52,7 @@ def goes_on_after_a_hard_collision(arm):
     above = pose_at(0.5, -0.02, 0.23)
     arm.move_to_pose(above)
     with pytest.raises(CollisionError) as caught:
-        arm.move_linear([0.5, -0.02, 0.15], touch=["table"], speed=0.05, collision_force=80)
+        arm.move_linear([0.5, -0.02, 0.15], touch=["table"], speed=0.05, collision_force=45)
     assert caught.value.force[2] > 10 and caught.value.needs_recovery == arm.is_real
     if arm.is_real:
         with pytest.raises(ExecutionError, match="reflex") as caught:

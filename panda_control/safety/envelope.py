@@ -1,17 +1,21 @@
 """Where the arm may go, and how fast: joint limits, and a box for the TCP."""
 
+import dataclasses
 import math
+from collections.abc import Callable
 
 import numpy as np
 
+from panda_control.commands import Move
 from panda_control.motion import sampling
+from panda_control.motion.demands import Demands
 from panda_control.safety.limits import SafetyLimits
 from panda_control.trajectory import Trajectory
 from panda_core.dynamics import Dynamics
 from panda_core.errors import CommandError
 
-# The share of the speed at which an arm is stopped that moves keep to, since the stop looks ahead.
-HEADROOM = 0.85
+_HEADROOM = 0.85  # The share of the speed at which an arm is stopped that a move keeps to.
+_SLACK = 1.02  # A takeover repeats a part of a move that was slowed to just that.
 _HEAVIEST = 3.5, 3.5, 2.5, 1.5, 0.2, 0.2, 0.12  # About each joint's largest inertia, in kg·m².
 _DELAY = 0.01  # Seconds from a state to the torque that answers it.
 _REACTION = 0.07  # Seconds at full speed: the delays, and the tail of the damping.
@@ -23,7 +27,7 @@ _WAY_BACK = 0.002  # Metres that a move from outside the box may stray farther.
 
 class Envelope:
     def __init__(self, settings: SafetyLimits, arm: Dynamics) -> None:
-        """`arm` is for `check` alone, which another thread calls."""
+        """`arm` is for `check` alone. Another thread may call that, and `pace`."""
         self._arm, self._robot = arm, arm.robot
         robot, self._share = arm.robot, settings.velocity_share
         self._box = list(zip("xyz", settings.box_lower, settings.box_upper, strict=True))
@@ -36,6 +40,7 @@ class Envelope:
             self._share * robot.velocity,
             0.5 / braking,
         )
+        self._lower, self._upper, *_, self._braking = columns
         rows = np.transpose(columns).tolist()
         self._joints = [(*row, name) for row, name in zip(rows, robot.joints, strict=True)]
         # The most metres that the TCP goes for each radian of a step in joint space.
@@ -81,6 +86,35 @@ class Envelope:
             if (abs(dq) / self._share + offset) ** 2 > 2 * deceleration * room:
                 return True
         return False
+
+    def pace(self, move: Move, accept: Callable[[Move], Trajectory]) -> tuple[Move, Trajectory]:
+        """The move with a `speed_share` at which it is in no `danger`, and as `accept` runs it."""
+        move = dataclasses.replace(move, speed_share=min(move.speed_share, _HEADROOM * self._share))
+        trajectory = accept(move)
+        if (factor := self._slowing_near_limits(trajectory)) <= _SLACK:
+            return move, trajectory
+        share = Demands(trajectory, self._robot).speed().share / factor
+        return (move := dataclasses.replace(move, speed_share=share)), accept(move)
+
+    def _slowing_near_limits(self, trajectory: Trajectory) -> float:
+        """It solves the conditions of `danger` for the speed."""
+        samples = trajectory.in_segments(slice(None), np.linspace(0, 1, 17))
+        q, dq = samples[:, 0].reshape(-1, 7), samples[:, 1].reshape(-1, 7)
+        for row, joint in np.argwhere((q <= self._lower) | (q >= self._upper))[:1]:
+            raise CommandError(
+                f"{self._robot.joints[joint]} would reach {q[row, joint]:.3f} rad, and under "
+                f"torque it is stopped {_MARGIN:g} rad before its limit; disable torque "
+                "for this move"
+            )
+        reaction, share, braking = _REACTION + 2 * _DELAY, self._share, self._braking
+        room = np.where(dq > 0, self._upper - q, q - self._lower)
+        fastest = (np.sqrt(reaction**2 + 4 * braking * room) - reaction) / (2 * braking)
+        for lower, upper, deceleration, offset in self._robot.approaches:
+            room = np.where(dq > 0, upper - q, q - lower).clip(0)
+            lead = offset + deceleration * share * reaction
+            root = np.sqrt(lead**2 - offset**2 + 2 * deceleration * room)
+            fastest = np.minimum(fastest, share * (root - lead))
+        return float(np.max(np.abs(dq) / (_HEADROOM * fastest.clip(1e-3)), initial=0))
 
     def check(self, trajectory: Trajectory) -> None:
         """Raise unless the TCP stays in the box, or comes back into it."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from panda_control.client.backends.direct.settings import DirectSettings
 from panda_control.client.backends.direct.shared import Shared
-from panda_control.commands import SPEED_SHARE, Command, Grip, Move, Stop, Torques, Withdrawal
+from panda_control.commands import Command, Grip, Move, Stop, Torques, Withdrawal
 from panda_control.controller.controller import CheckAgain, CheckedMove, Controller
 from panda_control.controller.relay import filter_for
 from panda_control.hardware import modes
@@ -17,7 +17,6 @@ from panda_control.hardware.modes import ControlEndedError, Mode
 from panda_control.hardware.requests import Coroutine, until
 from panda_control.laws import LAWS
 from panda_control.outcomes import Code, Outcome, Ticket
-from panda_control.safety.envelope import HEADROOM
 from panda_control.safety.limits import SafetyLimits
 from panda_control.safety.torque_stop import REST_SPEED, Phase
 from panda_control.settings import ControllerSettings
@@ -44,11 +43,11 @@ class Checked(Command):
 
 
 class Departure(NamedTuple):
-    """The sample, (3, 7), that a move would leave from at `time`, and how fast it may be."""
+    """The sample, (3, 7), that a move would leave from at `time`."""
 
     sample: np.ndarray
     time: float
-    speed_share: float
+    is_filtered: bool
 
 
 class DirectArm:
@@ -117,10 +116,8 @@ class DirectArm:
     def departure(self) -> Departure:
         self._require_free()
         if not self._robot.is_driven:
-            return Departure(at_rest(self._state[0, :7]), self.time, SPEED_SHARE)
-        is_filtered = self._filter.phase is Phase.ENABLED
-        share = HEADROOM * self.settings.velocity_share if is_filtered else SPEED_SHARE
-        return Departure(*self.controller.departure(), share)
+            return Departure(at_rest(self._state[0, :7]), self.time, is_filtered=False)
+        return Departure(*self.controller.departure(), self._filter.phase is Phase.ENABLED)
 
     def check(self, move: Move) -> Any:
         raise CommandError("a move must be checked before it comes here")

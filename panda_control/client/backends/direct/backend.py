@@ -22,19 +22,21 @@ from panda_control.client.backends.private_world import ToldWorld
 from panda_control.client.control_law import ControlLaw
 from panda_control.client.state import ArmModel, ArmState
 from panda_control.commands import SETTLING_TIME, Command, Move
-from panda_control.controller.controller import check_move
+from panda_control.controller.controller import CheckedMove, check_move
 from panda_control.controller.dispatcher import refusal
 from panda_control.errors import NotConnectedError, require_success
 from panda_control.outcomes import Outcome, Ticket
 from panda_control.safety.envelope import Envelope
 from panda_control.samples import Sample
 from panda_control.settings import ContactSettings
+from panda_control.trajectory import Trajectory
 from panda_core.dynamics import Dynamics
 from panda_core.errors import CommandError, PandaError, ParameterError
 from panda_core.scene import Scene
 
 T = TypeVar("T")
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 2e-4, 0.002  # Seconds between two looks at the loop's states.
+_SPEED_SHARE = 0.95  # Of the velocity limits. The rest is left for errors in our model.
 _LOG_PAUSE, _LAST_LOOK = 0.02, 1.0
 
 
@@ -208,11 +210,17 @@ class DirectBackend(Backend):
         )
         self._settings = self.link.first_settings
 
-    def _checked(self, move: Move, departure: np.ndarray, now: float, share: float) -> Checked:
-        move = dataclasses.replace(move, speed_share=min(move.speed_share, share))
+    def _checked(self, move: Move, departure: np.ndarray, now: float, is_filtered: bool) -> Checked:
+        def accept(move: Move) -> Trajectory:
+            return check_move(move, departure, now, self._checked_arm).trajectory
+
         self._checked_arm.set_payload(self._settings.payload_mass, self._settings.payload_center)
-        checked = check_move(move, departure, now, self._checked_arm)
-        self._envelope.check(checked.trajectory)
+        move = dataclasses.replace(move, speed_share=min(move.speed_share, _SPEED_SHARE))
+        move, trajectory = (
+            self._envelope.pace(move, accept) if is_filtered else (move, accept(move))
+        )
+        self._envelope.check(trajectory)
+        checked = CheckedMove(move, trajectory, departure, now)
         return Checked(checked, owner=move.owner, number=move.number)
 
     def _call(self, name: str, *arguments: Any) -> None:

@@ -70,7 +70,10 @@ def _time_cycles(robot: Any, script: Script, needs_torque: bool) -> np.ndarray:
     shared, hand = Shared.create(9), Hand(None, print)
     arm = DirectArm(robot, scene, "", DirectSettings(), {}, hand, shared)
     rehearse(arm.controller)
-    loop, seconds = Loop(arm, far_end, os.getppid()), np.zeros((WARM_UP + CYCLES, 2))
+    loop, seconds = (
+        Loop(arm, far_end, os.open("/proc/self/statm", os.O_RDONLY)),
+        np.zeros((WARM_UP + CYCLES, 2)),
+    )
     if needs_torque:
         client.send(CALL, 1, "enable")
     gc.collect()

@@ -51,14 +51,15 @@ class LoopLink:
         self._calls: dict[int, list[Any]] = {}
         self._numbers, self.loss = itertools.count(1), ""
         self._channel, far_end = Channel.pair()
-        files = [far_end.fileno(), *shared.files]
-        self.process = subprocess.Popen(
-            [sys.executable, "-m", _PROGRAM, *map(str, [os.getpid(), *files])],
-            pass_fds=files,
-            env=os.environ | one_thread() | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
-            stdin=subprocess.DEVNULL,
-            start_new_session=True,  # Ctrl-C must not end it while it brakes the arm.
-        )
+        with open("/proc/self/statm", "rb") as memory_use:
+            files = [memory_use.fileno(), far_end.fileno(), *shared.files]
+            self.process = subprocess.Popen(
+                [sys.executable, "-m", _PROGRAM, *map(str, files)],
+                pass_fds=files,
+                env=os.environ | one_thread() | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
+                stdin=subprocess.DEVNULL,
+                start_new_session=True,  # Ctrl-C must not end it while it brakes the arm.
+            )
         far_end.close()
         try:
             self._channel.send(address, realtime, setup)

@@ -23,7 +23,10 @@ _ENDED = "its program has ended"
 
 
 class Loop:
-    """It serves the process `client` until that hangs up or dies, and then brakes the arm."""
+    """It serves a client until that hangs up or dies, and then brakes the arm.
+
+    `client` is a descriptor of that process's /proc/self/statm.
+    """
 
     def __init__(self, arm: DirectArm, channel: Channel, client: int) -> None:
         self._arm, self._channel, self._client = arm, channel, client
@@ -68,11 +71,17 @@ class Loop:
     def _do_chores(self) -> None:
         self._arm.hand.poll()
         self._dispatcher.end_orphans()
-        # A fork of the client keeps its socket open, so the parent's id is watched too.
-        if (self._is_ending or os.getppid() != self._client) and not self._has_begun_to_end:
+        if not self._has_begun_to_end and (self._is_ending or self._has_client_died()):
             self._has_begun_to_end = True
             self._arm.hand.stop(_ENDED)
             self._work = deque([(0, "being closed", self._arm.let_go(_ENDED))])
+
+    def _has_client_died(self) -> bool:
+        """Its socket closes only after its memory is freed, and never if it has left a fork."""
+        try:
+            return os.pread(self._client, 2, 0) == b"0 "
+        except ProcessLookupError:
+            return True
 
     def _hear_client(self) -> bool:
         try:

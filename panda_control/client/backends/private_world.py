@@ -1,5 +1,7 @@
 """The scene of a client that alone knows it."""
 
+import threading
+
 import numpy as np
 
 from panda_control.client.backends.backend import WorldPort
@@ -12,25 +14,31 @@ class ToldWorld(WorldPort):
 
     def __init__(self, scene: Scene, arm_name: str) -> None:
         self._scene, self.arm_name = scene, scene.arm(arm_name).name
+        self._changing = threading.Lock()
 
     @property
     def scene(self) -> Scene:
         return self._scene
 
     def add(self, name: str, mjcf: str, pose: np.ndarray) -> None:
-        self._scene = self._scene.with_object(name, mjcf, pose)
+        with self._changing:
+            self._scene = self._scene.with_object(name, mjcf, pose)
 
     def place(self, name: str, pose: np.ndarray) -> None:
-        self._scene = self._scene.with_pose(name, pose)
+        with self._changing:
+            self._scene = self._scene.with_pose(name, pose)
 
     def remove(self, name: str) -> None:
-        self._scene = self._scene.without(name)
+        with self._changing:
+            self._scene = self._scene.without(name)
 
     def attach(self, attachment: Attachment) -> None:
-        self._scene = self._scene.attached(attachment)
+        with self._changing:
+            self._scene = self._scene.attached(attachment)
 
     def detach(self, name: str) -> None:
-        self._scene = self._scene.detached(name, self.arm_name)
+        with self._changing:
+            self._scene = self._scene.detached(name, self.arm_name)
 
 
 class PrivateWorld(ToldWorld):

@@ -6,7 +6,9 @@ import math
 import platform
 import threading
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
+from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
 import numpy as np
@@ -40,6 +42,21 @@ _SPEED_SHARE = 0.95  # Of the velocity limits. The rest is left for errors in ou
 _LOG_PAUSE, _LAST_LOOK = 0.02, 1.0
 
 
+class _Bell:
+    """Unlike an Event, it has no lock that a signal handler could find taken."""
+
+    def __init__(self) -> None:
+        self._rings = SimpleQueue[None]()
+
+    def ring(self) -> None:
+        if self._rings.empty():
+            self._rings.put(None)
+
+    def wait(self, seconds: float) -> None:
+        with suppress(Empty):
+            self._rings.get(timeout=seconds)
+
+
 class DirectBackend(Backend):
     """`link` is to the present process of the loop. A recovery starts a new one if that is lost."""
 
@@ -55,14 +72,16 @@ class DirectBackend(Backend):
         patience: float,
         realtime: bool,
     ) -> None:
+        # Without its visual meshes, a scene changes far more quickly.
+        scene = Scene.described(description := scene.description())
         self.world, self.place = ToldWorld(scene, arm), f"a real arm at {address}"
         self._address, self._patience, self._realtime = address, patience, realtime
-        self._setup = Setup(scene.description(), self.world.arm_name, settings, {})
+        self._setup = Setup(description, self.world.arm_name, settings, {})
         self._shared = Shared.create(len(self.world.arm.joint_names))
         self._model = ArmModel(scene, self.world.arm_name)
         self._checked_arm = Dynamics(scene, arm=self.world.arm_name)
         self._envelope = Envelope(settings, self._checked_arm)
-        self._news, self._answering, self._is_closed = threading.Event(), threading.Lock(), False
+        self._news, self._answering, self._is_closed = _Bell(), threading.Lock(), False
         self.lookouts = ThreadedLookouts(lambda work: work())
         try:
             self._start_loop()
@@ -136,7 +155,7 @@ class DirectBackend(Backend):
 
         def work() -> None:
             answer_states(law, ticket, shared.await_sample, send)
-            news.set()
+            news.ring()
 
         start_promptly(work)
 
@@ -159,7 +178,7 @@ class DirectBackend(Backend):
             now = self.sample(is_fresh=False).time
             if now >= (end := min(end, now + seconds)):
                 return False
-            self._pause(_LONGEST_PAUSE)
+            self._news.wait(min(end - now, _LONGEST_PAUSE))
         return True
 
     def wrench(self) -> np.ndarray:
@@ -170,7 +189,7 @@ class DirectBackend(Backend):
         self._call("tare")
 
     def contact_settings(self) -> ContactSettings:
-        return self._settings
+        return self.link.settings
 
     def configure(self, values: Mapping[str, Any]) -> None:
         if values.get("mode") == "released":
@@ -202,19 +221,19 @@ class DirectBackend(Backend):
         news, lookouts = self._news, self.lookouts
 
         def tell() -> None:
-            news.set()
+            news.ring()
             lookouts.ring()
 
         self.link = LoopLink(
             self._address, self._realtime, self._setup, self._shared, self._patience, tell
         )
-        self._settings = self.link.first_settings
 
     def _checked(self, move: Move, departure: np.ndarray, now: float, is_filtered: bool) -> Checked:
         def accept(move: Move) -> Trajectory:
             return check_move(move, departure, now, self._checked_arm).trajectory
 
-        self._checked_arm.set_payload(self._settings.payload_mass, self._settings.payload_center)
+        settings = self.link.settings
+        self._checked_arm.set_payload(settings.payload_mass, settings.payload_center)
         move = dataclasses.replace(move, speed_share=min(move.speed_share, _SPEED_SHARE))
         move, trajectory = (
             self._envelope.pace(move, accept) if is_filtered else (move, accept(move))
@@ -226,7 +245,6 @@ class DirectBackend(Backend):
     def _call(self, name: str, *arguments: Any) -> None:
         if isinstance(answer := self._ask(name, *arguments), Outcome):
             require_success(answer, has_begun=False)
-        self._settings = answer
 
     def _ask(self, name: str, *arguments: Any) -> Any:
         answer = self.link.call(name, *arguments)
@@ -236,12 +254,8 @@ class DirectBackend(Backend):
         """It cannot hang, since the link gives up on a loop that falls silent."""
         while not (found := look()):
             self._require_loop()
-            self._pause(_SHORTEST_PAUSE)
+            self._news.wait(_SHORTEST_PAUSE)
         return found  # type: ignore[return-value]
-
-    def _pause(self, seconds: float) -> None:
-        if self._news.wait(seconds):
-            self._news.clear()
 
     def _require_loop(self) -> None:
         if self.link.loss:

@@ -1,8 +1,10 @@
 """The client's end of one run of the loop's process."""
 
 import itertools
+import math
 import os
 import select
+import signal
 import subprocess
 import sys
 import threading
@@ -32,10 +34,10 @@ class LoopLink:
     """Any thread, or a signal handler, may `send`. `loss` is empty while the process serves.
 
     `patience` is how many seconds the robot may take to answer. `on_news` is called after each
-    message. `first_settings` are those that the controller started with.
+    message. `settings` are the controller's, as it has last told them.
     """
 
-    first_settings: ControllerSettings
+    settings: ControllerSettings
 
     def __init__(
         self,
@@ -70,9 +72,10 @@ class LoopLink:
                     "address and the cable, and that FCI is activated in Desk"
                 )
             self._expect()
-            (self.first_settings,) = self._expect()
+            (self.settings,) = self._expect()
         except BaseException:
-            self._kill()
+            os.killpg(self.process.pid, signal.SIGKILL)  # The hand's may still be connecting.
+            self.process.wait()
             self._channel.close()
             raise
         self._thread = threading.Thread(target=self._listen, daemon=True)
@@ -152,7 +155,9 @@ class LoopLink:
         if kind == messages.FAILED:
             return values[0]
         if kind == messages.REPLY:
-            self._calls.pop(values[0], []).append(values[1])
+            number, answer = values
+            self.settings = answer if isinstance(answer, ControllerSettings) else self.settings
+            self._calls.pop(number, []).append(answer)
         elif sent := self._open.get(values[0]):
             sent[1].learn(*values[1:])
             if sent[1].outcome:
@@ -162,7 +167,7 @@ class LoopLink:
 
     def _renew_leases(self) -> None:
         for (owner, number), (command, ticket) in self._open.copy().items():
-            if ticket.is_accepted and command.lease < float("inf"):
+            if ticket.is_accepted and command.lease < math.inf:
                 self._post(messages.COMMAND, Inquiry(owner=owner, number=number))
 
     def _end_all(self, loss: str) -> None:

@@ -23,6 +23,7 @@ COMMANDS = [
     "bridge_node",
     "bridge_guard",
     "mock_driver",
+    "fci_node",
     "moveit_scene",
     "rviz_handle",
     "trac-ik",

@@ -23,6 +23,7 @@ recovery:
       strictness: 1
 description: franka_bringup/urdf/franka_arm.urdf.xacro
 xacro_arguments: {robot_type: fr3, hand: true}
+hand_node: franka_gripper
 manager: controller_manager/ros2_control_node
 manager_parameters:
   robot_type: fr3

@@ -28,7 +28,11 @@ homing: {name: panda_gripper/homing, type: franka_msgs/action/Homing}
 # The action that narrows the hand without a grasp, and its field for the gap. This one is the default.
 hand_move: {name: panda_gripper/move, type: franka_msgs/action/Move, field: width, request: {speed: 0.1}}
 
-# What hardware.launch.py starts, as package/file and package/program.
+# What the launch files start, as package/file and package/program.
 description: franka_description/robots/panda_arm.urdf.xacro
 xacro_arguments: {hand: true}
 manager: franka_control2/franka_control2_node
+
+# For sim.launch.py, the driver's own controllers file and the name of its hand's node. These are the defaults.
+controllers: franka_bringup/config/controllers.yaml
+hand_node: panda_gripper

@@ -45,6 +45,10 @@ def mock_driver() -> None:
     _start("panda_bridge.virtual.mock.node")
 
 
+def fci_node() -> None:
+    _start("panda_bridge.virtual.fci.node")
+
+
 def moveit_scene() -> None:
     _start("panda_tools.displays.obstacles")
 

@@ -12,7 +12,7 @@ from panda_core.render.photographer import Photographer, Shot
 from panda_core.ros.cameras import CAMERA_TOPICS, to_messages
 from panda_core.ros.messages import NANOSECONDS, to_stamp
 from panda_core.ros.process import until_shutdown
-from sim_com_node.settings import NodeSettings
+from sim_com_node.settings import CameraSettings
 from sim_com_node.simulator import Simulator
 
 _WALL_CLOCK_DEPTH, _LOCKSTEP_DEPTH = 2, 100
@@ -26,16 +26,17 @@ class CameraTopics:
         self,
         node: Node,
         simulator: Simulator,
-        settings: NodeSettings,
+        settings: CameraSettings,
         complain: Callable[[str], None],
+        lockstep: bool = False,
     ) -> None:
         self._node, self._simulator, self._complain = node, simulator, complain
         self.settings, self._photographer = settings, Photographer(settings.camera_quality)
         self._publishers: dict[str, list[Publisher]] = {}
         self._waiting: dict[str, _Job] = {}
-        self._bell = threading.Event()
+        self._bell, self._lockstep = threading.Event(), lockstep
         self.follow_scene()
-        if not settings.lockstep:
+        if not lockstep:
             threading.Thread(target=until_shutdown, args=[self._work], daemon=True).start()
 
     @property
@@ -49,7 +50,7 @@ class CameraTopics:
 
     def follow_scene(self) -> None:
         self.cameras = cameras_of(self._simulator.model)
-        depth = _LOCKSTEP_DEPTH if self.settings.lockstep else _WALL_CLOCK_DEPTH
+        depth = _LOCKSTEP_DEPTH if self._lockstep else _WALL_CLOCK_DEPTH
         for name in self.cameras.keys() - self._publishers.keys():
             self._publishers[name] = [
                 self._node.create_publisher(kind, f"{name}/{topic}", depth)
@@ -63,7 +64,7 @@ class CameraTopics:
                 size = settings.camera_width, settings.camera_height
                 shot = Shot(simulator.scene, simulator.pose(), index, *size)
                 job = name, self._publishers[name], shot, time_ns
-                if settings.lockstep:
+                if self._lockstep:
                     self._draw(*job)
                 else:
                     self._waiting[name] = job

@@ -7,8 +7,10 @@ from typing import Any, Protocol
 from urllib.parse import unquote
 
 import numpy as np
+from builtin_interfaces.msg import Time
 from geometry_msgs.msg import Pose
 from rclpy.node import Node
+from sensor_msgs.msg import JointState
 from simulation_interfaces import srv
 from simulation_interfaces.msg import Result
 
@@ -17,14 +19,14 @@ from panda_core.model import WORLD
 from panda_core.packages import resolve_uri
 from panda_core.ros.diagnostics import Diagnostics
 from panda_core.ros.entities import STATE_FLAGS, invalid_pose_code, resource_of
-from panda_core.ros.messages import from_pose, from_vector
+from panda_core.ros.messages import from_pose, from_vector, to_pose, to_vector
 from panda_core.scene import Scene
 from panda_core.scene.attachments import UNKNOWN, Attachment
 from panda_core.scene.objects import checked_mjcf, object_mjcf
 from panda_core.scene.scene import require_object_name
 from panda_core.spatial import checked_pose
-from panda_core.topics import ATTACH
-from sim_com_node.world import BodyState
+from panda_core.topics import ATTACH, SET_JOINTS
+from sim_com_node.world import BodyState, SimulatedWorld
 
 _LONGEST_FILTER = 200
 
@@ -163,6 +165,42 @@ class EntityServices:
         if (frame or WORLD) not in frames:
             raise CommandError(f"frame_id must be one of {', '.join(frames)}, not '{frame[:80]}'")
         return frames[frame or WORLD] @ checked_pose(*from_pose(pose))
+
+
+class WorldServices(EntityServices):
+    """Adds those that need a simulation. `stamp` gives its time."""
+
+    def __init__(
+        self,
+        node: Node,
+        owner: str,
+        world: SimulatedWorld,
+        announce: Callable[[], None],
+        diagnostics: Diagnostics,
+        stamp: Callable[[], Time],
+    ) -> None:
+        super().__init__(node, owner, world, announce, diagnostics)
+        self._world, self._stamp = world, stamp
+        self.serve(srv.GetEntityState, "get_entity_state", self._get_body)
+        node.create_subscription(JointState, f"{owner}/{SET_JOINTS}", self._set_joints, 100)
+
+    def _get_body(self, request: Any, response: Any) -> None:
+        with self._world.lock:
+            body, stamp = self._world.state_of(request.entity), self._stamp()
+        state = response.state
+        state.header.stamp, state.header.frame_id = stamp, WORLD
+        state.pose = to_pose(body.position, body.quaternion)
+        state.twist.linear = to_vector(body.linear_velocity)
+        state.twist.angular = to_vector(body.angular_velocity)
+
+    def _set_joints(self, message: JointState) -> None:
+        try:
+            if len(message.name) != len(message.position):
+                raise CommandError("give one position for each name")
+            self._world.set_joints(dict(zip(message.name, message.position, strict=True)))
+            self._announce()
+        except PandaError as error:
+            self._diagnostics.complain("refused_requests", f"{SET_JOINTS} refused: {error}")
 
 
 def _free_name(scene: Scene, request: Any, response: Any) -> str:

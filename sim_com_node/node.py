@@ -58,7 +58,11 @@ class SimComNode(SturdyNode):
             else None
         )
         self._cameras = cameras = CameraTopics(
-            self, simulator, settings, lambda text: diagnostics.complain("camera_failures", text)
+            self,
+            simulator,
+            settings,
+            partial(diagnostics.complain, "camera_failures"),
+            settings.lockstep,
         )
         self.loop = create_loop_node(self)
         outputs = SimulatorTopics(self, self.loop, simulator, cameras)

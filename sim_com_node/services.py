@@ -1,4 +1,4 @@
-"""The simulation_interfaces services that need a simulation: pause, step, reset, and poses."""
+"""The simulation_interfaces services that need a simulation: pause, step and reset."""
 
 import json
 import time
@@ -7,21 +7,20 @@ from contextlib import AbstractContextManager
 from typing import Any
 
 import rclpy
+from builtin_interfaces.msg import Time
 from rclpy.node import Node
-from sensor_msgs.msg import JointState
 from simulation_interfaces import srv
 from simulation_interfaces.msg import Result, SimulationState, SimulatorFeatures
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
 from panda_core.errors import CommandError, PandaError
-from panda_core.model import WORLD
 from panda_core.ros.diagnostics import Diagnostics
-from panda_core.ros.messages import to_pose, to_stamp, to_vector
+from panda_core.ros.messages import to_stamp
 from panda_core.ros.scenes import ScenePublisher
-from panda_core.topics import CLAIMS, SET_JOINTS, SURVEY
+from panda_core.topics import CLAIMS, SURVEY
 from sim_com_node.claims import Claim, ClaimBoard
-from sim_com_node.entities import EntityServices, Refusal
+from sim_com_node.entities import Refusal, WorldServices
 from sim_com_node.playback import Mode, Playback
 from sim_com_node.world import SimulatedWorld
 
@@ -67,16 +66,17 @@ class SimulationServices:
         self._scenes = ScenePublisher(
             node, world.scene, {arm: arm for arm in ["", *world.scene.namespaces]}
         )
-        serve = EntityServices(node, "~", world, self._announce, diagnostics).serve
+        serve = WorldServices(node, "~", world, self._announce, diagnostics, self._stamp).serve
         serve(srv.ResetSimulation, "reset_simulation", self._reset)
         serve(srv.StepSimulation, "step_simulation", self._step)
         serve(srv.GetSimulationState, "get_simulation_state", self._get_mode)
         serve(srv.SetSimulationState, "set_simulation_state", self._set_mode)
-        serve(srv.GetEntityState, "get_entity_state", self._get_body)
         node.create_service(srv.GetSimulatorFeatures, "~/get_simulator_features", self._features)
-        node.create_subscription(JointState, f"~/{SET_JOINTS}", self._set_joints, 100)
         node.create_subscription(String, f"~/{CLAIMS}", self._claim, 100)
         node.create_service(Trigger, f"~/{SURVEY}", self._survey)
+
+    def _stamp(self) -> Time:
+        return to_stamp(self._playback.simulator.state.time_ns)
 
     def _announce(self) -> None:
         self._scenes.publish(self._world.scene, self._playback.simulator.placings)
@@ -98,15 +98,6 @@ class SimulationServices:
         response.success = True
         response.message = json.dumps([scene, state, ways, self._board.count])
         return response
-
-    def _set_joints(self, message: JointState) -> None:
-        try:
-            if len(message.name) != len(message.position):
-                raise CommandError("give one position for each name")
-            self._world.set_joints(dict(zip(message.name, message.position, strict=True)))
-            self._announce()
-        except PandaError as error:
-            self._diagnostics.complain("refused_requests", f"{SET_JOINTS} refused: {error}")
 
     def _features(self, request: Any, response: Any) -> Any:
         response.features.features, response.features.spawn_formats = _FEATURES, ["mjcf", "urdf"]
@@ -192,13 +183,3 @@ class SimulationServices:
                 self._playback.set_mode(Mode(wanted))
         except PandaError as error:
             raise Refusal(response.STATE_TRANSITION_ERROR, str(error)) from error
-
-    def _get_body(self, request: Any, response: Any) -> None:
-        simulator, state = self._playback.simulator, response.state
-        with self._lock:
-            body, time_ns = self._world.state_of(request.entity), simulator.state.time_ns
-        state.header.stamp = to_stamp(time_ns)
-        state.header.frame_id = WORLD
-        state.pose = to_pose(body.position, body.quaternion)
-        state.twist.linear = to_vector(body.linear_velocity)
-        state.twist.angular = to_vector(body.angular_velocity)

@@ -1,10 +1,10 @@
 """The parameters of the simulator and of its node."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 
 from panda_core.cameras import SIZES
 from panda_core.errors import ParameterError
-from panda_core.parameters import parameter
+from panda_core.parameters import Parameters, parameter
 from panda_core.scene.settings import SceneSettings
 
 INTEGRATORS = "euler", "rk4", "implicit", "implicitfast"
@@ -26,6 +26,11 @@ def _noise(quantity: str) -> float:
     return parameter(0.0, meaning, limits=(0, 10))
 
 
+def _camera_quality() -> str:
+    meaning = "`fine` adds meshes, shadows and reflections."
+    return parameter("fast", meaning, choices=("fast", "fine"))
+
+
 @dataclass(frozen=True)
 class SimulatorSettings(SceneSettings):
     keyframe: str = parameter("", "The starting keyframe. Empty: `ready`, else the model's first.")
@@ -44,9 +49,7 @@ class SimulatorSettings(SceneSettings):
     effort_noise: float = _noise("efforts")
     noise_seed: int = parameter(0, "The same seed gives the same noise.", limits=(0, 2**32))
     state_delay: float = parameter(0.0, "Seconds by which the joint states lag.", limits=(0, 1))
-    camera_quality: str = parameter(
-        "fast", "`fine` adds meshes, shadows and reflections.", choices=("fast", "fine")
-    )
+    camera_quality: str = _camera_quality()
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -55,7 +58,18 @@ class SimulatorSettings(SceneSettings):
 
 
 @dataclass(frozen=True)
-class NodeSettings(SimulatorSettings):
+class CameraSettings(Parameters):
+    _: KW_ONLY
+    camera_quality: str = _camera_quality()
+    camera_width: int = parameter(320, "Of each camera, in pixels.", limits=SIZES, live=True)
+    camera_height: int = parameter(240, "Of each camera, in pixels.", limits=SIZES, live=True)
+    camera_rate: float = parameter(
+        10.0, "Frames for each simulated second.", limits=(0.01, 1000), live=True
+    )
+
+
+@dataclass(frozen=True)
+class NodeSettings(SimulatorSettings, CameraSettings):
     # A node's sender can die. A program that steps the simulator itself cannot fall behind it.
     command_timeout: float = _command_timeout(0.1)
     lockstep: bool = parameter(
@@ -67,9 +81,4 @@ class NodeSettings(SimulatorSettings):
     viewer: str = parameter("none", "What shows the simulation.", choices=("none", "window", "web"))
     viewer_port: int = parameter(
         0, "The web viewer's port on localhost. 0: the first free one from 8080.", limits=(0, 65535)
-    )
-    camera_width: int = parameter(320, "Of each camera, in pixels.", limits=SIZES, live=True)
-    camera_height: int = parameter(240, "Of each camera, in pixels.", limits=SIZES, live=True)
-    camera_rate: float = parameter(
-        10.0, "Frames for each simulated second.", limits=(0.01, 1000), live=True
     )

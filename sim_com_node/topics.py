@@ -1,5 +1,6 @@
 """Publishes a simulator's states: the whole model's, and with several arms each arm's too."""
 
+from builtin_interfaces.msg import Time
 from rclpy.node import Node
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState
@@ -17,7 +18,7 @@ from sim_com_node.simulator import Simulator, State
 _MARKER_PERIOD_NS = 40_000_000
 
 
-class _View:
+class ArmTopics:
     """The topics in the namespace of `arm`, or with none in the node's own."""
 
     def __init__(self, node: Node, simulator: Simulator, arm: str) -> None:
@@ -29,13 +30,16 @@ class _View:
             term: node.create_publisher(JointState, topics.of_arm(arm, topic), DEPTH)
             for term, topic in topics.TERMS.items()
         }
-        self.follow_scene()
+        self._follow_scene()
 
-    def follow_scene(self) -> None:
+    def _follow_scene(self) -> None:
+        self._scene = self._simulator.scene
         self._term.name, self._qpos, self._dofs = self._simulator.joints(self._arm)
-        self.states.rename(self._term.name, [arm.gripper for arm in self._simulator.scene.arms])
+        self.states.rename(self._term.name, [arm.gripper for arm in self._scene.arms])
 
     def publish(self, state: State) -> None:
+        if self._scene is not self._simulator.scene:
+            self._follow_scene()
         position, velocity, effort = self.states.rows
         position[:] = state.qpos[self._qpos]
         velocity[:] = state.qvel[self._dofs]
@@ -49,23 +53,21 @@ class _View:
                 topic.publish(self._term)
 
 
-class SimulatorTopics:
-    """`/clock` goes out through `loop`, since `node` has that name remapped to keep out of it."""
+class SceneTopics:
+    """The markers, sensors, frames and cameras. All but the images carry `stamp` as it then is."""
 
     def __init__(
-        self, node: SturdyNode, loop: Node, simulator: Simulator, cameras: CameraTopics
+        self,
+        node: SturdyNode,
+        simulator: Simulator,
+        cameras: CameraTopics,
+        measured: Measurements,
+        stamp: Time,
     ) -> None:
         self._simulator, self._scene, self._last_ns = simulator, simulator.scene, 0
-        self._views = [_View(node, simulator, arm) for arm in [*simulator.scene.namespaces, ""]]
-        whole = self._views[-1]
-        self._clock = Clock(clock=whole.states.header.stamp)
-        self._clock_topic = loop.create_publisher(Clock, "/clock", 10)
-        measured, stamp, self._cameras = whole.measured, whole.states.header.stamp, cameras
-        self._markers = SceneMarkers(node, simulator, measured, stamp)
-        self._sensors, self._frames = (
-            SensorTopics(node, measured, stamp),
-            Frames(node, measured, stamp),
-        )
+        self._markers, self._cameras = SceneMarkers(node, simulator, measured, stamp), cameras
+        self._sensors = SensorTopics(node, measured, stamp)
+        self._frames = Frames(node, measured, stamp)
         self._find_sensors()
         self._find_frames()
         # A request to spawn an object brings these about, and the physics goes on without them.
@@ -86,24 +88,13 @@ class SimulatorTopics:
     def _find_frames(self) -> None:
         self._frames.follow_scene(self._scene, self._cameras.cameras, self._sensors.frames)
 
-    def mark_reset(self) -> None:
-        for view in self._views:
-            view.states.mark_reset(self._simulator.resets)
-
-    def publish(self, state: State) -> None:
-        sensed = self._simulator.sensed
+    def publish(self, time_ns: int) -> None:
         if self._scene is not self._simulator.scene:
             self._scene = self._simulator.scene
-            for view in self._views:
-                view.follow_scene()
             for step in self._after_change:
                 step()
-        for view in self._views:
-            view.publish(sensed)
-        if self._clock_topic.get_subscription_count():
-            self._clock_topic.publish(self._clock)
-        self._show(state.time_ns, self._last_ns)
-        self._last_ns = state.time_ns
+        self._show(time_ns, self._last_ns)
+        self._last_ns = time_ns
 
     def _publish_displays(self, now: int, before: int) -> None:
         self._sensors.publish()
@@ -114,3 +105,29 @@ class SimulatorTopics:
             self._markers.publish(repeated=now <= before)
         if has_frame:
             self._cameras.shoot(now)
+
+
+class SimulatorTopics:
+    """`/clock` goes out through `loop`, since `node` has that name remapped to keep out of it."""
+
+    def __init__(
+        self, node: SturdyNode, loop: Node, simulator: Simulator, cameras: CameraTopics
+    ) -> None:
+        self._simulator = simulator
+        self._arms = [ArmTopics(node, simulator, arm) for arm in [*simulator.scene.namespaces, ""]]
+        whole = self._arms[-1]
+        self._clock = Clock(clock=(stamp := whole.states.header.stamp))
+        self._clock_topic = loop.create_publisher(Clock, "/clock", 10)
+        self._scene = SceneTopics(node, simulator, cameras, whole.measured, stamp)
+
+    def mark_reset(self) -> None:
+        for arm in self._arms:
+            arm.states.mark_reset(self._simulator.resets)
+
+    def publish(self, state: State) -> None:
+        sensed = self._simulator.sensed
+        for arm in self._arms:
+            arm.publish(sensed)
+        if self._clock_topic.get_subscription_count():
+            self._clock_topic.publish(self._clock)
+        self._scene.publish(state.time_ns)

@@ -31,7 +31,7 @@ class SimulatedWorld:
     """`lock` guards `simulator` against a thread that steps it. Compiling does not hold it."""
 
     def __init__(self, simulator: Simulator, lock: AbstractContextManager | None = None) -> None:
-        self._simulator, self._lock = simulator, lock or nullcontext()
+        self._simulator, self.lock = simulator, lock or nullcontext()
 
     @property
     def scene(self) -> Scene:
@@ -65,7 +65,7 @@ class SimulatedWorld:
 
     def state_of(self, name: str) -> BodyState:
         self.scene.require_object(name)
-        with self._lock:
+        with self.lock:
             model, data = self._simulator.model, self._simulator.data
             if (joint := self._free_joint(name)) is not None:
                 qpos, qvel = joint.qpos.copy(), joint.qvel.copy()
@@ -82,7 +82,7 @@ class SimulatedWorld:
             raise CommandError(f"'{name}' has no free joint, so it takes no twist")
         if not np.all(np.abs([linear, angular]) <= _LARGEST_VALUE):
             raise CommandError(f"a twist must be finite and within ±{_LARGEST_VALUE:g}")
-        with self._lock:
+        with self.lock:
             joint.qvel[:] = *linear, *(angular @ rotation_from_quaternion(joint.qpos[3:]))
             self._simulator.refresh()
 
@@ -99,7 +99,7 @@ class SimulatedWorld:
         if self._simulator.model.body(name).mocapid[0] < 0 and self._free_joint(name) is None:
             self.change(self.scene.with_pose(name, pose), name)
             return
-        with self._lock:
+        with self.lock:
             model, trial = self.scene.model, self._copy_of_state(self.scene.model)
             _put(model, trial, name, state.position, quaternion)
             require_room(self.scene, trial, name)
@@ -112,7 +112,7 @@ class SimulatedWorld:
 
     def set_joints(self, positions: Mapping[str, float]) -> None:
         """Put hinges and slides of the scene's own at rest at these positions, all or none."""
-        with self._lock:
+        with self.lock:
             require_room_for_joints(self.scene, self._copy_of_state(self.scene.model), positions)
             for name, position in positions.items():
                 state = self._simulator.data.joint(self.scene.own_joint(name))
@@ -122,7 +122,7 @@ class SimulatedWorld:
 
     def _adopt(self, scene: Scene, placed: list[str], is_new: bool = False) -> None:
         loaded = load(scene, self._simulator.settings)
-        with self._lock:
+        with self.lock:
             trial = self._copy_of_state(scene.model)
             for name in placed:
                 _zero_own_joints(scene.model, trial, name)

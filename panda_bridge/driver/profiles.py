@@ -83,6 +83,8 @@ class Profile:
     xacro_arguments: dict[str, Any] = dataclasses.field(default_factory=dict)
     manager: str = ""
     manager_parameters: dict[str, Any] = dataclasses.field(default_factory=dict)
+    controllers: str = "franka_bringup/config/controllers.yaml"
+    hand_node: str = "panda_gripper"
 
     def renamed(self, name: str) -> str:
         """The driver's name for one of our joints."""
@@ -145,8 +147,12 @@ def load_profile(driver: str) -> Profile:
         raise ParameterError(f"the driver profile '{driver}' cannot be used: {cause}") from None
 
 
+def bundled_profiles() -> dict[str, Path]:
+    return {path.stem.removeprefix("driver_"): path for path in CONFIG_DIR.glob("driver_*.yaml")}
+
+
 def _read(driver: str) -> dict[str, Any]:
-    bundled = {path.stem.removeprefix("driver_"): path for path in CONFIG_DIR.glob("driver_*.yaml")}
+    bundled = bundled_profiles()
     path = bundled.get(str(driver).lower(), Path(driver).expanduser())
     if not path.is_file():
         raise ParameterError(

@@ -16,6 +16,7 @@ from sim_com_node import Simulator, SimulatorSettings
 
 PERIOD = 0.001
 Alteration = Callable[[mujoco.MjModel, Arm], None]
+_Lump = tuple[float, ArrayLike]  # A mass and its centre.
 _NOISE = np.array([[2e-6], [5e-4], [0.02]])  # Of position, velocity and torque.
 _SMALLEST_LEVER = 0.03  # Metres. Near a singularity, small errors must not make a large force.
 _NEWEST_SHARE = 0.056  # In the filter on what it feels, which makes that 9 Hz.
@@ -32,22 +33,31 @@ class Body:
         shared = SimulatorSettings.rules().keys() & BoxSettings.rules().keys()
         self.simulator = Simulator(SimulatorSettings(**{n: getattr(settings, n) for n in shared}))
         tell_once(self.simulator.scene.file, self.simulator.model_changes)
-        self.arm = arm = self.simulator.scene.arm(settings.arm)
-        arm.require_motors()
-        model, self._qpos, self._dofs = self.simulator.model, arm.qpos[:8], arm.dofs[:8]
+        self.arm, self._alter = self.simulator.scene.arm(settings.arm), alter
+        self.arm.require_motors()
+        self._carried: _Lump = settings.payload_mass, settings.payload_center
+        self._believed: _Lump = 0.0, settings.payload_center
+        self._bind()
+        self.stiffness_frame = Dynamics(self.simulator.scene, arm=self.arm.name)
+        self.felt, self.motors = np.zeros(13), np.zeros(len(self._dofs))
+        self._random = np.random.default_rng(0)
+        self._look()
+        self._sense()
+
+    def _bind(self) -> None:
+        """Take the simulator's model, which is a new one after each change of the objects."""
+        self.arm = arm = self.simulator.scene.arm(self.arm.name)
+        self._model = model = self.simulator.model
+        self._qpos, self._dofs, self._needed = arm.qpos[:8], arm.dofs[:8], np.empty(model.nv)
         self._joints, self._links = arm.dofs[:7], model.jnt_bodyid[arm.joints[:7]]
-        if alter:
-            alter(model, arm)
+        if self._alter:
+            self._alter(model, arm)
         believed = copy.copy(model)
         self._believed_load, self._believed_gravity = Load(believed, arm.prefix), Gravity(believed)
         self._load, self._gravity = Load(model, arm.prefix), Gravity(model)
-        self.carry(settings.payload_mass, settings.payload_center)
-        self.stiffness_frame = Dynamics(self.simulator.scene, arm=arm.name)
-        self.felt, self.motors = np.zeros(13), np.zeros(len(self._dofs))
-        self._needed, self._random = np.empty(model.nv), np.random.default_rng(0)
+        self._believed_load.set(*self._believed)
+        self.carry(*self._carried)
         mujoco.mj_forward(model, self.simulator.data)
-        self._look()
-        self._sense()
 
     @property
     def time(self) -> float:
@@ -73,6 +83,7 @@ class Body:
     def carry(self, mass: float, center: ArrayLike) -> None:
         """The true load, of which the robot knows only what it is told."""
         self._load.set(mass, center)
+        self._carried = mass, center
         model, welds = self.simulator.model, self.simulator.model.eq_data.copy()
         mujoco.mj_setConst(model, mujoco.MjData(model))
         model.eq_data[:] = welds  # That would have moved the anchor of a cup's seal.

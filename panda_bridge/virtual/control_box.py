@@ -44,7 +44,7 @@ class ControlBox(Body):
     def __init__(self, settings: BoxSettings, alter: Alteration | None = None) -> None:
         super().__init__(settings, alter)
         self.robot = ROBOTS[self.arm.robot.name]  # A robot knows nothing of a narrower scene.
-        model, gripper = self.simulator.model, self.arm.gripper
+        gripper = self.arm.gripper
         self.hand = BoxHand(0.0, replace(FRANKA_HAND, mass=1.0), settings.hand_homed)
         self.has_hand = bool(gripper and gripper.is_franka)
         self.other_gripper: GripControl | None = None
@@ -59,6 +59,16 @@ class ControlBox(Body):
         self.thresholds = np.tile(np.r_[REFLEX_TORQUES, REFLEX_WRENCH], (2, 2, 1))
         self._torque_step = self.robot.torque_rate * PERIOD
         self._yields_until, self._steps = 0.0, 0
+
+    def follow_scene(self) -> None:
+        """To be called before anything else, whenever the objects may have changed."""
+        if self._model is not self.simulator.model:
+            self._bind()
+            self.enforce(self.robot)
+
+    def _bind(self) -> None:
+        super()._bind()
+        model = self.simulator.model
         is_link = np.isin(model.geom_bodyid, self.arm.bodies)
         self._link_of = np.where(is_link, model.geom_bodyid.clip(max=self._links[6]), -1)
 
@@ -128,6 +138,7 @@ class ControlBox(Body):
     def believe_load(self, mass: float, center: ArrayLike) -> None:
         self.require_idle()
         self._believed_load.set(mass, center)
+        self._believed = mass, np.array(center)
 
     def is_smooth(self, torques: np.ndarray) -> bool:
         """Whether a client may command these next."""

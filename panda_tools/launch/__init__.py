@@ -1,1 +1,1 @@
-"""What the launch files are made of. Only `description` and `drivers` need ROS."""
+"""What the launch files are made of. Only `description` needs ROS."""

@@ -3,12 +3,20 @@
 import os
 import sys
 import time
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from ament_index_python import get_package_share_directory, has_resource
 from launch.action import Action
-from launch.actions import DeclareLaunchArgument, LogInfo, OpaqueFunction, Shutdown
+from launch.actions import (
+    DeclareLaunchArgument,
+    LogInfo,
+    OpaqueFunction,
+    RegisterEventHandler,
+    Shutdown,
+)
+from launch.event_handlers import OnProcessIO
 from launch.launch_context import LaunchContext
 from launch.launch_description import LaunchDescription
 from launch_ros.actions import Node
@@ -18,7 +26,6 @@ from rclpy.utilities import get_rmw_implementation_identifier
 from panda_core.render.graphics import has_display
 from panda_tools.launch.programs import PACKAGE, Endings, Machine, Program
 from panda_tools.launch.recipes import Recipe
-from panda_tools.launch.settings import check_argument_names
 
 
 def describe(recipe: Recipe) -> LaunchDescription:
@@ -30,11 +37,10 @@ def describe(recipe: Recipe) -> LaunchDescription:
     def start(context: LaunchContext) -> list[Action]:
         given = context.launch_configurations
         if PACKAGE in sys.argv:  # Otherwise, those of a launch that includes ours are here too.
-            check_argument_names(given, recipe.arguments)
+            recipe.check_typed(given)
         machine = Machine(os.environ, get_rmw_implementation_identifier(), has_display(), _find)
         factory, programs = recipe.plan(given, machine)
-        endings = Endings(programs)
-        nodes = [_node(program, factory.env, endings) for program in programs]
+        nodes = _actions(programs, factory.env, Endings(programs))
         return [*(LogInfo(msg=notice) for notice in factory.notices), *nodes]
 
     return LaunchDescription([*declared, OpaqueFunction(function=start)])
@@ -42,6 +48,29 @@ def describe(recipe: Recipe) -> LaunchDescription:
 
 def _find(package: str) -> Path | None:
     return Path(get_package_share_directory(package)) if has_resource("packages", package) else None
+
+
+def _actions(programs: Sequence[Program], env: dict[str, str], endings: Endings) -> list[Action]:
+    actions: list[Action] = []
+    for program in programs:
+        node = _node(program, env, endings)
+        actions += [_when_ready(node, program, env, endings), node] if program.ready else [node]
+    return actions
+
+
+def _when_ready(node: Node, program: Program, env: dict[str, str], endings: Endings) -> Action:
+    ready, written = program.ready.encode(), bytearray()
+
+    def start(context: LaunchContext) -> list[Action]:
+        return [] if context.is_shutdown else _actions(program.then, env, endings)
+
+    def on_stderr(event: Any) -> Action | None:
+        if ready in written:
+            return None
+        written.extend(event.text)
+        return OpaqueFunction(function=start) if ready in written else None
+
+    return RegisterEventHandler(OnProcessIO(target_action=node, on_stderr=on_stderr))
 
 
 def _node(program: Program, env: dict[str, str], endings: Endings) -> Node:
@@ -52,7 +81,7 @@ def _node(program: Program, env: dict[str, str], endings: Endings) -> Node:
             return []
         if reason := endings.reason(program, event.returncode, time.monotonic() - started):
             return [LogInfo(msg=reason), Shutdown(reason=reason)]
-        return [_node(each, env, endings) for each in program.then]
+        return [] if program.ready else _actions(program.then, env, endings)
 
     return Node(
         package=program.package,

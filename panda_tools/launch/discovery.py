@@ -16,6 +16,8 @@ _FAST_DDS_2_SETTINGS = FAST_DDS_PROFILES[0], "ROS_DISCOVERY_SERVER"
 _FAST_DDS_3_SETTINGS = FAST_DDS_PROFILES[1], "ROS2_EASY_MODE"
 _WITH_FAST_DDS_2 = "humble", "iron", "jazzy"
 _ZENOH_SETTINGS = "ZENOH_ROUTER_CONFIG_URI", "ZENOH_SESSION_CONFIG_URI", "ZENOH_CONFIG_OVERRIDE"
+_CONNEXT_SETTINGS = "NDDS_DISCOVERY_PEERS", "NDDS_QOS_PROFILES", "RMW_CONNEXT_INITIAL_PEERS"
+_SKIP_FAST_DDS_FILE = "SKIP_DEFAULT_XML_FILE"  # It would read a profile in the working directory.
 PEERS_AND_PROFILES = (
     *("ROS_STATIC_PEERS", CYCLONE_PROFILE),
     *(*_FAST_DDS_2_SETTINGS, *_FAST_DDS_3_SETTINGS),
@@ -84,6 +86,28 @@ def decide_reach(
     if "fastrtps" in rmw:
         local |= ON_FAST_DDS_LOOPBACK
     return Reach(local, "discovery stays on this machine; network:=true lets other machines in")
+
+
+def confine(env: Mapping[str, str], rmw: str) -> Reach:
+    """Keep nodes on this machine, whatever the user has set up. Only their domain stays."""
+    is_humble, danger = env.get("ROS_DISTRO") == "humble", "the nodes could reach a real robot. "
+    if not can_confine(rmw):
+        raise ParameterError(f"{danger}{_ON_OTHERS}Choose one with RMW_IMPLEMENTATION")
+    if is_humble and env.get(HUMBLE_RANGE) != "1":
+        raise ParameterError(danger + _ON_HUMBLE.strip())
+    own = _without_our_profiles(env)
+    ignored = [name for name in (*PEERS_AND_PROFILES, *_CONNEXT_SETTINGS) if own.get(name)]
+    local = {name: value for name, value in env.items() if name not in ignored}
+    local |= {RANGE: "LOCALHOST", _SKIP_FAST_DDS_FILE: "1"}
+    notice = "discovery stays on this machine"
+    if ignored:
+        notice += f", without your {' and '.join(ignored)}; unset that in your other terminals too"
+    if "fastrtps" in rmw and not is_humble:
+        local |= ON_FAST_DDS_LOOPBACK
+    elif "cyclonedds" in rmw and ignored and not is_humble:
+        local[CYCLONE_PROFILE] = CYCLONE_LOOPBACK  # The user's peers may know this machine too.
+        notice += f", and there run: export {CYCLONE_PROFILE}='{CYCLONE_LOOPBACK}'"
+    return Reach(local, notice)
 
 
 def _without_our_profiles(env: Mapping[str, str]) -> dict[str, str]:

@@ -7,6 +7,7 @@ from typing import Any
 
 from panda_bridge.driver.profiles import GRIPPER_FILE
 from panda_bridge.settings import BridgeSettings, StopSettings
+from panda_bridge.virtual.fci.settings import FciNodeSettings
 from panda_bridge.virtual.mock.settings import MockSettings
 from panda_control.settings import ControllerSettings
 from panda_core.errors import ParameterError
@@ -23,7 +24,9 @@ SETTINGS: dict[str, type[Parameters]] = {
     "bridge_node": BridgeSettings,
     "bridge_guard": StopSettings,
     "mock_driver": MockSettings,
+    "fci_node": FciNodeSettings,
 }
+_STANDS_IN_FOR = {"fci_node": "sim_com_node"}
 _OF_EVERY_NODE = "use_sim_time", "start_type_description_service"
 # Files that set these still load.
 _RETIRED = {"controller_node": {"gravity_compensation"}}
@@ -50,7 +53,8 @@ class ParamsFile:
         sections.sort(key=lambda section: section.node == node)  # A name wins over a wildcard.
         entries = {entry.name: entry for section in sections for entry in section.entries}
         borrowed = _borrowed(node)
-        return {
+        inherited = self.values(_STANDS_IN_FOR[node]) if node in _STANDS_IN_FOR else {}
+        return {name: value for name, value in inherited.items() if name in rules} | {
             name: entry.checked(rules[name]) if name in rules else entry.value
             for name, entry in entries.items()
             if name in rules or name in borrowed or _is_of_ros(name)
@@ -87,7 +91,9 @@ def _check_own(entry: Entry, node: str) -> None:
 
 def _check_shared(entry: Entry) -> None:
     ours = {name for node in SETTINGS for name in _names(node)}
-    if entry.name not in ours and (name := meant(entry.name, ours)):
+    # A stand-in's own names, such as `force`, are too like those of other people's nodes.
+    known = {name for node in SETTINGS.keys() - _STANDS_IN_FOR.keys() for name in _names(node)}
+    if entry.name not in ours and (name := meant(entry.name, known)):
         raise ParameterError(
             f"{entry.place}: no node of ours has a parameter '{entry.name}'; the nearest is "
             f"'{name}'. If it is meant for another node, put it under that node's name"

@@ -1,9 +1,10 @@
 """What a launch starts, as plain values. `description` turns them into actions."""
 
 import dataclasses
+import enum
 import signal
 import tempfile
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,7 +15,7 @@ from panda_core.errors import ParameterError
 from panda_core.paths import CONFIG_DIR
 from panda_core.scene import Scene
 from panda_tools.launch import moveit
-from panda_tools.launch.discovery import decide_reach
+from panda_tools.launch.discovery import confine, decide_reach
 from panda_tools.launch.rviz import rviz_config
 from panda_tools.launch.settings import LaunchSettings
 
@@ -23,6 +24,14 @@ START_UP = 30.0  # Seconds.
 _ASKED_TO_END = 0, -signal.SIGINT, -signal.SIGTERM, -signal.SIGKILL
 _GLOBAL_TOPICS = "clock", "tf", "tf_static"
 _kept_files: list[object] = []
+
+
+class Target(enum.Enum):
+    """What moves the arm."""
+
+    SIMULATOR = enum.auto()
+    CONTROL_BOX = enum.auto()
+    HARDWARE = enum.auto()
 
 
 class Machine(NamedTuple):
@@ -40,7 +49,10 @@ class Machine(NamedTuple):
 
 @dataclasses.dataclass(eq=False)
 class Program:
-    """The launch ends once all that have the same `last_words` have. `then` follows a good end."""
+    """The launch ends once all that have the same `last_words` have.
+
+    `then` starts after a good end, or as soon as the program has written `ready`, if that is given.
+    """
 
     package: str
     executable: str
@@ -51,13 +63,20 @@ class Program:
     arguments: Sequence[str] = ()
     last_words: str = ""
     then: Sequence["Program"] = ()
+    ready: str = ""
+
+
+def with_followers(programs: Sequence[Program]) -> Iterator[Program]:
+    for program in programs:
+        yield program
+        yield from with_followers(program.then)
 
 
 class Endings:
     """Decides whether the end of a program is that of the launch."""
 
     def __init__(self, programs: Sequence[Program]) -> None:
-        self._left = [each for program in programs for each in (program, *program.then)]
+        self._left = list(with_followers(programs))
 
     def reason(self, program: Program, status: int, seconds: float) -> str:
         """Empty if the launch goes on. The program has run for `seconds`."""
@@ -73,13 +92,16 @@ class Endings:
 class Factory:
     """Makes the programs of one scene. A scene that cannot be read is refused before any starts."""
 
-    def __init__(self, settings: LaunchSettings, machine: Machine, *, hardware: bool) -> None:
-        self.settings, self.machine, self._is_hardware = settings, machine, hardware
+    def __init__(self, settings: LaunchSettings, machine: Machine, target: Target) -> None:
+        self.settings, self.machine, self._target = settings, machine, target
         self.scene = Scene.chosen_by(settings.main_settings())
-        network = settings.wants("network")
-        self.env, notice = decide_reach(
-            machine.env, machine.rmw, network=network, hardware=hardware
-        )
+        if target is Target.CONTROL_BOX:
+            self.env, notice = confine(machine.env, machine.rmw)
+        else:
+            network, is_real = settings.wants("network"), target is Target.HARDWARE
+            self.env, notice = decide_reach(
+                machine.env, machine.rmw, network=network, hardware=is_real
+            )
         self.notices = [notice]
 
     def program(
@@ -90,7 +112,7 @@ class Factory:
         return Program(
             package,
             executable,
-            [*filter(None, parameters), {"use_sim_time": not self._is_hardware}],
+            [*filter(None, parameters), {"use_sim_time": self._target is Target.SIMULATOR}],
             f"{namespace}/{arm}".strip("/"),
             [*options.pop("remappings", []), *moved],
             **options,
@@ -99,8 +121,9 @@ class Factory:
     def ours(
         self,
         node: str,
-        *presets: Path,
+        *presets: Path | dict,
         shared: Sequence[str] = (),
+        leader: str = "",
         fixed: dict[str, Any] | None = None,
         arm: str = "",
         **options: Any,
@@ -114,7 +137,8 @@ class Factory:
                 f"params_file has {', '.join(missed)}, but this {node} is in another namespace. "
                 f"To reach it in any, write /**/{node}"
             )
-        defaults, values = CONFIG_DIR / f"{node}.yaml", self.settings.values(node, shared, arm)
+        defaults = CONFIG_DIR / f"{node}.yaml"
+        values = self.settings.values(node, shared, arm, leader)
         return self.program(
             PACKAGE, node, defaults, *presets, values, fixed or {}, arm=arm, **options
         )
@@ -124,9 +148,11 @@ class Factory:
             raise ParameterError(f"{package} is not installed; {advice}")
         return share
 
-    def state_publisher(self) -> Program:
+    def state_publisher(self, name: str = "") -> Program:
         description = {"robot_description": robot_description(self.scene)}
-        return self.program("robot_state_publisher", "robot_state_publisher", description)
+        return self.program(
+            "robot_state_publisher", "robot_state_publisher", description, name=name
+        )
 
     def optional_parts(self, arms: Sequence[str], has_owner: bool = True) -> list[Program]:
         """Those that both launch files have, as far as they are wanted.
@@ -168,7 +194,8 @@ class Factory:
         if not self.machine.find("rviz2"):
             self.notices.append(f"RViz is not installed; it is in ros-{self.machine.distro}-rviz2")
             return []
-        config = kept_file(rviz_config(self.scene, arms, not self._is_hardware), ".rviz")
+        has_cameras = self._target is not Target.HARDWARE
+        config = kept_file(rviz_config(self.scene, arms, has_cameras), ".rviz")
         return [
             self.program("rviz2", "rviz2", arguments=["-d", str(config)]),
             *(self.program(PACKAGE, "rviz_handle", arm=arm) for arm in arms),

@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 from panda_bridge.driver.grippers import require_fitting
 from panda_bridge.driver.profiles import GRIPPER_FILE, load_profile
-from panda_bridge.settings import BridgeSettings, GripperSettings, StopSettings
-from panda_control.settings import ContactSettings
+from panda_bridge.settings import BridgeSettings, GripperSettings
 from panda_core.errors import ParameterError
-from panda_core.paths import CONFIG_DIR
+from panda_tools.launch.bridge import bridge_programs, gentle_controller
+from panda_tools.launch.control_box import control_box_programs, take_the_drivers_robot
 from panda_tools.launch.drivers import driver_programs
 from panda_tools.launch.params_file import SETTINGS
-from panda_tools.launch.programs import Factory, Machine, Program
-from panda_tools.launch.settings import LaunchSettings
+from panda_tools.launch.programs import Factory, Machine, Program, Target
+from panda_tools.launch.settings import LaunchSettings, check_argument_names
 
 _COMMON = {
     "namespace": ("", "Gives a second arm. /clock and /tf move into it too."),
@@ -31,16 +31,28 @@ _ROBOT = ["model", "robot", "tool", "arm", *_PAYLOAD]
 
 
 class Recipe(NamedTuple):
-    """`parameters` has, by node, those that are arguments too. The first node is the main one."""
+    """`parameters` has, by node, those that are arguments too. The first node is the main one.
+
+    `with_driver` takes this recipe's place if the argument `driver` is given. `prepare` may
+    complete the settings before the scene is read.
+    """
 
     make: Callable[[Factory], list[Program]]
     own_arguments: Mapping[str, tuple[str, str]]
     parameters: Mapping[str, list[str]]
-    is_hardware: bool
+    target: Target
+    with_driver: "Recipe | None" = None
+    prepare: Callable[[LaunchSettings], None] = lambda settings: None
 
     @property
     def arguments(self) -> dict[str, tuple[str, str]]:
         """Each has its default and its description."""
+        own = self._used_arguments
+        others = self.with_driver.arguments if self.with_driver else {}
+        return own | {name: each for name, each in others.items() if name not in own}
+
+    @property
+    def _used_arguments(self) -> dict[str, tuple[str, str]]:
         return {
             **_COMMON,
             **self.own_arguments,
@@ -51,11 +63,26 @@ class Recipe(NamedTuple):
             },
         }
 
+    def check_typed(self, given: Mapping[str, str]) -> None:
+        """Refuse an argument that would be ignored."""
+        declared, chosen = self.arguments, self._chosen(given)
+        if self.target is not Target.HARDWARE and "robot_ip" in given:
+            raise ParameterError("a simulation takes no robot_ip; that is for hardware.launch.py")
+        check_argument_names(given, declared)
+        for name in sorted(declared.keys() - chosen._used_arguments.keys()):
+            if given.get(name, declared[name][0]) != declared[name][0]:
+                when = "with" if chosen is self else "without"
+                raise ParameterError(f"{name} works only {when} the argument driver")
+
     def plan(self, given: Mapping[str, str], machine: Machine) -> tuple[Factory, list[Program]]:
         defaults = {name: default for name, (default, _) in self.arguments.items()}
-        settings = LaunchSettings(defaults | dict(given), self.parameters)
-        factory = Factory(settings, machine, hardware=self.is_hardware)
-        return factory, self.make(factory)
+        chosen = self._chosen(given)
+        chosen.prepare(settings := LaunchSettings(defaults | dict(given), chosen.parameters))
+        factory = Factory(settings, machine, chosen.target)
+        return factory, chosen.make(factory)
+
+    def _chosen(self, given: Mapping[str, str]) -> "Recipe":
+        return self.with_driver if self.with_driver and given.get("driver") else self
 
 
 def _simulation(factory: Factory) -> list[Program]:
@@ -63,7 +90,7 @@ def _simulation(factory: Factory) -> list[Program]:
     if wants("simulator"):
         words = "the simulator has ended, and so does the launch"
         programs.append(factory.ours("sim_com_node", last_words=words))
-    if wants("controller"):
+    if wants("controller", "true"):
         programs += [factory.ours("controller_node", arm=arm) for arm in arms]
     if wants("state_publisher"):
         programs.append(factory.state_publisher())
@@ -80,14 +107,9 @@ def _hardware(factory: Factory) -> list[Program]:
         fixed["clocks_agree"] = False
     if (main := settings.main_settings()).gripper_action:
         require_fitting(factory.scene.arm(main.arm).gripper, main.gripper_action)
-    # Nothing else could stop the arm, and the driver would go on with its last command.
-    words = "the bridge and its guard have both ended, so the driver ends too"
-    bridge = [
-        factory.ours("bridge_guard", shared=[*StopSettings.rules()], fixed=fixed, last_words=words),
-        factory.ours("bridge_node", fixed=fixed, last_words=words),
-    ]
+    bridge = bridge_programs(factory, fixed)
     if profile.manager:
-        programs = driver_programs(factory, profile, then=bridge)
+        programs = driver_programs(factory, profile, bridge)
     else:
         words, shared = "the mock has ended, and so does the launch", [*_ROBOT, *_GRIPPER, "driver"]
         programs = [factory.ours("mock_driver", GRIPPER_FILE, shared=shared, last_words=words)]
@@ -95,23 +117,44 @@ def _hardware(factory: Factory) -> list[Program]:
     if settings.wants("state_publisher"):
         programs.append(factory.state_publisher())
     if settings.wants("controller"):
-        gentle = CONFIG_DIR / "controller_on_hardware.yaml"
-        programs.append(factory.ours("controller_node", gentle, shared=[*ContactSettings.rules()]))
+        programs.append(gentle_controller(factory))
     return programs + factory.optional_parts([""])
 
 
+_OF_BOTH_SIMULATIONS = {
+    "simulator": ("true", "Start sim_com_node."),
+    "controller": ("", "Start controller_node. Empty: true, unless a driver has no bridge."),
+    "driver": ("", "A profile, such as franka_ros2. That real driver then runs on panda-fci."),
+}
+_SCENE = ["model", "robot", "tool", "joints", "keyframe", "lockstep", "viewer"]
+_CAMERAS = ["camera_width", "camera_height", "camera_rate", "camera_quality"]
+_CONTROL_BOX = Recipe(
+    control_box_programs,
+    {
+        **_OF_BOTH_SIMULATIONS,
+        "controllers_yaml": ("", "Your ros2_control controllers. Empty: the driver's own file."),
+        "activate": ("", "Controllers of that file to start at once, with commas between."),
+        "bridge": ("false", "Let our bridge hold the driver's arm, so that Panda() works."),
+    },
+    {
+        "fci_node": [*_SCENE, *_CAMERAS, *_PAYLOAD, "arm", "address", "patience", "protocol"],
+        "bridge_node": _PAYLOAD,
+    },
+    Target.CONTROL_BOX,
+    prepare=take_the_drivers_robot,
+)
 SIMULATION = Recipe(
     _simulation,
-    {"simulator": ("true", "Start sim_com_node.")},
+    _OF_BOTH_SIMULATIONS,
     {
         "sim_com_node": [
-            *("model", "robot", "tool", "joints", "keyframe", "lockstep", "real_time_factor"),
-            *("gravity_compensation", "viewer", "control_period", "integrator", "solver"),
-            *("timestep", "camera_width", "camera_height", "camera_rate", "camera_quality"),
+            *(*_SCENE, "real_time_factor", "gravity_compensation", "control_period"),
+            *("integrator", "solver", "timestep", *_CAMERAS),
         ],
         "controller_node": _PAYLOAD,
     },
-    is_hardware=False,
+    Target.SIMULATOR,
+    with_driver=_CONTROL_BOX,
 )
 HARDWARE = Recipe(
     _hardware,
@@ -127,5 +170,5 @@ HARDWARE = Recipe(
         ],
         "mock_driver": ["keyframe", "real_time_factor"],
     },
-    is_hardware=True,
+    Target.HARDWARE,
 )

@@ -30,9 +30,13 @@ class Entry:
     def value(self) -> Any:
         return SafeConstructor().construct_object(self._node, deep=True)
 
+    @property
+    def text(self) -> str:
+        return _text(self._node)
+
     def checked(self, rule: Rule) -> Any:
         try:
-            return rule.parsed(self.name, _text(self._node))
+            return rule.parsed(self.name, self.text)
         except ParameterError as error:
             raise ParameterError(f"{self.place}: {error}") from None
 
@@ -54,9 +58,10 @@ class Section:
         return bool(re.fullmatch(pattern, _joined(namespace, node)))
 
 
-def read_sections(path: Path) -> list[Section]:
+def read_sections(path: Path, argument: str = "params_file") -> list[Section]:
+    """`argument` is what a refusal calls the file."""
     if not path.is_file():
-        raise ParameterError(f"params_file '{path}' is not a file")
+        raise ParameterError(f"{argument} '{path}' is not a file")
     try:
         with path.open("rb") as file:
             documents = list(yaml.compose_all(file, _LOADER))
@@ -65,7 +70,7 @@ def read_sections(path: Path) -> list[Section]:
         cause = " ".join(str(error).split())
         if "cannot start any token" in cause:
             cause += ". If that is a tab, indent with spaces"
-        raise ParameterError(f"params_file '{path}' cannot be read: {cause}") from None
+        raise ParameterError(f"{argument} '{path}' cannot be read: {cause}") from None
 
 
 def _sections(tree: yaml.Node, name: str, title: yaml.Node) -> Iterator[Section]:

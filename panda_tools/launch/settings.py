@@ -21,8 +21,8 @@ class LaunchSettings:
         self.given = given
         self.namespace = given["namespace"].strip("/")
         # A launch file that includes ours may have pushed a namespace of its own.
-        whole_namespace = f"{given.get('ros_namespace', '')}/{self.namespace}"
-        self.file = ParamsFile(given["params_file"], whole_namespace)
+        self.whole_namespace = f"{given.get('ros_namespace', '')}/{self.namespace}"
+        self.file = ParamsFile(given["params_file"], self.whole_namespace)
         self._main = next(iter(parameters))
         self.arguments = {
             node: {
@@ -33,22 +33,24 @@ class LaunchSettings:
             for node, names in parameters.items()
         }
 
-    def wants(self, switch: str) -> bool:
-        return bool(_SWITCH.parsed(switch, self.given[switch]))
+    def wants(self, switch: str, if_empty: str = "") -> bool:
+        return bool(_SWITCH.parsed(switch, self.given[switch] or if_empty))
 
     def main_settings(self) -> Any:
         kind = SETTINGS[self._main]
         return kind(**_only(self.values(self._main), kind.rules()))
 
-    def values(self, node: str, shared: Collection[str] = (), arm: str = "") -> dict[str, Any]:
+    def values(
+        self, node: str, shared: Collection[str] = (), arm: str = "", leader: str = ""
+    ) -> dict[str, Any]:
         """A node's checked values: the file's, and over those the arguments.
 
-        For the parameters in `shared`, another node follows the main one unless the file gives it
-        a value of its own.
+        For the parameters in `shared`, it follows `leader`, by default the main node, unless the
+        file gives it a value of its own.
         """
+        leader = leader or self._main
         followed, typed = (
-            _only(each, shared)
-            for each in (self.file.values(self._main), self.arguments[self._main])
+            _only(each, shared) for each in (self.file.values(leader), self.arguments[leader])
         )
         values = followed | self.file.values(node, arm) | typed | self.arguments.get(node, {})
         kind = SETTINGS[node]

@@ -5,6 +5,7 @@ import pytest
 import yaml
 
 from panda_bridge.settings import BridgeSettings, StopSettings
+from panda_bridge.virtual.fci.settings import FciNodeSettings
 from panda_bridge.virtual.mock.settings import MockSettings
 from panda_control.settings import ControllerSettings
 from panda_core.errors import ParameterError
@@ -20,6 +21,7 @@ NODES = [
     ("bridge_node", BridgeSettings, "hardware.md"),
     ("bridge_guard", StopSettings, "hardware.md"),
     ("mock_driver", MockSettings, "hardware.md"),
+    ("fci_node", FciNodeSettings, "ros2-control.md"),
 ]
 
 

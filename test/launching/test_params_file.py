@@ -19,6 +19,7 @@ RELEASED = {
     "controller_node": """mode model gravity_compensation on_hardware payload_mass payload_center
         tracking_frequency joint_stiffness linear_stiffness angular_stiffness posture_stiffness
         damping_ratio max_linear_speed max_angular_speed max_force max_moment""",
+    "fci_node": "model robot tool arm joints keyframe address patience lockstep camera_rate",
     "ik_node": """urdf robot_description description_topic groups model solve_type timeout
         max_timeout epsilon""",
     "mock_driver": """driver model payload_mass payload_center state_period real_time_factor

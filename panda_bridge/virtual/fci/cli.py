@@ -79,19 +79,23 @@ def _record(server: Server, settings: FciSettings, stack: ExitStack) -> None:
         server.watch = watch
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
+def serve(server: Server, settings: FciSettings) -> None:
+    """Run the server, with its recordings and its viewer, until a signal ends it."""
     logging.basicConfig(format="%(name)s: %(message)s", level=logging.INFO)
+    with ExitStack() as stack:
+        _record(server, settings, stack)
+        if settings.viewer != "none":
+            stack.callback(Viewer(server.box.simulator, settings.viewer).close)
+        _take_signals(server)
+        robot = f"{server.box.robot.name}, {server.arm.versions}"
+        _log.info("ready at %s (%s, process %d)", settings.address, robot, os.getpid())
+        server.run()
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
     try:
-        server = Server(settings := _settings(arguments))
-        with ExitStack() as stack:
-            _record(server, settings, stack)
-            if settings.viewer != "none":
-                stack.callback(Viewer(server.box.simulator, settings.viewer).close)
-            _take_signals(server)
-            robot = f"{server.box.robot.name}, {server.arm.versions}"
-            _log.info("ready at %s (%s, process %d)", settings.address, robot, os.getpid())
-            server.run()
-            signal.signal(signal.SIGINT, signal.default_int_handler)
+        serve(Server(settings := _settings(arguments)), settings)
     except PandaError as error:
         print(f"error: {error}", file=sys.stderr)
         return 1

@@ -2,6 +2,7 @@
 
 import math
 import select
+import threading
 import time
 from collections import deque
 from collections.abc import Callable
@@ -23,7 +24,10 @@ _SETTLING_PERIODS = 500
 
 
 class Server:
-    """`watch` is called after each period. What is put in `orders` is called between two."""
+    """`watch` is called after each period. What is put in `orders` is called between two.
+
+    Another thread may use the box's simulator, and change its objects, while it holds `lock`.
+    """
 
     def __init__(self, settings: FciSettings) -> None:
         self._settings, self.box = settings, ControlBox(settings)
@@ -34,6 +38,7 @@ class Server:
         self._ports: list[Port] = [self.arm, *filter(None, [self._hand])]
         self.watch: Callable[[], None] = lambda: None
         self.orders: deque[Callable[[], object]] = deque()
+        self.lock = threading.RLock()
         self._is_running = self._is_unsettled = True
         self._due = self._sent_at = time.monotonic()
 
@@ -43,7 +48,9 @@ class Server:
 
     def run(self) -> None:
         """Until `stop`. It then closes the ports."""
+        self.lock.acquire()
         try:
+            self.box.follow_scene()
             while self._is_running:
                 self._serve(min(max(self._next_turn() - time.monotonic(), 0), _LONGEST_SLEEP))
                 if (now := time.monotonic()) >= self._next_turn():
@@ -52,6 +59,7 @@ class Server:
                 if self._hand:
                     self._hand.report(now)
         finally:
+            self.lock.release()
             for port in self._ports:
                 port.close()
 
@@ -61,7 +69,12 @@ class Server:
     def _serve(self, seconds: float) -> None:
         # Unlike epoll, select waits for less than a millisecond.
         sockets = [each for port in self._ports for each in port.sockets()]
-        ready = select.select(sockets, [], [], seconds)[0]
+        self.lock.release()
+        try:
+            ready = select.select(sockets, [], [], seconds)[0]
+        finally:
+            self.lock.acquire()
+        self.box.follow_scene()
         for port in self._ports:
             port.serve(ready)
         while self.orders:

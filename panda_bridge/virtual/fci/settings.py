@@ -1,9 +1,18 @@
-"""The options of `panda-fci`."""
+"""The options of `panda-fci`, and the parameters of `fci_node`."""
 
 from dataclasses import KW_ONLY, dataclass
 
 from panda_bridge.virtual.settings import BoxSettings
 from panda_core.parameters import parameter
+from sim_com_node.settings import CameraSettings
+
+
+def _patience(default: float) -> float:
+    return parameter(
+        default,
+        "On the wall clock, the seconds after a state from which its command counts as lost.",
+        limits=(0.001, 0.5),
+    )
 
 
 @dataclass(frozen=True)
@@ -15,12 +24,16 @@ class FciSettings(BoxSettings):
     )
     locked: bool = parameter(False, "Keep the joints locked, as they are until Desk unlocks them.")
     lockstep: bool = parameter(False, "Let time pass only with the client's commands.")
-    patience: float = parameter(
-        0.001,
-        "On the wall clock, the seconds after a state from which its command counts as lost.",
-        limits=(0.001, 0.5),
-    )
+    patience: float = _patience(0.001)
     viewer: str = parameter("none", "What shows the simulation.", choices=("none", "window", "web"))
     record: str = parameter("", "A new folder for a bag of the run.")
     video: str = parameter("", "A .gif or .mp4 file for a video of the run.")
     force: bool = parameter(False, "Let the video replace a file that is not one of ours.")
+
+
+@dataclass(frozen=True)
+class FciNodeSettings(FciSettings, CameraSettings):
+    _: KW_ONLY
+    # Without a real-time kernel, a driver is now and then late by far more than a robot allows.
+    patience: float = _patience(0.5)
+    bridged: bool = parameter(False, "Leave the joint states and the planners' scene to a bridge.")

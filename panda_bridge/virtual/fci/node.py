@@ -30,6 +30,7 @@ from sim_com_node.measurements import Measurements
 from sim_com_node.topics import ArmTopics, SceneTopics
 from sim_com_node.world import SimulatedWorld
 
+_GRACE = 1.0  # Seconds. At Ctrl-C, a driver that outlived its robot would flood the log.
 _WATCH_PERIOD = 0.2  # Seconds. A driver takes longer from connecting to its first command.
 
 
@@ -41,7 +42,7 @@ class FciNode(SturdyNode):
         self._settings = settings = declare_parameters(self, FciNodeSettings, self._configure)
         self._diagnostics = diagnostics = self.report_status(self._status)
         mujoco.set_mju_user_warning(partial(diagnostics.complain, "mujoco_warnings"))
-        self._server = server = Server(settings)
+        self._server = server = Server(settings, _GRACE)
         self._simulator = simulator = server.box.simulator
         self._last_report = time.monotonic(), 0.0
         self._failure: Exception | None = None

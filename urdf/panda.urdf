@@ -226,9 +226,9 @@
       <inertia ixx="0.012516" iyy="0.010027" izz="0.004815" ixy="-0.000428" ixz="-0.001196" iyz="-0.000741"/>
     </inertial>
     <visual><origin xyz="0 0 0.08065"/><geometry><cylinder radius="0.043" length="0.0527"/></geometry><material name="panda_white"/></visual>
-    <visual><origin xyz="0.0322 0.01405 0.07695" rpy="0 1.45331 1.02471"/><geometry><cylinder radius="0.0283" length="0.02133"/></geometry><material name="panda_white"/></visual>
-    <visual><origin xyz="0.0267 0.005 0.0757"/><geometry><sphere radius="0.0283"/></geometry><material name="panda_white"/></visual>
-    <visual><origin xyz="0.0377 0.0231 0.0782"/><geometry><sphere radius="0.0283"/></geometry><material name="panda_white"/></visual>
+    <visual><origin xyz="0.0322 0.01405 0.07775" rpy="0 1.50950 1.02471"/><geometry><cylinder radius="0.0283" length="0.02122"/></geometry><material name="panda_white"/></visual>
+    <visual><origin xyz="0.0267 0.005 0.0771"/><geometry><sphere radius="0.0283"/></geometry><material name="panda_white"/></visual>
+    <visual><origin xyz="0.0377 0.0231 0.0784"/><geometry><sphere radius="0.0283"/></geometry><material name="panda_white"/></visual>
     <visual><origin xyz="0.019 0.0444 0.0804" rpy="0 1.39072 0.55563"/><geometry><cylinder radius="0.0222" length="0.04355"/></geometry><material name="panda_white"/></visual>
     <visual><origin xyz="0.0008 0.0331 0.0765"/><geometry><sphere radius="0.0222"/></geometry><material name="panda_white"/></visual>
     <visual><origin xyz="0.0372 0.0557 0.0843"/><geometry><sphere radius="0.0222"/></geometry><material name="panda_white"/></visual>
@@ -236,9 +236,9 @@
     <visual><origin xyz="-0.022 -0.022 0.0802"/><geometry><sphere radius="0.0204"/></geometry><material name="panda_white"/></visual>
     <visual><origin xyz="0.0573 0.0383 0.0847"/><geometry><sphere radius="0.0204"/></geometry><material name="panda_white"/></visual>
     <collision><origin xyz="0 0 0.08065"/><geometry><cylinder radius="0.043" length="0.0527"/></geometry></collision>
-    <collision><origin xyz="0.0322 0.01405 0.07695" rpy="0 1.45331 1.02471"/><geometry><cylinder radius="0.0283" length="0.02133"/></geometry></collision>
-    <collision><origin xyz="0.0267 0.005 0.0757"/><geometry><sphere radius="0.0283"/></geometry></collision>
-    <collision><origin xyz="0.0377 0.0231 0.0782"/><geometry><sphere radius="0.0283"/></geometry></collision>
+    <collision><origin xyz="0.0322 0.01405 0.07775" rpy="0 1.50950 1.02471"/><geometry><cylinder radius="0.0283" length="0.02122"/></geometry></collision>
+    <collision><origin xyz="0.0267 0.005 0.0771"/><geometry><sphere radius="0.0283"/></geometry></collision>
+    <collision><origin xyz="0.0377 0.0231 0.0784"/><geometry><sphere radius="0.0283"/></geometry></collision>
     <collision><origin xyz="0.019 0.0444 0.0804" rpy="0 1.39072 0.55563"/><geometry><cylinder radius="0.0222" length="0.04355"/></geometry></collision>
     <collision><origin xyz="0.0008 0.0331 0.0765"/><geometry><sphere radius="0.0222"/></geometry></collision>
     <collision><origin xyz="0.0372 0.0557 0.0843"/><geometry><sphere radius="0.0222"/></geometry></collision>

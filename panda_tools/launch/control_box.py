@@ -60,6 +60,7 @@ def control_box_programs(factory: Factory) -> list[Program]:
         programs += driver.for_bridge(bridge_programs(factory, fixed, _PATIENT))
     else:
         programs += driver.own_hand() + _activation(settings, driver, own)
+        factory.notices.append("the arm is left to your controllers; for Panda(), add bridge:=true")
 
     # Until the box has its ports, something else could answer there.
     words = "the control box has ended, and so does the launch"

@@ -1,9 +1,13 @@
 """Another thread changes the scene's objects while a client drives the arm."""
 
+import threading
+import time
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from panda_bridge.virtual.fci.fair_lock import FairLock
 from panda_bridge.virtual.fci.wire import Controller, Generator
 from panda_core.paths import PANDA_MJCF
 from panda_core.spatial import pose_from
@@ -45,3 +49,21 @@ def test_the_arm_feels_nothing_of_objects_that_come_and_go(serve, ball_before_th
         assert_allclose(state[field], alone[field], atol=noise)
     assert box.simulator.data.qvel[-4] == pytest.approx(-9.81 * 0.04, abs=0.011)
     assert_allclose(box.simulator.model.jnt_range[box.arm.joints[:7]], box.robot.joint_range.T)
+
+
+def test_a_thread_that_waits_for_the_lock_comes_before_the_loop_that_lets_go():
+    lock, order = FairLock(), []
+
+    def wait():
+        with lock, lock:
+            order.append("waiter")
+
+    lock.acquire()
+    (waiter := threading.Thread(target=wait)).start()
+    while not lock._queue.locked():
+        time.sleep(0.001)
+    lock.release()
+    with lock:
+        order.append("loop")
+    waiter.join()
+    assert order == ["waiter", "loop"]

@@ -3,7 +3,6 @@
 import logging
 import math
 import select
-import threading
 import time
 from collections import deque
 from collections.abc import Callable
@@ -11,6 +10,7 @@ from collections.abc import Callable
 from panda_bridge.virtual.body import PERIOD
 from panda_bridge.virtual.control_box import ControlBox
 from panda_bridge.virtual.fci.arm_port import ArmPort
+from panda_bridge.virtual.fci.fair_lock import FairLock
 from panda_bridge.virtual.fci.hand_port import HandPort
 from panda_bridge.virtual.fci.port import Port
 from panda_bridge.virtual.fci.settings import FciSettings
@@ -24,6 +24,9 @@ _LAG_REPORT_GAP = 10.0
 # but less than the second after which libfranka gives up.
 _STARTING_STATES, _STARTING_GAP, _FIRST_PATIENCE = 2, 0.02, 0.5
 _SETTLING_PERIODS = 500
+_LOST_COMMANDS = (
+    ". On a busy machine, commands are lost too, whatever the controller; --lockstep loses none"
+)
 
 
 class Server:
@@ -43,7 +46,7 @@ class Server:
         self._ports: list[Port] = [self.arm, *filter(None, [self._hand])]
         self.watch: Callable[[], None] = lambda: None
         self.orders: deque[Callable[[], object]] = deque()
-        self.lock = threading.RLock()
+        self.lock = FairLock()
         self._is_unsettled, self._stopped_at = True, math.inf
         self._due = self._sent_at = self._lag = 0.0
         self._lag_reported_at = -math.inf
@@ -110,10 +113,9 @@ class Server:
         self._due += PERIOD
         if self._lag and now - self._lag_reported_at >= _LAG_REPORT_GAP:
             _log.warning(
-                "the simulation fell %.2f s behind the wall clock, so it runs slower than a robot. "
-                "On a busy machine, commands are lost too, whatever the controller; "
-                "--lockstep loses none",
+                "the simulation fell %.2f s behind the wall clock, so it is slower than a robot%s",
                 self._lag,
+                _LOST_COMMANDS if self._settings.patience < _LONGEST_LAG else "",
             )
             self._lag, self._lag_reported_at = 0.0, now
 

@@ -1,5 +1,6 @@
 """The launch files, where ROS 2's launch system and a colcon build of this package are sourced."""
 
+import os
 import re
 import shutil
 
@@ -11,6 +12,7 @@ from bridge_probe import cube_in_scene
 from geometry_msgs.msg import PoseStamped
 from hosts import DISTRO, RMW, SOURCED, on, two_hosts
 from rcl_interfaces.srv import GetParameters
+from sensor_msgs.msg import JointState
 from tf2_msgs.msg import TFMessage
 
 from panda_core.paths import EXAMPLES_DIR
@@ -187,3 +189,21 @@ def test_a_node_that_fails_to_start_ends_the_launch(graph, tmp_path):
     launched = launch(graph, "sim.launch.py", params_file=file)
     launched.wait()
     assert "ik_node failed to start" in launched.log
+
+
+@pytest.mark.skipif(not has_resource("packages", "franka_bringup"), reason="it needs franka_ros2")
+def test_an_example_of_franka_ros2_moves_the_scenes_arm_and_the_launch_ends_with_the_box(graph):
+    example = "joint_position_example_controller"
+    address = f"127.252.{os.getpid() // 256 % 256}.{os.getpid() % 256}"
+    launched = launch(
+        graph, "sim.launch.py", driver="franka_ros2", address=address, activate=example, ik=False
+    )
+    states = graph.listen(JointState, "joint_states", 1)
+    graph.wait_for(lambda: states and states[-1].position[0] > READY[0] + 0.02)
+    assert f'Connecting to robot at "{address}"' in launched.log
+    assert "reflex" not in launched.log and "panda_trajectory_controller" not in launched.log
+
+    nodes = psutil.Process(launched.popen.pid).children()
+    process_of(launched, "fci_node").kill()
+    launched.wait()
+    assert not any(node.is_running() for node in nodes)

@@ -19,7 +19,9 @@ BALL = '<mujoco><worldbody><body><freejoint/><geom size="0.02"/></body></worldbo
 
 def test_a_spawned_object_falls_and_is_shown_on_the_wall_clock(graph):
     address, started = f"127.251.{os.getpid() // 256 % 256}.{os.getpid() % 256}", time.time_ns()
-    node = graph.start("panda_bridge.virtual.fci.node", "-r", "/tf:=tf", address=address)
+    node = graph.start(
+        "panda_bridge.virtual.fci.node", "-r", "/tf:=tf", address=address, robot="fr3"
+    )
     request = srv.SpawnEntity.Request(name="ball")
     resource_of(request).resource_string = BALL
     request.initial_pose.pose.position.y, request.initial_pose.pose.position.z = 0.5, 0.025

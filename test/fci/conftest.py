@@ -72,8 +72,13 @@ class Client:
         return self.answer()
 
     def read(self):
-        packet, self._server = self.udp.recvfrom(4096)
-        self.state = np.frombuffer(packet, wire.state_layout(VERSIONS[self.protocol.version]))[0]
+        """Like libfranka, it skips a state that is repeated."""
+        known, layout = self.state, wire.state_layout(VERSIONS[self.protocol.version])
+        while self.state is known or (
+            known is not None and self.state["message_id"] == known["message_id"]
+        ):
+            packet, self._server = self.udp.recvfrom(4096)
+            self.state = np.frombuffer(packet, layout)[0]
         return self.state
 
     def fresh_state(self):

@@ -157,6 +157,18 @@ def test_falling_behind_the_wall_clock_is_said_once_in_a_while(serve, caplog, lo
     assert len(said) == count and all("--lockstep" in line for line in said)
 
 
+def test_a_slow_server_in_lock_step_repeats_its_state_while_the_arm_settles(serve):
+    served, pauses = serve(), [0.31, 0, 0]
+    client = served.connect()
+    client.start(Generator.JOINT_VELOCITY)
+    client.write()
+    last = client.read()
+    served.server.watch = lambda: pauses and time.sleep(pauses.pop())
+    client.write(is_finished=True)
+    assert client.udp.recv(4096) == last.tobytes()
+    assert client.read()["robot_mode"] == Mode.IDLE
+
+
 def test_locked_joints_show_in_the_mode_and_no_motion_starts(serve, robot):
     served = serve(robot=robot, locked=True)
     client = served.connect()

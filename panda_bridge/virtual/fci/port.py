@@ -38,6 +38,7 @@ class Port(abc.ABC):
         self._strangers: dict[socket.socket, float] = {}
         self._client: socket.socket | None = None
         self._datagrams: socket.socket | None = None
+        self._last_state = b""
 
     @abc.abstractmethod
     def on_arrival(self) -> None:
@@ -85,8 +86,14 @@ class Port(abc.ABC):
 
     def send_state(self, state: bytes) -> None:
         if self._datagrams:
+            self._last_state = state
             with contextlib.suppress(OSError):  # That a client is gone shows on its connection.
                 self._datagrams.send(state)
+
+    def repeat_state(self) -> None:
+        """libfranka skips a state that it knows, but then waits anew for the next."""
+        if self._last_state:
+            self.send_state(self._last_state)
 
     def close(self) -> None:
         for each in self.sockets():
@@ -158,6 +165,6 @@ class Port(abc.ABC):
             _log.warning("%s closed a connection: %s", self._name, cause)
         if connection is self._client and self._datagrams:
             self._datagrams.close()
-            self._client = self._datagrams = None
+            self._client, self._datagrams, self._last_state = None, None, b""
             _log.info("%s has no client", self._name)
             self.on_loss()

@@ -23,6 +23,7 @@ _LAG_REPORT_GAP = 10.0
 # but less than the second after which libfranka gives up.
 _STARTING_STATES, _STARTING_GAP, _FIRST_PATIENCE = 2, 0.02, 0.5
 _SETTLING_PERIODS = 500
+_LONGEST_SILENCE = 0.3  # On a busy machine, settling can outlast libfranka's second.
 
 
 class Server:
@@ -107,12 +108,19 @@ class Server:
             self._step()
             self._is_unsettled = True
         if self._settings.lockstep and self._is_unsettled and not self._is_active():
-            # How long a client takes between two motions must not change the second.
-            for _ in range(_SETTLING_PERIODS):
-                self._step()
-            self._is_unsettled = False
+            self._settle()
         self.arm.report()
         self._sent_at = time.monotonic()
+
+    def _settle(self) -> None:
+        """How long a client takes between two motions must not change the second."""
+        for _ in range(_SETTLING_PERIODS):
+            self._step()
+            if (now := time.monotonic()) - self._sent_at > _LONGEST_SILENCE:
+                self._sent_at = now
+                for port in self._ports:
+                    port.repeat_state()
+        self._is_unsettled = False
 
     def _is_active(self) -> bool:
         motion = self.arm.motion

@@ -5,15 +5,15 @@ from collections.abc import Callable
 from typing import Protocol
 
 from panda_bridge.driver.brake import Brake
-from panda_bridge.driver.coroutines import Coroutine
 from panda_bridge.driver.grippers import hand_for
-from panda_bridge.driver.interface import Request, Sender
+from panda_bridge.driver.interface import Sender
 from panda_bridge.driver.procedures import RECOVERY_ASKED, Procedures
 from panda_bridge.driver.profiles import Profile
 from panda_bridge.forwarding import Checked, Forwarder
 from panda_bridge.loop import Loop
 from panda_bridge.settings import LONGEST_SHUTDOWN, BridgeSettings
 from panda_control.commands import Command, Grip, Move, Stop, Withdrawal
+from panda_control.hardware.requests import Coroutine, Request
 from panda_control.outcomes import Outcome, Ticket
 from panda_control.safety.torque_stop import Phase
 from panda_core.errors import CommandError
@@ -47,9 +47,7 @@ class Bridge:
         self._loop, self._filter, self._clock, self._log = loop, loop.filter, loop.clock, log
         self._sender, self.joints = sender, loop.filter.robot.joints
         brake = Brake(loop.driver, loop.filter)
-        self.forwarder = Forwarder(
-            loop, brake, sender, self.obstacle, settings.velocity_share, settings.collision_force
-        )
+        self.forwarder = Forwarder(loop, brake, sender, self.obstacle, settings.collision_force)
         self.arm = loop.filter.arm
         self.hand = hand_for(
             self.arm.gripper, log.hand_failed, loop.driver, settings, profile, loop.clock

@@ -6,14 +6,9 @@ from pathlib import Path
 
 import yaml
 
-from panda_bridge.driver.profiles import (
-    EFFORT_CONTROLLER,
-    HOLDING_CONTROLLER,
-    Profile,
-    bundled_profiles,
-    load_profile,
-)
+from panda_bridge.driver.profiles import EFFORT_CONTROLLER, Profile, bundled_profiles, load_profile
 from panda_bridge.virtual.fci.real_robots import require_no_real_robot
+from panda_control.hardware.gains import HOLDING_CONTROLLER
 from panda_core.errors import ParameterError
 from panda_tools.launch.addresses import is_loopback, require_local, require_simulated_hardware
 from panda_tools.launch.bridge import bridge_programs, gentle_controller

@@ -8,12 +8,8 @@ from xml.parsers.expat import ExpatError
 import xacro
 
 from panda_bridge.driver import profiles
-from panda_bridge.driver.profiles import (
-    DRIVER_GRIPPER_ACTION,
-    EFFORT_CONTROLLER,
-    HOLDING_CONTROLLER,
-    Profile,
-)
+from panda_bridge.driver.profiles import DRIVER_GRIPPER_ACTION, EFFORT_CONTROLLER, Profile
+from panda_control.hardware.gains import CONTROLLERS_FILE, HOLDING_CONTROLLER
 from panda_core.errors import ParameterError
 from panda_core.gripper import FINGER_JOINTS
 from panda_core.robot import PANDA
@@ -96,7 +92,7 @@ class Driver:
 
     def our_controllers(self) -> str:
         """The text of our controllers file, with the driver's names for the joints."""
-        text = profiles.CONTROLLERS_FILE.read_text()
+        text = CONTROLLERS_FILE.read_text()
         return text.replace(f"{PANDA.prefix}joint", f"{self._profile.joint_prefix}joint")
 
     def _hand(self, *parameters: Path | dict, **options: Any) -> list[Program]:

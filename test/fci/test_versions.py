@@ -10,10 +10,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from panda_bridge.driver.interface import Mode
 from panda_bridge.virtual.fci import wire
 from panda_bridge.virtual.fci.versions import VERSIONS, versions_of
 from panda_bridge.virtual.fci.wire import Controller, Generator
+from panda_control.hardware.modes import Mode
 from panda_core.errors import ParameterError
 from panda_core.robot import FR3, PANDA, READY
 from panda_core.spatial import pose_from

@@ -75,8 +75,12 @@ class Client:
         return self.answer()
 
     def read(self):
-        packet, self._server = self.udp.recvfrom(4096)
-        return self.take(packet)
+        """Like libfranka, it skips a state that is repeated."""
+        known = None if self.state is None else self.state["message_id"]
+        while True:
+            packet, self._server = self.udp.recvfrom(4096)
+            if self.take(packet)["message_id"] != known:
+                return self.state
 
     def take(self, packet):
         self.state = np.frombuffer(packet, _layout(wire.state_layout, self.protocol.version))[0]

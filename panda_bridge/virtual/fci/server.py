@@ -10,6 +10,7 @@ from collections.abc import Callable
 from panda_bridge.virtual.body import PERIOD
 from panda_bridge.virtual.control_box import ControlBox
 from panda_bridge.virtual.fci.arm_port import ArmPort
+from panda_bridge.virtual.fci.fair_lock import FairLock
 from panda_bridge.virtual.fci.hand_port import HandPort
 from panda_bridge.virtual.fci.port import Port
 from panda_bridge.virtual.fci.settings import FciSettings
@@ -23,12 +24,21 @@ _LAG_REPORT_GAP = 10.0
 # but less than the second after which libfranka gives up.
 _STARTING_STATES, _STARTING_GAP, _FIRST_PATIENCE = 2, 0.02, 0.5
 _SETTLING_PERIODS = 500
+_LOST_COMMANDS = (
+    ". On a busy machine, commands are lost too, whatever the controller; --lockstep loses none"
+)
+_LONGEST_SILENCE = 0.3  # On a busy machine, settling can outlast libfranka's second.
 
 
 class Server:
-    """`watch` is called after each period. What is put in `orders` is called between two."""
+    """`watch` is called after each period. What is put in `orders` is called between two.
 
-    def __init__(self, settings: FciSettings) -> None:
+    Another thread may use the box's simulator, and change its objects, while it holds `lock`.
+    """
+
+    def __init__(self, settings: FciSettings, grace: float = 0.0) -> None:
+        """After `stop`, its clients have `grace` seconds to leave."""
+        self._grace = grace
         self._settings, self.box = settings, ControlBox(settings)
         self.box.is_locked = settings.locked
         versions = versions_of(self.box.robot, settings.protocol)
@@ -37,7 +47,8 @@ class Server:
         self._ports: list[Port] = [self.arm, *filter(None, [self._hand])]
         self.watch: Callable[[], None] = lambda: None
         self.orders: deque[Callable[[], object]] = deque()
-        self._is_running = self._is_unsettled = True
+        self.lock = FairLock()
+        self._is_unsettled, self._stopped_at = True, math.inf
         self._due = self._sent_at = self._lag = 0.0
         self._lag_reported_at = -math.inf
 
@@ -47,9 +58,11 @@ class Server:
 
     def run(self) -> None:
         """Until `stop`. It then closes the ports."""
+        self.lock.acquire()
         self._due = self._sent_at = time.monotonic()
         try:
-            while self._is_running:
+            self.box.follow_scene()
+            while time.monotonic() < self._stopped_at + self._grace * self.has_client:
                 self._serve(min(max(self._next_turn() - time.monotonic(), 0), _LONGEST_SLEEP))
                 if (now := time.monotonic()) >= self._next_turn():
                     self._keep_time(now)
@@ -57,16 +70,22 @@ class Server:
                 if self._hand:
                     self._hand.report(now)
         finally:
+            self.lock.release()
             for port in self._ports:
                 port.close()
 
     def stop(self) -> None:
-        self._is_running = False
+        self._stopped_at = min(self._stopped_at, time.monotonic())
 
     def _serve(self, seconds: float) -> None:
         # Unlike epoll, select waits for less than a millisecond.
         sockets = [each for port in self._ports for each in port.sockets()]
-        ready = select.select(sockets, [], [], seconds)[0]
+        self.lock.release()
+        try:
+            ready = select.select(sockets, [], [], seconds)[0]
+        finally:
+            self.lock.acquire()
+        self.box.follow_scene()
         for port in self._ports:
             port.serve(ready)
         while self.orders:
@@ -95,10 +114,9 @@ class Server:
         self._due += PERIOD
         if self._lag and now - self._lag_reported_at >= _LAG_REPORT_GAP:
             _log.warning(
-                "the simulation fell %.2f s behind the wall clock, so it runs slower than a robot. "
-                "On a busy machine, commands are lost too, whatever the controller; "
-                "--lockstep loses none",
+                "the simulation fell %.2f s behind the wall clock, so it is slower than a robot%s",
                 self._lag,
+                _LOST_COMMANDS if self._settings.patience < _LONGEST_LAG else "",
             )
             self._lag, self._lag_reported_at = 0.0, now
 
@@ -107,12 +125,19 @@ class Server:
             self._step()
             self._is_unsettled = True
         if self._settings.lockstep and self._is_unsettled and not self._is_active():
-            # How long a client takes between two motions must not change the second.
-            for _ in range(_SETTLING_PERIODS):
-                self._step()
-            self._is_unsettled = False
+            self._settle()
         self.arm.report()
         self._sent_at = time.monotonic()
+
+    def _settle(self) -> None:
+        """How long a client takes between two motions must not change the second."""
+        for _ in range(_SETTLING_PERIODS):
+            self._step()
+            if (now := time.monotonic()) - self._sent_at > _LONGEST_SILENCE:
+                self._sent_at = now
+                for port in self._ports:
+                    port.repeat_state()
+        self._is_unsettled = False
 
     def _is_active(self) -> bool:
         motion = self.arm.motion

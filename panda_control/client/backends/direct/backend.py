@@ -5,7 +5,7 @@ import importlib.util
 import math
 import platform
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from queue import Empty, SimpleQueue
@@ -37,7 +37,7 @@ from panda_core.errors import CommandError, PandaError, ParameterError
 from panda_core.scene import Scene
 
 T = TypeVar("T")
-_SHORTEST_PAUSE, _LONGEST_PAUSE = 2e-4, 0.002  # Seconds between two looks at the loop's states.
+_FIRST_PAUSE, _LONGEST_PAUSE = 3e-4, 0.01  # Seconds between two looks at the loop's states.
 _SPEED_SHARE = 0.95  # Of the velocity limits. The rest is left for errors in our model.
 _LOG_PAUSE, _LAST_LOOK = 0.02, 1.0
 
@@ -171,14 +171,14 @@ class DirectBackend(Backend):
             return Ticket(refusal(error), is_accepted=False)
 
     def wait_until(self, condition: Callable[[], object], seconds: float) -> bool:
-        end = math.inf
+        end, pauses = math.inf, _pauses()
         while not condition():
             if self.link.loss and condition():  # The loss has ended every ticket.
                 break
             now = self.sample(is_fresh=False).time
             if now >= (end := min(end, now + seconds)):
                 return False
-            self._news.wait(min(end - now, _LONGEST_PAUSE))
+            self._news.wait(min(end - now, next(pauses)))
         return True
 
     def wrench(self) -> np.ndarray:
@@ -252,14 +252,22 @@ class DirectBackend(Backend):
 
     def _await(self, look: Callable[[], T | bool | None]) -> T:
         """It cannot hang, since the link gives up on a loop that falls silent."""
+        pauses = _pauses()
         while not (found := look()):
             self._require_loop()
-            self._news.wait(_SHORTEST_PAUSE)
+            self._news.wait(next(pauses))
         return found  # type: ignore[return-value]
 
     def _require_loop(self) -> None:
         if self.link.loss:
             raise NotConnectedError(advice(self.link.loss))
+
+
+def _pauses() -> Iterator[float]:
+    pause = _FIRST_PAUSE
+    while True:
+        yield pause
+        pause = min(1.3 * pause, _LONGEST_PAUSE)
 
 
 def _require_library() -> None:

@@ -20,7 +20,10 @@ class Channel:
     """One end of a connection. Any thread, or a signal handler, may send.
 
     Only this process and its own children have the ends, so the messages can be pickles.
+    Unless it `is_patient`, sending never waits for the other end to make room.
     """
+
+    is_patient = False
 
     def __init__(self, end: socket.socket) -> None:
         self._socket = end
@@ -36,7 +39,7 @@ class Channel:
         return self._socket.fileno()
 
     def send(self, *message: Any) -> None:
-        """It never waits. An OSError means that the other end is gone, or no longer reads."""
+        """An OSError means that the other end is gone, or no longer reads."""
         arrays: list[memoryview] = []
 
         def is_small(array: pickle.PickleBuffer) -> bool:
@@ -45,7 +48,7 @@ class Channel:
             return not is_large
 
         data = pickle.dumps(message, 5, buffer_callback=is_small)
-        flags = socket.MSG_DONTWAIT | socket.MSG_NOSIGNAL
+        flags = socket.MSG_NOSIGNAL | (0 if self.is_patient else socket.MSG_DONTWAIT)
         if not arrays and len(data) <= _LARGEST:
             self._socket.send(data, flags)
             return

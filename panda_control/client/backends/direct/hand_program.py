@@ -31,6 +31,7 @@ def fork(work: Callable[[Channel], object], *others: Channel) -> tuple[int, Chan
         try:
             for channel in ours, *others:
                 channel.close()
+            theirs.is_patient = True  # The loop reads nothing while it starts.
             work(theirs)
         finally:
             os._exit(0)

@@ -2,6 +2,7 @@
 
 import gc
 import os
+import select
 import signal
 import socket
 import sys
@@ -76,6 +77,8 @@ def _serve(client: int, channel: Channel, files: list[int]) -> None:
     gc.collect()
     gc.freeze()  # A full collection then has next to nothing to look through.
     robot.take_priority()
+    while hand and select.select([hand.channel], [], [], 0)[0] and hand.receive():
+        pass  # These states have piled up meanwhile.
     runner.note_fingers()
     loop.step()
     channel.send(READY, runner.settings)

@@ -14,7 +14,8 @@ def picks_and_places(arm, tolerance=TOLERANCE):
         move(pose_at(*point))
         assert np.linalg.norm(arm.pose[:3, 3] - point) < tolerance
 
-    go(arm.move_to_pose, CUBE)
+    go(arm.move_to_pose, CUBE + 1.5 * UP)
+    go(arm.move_linear, CUBE)
     assert arm.grasp() == pytest.approx(0.04, abs=1e-3)
     go(arm.move_linear, CUBE + UP)
     go(arm.move_to_pose, MARK + UP)
@@ -50,9 +51,10 @@ def runs_a_law(arm):
 def goes_on_after_a_hard_collision(arm):
     """The threshold is above a real robot's own, so that one has a reflex first."""
     above = pose_at(0.5, -0.02, 0.23)
-    arm.move_to_pose(above)
+    arm.move_linear(above[:3, 3] + UP)
+    arm.move_linear(above)
     with pytest.raises(CollisionError) as caught:
-        arm.move_linear([0.5, -0.02, 0.15], touch=["table"], speed=0.05, collision_force=45)
+        arm.move_linear([0.5, -0.02, 0.15], touch=["table"], speed=0.1, collision_force=45)
     assert caught.value.force[2] > 10 and caught.value.needs_recovery == arm.is_real
     if arm.is_real:
         with pytest.raises(ExecutionError, match="reflex") as caught:

@@ -71,8 +71,9 @@ def has_ended(pid):
 
 def robots_state(address):
     """As the robot tells it to a client that is not ours."""
-    client = Client(address, wire.ARM_PROTOCOLS[10])
-    assert client.answer() == "success"
+    while (client := Client(address, wire.ARM_PROTOCOLS[10])).answer() != "success":
+        client.close()  # A process that has just ended may still have the connection.
+        time.sleep(0.05)
     state = client.fresh_state().copy()
     client.close()
     return state

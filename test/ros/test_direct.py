@@ -21,6 +21,7 @@ def test_it_keeps_the_contract_and_the_arm_stops_when_either_process_is_killed()
     with served() as (_, address):
         with connect(address, speed=1) as arm:
             keeps_the_contract(arm)
+            arm.move_linear(arm.pose[:3, 3] + [0, 0, 0.06])  # Clear of the cube.
             kill_the_loop_in_a_move(arm, address)
         kill_the_program_in_a_move(address)
 

@@ -39,7 +39,8 @@ STOPPED_IN: dict[int, str] = {
 _BARS_RECOVERY: dict[int | None, str] = {
     Mode.OTHER: "the robot is not ready; unlock its joints in Desk",
     Mode.GUIDING: "the robot is being guided by hand; let go of it",
-    Mode.USER_STOPPED: "the robot's user stop is pressed; release it",
+    # An FR3 may report locked joints as a user stop too.
+    Mode.USER_STOPPED: "the robot's user stop is pressed; release it, and unlock the joints",
     Mode.RECOVERING: "the robot is recovering already; wait for it",
 }
 

@@ -23,14 +23,15 @@ TURNING = """
 import os, sys, time
 from panda_control import Panda
 arm = Panda.connect(sys.argv[1], tool="none", realtime=False, timeout=120)
+os.sched_setscheduler(loop := arm._backend.link.process.pid, os.SCHED_OTHER, os.sched_param(0))
 start = arm.q
 arm.move_to_joints([start[0] - 2, *start[1:]], speed=0.05, wait=False)
 while arm.dq[0] > -0.1:
-    pass
+    time.sleep(0.01)
 if not os.fork():  # It keeps every socket open, as a worker of multiprocessing would.
     sys.stdin.read()
     os._exit(0)
-print(arm._backend.link.process.pid, start[0], flush=True)
+print(loop, start[0], flush=True)
 time.sleep(1000)
 """
 
@@ -46,7 +47,13 @@ def served(*options):
 
 
 def connect(address, **options):
-    return Panda.connect(address, SCENE, **OPTIONS | options)
+    return in_turn(Panda.connect(address, SCENE, **OPTIONS | options))
+
+
+def in_turn(arm):
+    """In lock-step the loop never rests, and with a root's real-time priority nothing else runs."""
+    os.sched_setscheduler(loop_of(arm).pid, os.SCHED_OTHER, os.sched_param(0))
+    return arm
 
 
 def loop_of(arm):
@@ -97,6 +104,7 @@ def kill_the_loop_in_a_move(arm, address):
     state = robots_state(address)
     assert state["robot_mode"] == Mode.REFLEX and state["q"][0] < start[0] + 1.5
     arm.recover()
+    in_turn(arm)
     arm.move_to_joints(goal := arm.q - 0.03 * JOINT1)
     np.testing.assert_allclose(arm.q, goal, atol=0.012)
 

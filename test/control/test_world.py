@@ -1,5 +1,7 @@
 """`arm.world`: objects that come, move and go while the simulation runs."""
 
+import time
+
 import av
 import mujoco
 import numpy as np
@@ -211,7 +213,9 @@ def test_the_video_and_the_viewer_carry_on(tmp_path):
     with Panda.simulated(video=tmp_path / "run.mp4", viewer="web") as arm:
         arm.wait(0.1)
         arm.world.add("block", Box(0.3, 0.3, 0.3, color=(1, 0, 0)), [0.7, 0, 0.15])
-        arm.wait(3)
+        arm.wait(0.2)
+        time.sleep(2.6)  # For the viewer to load the scene, with no frames to draw afterwards.
+        arm.wait(0.2)
         assert arm._backend._observers[-1]._viewer._process.poll() is None
     with av.open(tmp_path / "run.mp4") as file:
         frames = [frame.to_ndarray(format="rgb24").astype(int) for frame in file.decode(video=0)]

@@ -2,8 +2,10 @@
 
 import os
 import platform
+import re
 import shlex
 import shutil
+from pathlib import Path
 
 from runtime.native import NATIVE, SYSTEM_VERSION
 from runtime.side import EMULATED, Side, install, lock_file, write_program
@@ -17,6 +19,11 @@ GCONV_CACHE = "usr/lib/x86_64-linux-gnu/gconv/gconv-modules.cache"
 SHIM = RUNTIME / "multicast_shim.c"
 # Byte code is the same on every processor, and far quicker to compile natively.
 X86_64_WHEELS = ("--python-platform", "x86_64-manylinux_2_35", "--compile-bytecode")
+# The core to which an emulated program keeps. It must share no memory with one on another core.
+CORE_VARIABLE = "PANDA_MUJOCO_EMULATED_CORE"
+# QEMU's table of the `dmb` instruction that it writes for each kind of fence on aarch64.
+FENCES = re.compile(rb"(?:\xbf[\x39-\x3b]\x03\xd5){16}")
+NOP = b"\x1f\x20\x03\xd5"
 NOTICE = (
     "emulating x86-64 for ROS 2, about 30 times slower. "
     "For full speed, install ROS 2 Jazzy or Humble and source its setup.bash."
@@ -42,6 +49,13 @@ def set_up() -> Side:
         EMULATED / "base.done",
         [release, lock_file("base")],
         make_environment,
+    )
+    qemu = Path(shutil.which(QEMU) or QEMU)
+    step(
+        "writing the emulated `python`",
+        EMULATED / "python.done",
+        [Path(__file__), f"{qemu} {qemu.stat().st_mtime}"],
+        lambda: write_python(qemu),
     )
     return SIDE
 
@@ -81,7 +95,6 @@ def preload_shim() -> None:
 
 
 def make_environment() -> None:
-    """Make a virtual environment whose `python` becomes QEMU, keeping its process id."""
     remove(EMULATED)
     install(
         "base", "--target", EMULATED / f"lib/python{SYSTEM_VERSION}/site-packages", *X86_64_WHEELS
@@ -89,11 +102,25 @@ def make_environment() -> None:
     (EMULATED / "pyvenv.cfg").write_text(
         f"home = {SYSROOT}/usr/bin\ninclude-system-site-packages = false\n"
     )
-    # -0 makes this script sys.executable, so that child processes are emulated too.
-    qemu = shutil.which(QEMU) or QEMU
-    command = [qemu, "-cpu", "max", "-L", str(SYSROOT), "-0", str(SIDE.python)]
-    command.append(f"{SYSROOT}/usr/bin/python{SYSTEM_VERSION}")
     SIDE.python.parent.mkdir()
-    write_program(SIDE.python, f'#!/bin/sh\nexec {shlex.join(command)} "$@"\n')
     SIDE.python.with_name("python3").symlink_to("python")
     SIDE.write_script("pytest = pytest:main")
+
+
+def write_python(qemu: Path) -> None:
+    """Write a `python` that becomes QEMU, keeping its process id.
+
+    Fences order memory between cores. A program that keeps to one core needs none, so it gets a
+    copy of QEMU that writes none, in which a node takes half the time.
+    """
+    # -0 makes this script sys.executable, so that child processes are emulated too.
+    options = ["-cpu", "max", "-L", str(SYSROOT), "-0", str(SIDE.python)]
+    arguments = shlex.join([*options, f"{SYSROOT}/usr/bin/python{SYSTEM_VERSION}"]) + ' "$@"'
+    lines = ["#!/bin/sh"]
+    unfenced, tables = FENCES.subn(16 * NOP, qemu.read_bytes())
+    if tables == 1:  # Any other build of QEMU runs as it is.
+        write_program(copy := EMULATED / "qemu-x86_64-one-core", unfenced)
+        pinned = f'taskset -c "${CORE_VARIABLE}" {shlex.quote(str(copy))}'
+        lines.append(f'[ -z "${CORE_VARIABLE}" ] || exec {pinned} {arguments}')
+    lines.append(f"exec {shlex.quote(str(qemu))} {arguments}\n")
+    write_program(SIDE.python, "\n".join(lines))

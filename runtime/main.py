@@ -153,7 +153,10 @@ def test(arguments: list[str]) -> NoReturn:
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Hundreds of programs would compile anew.
     results, suites = {}, {}
     if True in sides:
-        suites["ROS tests"] = ["pytest", *sides[True]], environment(ros=True, confined=True)
+        env = environment(ros=True, confined=True)
+        if "PANDA_MUJOCO_EMULATED" in env:  # Confined programs share no memory.
+            env.setdefault(emulation.CORE_VARIABLE, str(max(os.sched_getaffinity(0))))
+        suites["ROS tests"] = ["pytest", *sides[True]], env
     if False in sides:
         env = {**environment(ros=False, confined=True), "MUJOCO_GL": "osmesa"}
         for linter in () if arguments else LINTERS:

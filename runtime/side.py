@@ -38,9 +38,9 @@ def package_metadata() -> dict[str, Any]:
     return metadata
 
 
-def write_program(path: Path, text: str) -> None:
+def write_program(path: Path, content: str | bytes) -> None:
     draft = path.with_name(path.name + ".new")
-    draft.write_text(text)
+    draft.write_bytes(os.fsencode(content))
     draft.chmod(0o755)
     draft.replace(path)
 

@@ -27,7 +27,7 @@ if os.environ.get("ROS_DISTRO") == "humble":
 
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
-from forked import Forked
+from forked import Forked, next_environment
 from rcl_interfaces.srv import SetParameters
 from rclpy.parameter import Parameter
 
@@ -46,7 +46,9 @@ class Process:
             if command[0] == sys.executable:
                 self.popen = Forked(list(map(str, command[1:])), log_path)
             else:
-                self.popen = subprocess.Popen(command, stdout=log, stderr=subprocess.STDOUT)
+                self.popen = subprocess.Popen(
+                    command, stdout=log, stderr=log, env=next_environment()
+                )
         self.expected_to_run = True
 
     @property

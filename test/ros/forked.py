@@ -4,6 +4,7 @@ Under emulation, the imports are nine tenths of a node's start.
 """
 
 import atexit
+import itertools
 import multiprocessing
 import os
 import runpy
@@ -13,19 +14,30 @@ import threading
 import traceback
 from pathlib import Path
 
+from runtime.emulation import CORE_VARIABLE
+
 _context = multiprocessing.get_context("forkserver")
 _context.set_forkserver_preload(["pytest", "preloaded"])
 # The server finds its modules through the environment alone.
 os.environ["PYTHONPATH"] = os.pathsep.join(
     filter(None, [os.environ.get("PYTHONPATH"), *map(str, Path(__file__).parents[0:3:2])])
 )
+_cores = itertools.cycle(os.sched_getaffinity(os.getppid()))
+
+
+def next_environment():
+    """Where each emulated program keeps to one core, they get the cores in turn."""
+    core = {CORE_VARIABLE: str(next(_cores))} if os.environ.get(CORE_VARIABLE) else {}
+    return os.environ | core
 
 
 class Forked:
     """`python ARGUMENTS`, with as much of `subprocess.Popen` as the tests use."""
 
     def __init__(self, arguments, log_path):
-        self._process = _context.Process(target=_run, args=(arguments, dict(os.environ), log_path))
+        self._process = _context.Process(
+            target=_run, args=(arguments, next_environment(), log_path)
+        )
         self._process.start()
         self.pid = self._process.pid
 
@@ -47,6 +59,8 @@ class Forked:
 
 
 def _run(arguments, environment, log_path):
+    if core := environment.get(CORE_VARIABLE):
+        os.sched_setaffinity(0, [int(core)])  # While the fork has only this thread.
     os.environ.clear()
     os.environ.update(environment)
     log = os.open(log_path, os.O_WRONLY | os.O_APPEND)

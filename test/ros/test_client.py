@@ -2,6 +2,7 @@
 
 import re
 import signal
+import sys
 import threading
 
 import numpy as np
@@ -150,6 +151,26 @@ def test_another_thread_can_stop_it(probe, arm):
     stopper.join()
     probe.wait_until_still(0.002)
     assert arm.q[0] < 2.4
+
+
+def test_a_signal_at_any_line_of_rclpys_context_can_ask_whether_ros_is_up(connected):
+    """Its handler does, to stop the arm. A thread stands for it, so that a deadlock fails."""
+    context, answers = connected._backend._connection.context, []
+
+    def interrupt(frame, event, argument):
+        handler = threading.Thread(target=lambda: answers.append(context.ok()), daemon=True)
+        handler.start()
+        handler.join(60)
+        assert not handler.is_alive()
+        return interrupt
+
+    usual = sys.gettrace()
+    sys.settrace(interrupt)
+    try:
+        context.ok()
+    finally:
+        sys.settrace(usual)
+    assert len(answers) > 3 and all(answers)
 
 
 IN_A_THREAD = "Thread(target=move, args=[Panda()]).start(); rclpy.spin(rclpy.create_node('own'))"

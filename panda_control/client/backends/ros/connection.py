@@ -47,6 +47,15 @@ class Clockwork(Protocol):
     def close(self) -> None: ...
 
 
+class _Context(rclpy.Context):
+    def ok(self) -> bool:
+        """Without rclpy's lock: the stop at Ctrl-C may interrupt a thread that holds it."""
+        if (handle := self.handle) is None:
+            return False
+        with handle:
+            return bool(handle.ok())
+
+
 class Connection:
     """`patience` is how many seconds a node may take to appear or answer.
 
@@ -61,7 +70,7 @@ class Connection:
                 f"{(arm if _NAMESPACE.fullmatch(namespace) else namespace)[:80]!r} does not"
             )
         self.patience = patience
-        self.context = rclpy.Context()
+        self.context = _Context()
         rclpy.init(context=self.context, signal_handler_options=SignalHandlerOptions.NO)
         self.node = self._create_node(namespace)
         if arm:

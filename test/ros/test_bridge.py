@@ -41,12 +41,26 @@ def count(arm, what):
 
 
 def test_a_robot_with_other_joints_is_refused(graph):
-    """It comes first, while the module's own nodes do not run yet."""
+    """It and the next come first, while the module's own nodes do not run yet."""
     graph.start("panda_bridge.node", driver="mock")
     states = graph.publisher(JointState, STATE_TOPIC)
     other = JointState(name=[f"fr3_joint{n}" for n in range(1, 8)])
     graph.node.create_timer(0.2, lambda: states.publish(other))
     graph.diagnostics("bridge_node", lambda report: "it has fr3_joint1" in report["message"])
+
+
+def test_a_new_client_recovers_an_arm_that_sends_no_states(graph, tmp_path):
+    """The driver tells no mode, for which a recovery would first wait a whole switch_timeout."""
+    profile = tmp_path / "modeless.yaml"
+    profile.write_text("like: mock\nrobot_mode: {name: mode, type: absent_msgs/msg/Mode}")
+    arm = BridgeProbe(graph, profile)
+    arm.wait_until_ready()
+    arm.cause_fault("silent")
+    arm.report(lambda report: "no state" in report["message"])
+    with Panda(graph.namespace, timeout=120) as client:
+        client.recover()
+        np.testing.assert_allclose(client.q, arm.q, atol=2e-3)
+    arm.wait_until_ready()
 
 
 def test_states_have_our_names_and_order_and_the_fingers(arm):
@@ -184,12 +198,3 @@ def test_impedance_works_through_the_bridge_under_names_of_its_own(arm):
         assert np.abs(client.wrench).max() < 3
     arm.assert_held_at_rest()
     controller.stop()
-
-
-def test_a_new_client_recovers_an_arm_that_sends_no_states(arm):
-    arm.cause_fault("silent")
-    arm.report(lambda report: "no state" in report["message"])
-    with Panda(arm.graph.namespace, timeout=120) as client:
-        client.recover()
-        np.testing.assert_allclose(client.q, arm.q, atol=2e-3)
-    arm.wait_until_ready()

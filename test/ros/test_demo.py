@@ -1,5 +1,6 @@
 import os
 import re
+import signal
 import subprocess
 import sys
 import time
@@ -38,15 +39,13 @@ def test_the_demo_places_the_cube_and_films_and_records_it(tmp_path):
     assert float(re.search(r"differ by at most (\S+)", text)[1]) < 0.02
 
 
-def test_a_killed_demo_leaves_its_bag(tmp_path):
+def test_a_killed_demo_leaves_its_bag(graph, tmp_path):
     bag = tmp_path / "bag"
     command = [sys.executable, "-m", "panda_tools.demo", "--viewer", "none", "--record", bag]
-    with subprocess.Popen(command) as demo:
-        while demo.poll() is None and sum(f.stat().st_size for f in bag.glob("*.mcap")) < 2e6:
-            time.sleep(0.05)
-        time.sleep(0.03)  # Not in the middle of that save.
-        demo.kill()
-    assert demo.returncode < 0
+    demo = graph.run(command)
+    graph.wait_for(lambda: sum(f.stat().st_size for f in bag.glob("*.mcap")) >= 2e6, patience=900)
+    time.sleep(0.03)  # Not in the middle of that save.
+    assert demo.stop(signal.SIGKILL) < 0
     with Reader(bag) as reader:
         times = [time_ns for _, time_ns, _ in reader.messages()]
     assert len(times) > 1000 and times == sorted(times)

@@ -31,6 +31,7 @@ class BridgeProbe(ArmProbe):
     """`state`, `q` and the waits go by the mock's true state, which no fault freezes."""
 
     def __init__(self, graph, driver="mock", payload_mass=0.0, hand_homed=True, **bridge):
+        program = bridge.pop("program", "panda_bridge.node")
         super().__init__(graph, "mock_driver/true_joint_states")
         robot = {"driver": driver, "payload_mass": payload_mass, "model": "panda.xml"}
         pace = {"real_time_factor": 1 / SLOWDOWN, "state_period": 0.005, "switch_delay": 0.02}
@@ -44,7 +45,7 @@ class BridgeProbe(ArmProbe):
         )
         self._parameters = {
             "bridge": (
-                "panda_bridge.node",
+                program,
                 STOP_SETTINGS | {"command_timeout": 0.3} | robot | bridge,
             ),
             "guard": ("panda_bridge.guard", STOP_SETTINGS | {"driver": driver}),

@@ -25,10 +25,19 @@ TURNING = """
         return state.mass_matrix @ (10 * ([speed, 0, 0, 0, 0, 0, 0] - state.dq))
     arm.control(law)
 """
+# A lease runs on the wall clock. On a busy machine it would end a law before command_timeout does.
+BRIDGE_WITH_A_LONG_LEASE = """
+from panda_bridge.node.node import main
+from panda_control import commands
+commands._LONG_LEASE *= 100
+main()
+"""
 
 
-def miss_of_the_example(graph):
-    log = graph.finish(graph.start(EXAMPLES_DIR / "own_controller.py"))
+def miss_of_the_example(graph, share=1):
+    """Half of its circle has the highest speed and acceleration."""
+    text = (EXAMPLES_DIR / "own_controller.py").read_text()
+    log = graph.finish(graph.script(text.replace("duration=", f"duration={share} * ")))
     return float(re.search(r"largest miss: ([\d.]+) mm", log)[1])
 
 
@@ -49,7 +58,7 @@ def test_on_the_wall_clock_the_example_draws_its_circle_and_a_late_law_is_stoppe
     graph.start("sim_com_node", model="panda.xml", command_timeout=0, **pace)
     graph.start("panda_control.node", law_timeout=0.2)
     graph.diagnostics("sim_com_node", lambda report: report["held"] == "False")
-    assert miss_of_the_example(graph) < 2
+    assert miss_of_the_example(graph, share=0.55) < 2
     with Panda(graph.namespace, timeout=120) as arm:
         release = threading.Event()
 
@@ -68,11 +77,12 @@ def test_on_the_wall_clock_the_example_draws_its_circle_and_a_late_law_is_stoppe
 
 
 def test_behind_the_bridge_the_example_draws_its_circle_and_a_killed_law_is_stopped(graph):
-    probe = BridgeProbe(graph)
+    (program := graph.folder / "bridge.py").write_text(BRIDGE_WITH_A_LONG_LEASE)
+    probe = BridgeProbe(graph, program=program)
     graph.start("panda_control.node", "--params-file", CONFIG_DIR / "controller_on_hardware.yaml")
     probe.wait_until_ready()
     probe.wait_for_commands()
-    assert miss_of_the_example(graph) < 6
+    assert miss_of_the_example(graph, share=0.55) < 6
     end_a_law_with(signal.SIGKILL, probe)
     probe.report(lambda report: "no fresh command" in report["stop_cause"])
     probe.assert_held_at_rest()

@@ -25,8 +25,8 @@ from panda_control import Panda
 arm = Panda.connect(sys.argv[1], tool="none", realtime=False, timeout=120)
 os.sched_setscheduler(loop := arm._backend.link.process.pid, os.SCHED_OTHER, os.sched_param(0))
 start = arm.q
-arm.move_to_joints([start[0] - 2, *start[1:]], speed=0.05, wait=False)
-while arm.dq[0] > -0.1:
+arm.move_to_joints([start[0] - 2, *start[1:]], speed=0.15, wait=False)
+while arm.dq[0] > -0.05:
     time.sleep(0.01)
 if not os.fork():  # It keeps every socket open, as a worker of multiprocessing would.
     sys.stdin.read()
@@ -86,14 +86,14 @@ def robots_state(address):
     return state
 
 
-def start_turning(arm, way=2.0):
-    motion = arm.move_to_joints(arm.q + way * JOINT1, speed=0.05, wait=False)
-    until(lambda: abs(arm.dq[0]) > 0.1)
+def start_turning(arm, speed=0.05):
+    motion = arm.move_to_joints(arm.q + 2 * JOINT1, speed=speed, wait=False)
+    until(lambda: abs(arm.dq[0]) > 0.05)
     return motion
 
 
 def kill_the_loop_in_a_move(arm, address):
-    start, motion = arm.q, start_turning(arm)
+    start, motion = arm.q, start_turning(arm, 0.15)
     loop_of(arm).kill()
     with pytest.raises(ExecutionError, match="the robot has stopped itself") as caught:
         motion.wait()

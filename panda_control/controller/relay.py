@@ -20,6 +20,7 @@ def filter_for(settings: ControllerSettings, loaded: LoadedArm, arm: Dynamics) -
     values["command_timeout"] = settings.law_timeout
     safety = SafetyFilter(FilterSettings(clocks_agree=False, detect_frozen=False, **values), loaded)
     safety.set_arm(arm)  # The controller's own, which has each state's kinematics already.
+    safety.source = "from the control law"
     return safety
 
 

@@ -17,6 +17,8 @@ from panda_core.scene import Scene
 class SafetyFilter(TorqueStop):
     """Commands pass only from `enable` to the next stop, which stays until the next `enable`."""
 
+    source = "on panda/joint_torques"  # Where they come from, in words.
+
     def __init__(self, settings: FilterSettings, loaded: LoadedArm | None = None) -> None:
         """Without `loaded`, the settings choose the arm."""
         self.loaded = loaded or LoadedArm(Scene.chosen_by(settings), settings.arm, settings)
@@ -129,7 +131,7 @@ class SafetyFilter(TorqueStop):
         if self.stamp - self._command_stamp > timeout or (
             self._settings.clocks_agree and now - self._commanded_at > timeout
         ):
-            return f"no fresh command on panda/joint_torques for {timeout:g} s"
+            return f"no fresh command {self.source} for {timeout:g} s"
         return ""
 
     def _require_calm(self, now: float) -> None:

@@ -4,6 +4,7 @@ import importlib.util
 import os
 import signal
 import threading
+import time
 
 import contract
 import numpy as np
@@ -153,6 +154,22 @@ def test_the_fingers_stop_in_mid_travel_and_the_hand_goes_on(arm):
     assert arm.width == pytest.approx(0.08, abs=1e-3)
 
 
+def test_signals_do_not_hang_a_wait_and_a_second_connection_is_refused_at_once(robot, arm):
+    usual = signal.signal(signal.SIGUSR1, lambda *_: time.sleep(0.02))
+    try:
+        for delay in 0.005, 0.01, 0.02:
+            threading.Timer(
+                delay, signal.pthread_kill, [threading.get_ident(), signal.SIGUSR1]
+            ).start()
+            arm.wait(0.1)
+            time.sleep(delay)
+    finally:
+        until(lambda: not any(isinstance(each, threading.Timer) for each in threading.enumerate()))
+        signal.signal(signal.SIGUSR1, usual)
+    with pytest.raises(NotConnectedError, match=r"call close\(\) on that Panda"):
+        connect(robot[1])
+
+
 def test_a_stalled_program_ends_its_law_and_its_force_but_not_its_move(arm):
     link = arm._backend.link
     link._renew_leases = lambda: None  # As if no thread of this process ran.
@@ -182,8 +199,14 @@ def test_the_arm_stops_when_either_process_is_killed_and_keeps_its_payload(robot
     kill_the_program_in_a_move(address)
 
 
-def test_a_stalled_loop_and_a_lost_robot_are_told_and_an_unhomed_hand_is_homed():
-    with served("--hand-homed", "false") as (server, address), connect(address) as arm:
+def test_an_unknown_load_an_unhomed_hand_a_stalled_loop_and_a_lost_robot():
+    with served("--hand-homed", "false", "--payload-mass", 1) as (server, address):
+        arm = connect(address)
+        arm.enable_torque()
+        start_turning(arm, 0.15)
+        height = arm.pose[2, 3]
+        arm.enable_torque(False)  # It must not drop the load, of which nobody has told it.
+        assert height - arm.pose[2, 3] < 0.01
         arm.grasp(allow_empty=True)
         with pytest.raises(ExecutionError, match=r"call arm\.home_hand\(\)"):
             arm.open()
@@ -197,6 +220,7 @@ def test_a_stalled_loop_and_a_lost_robot_are_told_and_an_unhomed_hand_is_homed()
         server.kill()
         with pytest.raises(NotConnectedError, match=f"{address} is lost"):
             arm.wait(1000)
+        arm.close()
 
 
 def test_each_refusal_names_its_remedy(monkeypatch):

@@ -142,11 +142,14 @@ class DirectArm:
         return self.controller.start(command)
 
     def stop(self, reason: str) -> None:
-        if self._filter.phase is Phase.ENABLED:
-            # Damping would let an arm at rest sink under a load that the robot does not know.
-            (self._filter.release if self._is_slow() else self._filter.stop)(reason)
-        elif self._filter.phase is Phase.HOLDING and self.controller.in_force:
-            self.controller.stop(reason)
+        """The controller brakes, since an unknown load would sink under the filter's damping."""
+        controller = self.controller
+        if self._robot.is_driven and self._filter.phase not in _STOPPING:
+            if controller.in_force:
+                controller.stop(reason)
+            controller.configure(self._held())
+            if controller.reference is None:  # A target's spring has stayed behind.
+                controller.stop(reason)
 
     def enable(self) -> Coroutine[None]:
         if self._filter.phase is Phase.ENABLED:
@@ -163,10 +166,8 @@ class DirectArm:
         self.controller.configure(self.settings)
 
     def disable(self) -> Coroutine[None]:
-        if self._filter.phase is not Phase.HOLDING:
-            self.stop(_DISABLED)
-            if not (yield from self._rest()):
-                raise CommandError("the torque is off, but the arm has not stopped")
+        if self._filter.phase is not Phase.HOLDING and not (yield from self._halt(_DISABLED)):
+            raise CommandError("the torque is off, but the arm has not stopped")
 
     def configure(self, values: dict[str, Any]) -> Coroutine[None]:
         """The robot takes a payload only while it holds itself."""
@@ -202,8 +203,7 @@ class DirectArm:
         """Brake, and then leave the arm to the robot."""
         if not self._robot.is_driven:
             return
-        self.stop(reason)
-        if not (yield from self._rest()):
+        if not (yield from self._halt(reason)):
             raise CommandError("the arm does not come to rest; check what is pushing it")
         self._is_letting_go = True
         yield
@@ -280,6 +280,14 @@ class DirectArm:
             self._robot.start(self._limits)
             self.cycle()
             self._require_no_fault()
+
+    def _halt(self, reason: str) -> Coroutine[bool]:
+        """Brake, with the filter still watching, and disable torque. Tell whether the arm rests."""
+        self.stop(reason)
+        has_rested = yield from self._rest()
+        if self._filter.phase is Phase.ENABLED:
+            self._filter.phase, self._filter.cause = Phase.HOLDING, _DISABLED
+        return has_rested
 
     def _rest(self) -> Coroutine[bool]:
         """Whether the arm came to rest in time, with any stop over."""

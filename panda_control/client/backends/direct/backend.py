@@ -8,8 +8,8 @@ import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
-from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -39,22 +39,22 @@ from panda_core.scene import Scene
 T = TypeVar("T")
 _FIRST_PAUSE, _LONGEST_PAUSE = 3e-4, 0.01  # Seconds between two looks at the loop's states.
 _SPEED_SHARE = 0.95  # Of the velocity limits. The rest is left for errors in our model.
+_CONNECTED: "WeakValueDictionary[str, DirectBackend]" = WeakValueDictionary()  # By address.
 _LOG_PAUSE, _LAST_LOOK = 0.02, 1.0
 
 
 class _Bell:
-    """Unlike an Event, it has no lock that a signal handler could find taken."""
+    """Unlike an Event, it rings even while a signal handler has interrupted the one who waits."""
 
     def __init__(self) -> None:
-        self._rings = SimpleQueue[None]()
+        self._silence = threading.Lock()
 
     def ring(self) -> None:
-        if self._rings.empty():
-            self._rings.put(None)
+        with suppress(RuntimeError):  # It has rung already.
+            self._silence.release()
 
     def wait(self, seconds: float) -> None:
-        with suppress(Empty):
-            self._rings.get(timeout=seconds)
+        self._silence.acquire(timeout=seconds)
 
 
 class DirectBackend(Backend):
@@ -102,10 +102,16 @@ class DirectBackend(Backend):
     ) -> "DirectBackend":
         """See `Panda.connect`."""
         _require_library()
+        if (other := _CONNECTED.get(address)) and not other.link.loss:
+            raise NotConnectedError(
+                f"the robot takes one client, and this program is already connected to {address}; "
+                "call close() on that Panda first"
+            )
         chosen = DirectSettings(**settings)
         scene = Scene(model, "fr3", tool, chosen.joints)
         scene.arm(arm).require_motors()
-        return cls(address, scene, arm, chosen, patience, realtime)
+        _CONNECTED[address] = backend = cls(address, scene, arm, chosen, patience, realtime)
+        return backend
 
     def joints(self) -> Joints:
         sample = self.sample()

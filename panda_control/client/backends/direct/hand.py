@@ -42,6 +42,10 @@ class DirectHand(FrankaHand):
             self._conclude()
         return True
 
+    def stop_homing(self) -> None:
+        if self._is_homing:
+            self._tell(STOP)
+
     def _lose(self, cause: str) -> None:
         self.loss, self._reply = cause, Reply(False, cause)
         self._conclude()
@@ -73,9 +77,9 @@ class DirectHand(FrankaHand):
     def _ask_homing(self, seconds: float) -> Coroutine[Reply]:
         if absence := self._absence():
             return Reply(False, absence)
-        request = self._ask(lambda reply: reply, "homing")
-        yield from until(lambda: request.answer, seconds, self._clock)
-        return request.answer or Reply(False, "the hand does not answer; check it in Desk")
+        request = self._ask(lambda reply: reply.success, "homing")
+        yield from until(lambda: request.answer is not None, seconds, self._clock)
+        return Reply(bool(request.answer), "it was stopped, or the hand has a fault; see Desk")
 
     def _ask(self, result: Callable[[Reply], T], *command: Any) -> Request[T]:
         def settle(reply: Reply) -> None:

@@ -69,7 +69,7 @@ class LoopLink:
             if not select.select([self._channel], [], [], patience)[0]:
                 raise NotConnectedError(
                     f"the robot at {address} has not answered in {patience:g} s; check the "
-                    "address and the cable, and that FCI is activated in Desk"
+                    "address, that FCI is activated in Desk, and that no other program is connected"
                 )
             self._expect()
             (self.settings,) = self._expect()

@@ -11,7 +11,7 @@ from panda_control.client.backends.direct.arm import DirectArm
 from panda_control.client.backends.direct.channel import Channel
 from panda_control.client.backends.direct.hand import DirectHand
 from panda_control.client.backends.direct.messages import CALL, NEWS, REPLY
-from panda_control.commands import Inquiry
+from panda_control.commands import Inquiry, Withdrawal
 from panda_control.controller.dispatcher import Dispatcher, Key, refusal
 from panda_control.errors import NotConnectedError
 from panda_control.hardware.requests import Coroutine
@@ -91,9 +91,11 @@ class Loop:
             return False
         if kind == CALL:
             self._call(*values)
-        elif (ticket := self._dispatcher.receive(command := values[0])) and not isinstance(
-            command, Inquiry
-        ):
+            return True
+        ticket = self._dispatcher.receive(command := values[0])
+        if isinstance(command, Withdrawal) and isinstance(self._arm.hand, DirectHand):
+            self._arm.hand.stop_homing()
+        if ticket and not isinstance(command, Inquiry):
             self._report({command.key: ticket} | self._dispatcher.take_news())
         return True
 

@@ -37,18 +37,18 @@ STOPPED_IN: dict[int, str] = {
 }
 # In these modes the robot refuses a recovery, and that ends some of the drivers.
 _BARS_RECOVERY: dict[int | None, str] = {
-    Mode.OTHER: "the robot is not ready; unlock its joints in Desk",
-    Mode.GUIDING: "the robot is being guided by hand; let go of it",
+    Mode.OTHER: "the robot is not ready; unlock its joints in Desk first",
+    Mode.GUIDING: "the robot is being guided by hand; let go of it first",
     # An FR3 may report locked joints as a user stop too.
-    Mode.USER_STOPPED: "the robot's user stop is pressed; release it, and unlock the joints",
-    Mode.RECOVERING: "the robot is recovering already; wait for it",
+    Mode.USER_STOPPED: "the robot's user stop is pressed; release it first, and unlock the joints",
+    Mode.RECOVERING: "the robot is recovering already; wait for it first",
 }
 
 
 def require_usable(mode: int | None) -> None:
     """Raise a CommandError with the remedy, if the robot waits for a person."""
     if mode in _BARS_RECOVERY:
-        raise CommandError(f"{_BARS_RECOVERY[mode]} first")
+        raise CommandError(_BARS_RECOVERY[mode])
 
 
 def require_recoverable(mode: int | None, q: np.ndarray, robot: Robot) -> None:

@@ -23,12 +23,14 @@ GOOD = {
     "dq": [0] * 7,
     "mode": "tracking",
     "name": "cube",
+    "address": "127.0.0.1",
     "source": Sphere(0.02),
     "law": lambda state: None,
 }
 NEVER_RIGHT = [object(), {"a": 1}, 1j, np.nan, -np.inf, 10**400, b"\xff", [[1], [1, 2]], [None] * 3]
 NO_NUMBERS = ["no", ["1", "2", "3"], [True] * 3]
 TEXTS = {"namespace", "arm", "name", "touch", "model", "scene", "video", "record", "source"}
+TEXTS |= {"address"}  # It must never try a host name.
 
 
 def public_calls(kind):

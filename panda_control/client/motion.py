@@ -194,14 +194,18 @@ class ControlMotion(Motion):
 
     def _await_rest(self, seconds: float) -> None:
         """A stop does not cut this short. `seconds` are of the wall clock."""
-        session, moved_at = self._session, -math.inf
+        session, moved_at, slow_since = self._session, -math.inf, math.inf
 
         def has_rested() -> bool:
-            nonlocal moved_at
+            nonlocal moved_at, slow_since
             _, velocity, now = session.backend.joints()
             if abs(velocity[:7]).max() > _AT_REST or not 0 <= now - moved_at < math.inf:
-                moved_at = now
-            return now - moved_at >= _REST_TIME or session.is_closed
+                moved_at, slow_since = now, math.inf
+            else:
+                slow_since = min(slow_since, now)
+            # A busy client misses states, and in the one that it sees the arm may be turning round.
+            is_sure = now - moved_at >= _REST_TIME and now - slow_since >= _REST_TIME / 2
+            return is_sure or session.is_closed
 
         if not self._has_rested:
             with suppress(PandaError):  # The cause of the end says more.

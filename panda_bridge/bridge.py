@@ -15,10 +15,9 @@ from panda_bridge.settings import LONGEST_SHUTDOWN, BridgeSettings
 from panda_control.commands import Command, Grip, Move, Stop, Withdrawal
 from panda_control.hardware.requests import Coroutine, Request
 from panda_control.outcomes import Outcome, Ticket
-from panda_control.safety.torque_stop import Phase
+from panda_control.safety.torque_stop import DISABLED, Phase
 from panda_core.errors import CommandError
 
-_DISABLED = "torque was disabled"
 _ENDING = "the bridge is shutting down"
 _LAST_WORDS = 0.2  # Seconds for a braking trajectory to leave before the process ends.
 
@@ -120,7 +119,7 @@ class Bridge:
     def error(self) -> str:
         """What is wrong, or what last stopped the arm."""
         cause = self._filter.cause
-        stopped = self._standstill.describe(cause) if cause not in ("", _DISABLED) else ""
+        stopped = self._standstill.describe(cause) if cause not in ("", DISABLED) else ""
         error = self._loop.unreadable or self._conflict or self.fault() or stopped
         return "; ".join(filter(None, (self._stop_failure, error)))
 
@@ -138,7 +137,7 @@ class Bridge:
         return self._occupy("enabling torque", self._procedures.enable)
 
     def disable(self) -> Request[str]:
-        return self._occupy("disabling torque", lambda: self._procedures.disable(_DISABLED))
+        return self._occupy("disabling torque", lambda: self._procedures.disable(DISABLED))
 
     def recover(self) -> Request[str]:
         self.forwarder.stop(RECOVERY_ASKED)
@@ -181,7 +180,7 @@ class Bridge:
             self._log.failed(self._stop_failure)
         if cause != self._logged_cause:
             self._logged_cause = cause
-            if cause not in ("", _DISABLED):
+            if cause not in ("", DISABLED):
                 self._log.stopped(cause)
 
     def _stop_all(self) -> None:

@@ -19,14 +19,13 @@ from panda_control.hardware.gains import HOLDING_CONTROLLER, holding_gains
 from panda_control.hardware.modes import REFLEX, Mode, reflex_after
 from panda_control.motion import checks
 from panda_control.outcomes import CANCELLED, REPLACED, Code, Outcome, Ticket
-from panda_control.safety.torque_stop import Phase
+from panda_control.safety.torque_stop import STOPPING, Phase
 from panda_control.trajectory import Trajectory, without_acceleration
 from panda_core.errors import CommandError
 
 _LEAST_MOVE = 0.01  # Radians. Friction may swallow a smaller one.
 _AT_REST = 0.001
 _TO_DRIVER = 0.015  # Seconds that a goal may take to be in force there.
-_STOPPING = Phase.BRAKING, Phase.RELEASING
 
 
 class Checked(NamedTuple):
@@ -242,7 +241,7 @@ class Forwarder:
         if not ticket.is_stopped:
             if forwarded.outcome:
                 ticket.end(forwarded.outcome)
-        elif self._filter.phase not in _STOPPING or self._loop.faults.cause:
+        elif self._filter.phase not in STOPPING or self._loop.faults.cause:
             ticket.end(self._stopped())  # Only now can the client's next move start.
 
     def _follow_up(self, move: ForwardedMove) -> None:

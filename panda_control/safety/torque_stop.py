@@ -28,6 +28,10 @@ class Phase(enum.Enum):
     RELEASING = "zero torque, while the effort controller ends"
 
 
+STOPPING = Phase.BRAKING, Phase.RELEASING
+DISABLED = "torque was disabled"  # The one cause of a stop that is no trouble.
+
+
 class TorqueStop:
     """Each `on_` method returns the seven torques to send, or None.
 

@@ -18,11 +18,12 @@ from panda_core.errors import PandaError
 from panda_core.ros.arms import SIMULATOR
 from panda_core.ros.diagnostics import OK, WARN, Status
 from panda_core.ros.faults import SturdyNode
-from panda_core.ros.loop import THREAD_TURN, WITHOUT_CLOCK_TOPIC, LeanExecutor
+from panda_core.ros.loop import WITHOUT_CLOCK_TOPIC, LeanExecutor
 from panda_core.ros.messages import NANOSECONDS, to_stamp
 from panda_core.ros.parameters import declare_parameters
 from panda_core.ros.process import run_node, until_shutdown
 from panda_core.ros.scenes import ScenePublisher
+from panda_core.threads import THREAD_TURN
 from panda_core.topics import SLOW_PERIOD_NS
 from sim_com_node.cameras import CameraTopics
 from sim_com_node.entities import WorldServices

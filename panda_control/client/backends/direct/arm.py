@@ -18,7 +18,7 @@ from panda_control.hardware.requests import Coroutine, until
 from panda_control.laws import LAWS
 from panda_control.outcomes import Code, Outcome, Ticket
 from panda_control.safety.limits import SafetyLimits
-from panda_control.safety.torque_stop import REST_SPEED, Phase
+from panda_control.safety.torque_stop import DISABLED, REST_SPEED, STOPPING, Phase
 from panda_control.settings import ControllerSettings
 from panda_control.trajectory import at_rest
 from panda_core.errors import CommandError
@@ -28,10 +28,8 @@ from panda_core.scene import Scene
 if TYPE_CHECKING:
     from panda_control.client.backends.direct.library import Library, Reading
 
-_DISABLED = "torque was disabled"
 _PERIOD = 0.001
 _REST_TIME, _BRAKING_TIME, _RECOVERY_TIME = 0.03, 1.5, 5.0  # Seconds.
-_STOPPING = Phase.BRAKING, Phase.RELEASING
 _ADVICE = {"communication_constraints_violation": "our torques came too late"}
 
 
@@ -137,14 +135,14 @@ class DirectArm:
             except CheckAgain as error:
                 raise CommandError(str(error)) from None
         if not is_enabled:
-            cause = self._filter.cause not in ("", _DISABLED) and f"stopped ({self._filter.cause})"
+            cause = self._filter.cause not in ("", DISABLED) and f"stopped ({self._filter.cause})"
             raise CommandError(f"torque is {cause or 'disabled'}; call enable_torque")
         return self.controller.start(command)
 
     def stop(self, reason: str) -> None:
         """The controller brakes, since an unknown load would sink under the filter's damping."""
         controller = self.controller
-        if self._robot.is_driven and self._filter.phase not in _STOPPING:
+        if self._robot.is_driven and self._filter.phase not in STOPPING:
             if controller.in_force:
                 controller.stop(reason)
             controller.configure(self._held())
@@ -166,7 +164,7 @@ class DirectArm:
         self.controller.configure(self.settings)
 
     def disable(self) -> Coroutine[None]:
-        if self._filter.phase is not Phase.HOLDING and not (yield from self._halt(_DISABLED)):
+        if self._filter.phase is not Phase.HOLDING and not (yield from self._halt(DISABLED)):
             raise CommandError("the torque is off, but the arm has not stopped")
 
     def configure(self, values: dict[str, Any]) -> Coroutine[None]:
@@ -177,7 +175,7 @@ class DirectArm:
             return
         self._require_no_fault()
         was_enabled = self._filter.phase is Phase.ENABLED
-        yield from self.let_go(_DISABLED)
+        yield from self.let_go(DISABLED)
         self._robot.set_load(settings.payload_mass, settings.payload_center)
         self._use(settings)
         if was_enabled:
@@ -286,7 +284,7 @@ class DirectArm:
         self.stop(reason)
         has_rested = yield from self._rest()
         if self._filter.phase is Phase.ENABLED:
-            self._filter.phase, self._filter.cause = Phase.HOLDING, _DISABLED
+            self._filter.phase, self._filter.cause = Phase.HOLDING, DISABLED
         return has_rested
 
     def _rest(self) -> Coroutine[bool]:
@@ -295,7 +293,7 @@ class DirectArm:
 
         def has_rested() -> bool:
             nonlocal moved_at
-            if self._filter.phase in _STOPPING or not self._is_slow():
+            if self._filter.phase in STOPPING or not self._is_slow():
                 moved_at = self.time
             return self.time - moved_at >= _REST_TIME
 
@@ -327,7 +325,7 @@ class DirectArm:
 
     def _require_free(self) -> None:
         self._require_no_fault()
-        if self.occupation or self._filter.phase in _STOPPING:
+        if self.occupation or self._filter.phase in STOPPING:
             raise CommandError(f"the arm is {self.occupation or 'being stopped'}; try again")
 
 

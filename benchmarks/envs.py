@@ -13,10 +13,9 @@ from mujoco.batch import Batch
 
 import panda_envs  # noqa: F401
 from benchmarks.figures import Figure, median_seconds
-from panda_envs.settings import STEP_TIME
 
 REACH = "PandaMujoco/Reach-v0"
-COUNT, STEPS = 256, 4
+COUNT, STEPS, STEP_TIME = 256, 4, 0.05
 
 
 def _ours(name: str, count: int, **options: object) -> tuple[gymnasium.vector.VectorEnv, Callable]:

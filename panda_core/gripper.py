@@ -13,6 +13,7 @@ from panda_core.cup import NEAR, SEALED, SWITCH, Cup
 from panda_core.robot import PANDA, Array, frozen
 
 DEFAULT_FORCE = 30.0  # N on each finger, about the least that the Franka hand gives.
+GRASP_FORCE = 40.0  # Likewise, of a grasp that names none.
 THINNEST = 0.00015  # Metres. Fingers that stop this far apart hold something.
 HAND_TCP = 0.1034  # Metres along the flange's z.
 _GIVE_OF_STOPS = 0.05  # Of a joint's range. A real Franka hand opens 1 mm a finger past its model.

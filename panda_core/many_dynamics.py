@@ -56,6 +56,7 @@ class ManyDynamics:
         self._scene = scene = Scene.of(scene)
         arm = Dynamics(scene)
         model, self.robot = _chain_of(arm, scene), arm.robot
+        self.own_model, self.gripper = arm.model, scene.arm().gripper
         self._batch = batch = Batch(model, count, threads)
         batch.qpos[:] = arm.robot.ready
         self._damping = model.dof_damping[:7]

@@ -1,21 +1,32 @@
 """Gymnasium environments on the nodes' model and control laws. Importing registers them."""
 
+from typing import Any
+
 from panda_core.learning import envs
+from panda_envs.schema import Schema, columns_of
 from panda_envs.task import Aim, ArmTask, Start, State, Thing
+from panda_envs.tasks.drawer import Drawer
 from panda_envs.tasks.peg_insert import PegInsert
 from panda_envs.tasks.pick_place import PickPlace
 from panda_envs.tasks.reach import Reach
 from panda_envs.tasks.stack import Stack
 
-__all__ = ["Aim", "ArmTask", "Start", "State", "Thing", "register"]
+__all__ = ["Aim", "ArmTask", "Schema", "Start", "State", "Thing", "columns_of", "register"]
 
 
-def register(name: str, task: type[ArmTask]) -> None:
-    """Make a task known to `gymnasium.make`, under a name such as `Lab/Push-v0`."""
+def register(name: str, task: type[ArmTask], steps: int | None = None, **options: Any) -> None:
+    """Make a task known to `gymnasium.make`, under a name such as `Lab/Push-v0`.
+
+    `options` become its defaults. With `schema=1`, it is like the bundled `-v1` environments.
+    """
     # A name can be saved with a recording, which a class cannot.
     rules = task if "." in task.__qualname__ else f"{task.__module__}:{task.__name__}"
-    envs.register(name, "panda_envs.episodes:Episodes", task.steps, rules=rules)
+    options = ({"action": "pose"} if options.get("schema") else {}) | options
+    envs.register(name, "panda_envs.episodes:Episodes", steps or task.steps, rules=rules, **options)
 
 
 for _task in Reach, PickPlace, Stack, PegInsert:
     register(f"PandaMujoco/{_task.__name__}-v0", _task)
+# The controller's own speed limits and a real gripper need more time.
+for _slower, _steps in (Reach, 100), (PickPlace, 250), (Stack, 300), (PegInsert, 200), (Drawer, 250):
+    register(f"PandaMujoco/{_slower.__name__}-v1", _slower, _steps, schema=1)

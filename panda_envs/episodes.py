@@ -11,10 +11,10 @@ from panda_core.errors import ParameterError
 from panda_core.learning.task import Task, unbounded
 from panda_core.many_dynamics import ManyDynamics
 from panda_core.meshes.dressing import add_visual_meshes
-from panda_envs.actuation import Actuation
-from panda_envs.observation import observation_of
+from panda_envs.actuation import Actuation, Grips
+from panda_envs.observation import observation_of, observation_of_task
 from panda_envs.pictures import Pictures, without
-from panda_envs.settings import STEP_TIME, as_goal, task_and_settings
+from panda_envs.settings import as_goal, task_and_settings
 from panda_envs.sparse_reward import info_for_hindsight, reward_in_hindsight
 from panda_envs.stage import Stage, scene_of
 from panda_envs.task import ArmTask, State, facts_of
@@ -25,28 +25,30 @@ from sim_com_node.stepping import dragged_fingers, step_batch
 class Episodes(Task):
     """`state` is the true one, after the last step or reset."""
 
-    step_time = STEP_TIME
-
     def __init__(self, count: int, threads: int, rules: str | type, **options: Any) -> None:
         self.rules: ArmTask
         self.rules, self.settings = task, settings = task_and_settings(rules, options)
         self._scene = scene = scene_of(task, settings)
-        self._stage = stage = Stage(scene, task, count, threads)
+        self.schema = schema = settings.schema_of(task)
+        self._stage = stage = Stage(scene, task, count, threads, settings.period)
         super().__init__(stage.simulations)
         model, self._variation = stage.simulations.model, Variation(stage, settings)
-        self.actuation = Actuation(settings, ManyDynamics(count, threads, scene))
-        self.pictures = Pictures(scene, task.hidden, settings.shown_cameras, settings.image_shape)
+        arms, gripper = ManyDynamics(count, threads, scene), stage.arm.gripper
+        self.actuation = Actuation(schema, arms, settings.gravity_compensation)
+        self._gripper = gripper if task.uses_hand else None
+        has_law = self._gripper and schema.runs_the_controller
+        self._grips = Grips(gripper, count) if gripper and has_law else None
+        self.pictures = Pictures(scene, task.hidden, schema.cameras, schema.image_size)
         self.camera = "overview" if scene.spec.camera("overview") else -1
-        self.action_size = self.actuation.targets.size + task.uses_hand
+        self.step_time, self.action_bounds = schema.step_time, self.actuation.targets.bounds
+        self.action_size = len(schema.action_names)
         self.options = ["goal"] * task.has_goal
         self.lowest_reward = -1.0 if settings.is_sparse else task.lowest_reward
         self.may_end_early = self.lowest_reward >= 0
         self.goal, self._everyone = np.zeros((count, 3)), np.arange(count)
-        self._substeps = round(settings.control_period / model.opt.timestep)
         self._fingers = dragged_fingers(model)
-        self._periods = round(STEP_TIME / settings.control_period)
         # The last commands, in a ring, of which each arm gets its own delay's.
-        longest = round(settings.delay_range[1] / settings.control_period)
+        longest = round(settings.delay_range[1] / settings.period)
         self._in_flight = np.zeros((longest + 1, count, len(stage.arm.actuators)))
         self._clock = 0
         stage.reset(self._everyone)
@@ -62,16 +64,20 @@ class Episodes(Task):
         self.look(ids)
         self._in_flight[:, ids] = 0
         self._in_flight[:, ids, :7] = self.actuation.reset(ids, self.state)
+        if self._grips:
+            self._grips.reset(ids, self.state.width)
 
     def take_options(self, ids: np.ndarray, options: Mapping[str, Any]) -> None:
         if "goal" in options:
             self.goal[ids] = as_goal(options["goal"], len(self.goal))[ids]
 
     def step(self, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        task, size = self.rules, self.actuation.targets.size
-        self.actuation.aim(actions[:, :size], self.state)
-        gripper = self._stage.arm.gripper
-        self._drive(2 * gripper.force * actions[:, size:] if gripper and task.uses_hand else 0.0)
+        task, targets = self.rules, self.actuation.targets
+        self.actuation.aim(actions, self.state)
+        grip = targets.grip(actions, self._gripper) if self._gripper else np.zeros(1)
+        if self._grips:
+            self._grips.aim(grip)
+        self._drive(grip)
         self._variation.draw_noise(self._everyone)
         self.look(self._everyone)
         if self.settings.is_sparse:
@@ -90,17 +96,33 @@ class Episodes(Task):
     def look(self, ids: np.ndarray) -> None:
         stage, q = self._stage, self._stage.q.copy()
         tcp, rotation = self.actuation.arms.update(q).tcp()
-        arm = q, stage.dq.copy(), tcp.copy(), self.actuation.targets.yaw_of(rotation), stage.width
-        self.state = State(*arm, stage.things(), self.goal, stage.arm.gripper)
+        self.state = State(
+            q,
+            stage.dq.copy(),
+            tcp.copy(),
+            width=stage.width,
+            objects=stage.things(),
+            goal=self.goal,
+            gripper=stage.arm.gripper,
+            object_joints=stage.object_joints(),
+            **self.actuation.targets.orientation_of(rotation),
+        )
 
     @property
     def sensed(self) -> State:
         return self._variation.sensed(self.state)
 
-    def observe(self, kind: str = "") -> Any:
-        kind, state = kind or self.settings.observation, self.sensed
-        images = self.pictures.take(self) if kind == "pixels" else {}
-        return observation_of(kind, self.rules, state, self.actuation.targets.lead(state), images)
+    def observe(self) -> Any:
+        return self._observation(self.pictures.take(self))
+
+    def privileged_state(self) -> np.ndarray:
+        """The rows that tell where the objects are, whatever the policy is shown."""
+        lead = self.actuation.targets.lead(state := self.sensed)
+        return observation_of_task("state", self.rules, state, lead, {})
+
+    def _observation(self, images: Mapping[str, np.ndarray]) -> Any:
+        kind, lead = self.settings.observation, self.actuation.targets.lead(state := self.sensed)
+        return observation_of(self.schema, kind, self.rules, state, lead, images)
 
     def facts(self) -> dict[str, np.ndarray]:
         more = info_for_hindsight(self.rules, self.state) if self.settings.is_sparse else {}
@@ -108,13 +130,12 @@ class Episodes(Task):
 
     def expert(self) -> np.ndarray:
         """It sees the true state."""
-        return self.actuation.targets.expert(self.rules, self.state)
+        aim, actuation = self.rules.expert(self.state), self.actuation
+        return actuation.targets.actions_for(aim, self.state, actuation.arms)
 
     def spaces(self) -> tuple[spaces.Space, spaces.Box]:
-        lead, kind = self.actuation.targets.lead(self.state), self.settings.observation
-        rows = observation_of(kind, self.rules, self.state, lead, {})
-        actions = spaces.Box(-1, 1, (self.action_size,), np.float32)
-        if kind == "state":
+        rows, actions = self._observation({}), spaces.Box(*self.action_bounds.astype(np.float32))
+        if not isinstance(rows, dict):
             return unbounded(len(rows.T)), actions
         shape = *self.pictures.size[::-1], 3
         images = {name: spaces.Box(0, 255, shape, np.uint8) for name in self.pictures.cameras}
@@ -134,27 +155,24 @@ class Episodes(Task):
     def close(self) -> None:
         self.pictures.close()
 
-    def _drive(self, grip: np.ndarray | float) -> None:
-        """One step, with `grip` as the gripper's control."""
-        simulations, ring, period = self.simulations, self._in_flight, self.settings.control_period
-        q, dq, ctrl, motors = (
-            self._stage.q,
-            self._stage.dq,
-            simulations.ctrl,
-            self._stage.arm.actuators,
-        )
+    def _drive(self, grip: np.ndarray) -> None:
+        """One step. `grip` is the gripper's control, unless the controller's law works it."""
+        simulations, stage, ring = self.simulations, self._stage, self._in_flight
+        q, dq, ctrl, motors = stage.q, stage.dq, simulations.ctrl, stage.arm.actuators
+        period, periods = self.settings.period, self.settings.periods
         # Steady torques that have filled the ring need no more attention.
-        seals = self._stage.seals
-        is_steady = self.actuation.is_steady and not seals
-        rounds = min(len(ring), self._periods) if is_steady else self._periods
+        is_steady = self.actuation.is_steady and not (stage.seals or self._grips)
+        rounds = min(len(ring), periods) if is_steady else periods
         for left in reversed(range(rounds)):
             self._clock += 1
             newest = ring[self._clock % len(ring)]
-            newest[:, :7], newest[:, 7:] = self.actuation.torques(q.copy(), dq.copy(), period), grip
-            ctrl[:, motors] = ring[
-                (self._clock - self._variation.delay) % len(ring), self._everyone
-            ]
-            periods = 1 if left else 1 + self._periods - rounds
-            step_batch(simulations, self._fingers, periods * self._substeps)
-            if seals:
-                seals.check(period)
+            newest[:, :7] = self.actuation.torques(q.copy(), dq.copy(), period)
+            if self._grips:
+                grip = self._grips.controls(*stage.fingers, period)
+            newest[:, 7:] = grip[:, None]
+            sent = (self._clock - self._variation.delay) % len(ring)
+            ctrl[:, motors] = ring[sent, self._everyone]
+            held = 1 if left else 1 + periods - rounds
+            step_batch(simulations, self._fingers, held * stage.substeps)
+            if stage.seals:
+                stage.seals.check(period)

@@ -11,29 +11,34 @@ import numpy as np
 from gymnasium.envs.registration import load_env_creator
 from numpy.typing import ArrayLike
 
-from panda_core.cameras import SIZES
 from panda_core.errors import ParameterError
 from panda_core.parameters import parameter
 from panda_core.scene.settings import SceneSettings
+from panda_envs.schema import RULES, Schema
 from panda_envs.task import ArmTask
 
-STEP_TIME = 0.05
-ACTIONS = "torque", "joint", "cartesian", "joint_target", "cartesian_target"
 _FARTHEST_GOAL = 2.0
+
+
+def _as_in_a_schema(name: str, default: Any) -> Any:
+    rule = RULES[name]
+    return parameter(default, rule.description, limits=rule.limits, choices=rule.choices)
 
 
 @dataclass(frozen=True)
 class EnvSettings(SceneSettings):
-    action: str = parameter("joint", "What an action is.", choices=ACTIONS)
+    schema: int = _as_in_a_schema("version", 0)
+    action: str = _as_in_a_schema("action", "joint")
+    control_rate: float = _as_in_a_schema("control_rate", 20.0)
     observation: str = parameter("state", "What is observed.", choices=("state", "goal", "pixels"))
     reward: str = parameter(
         "default", "By default `sparse` with goals.", choices=("default", "dense", "sparse")
     )
     cameras: str = parameter("overview", "Those of `pixels`, as a list or with commas.")
-    image_size: tuple[float, ...] = parameter((128.0, 128.0), "Width and height.", limits=SIZES)
+    image_size: tuple[float, ...] = _as_in_a_schema("image_size", (128.0, 128.0))
     gravity_compensation: bool = parameter(False, "Add gravity to torque actions.")
     control_period: float = parameter(
-        0.005, "Seconds between runs of the control law.", limits=(0.001, 0.01)
+        0.005, "The most seconds between runs of the control law.", limits=(0.001, 0.01)
     )
     mass_range: tuple[float, ...] = parameter(
         (1.0, 1.0), "Of the factor on each body's mass.", limits=(0.2, 5)
@@ -56,14 +61,20 @@ class EnvSettings(SceneSettings):
         return self.reward == "sparse" or (self.reward, self.observation) == ("default", "goal")
 
     @property
-    def shown_cameras(self) -> list[str]:
-        names = filter(None, map(str.strip, self.cameras.split(",")))
-        return list(names) if self.observation == "pixels" else []
+    def periods(self) -> int:
+        """How often the control law runs for one action."""
+        return math.ceil(1 / (self.control_rate * self.control_period) - 1e-6)
 
     @property
-    def image_shape(self) -> tuple[int, int]:
-        width, height = map(round, self.image_size)
-        return width, height
+    def period(self) -> float:
+        return 1 / self.control_rate / self.periods
+
+    def schema_of(self, task: ArmTask) -> Schema:
+        are_shown = self.observation == "pixels" or (self.schema and self.observation == "state")
+        cameras = tuple(filter(None, map(str.strip, self.cameras.split(",")))) if are_shown else ()
+        size: Any = self.image_size
+        more = task.uses_hand, task.has_goal, self.schema
+        return Schema(self.action, self.control_rate, cameras, size, *more)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -81,6 +92,9 @@ def task_and_settings(rules: str | type, options: Mapping[str, Any]) -> tuple[Ar
     task: Any = (load_env_creator(rules) if isinstance(rules, str) else rules)()
     files = {"model": _beside(task, task.scene), "tool": _beside(task, task.tool)}
     values: dict[str, Any] = files | {"action": task.action} | dict(options)
+    if values.get("schema"):  # By default, a policy gets only what a real arm can know.
+        is_pixels = str(values.setdefault("observation", "pixels")).lower() == "pixels"
+        values.setdefault("cameras", "overview,wrist" if is_pixels else "")
     if unknown := values.keys() - EnvSettings.rules().keys():
         names = ", ".join(EnvSettings.rules())
         raise ParameterError(f"there is no option {min(unknown)}; choose from {names}")

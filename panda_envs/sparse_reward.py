@@ -27,6 +27,7 @@ def info_for_hindsight(task: ArmTask, state: State) -> dict[str, np.ndarray]:
         return {}
     parts = [getattr(state, name) for name in _OF_ARM]
     parts += [getattr(state.objects[each], name) for each in task.objects for name in _OF_THING]
+    parts += [state.turn, *(state.object_joints[name] for name in task.object_joints)]
     return {_KEY: np.column_stack(parts)}
 
 
@@ -77,7 +78,8 @@ def _rows_of(info: Any, key: str, absent: Any, shape: tuple[int, ...]) -> np.nda
 def _row_type(task: ArmTask) -> np.dtype:
     thing = [(name, float, shape) for name, shape in _OF_THING.items()]
     arm = [(name, float, shape) for name, shape in _OF_ARM.items()]
-    return np.dtype([*arm, ("objects", thing, (len(task.objects),))])
+    more = [("turn", float, (3,)), ("object_joints", float, (len(task.object_joints),))]
+    return np.dtype([*arm, ("objects", thing, (len(task.objects),)), *more])
 
 
 def _state_of(task: ArmTask, gripper: Gripper | None, rows: np.ndarray) -> State:
@@ -86,7 +88,9 @@ def _state_of(task: ArmTask, gripper: Gripper | None, rows: np.ndarray) -> State
         each: Thing(**{name: parts["objects"][name][:, at] for name in _OF_THING})
         for at, each in enumerate(task.objects)
     }
-    return State(objects=objects, gripper=gripper, **{name: parts[name] for name in _OF_ARM})
+    joints = dict(zip(task.object_joints, parts["object_joints"].T, strict=True))
+    arm = {name: parts[name] for name in (*_OF_ARM, "turn")}
+    return State(objects=objects, gripper=gripper, object_joints=joints, **arm)
 
 
 def _would_succeed(

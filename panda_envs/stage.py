@@ -30,19 +30,27 @@ def scene_of(task: ArmTask, settings: EnvSettings) -> Scene:
         raise ParameterError(f"{type(task).__name__} needs the tool `hand`, or another gripper")
     for name in task.objects:
         scene.require_object(name)
+    for name in task.object_joints:
+        scene.own_joint(name)
     return scene
 
 
 class Stage:
     """Poses that go in and out are in the frame of the arm's base."""
 
-    def __init__(self, scene: Scene, task: ArmTask, count: int, threads: int) -> None:
+    def __init__(
+        self, scene: Scene, task: ArmTask, count: int, threads: int, period: float
+    ) -> None:
+        """`substeps` of the physics make up one `period` of the control law."""
         add_seals(spec := scene.spec.copy(), scene.model, scene.arms)
         self.arm, model = scene.arm(), spec.compile()
         asked = model.opt.timestep
         model.opt.timestep = _LONGEST_TIMESTEP / math.ceil(_LONGEST_TIMESTEP / model.opt.timestep)
         if not math.isclose(asked, step := model.opt.timestep):
             tell_once(scene.file, [f"shortened the time step from {asked:g} s to {step:g} s"])
+        self.substeps = math.ceil(period / step - 1e-6)
+        if not math.isclose(self.substeps * step, period):
+            model.opt.timestep = period / self.substeps
         if model.body_gravcomp[self.arm.bodies].any():
             tell_once(scene.file, ["turned the arm's gravcomp off, since its motors carry it"])
         model.body_gravcomp[self.arm.bodies] = 0
@@ -50,6 +58,7 @@ class Stage:
         has_cup = self.arm.gripper and self.arm.gripper.cup
         self.seals = Seals(self.simulations, self.arm) if has_cup else None
         self.sizes = {name: np.ones(count) for name in task.objects}
+        self._joints = {name: model.joint(name).qposadr[0] for name in task.object_joints}
         self._start = np.empty(mujoco.mj_stateSize(model, _STATE))
         mujoco.mj_getState(model, start_of(model), self._start, _STATE)
         self._axes, self._origin = self.arm.base_pose[:3, :3], self.arm.base_pose[:3, 3]
@@ -66,8 +75,14 @@ class Stage:
         return self.simulations.qvel[:, self.arm.dofs[0] :][:, :7]
 
     @property
+    def fingers(self) -> tuple[np.ndarray, np.ndarray]:
+        """The positions and the velocities of the gripper's joints."""
+        simulations, arm = self.simulations, self.arm
+        return simulations.qpos[:, arm.qpos[7:]], simulations.qvel[:, arm.dofs[7:]]
+
+    @property
     def width(self) -> np.ndarray:
-        positions, gripper = self.simulations.qpos[:, self.arm.qpos[7:]], self.arm.gripper
+        positions, gripper = self.fingers[0], self.arm.gripper
         return gripper.encoder_gap(positions) if gripper else np.zeros(len(positions))
 
     def reset(self, ids: np.ndarray) -> None:
@@ -96,6 +111,9 @@ class Stage:
             position, quaternion = (position - self._origin) @ axes, quaternion @ self._turn.T
             things[name] = Thing(position, quaternion, velocity @ axes, size)
         return things
+
+    def object_joints(self) -> Mapping[str, np.ndarray]:
+        return {name: self.simulations.qpos[:, at].copy() for name, at in self._joints.items()}
 
     def _views(self, name: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Of its position, quaternion and velocity."""

@@ -40,6 +40,9 @@ class State(NamedTuple):
     goal: np.ndarray
     gripper: Gripper | None = None
     """The arm's, which is the same in every environment."""
+    turn: np.ndarray = np.zeros((1, 3))
+    """The rotation vector from the tool's orientation at the ready pose to its present one."""
+    object_joints: Mapping[str, np.ndarray] = {}
 
 
 class Start(NamedTuple):
@@ -50,11 +53,15 @@ class Start(NamedTuple):
 
 
 class Aim(NamedTuple):
-    """Where an expert wants the TCP. `grip` is from -1, which closes hard, to 1."""
+    """Where an expert wants the TCP. `grip` is from -1, which closes hard, to 1.
+
+    From pointing down, the tool turns by the rotation vector `tilt`, and then by `yaw`.
+    """
 
     position: np.ndarray
     yaw: ArrayLike = 0.0
     grip: ArrayLike = 1.0
+    tilt: ArrayLike = (0.0, 0.0, 0.0)
 
 
 def distance(first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -73,6 +80,8 @@ class ArmTask:
     tool: str | Path = ""
     objects: Sequence[str] = ()
     """The loose or mocap bodies that are observed."""
+    object_joints: Sequence[str] = ()
+    """The hinges and slides of the scene that are observed."""
     hidden: Sequence[str] = ()
     """Geoms of the scene that are not drawn."""
     uses_hand = False

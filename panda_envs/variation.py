@@ -57,7 +57,7 @@ class Variation:
             self._resize(ids)
             simulations.set_const(ids)
         seconds = np.interp(delay[:, 0], (0, 1), settings.delay_range)
-        self.delay[ids] = np.rint(seconds / settings.control_period)
+        self.delay[ids] = np.rint(seconds / settings.period)
         stage.reset(ids)
         spread = stage.q[ids] + _START_SPREAD * (2 * start - 1)
         stage.q[ids] = spread.clip(*stage.arm.robot.joint_range)
@@ -88,10 +88,8 @@ class Variation:
             )
             for at, (name, thing) in enumerate(state.objects.items())
         }
-        noisy = state.q + q, state.dq + _SPEED_NOISE * dq, state.tcp + tcp
-        return State(
-            *noisy, state.yaw, state.width + width[:, 0], objects, state.goal, state.gripper
-        )
+        arm = {"q": state.q + q, "dq": state.dq + _SPEED_NOISE * dq, "tcp": state.tcp + tcp}
+        return state._replace(**arm, width=state.width + width[:, 0], objects=objects)
 
     def dress(self, index: int, model: mujoco.MjModel) -> None:
         """Make `model`, which is only drawn, look like one environment."""

@@ -50,7 +50,7 @@ from panda_control.safety.limits import SafetyLimits
 from panda_control.samples import Sample
 from panda_control.settings import ContactSettings
 from panda_core.errors import PandaError, ParameterError
-from panda_core.gripper import Gripper
+from panda_core.gripper import GRASP_FORCE, Gripper
 from panda_core.robot import Robot
 from panda_core.scene import Scene
 from panda_core.spatial import brief
@@ -63,7 +63,6 @@ if TYPE_CHECKING:
 
 DEFAULT_SPEED = 0.3
 _GRIP_TIME = 10.0  # Seconds of the arm's clock that the hand may take.
-_GRASP_FORCE = 40.0
 _WIDTH_TOLERANCE, _PLAY = 0.005, 0.002  # Metres of gap.
 _FARTHEST_TARGET = 20.0  # Metres.
 _SETTINGS = SimulatorSettings.rules() | SafetyLimits.rules()
@@ -469,7 +468,7 @@ class Panda:
         """
         gripper = self._require_gripper()
         force, width = (None, None) if gripper.cup else (force, _within(gripper, width))
-        force = number(1, gripper.force)("force", force or min(_GRASP_FORCE, gripper.force))
+        force = number(1, gripper.force)("force", force or min(GRASP_FORCE, gripper.force))
         with self._session.turn(True, timeout, suits_a_law=not wait) as call:
             self._activity.finish(HAND, call)
             ticket = self._session.send(call, Grip, 0.0, force)

@@ -33,6 +33,7 @@ from panda_control.controller.spring import SPRINGS, Spring
 from panda_control.controller.stream import Stream
 from panda_control.controller.wrench_estimate import LONGEST_GAP, WrenchSensor
 from panda_control.laws import LAWS, Law, limits
+from panda_control.laws.friction_aid import friction_aid
 from panda_control.motion import checks, jerk_limited
 from panda_control.outcomes import CANCELLED, REPLACED, Code, Collision, Outcome, Ticket
 from panda_control.safety.filter import SafetyFilter
@@ -40,16 +41,12 @@ from panda_control.settings import ControllerSettings
 from panda_control.trajectory import Trajectory, at_rest, without_acceleration
 from panda_core.dynamics import Dynamics, LoadedArm
 from panda_core.errors import CommandError
-from panda_core.friction import DryFriction
 from panda_core.scene import Scene
 
 _BLEND_TIME = 0.05  # Seconds over which the difference between two laws fades.
 _SAME_COURSE = np.array([[checks.LARGEST_JUMP], [0.15]])  # Radians, and rad/s.
 _RESTING_SPEED, _ABSURD_SPEED = 0.01, 1000.0
 _FARTHEST_LAG = 0.15  # Radians behind a jog's reference, at which the arm counts as blocked.
-# The share of the dry friction that is made up for, and the least speed at which all of that is.
-# A real arm's is known only roughly, and too much would drive it.
-_FRICTION_AID = {False: (0.9, 1e-6), True: (0.5, 0.02)}
 _AT_REST = np.zeros(7)
 _NEWER = "a newer command took its place"
 _DISCONTINUITY = "the simulation was reset, or its states stopped for a while"
@@ -135,8 +132,7 @@ class Controller:
         self.sensor = WrenchSensor(self._new_dynamics(), link_side=settings.on_hardware)
         self._monitor = CollisionMonitor(self.sensor)
         self.look = LookAhead(scene, self._new_dynamics())
-        self._aid, onset = _FRICTION_AID[settings.on_hardware]
-        self._friction = DryFriction(self._arm.model, slice(7), onset)
+        self._aid = friction_aid(self._arm.model, settings.on_hardware)
         self._size = len(self.arm.actuators)
         self.gripper: GripControl | None = None  # From the first state on, if the arm has one.
         self.on_collision: Callable[[Collision], object] = lambda collision: None
@@ -576,7 +572,7 @@ class Controller:
         torque = law.torque(self._arm, q, dq, self._limits.reference(self.desired), dt, softness)
         if isinstance(spring := self._now.reference, Spring) and spring.is_near_itself:
             torque = torque + softness**2 * spring.cushion(q, dq / softness)
-        return torque + self._aid * self._friction(dq) if self._friction.is_present else torque
+        return torque + self._aid(dq) if self._aid else torque
 
     def _blended(self, torque: np.ndarray, dt: float) -> np.ndarray:
         if self._switched:

@@ -2,6 +2,7 @@
 
 import math
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 
 import numpy as np
 
@@ -41,7 +42,7 @@ class GripControl:
         self.position = self._set_point = self._aim = position
         self._force = finger_force
         self._grip = -finger_force if finger_force < -1 else 0.0
-        self._ticket, self._goal = Ticket(Outcome()), position
+        self._ticket, self._goal, self._goals = Ticket(Outcome()), position, 0
         self._goal_force, self._grasping, self._speed = gripper.default_force, False, gripper.speed
 
     @classmethod
@@ -70,13 +71,8 @@ class GripControl:
         if narrows and self._grip and not grip.holds:
             raise CommandError(f"the gripper holds something {2 * self.position:.3f} m wide")
         self.stop("a newer goal took its place")
-
-        def halt() -> None:
-            with self._lock:
-                if ticket is self._ticket:
-                    self.stop(CANCELLED)
-
-        self._ticket = ticket = Ticket(halt=halt)
+        self._goals += 1
+        self._ticket = ticket = Ticket(halt=partial(self._cancel, self._goals))
         self._speed, self._goal = min(speed, gripper.speed), goal
         self._goal_force = min(grip.force or DEFAULT_FORCE, gripper.force)
         if not grip.holds:
@@ -96,6 +92,11 @@ class GripControl:
         self._end(code, reason)
         self._grasping = False
         self._set_point = self._aim = self.position
+
+    def _cancel(self, goal: int) -> None:
+        with self._lock:
+            if goal == self._goals:
+                self.stop(CANCELLED)
 
     def _end(self, code: Code = Code.SUCCESSFUL, reason: str = "") -> None:
         if not self._ticket.outcome:

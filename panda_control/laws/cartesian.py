@@ -1,7 +1,6 @@
 """Cartesian impedance of the TCP, for one arm or many."""
 
 import math
-from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,7 @@ import numpy as np
 from panda_control.laws.feed_forward import landing_brake, landing_time, with_feed_forward
 from panda_control.laws.law import Arms, Law
 from panda_control.laws.limits import LIMIT_FREQUENCY, SoftLimits, excess_damping, soft_range
-from panda_control.laws.one_arm import OneArm
+from panda_control.laws.one_arm import OneArm, operations_for
 from panda_control.settings import ControllerSettings
 from panda_core.robot import READY
 
@@ -49,8 +48,13 @@ class CartesianImpedance(Law):
 
     @property
     def _ops(self) -> Any:
-        """The controller does not import numba for those of many arms."""
-        return OneArm if self.position.ndim == 1 else import_module("panda_control.laws.many_arms")
+        return operations_for(self.position)
+
+    def restart(self, ids: np.ndarray, arms: Arms, start: np.ndarray) -> None:
+        position, rotation = arms.tcp()
+        self.position[ids], self.rotation[ids] = position[ids], rotation[ids]
+        self._posture[ids] = start[ids]
+        self._limits.restart(ids, start)
 
     def landing_time(self) -> np.ndarray:
         return self._landing_time(np.array([[_MASS], [_INERTIA]]))

@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from panda_control.laws.limits import excess_damping
+from panda_control.laws.one_arm import operations_for
 
 _CLOSING = 10.0  # 1/s, from the way that is left to the speed at which it may be made up.
 _TINY = 1e-12
@@ -40,9 +42,9 @@ def with_feed_forward(
     dampers: np.ndarray | float,
     velocity: np.ndarray,
     direction: np.ndarray,
-    speed: float,
-    top_speed: float,
-    share_allowed: Callable[[np.ndarray], float],
+    speed: Any,
+    top_speed: Any,
+    share_allowed: Callable[[np.ndarray], Any],
 ) -> np.ndarray:
     """K e + D v, for a spring's `pull` K e, whose end goes at `speed` in the unit `direction`.
 
@@ -50,10 +52,11 @@ def with_feed_forward(
     an obstacle would feel, and is cut to its `share_allowed`. v is lowered as far as the arm would
     otherwise pass `top_speed` to catch up.
     """
-    drag = dampers * direction
-    speed = min(speed, top_speed - pull.dot(direction) / (drag.dot(direction) + _TINY))
-    if speed <= 0:
+    ops, drag = operations_for(pull), dampers * direction
+    catching_up = ops.dot(pull, direction) / (ops.dot(drag, direction) + _TINY)
+    speed = ops.most(ops.least(speed, top_speed - catching_up), 0)
+    if not ops.anywhere(speed):
         return pull
-    reached = min(max(velocity.dot(direction), 0), speed)
+    reached = ops.least(ops.most(ops.dot(velocity, direction), 0), speed)
     push = pull + drag * (speed - reached)
-    return push * share_allowed(push) + drag * reached
+    return push * ops.most(share_allowed(push), speed == 0) + drag * reached

@@ -1,6 +1,6 @@
 """Joint impedance towards a target that may be far away, or moving."""
 
-import math
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from panda_control.laws.limits import (
     excess_damping,
     soft_range,
 )
-from panda_control.laws.one_arm import OneArm
+from panda_control.laws.one_arm import operations_for
 from panda_control.settings import ControllerSettings
 from panda_core.robot import READY, Robot
 
@@ -23,8 +23,9 @@ _MOST_DAMPING = np.array([60.0, 60, 60, 60, 30, 25, 15])
 _LEAST_RATIO = 0.25  # Of critical damping. With less, late torques make the arm swing up.
 _TORQUE_SHARE = 0.4  # Of the robot's limits.
 _LEVERS = np.array([0.7, 0.7, 0.5, 0.5, 0.2, 0.2, 0.2])  # Metres, from max_force to torques.
-_MARGIN, _FORBIDDEN = 0.05, 0.02  # Radians before a limit: of a target, and of any approach.
+TARGET_MARGIN, _FORBIDDEN = 0.05, 0.02  # Radians before a limit: of a target, and of any approach.
 _APPROACH_TIME = 0.4  # Seconds. Nothing heads faster for its end than would reach it in this time.
+_TINY = 1e-12
 _REGULARISATION = 0.03**2 * np.eye(6)
 
 
@@ -53,7 +54,7 @@ def _least_damping(stiffness: np.ndarray) -> np.ndarray:
 
 
 class JointTargetImpedance(Law):
-    """τ = K e + D (v − q̇) + τ_limits + C q̇ + g, for one arm.
+    """τ = K e + D (v − q̇) + τ_limits + C q̇ + g, for one arm or many.
 
     As in `CartesianImpedance`, the spring hangs from a set-point, `position`, which travels to the
     target in a straight line with the velocity v. The gains' largest speeds, force and moment hold
@@ -69,11 +70,15 @@ class JointTargetImpedance(Law):
         self.target, self.position = start.copy(), start.copy()
         self.stride: np.ndarray | None = None
         self.top_speed, self._softness = gains.max_angular_speed, 1.0
-        lower, upper = soft_range(robot.joint_range, _MARGIN)
+        lower, upper = soft_range(robot.joint_range, TARGET_MARGIN)
         self.reach = np.minimum(lower, start), np.maximum(upper, start)
         self._ends = soft_range(robot.joint_range, _FORBIDDEN)
         self._limits = SoftLimits(robot, soft_range(robot.joint_range), start)
         super().__init__(arm, gains, start)
+
+    def restart(self, ids: np.ndarray, arms: Arms, start: np.ndarray) -> None:
+        self.target[ids] = self.position[ids] = start[ids]
+        self._limits.restart(ids, start)
 
     def landing_time(self) -> np.ndarray:
         softness = self._softness
@@ -107,24 +112,27 @@ class JointTargetImpedance(Law):
         return softness**2 * self._pull(arm, q, dq / softness, softness * dt) + arm.bias()
 
     def _pull(self, arm: Arms, q: np.ndarray, dq: np.ndarray, dt: float) -> np.ndarray:
-        gains, jacobian = self._gains, arm.jacobian()
-        to_wrench = np.linalg.solve(jacobian.dot(jacobian.T) + _REGULARISATION, jacobian)
+        gains, ops, jacobian = self._gains, operations_for(q), arm.jacobian()
+        to_wrench = np.linalg.solve(
+            ops.times_transposed(jacobian, jacobian) + _REGULARISATION, jacobian
+        )
 
-        def share_allowed(torque: np.ndarray) -> float:
-            wrench = to_wrench.dot(torque)
-            return min(
-                1 / max(*np.abs(torque / self._most).tolist(), 1),
-                OneArm.share_within(wrench[:3], gains.max_force),
-                OneArm.share_within(wrench[3:], gains.max_moment),
+        def share_allowed(torque: np.ndarray) -> Any:
+            wrench = ops.apply(to_wrench, torque)
+            return ops.least(
+                1 / ops.most(ops.largest(torque / self._most), 1),
+                ops.share_within(wrench[..., :3], gains.max_force),
+                ops.share_within(wrench[..., 3:], gains.max_moment),
             )
 
         direction = way = self.along_springs(self.target - self.position)
         speed = fastest = 0.0
-        if dt and (length := math.hypot(*way.tolist())) > 1e-12:
-            fastest = self._fastest(direction := way / length, jacobian)
-            self.position = self.position + direction * min(length, fastest * dt)
+        if dt and ops.anywhere(is_away := (length := ops.length(way)) > _TINY):
+            direction = is_away / ops.most(length, _TINY) * way
+            fastest = self._fastest(direction, jacobian)
+            self.position = self.position + direction * ops.least(length, fastest * dt)
             streamed = 0.0 if self.stride is None else self.stride.dot(direction) / dt
-            speed = min(max(streamed, length / _APPROACH_TIME), length / dt)
+            speed = is_away * ops.least(ops.most(streamed, length / _APPROACH_TIME), length / dt)
         stretch = self.along_springs(self.position - q)
         stretch *= share_allowed(self._stiffness * stretch)
         self.position = q + stretch
@@ -133,12 +141,12 @@ class JointTargetImpedance(Law):
             self._stiffness * stretch, dampers, dq, direction, speed, fastest, share_allowed
         )
 
-        twist = jacobian.dot(dq)
+        twist = ops.apply(jacobian, dq)
         for part, most in enumerate((gains.max_linear_speed, gains.max_angular_speed)):
             half = slice(3 * part, 3 * part + 3)
-            rows, velocity = jacobian[half], twist[half]
-            if excess := excess_damping(part, OneArm.share_within(velocity, most)):
-                pull = pull - excess * velocity.dot(rows)
+            rows, velocity = jacobian[..., half, :], twist[..., half]
+            if ops.anywhere(excess := excess_damping(part, ops.share_within(velocity, most))):
+                pull = pull - excess * ops.apply(rows.swapaxes(-1, -2), velocity)
             if self.stride is not None and dt:
                 rows = self.along_springs(rows)
                 led, left = rows.dot(self.stride) / dt, rows.dot(way + stretch)
@@ -146,17 +154,19 @@ class JointTargetImpedance(Law):
         self._limits.make_room(self.target, self._has_spring)
         return pull - self._damping * dq + self._limits.torque(q, dq, led=1.0)
 
-    def _fastest(self, direction: np.ndarray, jacobian: np.ndarray) -> float:
+    def _fastest(self, direction: np.ndarray, jacobian: np.ndarray) -> Any:
         """The set-point's largest speed in this unit direction."""
-        gains, here, twist = self._gains, self.position, jacobian.dot(direction).tolist()
+        gains, here, ops = self._gains, self.position, operations_for(direction)
         ahead = np.where(direction > 0, self._ends[1] - here, here - self._ends[0])
         allowed = np.minimum(
             SET_POINT_SHARE * self._robot.speed_limit(here, direction),
-            np.maximum(ahead, _MARGIN - _FORBIDDEN) / _APPROACH_TIME,
+            np.maximum(ahead, TARGET_MARGIN - _FORBIDDEN) / _APPROACH_TIME,
         )
-        slowness = max(
-            *np.abs(direction / allowed).tolist(),
-            math.hypot(*twist[:3]) / gains.max_linear_speed,
-            math.hypot(*twist[3:]) / gains.max_angular_speed,
+        twist = ops.apply(jacobian, direction)
+        slowness = ops.most(
+            ops.largest(direction / allowed),
+            ops.length(twist[..., :3]) / gains.max_linear_speed,
+            ops.length(twist[..., 3:]) / gains.max_angular_speed,
+            _TINY,
         )
-        return min(1 / slowness, self.top_speed / max(map(abs, direction.tolist())))
+        return ops.least(1 / slowness, self.top_speed / ops.most(ops.largest(direction), _TINY))

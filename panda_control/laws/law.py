@@ -28,6 +28,9 @@ class Law(abc.ABC):
     @abc.abstractmethod
     def set_gains(self, gains: ControllerSettings) -> None: ...
 
+    def restart(self, ids: np.ndarray, arms: Arms, start: np.ndarray) -> None:  # noqa: B027
+        """Begin afresh for some of many arms. `start` has a row for each, as it had at first."""
+
     @abc.abstractmethod
     def torque(
         self,

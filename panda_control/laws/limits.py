@@ -70,6 +70,12 @@ class SoftLimits:
         self._lower, self._upper = np.minimum(lower, start), np.maximum(upper, start)
         self._gives_way = bool(np.any((start < lower) | (start > upper)))
 
+    def restart(self, ids: np.ndarray, start: np.ndarray) -> None:
+        """For some of many arms."""
+        (lower, upper), start = self._usual, start[ids]
+        self._lower[ids], self._upper[ids] = np.minimum(lower, start), np.maximum(upper, start)
+        self._gives_way |= bool(np.any((start < lower) | (start > upper)))
+
     def make_room(self, target: np.ndarray, joints: np.ndarray) -> None:
         """Let the spring begin no earlier than at `target`, for the `joints` that are not zero."""
         lower, upper = self._usual

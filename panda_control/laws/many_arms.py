@@ -3,12 +3,41 @@
 They are compiled, since NumPy spends most of its time on the calls for such small rows.
 """
 
+import functools
 import math
+from typing import Any
 
 import numpy as np
 
 from panda_core.kernels import spatial
 from panda_core.kernels.jit import array_function
+
+anywhere = np.any
+
+
+def least(*values: Any) -> Any:
+    return functools.reduce(np.minimum, values)
+
+
+def most(*values: Any) -> Any:
+    return functools.reduce(np.maximum, values)
+
+
+def dot(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return apply(first[:, None], second)
+
+
+def length(vectors: np.ndarray) -> np.ndarray:
+    return np.sqrt(dot(vectors, vectors))
+
+
+@array_function
+def largest(vectors: np.ndarray) -> np.ndarray:
+    result = np.zeros((len(vectors), 1))
+    for arm in range(len(result)):
+        for part in range(vectors.shape[1]):
+            result[arm, 0] = max(result[arm, 0], abs(vectors[arm, part]))
+    return result
 
 
 @array_function

@@ -5,6 +5,7 @@ For one arm, MuJoCo's and Python's own are several times faster than NumPy's.
 """
 
 import math
+from importlib import import_module
 from typing import Any
 
 import mujoco
@@ -14,13 +15,25 @@ from panda_core import spatial as poses
 
 
 class OneArm:
-    apply = staticmethod(np.dot)
+    """What is a number here is a column, (arms, 1), for many."""
+
+    apply = dot = staticmethod(np.dot)
+    least, most, anywhere = staticmethod(min), staticmethod(max), staticmethod(bool)
     rotation_vector = staticmethod(poses.rotation_vector)
     rotation_from_vector = staticmethod(poses.rotation_from_vector)
 
     @staticmethod
     def times_transposed(first: np.ndarray, second: np.ndarray) -> np.ndarray:
         return first.dot(second.T)
+
+    @staticmethod
+    def length(vector: np.ndarray) -> Any:
+        return math.hypot(*vector.tolist())
+
+    @staticmethod
+    def largest(vector: np.ndarray) -> Any:
+        """The largest magnitude."""
+        return max(map(abs, vector.tolist()))
 
     @staticmethod
     def share_within(vector: np.ndarray, length: float) -> Any:
@@ -34,3 +47,8 @@ class OneArm:
         mujoco.mju_cholFactor(matrix, 0)
         mujoco.mju_cholSolve(vector, matrix, vector)
         return vector
+
+
+def operations_for(vector: np.ndarray) -> Any:
+    """The controller does not import numba for those of many arms."""
+    return OneArm if vector.ndim == 1 else import_module("panda_control.laws.many_arms")

@@ -27,13 +27,15 @@ def unbounded(size: int) -> Box:
 
 
 class Task(abc.ABC):
-    """Actions are from -1 to 1. Subclasses take `count` and `threads`, and then their options.
+    """Subclasses take `count` and `threads`, and then their options.
 
     Physics that blow up are put back and stopped, and pay `lowest_reward`. Where every step is a
     cost, an end would be a way out, so with `may_end_early` unset they go on paying that instead.
     """
 
     action_size: int
+    action_bounds: Any = -1.0, 1.0
+    """The lowest and the highest action, to which any other is clipped."""
     observation_size: int
     step_time: float
     camera: str | int
@@ -113,7 +115,7 @@ class Task(abc.ABC):
         if not np.isfinite(actions).all():
             raise ValueError("actions must be finite")
         before, due = simulations.state.copy(), simulations.time + self.step_time
-        reward, terminated = self.step(actions.clip(-1, 1))
+        reward, terminated = self.step(actions.clip(*self.action_bounds))
         # MuJoCo silently starts a diverged simulation again, and its clock shows it.
         self._diverged |= simulations.time < due - simulations.model.opt.timestep / 2
         self._diverged |= ~(np.abs(simulations.qvel[:, self.calm_dofs]).max(axis=1) < _ABSURD_SPEED)

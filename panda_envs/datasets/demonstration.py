@@ -12,11 +12,10 @@ from panda_core.cameras import ros_name
 from panda_core.errors import PandaError, ParameterError
 from panda_envs.datasets.episode import Episode, Film
 from panda_envs.episodes import Episodes
-from panda_envs.settings import STEP_TIME
 
 _ATTEMPTS = 20
 _STEPS_OF_SUCCESS = 10  # In a row, with which an episode ends.
-_FPS = round(1 / STEP_TIME)
+_FPS = 20
 
 
 @dataclass(frozen=True)
@@ -61,7 +60,7 @@ def _demonstrate(env: Any, seed: int) -> Episode | None:
         for name, film in films.items():
             film.add(seen[name])
         state, action = task.sensed, task.expert()[0]
-        joints, surroundings = np.r_[state.q[0], state.width[:grips]], task.observe("state")[0]
+        joints, surroundings = np.r_[state.q[0], state.width[:grips]], task.privileged_state()[0]
         seen, reward, terminated, truncated, info = env.step(action)
         rows.append((joints, surroundings, action, reward, info["is_success"]))
         successes = successes + 1 if info["is_success"] else 0

@@ -27,9 +27,15 @@ class Pictures:
     """The graphics context is made on first use, and is left out of a pickle."""
 
     def __init__(
-        self, scene: Scene, hidden: Sequence[str], names: Sequence[str], size: tuple[int, int]
+        self,
+        scene: Scene,
+        hidden: Sequence[str],
+        names: Sequence[str],
+        size: tuple[int, int],
+        meshes: bool = False,
     ) -> None:
-        self._arguments, self.size, model = (scene, hidden, names, size), size, scene.model
+        self._arguments = scene, hidden, names, size, meshes
+        self.size, model = size, scene.model
         self.cameras = {
             name: cameras_of(model)[find_camera(model, scene.arm(), name)] for name in names
         }

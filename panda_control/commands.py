@@ -135,15 +135,27 @@ class Target(Command):
 
 @dataclass(frozen=True, eq=False)
 class JointTarget(Command):
-    """Angles for joint impedance to pull towards. All are (7,), and None takes the arm's gains."""
+    """Angles for joint impedance to pull towards. All are (7,), and None takes the arm's gains.
+
+    Unless it is `moving`, no velocity is taken from the way between it and the target before.
+    """
 
     q: np.ndarray
     stiffness: np.ndarray | None = None
     damping: np.ndarray | None = None
+    moving: bool = True
 
     @property
     def lease(self) -> float:
         return _LONG_LEASE
+
+
+@dataclass(frozen=True, eq=False)
+class HybridTarget(JointTarget):
+    """Angles for hybrid joint impedance, whose further gains are (6,). None takes DROID's gains."""
+
+    cartesian_stiffness: np.ndarray | None = None
+    cartesian_damping: np.ndarray | None = None
 
 
 class Torques(Command):

@@ -56,6 +56,7 @@ class ManyDynamics:
         self._scene = scene = Scene.of(scene)
         arm = Dynamics(scene)
         model, self.robot = _chain_of(arm, scene), arm.robot
+        self.tcp_in_flange = arm.tcp_in_flange
         self._batch = batch = Batch(model, count, threads)
         batch.qpos[:] = arm.robot.ready
         self._damping = model.dof_damping[:7]

@@ -137,12 +137,13 @@ GAINS = {name: rule.checked for name, rule in ControllerSettings.rules().items()
 # By the name of the argument, unless a call has a check of its own.
 CHECKS: dict[str, Check] = {
     **dict.fromkeys(("wait", "enabled", "allow_empty", "fixed", "stepped"), SWITCH),
-    **dict.fromkeys(("replace", "linear"), SWITCH),
+    **dict.fromkeys(("replace", "linear", "moving"), SWITCH),
     **dict.fromkeys(("namespace", "arm", "name"), TEXT),
     **dict.fromkeys(("scene", "video", "record"), optional(PATH)),
     **dict.fromkeys(("pose", "via"), _pose),
     **dict.fromkeys(("goal", "waypoints"), lambda name, value: as_waypoints(value)),
     **dict.fromkeys(("stiffness", "wrench"), optional(number(-math.inf, math.inf, 6))),
+    **dict.fromkeys(("cartesian_stiffness", "cartesian_damping"), optional(number(0, math.inf, 6))),
     **dict.fromkeys(("mass", "payload_mass"), ContactSettings.rules()["payload_mass"].checked),
     "q": lambda name, value: finite_array(value, "seven joint angles", (7,)),
     "displacement": lambda name, value: finite_array(value, "a displacement x, y, z", (3,)),

@@ -31,6 +31,7 @@ from panda_control.client.world import World
 from panda_control.commands import (
     SETTLING_TIME,
     Grip,
+    HybridTarget,
     JointTarget,
     Reset,
     Stop,
@@ -492,7 +493,7 @@ class Panda:
             judge = partial(_judge_opening, self._planning)
             return self._activity.begin(HAND, call, ticket, _GRIP_TIME, judge, wait)
 
-    @checked(moving=arguments.SWITCH)
+    @checked()
     def set_target(
         self,
         pose: ArrayLike,
@@ -518,15 +519,34 @@ class Panda:
 
     @checked(**dict.fromkeys(("stiffness", "damping"), arguments.FOR_EACH_JOINT))
     def set_joint_target(
-        self, q: ArrayLike, stiffness: ArrayLike | None = None, damping: ArrayLike | None = None
+        self,
+        q: ArrayLike,
+        stiffness: ArrayLike | None = None,
+        damping: ArrayLike | None = None,
+        *,
+        moving: bool = True,
+        cartesian_stiffness: ArrayLike | None = None,
+        cartesian_damping: ArrayLike | None = None,
     ) -> None:
         """Pull the joints towards seven angles by joint impedance, and return at once.
 
         `stiffness`, in N·m/rad, and `damping`, in N·m·s/rad, are (7,), and last until the next
-        call. The arm keeps clear of its limits and its own body, but not of obstacles.
+        call. The arm keeps clear of its limits and its own body, but not of obstacles. Targets in
+        quick succession are tracked as one motion, unless `moving` is false.
+
+        With a `cartesian_stiffness` or a `cartesian_damping`, both (6,) and at the flange, the law
+        is polymetis's hybrid joint impedance. It takes no velocity from its targets, and the gains
+        that are left out are DROID's.
         """
+        values, cartesian = (
+            (q, stiffness, damping, moving),
+            (cartesian_stiffness, cartesian_damping),
+        )
         with self._session.turn(is_stoppable=True) as call:
-            self._activity.steer(call, JointTarget, q, stiffness, damping)
+            if all(each is None for each in cartesian):
+                self._activity.steer(call, JointTarget, *values)
+            else:
+                self._activity.steer(call, HybridTarget, *values, *cartesian)
 
     @checked()
     def set_twist(self, twist: ArrayLike) -> None:

@@ -581,8 +581,9 @@ class Controller:
     def _blended(self, torque: np.ndarray, dt: float) -> np.ndarray:
         if self._switched:
             # A trajectory's own feed-forward is no jump to be hidden.
-            is_move = isinstance(self._now.command, Move)
-            self._offset = 0.0 * torque if is_move else self._last_torque - torque
+            command, _, reference, *_ = self._now
+            is_meant = isinstance(command, Move) or not getattr(reference, "fades_in", True)
+            self._offset = 0.0 * torque if is_meant else self._last_torque - torque
             self._switched = False
         self._offset = self._offset * math.exp(-dt / _BLEND_TIME)
         return torque + self._offset

@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from panda_control.commands import JointTarget, Target
+from panda_control.commands import HybridTarget, JointTarget, Target
 from panda_control.controller.cushion import Cushion
 from panda_control.controller.look_ahead import HORIZON, RENEWAL, LookAhead
 from panda_control.controller.target_motion import TargetMotion
 from panda_control.laws import CartesianImpedance, ForceControl, Law
 from panda_control.laws.force import require_stiffness, require_wrench
+from panda_control.laws.hybrid import LONGEST_STRETCH, HybridImpedance, gains_of
 from panda_control.laws.joint_target import JointTargetImpedance, require_joint_target
 from panda_control.laws.limits import SET_POINT_SHARE
 from panda_control.settings import ControllerSettings
@@ -30,6 +31,7 @@ class Spring(abc.ABC):
     """It starts from where `arm` stands, at `q`, and slows down before the arm touches itself."""
 
     law: Law
+    fades_in = True  # Whether the step from the last law's torque is smoothed.
     _motion: TargetMotion
 
     def __init__(
@@ -196,7 +198,10 @@ class JointSpring(Spring):
     def _take_place(self, target: JointTarget, time: float) -> None:
         law = self.law
         last, self._newest = self._newest, target.q.clip(*law.reach)
-        self._motion.take(law.along_springs(self._newest - last), time, law.landing_time())
+        if target.moving:
+            self._motion.take(law.along_springs(self._newest - last), time, law.landing_time())
+        else:
+            self._motion.rest()
         self._aim(None)
 
     def _aim(self, stride: np.ndarray | None) -> None:
@@ -211,7 +216,45 @@ class JointSpring(Spring):
         law.top_speed = min(room / HORIZON, settings.max_angular_speed)
 
 
-SPRINGS: dict[type, type[Spring]] = {Target: CartesianSpring, JointTarget: JointSpring}
+class HybridSpring(Spring):
+    """Each target acts at once and in full, as in polymetis, unless the arm would touch itself."""
+
+    law: HybridImpedance
+    fades_in = False
+
+    def let_go(self, settings: ControllerSettings, q: np.ndarray) -> Spring:
+        return JointSpring(self._arm, self._look, settings, q)
+
+    def _hang(self, settings: ControllerSettings, q: np.ndarray) -> None:
+        self.law = HybridImpedance(self._arm, settings, q)
+        self._motion = TargetMotion(np.full(7, _SMALL_TURN))
+
+    def _take_gains(self, target: HybridTarget, settings: ControllerSettings) -> bool:
+        gains = gains_of(target, self._arm.robot, settings)
+        if all(map(np.array_equal, self.law.own_gains, gains)):
+            return False
+        self.law.own_gains = gains
+        self.law.set_gains(settings)
+        return True
+
+    def _take_place(self, target: HybridTarget, time: float) -> None:
+        self.law.target = target.q
+
+    def _aim(self, stride: np.ndarray | None) -> None:
+        """Its targets never count as moving."""
+
+    def _set_pace(self, position: np.ndarray, settings: ControllerSettings) -> None:
+        way, room = self.law.way(position[:7]), math.inf
+        if (size := np.abs(way).max()) > _ARRIVED:
+            room = self._room(position, way * min(LONGEST_STRETCH / size, 1), np.zeros(7))
+        self.law.longest_stretch = min(room, LONGEST_STRETCH)
+
+
+SPRINGS: dict[type, type[Spring]] = {
+    Target: CartesianSpring,
+    JointTarget: JointSpring,
+    HybridTarget: HybridSpring,
+}
 
 
 def _prolonged(way: np.ndarray, velocity: np.ndarray) -> np.ndarray:

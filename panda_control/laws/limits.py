@@ -63,9 +63,15 @@ class SoftLimits:
     follows it out. So it never pushes an arm that nothing else moves.
     """
 
-    def __init__(self, robot: Robot, free_range: np.ndarray, start: np.ndarray) -> None:
+    def __init__(
+        self,
+        robot: Robot,
+        free_range: np.ndarray,
+        start: np.ndarray,
+        calm: SpeedLimit | None = None,
+    ) -> None:
         """Within `free_range`, (2, 7), the spring never pushes."""
-        self._calm = SpeedLimit(robot, _CALM_SHARE)
+        self._calm = calm or SpeedLimit(robot, _CALM_SHARE)
         self._usual = lower, upper = free_range
         self._lower, self._upper = np.minimum(lower, start), np.maximum(upper, start)
         self._gives_way = bool(np.any((start < lower) | (start > upper)))

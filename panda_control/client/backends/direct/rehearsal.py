@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from panda_control.commands import JointTarget, Move, Target, Velocity
+from panda_control.commands import HybridTarget, JointTarget, Move, Target, Velocity
 from panda_control.controller.controller import Controller
 from panda_control.controller.look_ahead import RENEWAL
 from panda_control.trajectory import at_rest
@@ -16,9 +16,9 @@ def rehearse(controller: Controller) -> None:
     pose = controller.sensor.arm.update(q).tcp_pose()
     pose[0, 3] += 0.01
     stay = Move(np.arange(2.0), np.array([at_rest(q)] * 2))
-    targets = Target(pose, wrench=np.eye(6)[2]), JointTarget(q), Velocity(0.01 * np.eye(6)[0])
+    targets = Target(pose, wrench=np.eye(6)[2]), JointTarget(q), HybridTarget(q)
     controller.update(time, *state)
-    for command in controller.check(stay), *targets:
+    for command in controller.check(stay), *targets, Velocity(0.01 * np.eye(6)[0]):
         controller.start(command)
         for _ in range(3):
             controller.update(time := time + RENEWAL, *state)

@@ -57,6 +57,7 @@ class ManyDynamics:
         arm = Dynamics(scene)
         model, self.robot = _chain_of(arm, scene), arm.robot
         self.own_model, self.gripper = arm.model, scene.arm().gripper
+        self.tcp_in_flange = arm.tcp_in_flange
         self._batch = batch = Batch(model, count, threads)
         batch.qpos[:] = arm.robot.ready
         self._damping = model.dof_damping[:7]

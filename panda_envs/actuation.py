@@ -5,6 +5,7 @@ import numpy as np
 from panda_control.controller.grip_control import GripControl
 from panda_control.laws import LAWS, CartesianImpedance, Law, limits
 from panda_control.laws.friction_aid import friction_aid
+from panda_control.laws.hybrid import HybridImpedance
 from panda_control.laws.joint_target import JointTargetImpedance
 from panda_control.settings import ControllerSettings
 from panda_core.gripper import Gripper
@@ -48,7 +49,7 @@ class Actuation:
         targets.take(actions, state)
         if isinstance(law, CartesianImpedance):
             law.target = targets.target, targets.rotation
-        elif isinstance(law, JointTargetImpedance):
+        elif isinstance(law, JointTargetImpedance | HybridImpedance):
             law.target = targets.target
         else:
             self._desired[0] = targets.target
@@ -69,11 +70,13 @@ class Actuation:
 
 
 def _law_for(schema: Schema, arms: ManyDynamics, start: np.ndarray) -> Law:
-    if not schema.runs_the_controller:
-        kind = CartesianImpedance if schema.is_cartesian else LAWS["tracking"]
-        return kind(arms, _BRISK_GAINS, start)
-    kind = CartesianImpedance if schema.is_cartesian else JointTargetImpedance
-    return kind(arms, ControllerSettings(), start)
+    gains = ControllerSettings() if schema.runs_the_controller else _BRISK_GAINS
+    if schema.is_cartesian:
+        return CartesianImpedance(arms, gains, start)
+    if schema.action == "droid":
+        return HybridImpedance(arms, gains, start)
+    kind = JointTargetImpedance if schema.runs_the_controller else LAWS["tracking"]
+    return kind(arms, gains, start)
 
 
 class Grips:

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from panda_control import Panda
 from panda_control.client.motion import Motion
+from panda_control.laws.hybrid import DROID_GAINS
 from panda_core.errors import ParameterError
 from panda_core.learning.envs import row_of
 from panda_core.robot import READY
@@ -110,6 +111,8 @@ class ArmEnv:
             pose = np.eye(4)
             pose[:3, 3], pose[:3, :3] = targets.target[0], targets.rotation[0]
             arm.set_target(pose, moving=False)
+        elif self.schema.action == "droid":
+            arm.set_joint_target(targets.target[0], **DROID_GAINS._asdict())
         elif self.schema.runs_the_controller:
             arm.set_joint_target(targets.target[0], moving=False)
         else:

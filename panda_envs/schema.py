@@ -17,6 +17,7 @@ STATE, PRIVILEGED = "state", "environment_state"
 POSE = "x", "y", "z", "rx", "ry", "rz"
 """The TCP's position, and the rotation vector from its orientation at the ready pose."""
 _POSITION_AND_YAW = "x", "y", "z", "yaw"
+_SLOWEST = 2.0  # Actions in a second.
 _FARTHEST = 1.5  # Metres from the base, on each axis.
 
 
@@ -25,20 +26,21 @@ class ActionKind(NamedTuple):
 
     A full action moves the target by `step`, and no more than `leash` ahead of the arm. An action
     with no step is the target itself. One that `holds` its target adds to the last target, and
-    any other to where the arm is.
+    any other to where the arm is. `rate` is the default for the actions in a second.
     """
 
     names: tuple[str, ...]
     step: float = 0.0
     leash: float = np.inf
     holds: bool = False
+    rate: float = 20.0
 
 
 ACTIONS = {
     "pose": ActionKind(POSE),
     "pose_delta": ActionKind(POSE, 0.05),
     "joint_position": ActionKind(ARM_JOINTS),
-    "droid": ActionKind(ARM_JOINTS, 0.2),
+    "droid": ActionKind(ARM_JOINTS, 0.2, rate=15.0),
     "joint": ActionKind(ARM_JOINTS, 0.1, 0.1),
     "cartesian": ActionKind(_POSITION_AND_YAW, 0.05, 0.05),
     "joint_target": ActionKind(ARM_JOINTS, 0.05, 0.3, holds=True),
@@ -48,10 +50,16 @@ ACTIONS = {
 _WITH_OWN_LAWS = "joint", "cartesian", "joint_target", "cartesian_target", "torque"
 RULES = {
     "action": Rule("pose", "What an action is.", None, tuple(ACTIONS), False),
-    "control_rate": Rule(20.0, "Actions in a second.", (2, 100), (), False),
+    "control_rate": Rule(0.0, "Actions in a second. 0: that of the action.", (0, 100), (), False),
     "image_size": Rule((128.0, 128.0), "Width and height.", SIZES, (), False),
     "version": Rule(1, "The schema of observations and actions.", (0, 1), (), False),
 }
+
+
+def rate_of(action: str, control_rate: float) -> float:
+    if 0 < control_rate < _SLOWEST:
+        raise ParameterError(f"control_rate must be {_SLOWEST:g} or more, not {control_rate:g}")
+    return control_rate or ACTIONS[action].rate
 
 
 @dataclass(frozen=True)
@@ -59,7 +67,7 @@ class Schema:
     """The observations and actions of one policy. `version` 0 is that of the `-v0` environments."""
 
     action: str = "pose"
-    control_rate: float = 20.0
+    control_rate: float = 0.0
     cameras: tuple[str, ...] = ()
     image_size: tuple[int, int] = (128, 128)
     has_gripper: bool = True
@@ -68,6 +76,7 @@ class Schema:
 
     def __post_init__(self) -> None:
         values = {name: rule.checked(name, getattr(self, name)) for name, rule in RULES.items()}
+        values["control_rate"] = rate_of(values["action"], values["control_rate"])
         values["image_size"] = tuple(map(round, values["image_size"]))
         cameras = self.cameras
         values["cameras"] = (cameras,) if isinstance(cameras, str) else tuple(cameras)

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from panda_core.errors import ParameterError
 from panda_core.parameters import parameter
 from panda_core.scene.settings import SceneSettings
-from panda_envs.schema import RULES, Schema
+from panda_envs.schema import RULES, Schema, rate_of
 from panda_envs.task import ArmTask
 
 _FARTHEST_GOAL = 2.0
@@ -29,7 +29,7 @@ def _as_in_a_schema(name: str, default: Any) -> Any:
 class EnvSettings(SceneSettings):
     schema: int = _as_in_a_schema("version", 0)
     action: str = _as_in_a_schema("action", "joint")
-    control_rate: float = _as_in_a_schema("control_rate", 20.0)
+    control_rate: float = _as_in_a_schema("control_rate", 0.0)
     observation: str = parameter("state", "What is observed.", choices=("state", "goal", "pixels"))
     reward: str = parameter(
         "default", "By default `sparse` with goals.", choices=("default", "dense", "sparse")
@@ -78,6 +78,7 @@ class EnvSettings(SceneSettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        object.__setattr__(self, "control_rate", rate_of(self.action, self.control_rate))
         if not any(math.isclose(self.control_period, p) for p in (0.001, 0.002, 0.005, 0.01)):
             raise ParameterError("control_period must be 0.001, 0.002, 0.005 or 0.01")
         for name in "mass_range", "friction_range", "delay_range", "size_range":

@@ -60,7 +60,7 @@ class ManyDynamics:
         self.tcp_in_flange = arm.tcp_in_flange
         self._batch = batch = Batch(model, count, threads)
         batch.qpos[:] = arm.robot.ready
-        self._damping = model.dof_damping[:7]
+        self.damping = model.dof_damping[:7]
         self._bias, self._sparse_mass = batch.bind("qfrc_bias")[:, :7], batch.bind("M")
         self._anchors, self._axes = batch.bind("xanchor")[:, :7], batch.bind("xaxis")[:, :7]
         self._position = batch.bind("site_xpos")[:, _TCP]
@@ -81,7 +81,7 @@ class ManyDynamics:
 
     def inverse(self, ddq: np.ndarray) -> np.ndarray:
         inertial = (self._sparse_mass[:, self._dense] @ ddq[..., None])[..., 0]
-        return inertial + self._bias + self._damping * self._dq
+        return inertial + self._bias + self.damping * self._dq
 
     def bias(self) -> np.ndarray:
         return self._bias.copy()

@@ -3,12 +3,14 @@
 import functools
 import io
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import av
 import numpy as np
 
+from panda_core.cameras import ros_name
 from panda_envs.datasets.statistics import Statistics, histogram_of, statistics_of_video
+from panda_envs.schema import PRIVILEGED, STATE, Schema, column_of
 
 # Frequent key frames let a loader seek, and one thread gives the same bytes on any machine.
 _ENCODING = {"crf": "18", "g": "2", "threads": "1"}
@@ -56,6 +58,30 @@ class Film:
         content = self._content.getvalue()
         statistics = statistics_of_video(self._histogram, self._frames)
         return Video(content, shape, statistics, histogram_of_video(content))
+
+
+class Frames:
+    """Gathers one episode under a schema's columns and names."""
+
+    def __init__(self, schema: Schema) -> None:
+        self._schema, self._fps = schema, round(schema.control_rate)
+        self._films = {name: Film(self._fps) for name in schema.cameras}
+        self._rows: list[dict[str, Any]] = []
+
+    def add(self, observation: Mapping[str, Any], action: np.ndarray) -> None:
+        for name, film in self._films.items():
+            film.add(observation[name])
+        row = {column_of(k): observation[k] for k in (STATE, PRIVILEGED) if k in observation}
+        self._rows.append(row | {"action": action})
+
+    def finish(self, robot: str) -> Episode:
+        columns = {k: np.array([row[k] for row in self._rows], np.float32) for k in self._rows[0]}
+        videos = {ros_name(name): film.finish() for name, film in self._films.items()}
+        return Episode(columns, names_of(self._schema), videos, robot, self._fps)
+
+
+def names_of(schema: Schema) -> dict[str, list[str]]:
+    return {column_of(STATE): schema.state_names, "action": schema.action_names}
 
 
 def mean_colour(pictures: Iterable[np.ndarray]) -> np.ndarray:

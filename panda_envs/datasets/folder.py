@@ -22,7 +22,7 @@ class Folder:
             fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             self.close()
-            raise OutputError(f"another panda-dataset is writing {path}") from None
+            raise OutputError(f"another program is writing {path}") from None
 
     def close(self) -> None:
         os.close(self._lock)
@@ -35,6 +35,11 @@ class Folder:
         """Those that a killed run has left."""
         for part in "meta", "data", "videos":
             for path in filter(is_draft, (self.path / part).rglob(".*")):
+                path.unlink()
+
+    def remove(self, pattern: str, recogniser: Recogniser) -> None:
+        for path in list(self.files(pattern)):
+            if is_recognised(path, recogniser):
                 path.unlink()
 
     def check(self, name: str) -> None:

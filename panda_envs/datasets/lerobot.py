@@ -1,7 +1,7 @@
 """Writes LeRobot's format v3.0, with files of their own for each episode.
 
 `meta/info.json` changes after the episode's files, so what it counts is whole however the writing
-ends. An episode's file is never replaced or deleted.
+ends. A whole episode's file is never replaced or deleted.
 """
 
 import contextlib
@@ -15,9 +15,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from panda_core.files import OutputError, is_recognised
+from panda_core.files import OutputError
 from panda_envs.datasets.episode import Episode, Video, histogram_of_video, mean_colour
 from panda_envs.datasets.folder import Folder
+from panda_envs.datasets.recipe import RECIPE, recipe_in
 from panda_envs.datasets.statistics import Statistics, Totals, statistics_of
 
 _CHUNK = 1000
@@ -26,7 +27,7 @@ _DATA, _META = f"data/{_FILE}.parquet", f"meta/episodes/{_FILE}.parquet"
 _VIDEO = f"videos/{{video_key}}/{_FILE}.mp4"
 _INFO, _STATISTICS, _TASKS = "meta/info.json", "meta/stats.json", "meta/tasks.parquet"
 # Ours alone. The histograms save decoding every video again whenever the dataset is continued.
-_RECIPE, _HISTOGRAMS = "meta/panda_dataset.json", "meta/panda_dataset_histograms.json"
+_HISTOGRAMS = "meta/panda_dataset_histograms.json"
 _CAMERA = "observation.images."
 # LeRobot reads the tasks with pandas, and wants their texts as the index.
 _TASKS_INDEX = {
@@ -45,20 +46,26 @@ _TASKS_INDEX = {
 
 
 class Dataset:
-    """A new folder, or one that was begun with the same `recipe`. `count` is of its episodes."""
+    """A new folder, or one that was begun with the same `recipe`. `count` is of its episodes.
 
-    def __init__(self, folder: Path, recipe: Mapping[str, Any], task: str) -> None:
-        self._path, self._task = folder, task
-        self._recipe = json.loads(json.dumps({**recipe, "task": task}))
+    The episodes of one that `is_live` cannot be made again, and each run may have its own `task`.
+    """
+
+    def __init__(
+        self, folder: Path, recipe: Mapping[str, Any], task: str, is_live: bool = False
+    ) -> None:
+        self._path, self._task, self._is_live = folder, task, is_live
+        self._recipe = json.loads(json.dumps({**recipe, "task": None if is_live else task}))
+        self._tasks: list[str] = []
         self.count, self._totals = 0, Totals()
         self._info: dict[str, Any] = {}
 
     def __enter__(self) -> "Dataset":
         replaceable = {
-            _RECIPE: _is_recipe,
+            RECIPE: lambda _: bool(recipe_in(self._path)),
             _INFO: lambda path: _load(path)["features"] == self._info["features"],
             _STATISTICS: lambda path: {"count", "q01"} <= _load(path)["frame_index"].keys(),
-            _TASKS: lambda path: pq.read_table(path)["task"].to_pylist() == [self._task],
+            _TASKS: self._is_our_list_of_tasks,
             _HISTOGRAMS: lambda path: _load(path).keys() == {"episodes", "histograms"},
         }
         self._folder = Folder(self._path, replaceable)
@@ -69,7 +76,7 @@ class Dataset:
             for name in replaceable:
                 self._folder.check(name)
             self._folder.remove_drafts()
-            self._folder.write(self._summaries() if self.count else {_RECIPE: _json(self._recipe)})
+            self._folder.write(self._summaries() if self.count else {RECIPE: _json(self._recipe)})
         except BaseException:
             self._folder.close()
             raise
@@ -98,14 +105,14 @@ class Dataset:
 
     def add(self, episode: Episode) -> None:
         length, place = len(episode.columns["action"]), _place(self.count)
-        frames = np.arange(length)
+        frames, tasks = np.arange(length), list(dict.fromkeys([*self._tasks, self._task]))
         columns: dict[str, np.ndarray] = {
             **episode.columns,
             "timestamp": (frames / episode.fps).astype(np.float32),
             "frame_index": frames,
             "episode_index": np.full(length, self.count),
             "index": self._totals.frames + frames,
-            "task_index": np.zeros(length, int),
+            "task_index": np.full(length, tasks.index(self._task)),
         }
         videos = {_CAMERA + name: each for name, each in episode.videos.items()}
         features = {key: _feature(rows, episode.names.get(key)) for key, rows in columns.items()}
@@ -119,8 +126,11 @@ class Dataset:
             **{_VIDEO.format(video_key=key, **place): v.content for key, v in videos.items()},
             _META.format(**place): self._row(length, episode.fps, list(videos), own),
         }
-        self._info = self._info or _first_info(episode, features)
-        self.count += 1
+        if not self._info:
+            self._info = _first_info(episode, features)
+            if self._is_live:  # Without it, a first episode could not be salvaged.
+                self._folder.write({_INFO: _json(self._info)})
+        self.count, self._tasks = self.count + 1, tasks
         self._totals.add(columns, own)
         self._totals.add_histograms({key: video.histogram for key, video in videos.items()})
         self._folder.write(files | self._summaries(may_lag=True))
@@ -144,16 +154,23 @@ class Dataset:
         return _parquet(pa.Table.from_pylist([row]))
 
     def _summaries(self, may_lag: bool = False) -> dict[str, bytes]:
-        tasks = pa.table({"task_index": [0], "task": [self._task]})
+        tasks = pa.table({"task_index": range(len(self._tasks)), "task": self._tasks})
         tasks = tasks.replace_schema_metadata({"pandas": json.dumps(_TASKS_INDEX)})
-        files = {} if (self._path / _TASKS).exists() else {_TASKS: _parquet(tasks)}
+        is_listed = (self._path / _TASKS).exists() and _tasks_in(self._path / _TASKS) == self._tasks
+        files = {} if is_listed else {_TASKS: _parquet(tasks)}
         files[_STATISTICS] = _json(self._totals.statistics(may_lag))
         if self.count != self._info["total_episodes"]:
             self._info |= {"total_episodes": self.count, "total_frames": self._totals.frames}
+            self._info["total_tasks"] = len(self._tasks)
             files[_INFO] = _json(self._info | {"splits": {"train": f"0:{self.count}"}})
         if histograms := dict(sorted(self._totals.histograms.items())):
             files[_HISTOGRAMS] = _json({"episodes": self.count, "histograms": histograms}, None)
         return files
+
+    def _is_our_list_of_tasks(self, path: Path) -> bool:
+        """A killed run can leave the task of one more episode in it."""
+        listed = _tasks_in(path)
+        return self._tasks in (listed, listed[:-1]) or listed == self._tasks[:-1]
 
     @contextlib.contextmanager
     def _reading(self) -> Iterator[None]:
@@ -165,12 +182,12 @@ class Dataset:
 
     def _check_recipe(self) -> None:
         folder = self._path
-        if not is_recognised(folder / _RECIPE, _is_recipe):
+        if not (recipe := recipe_in(folder)):
             if any(self._folder.files("**/*")):
                 raise OutputError(f"{folder} is not empty, and panda-dataset did not write it")
             return
         is_begun = (folder / _INFO).exists() or self._has_files_of(0)  # Else any recipe will do.
-        if is_begun and (odd := _differences(_load(folder / _RECIPE), self._recipe)):
+        if is_begun and (odd := _differences(recipe, self._recipe)):
             raise OutputError(f"{folder} was begun with another {odd}; name a new folder")
 
     def _read_episodes(self) -> None:
@@ -183,12 +200,26 @@ class Dataset:
             raise OutputError(
                 f"{folder} has episodes that no {_INFO} counts; restore that, or name a new folder"
             )
+        if self._is_live and self._has_files_of(count):
+            count += self._salvage(count)
         for index in range(count):
             row = self._row_of(index)
+            self._tasks += [task for task in row["tasks"] if task not in self._tasks]
             own = {key: _stored(row, key) for key in self._info["features"]}
             self._totals.add(self._columns_of(index), own)
         self.count = count
         self._read_histograms()
+
+    def _salvage(self, index: int) -> bool:
+        """Whether the episode that a kill left uncounted can be counted. If not, its files go."""
+        data, row, videos = _files_of(index)
+        if not self._info:
+            raise OutputError(f"{self._path} has no {_INFO}; restore that, or name a new folder")
+        if (self._path / row).exists():  # The row is an episode's last file.
+            return True
+        self._folder.remove(videos, lambda path: histogram_of_video(path.read_bytes()).any())
+        self._folder.remove(data, lambda path: _table(path)["episode_index"][0].as_py() == index)
+        return False
 
     def _read_histograms(self) -> None:
         """Videos that the saved ones do not cover are decoded."""
@@ -211,8 +242,7 @@ class Dataset:
         return {key: _rows(table[key].combine_chunks()) for key in table.column_names}
 
     def _has_files_of(self, index: int) -> bool:
-        names = (name.format(video_key="*", **_place(index)) for name in (_DATA, _META, _VIDEO))
-        return any(any(self._folder.files(name)) for name in names)
+        return any(any(self._folder.files(name)) for name in _files_of(index))
 
 
 def _first_info(episode: Episode, features: Mapping[str, Any]) -> dict[str, Any]:
@@ -233,8 +263,13 @@ def _first_info(episode: Episode, features: Mapping[str, Any]) -> dict[str, Any]
     }
 
 
-def _is_recipe(path: Path) -> bool:
-    return {"source", "task"} <= _load(path).keys()
+def _files_of(index: int) -> list[str]:
+    """The patterns of an episode's columns, its row and its videos."""
+    return [name.format(video_key="*", **_place(index)) for name in (_DATA, _META, _VIDEO)]
+
+
+def _tasks_in(path: Path) -> list[str]:
+    return _table(path)["task"].to_pylist()
 
 
 def _is_same(first: np.ndarray, second: np.ndarray) -> bool:

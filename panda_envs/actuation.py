@@ -54,19 +54,30 @@ class Actuation:
         else:
             self._desired[0] = targets.target
 
+    def lateness(self, dt: float) -> float:
+        """The seconds from an action to the first torques for it, if they are each held `dt`."""
+        if self._is_direct or not self._is_controller:
+            return 0.0
+        # The controller has answered a state before a policy can. And a law's set-point goes the
+        # way of a whole period at once, which it must do later to be where the controller's is.
+        return _CONTROLLERS_PERIOD + self._lead(dt) * (not isinstance(self._law, HybridImpedance))
+
+    def _lead(self, dt: float) -> float:
+        """The controller answers each millisecond. Its answer this far on is about their mean."""
+        return max(dt - _CONTROLLERS_PERIOD, 0) / 2 if self._is_controller else 0.0
+
     def torques(self, q: np.ndarray, dq: np.ndarray, dt: float) -> np.ndarray:
         """Those to hold for `dt` seconds."""
         if self._is_direct:
             return self._wanted + self.arms.update(q).bias() if self._adds_gravity else self._wanted
-        if self._is_controller and dt > _CONTROLLERS_PERIOD:
-            # The controller answers each millisecond. Its answer in the middle is about their mean.
-            lead, last, self._last_dq = (dt - _CONTROLLERS_PERIOD) / 2, self._last_dq, dq
+        if lead := self._lead(dt):
+            last, self._last_dq = self._last_dq, dq
             q, dq = q + lead * dq, dq + lead / dt * (dq - last)
         wanted = self._law.torque(self.arms.update(q, dq), q, dq, self._desired, dt)
         if self._aid:
             wanted = wanted + self._aid(dq)
-        self._torques = self._limits.torque(wanted, self._torques, dt)
-        return self._torques
+        before, self._torques = self._torques, self._limits.torque(wanted, self._torques, dt)
+        return self._limits.torque(wanted, before, dt - lead) if lead else self._torques
 
 
 def _law_for(schema: Schema, arms: ManyDynamics, start: np.ndarray) -> Law:

@@ -21,6 +21,7 @@ from panda_envs.task import ArmTask, State, Thing
 
 Senses = Callable[[], Mapping[str, Any]]
 _JOINT_GAIN = 8.0  # 1/s, from the way to a joint target to the velocity that is asked for.
+_CHANGE_OF_LAW = 0.002  # Seconds.
 
 
 class ArmEnv:
@@ -94,7 +95,8 @@ class ArmEnv:
             raise ParameterError(f"an action is {size} numbers, not {action!r:.200}")
         values = values.clip(*targets.bounds)
         if self._due is None:
-            self._due = self.arm.time
+            self._begin()
+        assert self._due is not None
         targets.take(values[None], self.state)
         self._send_target()
         if self._gripper:
@@ -103,6 +105,13 @@ class ArmEnv:
         self.arm.wait(self._due - now)
         self.look()
         return values
+
+    def _begin(self) -> None:
+        if self.schema.runs_the_controller:
+            # The controller fades a new law in, which must not weaken the first action.
+            self._send_target()
+            self.arm.wait(_CHANGE_OF_LAW)
+        self._due = self.arm.time
 
     def _send_target(self) -> None:
         """None is `moving`, since the environments' laws take no velocity from their targets."""

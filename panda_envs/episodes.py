@@ -48,6 +48,7 @@ class Episodes(Task):
         self.may_end_early = self.lowest_reward >= 0
         self.goal, self._everyone = np.zeros((count, 3)), np.arange(count)
         self._fingers = dragged_fingers(model)
+        self._late_substeps = round(self.actuation.lateness(settings.period) / model.opt.timestep)
         # The last commands, in a ring, of which each arm gets its own delay's.
         longest = round(settings.delay_range[1] / settings.period)
         self._in_flight = np.zeros((longest + 1, count, len(stage.arm.actuators)))
@@ -65,6 +66,8 @@ class Episodes(Task):
         self.look(ids)
         self._in_flight[:, ids] = 0
         self._in_flight[:, ids, :7] = self.actuation.reset(ids, self.state)
+        if self._late_substeps:
+            self.simulations.ctrl[np.ix_(ids, self._stage.arm.actuators)] = self._in_flight[0, ids]
         if self._grips:
             self._grips.reset(ids, self.state.width)
 
@@ -164,6 +167,8 @@ class Episodes(Task):
         # Steady torques that have filled the ring need no more attention.
         is_steady = self.actuation.is_steady and not (stage.seals or self._grips)
         rounds = min(len(ring), periods) if is_steady else periods
+        if self._late_substeps:
+            step_batch(simulations, self._fingers, self._late_substeps)
         for left in reversed(range(rounds)):
             self._clock += 1
             newest = ring[self._clock % len(ring)]
@@ -173,7 +178,10 @@ class Episodes(Task):
             newest[:, 7:] = grip[:, None]
             sent = (self._clock - self._variation.delay) % len(ring)
             ctrl[:, motors] = ring[sent, self._everyone]
-            held = 1 if left else 1 + periods - rounds
-            step_batch(simulations, self._fingers, held * stage.substeps)
+            substeps = stage.substeps
+            if not left:
+                substeps += (periods - rounds) * substeps - self._late_substeps
+            if substeps:
+                step_batch(simulations, self._fingers, substeps)
             if stage.seals:
                 stage.seals.check(period)

@@ -3,13 +3,13 @@
   <include file="scene.xml"/>
 
   <worldbody>
-    <body name="cabinet" mocap="true" pos="0.7 0 0.58">
+    <body name="cabinet" mocap="true" pos="0.62 0 0.7">
       <geom type="box" size="0.11 0.13 0.006" pos="0.175 0 0.068" rgba="0.72 0.56 0.38 1"/>
       <geom type="box" size="0.11 0.13 0.006" pos="0.175 0 -0.068" rgba="0.72 0.56 0.38 1"/>
       <geom type="box" size="0.11 0.006 0.062" pos="0.175 0.124 0" rgba="0.72 0.56 0.38 1"/>
       <geom type="box" size="0.11 0.006 0.062" pos="0.175 -0.124 0" rgba="0.72 0.56 0.38 1"/>
       <geom type="box" size="0.006 0.118 0.062" pos="0.279 0 0" rgba="0.72 0.56 0.38 1"/>
-      <geom type="box" size="0.03 0.03 0.28" pos="0.175 0 -0.354" rgba="0.3 0.3 0.3 1"/>
+      <geom type="box" size="0.03 0.03 0.34" pos="0.175 0 -0.414" rgba="0.3 0.3 0.3 1"/>
       <body name="drawer">
         <joint name="drawer" type="slide" axis="-1 0 0" range="0 0.16" damping="8" frictionloss="1.5"/>
         <geom type="box" size="0.006 0.125 0.066" pos="0.056 0 0" mass="0.3" rgba="0.9 0.88 0.82 1"/>

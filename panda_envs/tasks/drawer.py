@@ -13,10 +13,10 @@ class Drawer(ArmTask):
     """The cabinet's origin is the middle of the shut drawer's handle. Its x leads inwards."""
 
     scene, objects, object_joints = "drawer.xml", ("cabinet",), ("drawer",)
-    uses_hand, has_goal, action, steps = True, False, "pose", 250
+    uses_hand, has_goal, action = True, False, "pose"
 
     def start(self, random: np.random.Generator) -> Start:
-        x, y, z, turn = random.uniform((0.68, -0.15, 0.55, -0.15), (0.74, 0.15, 0.62, 0.15))
+        x, y, z, turn = random.uniform((0.58, -0.15, 0.68, -0.15), (0.63, 0.15, 0.74, 0.15))
         return Start(objects={"cabinet": (x, y, z, np.arctan2(y, x) + turn)})
 
     def achieved(self, state: State) -> np.ndarray:

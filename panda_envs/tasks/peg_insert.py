@@ -4,7 +4,7 @@ import numpy as np
 
 from panda_envs.task import Aim, ArmTask, Start, State, distance
 
-DEPTH = 0.03
+DEPTH, _PUSH = 0.03, 0.006
 
 
 class PegInsert(ArmTask):
@@ -28,4 +28,6 @@ class PegInsert(ArmTask):
         aside, height = distance(state.tcp[:, :2], floor[:, :2]), (state.tcp - floor)[:, 2]
         goes_in = (aside < 0.001) | ((aside < 0.003) & (height < DEPTH + 0.002))
         above = DEPTH + np.clip(aside + 0.003, 0, 0.05)
-        return Aim(floor + np.outer(np.where(goes_in, 0, above), (0, 0, 1)))
+        # Pushed far ahead, springs in the joints would press it against the wall, and jam it.
+        inside = np.maximum(height - _PUSH, 0)
+        return Aim(floor + np.outer(np.where(goes_in, inside, above), (0, 0, 1)))

@@ -51,7 +51,7 @@ setup(
         "numpy",
         "mujoco>=3.17,<5",
         "coacd>=1.0.7",
-        "fast-simplification",
+        "fast-simplification>=0.2",
         "numba",
         "pillow",
         "pycollada",

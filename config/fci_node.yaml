@@ -23,4 +23,5 @@
     camera_width: 320
     camera_height: 240
     camera_rate: 10.0
+    camera_hidden: ""
     bridged: false

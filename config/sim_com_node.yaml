@@ -25,3 +25,4 @@
     camera_width: 320
     camera_height: 240
     camera_rate: 10.0
+    camera_hidden: ""

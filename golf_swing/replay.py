@@ -52,11 +52,8 @@ class Replay(NamedTuple):
         """The content for `path`."""
         try:
             return kind.encode(path.suffix, render(self.model, self.poses, "face_on"), self.rate)
-        except (mujoco.FatalError, AttributeError, ImportError) as error:
-            raise PandaError(
-                f"{path} cannot be drawn: {error}. With no display, install libosmesa6 and set "
-                "MUJOCO_GL=osmesa"
-            ) from None
+        except PandaError as error:
+            raise PandaError(f"{path} cannot be drawn: {error}") from None
 
     def watch(self, viewer: str) -> None:
         """Over and over, until the viewer is closed."""

@@ -13,7 +13,18 @@ from panda_core.spatial import brief
 
 WRIST = "wrist"
 SIZES = 8, 4096  # The least and the most pixels of a side.
+QUALITIES = "fast", "meshes", "fine"
 TO_OPTICAL = np.diag([1.0, -1.0, -1.0])  # MuJoCo's cameras look along -z, with y up.
+
+
+class View(NamedTuple):
+    """How a camera is to be drawn. An empty `quality` is the simulator's own."""
+
+    width: int
+    height: int
+    quality: str
+    hidden: tuple[str, ...] = ()
+    """The names of geoms that are left out."""
 
 
 class Frame(NamedTuple):

@@ -10,10 +10,10 @@ from gymnasium import spaces
 from panda_core.errors import ParameterError
 from panda_core.learning.task import Task, unbounded
 from panda_core.many_dynamics import ManyDynamics
-from panda_core.meshes.dressing import add_visual_meshes
+from panda_core.render.looks import model_to_draw
 from panda_envs.actuation import Actuation
 from panda_envs.observation import observation_of
-from panda_envs.pictures import Pictures, without
+from panda_envs.pictures import Pictures
 from panda_envs.settings import STEP_TIME, as_goal, task_and_settings
 from panda_envs.sparse_reward import info_for_hindsight, reward_in_hindsight
 from panda_envs.stage import Stage, scene_of
@@ -122,8 +122,7 @@ class Episodes(Task):
         return spaces.Dict(dict(parts)), actions
 
     def model_to_draw(self) -> mujoco.MjModel:
-        add_visual_meshes(spec := self._scene.spec.copy())
-        return without(spec.compile(), self.rules.hidden)
+        return model_to_draw(self._scene, "fine", self.rules.hidden)
 
     def dress(self, index: int, model: mujoco.MjModel) -> None:
         self._variation.dress(index, model)

@@ -6,7 +6,6 @@ import signal
 import sys
 
 from panda_core.blas import one_thread
-from panda_core.render.graphics import offscreen_environment
 
 _NEEDS_ROS = "Source ROS 2 and install the README's requirements, or start this through `./run ros`"
 
@@ -66,7 +65,6 @@ def panda_report() -> None:
 
 
 def panda_dataset() -> None:
-    os.environ.update(offscreen_environment())
     _start("panda_tools.dataset.cli", 'In the checkout, run: pip install ".[dataset]"')
 
 
@@ -75,7 +73,6 @@ def panda_teleop() -> None:
 
 
 def golf_swing() -> None:
-    os.environ.update(offscreen_environment())
     _start("golf_swing.cli", 'In the checkout, run: pip install ".[golf]"')
 
 

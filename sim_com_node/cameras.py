@@ -31,7 +31,7 @@ class CameraTopics:
         lockstep: bool = False,
     ) -> None:
         self._node, self._simulator, self._complain = node, simulator, complain
-        self.settings, self._photographer = settings, Photographer(settings.camera_quality)
+        self.settings, self._photographer = settings, Photographer()
         self._publishers: dict[str, list[Publisher]] = {}
         self._waiting: dict[str, _Job] = {}
         self._bell, self._lockstep = threading.Event(), lockstep
@@ -61,8 +61,7 @@ class CameraTopics:
         simulator, settings = self._simulator, self.settings
         for name, index in self.cameras.items():
             if any(each.get_subscription_count() for each in self._publishers[name]):
-                size = settings.camera_width, settings.camera_height
-                shot = Shot(simulator.scene, simulator.pose(), index, *size)
+                shot = Shot(simulator.scene, simulator.pose(), index, settings.view)
                 job = name, self._publishers[name], shot, time_ns
                 if self._lockstep:
                     self._draw(*job)
@@ -85,6 +84,8 @@ class CameraTopics:
         except PandaError as error:
             if self._node.context.ok():
                 self._complain(str(error))
+            return
+        if shot.view != self.settings.view:  # A listener could not tell that it is out of date.
             return
         messages = to_messages(frame, name, to_stamp(time_ns))
         for publisher, message in zip(publishers, messages, strict=True):

@@ -3,8 +3,9 @@
 from dataclasses import KW_ONLY, dataclass
 from typing import ClassVar
 
-from panda_core.cameras import SIZES
-from panda_core.errors import ParameterError
+from panda_core.cameras import QUALITIES, SIZES, View
+from panda_core.errors import ModelError, ParameterError
+from panda_core.meshes.simplified import require_meshes
 from panda_core.parameters import Parameters, parameter
 from panda_core.scene.settings import SceneSettings
 
@@ -28,8 +29,8 @@ def _noise(quantity: str) -> float:
 
 
 def _camera_quality() -> str:
-    meaning = "`fine` adds meshes, shadows and reflections."
-    return parameter("fast", meaning, choices=("fast", "fine"))
+    meaning = "`meshes` shows the arm's simplified meshes. `fine` adds shadows and reflections."
+    return parameter("fast", meaning, choices=QUALITIES, live=True)
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,20 @@ class CameraSettings(Parameters):
     camera_rate: float = parameter(
         10.0, "Frames for each simulated second.", limits=(0.01, 1000), live=True
     )
+    camera_hidden: str = parameter("", "Geoms that cameras leave out, with commas.", live=True)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        try:
+            if self.camera_quality == "meshes":
+                require_meshes()
+        except ModelError as error:
+            raise ParameterError(str(error)) from None
+
+    @property
+    def view(self) -> View:
+        hidden = tuple(filter(None, map(str.strip, self.camera_hidden.split(","))))
+        return View(self.camera_width, self.camera_height, self.camera_quality, hidden)
 
 
 @dataclass(frozen=True)

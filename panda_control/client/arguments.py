@@ -14,7 +14,7 @@ import numpy as np
 
 from panda_control.motion.planner import as_waypoints, finite_array
 from panda_control.settings import ContactSettings, ControllerSettings
-from panda_core.cameras import SIZES
+from panda_core.cameras import QUALITIES, SIZES
 from panda_core.collision.trees import MAX_POINTS
 from panda_core.errors import ParameterError
 from panda_core.parameters import Rule
@@ -159,7 +159,8 @@ CHECKS: dict[str, Check] = {
     "seconds": number(0, math.inf),
     "speed": optional(SPEED),
     "timeout": optional(number(0, 1e9)),
-    "touch": _names,
+    "quality": optional(Rule("", "", None, QUALITIES, live=False).checked),
+    **dict.fromkeys(("touch", "hidden"), _names),
     "twist": number(-100, 100, 6),
     "velocity": number(1e-3, 0.1),
     "width": optional(number(0, math.inf)),

@@ -15,7 +15,7 @@ from panda_control.client.planning import Planning
 from panda_control.client.session import Session
 from panda_control.client.together import Member, TeamMove
 from panda_control.motion.planner import finite_array
-from panda_core.cameras import WRIST, Frame, find_camera
+from panda_core.cameras import WRIST, Frame, View, find_camera
 from panda_core.errors import ParameterError
 from panda_core.model import base_pose_in, carrying_joints, start_of
 from panda_core.scene import Scene
@@ -191,11 +191,25 @@ class World(Generic[Client]):
             self._session.backend.look()
 
     @checked(width=SIDE, height=SIDE)
-    def camera(self, name: str = WRIST, width: int = 320, height: int = 240) -> Frame:
-        """What a camera of the scene sees now. The frame's pose is in this arm's base frame."""
+    def camera(
+        self,
+        name: str = WRIST,
+        width: int = 320,
+        height: int = 240,
+        quality: str | None = None,
+        hidden: Collection[str] = (),
+    ) -> Frame:
+        """What a camera of the scene sees now. The frame's pose is in this arm's base frame.
+
+        Args:
+            quality: `fast`, `meshes` or `fine`. By default, it is the simulator's `camera_quality`.
+                The `-v1` environments draw with `meshes`.
+            hidden: The names of geoms to leave out, if the scene has them.
+        """
+        view = View(width, height, quality or "", tuple(hidden))
         with self._session.turn():
             scene, arm = self._port.scene, self._port.arm
-            frame = self._port.camera(find_camera(scene.model, arm, name), width, height)
+            frame = self._port.camera(find_camera(scene.model, arm, name), view)
             return frame._replace(pose=np.linalg.solve(self._base(), frame.pose))
 
     def reset(self) -> None:

@@ -11,9 +11,10 @@ from gymnasium.utils import seeding
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from panda_core.learning.drawing import TaskRenderer
+from panda_core.learning.drawing import FOR_PEOPLE, forkable_renderer, overview
 from panda_core.learning.forks import Renewed
 from panda_core.learning.task import Task
+from panda_core.render.renderer import Renderer
 
 _METADATA = {"render_modes": ["rgb_array"], "render_fps": 20}
 
@@ -51,12 +52,22 @@ def _single(info: dict[str, np.ndarray]) -> dict[str, Any]:
 
 
 class _WithTask(Renewed):
-    threaded = "task", "_pictures"
+    threaded = "task", "_renderer"
     task: Any
+    _renderer: Renderer | None = None
 
     def compute_reward(self, achieved_goal: Any, desired_goal: Any, info: Any = None) -> Any:
         """The sparse reward, for one pair of goals or arrays of them, and their steps' info."""
         return self.task.compute_reward(achieved_goal, desired_goal, info)
+
+    def _draw(self, index: int) -> np.ndarray:
+        self._renderer = self._renderer or forkable_renderer(self.task.model_to_draw(), FOR_PEOPLE)
+        return overview(self.task, index, self._renderer)
+
+    def _close(self) -> None:
+        self.renew()
+        self._renderer = None
+        self.task.close()
 
 
 class TaskEnv(_WithTask, gymnasium.Env):
@@ -67,7 +78,6 @@ class TaskEnv(_WithTask, gymnasium.Env):
             raise ValueError("only gymnasium.make_vec takes threads")
         self.task = _make(self, task, render_mode, 1, 1, **options)
         self.observation_space, self.action_space = self.task.spaces()
-        self._pictures = TaskRenderer()
 
     def reset(self, *, seed: int | None = None, options: dict | None = None) -> tuple[Any, dict]:
         super().reset(seed=seed)
@@ -87,12 +97,10 @@ class TaskEnv(_WithTask, gymnasium.Env):
 
     def render(self) -> Any:
         self.renew()
-        return self._pictures.draw(self.task, 0) if self.render_mode else None
+        return self._draw(0) if self.render_mode else None
 
     def close(self) -> None:
-        self.renew()
-        self._pictures.close()
-        self.task.close()
+        self._close()
 
 
 class TaskVectorEnv(_WithTask, VectorEnv):
@@ -119,7 +127,6 @@ class TaskVectorEnv(_WithTask, VectorEnv):
         self.single_observation_space, self.single_action_space = self.task.spaces()
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
-        self._pictures = TaskRenderer()
         self._randoms: dict[int, np.random.Generator] = {}
         self._steps, self._ended = np.zeros(num_envs, int), np.zeros(num_envs, bool)
 
@@ -179,14 +186,12 @@ class TaskVectorEnv(_WithTask, VectorEnv):
 
     def render(self) -> Any:
         self.renew()
-        frames = (self._pictures.draw(self.task, index) for index in range(self.num_envs))
+        frames = (self._draw(index) for index in range(self.num_envs))
         return tuple(frames) if self.render_mode else None
 
     def close_extras(self, **options: Any) -> None:
-        if hasattr(self, "_pictures"):
-            self.renew()
-            self._pictures.close()
-            self.task.close()
+        if hasattr(self, "task"):
+            self._close()
 
     def _restart(self, mask: np.ndarray, /, **options: Any) -> None:
         if len(ids := np.flatnonzero(mask)):

@@ -34,16 +34,20 @@ def load_meshes() -> Meshes:
 
     Raises ModelError, saying what to install, if they are neither cached nor convertible.
     """
-    return cached(cache_file(), _converted, _unpacked)
+    return cached(cache_file(), _converted, unpacked)
 
 
 def _converted() -> Arrays:
     package = find_mesh_package()
     if package is None:
         raise ModelError(f"no meshes are installed: install {ROS_PACKAGE} or {PYPI_PACKAGE}")
+    return packed({name: _convert(package.visual_file(name)) for name in MESH_NAMES})
+
+
+def packed(meshes: Meshes) -> Arrays:
     arrays = {}
-    for name in MESH_NAMES:
-        arrays[name] = np.array(len(parts := _convert(package.visual_file(name))))
+    for name, parts in meshes.items():
+        arrays[name] = np.array(len(parts))
         for index, part in enumerate(parts):
             arrays |= {f"{name}.{index}.{field}": array for field, array in part._asdict().items()}
     return arrays
@@ -75,7 +79,7 @@ def _convert(collada_file: Path) -> list[MeshPart]:
     return parts
 
 
-def _unpacked(arrays: Arrays) -> Meshes:
+def unpacked(arrays: Arrays) -> Meshes:
     return {
         name: [
             MeshPart(*(arrays[f"{name}.{index}.{field}"] for field in MeshPart._fields))

@@ -1,1 +1,1 @@
-"""TaskRenderer of a run: videos, and reports with plots."""
+"""Draws scenes for cameras, policies and videos, and writes reports with plots."""

@@ -1,20 +1,14 @@
-"""Has a video of a scene drawn by another process, since this one may have no OpenGL."""
+"""A video of a run, which is drawn once the run is over."""
 
-import os
-import pickle
-import subprocess
+import contextlib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from panda_core.blas import one_thread
 from panda_core.errors import PandaError
-from panda_core.render.graphics import drawing_python
-
-if TYPE_CHECKING:  # The drawing program must choose its graphics before MuJoCo is imported.
-    from panda_core.scene import Scene
+from panda_core.render.photographer import Photographer, Reel
+from panda_core.scene import Scene
 
 FRAMES_PER_SECOND = 25  # That of panda/scene.
 FRAME_PERIOD_NS = 10**9 // FRAMES_PER_SECOND
@@ -31,21 +25,16 @@ class Film:
     ) -> None:
         if video.suffix.lower() not in (".gif", ".mp4"):
             raise PandaError(f"a video is a .gif or an .mp4 file, not {video}")
-        self._arguments = [command, str(video.absolute()), *["--force"] * force]
-        self._force_option = force_option
-        self._run(b"")
+        self._reel, self._force_option = Reel(command, video.absolute(), force, []), force_option
+        self.draw([])
 
-    def draw(self, takes: Sequence[tuple["Scene", np.ndarray]]) -> None:
+    def draw(self, takes: Sequence[tuple[Scene, np.ndarray]]) -> None:
         """Each scene in turn, with a row for each of its frames, as `set_pose` takes them."""
-        self._run(pickle.dumps([(scene, poses.tolist()) for scene, poses in takes]))
-
-    def _run(self, takes: bytes) -> None:
-        done = subprocess.run(
-            [drawing_python(), "-m", "panda_core.render.film_program", *self._arguments],
-            env=os.environ | one_thread(),
-            input=takes,
-            stdout=subprocess.PIPE,
-        )
-        if done.returncode:
-            cause = os.fsdecode(done.stdout).strip() or "the program that draws the video failed"
-            raise PandaError(cause.replace("add --force", f"add {self._force_option}"))
+        reel = self._reel._replace(takes=[(scene, poses.tolist()) for scene, poses in takes])
+        try:
+            with contextlib.closing(Photographer()) as photographer:
+                photographer.film(reel)
+        except PandaError as error:
+            raise PandaError(
+                str(error).replace("add --force", f"add {self._force_option}")
+            ) from None

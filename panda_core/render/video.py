@@ -1,5 +1,6 @@
 """Draws a model's motion into a GIF or an MP4, and recognises one. It needs the extra `video`."""
 
+import contextlib
 import io
 import itertools
 from collections.abc import Iterator
@@ -13,6 +14,9 @@ from PIL import Image
 from tqdm import tqdm
 
 from panda_core.model import set_pose
+from panda_core.render.renderer import Renderer, Style
+
+_STYLE = Style(reflections=True, for_people=True)  # Shadows would more than double the time.
 
 
 class VideoKind(NamedTuple):
@@ -68,10 +72,7 @@ def render(
     model: mujoco.MjModel, poses: np.ndarray, camera: str | int, width: int = 640, height: int = 480
 ) -> Iterator[np.ndarray]:
     """One frame for each row, as `set_pose` takes them."""
-    data = mujoco.MjData(model)
-    model.vis.quality.shadowsize = 0  # Shadows would more than double the time without a GPU.
-    with mujoco.Renderer(model, height, width) as renderer:
+    with contextlib.closing(Renderer(model, _STYLE)) as renderer:
         for pose in tqdm(poses, "drawing", unit="frame", disable=None):
-            set_pose(model, data, pose)
-            renderer.update_scene(data, camera)
-            yield renderer.render()
+            set_pose(renderer.model, renderer.data, pose)
+            yield renderer.colours(camera, width, height)

@@ -6,24 +6,26 @@ import mujoco
 import numpy as np
 import pytest
 
-from panda_core.render.camera import Painter
+from panda_core.render.looks import style_of
+from panda_core.render.renderer import Renderer
 
 FAR, SIZE = 10, (48, 32)
 SKY = '<asset><texture type="skybox" builtin="gradient" width="8" height="48"/></asset>'
-FLOOR = '<geom type="plane" size="0 0 0.1" material="shiny"/>'
+FLOOR = '<geom type="plane" size="0 0 0.1" material="%s"/>'
 
 
 def frame_and_rays(geoms, sky=SKY, fovy=45, fine=False):
     """Of a camera that looks along x, 1 m above the ground."""
     model = mujoco.MjModel.from_xml_string(f"""<mujoco>{sky}
       <statistic extent="1"/><visual><map zfar="{FAR}"/></visual>
-      <asset><material name="shiny" reflectance="0.3"/></asset>
+      <asset><material name="shiny" reflectance="0.3"/><material name="matte" specular="0"/></asset>
       <worldbody>{geoms}<camera pos="0 0 1" xyaxes="0 -1 0 0 0 1" fovy="{fovy}"/></worldbody>
     </mujoco>""")
     mujoco.mj_forward(model, data := mujoco.MjData(model))
-    with contextlib.closing(Painter(model, fine)) as painter:
-        frame = painter.draw(data, 0, *SIZE)
-        np.testing.assert_array_equal(painter.draw(data, 0, *SIZE).rgb, frame.rgb)
+    with contextlib.closing(Renderer(model, style_of("fine" if fine else "fast"))) as renderer:
+        mujoco.mj_forward(renderer.model, renderer.data)
+        frame = renderer.frame(0, *SIZE)
+        np.testing.assert_array_equal(renderer.frame(0, *SIZE).rgb, frame.rgb)
     cast = np.empty(frame.depth.shape)
     for v, u in np.ndindex(cast.shape):
         ray = frame.pose[:3, :3] @ np.linalg.solve(frame.intrinsics, [u, v, 1])
@@ -44,10 +46,10 @@ def test_a_wall_has_its_depth_between_the_planes(distance, sky):
     np.testing.assert_allclose(frame.depth, cast, rtol=1e-4)
 
 
-@pytest.mark.parametrize("fine", [False, True])
+@pytest.mark.parametrize(("fine", "floor"), [(False, "shiny"), (False, "matte"), (True, "shiny")])
 @pytest.mark.parametrize("fovy", [45, 140])
-def test_the_sky_and_the_haze_have_no_depth_and_the_floor_has(fovy, fine):
-    frame, cast = frame_and_rays(FLOOR + wall(1), fovy=fovy, fine=fine)
+def test_the_sky_and_the_haze_have_no_depth_and_the_floor_has(fovy, fine, floor):
+    frame, cast = frame_and_rays(FLOOR % floor + wall(1), fovy=fovy, fine=fine)
     # MuJoCo draws an endless floor only so far to the sides.
     middle = np.abs(np.arange(SIZE[0]) - frame.intrinsics[0, 2]) < frame.intrinsics[0, 0]
     np.testing.assert_allclose(frame.depth[:, middle], cast[:, middle], rtol=2e-3)

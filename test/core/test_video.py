@@ -1,6 +1,5 @@
 """Each command knows its own videos, and takes no other for one."""
 
-import pickle
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +7,8 @@ import pytest
 
 from golf_swing.replay import ANALYSIS_VIDEO, POLICY_VIDEO
 from panda_core.files import OutputError, is_recognised
-from panda_core.render.film_program import draw
+from panda_core.render.photographer import Reel
+from panda_core.render.studio import write_video
 from panda_core.render.video import VideoKind
 from panda_core.scene import Scene
 
@@ -23,7 +23,7 @@ def authors(path):
     kinds["client"] = VideoKind("Panda.simulated")
     found = [name for name, kind in kinds.items() if is_recognised(path, kind.recognise)]
     try:
-        draw(DEMO, path, b"", force=False)
+        write_video(Reel(DEMO, path, False, []))
     except OutputError:
         return found
     return [*found, "demo"]
@@ -51,8 +51,8 @@ def test_an_unsigned_video_of_our_size_and_rate_is_not_ours(tmp_path, monkeypatc
 
 def test_the_demo_replaces_another_video_only_by_force(tmp_path):
     (path := tmp_path / "demo.mp4").write_bytes(b"mine")
-    takes = pickle.dumps([(scene := Scene(SCENE), scene.model.key_qpos[:1])])
+    takes = [(scene := Scene(SCENE), scene.model.key_qpos[:1])]
     with pytest.raises(OutputError, match="--force"):
-        draw(DEMO, path, takes, force=False)
-    draw(DEMO, path, takes, force=True)
+        write_video(Reel(DEMO, path, False, takes))
+    write_video(Reel(DEMO, path, True, takes))
     assert authors(path) == ["demo"]

@@ -116,7 +116,8 @@ def test_an_analysis_that_is_interrupted_while_it_draws_changes_nothing(quickly,
 
 
 def test_a_machine_that_cannot_draw_gets_the_report_and_no_old_video(quickly, monkeypatch, capsys):
-    monkeypatch.delattr("mujoco.Renderer")
+    monkeypatch.setattr("panda_core.render.graphics._backend", lambda: "glx")
+    monkeypatch.delattr("mujoco.GLContext")
     assert main(ANALYZE) == 1
     assert "libosmesa6" in capsys.readouterr().err
     assert set(RESULTS) - contents("swing").keys() == {"replay.mp4"} and unchanged("swing") == []

@@ -21,6 +21,7 @@ from panda_core.meshes.__main__ import main
 from panda_core.meshes.cache import cache_file, load_meshes
 from panda_core.meshes.dressing import COLLISION_GROUP, VISUAL_GROUP
 from panda_core.meshes.packages import ROS_PACKAGE, find_mesh_package, mesh_name
+from panda_core.meshes.simplified import simplified_file
 from panda_core.paths import PANDA_MJCF, SCENE_MJCF
 
 
@@ -134,8 +135,8 @@ def test_another_panda_is_left_alone():
 
 def test_a_full_cache_needs_neither_package_nor_trimesh(spec, no_package, monkeypatch):
     monkeypatch.setitem(sys.modules, "trimesh", None)
-    assert list(cache_file().parent.iterdir()) == [cache_file()]
-    assert add_visual_meshes(spec)
+    assert set(cache_file().parent.iterdir()) == {cache_file(), simplified_file()}
+    assert add_visual_meshes(spec.copy(), simplified=True) and add_visual_meshes(spec)
 
 
 def test_without_meshes_the_primitives_stay(spec, no_package):

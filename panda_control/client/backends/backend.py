@@ -16,7 +16,7 @@ from panda_control.outcomes import Ticket
 from panda_control.samples import Sample
 from panda_control.settings import ContactSettings
 from panda_core.arms import Arm
-from panda_core.cameras import Frame
+from panda_core.cameras import Frame, View
 from panda_core.errors import PandaError
 from panda_core.scene import Scene
 from panda_core.scene.attachments import Attachment
@@ -112,7 +112,7 @@ class WorldPort(abc.ABC):
     def set_joint(self, name: str, position: float) -> None:
         raise needs_simulator(f"setting {name}")
 
-    def camera(self, name: str, width: int, height: int) -> Frame:
+    def camera(self, name: str, view: View) -> Frame:
         """`name` is the camera's on ROS."""
         raise needs_simulator("a picture")
 

@@ -19,7 +19,7 @@ from panda_control.outcomes import Outcome, Ticket
 from panda_control.safety.limits import SafetyLimits
 from panda_control.samples import Sample
 from panda_control.settings import ContactSettings, ControllerSettings
-from panda_core.cameras import Frame, cameras_of
+from panda_core.cameras import Frame, View, cameras_of
 from panda_core.render.photographer import Photographer, Shot
 from panda_core.scene import Scene
 from panda_core.scene.attachments import Attachment
@@ -37,13 +37,13 @@ class LocalWorld(WorldPort):
     def __init__(self, rig: Rig, arm_name: str) -> None:
         self._simulator, self._lock, self.arm_name = rig.simulator, rig.lock, arm_name
         self._objects, self._changing = SimulatedWorld(rig.simulator, rig.lock), threading.RLock()
-        self.photographer = Photographer(rig.simulator.settings.camera_quality)
+        self.photographer = Photographer()
         self._board, self._claimed = rig.board, set[str]()
 
     def of_arm(self, name: str) -> "LocalWorld":
         world = copy.copy(self)
         world.arm_name, world._claimed = name, set()
-        world.photographer = Photographer(self._simulator.settings.camera_quality)
+        world.photographer = Photographer()
         return world
 
     @property
@@ -104,11 +104,11 @@ class LocalWorld(WorldPort):
         with self._lock:
             self._objects.set_joints({name: position})
 
-    def camera(self, name: str, width: int, height: int) -> Frame:
+    def camera(self, name: str, view: View) -> Frame:
         with self._lock:
             scene, pose = self.scene, self._simulator.pose()
-        shot = Shot(scene, pose, cameras_of(scene.model)[name], width, height)
-        return self.photographer.take(shot)
+        view = view._replace(quality=view.quality or self._simulator.settings.camera_quality)
+        return self.photographer.take(Shot(scene, pose, cameras_of(scene.model)[name], view))
 
     def reset(self) -> None:
         with self._changing:

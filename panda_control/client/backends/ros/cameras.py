@@ -5,20 +5,21 @@ from functools import partial
 from typing import Any
 
 from panda_control.client.backends.ros.connection import Connection
-from panda_core.cameras import Frame
+from panda_core.cameras import Frame, View
 from panda_core.ros.cameras import CAMERA_TOPICS, from_messages
 from panda_core.ros.messages import to_seconds
 
-_SIZE = "camera_width", "camera_height"
 
-
-def take_frame(connection: Connection, simulator: str, camera: str, size: tuple[int, int]) -> Frame:
-    """Of the present instant or a later one. Meanwhile, all of its cameras have that size."""
+def take_frame(connection: Connection, simulator: str, camera: str, view: View) -> Frame:
+    """Of the present instant or a later one. Meanwhile, all of its cameras are drawn that way."""
+    size, wanted = view[:2], {f"camera_{name}": value for name, value in view._asdict().items()}
+    wanted["camera_hidden"] = ",".join(view.hidden)
+    wanted = {name: value for name, value in wanted.items() if value}
     connection.joints()
     node, earliest, usual = (
         connection.node,
         connection.clock(),
-        connection.parameters(simulator, *_SIZE),
+        dict(zip(wanted, connection.parameters(simulator, *wanted), strict=True)),
     )
     by_time: dict[float, dict[str, Any]] = defaultdict(dict)
     frames: list[Frame] = []
@@ -31,8 +32,8 @@ def take_frame(connection: Connection, simulator: str, camera: str, size: tuple[
         if len(messages) == len(CAMERA_TOPICS) and sizes == {size} and time >= earliest:
             frames.append(from_messages(*map(messages.get, CAMERA_TOPICS)))
 
-    if is_other := list(size) != usual:
-        connection.set_parameters(simulator, dict(zip(_SIZE, size, strict=True)))
+    if is_other := wanted != usual:
+        connection.set_parameters(simulator, wanted)
     prefix = f"{simulator.rpartition('/')[0]}/{camera}"
     listeners = [
         node.create_subscription(kind, f"{prefix}/{topic}", partial(keep, topic), 1)
@@ -44,5 +45,5 @@ def take_frame(connection: Connection, simulator: str, camera: str, size: tuple[
         for listener in listeners:
             node.destroy_subscription(listener)
         if is_other:
-            connection.set_parameters(simulator, dict(zip(_SIZE, usual, strict=True)))
+            connection.set_parameters(simulator, usual)
     return frames[0]

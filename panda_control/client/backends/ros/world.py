@@ -23,7 +23,7 @@ from panda_control.client.backends.ros.connection import Connection
 from panda_control.errors import ExecutionError, NotConnectedError
 from panda_control.motion.surroundings import SceneState
 from panda_core import topics
-from panda_core.cameras import Frame
+from panda_core.cameras import Frame, View
 from panda_core.errors import CommandError, ModelError, UnknownNameError
 from panda_core.ros.entities import invalid_pose_code, resource_of, setting_all
 from panda_core.ros.messages import from_pose, latched, to_pose
@@ -227,8 +227,8 @@ class SimulatorWorld(RosWorld):
         with self._reading:
             return self._scene if self._news and self._news.revision == revision else None
 
-    def camera(self, name: str, width: int, height: int) -> Frame:
-        return take_frame(self._connection, self.owner, name, (width, height))
+    def camera(self, name: str, view: View) -> Frame:
+        return take_frame(self._connection, self.owner, name, view)
 
     def pose(self, name: str) -> np.ndarray:
         request = srv.GetEntityState.Request(entity=name)

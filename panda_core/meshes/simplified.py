@@ -10,9 +10,11 @@ from panda_core.meshes.packages import find_mesh_package
 from panda_core.meshes.reading import distinct_rows
 from panda_core.meshes.store import Arrays, cache_folder, cached
 
-# The share of the faces that stays. The wrist camera is close to the hand.
-_SHARE, _SHARES = 0.06, {"hand": 0.2, "finger": 1.0}
-_SCALE = 10  # The library's thresholds are absolute, and suit a mesh that is about 1 across.
+# With so little aggression, the library stops at an error of its own, not at a count of faces. So
+# a mesh that is magnified more keeps more detail, and the wrist camera is close to the hand.
+_AGGRESSION = 3
+_MAGNIFICATION, _MAGNIFICATIONS = 4, {"hand": 10, "finger": 40}
+_SMOOTH = 0.75  # The least cosine between two faces that are shaded as one surface.
 
 
 def simplified_file() -> Path:
@@ -37,32 +39,40 @@ def _simplify_all() -> Arrays:
     require_meshes()
     return packed(
         {
-            name: [_simplified(part, _SHARES.get(name, _SHARE)) for part in parts]
+            name: [_simplified(part, _MAGNIFICATIONS.get(name, _MAGNIFICATION)) for part in parts]
             for name, parts in load_meshes().items()
         }
     )
 
 
-def _simplified(part: MeshPart, share: float) -> MeshPart:
+def _simplified(part: MeshPart, magnification: float) -> MeshPart:
     """Its border stays, so that no crack opens between two colours."""
     from fast_simplification import simplify
 
     vertices, indices = distinct_rows(part.vertices.astype(float).round(6))
-    faces = indices[part.faces]
-    _, edges = distinct_rows(np.sort(faces[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2)))
-    count = round(share * len(faces)) + int((np.bincount(edges) == 1).sum())
-    if count >= len(faces):
-        return part
-    vertices, faces = simplify(_SCALE * vertices, faces, target_count=count, preserve_border=True)
-    # Large faces count for more. At a sharp edge, MuJoCo takes the face's own normal.
-    first, second, third = vertices[faces.T]
-    normals = np.zeros_like(vertices)
-    np.add.at(normals, faces, np.cross(second - first, third - first)[:, None])
-    lengths = np.linalg.norm(normals, axis=1, keepdims=True)
-    normals = np.where(lengths > 0, normals / lengths.clip(1e-30), (0, 0, 1))
-    return MeshPart(
-        (vertices / _SCALE).astype(np.float32),
-        normals.astype(np.float32),
-        faces.astype(np.int32),
-        part.rgba,
+    vertices, faces = simplify(
+        magnification * vertices,
+        indices[part.faces],
+        target_count=4,
+        agg=_AGGRESSION,
+        preserve_border=True,
     )
+    corners = np.c_[vertices[faces.ravel()] / magnification, _normals(vertices, faces)]
+    points, faces = distinct_rows(corners.astype(np.float32))
+    return MeshPart(points[:, :3], points[:, 3:], faces.reshape(-1, 3).astype(np.int32), part.rgba)
+
+
+def _normals(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
+    """One for each corner: the mean, by area, of the faces there that no sharp edge parts."""
+    first, second, third = vertices[faces.T]
+    areas, normals = np.cross(second - first, third - first), np.zeros((faces.size, 3))
+    directions = _unit(areas)
+    for vertex in range(len(vertices)):
+        around = (corners := np.flatnonzero(faces == vertex)) // 3
+        normals[corners] = (directions[around] @ directions[around].T > _SMOOTH) @ areas[around]
+    return _unit(normals)
+
+
+def _unit(vectors: np.ndarray) -> np.ndarray:
+    lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
+    return np.where(lengths > 0, vectors / lengths.clip(1e-30), (0, 0, 1))

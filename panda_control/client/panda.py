@@ -31,6 +31,7 @@ from panda_control.client.world import World
 from panda_control.commands import (
     SETTLING_TIME,
     Grip,
+    HybridTarget,
     JointTarget,
     Reset,
     Stop,
@@ -50,7 +51,7 @@ from panda_control.safety.limits import SafetyLimits
 from panda_control.samples import Sample
 from panda_control.settings import ContactSettings
 from panda_core.errors import PandaError, ParameterError
-from panda_core.gripper import Gripper
+from panda_core.gripper import GRASP_FORCE, Gripper
 from panda_core.robot import Robot
 from panda_core.scene import Scene
 from panda_core.spatial import brief
@@ -63,7 +64,6 @@ if TYPE_CHECKING:
 
 DEFAULT_SPEED = 0.3
 _GRIP_TIME = 10.0  # Seconds of the arm's clock that the hand may take.
-_GRASP_FORCE = 40.0
 _WIDTH_TOLERANCE, _PLAY = 0.005, 0.002  # Metres of gap.
 _FARTHEST_TARGET = 20.0  # Metres.
 _SETTINGS = SimulatorSettings.rules() | SafetyLimits.rules()
@@ -469,7 +469,7 @@ class Panda:
         """
         gripper = self._require_gripper()
         force, width = (None, None) if gripper.cup else (force, _within(gripper, width))
-        force = number(1, gripper.force)("force", force or min(_GRASP_FORCE, gripper.force))
+        force = number(1, gripper.force)("force", force or min(GRASP_FORCE, gripper.force))
         with self._session.turn(True, timeout, suits_a_law=not wait) as call:
             self._activity.finish(HAND, call)
             ticket = self._session.send(call, Grip, 0.0, force)
@@ -492,7 +492,7 @@ class Panda:
             judge = partial(_judge_opening, self._planning)
             return self._activity.begin(HAND, call, ticket, _GRIP_TIME, judge, wait)
 
-    @checked(moving=arguments.SWITCH)
+    @checked()
     def set_target(
         self,
         pose: ArrayLike,
@@ -518,15 +518,34 @@ class Panda:
 
     @checked(**dict.fromkeys(("stiffness", "damping"), arguments.FOR_EACH_JOINT))
     def set_joint_target(
-        self, q: ArrayLike, stiffness: ArrayLike | None = None, damping: ArrayLike | None = None
+        self,
+        q: ArrayLike,
+        stiffness: ArrayLike | None = None,
+        damping: ArrayLike | None = None,
+        *,
+        moving: bool = True,
+        cartesian_stiffness: ArrayLike | None = None,
+        cartesian_damping: ArrayLike | None = None,
     ) -> None:
         """Pull the joints towards seven angles by joint impedance, and return at once.
 
         `stiffness`, in N·m/rad, and `damping`, in N·m·s/rad, are (7,), and last until the next
-        call. The arm keeps clear of its limits and its own body, but not of obstacles.
+        call. The arm keeps clear of its limits and its own body, but not of obstacles. Targets in
+        quick succession are tracked as one motion, unless `moving` is false.
+
+        With a `cartesian_stiffness` or a `cartesian_damping`, both (6,) and at the flange, the law
+        is polymetis's hybrid joint impedance. It takes no velocity from its targets, and the gains
+        that are left out are DROID's.
         """
+        values, cartesian = (
+            (q, stiffness, damping, moving),
+            (cartesian_stiffness, cartesian_damping),
+        )
         with self._session.turn(is_stoppable=True) as call:
-            self._activity.steer(call, JointTarget, q, stiffness, damping)
+            if all(each is None for each in cartesian):
+                self._activity.steer(call, JointTarget, *values)
+            else:
+                self._activity.steer(call, HybridTarget, *values, *cartesian)
 
     @checked()
     def set_twist(self, twist: ArrayLike) -> None:

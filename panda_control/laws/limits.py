@@ -63,12 +63,24 @@ class SoftLimits:
     follows it out. So it never pushes an arm that nothing else moves.
     """
 
-    def __init__(self, robot: Robot, free_range: np.ndarray, start: np.ndarray) -> None:
+    def __init__(
+        self,
+        robot: Robot,
+        free_range: np.ndarray,
+        start: np.ndarray,
+        calm: SpeedLimit | None = None,
+    ) -> None:
         """Within `free_range`, (2, 7), the spring never pushes."""
-        self._calm = SpeedLimit(robot, _CALM_SHARE)
+        self._calm = calm or SpeedLimit(robot, _CALM_SHARE)
         self._usual = lower, upper = free_range
         self._lower, self._upper = np.minimum(lower, start), np.maximum(upper, start)
         self._gives_way = bool(np.any((start < lower) | (start > upper)))
+
+    def restart(self, ids: np.ndarray, start: np.ndarray) -> None:
+        """For some of many arms."""
+        (lower, upper), start = self._usual, start[ids]
+        self._lower[ids], self._upper[ids] = np.minimum(lower, start), np.maximum(upper, start)
+        self._gives_way |= bool(np.any((start < lower) | (start > upper)))
 
     def make_room(self, target: np.ndarray, joints: np.ndarray) -> None:
         """Let the spring begin no earlier than at `target`, for the `joints` that are not zero."""

@@ -1,6 +1,7 @@
 """Runs a policy through `Panda`, simulated or real."""
 
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any
 
 import gymnasium
@@ -11,6 +12,7 @@ from panda_core.errors import ParameterError
 from panda_core.many_dynamics import ManyDynamics
 from panda_core.robot import READY
 from panda_envs.arm_env import ArmEnv, Senses
+from panda_envs.datasets import schema_of
 from panda_envs.reach_driver import ReachDriver
 from panda_envs.schema import Schema
 from panda_envs.settings import EnvSettings, task_and_settings
@@ -24,7 +26,7 @@ _SAME_TCP = _SAME_OPENING = 0.002
 
 def run_policy(
     arm: Panda,
-    name: str | Schema,
+    name: str | Path | Schema,
     policy: Policy | None = None,
     *,
     goal: ArrayLike | None = None,
@@ -37,7 +39,7 @@ def run_policy(
 
     Args:
         name: The environment's, such as `PandaMujoco/Stack-v1`. For a policy that has learnt from
-            demonstrations alone, give their `Schema`, and `steps`.
+            demonstrations alone, give their dataset's folder or its `Schema`, and `steps`.
         policy: Gives the action for an observation. By default, the task's expert acts.
         goal: A point in the base's frame, if the task has a goal.
         object_poses: Gives the task's objects by name: each one's pose, (4, 4) in the base's frame,
@@ -45,6 +47,8 @@ def run_policy(
         images: Gives each camera's picture, by name. By default, `arm.world.camera` does.
         options: Those of the environment with which the policy was trained.
     """
+    if isinstance(name, Path) or (isinstance(name, str) and _is_folder(name)):
+        name = schema_of(name)
     if isinstance(name, Schema):
         if options or object_poses or not policy or steps is None:
             raise ParameterError("a Schema needs a policy and steps, and takes no task's options")
@@ -79,6 +83,10 @@ def _run(
                 break
     finally:
         env.arm.stop()
+
+
+def _is_folder(name: str) -> bool:
+    return name not in gymnasium.registry and Path(name).expanduser().is_dir()
 
 
 def _task_of(name: str, options: Mapping[str, Any]) -> tuple[ArmTask, EnvSettings, int]:

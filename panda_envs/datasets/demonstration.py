@@ -8,14 +8,15 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from panda_core.cameras import ros_name
 from panda_core.errors import PandaError, ParameterError
-from panda_envs.datasets.episode import Episode, Film
+from panda_envs.datasets.episode import Episode, Frames
+from panda_envs.datasets.recipe import entries_for, require_storable
 from panda_envs.episodes import Episodes
+from panda_envs.schema import PRIVILEGED, STATE, column_of
 
 _ATTEMPTS = 20
-_STEPS_OF_SUCCESS = 10  # In a row, with which an episode ends.
-_FPS = 20
+_TIME_OF_SUCCESS = 0.5  # Seconds in a row, with which an episode ends.
+_USUAL_RATE = 20  # The actions in a second for which a task's limit of steps is meant.
 
 
 @dataclass(frozen=True)
@@ -26,9 +27,15 @@ class Demonstrator:
     options: dict[str, Any]
     seed: int
 
-    def check(self) -> None:
-        """It draws nothing."""
-        _environment(self.name, json.dumps(self.options)).unwrapped.task.expert()
+    def recipe(self) -> dict[str, Any]:
+        """It refuses what would fail later, and draws nothing."""
+        task: Episodes = _environment(self.name, json.dumps(self.options)).unwrapped.task
+        task.expert()
+        require_storable(schema := task.schema)
+        if not schema.version and task.settings.observation != "pixels":
+            raise ParameterError(f"a dataset of {self.name} always has the privileged state")
+        recipe = {"source": self.name, "seed": self.seed, **self.options}
+        return recipe | entries_for(schema) if schema.version else recipe
 
     def __call__(self, number: int) -> Episode:
         """A start from which the expert fails is replaced by another."""
@@ -53,28 +60,27 @@ def _environment(name: str, options: str) -> Any:
 
 def _demonstrate(env: Any, seed: int) -> Episode | None:
     task: Episodes = env.unwrapped.task
-    seen, _ = env.reset(seed=seed)
-    films = {name: Film(_FPS) for name in task.pictures.cameras}
-    rows, successes, grips = [], 0, task.rules.uses_hand
-    while successes < _STEPS_OF_SUCCESS:
-        for name, film in films.items():
-            film.add(seen[name])
-        state, action = task.sensed, task.expert()[0]
-        joints, surroundings = np.r_[state.q[0], state.width[:grips]], task.privileged_state()[0]
-        seen, reward, terminated, truncated, info = env.step(action)
-        rows.append((joints, surroundings, action, reward, info["is_success"]))
+    schema, grips, robot = task.schema, task.rules.uses_hand, task.actuation.arms.robot
+    limit = env.spec.max_episode_steps * schema.control_rate / _USUAL_RATE
+    (seen, _), frames, outcomes, successes = env.reset(seed=seed), Frames(schema), [], 0
+    while successes < _TIME_OF_SUCCESS * schema.control_rate:
+        if not schema.version:
+            joints = np.r_[task.sensed.q[0], task.sensed.width[:grips]]
+            seen |= {STATE: joints, PRIVILEGED: task.privileged_state()[0]}
+        frames.add(seen, action := task.expert()[0])
+        is_privileged = PRIVILEGED in seen
+        seen, reward, terminated, _, info = env.step(action)
+        outcomes.append((reward, info["is_success"]))
         successes = successes + 1 if info["is_success"] else 0
-        if terminated or info["diverged"] or (truncated and not successes):
+        if terminated or info["diverged"] or (len(outcomes) >= limit and not successes):
             return None
-    keys = "observation.state", "observation.environment_state", "action", "next.reward"
-    *numbers, succeeded = zip(*rows, strict=True)
-    columns = {key: np.array(each, np.float32) for key, each in zip(keys, numbers, strict=True)}
-    joint_names = task.actuation.arms.robot.joints
-    moved = ("x", "y", "z", "yaw") if task.actuation.targets.is_cartesian else joint_names
-    names = {
-        keys[0]: [*joint_names, *["width"] * grips],
-        "action": [*moved, *["grip"] * grips],
-    }
-    videos = {ros_name(name): film.finish() for name, film in films.items()}
-    robot = task.actuation.arms.robot.name
-    return Episode(columns | {"next.success": np.array(succeeded)}, names, videos, robot, _FPS)
+    episode = frames.finish(robot.name)
+    if is_privileged:
+        rewards, succeeded = zip(*outcomes, strict=True)
+        more = {"next.reward": np.array(rewards, np.float32), "next.success": np.array(succeeded)}
+        episode = episode._replace(columns={**episode.columns, **more})
+    if schema.version:
+        return episode
+    moved = schema.kind.names if schema.is_cartesian else robot.joints
+    states, actions = [*robot.joints, *["width"] * grips], [*moved, *["grip"] * grips]
+    return episode._replace(names={column_of(STATE): states, "action": actions})

@@ -41,6 +41,7 @@ def _parser() -> argparse.ArgumentParser:
     for name, rule in _NUMBERS.items():
         add(f"--{name}", help=f"{rule.description} The default is {rule.default}.")
     add("--set", action="append", metavar="NAME=VALUE", help="An option of the environment.")
+    add("--privileged", action="store_true", default=None, help="Add what only a simulator knows.")
     add("--ray", metavar="ADDRESS", help="The Ray cluster that does the work.")
     add("--namespace", help="The arm's, if a bag has several.")
     return parser
@@ -66,15 +67,14 @@ def _environment_options(options: argparse.Namespace) -> dict[str, Any]:
         if name == "image_size":
             text = text.replace("x", ",") if not text.isdigit() else f"{text},{text}"
         values[name] = rules[name].parsed(name, text)
-    return values | {"observation": "pixels", "cameras": _CAMERAS if cameras is None else cameras}
+    kind = "state" if options.privileged else "pixels"
+    return values | {"observation": kind, "cameras": _CAMERAS if cameras is None else cameras}
 
 
 def _from_expert(options: argparse.Namespace) -> int:
     (name,), total = options.sources, _number(options, "episodes")
     make = Demonstrator(name, _environment_options(options), _number(options, "seed"))
-    make.check()
-    recipe = {"source": name, "seed": make.seed, **make.options}
-    with Dataset(options.out, recipe, options.task or name.rpartition("/")[2]) as dataset:
+    with Dataset(options.out, make.recipe(), options.task or name.rpartition("/")[2]) as dataset:
         numbers = range(dataset.count, total)
         work = spread(make, numbers, options.ray or "", _number(options, "workers"))
         with contextlib.closing(work):

@@ -152,8 +152,9 @@ class ArmEnv:
         return {name: world.pose(name) for name in task.objects} | joints
 
     def _pictures(self) -> dict[str, np.ndarray]:
-        world, size = self.arm.world, self.schema.image_size
-        return {name: world.camera(name, *size).rgb for name in self.schema.cameras}
+        world, schema = self.arm.world, self.schema
+        view = *schema.image_size, "meshes" if schema.version else "fast", schema.hidden
+        return {name: world.camera(name, *view).rgb for name in schema.cameras}
 
     def _checked(self, images: Mapping[str, Any]) -> dict[str, np.ndarray]:
         if not self.schema.version:

@@ -73,12 +73,14 @@ class Schema:
     has_gripper: bool = True
     has_goal: bool = False
     version: int = 1
+    hidden: tuple[str, ...] = ()
+    """The geoms that simulated cameras leave out."""
 
     def __post_init__(self) -> None:
         values = {name: rule.checked(name, getattr(self, name)) for name, rule in RULES.items()}
         values["control_rate"] = rate_of(values["action"], values["control_rate"])
         values["image_size"] = tuple(map(round, values["image_size"]))
-        cameras = self.cameras
+        cameras, values["hidden"] = self.cameras, tuple(self.hidden)
         values["cameras"] = (cameras,) if isinstance(cameras, str) else tuple(cameras)
         if taken := {STATE, PRIVILEGED} & set(values["cameras"]):
             raise ParameterError(f"a policy's camera cannot be called {min(taken)}; rename it")

@@ -27,7 +27,7 @@ def entries_for(schema: Schema) -> dict[str, Any]:
 
 
 def has_schema(recipe: dict[str, Any]) -> bool:
-    return recipe.keys() >= set(_FIELDS)
+    return "version" in recipe
 
 
 def schema_of(folder: str | Path) -> Schema:
@@ -38,7 +38,7 @@ def schema_of(folder: str | Path) -> Schema:
         source = recipe["source"]
         advice = f"name {source}" if isinstance(source, str) else "write its bags to a new folder"
         raise ParameterError(f"{folder} has the columns of version 0, and no schema; {advice}")
-    return Schema(**{name: recipe[name] for name in _FIELDS})
+    return Schema(**{name: recipe[name] for name in _FIELDS if name in recipe})
 
 
 def require_storable(schema: Schema) -> None:

@@ -15,6 +15,7 @@ from sensor_msgs.msg import JointState
 from panda_control.commands import PLAIN_TOPICS, Command, JointTarget, Target, Velocity
 from panda_control.controller.controller import Controller
 from panda_control.outcomes import Outcome, Ticket
+from panda_core import topics
 from panda_core.errors import CommandError
 from panda_core.ros.diagnostics import Diagnostics
 from panda_core.ros.faults import stopping
@@ -27,7 +28,7 @@ from panda_core.ros.messages import (
 )
 from panda_core.spatial import checked_pose
 
-TARGET_TOPIC = "panda/target_pose"
+TARGET_TOPIC = topics.TARGET_POSE
 COLLISION_TOPIC = "panda/collision"
 _TWIST_TOPIC = "panda/twist"
 _USUAL_STIFFNESS = -1.0  # On all six axes, it stands for that of the parameters.
@@ -95,7 +96,7 @@ _STAMPED_TOPICS: dict[str, tuple[type, _Reader]] = {
     TARGET_TOPIC: (PoseStamped, _pose),
     "panda/target_stiffness": (WrenchStamped, _stiffness),
     "panda/target_wrench": (WrenchStamped, _wrench),
-    "panda/target_joints": (JointState, _joint_target),
+    topics.TARGET_JOINTS: (JointState, _joint_target),
     "panda/twist_stamped": (TwistStamped, _twist),
     "panda/joint_jog": (JointJog, _joint_velocities),
 }

@@ -141,6 +141,7 @@ def _wanted() -> dict[str, Columns]:
         **{name: Columns(JOINT_STATE, ("position", "velocity", "effort")) for name in STATE_TOPICS},
         COMMANDS: Columns(FLOAT_ARRAY, ["data"]),
         DESIRED: Columns(JOINT_STATE, ["position"]),
+        topics.TARGET_JOINTS: Columns(JOINT_STATE, ["position"]),
         **{name: Columns(JOINT_STATE, ["effort"], np.float32) for name in TERMS},
     }
 

@@ -65,6 +65,24 @@ def goes_on_after_a_hard_collision(arm):
     assert np.linalg.norm(arm.pose[:3, 3] - above[:3, 3]) < 0.01
 
 
+def runs_a_policy(arm):
+    """One that steers by what it observes: it tilts the tool, moves it, and closes the hand."""
+    from panda_envs import Schema  # Few of the programs that import this file need Gymnasium.
+    from panda_envs.deployment import run_policy
+
+    def policy(seen):
+        width, pose, goal = np.split(seen["state"][7:], [1, 7])
+        widths.append(width[0])
+        return [*(pose[:3] + 2 * (goal - pose[:3])), 0, 0.2, 0, -1]
+
+    start, goal, widths = arm.pose, arm.pose[:3, 3] + (0.03, 0.02, -0.02), []
+    arm.enable_torque()
+    run_policy(arm, Schema("pose", 15, has_goal=True), policy, goal=goal, steps=18)
+    assert np.linalg.norm(arm.pose[:3, 3] - goal) < 0.01
+    assert np.arccos(arm.pose[:3, 2] @ start[:3, 2]) == pytest.approx(0.2, abs=0.07)
+    assert widths[2] > 0.05 and widths[-1] < 0.01
+
+
 def keeps_the_contract(arm, tolerance=TOLERANCE):
     picks_and_places(arm, tolerance)
     runs_a_law(arm)

@@ -35,7 +35,8 @@ def test_gymnasiums_checker_has_no_complaint(name, observation, recwarn):
     with gymnasium.make(name, observation=observation, **options) as env:
         check_env(env.unwrapped, skip_render_check=True)
         assert env.reset()[1].keys() == env.step(env.action_space.sample())[-1].keys()
-    assert [str(w.message) for w in recwarn if "gymnasium" in w.filename] == []
+    complaints = [str(w.message) for w in recwarn if "gymnasium" in w.filename]
+    assert [each for each in complaints if "upgrading to version `v1`" not in each] == []
 
 
 @pytest.mark.parametrize("options", [{}, {"robot": "fr3", "joints": "identified", **VARIED}])

@@ -8,7 +8,7 @@ import threading
 import numpy as np
 import pytest
 from arm_probe import EMULATED, JOINT1, ArmProbe, swinging, turn_back
-from contract import keeps_the_contract
+from contract import keeps_the_contract, runs_a_policy
 from sensor_msgs.msg import JointState
 from std_srvs.srv import Trigger
 
@@ -69,6 +69,10 @@ def test_the_ten_lines_place_the_cube(probe):
 def test_it_keeps_the_contract_of_every_backend(probe, arm):
     keeps_the_contract(arm)
     assert placing.miss(probe.cube()) < placing.TOLERANCE
+
+
+def test_it_runs_a_policy(arm):
+    runs_a_policy(arm)
 
 
 def printed_numbers(probe, example, words):

@@ -191,14 +191,29 @@ def test_behind_the_bridge_objects_only_tell_the_planners(graph):
             later.plan(later.pose[:3, 3] - [0, 0, 0.02])
 
 
+# In a process of its own, as RViz is. Within one, Fast DDS can lose a latched message.
+LATE_VIEWER = """
+    import rclpy
+    from visualization_msgs.msg import MarkerArray
+    from panda_core.ros.messages import from_vector, latched
+
+    rclpy.init()
+    node, shown = rclpy.create_node("viewer", start_parameter_services=False), []
+    node.create_subscription(MarkerArray, "left/panda/plan", shown.append, latched())
+    while not shown:
+        rclpy.spin_once(node)
+    (line,) = shown[0].markers
+    print(*from_vector(line.points[-1]), flush=True)
+"""
+
+
 def test_a_plan_knows_where_the_others_are_now_and_is_shown(graph):
     simulate(graph, ["left", "right"], model="two_arms.xml")
     with Panda(graph.namespace, speed=1, timeout=120, arm="left") as left:
         right, turned = left.world.arm("right"), READY + 0.3 * np.eye(7)[0]
         plan = left.plan(turned)
-        shown = graph.listen(MarkerArray, "left/panda/plan", latched())
-        (line,) = graph.wait_for(lambda: shown)[0].markers
-        np.testing.assert_allclose(from_vector(line.points[-1]), plan.poses[-1, :3, 3])
+        shown = graph.finish(graph.script(LATE_VIEWER)).splitlines()[-1]
+        np.testing.assert_allclose(np.array(shown.split(), float), plan.poses[-1, :3, 3])
         left.world.place("bar", plan.poses[-1, :3, 3] * [1, 2, 0] + [0.1, 0, 0.015])
         with pytest.raises(PlanningError, match="touches bar"):
             left.plan(left.world.pose("bar")[:3, 3] + [0, 0.04, 0])

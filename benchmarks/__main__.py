@@ -24,6 +24,7 @@ SUITES = [
     "direct",
     "integrators",
     "cameras",
+    "pictures",
     "envs",
     "dataset",
     "report",

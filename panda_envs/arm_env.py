@@ -153,7 +153,8 @@ class ArmEnv:
 
     def _pictures(self) -> dict[str, np.ndarray]:
         world, size = self.arm.world, self.schema.image_size
-        return {name: world.camera(name, *size).rgb for name in self.schema.cameras}
+        look = ("meshes", self._task.hidden if self._task else ()) if self.schema.version else ()
+        return {name: world.camera(name, *size, *look).rgb for name in self.schema.cameras}
 
     def _checked(self, images: Mapping[str, Any]) -> dict[str, np.ndarray]:
         if not self.schema.version:

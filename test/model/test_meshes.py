@@ -8,13 +8,16 @@ from pathlib import Path
 from urllib.parse import unquote
 from xml.etree import ElementTree
 
+import gymnasium
 import mujoco
 import numpy as np
 import pytest
 import trimesh
 from numpy.testing import assert_allclose, assert_array_equal
 
+import panda_envs  # noqa: F401
 from panda_core.description import robot_description
+from panda_core.errors import PandaError
 from panda_core.meshes import add_visual_meshes
 from panda_core.meshes import packages as mesh_packages
 from panda_core.meshes.__main__ import main
@@ -23,6 +26,7 @@ from panda_core.meshes.dressing import COLLISION_GROUP, VISUAL_GROUP
 from panda_core.meshes.packages import ROS_PACKAGE, find_mesh_package, mesh_name
 from panda_core.meshes.simplified import simplified_file
 from panda_core.paths import PANDA_MJCF, SCENE_MJCF
+from sim_com_node.settings import NodeSettings
 
 
 @pytest.fixture(scope="module")
@@ -147,6 +151,18 @@ def test_without_meshes_the_primitives_stay(spec, no_package):
     assert "<mesh" not in robot_description() and "<visual" in robot_description()
     with pytest.raises(SystemExit, match="example-robot-data"):
         main()
+
+
+def test_a_policy_gets_the_meshes_or_is_told_what_to_install(spec, no_package):
+    simplified_file().unlink()
+    assert add_visual_meshes(spec.copy(), simplified=True)  # From the cache of the full ones.
+    for file in simplified_file(), cache_file():
+        file.unlink()
+    env = gymnasium.make("PandaMujoco/Reach-v1")
+    for attempt in env.reset, lambda: NodeSettings(camera_quality="meshes"):
+        with pytest.raises(PandaError, match=r'pip install "\.\[meshes\]"'):
+            attempt()
+    assert "overview" in gymnasium.make("PandaMujoco/Reach-v0", observation="pixels").reset()[0]
 
 
 def test_converting_needs_no_scipy_and_gives_outward_normals():

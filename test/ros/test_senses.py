@@ -95,7 +95,8 @@ def test_the_client_gets_the_same_picture_and_drawer_from_both_backends(probe, d
         with client as arm:
             arm.world.set_joint("drawer", 0.25)
             assert arm.world.joint("drawer") == pytest.approx(0.25)
-            frames.append(arm.world.camera("above", 64, 48))
+            for_policy = arm.world.camera("overview", 64, 48, "meshes", hidden=["mark", "floor"])
+            frames.append([*for_policy, *arm.world.camera("above", 64, 48)])
     for over_ros, in_process in zip(*frames, strict=True):
         assert np.isclose(over_ros, in_process, atol=1e-3).mean() > 0.995
 

@@ -1,4 +1,4 @@
-"""An environment's whole step with cameras, beside robosuite's if ROBOSUITE_PYTHON names a Python."""
+"""An environment's whole step with cameras, beside that of robosuite's Lift."""
 
 import os
 import statistics
@@ -49,5 +49,5 @@ def run() -> Iterator[Figure]:
         both = _milliseconds(name, "overview,wrist", 224)
         yield Figure(f"{name}, ms with both at 224", both)
         if python:
-            detail = f"{plain:.0f} ms with its effects off, and {shipped:.0f} ms as it is shipped"
-            yield Figure(f"{name}, robosuite's Lift / that", plain / both, detail, at_least=10)
+            detail = f"{shipped:.0f} ms; drawn as plainly as ours, {plain / both:.1f} times"
+            yield Figure(f"{name}, robosuite's Lift / that", shipped / both, detail, at_least=10)

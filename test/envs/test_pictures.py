@@ -86,7 +86,8 @@ def test_a_policy_sees_the_texture_of_a_users_mesh(tmp_path):
               face="0 1 2  0 2 3" texcoord="0 0  1 0  1 1  0 1"/>
       </asset>
       <worldbody>
-        <geom type="mesh" mesh="poster" material="print" pos="0.2 -0.2 0.05" contype="0" conaffinity="0"/>
+        <geom type="mesh" mesh="poster" material="print" pos="0.2 -0.2 0.05"
+              contype="0" conaffinity="0"/>
       </worldbody>
     </mujoco>""")
     for picture in np.hsplit(first_pictures("Reach-v1", model=scene).astype(int), 2):

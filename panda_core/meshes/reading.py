@@ -22,6 +22,7 @@ FORMATS = ", ".join(suffix[1:].upper() for suffix in MESH_SUFFIXES)
 _LARGEST_UNSUSPECTED = 1.0  # Metres.
 _STL_HEADER, _STL_FACE = 84, 50  # Bytes.
 _FEWEST_VERTICES, _STL_MOST_FACES = 4, 200_000  # For MuJoCo.
+_SMOOTH = 0.8  # The least cosine between a face and a vertex's normal, as MuJoCo has it.
 _OBJ_PART = re.compile(rb"\n[ \t]*[og]\s")
 _OBJ_FACE = re.compile(rb"\n[ \t]*f\s")
 
@@ -117,12 +118,30 @@ def fill(mesh: mujoco.MjsMesh, surface: Surface) -> None:
     mesh.file = mesh.content_type = ""
     vertices, faces, uv = surface[:3]
     if len(uv):  # An MJCF has one pair for each vertex, so vertices are doubled along the seams.
-        rows, faces = distinct_rows(np.c_[faces.ravel(), uv])
-        vertices, uv = vertices[rows[:, 0].astype(int)], rows[:, 1:]
+        rows, faces = distinct_rows(np.c_[faces.ravel(), uv, _sides(vertices, faces)])
+        vertices, uv = vertices[rows[:, 0].astype(int)], rows[:, 1:3]
     spare = [vertices.mean(axis=0)] * (_FEWEST_VERTICES - len(vertices))
     mesh.uservert, mesh.userface = np.vstack([vertices, *spare]).ravel(), faces.ravel()
     uv = np.resize(uv, (len(uv) and len(vertices) + len(spare), 2))
     mesh.usertexcoord = np.ravel(uv * (1, -1) + (0, 1))  # MuJoCo's v runs downwards.
+
+
+def _sides(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
+    """For each corner, its face's rough direction if it lies on a sharp edge, and else zeros.
+
+    MuJoCo lights a textured mesh by its vertices' normals alone, so such a vertex needs doubling.
+    """
+    first, second, third = vertices[faces.T]
+    areas = np.repeat(np.cross(second - first, third - first), 3, axis=0)
+    sums = np.transpose([np.bincount(faces.ravel(), column) for column in areas.T])
+    own, shared = unit_rows(areas), unit_rows(sums)[faces.ravel()]
+    return np.rint(4 * own) * ((own * shared).sum(axis=1, keepdims=True) < _SMOOTH)
+
+
+def unit_rows(vectors: np.ndarray) -> np.ndarray:
+    """A row of zeros gives the z axis."""
+    lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
+    return np.where(lengths > 0, vectors / lengths.clip(1e-30), (0, 0, 1))
 
 
 def distinct_rows(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -7,7 +7,7 @@ import numpy as np
 from panda_core.errors import ModelError
 from panda_core.meshes.cache import Meshes, MeshPart, cache_file, load_meshes, packed, unpacked
 from panda_core.meshes.packages import find_mesh_package
-from panda_core.meshes.reading import distinct_rows
+from panda_core.meshes.reading import distinct_rows, unit_rows
 from panda_core.meshes.store import Arrays, cache_folder, cached
 
 # With so little aggression, the library stops at an error of its own, not at a count of faces. So
@@ -66,13 +66,8 @@ def _normals(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
     """One for each corner: the mean, by area, of the faces there that no sharp edge parts."""
     first, second, third = vertices[faces.T]
     areas, normals = np.cross(second - first, third - first), np.zeros((faces.size, 3))
-    directions = _unit(areas)
+    directions = unit_rows(areas)
     for vertex in range(len(vertices)):
         around = (corners := np.flatnonzero(faces == vertex)) // 3
         normals[corners] = (directions[around] @ directions[around].T > _SMOOTH) @ areas[around]
-    return _unit(normals)
-
-
-def _unit(vectors: np.ndarray) -> np.ndarray:
-    lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
-    return np.where(lengths > 0, vectors / lengths.clip(1e-30), (0, 0, 1))
+    return unit_rows(normals)

@@ -1,5 +1,6 @@
 """Chooses an OpenGL that works on this machine, whether or not MuJoCo has been imported."""
 
+import contextlib
 import ctypes.util
 import functools
 import glob
@@ -7,6 +8,7 @@ import importlib
 import os
 import subprocess
 import sys
+from collections.abc import Iterator
 from typing import Any
 
 from panda_core.errors import PandaError
@@ -36,6 +38,21 @@ def new_context() -> Any:
         return (importlib.import_module(f"mujoco.{name}") if is_module else mujoco).GLContext(8, 8)
     except Exception as error:  # Each of MuJoCo's backends fails with errors of its own.
         raise no_opengl(error) from None
+
+
+@contextlib.contextmanager
+def current(context: Any) -> Iterator[None]:
+    """Draw with `context`. It is let go afterwards, since another thread may draw next."""
+    if hasattr(context, "as_current"):  # From MuJoCo 4 on.
+        with context.as_current():
+            yield
+        return
+    context.make_current()
+    try:
+        yield
+    finally:
+        if _backend() == "egl":
+            importlib.import_module("OpenGL.EGL").eglReleaseThread()
 
 
 def no_opengl(error: Exception) -> PandaError:

@@ -1,6 +1,6 @@
 """Draws a model. Every picture of ours comes from here: a camera's, a policy's and a video's."""
 
-import contextlib
+import atexit
 import copy
 import math
 import weakref
@@ -10,7 +10,7 @@ import mujoco
 import numpy as np
 
 from panda_core.cameras import TO_OPTICAL, Frame
-from panda_core.render.graphics import new_context, no_opengl
+from panda_core.render.graphics import current, new_context, no_opengl
 from panda_core.render.shortcuts import Shortcuts
 
 FREE_CAMERA = -1
@@ -55,14 +55,15 @@ class Renderer:
         self._scene = mujoco.MjvScene(model, model.ngeom + _SPARE_GEOMS)
         self._scene.flags[mujoco.mjtRndFlag.mjRND_REFLECTION] = style.reflections
         self._geoms = self._scene.geoms  # Each look at that attribute builds a long tuple.
-        self._gl = new_context()
+        gl = new_context()
         try:
-            with _current(self._gl):
+            with current(gl):
                 self._context = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_50)
         except (mujoco.FatalError, RuntimeError) as error:
             raise no_opengl(error) from None
         self._context.readDepthMap = mujoco.mjtDepthMap.mjDEPTH_ZEROFAR  # It keeps more digits.
-        self._free = weakref.finalize(self, _free, self._gl, self._context)
+        self._gl, self._free = weakref.proxy(gl), weakref.finalize(self, _free, gl, self._context)
+        atexit.register(self._free)  # The context must go before MuJoCo shuts its OpenGL down.
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(None), ()
@@ -76,7 +77,7 @@ class Renderer:
         if marker is not None:
             ball = mujoco.mjtGeom.mjGEOM_SPHERE
             self._add_geom(ball, _MARKER_SIZE, marker, np.eye(3).ravel(), _MARKER_COLOUR)
-        with _current(self._gl):
+        with current(self._gl):
             return self._draw(mujoco.MjrRect(0, 0, width, height))
 
     def frame(self, camera: int, width: int, height: int) -> Frame:
@@ -84,7 +85,7 @@ class Renderer:
         self._arrange(camera, width, height)
         view = mujoco.MjrRect(0, 0, width, height)
         intrinsics = _intrinsics(self._scene.camera[0], width, height)
-        with _current(self._gl):
+        with current(self._gl):
             rgb, depth = self._draw(view), self._depth(view, self._nearest_sky(intrinsics, view))
         pose = np.eye(4)
         pose[:3, 3] = self.data.cam_xpos[camera]
@@ -159,16 +160,8 @@ class Renderer:
         return np.where(stored > 0, near * far / (near + stored * (far - near)), np.float32(np.inf))
 
 
-def _current(gl: Any) -> contextlib.AbstractContextManager:
-    """From MuJoCo 4 on, the context is given back, so that another thread can draw next."""
-    if hasattr(gl, "as_current"):
-        return gl.as_current()
-    gl.make_current()
-    return contextlib.nullcontext()
-
-
 def _free(gl: Any, context: mujoco.MjrContext) -> None:
-    with _current(gl):
+    with current(gl):
         context.free()
     gl.free()
 

@@ -7,7 +7,7 @@ import pytest
 import trimesh
 from PIL import Image
 
-from panda_control import Panda
+from panda_control import Box, Panda
 from panda_core.scene.objects import checked_mjcf, object_mjcf
 
 RED, GREEN, BLUE, YELLOW = (255, 0, 0), (0, 255, 0), (0, 0, 255), (255, 255, 0)
@@ -146,3 +146,16 @@ def test_a_texture_is_seen(seen, name):
 def test_without_an_image_the_colour_is_seen(seen, caplog, name, warning):
     assert (seen(name) == (True, False, True)).all()
     assert warning in caplog.text and bool(warning) == bool(caplog.text)
+
+
+def test_a_textured_box_is_lit_like_a_plain_one(tmp_path):
+    box, white = trimesh.creation.box((0.16, 0.08, 0.1)), Image.new("RGB", (4, 4), "white")
+    box.visual = trimesh.visual.TextureVisuals(box.vertices[:, :2], image=white)
+    box.export(tmp_path / "box.obj")
+    pictures = []
+    with Panda.simulated() as arm:
+        for shape in tmp_path / "box.obj", Box(0.16, 0.08, 0.1, color=(1, 1, 1)):
+            arm.world.add("box", shape, [0.6, 0, 0.2], fixed=True)
+            pictures.append(arm.world.camera("overview", 96, 72).rgb.astype(int))
+            arm.world.remove("box")
+    assert np.mean(np.abs(pictures[0] - pictures[1]).max(axis=2) > 16) < 0.001

@@ -60,20 +60,28 @@ def test_the_same_actions_move_the_arm_alike_in_training_and_through_panda(kind,
     assert np.linalg.norm(np.diff(way, axis=0), axis=1).sum() > 0.15
 
 
-@pytest.mark.parametrize(("tool", "kind"), [("hand", "pose_delta"), ("robotiq_2f85", "droid")])
-def test_an_experts_actions_carry_the_cube_through_panda_with_the_grippers_own_timing(tool, kind):
-    env = gymnasium.make(PICK, cameras="", tool=tool, action=kind)
+@pytest.mark.parametrize(
+    ("tool", "options", "tolerance"),
+    [
+        ("hand", {"action": "pose_delta"}, 0.002),
+        ("robotiq_2f85", {"action": "pose", "control_rate": 15}, 0.002),
+        # Its fingertips scrape the table, which magnifies any difference in timing.
+        ("robotiq_2f85", {"action": "droid", "control_rate": 20, "control_period": 0.001}, 2e-4),
+    ],
+)
+def test_the_same_actions_carry_the_cube_with_the_grippers_own_timing(tool, options, tolerance):
+    env = gymnasium.make(PICK, cameras="", tool=tool, **options)
     trained, actions = [env.reset(seed=2, options={"goal": GOAL})[0]["state"]], []
     cube, pose = env.unwrapped.task.state.objects["cube"], np.eye(4)
     pose[:3, 3], pose[:3, :3] = cube.position[0], Rotation.from_rotvec([0, 0, *cube.yaw]).as_matrix()
-    for _ in range(70 if kind == "droid" else 130):
+    for _ in range(120):
         actions.append(env.unwrapped.expert())
         trained.append(env.step(actions[-1])[0]["state"])
     with Panda.simulated("pick_and_place.xml", tool=tool) as arm:
         arm.world.place("cube", pose)
-        seen, info = replayed(arm, PICK, trained[0][:7], actions, goal=GOAL, tool=tool, action=kind)
+        seen, info = replayed(arm, PICK, trained[0][:7], actions, goal=GOAL, tool=tool, **options)
     assert info["is_success"]
-    np.testing.assert_allclose(seen[:, 7:11], np.array(trained)[:-1, 7:11], atol=0.002)
+    np.testing.assert_allclose(seen[:, 7:11], np.array(trained)[:-1, 7:11], atol=tolerance)
     assert np.abs(np.diff(seen[:, 7])).max() * env.metadata["render_fps"] < 0.16
 
 

@@ -92,7 +92,7 @@ def _task_of(name: str, options: Mapping[str, Any]) -> tuple[ArmTask, EnvSetting
 
 
 def _model_for(task: ArmTask, settings: EnvSettings) -> ManyDynamics:
-    return ManyDynamics(1, 1, scene_of(task, settings))
+    return ManyDynamics(1, scene=scene_of(task, settings))
 
 
 def _require_likeness(arm: Panda, model: ManyDynamics, task: ArmTask, name: str) -> None:

@@ -33,7 +33,7 @@ class Episodes(Task):
         self._stage = stage = Stage(scene, task, count, threads, settings.period)
         super().__init__(stage.simulations)
         model, self._variation = stage.simulations.model, Variation(stage, settings)
-        arms, gripper = ManyDynamics(count, threads, scene), stage.arm.gripper
+        arms, gripper = ManyDynamics(count, scene=scene), stage.arm.gripper
         self.actuation = Actuation(schema, arms, settings.gravity_compensation)
         self._gripper = gripper if task.uses_hand else None
         has_law = self._gripper and schema.runs_the_controller

@@ -52,14 +52,22 @@ def apply(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:
     return result
 
 
-@array_function
 def times_transposed(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    result = np.empty((len(first), first.shape[1], second.shape[1]))
+    # A tuple's length is known to the compiler, which then unrolls the loops.
+    return _times_transposed(first, second, (0,) * first.shape[1], (0,) * first.shape[2])
+
+
+@array_function
+def _times_transposed(
+    first: np.ndarray, second: np.ndarray, rows: tuple[int, ...], columns: tuple[int, ...]
+) -> np.ndarray:
+    """Both have the same shape."""
+    result = np.empty((len(first), len(rows), len(rows)))
     for arm in range(len(result)):
-        for row in range(result.shape[1]):
-            for column in range(result.shape[2]):
+        for row in range(len(rows)):
+            for column in range(len(rows)):
                 total = 0.0
-                for inner in range(first.shape[2]):
+                for inner in range(len(columns)):
                     total += first[arm, row, inner] * second[arm, column, inner]
                 result[arm, row, column] = total
     return result

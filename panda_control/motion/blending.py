@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from panda_control.motion.kernels.corners import CORNER, JOINT, sample_curve
-from panda_control.motion.links import Links
+from panda_core.links import Links
 
 _SHARP, _NARROWEST = 1e-9, 1e-3  # Radians. A stop is as quick as any narrower turn.
 SAME = 1e-6  # Radians between two corners that count as one.

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from panda_control.motion.jerk_limited import JERK_SHARE
-from panda_control.motion.links import Links
+from panda_core.links import Links
 
 _MARGIN = 0.98  # Of kinematic limits, so that tracking error does not cross them.
 _TORQUE_MARGIN = 0.85  # Of torque and its rate, which leaves the rest to feedback.

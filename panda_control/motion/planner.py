@@ -16,7 +16,6 @@ from panda_control.motion.detour import ROOM
 from panda_control.motion.following import Follower
 from panda_control.motion.legs import Legs
 from panda_control.motion.lines import Lines
-from panda_control.motion.links import Links
 from panda_control.motion.postures import Postures
 from panda_control.motion.routes import Routes
 from panda_control.motion.rows import read_rows
@@ -29,6 +28,7 @@ from panda_control.trajectory import Trajectory
 from panda_core.collision.trees import Cloud
 from panda_core.dynamics import Dynamics
 from panda_core.errors import CommandError
+from panda_core.links import Links
 from panda_core.model import base_pose_in, tcp_pose_in
 from panda_core.scene import Scene
 from panda_core.spatial import numbers_in

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from panda_control.errors import PlanningError
-from panda_control.motion.links import Links
 from panda_control.motion.sampling import evenly_spaced
+from panda_core.links import Links
 
 _USUAL_TILT, _SAME_ATTITUDE = math.radians(20), math.radians(10)
 # Times the square root of a limit. Between such samples, the tilt grows by under 2% of that limit.

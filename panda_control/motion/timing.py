@@ -9,8 +9,8 @@ from panda_control.errors import PlanningError
 from panda_control.motion import jerk_limited, pacing
 from panda_control.motion.blending import Curve, Permission, Tolerance, blended
 from panda_control.motion.limits import Limits
-from panda_control.motion.links import Links
 from panda_control.trajectory import Trajectory
+from panda_core.links import Links
 
 _RUN_UP = 0.2  # Half the seconds to reach a given pace.
 _SAMPLE_PERIOD, _MOST_SAMPLES = 0.012, 1500

@@ -11,13 +11,13 @@ from panda_control.errors import PlanningError
 from panda_control.motion import paths, sweep
 from panda_control.motion.blending import SAME
 from panda_control.motion.detour import ROOM, Detours
-from panda_control.motion.links import Links
 from panda_control.motion.postures import Postures
 from panda_control.motion.surroundings import Surroundings
 from panda_control.motion.tilt import TiltLimit, TiltRule
 from panda_control.motion.timing import Timing
 from panda_control.trajectory import Trajectory
 from panda_core.dynamics import Dynamics
+from panda_core.links import Links
 from panda_core.model import base_pose_in
 from panda_core.spatial import rotation_vector
 

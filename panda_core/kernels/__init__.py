@@ -1,4 +1,4 @@
-"""What all compiled code shares: compiling and caching, spatial maths, and random numbers.
+"""What all compiled code shares: compiling and caching, spatial maths, dynamics and random numbers.
 
 It needs NumPy and numba alone, so the IK library can use it where there is no MuJoCo.
 """

@@ -33,7 +33,7 @@ def polymetis(model, data, target):
 
 
 def test_the_torque_is_that_of_the_formula_for_one_arm_and_for_many():
-    random, one, many = np.random.default_rng(0), Dynamics(), ManyDynamics(5, 1)
+    random, one, many = np.random.default_rng(0), Dynamics(), ManyDynamics(5)
     q, dq, step = random.uniform(-1, 1, (3, 5, 7)) * [[[0.4]], [[1]], [[0.2]]]
     q += READY
     law = HybridImpedance(many, ControllerSettings())

@@ -7,7 +7,6 @@ from benchmarks.paths import CORNER, FIGURES, circle, distances
 from benchmarks.planning import Judge
 from panda_control import Box, Panda, PlanningError, pose_at
 from panda_control.motion.checks import accept
-from panda_control.motion.links import Links
 from panda_control.motion.planner import Planner
 from panda_control.motion.sampling import torques_and_twists
 from panda_control.motion.timing import Timing
@@ -15,6 +14,7 @@ from panda_control.safety.envelope import Envelope
 from panda_control.safety.settings import FilterSettings
 from panda_control.trajectory import at_rest
 from panda_core.dynamics import Dynamics
+from panda_core.links import Links
 from panda_core.robot import READY
 from panda_core.scene import Scene
 from panda_core.spatial import rotation_from_vector

@@ -73,7 +73,10 @@ def test_the_same_actions_carry_the_cube_with_the_grippers_own_timing(tool, opti
     env = gymnasium.make(PICK, cameras="", tool=tool, **options)
     trained, actions = [env.reset(seed=2, options={"goal": GOAL})[0]["state"]], []
     cube, pose = env.unwrapped.task.state.objects["cube"], np.eye(4)
-    pose[:3, 3], pose[:3, :3] = cube.position[0], Rotation.from_rotvec([0, 0, *cube.yaw]).as_matrix()
+    pose[:3, 3], pose[:3, :3] = (
+        cube.position[0],
+        Rotation.from_rotvec([0, 0, *cube.yaw]).as_matrix(),
+    )
     for _ in range(120):
         actions.append(env.unwrapped.expert())
         trained.append(env.step(actions[-1])[0]["state"])

@@ -26,7 +26,7 @@ from panda_control import (
 )
 from panda_core import topics
 from panda_core.robot import READY
-from panda_core.ros.messages import from_pose, from_vector, latched, to_pose
+from panda_core.ros.messages import from_pose, to_pose
 from panda_core.spatial import pose_from
 
 BALL = '<mujoco><worldbody><body><freejoint/><geom size="0.02"/></body></worldbody></mujoco>'

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from panda_control.motion.kernels import links as kernels
 from panda_core.dynamics import Dynamics
+from panda_core.kernels import links as kernels
 from panda_core.kernels.formula import WIDTH
 
 
@@ -37,6 +37,17 @@ class Links:
             self._arm, self._links, motion.view(kernels.EIGHT), effort.view(kernels.EIGHT)
         )
         return effort[:7, :count], effort[7:].reshape(2, 2, 3, -1)[..., :count]
+
+    def task_dynamics(self, motion: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For positions, velocities and accelerations, (3, n, 7), in double precision.
+
+        It gives the torques without damping, (n, 7), and the TCP's poses and Jacobians.
+        """
+        self._follow_payload()
+        count = motion.shape[1]
+        results = np.empty((count, 7)), np.empty((count, 4, 4)), np.empty((count, 6, 7))
+        kernels.task_dynamics(self._arm, self._links, motion, *results)
+        return results
 
     def _follow_payload(self) -> None:
         if self._payload == (arm := self._dynamics).payload:

@@ -68,6 +68,35 @@ def inverse_dynamics(arms: Records, links: Records, motion: Records, effort: Rec
     _inverse_dynamics(arms, links, motion, effort)
 
 
+@entry_point
+def task_dynamics(
+    arms: Records, links: Records, motion: Array, torques: Array, poses: Array, jacobians: Array
+) -> None:
+    """From `motion`, (3, n, 7), into (n, 7), (n, 4, 4) and (n, 6, 7), in double precision."""
+    _task_dynamics(arms, links, motion, torques, poses, jacobians)
+
+
+@formula
+def _task_dynamics(
+    arms: Records, links: Records, motion: Array, torques: Array, poses: Array, jacobians: Array
+) -> None:
+    arm = arms[0]
+    for row in indices(torques):
+        frame, rates, axes = IDENTITY, (ZERO,) * 4, []
+        load: Any = ZERO, ZERO
+        for joint in range(7):
+            link, (q, dq, ddq) = links[joint], (motion[n][row][joint] for n in range(3))
+            frame, rates = _next(frame, rates, link, q, dq, ddq)
+            axes.append(axis := (frame[2], cross(frame[3], frame[2])))
+            torques[row][joint] = link.armature * ddq - _torque(axis, load)
+            load = tuple(map(add, load, _load(frame, rates, link, arm.gravity)))
+        store_frame(tcp := compose(frame, arm.tcp), poses[row])
+        for joint, (direction, moment) in enumerate(axes):
+            torques[row][joint] += _torque((direction, moment), load)
+            for part, value in enumerate((*add(moment, cross(direction, tcp[3])), *direction)):
+                jacobians[row][part][joint] = value
+
+
 @formula
 def _tcp_poses(arms: Records, links: Records, rows: Array, poses: Array) -> None:
     arm = arms[0]

@@ -152,7 +152,7 @@ def test_no_corner_of_the_torque_box_blows_up_an_environment(name):
 
 
 def test_bad_options_and_actions_are_named():
-    with pytest.raises(ParameterError, match="one of pose, pose_delta, .*, torque"):
+    with pytest.raises(ParameterError, match=r"one of pose, pose_delta, .*, torque"):
         gymnasium.make(REACH, action="velocity")
     with pytest.raises(ParameterError, match="lowest and then"):
         gymnasium.make(REACH, mass_range=(2, 1))

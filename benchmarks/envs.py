@@ -1,20 +1,24 @@
 """The vector environments beside a bare `mujoco.batch` loop and Gymnasium-Robotics' Franka."""
 
 import gc
+import itertools
 import os
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import gymnasium
 import numpy as np
 import psutil
 from mujoco.batch import Batch
 
-import panda_envs  # noqa: F401
 from benchmarks.figures import Figure, median_seconds
+from panda_control import Panda
+from panda_envs.deployment import run_policy
+from panda_envs.schema import ACTIONS
 
-REACH = "PandaMujoco/Reach-v0"
+REACH, REACH_V1 = "PandaMujoco/Reach-v0", "PandaMujoco/Reach-v1"
 COUNT, STEPS, STEP_TIME = 256, 4, 0.05
 
 
@@ -84,13 +88,54 @@ def _scaling() -> Iterator[Figure]:
     )
 
 
+def _expert(name: str, count: int, **options: object) -> Figure:
+    envs = gymnasium.make_vec(name, count, autoreset_mode="Disabled", **options)
+    envs.reset(seed=1000)
+    for _ in range(envs.spec.max_episode_steps):
+        *_, info = envs.step(envs.expert())
+    title = f"{name} {options.get('action', '')}, the expert's successes of {count}"
+    return Figure(title, info["is_success"].sum(), at_least=0.95 * count)
+
+
 def _experts() -> Iterator[Figure]:
-    for task in "Reach", "PickPlace", "Stack", "PegInsert":
-        envs = gymnasium.make_vec(f"PandaMujoco/{task}-v0", 200, autoreset_mode="Disabled")
-        envs.reset(seed=1000)
-        for _ in range(envs.spec.max_episode_steps):
-            *_, info = envs.step(envs.expert())
-        yield Figure(f"{task}'s expert, of 200", info["is_success"].sum(), at_least=190)
+    tasks = "Reach", "PickPlace", "Stack", "PegInsert"
+    for task in tasks:
+        yield _expert(f"PandaMujoco/{task}-v0", 200)
+    for task in *tasks, "Drawer":
+        for action in "pose", "pose_delta", "joint_position", "droid":
+            yield _expert(f"PandaMujoco/{task}-v1", 40, action=action, observation="state")
+
+
+def wandering(kind: str, start: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """A hundred actions that sweep to and fro with noise, from the observed state `start`."""
+    size, steps = len(ACTIONS[kind].names), np.arange(100)[:, None]
+    waves = 0.7 * np.sin(steps * random.uniform(0.1, 0.3, size) + random.uniform(0, 6, size))
+    waves += random.uniform(-0.3, 0.3, waves.shape)
+    if kind == "pose":
+        return start[7:13] + waves * np.repeat([0.1, 0.4], 3)
+    return start[:7] + 0.3 * waves if kind == "joint_position" else waves / (1 + (kind == "droid"))
+
+
+def _end_gap(seed: int, **options: Any) -> float:
+    """The metres between the TCP's ends in an environment and through `Panda`."""
+    env = gymnasium.make(REACH_V1, cameras="", **options)
+    start = env.reset(seed=seed)[0]["state"]
+    actions = wandering(options["action"], start, np.random.default_rng(seed))
+    end = [env.step(action)[0]["state"] for action in actions][-1][7:10]
+    with Panda.simulated() as arm:
+        arm.move_to_joints(start[:7], speed=1)
+        arm.wait(0.3)
+        rows = iter(actions)
+        run_policy(arm, REACH_V1, lambda _: next(rows), goal=end, cameras="", **options)
+        return float(np.linalg.norm(arm.pose[:3, 3] - end))
+
+
+def _likeness() -> Iterator[Figure]:
+    for action in (kind for kind in ACTIONS if kind != "torque"):
+        runs = itertools.product(range(100, 105), (15, 20))
+        gaps = [1000 * _end_gap(seed, action=action, control_rate=rate) for seed, rate in runs]
+        title = f"{action}: mm between training and Panda after 100 actions, the worst of 10"
+        yield Figure(title, max(gaps), f"{np.median(gaps):.2f} in the median", at_most=2)
 
 
 def run() -> Iterator[Figure]:
@@ -98,6 +143,10 @@ def run() -> Iterator[Figure]:
     yield _beside_bare(REACH, action="joint")
     yield _beside_bare(REACH, at_least=0.85, action="cartesian")
     yield _beside_bare("PandaMujoco/PickPlace-v0", at_least=0.85)
+    yield _beside_bare(REACH_V1, at_least=0.85, action="pose_delta", observation="state")
+    yield _beside_bare(REACH_V1, action="joint", observation="state")
+    yield _beside_bare("PandaMujoco/PickPlace-v1", action="pose_delta", observation="state")
+    yield from _likeness()
     yield from _experts()
     yield from _scaling()
     yield from _beside_franka_kitchen()

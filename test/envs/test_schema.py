@@ -8,6 +8,7 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 from scipy.spatial.transform import Rotation
 
+from benchmarks.envs import wandering
 from panda_control import Panda, ParameterError
 from panda_core.robot import READY
 from panda_envs import Schema, columns_of, register
@@ -20,16 +21,6 @@ OF_PANDA = [kind for kind in ACTIONS if kind != "torque"]
 NEW = "pose", "pose_delta", "joint_position", "droid"
 REAL_FR3 = {"robot": "fr3", "joints": "identified"}
 GOAL = 0.5, 0.1, 0.3
-
-
-def wandering(kind, start, random):
-    """A hundred actions that sweep to and fro, with noise."""
-    size, steps = len(ACTIONS[kind].names), np.arange(100)[:, None]
-    waves = 0.7 * np.sin(steps * random.uniform(0.1, 0.3, size) + random.uniform(0, 6, size))
-    waves += random.uniform(-0.3, 0.3, waves.shape)
-    if kind == "pose":
-        return start[7:13] + waves * np.repeat([0.1, 0.4], 3)
-    return start[:7] + 0.3 * waves if kind == "joint_position" else waves / (1 + (kind == "droid"))
 
 
 def replayed(arm, name, start, actions, **options):

@@ -71,7 +71,8 @@ def address(name: str, value: Any) -> str:
 
 
 def _names(name: str, value: Any) -> tuple[str, ...]:
-    names = tuple(value) if np.iterable(value) and not isinstance(value, str) else (value,)
+    is_many = np.iterable(value) and not isinstance(value, str | Mapping)
+    names = tuple(value) if is_many else (value,)
     if not all(isinstance(each, str) for each in names):
         raise ParameterError(f"{name} must be a list of names, not {value!r:.80}")
     return names

@@ -30,6 +30,7 @@ GOOD = {
 NEVER_RIGHT = [object(), {"a": 1}, 1j, np.nan, -np.inf, 10**400, b"\xff", [[1], [1, 2]], [None] * 3]
 NO_NUMBERS = ["no", ["1", "2", "3"], [True] * 3]
 TEXTS = {"namespace", "arm", "name", "touch", "model", "scene", "video", "record", "source"}
+TEXTS |= {"hidden"}
 TEXTS |= {"address"}  # It must never try a host name.
 
 

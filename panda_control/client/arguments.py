@@ -14,7 +14,7 @@ import numpy as np
 
 from panda_control.motion.planner import as_waypoints, finite_array
 from panda_control.settings import ContactSettings, ControllerSettings
-from panda_core.cameras import SIZES
+from panda_core.cameras import QUALITIES, SIZES
 from panda_core.collision.trees import MAX_POINTS
 from panda_core.errors import ParameterError
 from panda_core.parameters import Rule
@@ -71,7 +71,8 @@ def address(name: str, value: Any) -> str:
 
 
 def _names(name: str, value: Any) -> tuple[str, ...]:
-    names = tuple(value) if np.iterable(value) and not isinstance(value, str) else (value,)
+    is_many = np.iterable(value) and not isinstance(value, str | Mapping)
+    names = tuple(value) if is_many else (value,)
     if not all(isinstance(each, str) for each in names):
         raise ParameterError(f"{name} must be a list of names, not {value!r:.80}")
     return names
@@ -160,7 +161,8 @@ CHECKS: dict[str, Check] = {
     "seconds": number(0, math.inf),
     "speed": optional(SPEED),
     "timeout": optional(number(0, 1e9)),
-    "touch": _names,
+    "quality": optional(Rule("", "", None, QUALITIES, live=False).checked),
+    **dict.fromkeys(("touch", "hidden"), _names),
     "twist": number(-100, 100, 6),
     "velocity": number(1e-3, 0.1),
     "width": optional(number(0, math.inf)),

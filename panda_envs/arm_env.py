@@ -153,7 +153,7 @@ class ArmEnv:
 
     def _pictures(self) -> dict[str, np.ndarray]:
         world, size = self.arm.world, self.schema.image_size
-        look = ("meshes", self._task.hidden if self._task else ()) if self.schema.version else ()
+        look = ("meshes", self.schema.hidden) if self.schema.version else ()
         return {name: world.camera(name, *size, *look).rgb for name in self.schema.cameras}
 
     def _checked(self, images: Mapping[str, Any]) -> dict[str, np.ndarray]:

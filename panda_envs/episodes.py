@@ -38,7 +38,7 @@ class Episodes(Task):
         self._gripper = gripper if task.uses_hand else None
         has_law = self._gripper and schema.runs_the_controller
         self._grips = Grips(gripper, count) if gripper and has_law else None
-        shown = task.hidden, schema.cameras, schema.image_size
+        shown = schema.hidden, schema.cameras, schema.image_size
         self.pictures = Pictures(scene, *shown, meshes=bool(schema.version))
         self.camera = "overview" if scene.spec.camera("overview") else -1
         self.step_time, self.action_bounds = schema.step_time, self.actuation.targets.bounds

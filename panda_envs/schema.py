@@ -73,13 +73,15 @@ class Schema:
     has_gripper: bool = True
     has_goal: bool = False
     version: int = 1
+    hidden: tuple[str, ...] = ()
+    """The scene's geoms that the cameras do not show."""
 
     def __post_init__(self) -> None:
         values = {name: rule.checked(name, getattr(self, name)) for name, rule in RULES.items()}
         values["control_rate"] = rate_of(values["action"], values["control_rate"])
         values["image_size"] = tuple(map(round, values["image_size"]))
-        cameras = self.cameras
-        values["cameras"] = (cameras,) if isinstance(cameras, str) else tuple(cameras)
+        for name, names in ("cameras", self.cameras), ("hidden", self.hidden):
+            values[name] = (names,) if isinstance(names, str) else tuple(names)
         if taken := {STATE, PRIVILEGED} & set(values["cameras"]):
             raise ParameterError(f"a policy's camera cannot be called {min(taken)}; rename it")
         for name, value in values.items():

@@ -73,7 +73,7 @@ class EnvSettings(SceneSettings):
         are_shown = self.observation == "pixels" or (self.schema and self.observation == "state")
         cameras = tuple(filter(None, map(str.strip, self.cameras.split(",")))) if are_shown else ()
         size: Any = self.image_size
-        more = task.uses_hand, task.has_goal, self.schema
+        more = task.uses_hand, task.has_goal, self.schema, tuple(task.hidden)
         return Schema(self.action, self.control_rate, cameras, size, *more)
 
     def __post_init__(self) -> None:

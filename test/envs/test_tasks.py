@@ -168,7 +168,9 @@ def test_the_how_to_works_on_its_own_scene(tmp_path, monkeypatch):
     (tmp_path / "puck.xml").write_text(re.search("(?s)```xml\n(.*?)```", page)[1])
     (tmp_path / "push.py").write_text(re.search("(?s)```python\n(.*?)```", page)[1])
     monkeypatch.syspath_prepend(tmp_path)
-    assert run_expert("push:Lab/Push-v0")[1]["is_success"].sum() >= 7
+    assert run_expert("push:Lab/Push-v0", observation="state")[1]["is_success"].sum() >= 7
+    as_released = {"schema": 0, "action": "cartesian_target"}
+    assert run_expert("push:Lab/Push-v0", **as_released)[1]["is_success"].sum() >= 7
 
 
 def test_a_task_that_does_not_declare_its_costs_is_told():

@@ -1,8 +1,12 @@
 <!-- A cabinet on a post, with a drawer that opens towards the arm. Its handle is an upright bar. -->
 <mujoco model="panda drawer">
-  <include file="scene.xml"/>
+  <include file="panda.xml"/>
+  <include file="panda_backdrop.xml"/>
+
+  <statistic center="0.35 0 0.45" extent="1.1"/>
 
   <worldbody>
+    <camera name="overview" pos="-0.27 -1.35 1.1" xyaxes="0.93 -0.37 0 0.14 0.35 0.93" fovy="42"/>
     <body name="cabinet" mocap="true" pos="0.62 0 0.7">
       <geom type="box" size="0.11 0.13 0.006" pos="0.175 0 0.068" rgba="0.72 0.56 0.38 1"/>
       <geom type="box" size="0.11 0.13 0.006" pos="0.175 0 -0.068" rgba="0.72 0.56 0.38 1"/>

@@ -29,6 +29,7 @@ COMMANDS = [
     "trac-ik",
     "panda-dataset",
     "panda-fci",
+    "panda-policy",
     "panda-report",
     "panda-teleop",
     "golf-swing",
@@ -67,6 +68,7 @@ setup(
         "report": ["matplotlib>=3.7", "rosbags>=0.11"],
         "envs": ["gymnasium>=1.1"],
         "dataset": ["av", "gymnasium>=1.1", "pyarrow", "rosbags>=0.11"],
+        "policy": ["gymnasium>=1.1", "msgpack>=1", "websockets>=15"],
         "ray": ["ray"],
         "robot": ["pylibfranka>=0.21; platform_machine == 'x86_64' and python_version < '3.13'"],
         "golf": [

@@ -70,6 +70,10 @@ def panda_dataset() -> None:
     _start("panda_tools.dataset.cli", 'In the checkout, run: pip install ".[dataset]"')
 
 
+def panda_policy() -> None:
+    _start("panda_tools.policy.cli", 'In the checkout, run: pip install ".[policy]"')
+
+
 def panda_teleop() -> None:
     _start("panda_tools.teleop")
 

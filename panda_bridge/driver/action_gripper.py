@@ -19,7 +19,7 @@ from panda_core.errors import CommandError, ParameterError
 from panda_core.gripper import Gripper
 
 # What the drivers of the bundled grippers report when open and when closed.
-_KNOWN_RANGES = {"robotiq_2f85": (0.0, 0.7929)}
+_KNOWN_RANGES = dict.fromkeys(("robotiq_2f85", "droid_gripper"), (0.0, 0.7929))
 # Shares of the gap's travel. One step of a Robotiq's encoder is 0.0044.
 _STILL, _PLAY, _OUT_OF_RANGE = 0.006, 0.02, 0.25
 # Fingers are at rest when they have been still for this many seconds, and this many states.

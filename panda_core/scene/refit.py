@@ -1,6 +1,7 @@
 """Turns a scene's arms into the other robot, and changes their tools and their joints."""
 
 import contextlib
+from pathlib import Path
 
 import mujoco
 import numpy as np
@@ -18,7 +19,10 @@ from panda_core.scene.gripper_fit import is_adhesion
 from panda_core.scene.objects import reach_of
 
 HAND, NO_TOOL = "hand", "none"
-BUNDLED = {name: str(PANDA_MJCF.with_name(f"{name}.xml")) for name in ("robotiq_2f85", "suction")}
+BUNDLED = {
+    name: str(PANDA_MJCF.with_name(f"{name}.xml"))
+    for name in ("robotiq_2f85", "droid_gripper", "suction")
+}
 FLANGE = 0, 0, FLANGE_OFFSET
 _HEAVIEST_TOOL = 10.0  # Kg, three times what either robot may carry.
 _LONGEST_TOOL = 2.0  # Metres.
@@ -59,6 +63,14 @@ def find_tool(tool: str) -> str:
             return str(path)
     names = ", ".join((HAND, *BUNDLED, NO_TOOL))
     raise ModelError(f"tool must be {names} or an MJCF file such as pen.xml, not '{tool}'")
+
+
+def with_own_choices(spec: mujoco.MjSpec, file: Path, robot: str, tool: str) -> tuple[str, str]:
+    """Where the user has chosen none, a file's custom texts `robot` and `tool` choose."""
+    own = {text.name: text.data for text in spec.texts}
+    if not tool and (tool := own.get("tool", "")) and (beside := file.parent / tool).is_file():
+        tool = str(beside)
+    return own.get("robot", robot) if robot == "model" else robot, tool
 
 
 def changes_tool(arm: Arm, tool: str) -> bool:

@@ -83,11 +83,10 @@ class Scene:
         joints: str = "ideal",
     ) -> None:
         self.file = file = find_model(model)
-        choice = SceneSettings(
-            str(file), robot=robot, tool=refit.find_tool(str(tool)), joints=joints
-        )
         notes: list[str] = []
-        self._start(load_spec(file, notes), choice)
+        robot, tool = refit.with_own_choices(spec := load_spec(file, notes), file, robot, str(tool))
+        choice = SceneSettings(str(file), robot=robot, tool=refit.find_tool(tool), joints=joints)
+        self._start(spec, choice)
         self.notes += notes
         try:
             self._fit(choice)

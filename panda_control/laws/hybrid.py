@@ -84,6 +84,12 @@ class HybridImpedance(Law):
         self._flange_in_tcp = np.linalg.inv(arm.tcp_in_flange)[:3, 3]
         super().__init__(arm, gains, start)
 
+    def restart(self, ids: np.ndarray, arms: Arms, start: np.ndarray) -> None:
+        lower, upper = soft_range(arms.robot.joint_range, _MARGIN)
+        self.reach[0][ids] = np.minimum(lower, start[ids])
+        self.reach[1][ids] = np.maximum(upper, start[ids])
+        self._limits.restart(ids, start)
+
     def set_gains(self, gains: ControllerSettings) -> None:
         own = self.own_gains
         inertia = np.r_[np.minimum(INERTIA, LIGHTEST), _LIGHTEST_FLANGE]

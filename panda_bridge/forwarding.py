@@ -18,14 +18,15 @@ from panda_control.controller.execution import Execution, replaced_by
 from panda_control.hardware.gains import HOLDING_CONTROLLER, holding_gains
 from panda_control.hardware.modes import REFLEX, Mode, reflex_after
 from panda_control.motion import checks
-from panda_control.outcomes import CANCELLED, REPLACED, Code, Outcome, Ticket
-from panda_control.safety.torque_stop import STOPPING, Phase
+from panda_control.outcomes import CANCELLED, REPLACED, Code, Limit, Outcome, Ticket
+from panda_control.safety.torque_stop import DISABLED, STOPPING, Phase
 from panda_control.trajectory import Trajectory, without_acceleration
 from panda_core.errors import CommandError
 
 _LEAST_MOVE = 0.01  # Radians. Friction may swallow a smaller one.
 _AT_REST = 0.001
 _TO_DRIVER = 0.015  # Seconds that a goal may take to be in force there.
+_LATELY = 0.1  # Seconds, in which there are several polls.
 
 
 class Checked(NamedTuple):
@@ -195,7 +196,9 @@ class Forwarder:
     def pass_on(self, command: Command) -> Ticket:
         """Send the sender a command that needs no check, since the filter bounds its torques."""
         if not self.is_under_torque:
-            raise CommandError("torque is disabled or was stopped; call enable_torque")
+            cause = self._filter.cause
+            why = "" if cause in ("", DISABLED) else f" ({cause})"
+            raise CommandError(f"torque is disabled or was stopped{why}; call enable_torque")
         self._goes_to_sender()
         self._others.append(ticket := PassedOn(self._sender.send(command)))
         self._look_after(ticket)
@@ -234,6 +237,8 @@ class Forwarder:
 
     def _look_after(self, ticket: PassedOn) -> None:
         forwarded = ticket.forwarded
+        was_cut = 0 <= self._filter.stamp - self._filter.cut_at < _LATELY
+        ticket.binding |= forwarded.binding | (Limit.TORQUE if was_cut else Limit.NONE)
         ticket.is_accepted |= forwarded.is_accepted
         if not (self.is_under_torque or ticket.is_stopped):
             ticket.is_stopped = True

@@ -20,6 +20,18 @@ class Code(enum.IntEnum):
     OBSTRUCTED = enum.auto()  # Its client has stopped it before something that came into its way.
 
 
+class Limit(enum.IntFlag):
+    """What can hold a real arm back from a target."""
+
+    NONE = 0
+    LINEAR_SPEED = enum.auto()
+    ANGULAR_SPEED = enum.auto()
+    FORCE = enum.auto()
+    MOMENT = enum.auto()
+    ROOM = enum.auto()  # A joint's velocity limit, or the way that is left to the arm's own body.
+    TORQUE = enum.auto()  # The safety filter's.
+
+
 class Collision(NamedTuple):
     """`size` is in N, and counts a push on the links too. The others are in the base's frame."""
 
@@ -66,11 +78,13 @@ class Ticket:
 
     `halt` stops the work of a command that is cancelled. Once a move is accepted, `span` has the
     times of its first and last point on the arm's clock, with any slowing. A move `is_failing`
-    while the arm backs off from a collision, before its outcome.
+    while the arm backs off from a collision, before its outcome. `binding` has the limits that have
+    held a target back, or one before it in its stream.
     """
 
     span: tuple[float, float] | None = None
     is_failing = False
+    binding = Limit.NONE
 
     def __init__(
         self,
@@ -84,14 +98,21 @@ class Ticket:
         self.outcome = self.outcome or outcome
         self._halt = _nothing  # It refers to the ticket's holder, which could not be freed.
 
+    @property
+    def news(self) -> tuple[tuple[float, float] | None, bool, bool, int, Outcome | None]:
+        """For another process's ticket to `learn`."""
+        return self.span, self.is_accepted, self.is_failing, int(self.binding), self.outcome
+
     def learn(
         self,
         span: tuple[float, float] | None,
         is_accepted: bool,
         is_failing: bool,
+        binding: int,
         outcome: Outcome | None,
     ) -> None:
         """Take in what the process that carries out the command has told of it."""
+        self.binding |= binding
         self.span = self.span or span
         self.is_accepted |= is_accepted
         self.is_failing |= is_failing

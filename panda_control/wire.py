@@ -110,19 +110,16 @@ def _read_field(name: str, value: Any) -> Any:
 
 
 def write_tickets(tickets: Mapping[tuple[str, int], Ticket]) -> str:
-    rows = [
-        (*key, each.is_accepted, each.outcome, each.span, each.is_failing)
-        for key, each in tickets.items()
-    ]
+    rows = [(*key, *each.news) for key, each in tickets.items()]
     return json.dumps(rows, default=lambda array: array.tolist())
 
 
 def read_tickets(text: str) -> Iterator[tuple[tuple[str, int], Ticket]]:
-    for owner, number, is_accepted, outcome, span, is_failing in json.loads(text):
+    for owner, number, span, is_accepted, is_failing, binding, outcome in json.loads(text):
         if outcome:
             code, reason, hit, *rest = outcome
             collision = hit and Collision(hit[0], np.array(hit[1]), np.array(hit[2]))
             outcome = Outcome(Code(code), reason, collision, *rest)
-        ticket = Ticket(outcome, is_accepted=is_accepted)
-        ticket.span, ticket.is_failing = span and tuple(span), is_failing
+        ticket = Ticket(is_accepted=False)
+        ticket.learn(span and tuple(span), is_accepted, is_failing, binding, outcome)
         yield (owner, number), ticket

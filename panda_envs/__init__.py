@@ -28,5 +28,11 @@ def register(name: str, task: type[ArmTask], steps: int | None = None, **options
 for _task in Reach, PickPlace, Stack, PegInsert:
     register(f"PandaMujoco/{_task.__name__}-v0", _task)
 # The controller's own speed limits and a real gripper need more time.
-for _slower, _steps in (Reach, 100), (PickPlace, 250), (Stack, 300), (PegInsert, 200), (Drawer, 250):
+for _slower, _steps in (
+    (Reach, 100),
+    (PickPlace, 250),
+    (Stack, 300),
+    (PegInsert, 200),
+    (Drawer, 250),
+):
     register(f"PandaMujoco/{_slower.__name__}-v1", _slower, _steps, schema=1)

@@ -1,5 +1,6 @@
 """What a client has set going, and what its next command must therefore wait for or end."""
 
+import logging
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -11,11 +12,20 @@ from panda_control.client.planning import Planning
 from panda_control.client.session import Call, Session
 from panda_control.commands import SETTLING_TIME, JointTarget, Target, Velocity
 from panda_control.errors import ExecutionError, require_success
-from panda_control.outcomes import Outcome, Ticket
+from panda_control.outcomes import Limit, Outcome, Ticket
 
 ARM, HAND = "arm", "hand"
 _AT_REST = 0.02  # Rad/s.
 _AFTER_VELOCITY = 0.02  # Seconds, in which a velocity that was only just sent shows.
+_LIMITS = {
+    Limit.LINEAR_SPEED: "the controller's max_linear_speed",
+    Limit.ANGULAR_SPEED: "the controller's max_angular_speed",
+    Limit.FORCE: "the controller's max_force",
+    Limit.MOMENT: "the controller's max_moment",
+    Limit.ROOM: "a joint's velocity limit, or the way that is left to the arm's own body",
+    Limit.TORQUE: "the safety filter's torque_limit",
+}
+_logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
@@ -27,6 +37,7 @@ class Activity:
         self._session, self._backend, self._planning = session, session.backend, planning
         self.motions: dict[str, Motion] = {}
         self._steering: tuple[type, int, Ticket] | None = None  # The last target or velocity.
+        self._has_told_of_binding = False
 
     @property
     def last_law(self) -> ControlMotion | None:
@@ -81,6 +92,9 @@ class Activity:
             law.raise_the_laws_error()
         if kind is Velocity:
             self.report_steering(lambda outcome: outcome.collision is not None)
+        self._tell_of_binding()
+        if not self._steering or self._session.is_stopped(self._steering[1]):
+            self._has_told_of_binding = False  # A new stream begins.
         require_accepted(ticket := self._session.send(call, kind, *values))
         if motion := self.motions.get(ARM):
             motion.cancel()
@@ -89,6 +103,7 @@ class Activity:
 
     def report_steering(self, matters: Callable[[Outcome], bool]) -> None:
         """Raise, once, if the last target or velocity has ended in such a way."""
+        self._tell_of_binding()
         if self._steering and (outcome := self._steering[2].outcome) and matters(outcome):
             number, self._steering = self._steering[1], None
             if not self._session.is_stopped(number):
@@ -98,6 +113,18 @@ class Activity:
         if self._steering and not self._steering[2].outcome:
             self._session.cancel(self._steering[1])
         self._steering = None
+
+    def _tell_of_binding(self) -> None:
+        """Once for a stream of targets."""
+        binding = self._steering[2].binding if self._steering else Limit.NONE
+        if binding and not self._has_told_of_binding:
+            self._has_told_of_binding = True
+            names = " and ".join(name for limit, name in _LIMITS.items() if limit in binding)
+            _logger.warning(
+                "The arm falls behind its targets, since %s holds it back. "
+                "It may therefore move otherwise than in simulation.",
+                names,
+            )
 
     def _resting_positions(self, call: Call, must_be_sure: bool = True) -> np.ndarray | None:
         """In one state an arm may only be turning round, so it takes two to be sure."""

@@ -29,13 +29,13 @@ from panda_control.controller.jog import Jog
 from panda_control.controller.latency import Lateness
 from panda_control.controller.look_ahead import LookAhead
 from panda_control.controller.relay import FilteredRelay, Relay, filter_for
-from panda_control.controller.spring import SPRINGS, Spring
+from panda_control.controller.spring import Spring, spring_for
 from panda_control.controller.stream import Stream
 from panda_control.controller.wrench_estimate import LONGEST_GAP, WrenchSensor
 from panda_control.laws import LAWS, Law, limits
 from panda_control.laws.friction_aid import friction_aid
 from panda_control.motion import checks, jerk_limited
-from panda_control.outcomes import CANCELLED, REPLACED, Code, Collision, Outcome, Ticket
+from panda_control.outcomes import CANCELLED, REPLACED, Code, Collision, Limit, Outcome, Ticket
 from panda_control.safety.filter import SafetyFilter
 from panda_control.settings import ControllerSettings
 from panda_control.trajectory import Trajectory, at_rest, without_acceleration
@@ -251,6 +251,11 @@ class Controller:
             self._now.ticket.end(outcome)
             self.forget_state(outcome.reason)
 
+    def note_binding(self, limit: Limit) -> None:
+        """Something else has held the command in force back."""
+        if isinstance(spring := self._now.reference, Spring):
+            spring.binding |= limit
+
     def configure(self, settings: ControllerSettings) -> None:
         """Take new gains, a new payload, or a new mode, which also stops the arm."""
         with self.lock:
@@ -366,9 +371,11 @@ class Controller:
     def _pull(self, target: Target | JointTarget) -> Ticket:
         is_new = not isinstance(spring := self._stream_of(target), Spring)
         if not isinstance(spring, Spring):
-            spring = SPRINGS[type(target)](self._arm, self.look, self.settings, self.actual[0])
+            kind = spring_for(target, self.settings)
+            spring = kind(self._arm, self.look, self.settings, self.actual[0])
         is_abrupt = spring.take(target, self.time, self.settings) or is_new
-        return self._replace(_InForce(target, self._new_ticket(), spring, spring.law), is_abrupt)
+        (ticket := self._new_ticket()).binding = spring.binding
+        return self._replace(_InForce(target, ticket, spring, spring.law), is_abrupt)
 
     def _hand_over(self, command: Torques) -> Ticket:
         if self.settings.on_hardware:
@@ -485,7 +492,9 @@ class Controller:
 
     def _judge(self) -> None:
         _, ticket, reference, *_ = self._now
-        if isinstance(reference, Jog):
+        if isinstance(reference, Spring):
+            ticket.binding = reference.binding
+        elif isinstance(reference, Jog):
             if reference.is_over:
                 ticket.end(Outcome())
             elif np.abs(self.desired[0] - self.actual[0]).max() > _FARTHEST_LAG:

@@ -15,7 +15,7 @@ from panda_control.commands import (
     Torques,
     Withdrawal,
 )
-from panda_control.outcomes import Code, Outcome, Ticket
+from panda_control.outcomes import Code, Limit, Outcome, Ticket
 from panda_core.errors import PandaError
 
 Key = tuple[str, int]
@@ -32,6 +32,7 @@ class _Entry:
     heard_at: tuple[float, float] = 0.0, 0.0  # On the wall clock and on the arm's.
     is_known_accepted: bool = False
     is_known_failing: bool = False
+    known_binding: Limit = Limit.NONE
 
 
 class Dispatcher:
@@ -102,7 +103,7 @@ class Dispatcher:
                 self._complain(entry.command, _ORPHANED.reason)
 
     def take_news(self) -> dict[Key, Ticket]:
-        """The tickets that were accepted, began to fail or ended since the last call."""
+        """The tickets that were accepted, held back, began to fail or ended since the last call."""
         news = {}
         for key, entry in list(self._open.items()):
             if entry.ticket.outcome:
@@ -115,6 +116,8 @@ class Dispatcher:
                 news[key], entry.is_known_accepted = entry.ticket, True
             elif entry.ticket.is_failing and not entry.is_known_failing:
                 news[key], entry.is_known_failing = entry.ticket, True
+            elif entry.ticket.binding != entry.known_binding:
+                news[key], entry.known_binding = entry.ticket, entry.ticket.binding
         return news
 
     def _admit(self, command: Command) -> _Entry | None:

@@ -7,14 +7,17 @@ from typing import Any
 import numpy as np
 
 from panda_control.commands import HybridTarget, JointTarget, Target
+from panda_control.controller.binding import cartesian_binding, joint_binding
 from panda_control.controller.cushion import Cushion
 from panda_control.controller.look_ahead import HORIZON, RENEWAL, LookAhead
 from panda_control.controller.target_motion import TargetMotion
 from panda_control.laws import CartesianImpedance, ForceControl, Law
+from panda_control.laws.bounded_hybrid import BoundedHybridImpedance
 from panda_control.laws.force import require_stiffness, require_wrench
-from panda_control.laws.hybrid import LONGEST_STRETCH, HybridImpedance, gains_of
+from panda_control.laws.hybrid import LONGEST_STRETCH, HybridGains, HybridImpedance, gains_of
 from panda_control.laws.joint_target import JointTargetImpedance, require_joint_target
 from panda_control.laws.limits import SET_POINT_SHARE
+from panda_control.outcomes import Limit
 from panda_control.settings import ControllerSettings
 from panda_control.trajectory import at_rest
 from panda_core.dynamics import Dynamics, velocities_for_twist
@@ -28,9 +31,13 @@ _SMALL_SHIFT, _SMALL_TURN = 0.025, 0.08  # Metres and radians.
 
 
 class Spring(abc.ABC):
-    """It starts from where `arm` stands, at `q`, and slows down before the arm touches itself."""
+    """It starts from where `arm` stands, at `q`, and slows down before the arm touches itself.
+
+    On a real arm, `binding` has the limits that first held it back from one of its targets.
+    """
 
     law: Law
+    binding = Limit.NONE
     fades_in = True  # Whether the step from the last law's torque is smoothed.
     _motion: TargetMotion
 
@@ -71,7 +78,12 @@ class Spring(abc.ABC):
             self._looked_at = time
             self._look.soon(lambda: self.cushion.measure(position[:7], position[7:]))
             self._look.soon(lambda: self._set_pace(position, settings))
+            if settings.on_hardware and not self.binding:
+                self._look.soon(lambda: self._note_binding(settings))
         return self._rest
+
+    def _note_binding(self, settings: ControllerSettings) -> None:  # noqa: B027
+        """For the state in which the law last gave a torque."""
 
     @abc.abstractmethod
     def _hang(self, settings: ControllerSettings, q: np.ndarray) -> None: ...
@@ -152,6 +164,12 @@ class CartesianSpring(Spring):
             way = law.exerts.reshape(2, 3) / _ARRIVED  # A push has no end.
             law.push_pace = self._pace(position, way, law.push_stretch(), reach)
 
+    def _note_binding(self, settings: ControllerSettings) -> None:
+        law, set_point = self.law, (self.law.position, self.law.rotation)
+        way = self._along_springs(_from_to(set_point, law.target))
+        pull = law.pull(_from_to(self._arm.tcp(), set_point))
+        self.binding |= cartesian_binding(law, way, pull, settings)
+
     def _along_springs(self, way: np.ndarray) -> np.ndarray:
         return np.array([*map(self.law.along_springs, (0, 1), way)])
 
@@ -181,9 +199,10 @@ class CartesianSpring(Spring):
 
 class JointSpring(Spring):
     law: JointTargetImpedance
+    _kind: type[JointTargetImpedance] = JointTargetImpedance
 
     def _hang(self, settings: ControllerSettings, q: np.ndarray) -> None:
-        self.law = JointTargetImpedance(self._arm, settings, q)
+        self.law = self._kind(self._arm, settings, q)
         self._motion, self._newest = TargetMotion(np.full(7, _SMALL_TURN)), self.law.target
 
     def _take_gains(self, target: JointTarget, settings: ControllerSettings) -> bool:
@@ -215,6 +234,9 @@ class JointSpring(Spring):
             room = self._room(position, ahead, law.position - position[:7])
         law.top_speed = min(room / HORIZON, settings.max_angular_speed)
 
+    def _note_binding(self, settings: ControllerSettings) -> None:
+        self.binding |= joint_binding(self.law, self._arm, settings)
+
 
 class HybridSpring(Spring):
     """Each target acts at once and in full, as in polymetis, unless the arm would touch itself."""
@@ -230,12 +252,7 @@ class HybridSpring(Spring):
         self._motion = TargetMotion(np.full(7, _SMALL_TURN))
 
     def _take_gains(self, target: HybridTarget, settings: ControllerSettings) -> bool:
-        gains = gains_of(target, self._arm.robot, settings)
-        if all(map(np.array_equal, self.law.own_gains, gains)):
-            return False
-        self.law.own_gains = gains
-        self.law.set_gains(settings)
-        return True
+        return _take_hybrid_gains(self.law, gains_of(target, self._arm.robot, settings), settings)
 
     def _take_place(self, target: HybridTarget, time: float) -> None:
         self.law.target = target.q
@@ -250,11 +267,36 @@ class HybridSpring(Spring):
         self.law.longest_stretch = min(room, LONGEST_STRETCH)
 
 
-SPRINGS: dict[type, type[Spring]] = {
-    Target: CartesianSpring,
-    JointTarget: JointSpring,
-    HybridTarget: HybridSpring,
-}
+class BoundedHybridSpring(JointSpring):
+    """On a real arm, a hybrid target is approached within the limits of any joint target."""
+
+    law: BoundedHybridImpedance
+    _kind = BoundedHybridImpedance
+
+    def let_go(self, settings: ControllerSettings, q: np.ndarray) -> Spring:
+        return JointSpring(self._arm, self._look, settings, q)
+
+    def _take_gains(self, target: Any, settings: ControllerSettings) -> bool:
+        return _take_hybrid_gains(self.law, gains_of(target, self._arm.robot, settings), settings)
+
+    def _take_place(self, target: JointTarget, time: float) -> None:
+        self.law.target = self._newest = target.q.clip(*self.law.reach)
+
+
+def spring_for(target: Target | JointTarget, settings: ControllerSettings) -> type[Spring]:
+    if isinstance(target, HybridTarget):
+        return BoundedHybridSpring if settings.on_hardware else HybridSpring
+    return JointSpring if isinstance(target, JointTarget) else CartesianSpring
+
+
+def _take_hybrid_gains(
+    law: HybridImpedance | BoundedHybridImpedance, gains: HybridGains, settings: ControllerSettings
+) -> bool:
+    if all(map(np.array_equal, law.hybrid_gains, gains)):
+        return False
+    law.hybrid_gains = gains
+    law.set_gains(settings)
+    return True
 
 
 def _prolonged(way: np.ndarray, velocity: np.ndarray) -> np.ndarray:

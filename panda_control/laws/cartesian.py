@@ -74,6 +74,10 @@ class CartesianImpedance(Law):
         squared = max(np.max(linear) / 2, np.max(angular) / _INERTIA)
         self.frequency = max(math.sqrt(squared), LIMIT_FREQUENCY)
 
+    def pull(self, stretch: np.ndarray) -> np.ndarray:
+        """The spring's force and moment, (2, 3), for a shift and a turn of one arm."""
+        return np.array([*map(np.multiply, self._stiffness, stretch)])
+
     def _stiffness_of(self, gains: ControllerSettings) -> tuple[Any, Any]:
         return gains.linear_stiffness, gains.angular_stiffness
 
@@ -183,7 +187,7 @@ class CartesianImpedance(Law):
             direction = way / length
             pull = with_feed_forward(
                 pull,
-                self._dampers[part],
+                self._dampers[part] * direction,
                 velocity,
                 direction,
                 min(stride.dot(direction), length) / dt,

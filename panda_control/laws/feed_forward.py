@@ -39,7 +39,7 @@ def landing_brake(
 
 def with_feed_forward(
     pull: np.ndarray,
-    dampers: np.ndarray | float,
+    drag: np.ndarray,
     velocity: np.ndarray,
     direction: np.ndarray,
     speed: Any,
@@ -48,11 +48,11 @@ def with_feed_forward(
 ) -> np.ndarray:
     """K e + D v, for a spring's `pull` K e, whose end goes at `speed` in the unit `direction`.
 
-    The part that only cancels the damping of the arm's own `velocity` is free. The rest is what
-    an obstacle would feel, and is cut to its `share_allowed`. v is lowered as far as the arm would
-    otherwise pass `top_speed` to catch up.
+    `drag` is D times that direction. The part that only cancels the damping of the arm's own
+    `velocity` is free. The rest is what an obstacle would feel, and is cut to its `share_allowed`.
+    v is lowered as far as the arm would otherwise pass `top_speed` to catch up.
     """
-    ops, drag = operations_for(pull), dampers * direction
+    ops = operations_for(pull)
     catching_up = ops.dot(pull, direction) / (ops.dot(drag, direction) + _TINY)
     speed = ops.most(ops.least(speed, top_speed - catching_up), 0)
     if not ops.anywhere(speed):

@@ -1,8 +1,7 @@
 """Polymetis's hybrid joint impedance, which DROID runs, for one arm or many."""
 
 import dataclasses
-from importlib import import_module
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from panda_control.laws.joint import INERTIA, LIGHTEST
 from panda_control.laws.joint_target import require_joint_target
 from panda_control.laws.law import Arms, Law
 from panda_control.laws.limits import LIMIT_FREQUENCY, SoftLimits, SpeedLimit, soft_range
-from panda_control.laws.one_arm import OneArm
+from panda_control.laws.one_arm import operations_for
 from panda_control.settings import ControllerSettings
 from panda_core.robot import READY, Robot, frozen
 
@@ -40,6 +39,8 @@ LONGEST_STRETCH = 0.3  # Radians. DROID's largest step is 0.2.
 _MOST_STIFFNESS, _MOST_DAMPING = np.repeat([1500.0, 50], 3), np.repeat([100.0, 5], 3)
 _LIGHTEST_FLANGE = np.repeat([2.0, 0.1], 3)  # In kg and kg·m².
 _LEAST_RATIO = 0.25  # Of critical damping.
+# Turns a lever r into the matrix, row after row, that takes ω to ω × r.
+_CROSS = np.cross(np.eye(3)[:, None], np.eye(3)).transpose(1, 2, 0).reshape(3, 9)
 
 
 def gains_of(target: HybridTarget, robot: Robot, settings: ControllerSettings) -> HybridGains:
@@ -63,25 +64,46 @@ def gains_of(target: HybridTarget, robot: Robot, settings: ControllerSettings) -
     return gains
 
 
+def frequency_of(gains: HybridGains) -> float:
+    """About the highest natural frequency that they give an arm, in rad/s."""
+    inertia = np.r_[np.minimum(INERTIA, LIGHTEST), _LIGHTEST_FLANGE]
+    stiffness = np.r_[gains.stiffness, gains.cartesian_stiffness]
+    damping = np.r_[gains.damping, gains.cartesian_damping]
+    rates = np.sqrt(stiffness / inertia), damping / (2 * inertia)
+    return max(float(np.max(rates)), LIMIT_FREQUENCY)
+
+
+class FlangeJacobian:
+    """Gives the Jacobian of the flange, along the base's axes, from that of the TCP."""
+
+    def __init__(self, arm: Arms) -> None:
+        self._flange_in_tcp = np.linalg.inv(arm.tcp_in_flange)[:3, 3]
+
+    def __call__(self, arm: Arms) -> np.ndarray:
+        jacobian, lever = arm.jacobian(), arm.tcp()[1] @ self._flange_in_tcp
+        jacobian[..., :3, :] += (lever @ _CROSS).reshape(*lever.shape, 3) @ jacobian[..., 3:, :]
+        return jacobian
+
+
 class HybridImpedance(Law):
     """τ = (Kq + Jᵀ Kx J) (q_d − q) − (Kqd + Jᵀ Kxd J) q̇ + τ_limits + C q̇ + g.
 
     J is the flange's Jacobian, and q_d is `target`, which acts at once. It has a row for each arm,
     or one for all. A target that is over `longest_stretch` away on any joint pulls only as hard as
-    one at that distance. The gains are `own_gains`, and not those of the controller's settings.
+    one at that distance. The gains are `hybrid_gains`, and not the controller's.
     """
 
     name = "hybrid_impedance"
 
     def __init__(self, arm: Arms, gains: ControllerSettings, start: np.ndarray = READY) -> None:
-        robot, self.own_gains = arm.robot, DROID_GAINS
+        robot, self.hybrid_gains = arm.robot, DROID_GAINS
         self.target, self.longest_stretch = start.copy(), LONGEST_STRETCH
         lower, upper = soft_range(robot.joint_range, _MARGIN)
         self.reach = np.minimum(lower, start), np.maximum(upper, start)
         fastest = np.minimum(robot.velocity, _CALM_SPEED / _CALM_SHARE)
         calm = SpeedLimit(dataclasses.replace(robot, velocity=fastest), _CALM_SHARE)
         self._limits = SoftLimits(robot, soft_range(robot.joint_range), start, calm)
-        self._flange_in_tcp = np.linalg.inv(arm.tcp_in_flange)[:3, 3]
+        self._flange = FlangeJacobian(arm)
         super().__init__(arm, gains, start)
 
     def restart(self, ids: np.ndarray, arms: Arms, start: np.ndarray) -> None:
@@ -91,12 +113,7 @@ class HybridImpedance(Law):
         self._limits.restart(ids, start)
 
     def set_gains(self, gains: ControllerSettings) -> None:
-        own = self.own_gains
-        inertia = np.r_[np.minimum(INERTIA, LIGHTEST), _LIGHTEST_FLANGE]
-        stiffness = np.r_[own.stiffness, own.cartesian_stiffness]
-        damping = np.r_[own.damping, own.cartesian_damping]
-        rates = np.sqrt(stiffness / inertia), damping / (2 * inertia)
-        self.frequency = max(float(np.max(rates)), LIMIT_FREQUENCY)
+        self.frequency = frequency_of(self.hybrid_gains)
 
     def torque(
         self,
@@ -117,21 +134,11 @@ class HybridImpedance(Law):
         return np.minimum(np.maximum(self.target, self.reach[0]), self.reach[1]) - q
 
     def _pull(self, arm: Arms, q: np.ndarray, dq: np.ndarray) -> np.ndarray:
-        # The controller does not import numba for the operations of many arms.
-        ops: Any = OneArm if q.ndim == 1 else import_module("panda_control.laws.many_arms")
-        gains, jacobian, way = self.own_gains, self._flange_jacobian(arm), self.way(q)
+        ops, gains = operations_for(q), self.hybrid_gains
+        jacobian, way = self._flange(arm), self.way(q)
         longest = self.longest_stretch + 1e-12
         stretch = way * (longest / np.maximum(np.abs(way).max(-1, keepdims=True), longest))
         wrench = gains.cartesian_stiffness * ops.apply(jacobian, stretch)
         wrench -= gains.cartesian_damping * ops.apply(jacobian, dq)
         own = gains.stiffness * stretch - gains.damping * dq
         return own + ops.apply(jacobian.swapaxes(-1, -2), wrench) + self._limits.torque(q, dq)
-
-    def _flange_jacobian(self, arm: Arms) -> np.ndarray:
-        jacobian, lever = arm.jacobian(), arm.tcp()[1] @ self._flange_in_tcp
-        jacobian[..., :3, :] += (lever @ _CROSS).reshape(*lever.shape, 3) @ jacobian[..., 3:, :]
-        return jacobian
-
-
-# Turns a lever r into the matrix, row after row, that takes ω to ω × r.
-_CROSS = np.cross(np.eye(3)[:, None], np.eye(3)).transpose(1, 2, 0).reshape(3, 9)

@@ -63,6 +63,8 @@ class JointTargetImpedance(Law):
     """
 
     name = "joint_target"
+    pull: np.ndarray  # The spring's last torques, and their share of those that it would have had.
+    share_of_pull: Any = 1.0
 
     def __init__(self, arm: Arms, gains: ControllerSettings, start: np.ndarray = READY) -> None:
         self._robot = robot = arm.robot
@@ -99,6 +101,12 @@ class JointTargetImpedance(Law):
         """For a joint with no spring, the set-point goes with the joint."""
         return way * self._has_spring
 
+    def spring(self, stretch: np.ndarray) -> np.ndarray:
+        return self._stiffness * stretch
+
+    def damper(self, dq: np.ndarray) -> np.ndarray:
+        return self._damping * dq
+
     def torque(
         self,
         arm: Arms,
@@ -134,12 +142,11 @@ class JointTargetImpedance(Law):
             streamed = 0.0 if self.stride is None else self.stride.dot(direction) / dt
             speed = is_away * ops.least(ops.most(streamed, length / _APPROACH_TIME), length / dt)
         stretch = self.along_springs(self.position - q)
-        stretch *= share_allowed(self._stiffness * stretch)
+        share = share_allowed(pull := self.spring(stretch))
+        self.share_of_pull, self.pull, stretch = share, share * pull, share * stretch
         self.position = q + stretch
-        dampers = self._damping + arm.damping
-        pull = with_feed_forward(
-            self._stiffness * stretch, dampers, dq, direction, speed, fastest, share_allowed
-        )
+        drag = self.damper(direction) + arm.damping * direction
+        pull = with_feed_forward(self.pull, drag, dq, direction, speed, fastest, share_allowed)
 
         twist = ops.apply(jacobian, dq)
         for part, most in enumerate((gains.max_linear_speed, gains.max_angular_speed)):
@@ -152,7 +159,7 @@ class JointTargetImpedance(Law):
                 led, left = rows.dot(self.stride) / dt, rows.dot(way + stretch)
                 pull = pull - landing_brake(part, rows.dot(dq), led, left, most).dot(rows)
         self._limits.make_room(self.target, self._has_spring)
-        return pull - self._damping * dq + self._limits.torque(q, dq, led=1.0)
+        return pull - self.damper(dq) + self._limits.torque(q, dq, led=1.0)
 
     def _fastest(self, direction: np.ndarray, jacobian: np.ndarray) -> Any:
         """The set-point's largest speed in this unit direction."""

@@ -100,5 +100,5 @@ class CommandClient:
             for key, told in wire.read_tickets(message.data):
                 if ticket := self._open.get(key):
                     ticket.is_heard, ticket.silence = True, 0
-                    ticket.learn(told.span, told.is_accepted, told.is_failing, told.outcome)
+                    ticket.learn(*told.news)
                     self._on_news()

@@ -35,13 +35,14 @@ DISABLED = "torque was disabled"  # The one cause of a stop that is no trouble.
 class TorqueStop:
     """Each `on_` method returns the seven torques to send, or None.
 
-    `now` is in seconds of a steady clock, and `stamp` of the robot's.
+    `now` is in seconds of a steady clock, and `stamp` of the robot's. `cut_at` is the stamp at
+    which a torque was last above `torque_limit`.
     """
 
     def __init__(self, settings: TorqueStopSettings, arm: Dynamics) -> None:
         self.phase = Phase.HOLDING
         self.cause = ""
-        self.stamp = -math.inf
+        self.stamp = self.cut_at = -math.inf
         self.joints = np.zeros((3, 7))
         self.liveness = Liveness(settings)
         self._torque_limit = settings.torque_limit
@@ -132,7 +133,9 @@ class TorqueStop:
             wanted = np.clip(wanted, np.minimum(last, 0) - leap, np.maximum(last, 0) + leap)
         values = wanted.tolist()
         # Most commands need no cut, which plain floats find out faster than NumPy can make one.
-        if math.dist(values, last.tolist()) > allowed or any(map(gt, map(abs, values), self._most)):
+        if is_too_large := any(map(gt, map(abs, values), self._most)):
+            self.cut_at = self.stamp
+        if is_too_large or math.dist(values, last.tolist()) > allowed:
             wanted = np.minimum(np.maximum(wanted, -self._limit), self._limit)
             wanted = np.minimum(np.maximum(wanted, last - allowed), last + allowed)
         self._output, self._output_at = wanted, now

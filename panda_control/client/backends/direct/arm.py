@@ -16,7 +16,7 @@ from panda_control.hardware.hand import Hand
 from panda_control.hardware.modes import ControlEndedError, Mode
 from panda_control.hardware.requests import Coroutine, until
 from panda_control.laws import LAWS
-from panda_control.outcomes import Code, Outcome, Ticket
+from panda_control.outcomes import Code, Limit, Outcome, Ticket
 from panda_control.safety.limits import SafetyLimits
 from panda_control.safety.torque_stop import DISABLED, REST_SPEED, STOPPING, Phase
 from panda_control.settings import ControllerSettings
@@ -224,6 +224,8 @@ class DirectArm:
             torques = (
                 safety.filtered(time, joints, torques, self.controller.answered_time) - gravity
             )
+            if safety.cut_at == time:
+                self.controller.note_binding(Limit.TORQUE)
         # After a lost packet, the robot judges the change from the last torque that reached it.
         step = self._largest_step
         return [

@@ -135,7 +135,7 @@ class Loop:
 
     def _report(self, tickets: dict[Key, Ticket]) -> None:
         for key, each in tickets.items():
-            self._send(NEWS, key, each.span, each.is_accepted, each.is_failing, each.outcome)
+            self._send(NEWS, key, *each.news)
 
     def _send(self, *message: Any) -> None:
         with suppress(OSError):  # The client's end then shows that it has gone.

@@ -88,7 +88,7 @@ def test_a_push_on_the_table_is_bounded_below_the_robots_reflex(rehearse, caplog
     arm.move_to_pose([0.45, 0.1, 0.22], speed=0.8)
     arm.enable_torque()
     q, down = arm.q, -np.linalg.pinv(arm.state.jacobian)[:, 2]
-    for depth in np.r_[np.linspace(0, 0.025, 20), np.linspace(0.025, 0.055, 10)]:
+    for depth in np.r_[np.linspace(0, 0.025, 20), np.linspace(0.025, 0.07, 15)]:
         if kind == "pose":
             arm.set_target([0.45, 0.1, 0.22 - depth])
         else:

@@ -106,6 +106,17 @@ class ArmEnv:
         self.look()
         return values
 
+    def hold(self) -> None:
+        """Bring the arm to rest where it is, while a policy is late. The gripper goes on."""
+        self.look()
+        self.targets.reset(np.zeros(1, int), self.state)
+        self._send_target()
+
+    def resume(self) -> None:
+        """After time has passed between two steps, let the next action have its whole period."""
+        self.look()
+        self._due = self._due and self._time
+
     def _begin(self) -> None:
         if self.schema.runs_the_controller:
             # The controller fades a new law in, which must not weaken the first action.

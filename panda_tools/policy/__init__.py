@@ -1,0 +1,1 @@
+"""`panda-policy`: runs a policy from an openpi server."""

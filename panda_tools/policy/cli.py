@@ -1,0 +1,193 @@
+"""Runs a DROID policy from an openpi server, on a simulated or a real arm."""
+
+import argparse
+import logging
+import runpy
+import signal
+import sys
+from collections.abc import Sequence
+from contextlib import ExitStack, closing, suppress
+from itertools import takewhile
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from panda_control import Panda
+from panda_control.client.backends.direct.settings import DirectSettings
+from panda_control.settings import ControllerSettings
+from panda_core.errors import PandaError, ParameterError, cause_of
+from panda_core.parameters import Rule
+from panda_envs.droid.cameras import EXTERIOR, Images
+from panda_envs.droid.control import START
+from panda_tools.policy.rollout import Rollout
+from panda_tools.policy.server import PolicyServer
+
+if TYPE_CHECKING:
+    from panda_envs.datasets.recording import Recording
+
+_NUMBERS = {
+    "steps": Rule(600, "The actions to run, at 15 a second.", (1, 10**7), (), False),
+    "horizon": Rule(8, "The actions of each chunk that are run.", (1, 1000), (), False),
+    "timeout": Rule(60.0, "The seconds that an answer may take.", (0.01, 86400), (), False),
+}
+_GAINS = {
+    name: rule for name, rule in ControllerSettings.rules().items() if name.startswith("max_")
+}
+# An option, and the one without which it means nothing.
+_NEEDS = {"robot_ip": "model", "model": "robot_ip", "viewer": "simulated", "video": "simulated"}
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        "panda-policy",
+        description=__doc__,
+        epilog="With neither --simulated nor --robot-ip, it takes the arm that is on ROS.",
+    )
+    add, where = parser.add_argument, parser.add_mutually_exclusive_group().add_argument
+    add("server", metavar="ws://HOST:8000")
+    add("--prompt", required=True, help="The instruction for the policy.")
+    where("--simulated", metavar="SCENE", help="Run this scene here, such as droid.xml.")
+    where("--robot-ip", metavar="IP", help="A real FR3's address.")
+    where("--namespace", default="", help="The arm's, on ROS.")
+    add("--model", metavar="FILE", help="The MJCF of the real arm's cell, in which it plans.")
+    add("--arm", default="", help="Its name, if the scene has several.")
+    for name, rule in _NUMBERS.items():
+        add(f"--{name}", help=f"{rule.description} The default is {rule.default:g}.")
+    add("--camera", default=EXTERIOR[0], help="The exterior one. The default is %(default)s.")
+    add("--images", metavar="FILE.py:FUNCTION", help="Gives a real arm's pictures, by camera.")
+    add("--dataset", metavar="DIR", type=Path, help="Add the episode to this LeRobot dataset.")
+    add("--viewer", choices=["window", "web"], help="Show the simulation.")
+    add("--video", metavar="FILE", help="An .mp4 or .gif of the simulation.")
+    add("--set", action="append", default=[], metavar="NAME=VALUE", help="A real arm's limit.")
+    add("--no-realtime", action="store_true", help="Connect without a real-time kernel.")
+    return parser
+
+
+def _check(options: argparse.Namespace) -> None:
+    """It turns the numbers and the limits from text into values."""
+    for name, needed in _NEEDS.items():
+        if getattr(options, name) is not None and getattr(options, needed) is None:
+            raise ParameterError(f"--{name} needs --{needed}".replace("_", "-"))
+    if not options.prompt.strip():
+        raise ParameterError("--prompt must be an instruction, such as 'put the cube in the bowl'")
+    options.prompt = options.prompt.encode(errors="replace").decode()
+    for name, rule in _NUMBERS.items():
+        text = getattr(options, name)
+        setattr(options, name, rule.default if text is None else rule.parsed(f"--{name}", text))
+    if options.set and options.simulated is not None:
+        raise ParameterError("--set is for a real arm; a simulated one runs DROID's law unbounded")
+    rules = _GAINS | (DirectSettings.rules() if options.robot_ip is not None else {})
+    options.gains, options.settings = {}, {}
+    for name, _, text in (pair.partition("=") for pair in options.set):
+        if name not in rules:
+            raise ParameterError(f"--set has no {name}; choose from {', '.join(rules)}")
+        values = options.gains if name in _GAINS else options.settings
+        values[name] = rules[name].parsed(name, text)
+
+
+def _images(reference: str) -> Images:
+    """The user's function, whose errors become ours."""
+    file, _, name = reference.rpartition(":")
+    if not (path := Path(file).expanduser()).is_file():
+        raise ParameterError(f"--images must be FILE.py:FUNCTION, and '{file}' is no file")
+
+    def guarded(call: Any, *values: Any) -> Any:
+        try:
+            return call(*values)
+        except Exception as error:
+            raise ParameterError(f"--images failed: {cause_of(error)}") from None
+
+    sys.path.insert(0, str(path.resolve().parent))  # As for a script, so it finds its neighbours.
+    if not callable(function := guarded(runpy.run_path, str(path)).get(name)):
+        raise ParameterError(f"{file} has no function '{name}'")
+    return lambda: guarded(function)
+
+
+def _open_arm(options: argparse.Namespace) -> Panda:
+    if options.simulated is not None:
+        shown = {"viewer": options.viewer or "none", "video": options.video}
+        return Panda.simulated(options.simulated, arm=options.arm, **shown)
+    if options.robot_ip is not None:
+        settings = options.settings | {"arm": options.arm, "realtime": not options.no_realtime}
+        return Panda.connect(options.robot_ip, options.model, **settings)
+    with suppress(ParameterError):  # Only a simulator in lock-step can wait for the server.
+        return Panda(options.namespace, arm=options.arm, stepped=True)
+    return Panda(options.namespace, arm=options.arm)
+
+
+def _recording(options: argparse.Namespace, rollout: Rollout, arm: Panda) -> "Recording":
+    try:
+        from panda_envs.datasets.recording import Recording
+    except ModuleNotFoundError as error:
+        raise PandaError(f'{error}. In the checkout, run: pip install ".[dataset]"') from None
+    return Recording(options.dataset, rollout.schema, options.prompt, arm.robot.name)
+
+
+def _go_to_the_start(arm: Panda, steps: int) -> None:
+    plan = arm.plan(START)
+    if arm.is_real:
+        print(
+            f"The arm will open its gripper, move to DROID's start pose in {plan.duration:.1f} s, "
+            f"and then run {steps} actions, which are not checked for obstacles. "
+            "Keep the user stop at hand."
+        )
+        try:
+            answer = input("Move the arm? [y/N] ")
+        except EOFError:
+            answer = ""
+        if answer.strip().lower() not in ("y", "yes"):
+            raise PandaError("the move was not confirmed, so nothing has moved")
+    arm.open()
+    arm.execute(plan)
+
+
+def _run(options: argparse.Namespace) -> None:
+    _check(options)
+    images = None if options.images is None else _images(options.images)
+    with ExitStack() as opened:
+        server = opened.enter_context(closing(PolicyServer(options.server, options.timeout)))
+        arm = opened.enter_context(_open_arm(options))
+        if arm.is_real and not images:
+            raise ParameterError(
+                "a real arm has no cameras of ours; give --images FILE.py:FUNCTION"
+            )
+        rollout = Rollout(arm, options.camera, images)
+        recording = options.dataset and opened.enter_context(_recording(options, rollout, arm))
+        _go_to_the_start(arm, options.steps)
+        if options.gains:
+            arm.set_gains(**options.gains)
+        if recording:
+            recording.start()
+        try:
+            record = recording.add if recording else None
+            rollout.run(server, options.prompt, options.steps, options.horizon, record)
+        except PandaError as error:
+            raise PandaError(
+                f"the arm was stopped after {rollout.steps} actions: {error}"
+            ) from None
+        except KeyboardInterrupt:
+            _conclude(options, rollout, recording)  # That is how an episode is ended early.
+            raise
+        _conclude(options, rollout, recording)
+
+
+def _conclude(options: argparse.Namespace, rollout: Rollout, recording: "Recording | None") -> None:
+    news = f"ran {rollout.steps} actions"
+    if recording and recording.keep():
+        news += f"; {options.dataset} has {recording.count} episode{'s' * (recording.count > 1)}"
+    print(news)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    # What follows --ros-args is for rclpy, which reads it by itself.
+    words = takewhile("--ros-args".__ne__, sys.argv[1:] if arguments is None else arguments)
+    options = _parser().parse_args(list(words))
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    logging.getLogger("websockets").setLevel(logging.CRITICAL)  # Our own sentence says it.
+    try:
+        _run(options)
+    except PandaError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0

@@ -106,6 +106,17 @@ class ArmEnv:
         self.look()
         return values
 
+    def hold(self) -> None:
+        """Bring the arm to rest where it is, while a policy is late. The gripper goes on."""
+        self.look()
+        self.targets.reset(np.zeros(1, int), self.state)
+        self._send_target()
+
+    def resume(self) -> None:
+        """After time has passed between two steps, let the next action have its whole period."""
+        self.look()
+        self._due = self._due and self._time
+
     def _begin(self) -> None:
         if self.schema.runs_the_controller:
             # The controller fades a new law in, which must not weaken the first action.
@@ -152,9 +163,9 @@ class ArmEnv:
         return {name: world.pose(name) for name in task.objects} | joints
 
     def _pictures(self) -> dict[str, np.ndarray]:
-        world, schema = self.arm.world, self.schema
-        view = *schema.image_size, "meshes" if schema.version else "fast", schema.hidden
-        return {name: world.camera(name, *view).rgb for name in schema.cameras}
+        world, size = self.arm.world, self.schema.image_size
+        look = ("meshes", self.schema.hidden) if self.schema.version else ()
+        return {name: world.camera(name, *size, *look).rgb for name in self.schema.cameras}
 
     def _checked(self, images: Mapping[str, Any]) -> dict[str, np.ndarray]:
         if not self.schema.version:

@@ -24,7 +24,7 @@ from panda_control.client.backends.direct.messages import CALL, COMMAND
 from panda_control.client.backends.direct.rehearsal import rehearse
 from panda_control.client.backends.direct.settings import DirectSettings
 from panda_control.client.backends.direct.shared import Shared
-from panda_control.commands import Command, JointTarget, Move, Target, Torques, Velocity
+from panda_control.commands import Command, HybridTarget, JointTarget, Move, Target, Torques, Velocity
 from panda_control.controller.controller import check_move
 from panda_control.hardware.hand import Hand
 from panda_control.hardware.modes import Mode
@@ -128,6 +128,7 @@ def cases() -> dict[str, tuple[Script, bool]]:
         "a user's law": (_law, True),
         "twists at 30 Hz": (_stream(Velocity, lambda s: np.r_[0, 0.05 * s, np.zeros(4)]), True),
         "joint targets at 30 Hz": (_stream(JointTarget, lambda s: READY + 0.1 * s), True),
+        "hybrid targets at 30 Hz": (_stream(HybridTarget, lambda s: READY + 0.1 * s), True),
         "poses at 30 Hz": (_stream(Target, lambda s: pose_at(0.307, 0.04 * s, 0.487)), True),
     }
 

@@ -63,7 +63,8 @@ class Cameras:
         """The keys of an observation, and the timestamps. `flange` is its pose, (4, 4)."""
         keys = "image", "camera_type", "camera_extrinsics", "camera_intrinsics"
         images, kinds, poses, intrinsics = parts = [dict[str, Any]() for _ in keys]
-        start, pictures, stamps = milliseconds(), (self._images or self._draw)(), {}
+        stamps: dict[str, int] = {}
+        start, pictures = milliseconds(), (self._images or self._draw)()
         for name, picture in pictures.items():
             kinds[name], lens = int(name != WRIST), f"{name}_left"
             stamps |= {f"{name}_{event}": start for event in ("read_start", "estimated_capture")}

@@ -79,6 +79,7 @@ setup(
             "scipy",
             "threadpoolctl",
         ],
+        "spacemouse": ["pyspacemouse>=2.1"],
         "test": ["pytest"],  # With it, `colcon test` takes pytest.
         "train": ["stable-baselines3>=2.6", "rich"],
         "video": ["av"],

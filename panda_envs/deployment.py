@@ -54,7 +54,7 @@ def run_policy(
             raise ParameterError("a Schema needs a policy and steps, and takes no task's options")
         _run(ArmEnv(arm, name, goal=goal, images=images), policy, steps)
         return {}
-    task, settings, length = _task_of(name, options)
+    task, settings, length = task_of(name, options)
     schema, kind, model = settings.schema_of(task), settings.observation, _model_for(task, settings)
     if task.has_goal == (goal is None):
         raise ParameterError(f"{name} {'needs a' if task.has_goal else 'takes no'} goal")
@@ -89,7 +89,7 @@ def _is_folder(name: str) -> bool:
     return name not in gymnasium.registry and Path(name).expanduser().is_dir()
 
 
-def _task_of(name: str, options: Mapping[str, Any]) -> tuple[ArmTask, EnvSettings, int]:
+def task_of(name: str, options: Mapping[str, Any]) -> tuple[ArmTask, EnvSettings, int]:
     """The task, its settings, and the steps of an episode."""
     spec = gymnasium.spec(name)
     if "rules" not in (registered := dict(spec.kwargs)):

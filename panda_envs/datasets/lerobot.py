@@ -217,7 +217,7 @@ class Dataset:
             raise OutputError(f"{self._path} has no {_INFO}; restore that, or name a new folder")
         if (self._path / row).exists():  # The row is an episode's last file.
             return True
-        self._folder.remove(videos, lambda path: histogram_of_video(path.read_bytes()).any())
+        self._folder.remove(videos, lambda path: histogram_of_video(path.read_bytes()).size > 0)
         self._folder.remove(data, lambda path: _table(path)["episode_index"][0].as_py() == index)
         return False
 

@@ -107,9 +107,10 @@ class Take:
         with readers_of(self.path, []) as readers:
             for received, message in self._messages(readers, topic, (_POSE,)):
                 p, q = message.pose.position, message.pose.orientation
+                parts = np.array([p.x, p.y, p.z]), np.array([q.w, q.x, q.y, q.z])
                 if message.header.frame_id in ("", self.arm.robot.base_link):
                     with contextlib.suppress(PandaError):
-                        poses.append(checked_pose((p.x, p.y, p.z), (q.w, q.x, q.y, q.z)))
+                        poses.append(checked_pose(*parts))
                         times.append(received)
         return self._arrival(np.array(times, int)), np.reshape(poses, (-1, 4, 4))
 

@@ -22,6 +22,7 @@ from panda_envs.settings import EnvSettings
 from panda_envs.spreading import spread
 from panda_tools.dataset.bags import Take, read_takes
 from panda_tools.dataset.conversion import Conversion, schema_for
+from panda_tools.dataset.options import camera_names, parsed_size
 
 _NUMBERS = {
     "episodes": Rule(50, "How many the expert gives.", (1, 10**7), (), False),
@@ -67,9 +68,7 @@ def _number(options: argparse.Namespace, name: str) -> int:
 
 
 def _cameras(options: argparse.Namespace) -> list[str] | None:
-    if options.cameras is None:
-        return None
-    return [name for name in options.cameras.replace(",", " ").split() if name.lower() != "none"]
+    return None if options.cameras is None else camera_names(options.cameras)
 
 
 def _settings(options: argparse.Namespace, rules: Mapping[str, Rule]) -> dict[str, Any]:
@@ -77,9 +76,9 @@ def _settings(options: argparse.Namespace, rules: Mapping[str, Rule]) -> dict[st
     for name, _, text in (pair.partition("=") for pair in options.set or ()):
         if name not in rules:
             raise ParameterError(f"--set has no {name}; choose from {', '.join(rules)}")
-        if name == "image_size":
-            text = text.replace("x", ",") if not text.isdigit() else f"{text},{text}"
-        values[name] = rules[name].parsed(name, text)
+        values[name] = (parsed_size if name == "image_size" else Rule.parsed)(
+            rules[name], name, text
+        )
     return values
 
 

@@ -19,13 +19,12 @@ from panda_envs.task import State
 from panda_tools.dataset import replay
 from panda_tools.dataset.bags import Take
 from panda_tools.report.bag import BagError
-from panda_tools.report.clock import sampled
 
 _FRESH, _NEAR = 0.5, 0.06  # Seconds, and metres. An older target counts while the TCP is near it.
 
 
 class Cut(NamedTuple):
-    """A take's columns, and the bag's time of each frame. `delay` is the time that it has gained."""
+    """A take's columns, and the bag's time of each frame. It lasts `delay` seconds longer."""
 
     take: Take
     times: np.ndarray
@@ -36,7 +35,7 @@ class Cut(NamedTuple):
 
 @dataclass(frozen=True)
 class Conversion:
-    """With no `schema`, the actions are the next frame's angles and width, and no picture is scaled.
+    """With no `schema`, an action is the next frame's angles and width, and no picture is scaled.
 
     With no `cameras`, each take gives all that it has.
     """
@@ -128,7 +127,7 @@ class _Paths:
         joints = self._take.joints(times)
         q, poses = joints[:, :7], self._fk(joints[:, :7])
         targets = ActionTargets(self._schema, self._take.arm.robot, self._down)
-        turns = targets.orientation_of(poses[:, :3, :3])
+        turns: dict[str, Any] = targets.orientation_of(poses[:, :3, :3])
         tcp, unused = poses[:, :3, 3], np.zeros_like(q)
         state = State(q, unused, tcp, width=joints[:, -1], objects={}, goal=tcp, **turns)
         return self._schema.state_rows(state)

@@ -10,7 +10,10 @@ from panda_control.settings import ControllerSettings
 from panda_core.gripper import Gripper
 
 # Seconds by which the arm trails a steadily moving target under the default gains: D / K.
-_LAGS = {"pose": np.repeat([0.19, 0.125], 3), "joint_position": np.array([0.24, 0.29, 0.24, 0.22, 0.17, 0.21, 0.29])}
+_LAGS = {
+    "pose": np.repeat([0.19, 0.125], 3),
+    "joint_position": np.array([0.24, 0.29, 0.24, 0.22, 0.17, 0.21, 0.29]),
+}
 _SPEED_SHARE = 0.8  # The spring's largest pull lets the arm get no nearer to the limits.
 _DELAYS = np.linspace(0, 1, 21)  # Shares of a lag.
 _STIR, _STILL = 0.025, 0.002  # Shares of the gripper's stroke: a motion, and noise.
@@ -68,7 +71,11 @@ def grips(
     motions = _motions(gaps.tolist(), _STIR * stroke, _STILL * stroke)
     for motion, until in zip(motions, [*(each.start for each in motions[1:]), None], strict=False):
         start = motion.start
-        if motion.sign < 0 and knows_forces and gaps[motion.end] > gripper.narrowest + _STIR * stroke:
+        if (
+            motion.sign < 0
+            and knows_forces
+            and gaps[motion.end] > gripper.narrowest + _STIR * stroke
+        ):
             # Fingers may narrow long before a grasp, which is the last stretch before they squeeze.
             if not (squeezes := np.flatnonzero(forces[start:until] < -_SQUEEZE)).size:
                 continue
@@ -88,7 +95,9 @@ def _motions(gaps: list[float], stir: float, still: float) -> list[Grip]:
             if sign == way:
                 motions[-1] = motions[-1]._replace(end=far)
             elif way * (gap - gaps[rest]) > stir:
-                start = next(i for i in range(index, -1, -1) if way * (gaps[i] - gaps[rest]) < still)
+                start = next(
+                    i for i in range(index, -1, -1) if way * (gaps[i] - gaps[rest]) < still
+                )
                 motions.append(Grip(way, start, index))
                 lowest = highest = index
                 break

@@ -2,24 +2,24 @@
 
 import argparse
 import logging
-import runpy
 import signal
 import sys
 from collections.abc import Sequence
 from contextlib import ExitStack, closing, suppress
 from itertools import takewhile
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from panda_control import Panda
 from panda_control.client.backends.direct.settings import DirectSettings
 from panda_control.settings import ControllerSettings
-from panda_core.errors import PandaError, ParameterError, cause_of
+from panda_core.errors import PandaError, ParameterError
 from panda_core.parameters import Rule
-from panda_envs.droid.cameras import EXTERIOR, Images
+from panda_envs.droid.cameras import EXTERIOR
 from panda_envs.droid.control import START
 from panda_tools.policy.rollout import Rollout
 from panda_tools.policy.server import PolicyServer
+from panda_tools.user_images import images_from
 
 if TYPE_CHECKING:
     from panda_envs.datasets.recording import Recording
@@ -84,24 +84,6 @@ def _check(options: argparse.Namespace) -> None:
         values[name] = rules[name].parsed(name, text)
 
 
-def _images(reference: str) -> Images:
-    """The user's function, whose errors become ours."""
-    file, _, name = reference.rpartition(":")
-    if not (path := Path(file).expanduser()).is_file():
-        raise ParameterError(f"--images must be FILE.py:FUNCTION, and '{file}' is no file")
-
-    def guarded(call: Any, *values: Any) -> Any:
-        try:
-            return call(*values)
-        except Exception as error:
-            raise ParameterError(f"--images failed: {cause_of(error)}") from None
-
-    sys.path.insert(0, str(path.resolve().parent))  # As for a script, so it finds its neighbours.
-    if not callable(function := guarded(runpy.run_path, str(path)).get(name)):
-        raise ParameterError(f"{file} has no function '{name}'")
-    return lambda: guarded(function)
-
-
 def _open_arm(options: argparse.Namespace) -> Panda:
     if options.simulated is not None:
         shown = {"viewer": options.viewer or "none", "video": options.video}
@@ -142,7 +124,7 @@ def _go_to_the_start(arm: Panda, steps: int) -> None:
 
 def _run(options: argparse.Namespace) -> None:
     _check(options)
-    images = None if options.images is None else _images(options.images)
+    images = None if options.images is None else images_from(options.images)
     with ExitStack() as opened:
         server = opened.enter_context(closing(PolicyServer(options.server, options.timeout)))
         arm = opened.enter_context(_open_arm(options))

@@ -99,7 +99,8 @@ def test_a_simulated_recording_is_cut_at_its_reset(tmp_path):
             arm.move_to_joints(READY + turn * np.eye(7)[0])
             arm.wait(0.6)
             arm.world.reset()
-    assert main([str(tmp_path / "bag"), "--out", str(tmp_path / "out")]) == 0
+    words = ["--action", "next_state", "--out", str(tmp_path / "out")]
+    assert main([str(tmp_path / "bag"), *words]) == 0
     out = tmp_path / "out"
     for episode, turn in enumerate([0.3, -0.4]):
         states, actions = (column(out, name, episode) for name in ("observation.state", "action"))
@@ -134,7 +135,7 @@ def test_a_real_drivers_bag_with_a_camera_on_its_own_clock(tmp_path):
     out = tmp_path / "out"
     ticks = np.arange(0, 200, 10)
     expected = np.c_[READY + ticks[:, None] / 1000, ticks / 5000]
-    np.testing.assert_allclose(column(out, "observation.state"), expected, atol=1e-5)
+    np.testing.assert_allclose(column(out, "observation.state")[:, :8], expected, atol=1e-5)
     np.testing.assert_allclose(
         frames(out, "side")[:, 9, 9], np.c_[ticks, 0 * ticks, 0 * ticks + 200], atol=4
     )

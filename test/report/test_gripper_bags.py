@@ -21,7 +21,7 @@ def scene():
 
 def first_state(bag, out):
     assert dataset.main([str(bag), "--out", str(out)]) == 0
-    return pq.read_table(out / "data/chunk-000/file-000.parquet")["observation.state"][0].as_py()
+    return pq.read_table(out / "data")["observation.state"][0].as_py()[:-6]
 
 
 def messages(scene, with_scene=True, names=None):

@@ -20,7 +20,7 @@ def driver(arm, gripper, gap=0.03):
 
 def first_state(bag, out, *options):
     assert dataset.main([str(bag), "--out", str(out), *options]) == 0
-    return pq.read_table(out / "data/chunk-000/file-000.parquet")["observation.state"][0].as_py()
+    return pq.read_table(out / "data")["observation.state"][0].as_py()[:8]
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,128 @@
+"""The command's options, and its loop."""
+
+import argparse
+import signal
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, suppress
+from itertools import takewhile
+from pathlib import Path
+from typing import Any
+
+from panda_control import Panda, PandaError
+from panda_core.errors import ParameterError
+from panda_tools.teleop.keyboard import HAND, HELP, Keyboard
+from panda_tools.teleop.spacemouse import SpaceMouse
+from panda_tools.teleop.terminal import QUIT, new_keys, single_keys
+
+_EPISODES_HELP = """  b                  begin an episode
+  y   n              keep it, or discard it
+  h                  go to the ready pose, between episodes"""
+# An option, and the one without which it means nothing.
+_NEEDS = {"robot_ip": "model", "model": "robot_ip", "no_realtime": "robot_ip"}
+_NEEDS |= dict.fromkeys(("task", "cameras", "image_size", "images", "fps"), "dataset")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        "panda-teleop",
+        description=f"{HELP}\nWith --dataset:\n{_EPISODES_HELP}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    add, where = parser.add_argument, parser.add_mutually_exclusive_group().add_argument
+    add("--namespace", default="", help="the arm's ROS namespace")
+    add("--arm", default="", help="its name, if the scene has several")
+    where("--simulated", metavar="SCENE", help="run this scene here, or a task, with no ROS")
+    add("--viewer", choices=["window", "web", "none"], default="window", help="for that")
+    where("--robot-ip", metavar="IP", help="a real FR3's address, with no ROS")
+    add("--model", metavar="FILE", help="the MJCF of that arm's cell")
+    add("--no-realtime", action="store_true", default=None, help="with no real-time kernel")
+    add("--device", choices=["keyboard", "spacemouse"], default="keyboard", help="what steers")
+    add("--dataset", metavar="DIR", type=Path, help="record episodes into this LeRobot dataset")
+    add("--task", help="the sentence that describes them")
+    add("--cameras", help="their names with commas, or none")
+    add("--image-size", metavar="WxH", help="that of the pictures; by default 128x128")
+    add("--images", metavar="FILE.py:FUNCTION", help="gives a real arm's pictures, by camera")
+    add("--fps", help="the actions in a second; by default 20")
+    return parser
+
+
+def _open_arm(options: argparse.Namespace, scene: dict[str, Any]) -> tuple[Panda, bool]:
+    """The arm, and whether nothing else holds its time to the wall clock."""
+    if options.simulated is not None:
+        arm = Panda.simulated(**scene, arm=options.arm, viewer=options.viewer)
+        return arm, options.viewer == "none"
+    if options.robot_ip is not None:
+        more = {"arm": options.arm, "realtime": not options.no_realtime}
+        return Panda.connect(options.robot_ip, options.model, **more), False
+    if options.dataset:
+        with suppress(ParameterError):  # Only a simulator in lock-step can wait for pictures.
+            return Panda(options.namespace, arm=options.arm, stepped=True), True
+    return Panda(options.namespace, arm=options.arm), False
+
+
+def _drive(keyboard: Keyboard, mouse: SpaceMouse | None, needs_pace: bool) -> Iterator[str]:
+    """It yields what the user should be told, which is mostly nothing."""
+    was_pushed, due = False, time.monotonic()
+    while True:
+        for key in new_keys(keyboard.lasting):
+            if key in QUIT:
+                return
+            yield keyboard.press(key)
+        if mouse:
+            shares, is_clicked = mouse.read()
+            if is_clicked:
+                yield keyboard.press(HAND)
+            if shares.any() or was_pushed:
+                yield keyboard.push(shares)
+            was_pushed = bool(shares.any())
+        yield keyboard.tick()
+        if needs_pace:
+            due = max(due + keyboard.period, now := time.monotonic())
+            time.sleep(due - now)
+
+
+def _run(options: argparse.Namespace, opened: ExitStack) -> None:
+    task, scene = None, {"model": options.simulated}
+    if options.dataset:
+        try:
+            from panda_tools.teleop.session import demonstrating, task_and_scene
+        except ModuleNotFoundError as error:
+            raise PandaError(f'{error}. In the checkout, run: pip install ".[dataset]"') from None
+        task, scene = task_and_scene(options.simulated or "")
+    mouse = None
+    if options.device == "spacemouse":
+        mouse = opened.enter_context(closing(SpaceMouse.open()))
+    arm, needs_pace = _open_arm(options, scene)
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # To leave the terminal as it was.
+    opened.enter_context(arm)
+    keyboard = Keyboard(arm)
+    if options.dataset:
+        keyboard = demonstrating(arm, options, task, opened)
+    arm.enable_torque()
+    opened.enter_context(single_keys())
+    print(f"{HELP}\n{_EPISODES_HELP}" if options.dataset else HELP, flush=True)
+    if mouse:
+        print("The SpaceMouse's cap moves the arm too, and its buttons work the hand.", flush=True)
+    said = ""
+    for news in _drive(keyboard, mouse, needs_pace):
+        if news and news != said:
+            print(said := news, flush=True)
+
+
+def main() -> int:
+    parser = _parser()
+    # What follows --ros-args is for rclpy, which reads it by itself.
+    options = parser.parse_args(list(takewhile("--ros-args".__ne__, sys.argv[1:])))
+    for name, needed in _NEEDS.items():
+        if getattr(options, name) is not None and getattr(options, needed) is None:
+            parser.error(f"--{name} needs --{needed}".replace("_", "-"))
+    if not sys.stdin.isatty():
+        parser.error("it needs a terminal")
+    try:
+        with suppress(KeyboardInterrupt), ExitStack() as opened:
+            _run(options, opened)
+    except PandaError as error:
+        sys.exit(f"error: {error}")
+    return 0

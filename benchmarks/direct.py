@@ -24,7 +24,15 @@ from panda_control.client.backends.direct.messages import CALL, COMMAND
 from panda_control.client.backends.direct.rehearsal import rehearse
 from panda_control.client.backends.direct.settings import DirectSettings
 from panda_control.client.backends.direct.shared import Shared
-from panda_control.commands import Command, HybridTarget, JointTarget, Move, Target, Torques, Velocity
+from panda_control.commands import (
+    Command,
+    HybridTarget,
+    JointTarget,
+    Move,
+    Target,
+    Torques,
+    Velocity,
+)
 from panda_control.controller.controller import check_move
 from panda_control.hardware.hand import Hand
 from panda_control.hardware.modes import Mode

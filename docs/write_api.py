@@ -26,6 +26,7 @@ PUBLIC = {
     "trac_ik_py": [],
     "panda_envs": [],
     "panda_envs.deployment": [],
+    "panda_envs.droid": [],
     "panda_envs.spreading": ["spread"],
 }
 _VALUES = property, functools.cached_property

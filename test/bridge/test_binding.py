@@ -5,7 +5,8 @@ import pytest
 
 from panda_control.safety.torque_stop import Phase
 from panda_core.dynamics import Dynamics
-from panda_envs.droid.control import joint_targets, send_joint_target
+from panda_envs.droid import RobotEnv
+from panda_envs.droid.control import START, joint_targets, send_joint_target
 
 FASTEST = {"max_linear_speed": 1, "max_angular_speed": 2, "max_force": 80, "max_moment": 8}
 JOINTS = np.eye(7)
@@ -104,3 +105,17 @@ def test_the_filters_own_cut_is_told_too(rehearse, caplog):
     send_joint_target(arm, arm.q + 0.04 * JOINTS[0])
     arm.wait(0.1)
     assert len(caplog.messages) == 1 and "torque_limit" in caplog.messages[0]
+
+
+def test_droids_environment_enables_torque_only_for_its_actions(rehearse):
+    cell = rehearse(with_controller=True)
+    env = RobotEnv("cartesian_velocity", arm=cell.client(speed=1))
+    assert cell.phase is Phase.HOLDING and not env.get_observation()["image"]
+    before = env.get_state()[0]["cartesian_position"]
+    for _ in range(8):
+        state = env.step([0, 1, 0, 0, 0, 0, 1])["robot_state"]
+    assert state["cartesian_position"][1] > before[1] + 0.01 and state["gripper_position"] > 0.1
+    assert_never_stopped(cell)
+    env.reset()
+    assert cell.phase is Phase.HOLDING and env.arm.width > 0.078
+    np.testing.assert_allclose(cell.q, START, atol=0.02)

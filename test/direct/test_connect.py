@@ -62,6 +62,16 @@ def test_connecting_leaves_the_arm_to_the_robot_and_then_it_keeps_the_contract(r
     contract.keeps_the_contract(arm)
 
 
+def test_full_droid_actions_are_slowed_and_the_client_says_so_once(arm, caplog):
+    arm.enable_torque()
+    for _ in range(5):
+        send_joint_target(arm, joint_targets(JOINT1, arm.q))
+        arm.wait(1 / 15)
+    until(lambda: arm.wait(0.01) or caplog.messages)
+    assert len(caplog.messages) == 1 and "the controller's max_" in caplog.messages[0]
+    assert arm.q[0] > 0.02 and np.abs(arm.dq).max() < 0.5
+
+
 def test_only_checked_moves_run_without_torque(arm):
     for call in (
         lambda: arm.set_target(arm.pose),
@@ -244,13 +254,3 @@ def test_each_refusal_names_its_remedy(monkeypatch):
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
     with pytest.raises(NotConnectedError, match=r"x86-64 .* pip install"):
         Panda.connect("127.0.0.1")
-
-
-def test_full_droid_actions_are_slowed_and_the_client_says_so_once(arm, caplog):
-    arm.enable_torque()
-    for _ in range(5):
-        send_joint_target(arm, joint_targets(JOINT1, arm.q))
-        arm.wait(1 / 15)
-    until(lambda: arm.wait(0.01) or caplog.messages)
-    assert len(caplog.messages) == 1 and "the controller's max_" in caplog.messages[0]
-    assert arm.q[0] > 0.02 and np.abs(arm.dq).max() < 0.5

@@ -9,10 +9,11 @@ from panda_control.laws import many_arms
 from panda_control.settings import ControllerSettings
 from panda_core.gripper import Gripper
 
-# Seconds by which the arm trails a steadily moving target under the default gains: D / K.
+# Seconds by which the arm trails a steadily moving target under the default gains. That is
+# D / K, where D includes the joints' own drag.
 _LAGS = {
-    "pose": np.repeat([0.19, 0.125], 3),
-    "joint_position": np.array([0.24, 0.29, 0.24, 0.22, 0.17, 0.21, 0.29]),
+    "pose": np.repeat([0.21, 0.14], 3),
+    "joint_position": np.array([0.26, 0.31, 0.26, 0.24, 0.17, 0.23, 0.3]),
 }
 _SPEED_SHARE = 0.8  # The spring's largest pull lets the arm get no nearer to the limits.
 _DELAYS = np.linspace(0, 1, 21)  # Shares of a lag.

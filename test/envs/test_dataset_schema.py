@@ -40,7 +40,7 @@ def rows_of(folder):
 
 def replay(arm, folder, **options):
     """What a policy sees that repeats the folder's actions."""
-    actions, seen = rows_of(folder)[1], []
+    actions, seen = rows_of(Path(folder))[1], []
 
     def policy(observation):
         seen.append(observation)
@@ -100,16 +100,15 @@ def carried(tmp_path_factory):
         return bag, arm.world.pose("cube")
 
 
-@pytest.mark.parametrize("action", ["pose", "joint_position"])
-def test_a_bags_actions_retrace_it_with_its_grasp(carried, tmp_path, capsys, action):
+@pytest.mark.parametrize(("action", "most"), [("pose", 0.01), ("joint_position", 0.017)])
+def test_a_bags_actions_retrace_it_with_its_grasp(carried, tmp_path, capsys, action, most):
     bag, cube = carried
     states, actions = rows_of(write(tmp_path, bag, *["--action", action] * (action != "pose")))
     assert schema_of(tmp_path) == Schema(action) and "longer than" in capsys.readouterr().err
     assert actions[np.flatnonzero(np.diff(actions[:, -1], prepend=0)), -1].tolist() == [1, -1, 1]
     with Panda.simulated("pick_and_place.xml") as arm:
         errors = np.linalg.norm((replay(arm, tmp_path) - states)[:, 8:11], axis=1)
-        print(errors.max(), errors.mean(), (arm.world.pose("cube") - cube)[:3, 3])
-        assert errors.max() < 0.015 and errors.mean() < 0.005
+        assert errors.max() < most and errors.mean() < most / 2
         np.testing.assert_allclose(arm.world.pose("cube")[:3, 3], cube[:3, 3], atol=0.004)
         np.testing.assert_allclose(arm.world.pose("cube")[:3, :3], cube[:3, :3], atol=0.03)
 

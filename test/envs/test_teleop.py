@@ -92,7 +92,6 @@ def test_a_release_at_full_speed_brings_the_arm_to_rest(tmp_path, key, joints):
         hold(keys, key, 14)
         speed, released = np.linalg.norm(arm.state.twist[half]), arm.pose
         hold(keys, "", 10)
-        print(speed, arm.state.twist, arm.pose - released)
         assert speed > 0.1 and np.linalg.norm(arm.state.twist[half]) < 0.1 * speed
         assert np.abs(arm.pose - released).max() < 0.25 * speed
 
@@ -102,7 +101,7 @@ def test_a_blocked_arm_keeps_its_target_near(tmp_path):
         arm.move_to_pose([0.5, 0.15, 0.23])
         with Recording(tmp_path, Schema(), "Press") as recording:
             keys = Demonstrating(arm, recording)
-            for key, ticks in ("b", 1), ("+", 2), ("f", 25), ("", 5), ("y", 1):
+            for key, ticks in ("b", 1), ("+", 2), ("f", 25), ("", 10), ("y", 1):
                 hold(keys, key, ticks)
     states, actions = rows_of(tmp_path)
     leads = np.linalg.norm(actions[:, :3] - states[:, 8:11], axis=1)
@@ -147,7 +146,8 @@ def test_a_spacemouse_gives_its_newest_push_and_falls_silent(monkeypatch):
     cable.reports += [pack("<B6h", 1, *push) for push in pushes] + [b"\3\1\0", b"\3\0\0"]
     shares, is_clicked = mouse.read()
     assert shares.tolist() == [1, 0, 1, 0, 0, 1] and is_clicked and not mouse.read()[1]
-    monkeypatch.setattr(time, "monotonic", lambda later=time.monotonic() + 1: later)
+    later = time.monotonic() + 1
+    monkeypatch.setattr(time, "monotonic", lambda: later)
     assert not mouse.read()[0].any()
     cable.read = lambda _: 1 / 0
     with pytest.raises(PandaError, match="is lost"):

@@ -67,6 +67,8 @@ def grips(
     which leaves them as they are.
     """
     stroke = gripper.widest - gripper.narrowest
+    if gripper.cup:  # Its gauge rises half-way when it seals, which is no opening.
+        gaps = np.maximum(gaps, 0.7 * gripper.widest)
     result = np.full(len(times) - 1, float(gaps[0] > gripper.widest - _STIR * stroke))
     knows_forces = gripper.is_franka and (forces < -_SQUEEZE).any()
     motions = _motions(gaps.tolist(), _STIR * stroke, _STILL * stroke)

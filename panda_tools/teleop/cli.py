@@ -21,7 +21,7 @@ _EPISODES_HELP = """  b                  begin an episode
   h                  go to the ready pose, between episodes"""
 # An option, and the one without which it means nothing.
 _NEEDS = {"robot_ip": "model", "model": "robot_ip", "no_realtime": "robot_ip"}
-_NEEDS |= dict.fromkeys(("task", "cameras", "image_size", "images", "fps"), "dataset")
+_NEEDS |= dict.fromkeys(("task", "cameras", "image_size", "images", "fps", "seed"), "dataset")
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -33,7 +33,7 @@ def _parser() -> argparse.ArgumentParser:
     add, where = parser.add_argument, parser.add_mutually_exclusive_group().add_argument
     add("--namespace", default="", help="the arm's ROS namespace")
     add("--arm", default="", help="its name, if the scene has several")
-    where("--simulated", metavar="SCENE", help="run this scene here, or a task, with no ROS")
+    where("--simulated", metavar="SCENE", help="run this scene here, with no ROS")
     add("--viewer", choices=["window", "web", "none"], default="window", help="for that")
     where("--robot-ip", metavar="IP", help="a real FR3's address, with no ROS")
     add("--model", metavar="FILE", help="the MJCF of that arm's cell")
@@ -45,6 +45,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--image-size", metavar="WxH", help="that of the pictures; by default 128x128")
     add("--images", metavar="FILE.py:FUNCTION", help="gives a real arm's pictures, by camera")
     add("--fps", help="the actions in a second; by default 20")
+    add("--seed", help="for the starts of a task, which --simulated may name with --dataset")
     return parser
 
 
@@ -118,6 +119,8 @@ def main() -> int:
     for name, needed in _NEEDS.items():
         if getattr(options, name) is not None and getattr(options, needed) is None:
             parser.error(f"--{name} needs --{needed}".replace("_", "-"))
+    if (options.simulated or "").startswith("PandaMujoco/") and not options.dataset:
+        parser.error("a task needs --dataset; without it, name a scene")
     if not sys.stdin.isatty():
         parser.error("it needs a terminal")
     try:

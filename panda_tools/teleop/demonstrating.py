@@ -28,13 +28,14 @@ class Demonstrating(Keyboard):
         recording: Recording,
         task: ArmTask | None = None,
         images: Senses | None = None,
+        seed: int | None = None,
     ) -> None:
         super().__init__(arm)
         self._recording, self._task, self._images = recording, task, images
         self.period, self._down = recording.schema.step_time, arm.fk(READY)[:3, :3]
         self._env: ArmEnv | None = None
         self._twist, self._ticks_left, self._started_at = np.zeros(6), 0, 0.0
-        self._random, self._was_solved = np.random.default_rng(), False
+        self._random, self._was_solved = np.random.default_rng(seed), False
         self._goal = set_up(arm, task, self._random) if task else None
         self._new_env().observe()  # A wrong camera is refused now, and the first picture is slow.
 

@@ -8,6 +8,7 @@ import gymnasium
 
 from panda_control import Panda
 from panda_core.errors import ParameterError, UnknownNameError
+from panda_core.parameters import Rule
 from panda_envs.datasets.recipe import has_schema, recipe_in, schema_of
 from panda_envs.datasets.recording import Recording
 from panda_envs.deployment import task_of
@@ -18,6 +19,7 @@ from panda_tools.teleop.demonstrating import Demonstrating
 from panda_tools.user_images import images_from
 
 _CAMERAS = "overview", "wrist"
+_SEED = Rule(0, "For the starts of a task.", (0, 2**63), (), False)
 
 
 def task_and_scene(name: str) -> tuple[ArmTask | None, dict[str, Any]]:
@@ -63,7 +65,8 @@ def demonstrating(
     schema = Schema("pose", rate, cameras, size, grips, has_goal, hidden=hidden)
     sentence = options.task or (options.simulated.rpartition("/")[2] if task else "Teleoperation")
     recording = Recording(options.dataset, schema, sentence, arm.robot.name)
-    keys = Demonstrating(arm, recording, task, images)
+    seed = None if options.seed is None else _SEED.parsed("--seed", options.seed)
+    keys = Demonstrating(arm, recording, task, images, seed)
     opened.enter_context(recording)
     opened.callback(_tell_of_the_end, recording, options)
     print(f"Recording at {schema.control_rate:g} Hz, with {' and '.join(cameras) or 'no camera'}.")

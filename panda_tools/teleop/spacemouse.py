@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from panda_core.errors import PandaError, cause_of
+from panda_core.errors import PandaError
 
 _DEAD_BAND = 0.1  # Of a full push.
 _SILENCE = 0.3  # Seconds. A cap that is pushed reports all the time, unless its radio is lost.
@@ -32,7 +32,7 @@ class SpaceMouse:
             ) from None
         except (RuntimeError, OSError) as error:
             raise PandaError(
-                f"no SpaceMouse could be opened ({cause_of(error)}). It needs libhidapi-hidraw0, "
+                f"no SpaceMouse could be opened ({str(error).rstrip('.')}). It needs libhidapi-hidraw0, "
                 "and the right to use its /dev/hidraw file; see docs/imitation.md"
             ) from None
 
@@ -46,7 +46,7 @@ class SpaceMouse:
             try:
                 state = self._device.read()
             except Exception as error:  # The library passes on those of the one under it.
-                raise PandaError(f"the SpaceMouse is lost: {cause_of(error)}") from None
+                raise PandaError(f"the SpaceMouse is lost: {error}") from None
             if state.t == self._stamp:
                 break
             self._stamp, self._heard_at = state.t, time.monotonic()

@@ -146,6 +146,18 @@ def test_a_target_that_presses_on_something_is_the_action(tmp_path, action):
     np.testing.assert_allclose(actions[20:], np.tile(expected, (20, 1)), atol=1e-3)
 
 
+def test_a_cup_that_seals_late_has_not_let_go(tmp_path):
+    with Panda.simulated("pick_and_place.xml", tool="suction", record=tmp_path / "bag") as arm:
+        top = arm.world.pose("cube")[:3, 3] + [0, 0, 0.019]
+        arm.move_to_pose(top + np.array([0, 0, 0.02]), speed=1)
+        arm.grasp(allow_empty=True)
+        arm.move_linear(top, touch=["cube"])
+        arm.wait(0.2)
+        assert arm.width > 0.3 * arm.gripper.widest
+    grips = rows_of(write(tmp_path / "out", tmp_path / "bag"))[1][:, -1]
+    assert grips[np.flatnonzero(np.diff(grips, prepend=0))].tolist() == [1, -1]
+
+
 @pytest.fixture
 def earlier(tmp_path):
     archive = Path(__file__).parents[1] / "earlier_output/datasets.tar.xz"

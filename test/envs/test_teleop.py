@@ -35,14 +35,14 @@ def hold(keys, key, ticks):
 
 def test_a_terminal_records_and_a_kill_loses_only_the_open_episode(tmp_path):
     words = ["--simulated", "PandaMujoco/Reach-v1", "--viewer", "none", "--dataset", tmp_path]
-    with Terminal(*words, "--cameras", "wrist", "--image-size", "32x24") as terminal:
+    with Terminal(*words, "--cameras", "wrist", "--image-size", "32x24", "--seed", 1) as terminal:
         terminal.press("", "begin an episode")
         terminal.press("y", "b begins")
         terminal.press("bn", "discarded episode 0")
         terminal.press("bw", "m to go")
         terminal.press("y", "kept episode 0")
         terminal.press("br", "m to go")
-    with Terminal(*words, "--task", "Go down") as terminal:
+    with Terminal(*words, "--task", "Go down", "--seed", 2) as terminal:
         terminal.press("", "begin an episode")
         terminal.press("bf", "m to go")
         terminal.press("yb", "recording episode 2")
@@ -141,13 +141,13 @@ def test_a_spacemouse_gives_its_newest_push_and_falls_silent(monkeypatch):
     spec = pyspacemouse.get_device_specs()["SpaceMouseWireless"]
     spec, cable = apply_axis_convention(spec, pyspacemouse.AxisConvention.ROS), Cable()
     mouse = SpaceMouse(pyspacemouse.SpaceMouseDevice(spec, cable))
+    monkeypatch.setattr(time, "monotonic", lambda: 0.0)
     # USB's axes point right, at the user, and down.
     pushes = [(350, 0, 0, 0, 0, 0)] * 30 + [(10, -350, -350, 0, 0, -350)]
     cable.reports += [pack("<B6h", 1, *push) for push in pushes] + [b"\3\1\0", b"\3\0\0"]
     shares, is_clicked = mouse.read()
     assert shares.tolist() == [1, 0, 1, 0, 0, 1] and is_clicked and not mouse.read()[1]
-    later = time.monotonic() + 1
-    monkeypatch.setattr(time, "monotonic", lambda: later)
+    monkeypatch.setattr(time, "monotonic", lambda: 1.0)
     assert not mouse.read()[0].any()
     cable.read = lambda _: 1 / 0
     with pytest.raises(PandaError, match="is lost"):

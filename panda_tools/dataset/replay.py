@@ -16,7 +16,7 @@ _LAGS = {
     "joint_position": np.array([0.26, 0.31, 0.26, 0.24, 0.17, 0.23, 0.3]),
 }
 _SPEED_SHARE = 0.8  # The spring's largest pull lets the arm get no nearer to the limits.
-_DELAYS = np.linspace(0, 1, 21)  # Shares of a lag.
+_DELAYS = np.linspace(1, 0, 21)  # Shares of a lag. Of two that fit alike, the longer counts.
 _STIR, _STILL = 0.025, 0.002  # Shares of the gripper's stroke: a motion, and noise.
 _SQUEEZE = 5.0  # Newtons on a finger.
 

@@ -32,8 +32,8 @@ class SpaceMouse:
             ) from None
         except (RuntimeError, OSError) as error:
             raise PandaError(
-                f"no SpaceMouse could be opened ({str(error).rstrip('.')}). It needs libhidapi-hidraw0, "
-                "and the right to use its /dev/hidraw file; see docs/imitation.md"
+                f"no SpaceMouse could be opened ({str(error).rstrip('.')}). It needs "
+                "libhidapi-hidraw0, and access to its /dev/hidraw file; see docs/imitation.md"
             ) from None
 
     def close(self) -> None:

@@ -62,6 +62,7 @@ def test_an_expert_gives_the_schema_and_nothing_privileged_unless_asked(tmp_path
     }
     states = rows_of(out)[0]
     with Panda.simulated() as arm:
+        arm.move_to_joints(states[0, :7])
         np.testing.assert_allclose(replay(arm, str(out), goal=states[0, -3:]), states, atol=3e-3)
     more = info_of(write(tmp_path / "more", *words, "--privileged"))["features"].keys()
     assert more - info["features"].keys() == {

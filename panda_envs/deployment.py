@@ -1,5 +1,6 @@
 """Runs a policy through `Panda`, simulated or real."""
 
+import importlib
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -90,8 +91,14 @@ def _is_folder(name: str) -> bool:
 
 
 def task_of(name: str, options: Mapping[str, Any]) -> tuple[ArmTask, EnvSettings, int]:
-    """The task, its settings, and the steps of an episode."""
-    spec = gymnasium.spec(name)
+    """The task, its settings, and the steps of an episode. `name` may start with `module:`."""
+    module, _, in_registry = name.rpartition(":")
+    try:
+        if module:
+            importlib.import_module(module)
+        spec = gymnasium.spec(in_registry)
+    except (gymnasium.error.Error, ImportError) as error:
+        raise ParameterError(f"{name} is no known task: {error}") from None
     if "rules" not in (registered := dict(spec.kwargs)):
         raise ParameterError(f"{name} is no task of an arm")
     del registered["task"]

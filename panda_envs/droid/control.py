@@ -6,10 +6,10 @@ from numpy.typing import ArrayLike
 from panda_control import Panda
 from panda_control.laws.hybrid import DROID_GAINS
 from panda_core.robot import frozen
+from panda_envs.schema import ACTIONS
 
-RATE = 15  # Actions a second.
 START = frozen(*np.pi / 5 * np.array([0, -1, 0, -4, 0, 3, 0]))
-JOINT_STEP = 0.2  # Radians from the arm to its target, for a "velocity" of 1.
+RATE, JOINT_STEP = round(ACTIONS["droid"].rate), ACTIONS["droid"].step
 
 
 def joint_targets(velocities: ArrayLike, q: np.ndarray) -> np.ndarray:

@@ -27,12 +27,7 @@ def task_and_scene(name: str) -> tuple[ArmTask | None, dict[str, Any]]:
     module, _, registered = name.rpartition(":")
     if registered not in gymnasium.registry and not (module or name.startswith("PandaMujoco/")):
         return None, {"model": name}
-    try:
-        if module:
-            __import__(module)
-        task, settings, _ = task_of(registered, {})
-    except (gymnasium.error.Error, ImportError) as error:
-        raise ParameterError(f"{name} is no known task: {error}") from None
+    task, settings, _ = task_of(name, {})
     return task, {key: getattr(settings, key) for key in ("model", "robot", "tool", "joints")}
 
 

@@ -66,6 +66,7 @@ def test_poses_and_pictures_can_come_from_the_user():
     ("task", "options", "complaint"),
     [
         ("Reach", {}, "needs a goal"),
+        ("Raech", {}, "no known task"),
         ("Reach", {"goal": (0.5, 0, 0.3), "tool": "pen.xml"}, "another TCP"),
         ("Reach", {"goal": (0.5, 0, 0.3), "action": "torque"}, "no torques"),
         ("Reach", {"goal": (0.5, 0, 0.3), "policy": lambda _: np.full(7, np.nan)}, "7 numbers"),

@@ -10,8 +10,10 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 
 import panda_envs
+from panda_control import Panda
 from panda_core.errors import ParameterError
 from panda_core.paths import SHARE_DIR
+from panda_envs.deployment import run_policy
 
 NAMES = REACH, PICK, STACK, PEG = [
     f"PandaMujoco/{task}-v0" for task in ("Reach", "PickPlace", "Stack", "PegInsert")
@@ -169,6 +171,9 @@ def test_the_how_to_works_on_its_own_scene(tmp_path, monkeypatch):
     (tmp_path / "push.py").write_text(re.search("(?s)```python\n(.*?)```", page)[1])
     monkeypatch.syspath_prepend(tmp_path)
     assert run_expert("push:Lab/Push-v0", observation="state")[1]["is_success"].sum() >= 7
+    with Panda.simulated(tmp_path / "puck.xml", tool="pen.xml") as arm:
+        arm.world.place("puck", (0.5, -0.12, 0.215))
+        assert run_policy(arm, "push:Lab/Push-v0", goal=(0.5, 0.08, 0.215))["is_success"]
     as_released = {"schema": 0, "action": "cartesian_target"}
     assert run_expert("push:Lab/Push-v0", **as_released)[1]["is_success"].sum() >= 7
 

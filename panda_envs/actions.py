@@ -1,6 +1,7 @@
 """Turns actions into targets for the arm and its gripper, and an expert's aims into actions."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from panda_control.controller.hand_switch import HandSwitch
 from panda_control.laws import limits, many_arms
@@ -9,6 +10,7 @@ from panda_core.errors import ParameterError
 from panda_core.gripper import GRASP_FORCE, Gripper
 from panda_core.many_dynamics import ManyDynamics
 from panda_core.robot import Robot
+from panda_core.spatial import brief, numbers_in
 from panda_envs.schema import Schema
 from panda_envs.task import Aim, State
 
@@ -16,12 +18,29 @@ TURN_STEP = 0.2  # Radians.
 _APPROACH, _PATIENCE = 0.6, 0.15  # Shares of the way: to lead by, and to add up where it rests.
 _SLOW = 0.1  # Rad/s.
 _AIM_REACH = {True: 0.05, False: 0.2}  # Metres or radians from the arm to an expert's target.
+_MISTAKEN = 1.0  # Metres or radians out of range. Clipping more would hide a wrong unit.
 _DEAD_BAND = 0.0499  # Of a full grip.
 
 
 def turns_from(down: np.ndarray, rotations: np.ndarray) -> np.ndarray:
     """The rotation vectors, (n, 3), from the orientation `down` to `rotations`, (n, 3, 3)."""
     return many_arms.rotation_vector(rotations @ down.T)
+
+
+def require_action(
+    action: ArrayLike, size: int, bounds: np.ndarray | None = None, what: str = "an action"
+) -> np.ndarray:
+    """One for an arm. If it is a target itself, it must be near its `bounds`, (2, n)."""
+    values = numbers_in(action)
+    if values.shape != (size,) or not np.isfinite(values).all():
+        raise ParameterError(f"{what} is {size} numbers, all finite, not {action!r:.200}")
+    if bounds is not None:
+        target = values[: len(bounds.T)]
+        if np.abs(target - target.clip(*bounds)).max() > _MISTAKEN:
+            raise ParameterError(
+                f"{what} is in metres and radians, and {brief(target)} is far out of range"
+            )
+    return values
 
 
 def hand_switch(gripper: Gripper) -> HandSwitch:
@@ -99,6 +118,8 @@ class ActionTargets:
     def _arm_actions_for(self, aim: Aim, state: State, arms: ManyDynamics) -> np.ndarray:
         if self.schema.action == "torque":
             raise ParameterError("an expert gives no torques; choose another action")
+        if np.shape(aim.tilt)[-1:] != (3,):
+            raise ParameterError(f"an Aim's tilt is a rotation vector, not {aim.tilt!r:.80}")
         kind, count, present = self._kind, len(state.q), self._present(state)
         way, yaw = aim.position - state.tcp, np.broadcast_to(aim.yaw, count)
         if self.size == 4:

@@ -12,8 +12,8 @@ from panda_control.laws.hybrid import DROID_GAINS
 from panda_core.errors import ParameterError
 from panda_core.learning.envs import row_of
 from panda_core.robot import READY
-from panda_core.spatial import as_pose, numbers_in, quaternion_of
-from panda_envs.actions import ActionTargets, hand_switch
+from panda_core.spatial import as_pose, quaternion_of
+from panda_envs.actions import ActionTargets, hand_switch, require_action
 from panda_envs.observation import observation_of
 from panda_envs.schema import Schema
 from panda_envs.settings import as_goal
@@ -90,10 +90,9 @@ class ArmEnv:
 
     def step(self, action: ArrayLike) -> np.ndarray:
         """Send an action, wait until the next is due, and return it as it was sent: clipped."""
-        values, targets, size = numbers_in(action), self.targets, len(self.targets.bounds.T)
-        if values.shape != (size,) or not np.isfinite(values).all():
-            raise ParameterError(f"an action is {size} numbers, not {action!r:.200}")
-        values = values.clip(*targets.bounds)
+        targets, bounds = self.targets, self.targets.bounds
+        of_target = None if self.schema.kind.step else bounds[:, : targets.size]
+        values = require_action(action, len(bounds.T), of_target).clip(*bounds)
         if self._due is None:
             self._begin()
         assert self._due is not None

@@ -15,7 +15,7 @@ from panda_core.robot import READY
 from panda_envs.arm_env import ArmEnv, Senses
 from panda_envs.datasets import schema_of
 from panda_envs.reach_driver import ReachDriver
-from panda_envs.schema import Schema
+from panda_envs.schema import Schema, steps_at
 from panda_envs.settings import EnvSettings, task_and_settings
 from panda_envs.stage import scene_of
 from panda_envs.task import ArmTask, distance, facts_of
@@ -55,8 +55,13 @@ def run_policy(
             raise ParameterError("a Schema needs a policy and steps, and takes no task's options")
         _run(ArmEnv(arm, name, goal=goal, images=images), policy, steps)
         return {}
+    if not isinstance(name, str):
+        raise ParameterError(
+            f"name must be an environment's id, a folder or a Schema, not {name!r}"
+        )
     task, settings, length = task_of(name, options)
-    schema, kind, model = settings.schema_of(task), settings.observation, _model_for(task, settings)
+    scene, kind = scene_of(task, settings), settings.observation
+    schema, model = settings.schema_of(task, scene), ManyDynamics(1, scene=scene)
     if task.has_goal == (goal is None):
         raise ParameterError(f"{name} {'needs a' if task.has_goal else 'takes no'} goal")
     _require_likeness(arm, model, task, name)
@@ -102,12 +107,10 @@ def task_of(name: str, options: Mapping[str, Any]) -> tuple[ArmTask, EnvSettings
     if "rules" not in (registered := dict(spec.kwargs)):
         raise ParameterError(f"{name} is no task of an arm")
     del registered["task"]
-    task, settings = task_and_settings(registered.pop("rules"), registered | dict(options))
-    return task, settings, spec.max_episode_steps or task.steps
-
-
-def _model_for(task: ArmTask, settings: EnvSettings) -> ManyDynamics:
-    return ManyDynamics(1, scene=scene_of(task, settings))
+    values = registered | dict(options)
+    steps = values.pop("max_episode_steps", None)
+    task, settings = task_and_settings(values.pop("rules"), values)
+    return task, settings, steps or steps_at(settings.control_rate, spec.max_episode_steps)
 
 
 def _require_likeness(arm: Panda, model: ManyDynamics, task: ArmTask, name: str) -> None:

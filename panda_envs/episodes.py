@@ -17,7 +17,7 @@ from panda_envs.pictures import Pictures
 from panda_envs.settings import as_goal, task_and_settings
 from panda_envs.sparse_reward import info_for_hindsight, reward_in_hindsight
 from panda_envs.stage import Stage, scene_of
-from panda_envs.task import ArmTask, State, facts_of
+from panda_envs.task import ArmTask, State, checked_start, facts_of, require_points
 from panda_envs.variation import Variation
 from sim_com_node.stepping import dragged_fingers, step_batch
 
@@ -29,7 +29,7 @@ class Episodes(Task):
         self.rules: ArmTask
         self.rules, self.settings = task, settings = task_and_settings(rules, options)
         self._scene = scene = scene_of(task, settings)
-        self.schema = schema = settings.schema_of(task)
+        self.schema = schema = settings.schema_of(task, scene)
         self._stage = stage = Stage(scene, task, count, threads, settings.period)
         super().__init__(stage.simulations)
         model, self._variation = stage.simulations.model, Variation(stage, settings)
@@ -55,11 +55,12 @@ class Episodes(Task):
         self._clock = 0
         stage.reset(self._everyone)
         self.look(self._everyone)
+        require_points(task, self.state)
 
     def reset(self, ids: np.ndarray, randoms: Sequence[np.random.Generator]) -> None:
         self._variation.begin(ids, randoms)
         for index, random in zip(ids.tolist(), randoms, strict=True):
-            self.goal[index], places = self.rules.start(random)
+            self.goal[index], places = checked_start(self.rules, random)
             for name, place in places.items():
                 self._stage.place(index, name, place)
         self._variation.settle(ids)
@@ -90,7 +91,7 @@ class Episodes(Task):
             raise ParameterError(
                 f"{type(task).__name__} gave the reward {reward.min():g}; set its lowest_reward"
             )
-        return reward, task.failed(self.state)
+        return reward.reshape(-1), task.failed(self.state)
 
     def compute_reward(self, achieved: np.ndarray, desired: np.ndarray, info: Any) -> np.ndarray:
         if not self.settings.is_sparse:

@@ -25,9 +25,9 @@ class ReachDriver:
     ) -> None:
         self.goal, self.distance = np.asarray(goal, float), math.inf
         self._task, settings = task_and_settings(Reach, options)
-        self._schema = settings.schema_of(self._task)
+        self._schema = settings.schema_of(self._task, scene := scene_of(self._task, settings))
         self._observation = settings.observation if settings.schema else "state"
-        arms = ManyDynamics(1, scene=scene_of(self._task, settings))
+        arms = ManyDynamics(1, scene=scene)
         self._actuation = Actuation(self._schema, arms, settings.gravity_compensation)
         self._policy, self._time, self._decided_at = policy, -math.inf, -math.inf
 

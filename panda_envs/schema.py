@@ -1,5 +1,6 @@
 """What a policy observes and what its actions mean, in environments, datasets and on an arm."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -132,6 +133,11 @@ class Schema:
         parts = [state.q, *[state.width[:, None]] * self.has_gripper, state.tcp, state.turn]
         parts += [state.goal] * self.has_goal + ([] if lead is None else [lead])
         return np.concatenate(parts, axis=1, dtype=np.float32)
+
+
+def steps_at(rate: float, steps: Any) -> int:
+    """As many as last as long as a task's `steps` do at the usual rate."""
+    return math.ceil(steps * rate / ACTIONS["pose"].rate)
 
 
 def column_of(key: str) -> str:

@@ -11,12 +11,16 @@ import numpy as np
 from gymnasium.envs.registration import load_env_creator
 from numpy.typing import ArrayLike
 
-from panda_core.errors import ParameterError
+from panda_core.cameras import WRIST, find_camera
+from panda_core.errors import ParameterError, UnknownNameError
 from panda_core.parameters import parameter
+from panda_core.scene import Scene
 from panda_core.scene.settings import SceneSettings
 from panda_envs.schema import RULES, Schema, rate_of
 from panda_envs.task import ArmTask
 
+CAMERAS, DEFAULT_CAMERAS = ("overview", WRIST), "default"
+"""The second stands for those of the first that a scene has."""
 _FARTHEST_GOAL = 2.0
 
 
@@ -69,9 +73,12 @@ class EnvSettings(SceneSettings):
     def period(self) -> float:
         return 1 / self.control_rate / self.periods
 
-    def schema_of(self, task: ArmTask) -> Schema:
-        are_shown = self.observation == "pixels" or (self.schema and self.observation == "state")
-        cameras = tuple(filter(None, map(str.strip, self.cameras.split(",")))) if are_shown else ()
+    def schema_of(self, task: ArmTask, scene: Scene) -> Schema:
+        cameras = tuple(filter(None, map(str.strip, self.cameras.split(","))))
+        if self.observation != "pixels" and not (self.schema and self.observation == "state"):
+            cameras = ()
+        elif self.cameras == DEFAULT_CAMERAS:  # With neither, the policy must not go blind.
+            cameras = tuple(name for name in CAMERAS if _has_camera(scene, name)) or CAMERAS
         size: Any = self.image_size
         more = task.uses_hand, task.has_goal, self.schema, tuple(task.hidden)
         return Schema(self.action, self.control_rate, cameras, size, *more)
@@ -91,11 +98,14 @@ class EnvSettings(SceneSettings):
 def task_and_settings(rules: str | type, options: Mapping[str, Any]) -> tuple[ArmTask, EnvSettings]:
     """`rules` is the task's class, or such as `module:Class`."""
     task: Any = (load_env_creator(rules) if isinstance(rules, str) else rules)()
+    for name in "objects", "object_joints":
+        if isinstance(names := getattr(task, name), str):
+            raise ParameterError(f"{type(task).__name__}.{name} must be a list, as in [{names!r}]")
     files = {"model": _beside(task, task.scene), "tool": _beside(task, task.tool)}
     values: dict[str, Any] = files | {"action": task.action} | dict(options)
     if values.get("schema"):  # By default, a policy gets only what a real arm can know.
         is_pixels = str(values.setdefault("observation", "pixels")).lower() == "pixels"
-        values.setdefault("cameras", "overview,wrist" if is_pixels else "")
+        values.setdefault("cameras", DEFAULT_CAMERAS if is_pixels else "")
     if unknown := values.keys() - EnvSettings.rules().keys():
         names = ", ".join(EnvSettings.rules())
         raise ParameterError(f"there is no option {min(unknown)}; choose from {names}")
@@ -105,6 +115,13 @@ def task_and_settings(rules: str | type, options: Mapping[str, Any]) -> tuple[Ar
     if isinstance(side := values.get("image_size"), int):
         values["image_size"] = side, side
     return task, EnvSettings(**values)
+
+
+def _has_camera(scene: Scene, name: str) -> bool:
+    try:
+        return bool(find_camera(scene.model, scene.arm(), name))
+    except UnknownNameError:
+        return False
 
 
 def _beside(task: ArmTask, name: str | Path) -> str | Path:

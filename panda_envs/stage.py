@@ -95,7 +95,10 @@ class Stage:
         return self._axes @ point + self._origin
 
     def place(self, index: int, name: str, place: ArrayLike) -> None:
-        """At x, y, z and yaw."""
+        """An object at x, y, z and yaw, or one of the observed joints at a position."""
+        if not np.ndim(place):
+            self.simulations.qpos[index, self._joints[name]] = place
+            return
         x, y, z, yaw = np.asarray(place, float)
         position, quaternion, _ = self._views(name)
         position[index] = self.in_world((x, y, z))

@@ -2,13 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from panda_core.errors import ParameterError
 from panda_core.gripper import Gripper
+from panda_core.spatial import numbers_in
+
+_FARTHEST_OBJECT = 20.0  # Metres.
 
 
 class Thing(NamedTuple):
@@ -46,7 +49,10 @@ class State(NamedTuple):
 
 
 class Start(NamedTuple):
-    """`objects` has x, y, z and yaw for those that do not start where the scene has them."""
+    """`objects` has x, y, z and yaw for those that do not start where the scene has them.
+
+    It may also have a position for each of the task's `object_joints`.
+    """
 
     goal: ArrayLike = (0, 0, 0)
     objects: Mapping[str, ArrayLike] = {}
@@ -122,6 +128,29 @@ class ArmTask:
     def expert(self, state: State) -> Aim:
         """What a scripted policy would do now. A task need not have one."""
         raise ParameterError(f"{type(self).__name__} has no method `expert`")
+
+
+def checked_start(task: ArmTask, random: np.random.Generator) -> tuple[Any, dict[str, np.ndarray]]:
+    """The task's `start`, checked: a goal, and by name each object's place or joint's position."""
+    goal, given = task.start(random)
+    places = {name: numbers_in(place) for name, place in given.items()}
+    for name, place in places.items():
+        is_joint = name in task.object_joints
+        fits = place.shape == (() if is_joint else (4,)) and np.isfinite(place).all()
+        if not (fits and (is_joint or np.abs(place[:3]).max() < _FARTHEST_OBJECT)):
+            wanted = "one number" if is_joint else "x, y and z in metres, and a yaw"
+            raise ParameterError(
+                f"{type(task).__name__}.start must give {name} {wanted}, not {given[name]!r:.80}"
+            )
+    return goal, places
+
+
+def require_points(task: ArmTask, state: State) -> None:
+    if np.ndim(points := task.achieved(state)) != 2:
+        raise ParameterError(
+            f"{type(task).__name__}.achieved must give a point for each environment, such as a "
+            f"handle's, not an array of the shape {np.shape(points)}"
+        )
 
 
 def facts_of(task: ArmTask, state: State) -> dict[str, np.ndarray]:

@@ -12,11 +12,10 @@ from panda_core.errors import PandaError, ParameterError
 from panda_envs.datasets.episode import Episode, Frames
 from panda_envs.datasets.recipe import entries_for, require_storable
 from panda_envs.episodes import Episodes
-from panda_envs.schema import PRIVILEGED, STATE, column_of
+from panda_envs.schema import PRIVILEGED, STATE, column_of, steps_at
 
 _ATTEMPTS = 20
 _TIME_OF_SUCCESS = 0.5  # Seconds in a row, with which an episode ends.
-_USUAL_RATE = 20  # The actions in a second for which a task's limit of steps is meant.
 
 
 @dataclass(frozen=True)
@@ -35,6 +34,7 @@ class Demonstrator:
         if not schema.version and task.settings.observation != "pixels":
             raise ParameterError(f"a dataset of {self.name} always has the privileged state")
         recipe = {"source": self.name, "seed": self.seed, **self.options}
+        recipe["cameras"] = schema.cameras
         return recipe | entries_for(schema) if schema.version else recipe
 
     def __call__(self, number: int) -> Episode:
@@ -61,7 +61,7 @@ def _environment(name: str, options: str) -> Any:
 def _demonstrate(env: Any, seed: int) -> Episode | None:
     task: Episodes = env.unwrapped.task
     schema, grips, robot = task.schema, task.rules.uses_hand, task.actuation.arms.robot
-    limit = env.spec.max_episode_steps * schema.control_rate / _USUAL_RATE
+    limit = steps_at(schema.control_rate, env.spec.max_episode_steps)
     (seen, _), frames, outcomes, successes = env.reset(seed=seed), Frames(schema), [], 0
     while successes < _TIME_OF_SUCCESS * schema.control_rate:
         if not schema.version:

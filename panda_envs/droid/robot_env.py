@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from panda_control import Panda, PlanningError
 from panda_core.errors import ParameterError
-from panda_core.spatial import numbers_in
+from panda_envs.actions import require_action
 from panda_envs.droid import cartesian
 from panda_envs.droid.cameras import Cameras, Images, milliseconds
 from panda_envs.droid.control import JOINT_STEP, RATE, START, joint_targets, send_joint_target
@@ -22,6 +22,7 @@ _TORQUES = (
     "prev_joint_torques_computed",
     "prev_joint_torques_computed_safened",
 )
+_REACH = np.outer([-1, 1], np.ones(3))  # Metres.
 
 
 class RobotEnv:
@@ -94,9 +95,12 @@ class RobotEnv:
 
     def step(self, action: ArrayLike) -> dict[str, Any]:
         """Send an action, and return what `create_action_dict` does when the next one is due."""
-        values = _checked(action, self.action_space)
+        values = self._checked(action, self.action_space)
         if self.check_action_range and np.abs(values).max() > 1:
-            raise ParameterError(f"a velocity action is from -1 to 1, not {values.tolist()}")
+            raise ParameterError(
+                f"each value of a {self.action_space} action is from -1 to 1, the gripper's too, "
+                f"not {values.tolist()}"
+            )
         info = self.update_robot(values, self.action_space, self.gripper_action_space)
         period, now = 1 / self.control_hz, self.arm.time
         self._due = (self._due if abs(now - self._due) < period else now) + period
@@ -166,9 +170,14 @@ class RobotEnv:
         timestamp = {"robot_state": stamps, "cameras": camera_stamps}
         return {"timestamp": timestamp, "robot_state": state, **seen}
 
+    def _checked(self, action: ArrayLike, space: str) -> np.ndarray:
+        # A pose's angles may have any number of turns, so only its position tells the unit.
+        bounds = {"joint_position": self.arm.robot.joint_range, "cartesian_position": _REACH}
+        return require_action(action, _size_of(space), bounds.get(space), f"an action of {space}")
+
     def _action_dict(self, action: ArrayLike, space: str, of_gripper: str | None) -> dict[str, Any]:
         _require_spaces(space, of_gripper)
-        values, state = _checked(action, space), self.get_state()[0]
+        values, state = self._checked(action, space), self.get_state()[0]
         info = _gripper_entries(values[-1], of_gripper or space, state["gripper_position"])
         given, q, pose = (
             values[:-1],
@@ -214,13 +223,6 @@ def _gripper_entries(value: float, space: str, position: float) -> dict[str, flo
 
 def _size_of(space: str) -> int:
     return 7 if "cartesian" in space else 8
-
-
-def _checked(action: ArrayLike, space: str) -> np.ndarray:
-    values, size = numbers_in(action), _size_of(space)
-    if values.shape != (size,) or not np.isfinite(values).all():
-        raise ParameterError(f"an action of {space} is {size} numbers, not {action!r:.200}")
-    return values
 
 
 def _require_spaces(space: str, of_gripper: str | None) -> None:

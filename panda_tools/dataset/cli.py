@@ -18,7 +18,7 @@ from panda_core.parameters import Rule
 from panda_envs.datasets.demonstration import Demonstrator
 from panda_envs.datasets.lerobot import Dataset
 from panda_envs.datasets.recipe import entries_for, has_schema, recipe_in, require_storable
-from panda_envs.settings import EnvSettings
+from panda_envs.settings import DEFAULT_CAMERAS, EnvSettings
 from panda_envs.spreading import spread
 from panda_tools.dataset.bags import Take, read_takes
 from panda_tools.dataset.conversion import Conversion, schema_for
@@ -42,7 +42,6 @@ _SLOWED = (
     "{}: episode {} takes {:.1f} s longer than the recording, which was faster than the controller "
     "follows targets."
 )
-_CAMERAS = ["overview", "wrist"]
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -89,7 +88,10 @@ def _environment_options(options: argparse.Namespace) -> dict[str, Any]:
     if options.action:
         values["action"] = rules["action"].parsed("--action", options.action)
     kind = "state" if options.privileged else "pixels"
-    return values | {"observation": kind, "cameras": _CAMERAS if cameras is None else cameras}
+    return values | {
+        "observation": kind,
+        "cameras": DEFAULT_CAMERAS if cameras is None else cameras,
+    }
 
 
 def _from_expert(options: argparse.Namespace) -> int:

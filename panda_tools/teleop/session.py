@@ -13,12 +13,12 @@ from panda_envs.datasets.recipe import has_schema, recipe_in, schema_of
 from panda_envs.datasets.recording import Recording
 from panda_envs.deployment import task_of
 from panda_envs.schema import RULES, Schema
+from panda_envs.settings import CAMERAS
 from panda_envs.task import ArmTask
 from panda_tools.dataset.options import camera_names, parsed_size
 from panda_tools.teleop.demonstrating import Demonstrating
 from panda_tools.user_images import images_from
 
-_CAMERAS = "overview", "wrist"
 _SEED = Rule(0, "For the starts of a task.", (0, 2**63), (), False)
 
 
@@ -45,7 +45,7 @@ def demonstrating(
         usual = Schema(cameras=tuple(first), image_size=size if len(size) == 2 else (128, 128))
     else:  # Over ROS, a picture takes longer than a step.
         is_local = options.simulated is not None
-        usual = Schema(cameras=tuple(name for name in _CAMERAS if is_local and _has(arm, name)))
+        usual = Schema(cameras=tuple(name for name in CAMERAS if is_local and _has(arm, name)))
     cameras, size, rate = usual.cameras, usual.image_size, usual.control_rate
     if options.cameras is not None:
         cameras = tuple(camera_names(options.cameras))

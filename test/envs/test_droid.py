@@ -164,3 +164,19 @@ def test_what_is_wrong_is_refused_and_moves_nothing(arm):
         with pytest.raises(ParameterError):
             RobotEnv(arm=arm, **options)
     assert arm.time < 0.05
+
+
+@pytest.mark.parametrize(
+    ("space", "action"),
+    [
+        ("joint_position", [0, -36, 0, -144, 0, 108, 0, 0]),
+        ("cartesian_position", [400, 0, 400, 3.14, 0, 0, 0]),
+    ],
+)
+def test_a_position_in_degrees_or_millimetres_moves_nothing(space, action):
+    with RobotEnv(space, do_reset=False) as env:
+        start = env.arm.q
+        with pytest.raises(ParameterError, match="metres and radians"):
+            env.step(action)
+        env.arm.wait(0.2)
+        np.testing.assert_allclose(env.arm.q, start, atol=1e-4)

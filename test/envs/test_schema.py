@@ -11,9 +11,11 @@ from scipy.spatial.transform import Rotation
 from benchmarks.envs import wandering
 from panda_control import Panda, ParameterError
 from panda_core.robot import READY
-from panda_envs import Schema, columns_of, register
+from panda_envs import Aim, Schema, Start, columns_of, register
 from panda_envs.deployment import ReachDriver, run_policy
 from panda_envs.schema import ACTIONS
+from panda_envs.starts import set_up
+from panda_envs.tasks.drawer import Drawer
 from panda_envs.tasks.reach import Reach
 
 REACH, PICK, DRAWER = (f"PandaMujoco/{task}-v1" for task in ("Reach", "PickPlace", "Drawer"))
@@ -190,6 +192,10 @@ def test_a_node_of_ones_own_shows_a_policy_the_same_state():
         (Schema(has_goal=True), {}, "needs a goal"),
         (Schema(), {"policy": lambda _: np.zeros(6)}, "7 numbers"),
         (Schema(), {"policy": lambda _: [0.4, 0, np.inf, 0, 0, 0, 1]}, "7 numbers"),
+        (Schema(), {"policy": lambda _: [500, 0, 400, 0, 0, 0, 1]}, "metres and radians"),
+        (Schema(), {"policy": lambda _: [0.5, 0, 0.4, 0, 45, 0, 1]}, "metres and radians"),
+        (Schema("joint_position"), {"policy": lambda _: [*np.degrees(READY), 1]}, "radians"),
+        (None, {}, "an environment's id, a folder or a Schema"),
         (Schema(cameras="wrist"), {"images": dict}, "wrist must be uint8 .* missing"),
         (Schema(cameras="wrist"), {"images": lambda: {"wrist": np.zeros((128, 128, 3))}}, "uint8"),
     ],
@@ -208,3 +214,48 @@ def test_refusals_move_nothing(schema, options, complaint):
 def test_a_bad_schema_is_refused(values):
     with pytest.raises(ParameterError):
         Schema(**values)
+
+
+def test_the_default_cameras_are_those_that_the_scene_has():
+    seen, _ = gymnasium.make(REACH, tool="pen.xml", image_size=16).reset(seed=0)
+    assert seen.keys() == {"state", "overview"}
+
+
+def test_an_episode_on_an_arm_lasts_as_long_at_any_rate():
+    with Panda.simulated() as arm:
+        assert run_policy(arm, REACH, goal=GOAL, control_rate=5)["is_success"]
+        assert arm.time == pytest.approx(5, abs=0.01)
+        run_policy(arm, REACH, goal=GOAL, max_episode_steps=2)
+        assert arm.time == pytest.approx(5.1, abs=0.01)
+
+
+def test_a_task_can_start_a_drawer_ajar():
+    class Ajar(Drawer):
+        def start(self, random):
+            return Start(objects={"drawer": 0.05, "cabinet": (0.6, 0, 0.7, 0)})
+
+    register("Lab/Ajar-v0", Ajar, schema=1, observation="state")
+    assert gymnasium.make("Lab/Ajar-v0").reset()[1]["distance"] == pytest.approx(0.07)
+    with Panda.simulated("drawer.xml") as arm:
+        set_up(arm, Ajar(), None)
+        assert arm.world.joint("drawer") == pytest.approx(0.05)
+
+
+@pytest.mark.parametrize(
+    ("members", "complaint"),
+    [
+        ({"object_joints": "drawer"}, r"must be a list, as in \['drawer'\]"),
+        ({"start": lambda *_: Start(objects={"cabinet": (0.6, 0, 0.7)})}, "and a yaw"),
+        ({"start": lambda *_: Start(objects={"cabinet": (600, 0, 700, 0)})}, "in metres"),
+        ({"start": lambda *_: Start(objects={"drawer": (0, 0, 0, 0)})}, "drawer one number"),
+        ({"achieved": lambda _, state: state.object_joints["drawer"]}, "a point for each"),
+        ({"expert": lambda _, state: Aim(state.tcp, tilt=(1, 0, 0, 0))}, "rotation vector"),
+        ({"expert": lambda _, state: Aim(state.tcp, tilt=0.5)}, "rotation vector"),
+    ],
+)
+def test_a_tasks_mistakes_are_named(members, complaint):
+    mistaken = type("Mistaken", (Drawer,), members)
+    with pytest.raises(ParameterError, match=complaint):
+        env = gymnasium.make(DRAWER, rules=mistaken, observation="state")
+        env.reset(seed=0)
+        env.unwrapped.expert()

@@ -174,6 +174,7 @@ def test_the_how_to_works_on_its_own_scene(tmp_path, monkeypatch):
     with Panda.simulated(tmp_path / "puck.xml", tool="pen.xml") as arm:
         arm.world.place("puck", (0.5, -0.12, 0.215))
         assert run_policy(arm, "push:Lab/Push-v0", goal=(0.5, 0.08, 0.215))["is_success"]
+    assert "overview" in gymnasium.make("push:Lab/Push-v0").reset()[0]
     as_released = {"schema": 0, "action": "cartesian_target"}
     assert run_expert("push:Lab/Push-v0", **as_released)[1]["is_success"].sum() >= 7
 

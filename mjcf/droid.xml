@@ -6,8 +6,8 @@
   <statistic center="0.35 0 0.95" extent="1.1"/>
 
   <custom>
-    <text name="robot" data="fr3"/>
-    <text name="tool" data="droid_gripper.xml"/>
+    <text name="panda_mujoco/robot" data="fr3"/>
+    <text name="panda_mujoco/tool" data="droid_gripper.xml"/>
   </custom>
 
   <asset>

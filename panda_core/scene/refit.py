@@ -24,6 +24,7 @@ BUNDLED = {
     for name in ("robotiq_2f85", "droid_gripper", "suction")
 }
 FLANGE = 0, 0, FLANGE_OFFSET
+_OWN_ROBOT, _OWN_TOOL = "panda_mujoco/robot", "panda_mujoco/tool"
 _HEAVIEST_TOOL = 10.0  # Kg, three times what either robot may carry.
 _LONGEST_TOOL = 2.0  # Metres.
 _OPTIONS = "timestep", "integrator", "cone", "impratio"
@@ -66,11 +67,11 @@ def find_tool(tool: str) -> str:
 
 
 def with_own_choices(spec: mujoco.MjSpec, file: Path, robot: str, tool: str) -> tuple[str, str]:
-    """Where the user has chosen none, a file's custom texts `robot` and `tool` choose."""
-    own = {text.name: text.data for text in spec.texts}
-    if not tool and (tool := own.get("tool", "")) and (beside := file.parent / tool).is_file():
+    """Where the user has chosen none, a file's custom texts choose."""
+    own = {text.name: text.data.strip() for text in spec.texts}
+    if not tool and (tool := own.get(_OWN_TOOL, "")) and (beside := file.parent / tool).is_file():
         tool = str(beside)
-    return own.get("robot", robot) if robot == "model" else robot, tool
+    return own.get(_OWN_ROBOT, robot) if robot == "model" else robot, tool
 
 
 def changes_tool(arm: Arm, tool: str) -> bool:

@@ -278,3 +278,17 @@ def test_a_scene_without_meshes_does_not_import_trimesh():
     program = "import sys; from panda_core.scene import Scene; Scene(); print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", program], cwd=SHARE_DIR, text=True)
     assert "trimesh" not in modules.split()
+
+
+@pytest.mark.parametrize(
+    ("prefix", "robot", "tool", "wanted"),
+    [("panda_mujoco/", " FR3 ", "None", ("fr3", False)), ("", "Lab 2", "drill", ("panda", True))],
+)
+def test_only_our_own_custom_texts_choose_the_robot_and_the_tool(
+    prefix, robot, tool, wanted, tmp_path
+):
+    texts = f'<text name="{prefix}robot" data="{robot}"/><text name="{prefix}tool" data="{tool}"/>'
+    file = tmp_path / "cell.xml"
+    file.write_text(f'<mujoco><include file="scene.xml"/><custom>{texts}</custom></mujoco>')
+    arm = Scene(file).arm()
+    assert (arm.robot.name, bool(arm.gripper)) == wanted

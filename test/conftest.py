@@ -10,6 +10,15 @@ from panda_control.trajectory import Trajectory
 from panda_core.paths import PANDA_MJCF
 
 
+@pytest.fixture(autouse=True)
+def _leaves_no_real_time_priority():
+    """With it, every later test would stall the ROS tests beside it for a second at a time."""
+    yield
+    if os.sched_getscheduler(0) in (os.SCHED_FIFO, os.SCHED_RR):
+        os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))
+        pytest.fail("the test has left its process with a real-time priority")
+
+
 @pytest.fixture(scope="session")
 def write_model(tmp_path_factory):
     def write(*parts):

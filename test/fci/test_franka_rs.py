@@ -1,5 +1,6 @@
 """Another's client, in both versions of the protocol."""
 
+import os
 import signal
 import time
 
@@ -17,6 +18,7 @@ ABOVE_THE_CUBE, AT_THE_CUBE = (0.5, -0.15, 0.32), (0.5, -0.15, 0.22)
 def box(command, robot):
     process, address = command("--robot", robot, "--model", "pick_and_place.xml", "--lockstep")
     client = franka.Robot(address, realtime="ignore")
+    os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))  # Under root, it took real time.
     assert client.fci_version == {"panda": 5, "fr3": 10}[robot]
     return process, client
 

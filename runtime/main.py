@@ -30,7 +30,9 @@ Each sets up what it needs on first use. See docs/runtime.md."""
 
 LINTERS = (["ruff", "check", "."], ["ruff", "format", "--check", "."], ["mypy"], ["lint-imports"])
 TESTS = ROOT / "test"
-ROS_TESTS, CONTROL_TESTS = TESTS / "ros", TESTS / "control"
+ROS_TESTS = TESTS / "ros"
+# They run beside the other native tests, so that no processor is idle towards the end.
+TEST_GROUPS = {"control tests": ["control"], "learning tests": ["envs", "golf"]}
 NO_TESTS_COLLECTED = 5
 OPTIONS_NAMING_NO_TEST = ("-k", "-m", "--ignore", "--ignore-glob", "--deselect")
 
@@ -163,9 +165,10 @@ def test(arguments: list[str]) -> NoReturn:
             (results[" ".join(linter)],) = check_side_by_side([(linter, env)])
         # They wait for no clock, so they can take what the ROS tests leave of the processors.
         suites["tests without ROS"] = ["nice", "pytest", *sides[False]], env
-        if not arguments:  # In two halves, so that no processor is idle towards the end.
-            suites["control tests"] = ["nice", "pytest", str(CONTROL_TESTS), *sides[False][1:]], env
-            suites["tests without ROS"][0].append(f"--ignore={CONTROL_TESTS}")
+        for name, folders in () if arguments else TEST_GROUPS.items():
+            paths = [str(TESTS / folder) for folder in folders]
+            suites[name] = ["nice", "pytest", *paths, *sides[False][1:]], env
+            suites["tests without ROS"][0].extend(f"--ignore={path}" for path in paths)
     results |= zip(suites, check_side_by_side(list(suites.values())), strict=True)
     # A selection such as -k may rightly match on one side only.
     passing = (0, NO_TESTS_COLLECTED) if arguments and 0 in results.values() else (0,)

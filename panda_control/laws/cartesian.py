@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from panda_control.laws.feed_forward import landing_brake, landing_time, with_feed_forward
-from panda_control.laws.law import Arms, Law
+from panda_control.laws.law import Arms, SpringLaw
 from panda_control.laws.limits import LIMIT_FREQUENCY, SoftLimits, excess_damping, soft_range
 from panda_control.laws.one_arm import OneArm, operations_for
 from panda_control.settings import ControllerSettings
@@ -21,7 +21,7 @@ _REGULARISATION = 1e-5 * np.eye(6)
 _STRAIGHTEST_ELBOW = -0.75
 
 
-class CartesianImpedance(Law):
+class CartesianImpedance(SpringLaw):
     """τ = Jᵀ (K e + D (v − ẋ)) + N τ_posture + τ_limits + C q̇ + g, with N = I − Jᵀ (J Jᵀ)⁻¹ J.
 
     The spring hangs from a set-point, which starts at the TCP and travels to the target at a
@@ -42,7 +42,7 @@ class CartesianImpedance(Law):
         free = soft_range(arm.robot.joint_range)
         free[1, 3] = max(min(free[1, 3], _STRAIGHTEST_ELBOW), free[0, 3])
         self._posture, self._limits = start.copy(), SoftLimits(arm.robot, free, start)
-        self.pace, self._softness = [1.0, 1.0], 1.0
+        self.pace = [1.0, 1.0]
         self.stride: np.ndarray | None = None
         self._wrench = np.empty((*self.position.shape[:-1], 6))
 
@@ -80,21 +80,6 @@ class CartesianImpedance(Law):
 
     def _stiffness_of(self, gains: ControllerSettings) -> tuple[Any, Any]:
         return gains.linear_stiffness, gains.angular_stiffness
-
-    def torque(
-        self,
-        arm: Arms,
-        q: np.ndarray,
-        dq: np.ndarray,
-        desired: np.ndarray,
-        dt: float,
-        softness: float = 1.0,
-    ) -> np.ndarray:
-        self._softness = softness
-        if softness == 1:
-            return self._pull(arm, q, dq, dt) + arm.bias()
-        # The same law, in a world whose time runs slower.
-        return softness**2 * self._pull(arm, q, dq / softness, softness * dt) + arm.bias()
 
     def _pull(self, arm: Arms, q: np.ndarray, dq: np.ndarray, dt: float) -> np.ndarray:
         gains, ops, jacobian = self._gains, self._ops, arm.jacobian()

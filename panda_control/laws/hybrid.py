@@ -7,8 +7,8 @@ import numpy as np
 
 from panda_control.commands import HybridTarget, LimitError
 from panda_control.laws.joint import INERTIA, LIGHTEST
-from panda_control.laws.joint_target import require_joint_target
-from panda_control.laws.law import Arms, Law
+from panda_control.laws.joint_target import LEAST_RATIO, require_joint_target
+from panda_control.laws.law import Arms, SpringLaw
 from panda_control.laws.limits import LIMIT_FREQUENCY, SoftLimits, SpeedLimit, soft_range
 from panda_control.laws.one_arm import operations_for
 from panda_control.settings import ControllerSettings
@@ -38,7 +38,6 @@ _MARGIN = 0.1  # Radians before a joint's end, beyond which no target pulls.
 LONGEST_STRETCH = 0.3  # Radians. DROID's largest step is 0.2.
 _MOST_STIFFNESS, _MOST_DAMPING = np.repeat([1500.0, 50], 3), np.repeat([100.0, 5], 3)
 _LIGHTEST_FLANGE = np.repeat([2.0, 0.1], 3)  # In kg and kg·m².
-_LEAST_RATIO = 0.25  # Of critical damping.
 # Turns a lever r into the matrix, row after row, that takes ω to ω × r.
 _CROSS = np.cross(np.eye(3)[:, None], np.eye(3)).transpose(1, 2, 0).reshape(3, 9)
 
@@ -60,7 +59,7 @@ def gains_of(target: HybridTarget, robot: Robot, settings: ControllerSettings) -
 
     require("cartesian_stiffness", np.zeros(6), _MOST_STIFFNESS)
     critical = 2 * np.sqrt(gains.cartesian_stiffness * _LIGHTEST_FLANGE)
-    require("cartesian_damping", np.floor(100 * _LEAST_RATIO * critical) / 100, _MOST_DAMPING)
+    require("cartesian_damping", np.floor(100 * LEAST_RATIO * critical) / 100, _MOST_DAMPING)
     return gains
 
 
@@ -85,7 +84,7 @@ class FlangeJacobian:
         return jacobian
 
 
-class HybridImpedance(Law):
+class HybridImpedance(SpringLaw):
     """τ = (Kq + Jᵀ Kx J) (q_d − q) − (Kqd + Jᵀ Kxd J) q̇ + τ_limits + C q̇ + g.
 
     J is the flange's Jacobian, and q_d is `target`, which acts at once. It has a row for each arm,
@@ -115,25 +114,11 @@ class HybridImpedance(Law):
     def set_gains(self, gains: ControllerSettings) -> None:
         self.frequency = frequency_of(self.hybrid_gains)
 
-    def torque(
-        self,
-        arm: Arms,
-        q: np.ndarray,
-        dq: np.ndarray,
-        desired: np.ndarray,
-        dt: float,
-        softness: float = 1.0,
-    ) -> np.ndarray:
-        if softness == 1:
-            return self._pull(arm, q, dq) + arm.bias()
-        # The same law, in a world whose time runs slower.
-        return softness**2 * self._pull(arm, q, dq / softness) + arm.bias()
-
     def way(self, q: np.ndarray) -> np.ndarray:
         """From `q` to as much of the target as is within reach."""
         return np.minimum(np.maximum(self.target, self.reach[0]), self.reach[1]) - q
 
-    def _pull(self, arm: Arms, q: np.ndarray, dq: np.ndarray) -> np.ndarray:
+    def _pull(self, arm: Arms, q: np.ndarray, dq: np.ndarray, dt: float) -> np.ndarray:
         ops, gains = operations_for(q), self.hybrid_gains
         jacobian, way = self._flange(arm), self.way(q)
         longest = self.longest_stretch + 1e-12

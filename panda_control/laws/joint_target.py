@@ -7,7 +7,7 @@ import numpy as np
 from panda_control.commands import JointTarget, LimitError
 from panda_control.laws.feed_forward import landing_brake, landing_time, with_feed_forward
 from panda_control.laws.joint import INERTIA, LIGHTEST, critical_damping
-from panda_control.laws.law import Arms, Law
+from panda_control.laws.law import Arms, SpringLaw
 from panda_control.laws.limits import (
     LIMIT_FREQUENCY,
     SET_POINT_SHARE,
@@ -20,7 +20,7 @@ from panda_control.settings import ControllerSettings
 from panda_core.robot import READY, Robot
 
 _MOST_DAMPING = np.array([60.0, 60, 60, 60, 30, 25, 15])
-_LEAST_RATIO = 0.25  # Of critical damping. With less, late torques make the arm swing up.
+LEAST_RATIO = 0.25  # Of critical damping. With less, late torques make the arm swing up.
 _TORQUE_SHARE = 0.4  # Of the robot's limits.
 _LEVERS = np.array([0.7, 0.7, 0.5, 0.5, 0.2, 0.2, 0.2])  # Metres, from max_force to torques.
 TARGET_MARGIN, _FORBIDDEN = 0.05, 0.02  # Radians before a limit: of a target, and of any approach.
@@ -50,10 +50,10 @@ def require_joint_target(target: JointTarget, robot: Robot, gains: ControllerSet
 
 
 def _least_damping(stiffness: np.ndarray) -> np.ndarray:
-    return np.floor(100 * _LEAST_RATIO * critical_damping(stiffness)) / 100  # As a refusal says it.
+    return np.floor(100 * LEAST_RATIO * critical_damping(stiffness)) / 100  # As a refusal says it.
 
 
-class JointTargetImpedance(Law):
+class JointTargetImpedance(SpringLaw):
     """τ = K e + D (v − q̇) + τ_limits + C q̇ + g, for one arm or many.
 
     As in `CartesianImpedance`, the spring hangs from a set-point, `position`, which travels to the
@@ -71,7 +71,7 @@ class JointTargetImpedance(Law):
         self.own_gains: tuple[np.ndarray | None, np.ndarray | None] = None, None
         self.target, self.position = start.copy(), start.copy()
         self.stride: np.ndarray | None = None
-        self.top_speed, self._softness = gains.max_angular_speed, 1.0
+        self.top_speed = gains.max_angular_speed
         lower, upper = soft_range(robot.joint_range, TARGET_MARGIN)
         self.reach = np.minimum(lower, start), np.maximum(upper, start)
         self._ends = soft_range(robot.joint_range, _FORBIDDEN)
@@ -106,18 +106,6 @@ class JointTargetImpedance(Law):
 
     def damper(self, dq: np.ndarray) -> np.ndarray:
         return self._damping * dq
-
-    def torque(
-        self,
-        arm: Arms,
-        q: np.ndarray,
-        dq: np.ndarray,
-        desired: np.ndarray,
-        dt: float,
-        softness: float = 1.0,
-    ) -> np.ndarray:
-        self._softness = softness  # The same law, in a world whose time runs slower.
-        return softness**2 * self._pull(arm, q, dq / softness, softness * dt) + arm.bias()
 
     def _pull(self, arm: Arms, q: np.ndarray, dq: np.ndarray, dt: float) -> np.ndarray:
         gains, ops, jacobian = self._gains, operations_for(q), arm.jacobian()

@@ -46,3 +46,27 @@ class Law(abc.ABC):
         `desired` holds the reference's positions, velocities and accelerations. `softness` scales
         every damping, and its square every stiffness.
         """
+
+
+class SpringLaw(Law):
+    """Springs and dampers on top of the bias forces. Softness slows their world's time down."""
+
+    _softness = 1.0
+
+    def torque(
+        self,
+        arm: Arms,
+        q: np.ndarray,
+        dq: np.ndarray,
+        desired: np.ndarray,
+        dt: float,
+        softness: float = 1.0,
+    ) -> np.ndarray:
+        self._softness = softness
+        if softness == 1:
+            return self._pull(arm, q, dq, dt) + arm.bias()
+        return softness**2 * self._pull(arm, q, dq / softness, softness * dt) + arm.bias()
+
+    @abc.abstractmethod
+    def _pull(self, arm: Arms, q: np.ndarray, dq: np.ndarray, dt: float) -> np.ndarray:
+        """The torques beyond the bias forces, at full stiffness."""

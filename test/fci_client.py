@@ -114,7 +114,8 @@ class Client:
     def start(self, generator, controller=wire.Controller.JOINT_IMPEDANCE, **more):
         assert self.call("move", generator=generator, controller=controller, **more) == "started"
         while self.read()["generator"] != generator + 1:
-            pass
+            # Older states may still be queued, but an answer means that the motion is over.
+            assert not select.select([self.tcp], [], [], 0)[0], self.answer()
         return self.read()
 
     def write(self, **values):

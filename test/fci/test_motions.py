@@ -5,6 +5,7 @@ import pinocchio as pin
 import pytest
 from numpy.testing import assert_allclose
 
+from panda_bridge.virtual.fci import server
 from panda_bridge.virtual.fci.wire import Controller, Generator
 from panda_control.hardware.modes import Mode
 from panda_core.dynamics import Dynamics
@@ -98,13 +99,21 @@ def test_the_zeros_that_finish_such_a_motion_are_no_target(serve, share):
 
 
 def collide(served):
-    """On the wall clock, with a load that the robot does not know."""
+    """With a load that the robot does not know. The reflex may come before any state of a move."""
     client = served.connect()
     assert client.call("set_collision_behavior", torques=50, forces=5) == "success"
-    client.start(Generator.JOINT_VELOCITY)
-    client.run(lambda time: {}, 1)
+    assert client.call("move", generator=Generator.JOINT_VELOCITY) == "started"
+    while not client.read()["last_errors"].any():
+        client.write()
     assert client.answer() == "reflex" and client.errors() == {"cartesian_reflex"}
     return client
+
+
+def test_in_lockstep_the_arm_has_settled_before_even_the_quickest_move(serve, monkeypatch):
+    monkeypatch.setattr(server, "PERIOD", 0.2)  # As if three requests fitted into one period.
+    client = serve(payload_mass=1.0).connect()
+    assert client.call("set_collision_behavior", torques=50, forces=5) == "success"
+    assert client.start(Generator.JOINT_VELOCITY)["robot_mode"] == Mode.MOVE
 
 
 def while_yielding(served, client, *requests):
@@ -149,9 +158,9 @@ def test_a_user_stop_or_the_clients_end_aborts_a_recovery(serve, lockstep):
 def test_a_motion_starts_only_once_the_last_has_been_braked(serve):
     client = serve(lockstep=False, patience=0.5).connect()
     client.start(Generator.JOINT_VELOCITY)
-    for step in range(200):
-        client.write(dq=0.005 * step * JOINT1)
-        client.read()
+    while client.state["dq_d"][0] < 1:  # By the states, since an answer to an old one is lost.
+        client.write(dq=client.state["dq_d"] + 0.002 * JOINT1)
+        assert client.read()["robot_mode"] == Mode.MOVE
     client.tcp.sendall(client.packed("stop_move") + client.packed("move"))
     assert [client.answer() for _ in range(3)] == ["preempted", "success", "started"]
     while client.read()["generator"] != Generator.JOINT_POSITION + 1:

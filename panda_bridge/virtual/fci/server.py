@@ -99,6 +99,8 @@ class Server:
         is_owed = motion is not None and is_in_step and motion.command is None
         if not self._settings.lockstep:
             return max(self._due, self._sent_at + self._settings.patience * is_owed)
+        if self._is_unsettled and not self._is_active():
+            return 0.0  # Before a quick client can ask for its next motion.
         if motion and not motion.has_begun and motion.command is None:
             is_early = self.arm.states_in_motion < _STARTING_STATES
             return self._sent_at + (_STARTING_GAP if is_early else _FIRST_PATIENCE)

@@ -29,6 +29,7 @@ COMMANDS = [
     "trac-ik",
     "panda-dataset",
     "panda-fci",
+    "panda-identify",
     "panda-policy",
     "panda-report",
     "panda-teleop",
@@ -65,7 +66,7 @@ setup(
     ],
     extras_require={
         "meshes": ["example-robot-data"],
-        "report": ["matplotlib>=3.7", "rosbags>=0.11"],
+        "report": ["matplotlib>=3.7", "rosbags>=0.11", "scipy"],
         "envs": ["gymnasium>=1.1"],
         "dataset": ["av", "gymnasium>=1.1", "pyarrow", "rosbags>=0.11"],
         "policy": ["gymnasium>=1.1", "msgpack>=1", "websockets>=15"],

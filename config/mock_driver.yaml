@@ -5,6 +5,7 @@
     model: ""
     robot: model
     tool: ""
+    joints: identified
     arm: ""
     payload_mass: 0.0
     payload_center: [0.0, 0.0, 0.1034]

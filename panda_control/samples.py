@@ -6,14 +6,16 @@ from typing import NamedTuple
 import numpy as np
 
 _UNKNOWN = np.full(7, math.nan)
-_JOINTS = 18  # The column at which they start.
+COMMAND = slice(18, 25)  # Its columns.
+_JOINTS = COMMAND.stop  # The column at which they start.
 
 
 class Sample(NamedTuple):
-    """Nothing changes these arrays. The last three have the seven joints, and then any fingers.
+    """Nothing changes these arrays. The joints' three have the seven, and then any fingers.
 
     `external` is the estimate of the world's torques, (7,), or None while there is none. `tare`
     is the wrench that counts as zero, and `payload` is a mass and its centre's x, y and z.
+    `command` is what a robot that is driven directly last received on top of gravity, or NaN.
     """
 
     time: float
@@ -23,17 +25,20 @@ class Sample(NamedTuple):
     position: np.ndarray
     velocity: np.ndarray
     effort: np.ndarray
+    command: np.ndarray = _UNKNOWN
 
     def as_row(self) -> np.ndarray:
         """All its numbers, as a message or a log holds them."""
         external = _UNKNOWN if self.external is None else self.external
-        return np.concatenate(((self.time, *self.payload), self.tare, external, *self[4:]))
+        first = (self.time, *self.payload), self.tare, external, self.command
+        return np.concatenate((*first, self.position, self.velocity, self.effort))
 
     @classmethod
     def from_row(cls, row: np.ndarray) -> "Sample":
         time, *payload = row[:5].tolist()
-        external = None if math.isnan(row[11]) else row[11:_JOINTS]
-        return cls(time, tuple(payload), row[5:11], external, *row[_JOINTS:].reshape(3, -1))
+        external = None if math.isnan(row[11]) else row[11:18]
+        q, dq, effort = row[_JOINTS:].reshape(3, -1)
+        return cls(time, tuple(payload), row[5:11], external, q, dq, effort, row[COMMAND])
 
 
 def row_width(joints: int) -> int:

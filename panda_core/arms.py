@@ -7,6 +7,7 @@ import mujoco
 import numpy as np
 
 from panda_core.errors import ModelError
+from panda_core.friction import TorqueSensors
 from panda_core.gripper import Gripper, find_gripper
 from panda_core.inertials import link_inertials
 from panda_core.robot import FR3, PANDA, ROBOTS, Robot, frozen
@@ -39,6 +40,7 @@ class Arm:
     base_pose: np.ndarray
     """In the world, (4, 4). If the base can move, a scene's arm has that of the start."""
     gripper: Gripper | None
+    sensors: TorqueSensors
 
     @property
     def joint_names(self) -> tuple[str, ...]:
@@ -118,6 +120,7 @@ def _arm(model: mujoco.MjModel, prefix: str, joint_names: list[str], is_alone: b
         _tcp(model, prefix, bodies),
         _pose_in_world(model, base),
         gripper,
+        TorqueSensors.found_in(model, prefix),
     )
 
 

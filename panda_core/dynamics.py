@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from panda_core.errors import ParameterError
-from panda_core.friction import DryFriction, sensor_friction
+from panda_core.friction import DryFriction, bound_for_hardware
 from panda_core.model import start_of
 from panda_core.paths import PANDA_MJCF
 from panda_core.payload import PayloadSettings
@@ -100,7 +100,7 @@ class Dynamics:
         for joint in map(data.joint, range(self.model.njnt)):
             joint.qpos[:] = start.joint(joint.name).qpos
         first = self.model.joint(f"{own.prefix}joint1")
-        dofs = slice(first.dofadr[0], first.dofadr[0] + 7)
+        self.dofs = dofs = slice(first.dofadr[0], first.dofadr[0] + 7)
         self._q = data.qpos[first.qposadr[0] : first.qposadr[0] + 7]
         self._dq, self._ddq = data.qvel[dofs], data.qacc[dofs]
         self.armature, self.damping = self.model.dof_armature[dofs], self.model.dof_damping[dofs]
@@ -153,7 +153,7 @@ class Dynamics:
         """What a real arm's link-side sensors read, (7,). They feel little of the motors."""
         self._ddq[:] = ddq
         mujoco.mj_rne(self.model, self._data, 1, self._force)
-        return self._arm_force + sensor_friction(self._dq)
+        return self._arm_force + self.arm.sensors.error(self._dq)
 
     def forward(self, torques: ArrayLike) -> np.ndarray:
         """The accelerations (7,) that `torques` give."""
@@ -207,6 +207,9 @@ class Dynamics:
         """A point on each joint's axis, and its direction, both (7, 3)."""
         return self._data.xanchor[self._joints].copy(), self._data.xaxis[self._joints].copy()
 
+    def link_rotations(self) -> np.ndarray:
+        return self._data.xmat[self.model.jnt_bodyid[self._joints]].reshape(7, 3, 3)
+
     def tcp(self) -> tuple[np.ndarray, np.ndarray]:
         """Position (3,) and rotation (3, 3), which the next `update` overwrites."""
         return self._tcp
@@ -237,15 +240,23 @@ class Dynamics:
 
 
 class LoadedArm:
-    """Hands out an arm's dynamics, one for each user or thread, and keeps their payload alike."""
+    """Hands out an arm's dynamics, one for each user or thread, and keeps their payload alike.
 
-    def __init__(self, scene: Scene, arm: str, settings: PayloadSettings) -> None:
+    For an arm that `is_real`, their joints' friction and rotors are bounded.
+    """
+
+    def __init__(
+        self, scene: Scene, arm: str, settings: PayloadSettings, is_real: bool = False
+    ) -> None:
+        self._is_real = is_real
         self.scene, self._arm, self._copies = scene, arm, list[Dynamics]()
         self.mass, self.center = settings.payload_mass, settings.payload_center
 
     def new_dynamics(self) -> Dynamics:
-        self._copies.append(Dynamics(self.scene, self.mass, self.center, self._arm))
-        return self._copies[-1]
+        self._copies.append(arm := Dynamics(self.scene, self.mass, self.center, self._arm))
+        if self._is_real:
+            bound_for_hardware(arm.model, arm.dofs)
+        return arm
 
     def has_payload_of(self, settings: PayloadSettings) -> bool:
         return (self.mass, self.center) == (settings.payload_mass, settings.payload_center)

@@ -1,22 +1,58 @@
-"""Friction and rotor inertia of real arms. docs/contact.md gives the sources and the errors."""
+"""What a joint's friction takes from its motor, and what its torque sensor adds to its load."""
+
+from typing import NamedTuple
 
 import mujoco
 import numpy as np
 
+from panda_core.joints import Joints
 from panda_core.robot import frozen
 
-# What a torque command meets, after the robot's own compensation. `benchmarks.friction` fits these.
-ARMATURE = frozen(0.21, 0.21, 0.21, 0.21, 0.10, 0.10, 0.10)  # kg·m²
-DAMPING = frozen(1.33, 1.33, 1.33, 1.33, 0.88, 0.88, 0.88)  # N·m·s/rad
-DRY_FRICTION = frozen(0.79, 0.73, 0.46, 1.09, 0.75, 0.60, 0.47)  # N·m
+_SENSOR_SPEED = 0.1  # Rad/s, around which the friction past a sensor levels off.
+# The most of each that a real arm's controller makes up for, since too much would drive the arm.
+_MOST_ON_HARDWARE = {
+    "dof_frictionloss": frozen(1.2, 1.2, 1.2, 1.2, 0.8, 0.8, 0.8),
+    "dof_damping": frozen(1.5, 1.5, 1.5, 1.5, 1.0, 1.0, 1.0),
+    "dof_armature": frozen(0.3, 0.3, 0.3, 0.3, 0.12, 0.12, 0.12),
+}
 
-_PAST_THE_SENSOR = frozen(0.27, 0.44, 0.32, 0.64, 0.42, 0.15, 0.28)  # N·m
-_SENSOR_SPEED = 0.1  # Rad/s, around which that friction levels off.
+
+def bound_for_hardware(model: mujoco.MjModel, dofs: slice) -> None:
+    for name, most in _MOST_ON_HARDWARE.items():
+        values = getattr(model, name)[dofs]
+        values[:] = np.minimum(values, most)
 
 
-def sensor_friction(dq: np.ndarray) -> np.ndarray:
-    """The part of a joint's friction that its link-side torque sensor feels, (7,)."""
-    return _PAST_THE_SENSOR * np.tanh(dq / _SENSOR_SPEED)
+def felt_share(dq: np.ndarray) -> np.ndarray:
+    """How much of the friction past its sensor a joint has at this velocity, from -1 to 1."""
+    return np.tanh(dq / _SENSOR_SPEED)
+
+
+class TorqueSensors(NamedTuple):
+    """A real arm's, between the gears and the links. A model keeps them in a custom numeric."""
+
+    offset: np.ndarray
+    friction: np.ndarray
+
+    @staticmethod
+    def name_for(prefix: str) -> str:
+        return f"{prefix}panda_mujoco/torque_sensors"
+
+    @classmethod
+    def of(cls, joints: Joints) -> "TorqueSensors":
+        return cls(frozen(*joints.sensor_offset), frozen(*joints.sensor_friction))
+
+    @classmethod
+    def found_in(cls, model: mujoco.MjModel, prefix: str) -> "TorqueSensors":
+        index = mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_NUMERIC, cls.name_for(prefix))
+        if index < 0:
+            return cls.of(Joints())
+        values = model.numeric(index).data.tolist()
+        return cls.of(Joints(sensor_offset=values[:7], sensor_friction=values[7:]))
+
+    def error(self, dq: np.ndarray) -> np.ndarray:
+        """What they read on top of the links' own load, (7,)."""
+        return self.offset + self.friction * felt_share(dq)
 
 
 class DryFriction:

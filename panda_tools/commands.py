@@ -64,6 +64,10 @@ def panda_report() -> None:
     _start("panda_tools.report.cli", 'In the checkout, run: pip install ".[report]"')
 
 
+def panda_identify() -> None:
+    _start("panda_tools.identify.cli", 'In the checkout, run: pip install ".[report]"')
+
+
 def panda_dataset() -> None:
     _start("panda_tools.dataset.cli", 'In the checkout, run: pip install ".[dataset]"')
 

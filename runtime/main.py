@@ -20,6 +20,7 @@ usage: ./run COMMAND
   demo [ARGS]     have a simulated Panda pick up a cube and place it
   fci [ARGS]      serve a simulated robot to libfranka's programs
   report BAG      write an HTML page about a recorded run
+  identify BAG    fit the friction of your own arm's joints
   ros CMD...      run any command with ROS 2 and this package on its path
   test [ARGS]     lint, types and every test; with pytest arguments, just those tests
   test --quick    lint, types and the quick tests without ROS, in about three minutes
@@ -189,10 +190,10 @@ def dispatch(words: list[str]) -> None:
             # Only cameras need it, so those who are not root are asked by the first camera.
             set_up(ros=True, rendering=os.geteuid() == 0)
             become(command, environment(ros=True))
-        case ["report", *arguments]:
+        case ["report" | "identify" as name, *arguments]:
             set_up(ros=False)
             native.add("report", "the report's libraries")
-            become(["panda-report", *arguments], environment(ros=False))
+            become([f"panda-{name}", *arguments], environment(ros=False))
         case ["fci", *arguments]:
             set_up(ros=False)
             if any(word.startswith("--record") for word in arguments):

@@ -44,4 +44,5 @@ class BridgeTopics:
 
     def external_wrench(self) -> np.ndarray:
         arm = self._arm.update(*self._joints[:2])
-        return wrench_from_torques(arm.jacobian(), arm.bias() - self._joints[2])
+        expected = arm.bias() + arm.arm.sensors.offset
+        return wrench_from_torques(arm.jacobian(), expected - self._joints[2])

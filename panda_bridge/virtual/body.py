@@ -10,7 +10,6 @@ from numpy.typing import ArrayLike
 from panda_bridge.virtual.settings import BoxSettings
 from panda_core.arms import Arm
 from panda_core.dynamics import Dynamics, Gravity, Load, wrench_from_torques
-from panda_core.friction import sensor_friction
 from panda_core.scene.notes import tell_once
 from sim_com_node import Simulator, SimulatorSettings
 
@@ -79,7 +78,7 @@ class Body:
         """(3, 7), with noise. The torques come from sensors between the gears and the links."""
         measured, state = _NOISE * self._random.standard_normal((3, 7)), self.true_state()
         measured[:2] += state[:2, :7]
-        measured[2] += self._link_torques + sensor_friction(state[1, :7])
+        measured[2] += self._link_torques + self.arm.sensors.error(state[1, :7])
         return measured
 
     def carry(self, mass: float, center: ArrayLike) -> None:

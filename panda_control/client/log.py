@@ -8,7 +8,7 @@ import numpy as np
 
 from panda_control.client.backends.backend import Backend
 from panda_control.client.state import ArmModel, ArmState, as_values
-from panda_control.samples import Sample, joints_in
+from panda_control.samples import COMMAND, Sample, joints_in
 
 
 class Log:
@@ -58,6 +58,11 @@ class Log:
     def tau(self) -> np.ndarray:
         """The measured joint torques, gravity included, (n, 7)."""
         return joints_in(self._table())[2, :, :7].copy()
+
+    @property
+    def tau_command(self) -> np.ndarray:
+        """The torques that `Panda.connect` sent on top of gravity, (n, 7). Elsewhere, NaN."""
+        return self._table()[:, COMMAND].copy()
 
     @property
     def pose(self) -> np.ndarray:

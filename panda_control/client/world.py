@@ -68,6 +68,12 @@ class World(Generic[Client]):
             return self._port.scene.objects
 
     @property
+    def scene(self) -> Scene:
+        """The scene as it is now. It does not follow later changes."""
+        with self._session.world_turn():
+            return self._port.scene
+
+    @property
     def arms(self) -> list[str]:
         """The names of the scene's arms."""
         with self._session.world_turn():

@@ -126,7 +126,7 @@ class Controller:
         self.arm.require_motors()
         self._laws = laws
         self.lock, self.joints = threading.RLock(), self.arm.robot.joints
-        self.loaded = LoadedArm(scene, self.arm.name, settings)
+        self.loaded = LoadedArm(scene, self.arm.name, settings, settings.on_hardware)
         self._arm, self._checked_arm = self._new_dynamics(), self._new_dynamics()
         self._limits = limits.HardLimits(self.arm.robot)
         self.sensor = WrenchSensor(self._new_dynamics(), link_side=settings.on_hardware)

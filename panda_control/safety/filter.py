@@ -20,8 +20,10 @@ class SafetyFilter(TorqueStop):
     source = "on panda/joint_torques"  # Where they come from, in words.
 
     def __init__(self, settings: FilterSettings, loaded: LoadedArm | None = None) -> None:
-        """Without `loaded`, the settings choose the arm."""
-        self.loaded = loaded or LoadedArm(Scene.chosen_by(settings), settings.arm, settings)
+        """Without `loaded`, the settings choose the arm, which is then a real one."""
+        self.loaded = loaded or LoadedArm(
+            Scene.chosen_by(settings), settings.arm, settings, is_real=True
+        )
         super().__init__(settings, self.loaded.new_dynamics())
         self._settings, self.scene, self.arm = settings, self.loaded.scene, self._arm.arm
         self.envelope = Envelope(settings, self.loaded.new_dynamics())

@@ -45,6 +45,9 @@ def whole_scene(model: mujoco.MjModel, arms: list[Arm]) -> str:
             add_element(
                 SubElement(root, "custom"), "text", name=name, data=description_in(model, text)
             )
+    for arm in arms:
+        name = arm.sensors.name_for(arm.prefix)
+        add_element(SubElement(root, "custom"), "numeric", name=name, data=arm.sensors)
     if model.nq:
         add_element(SubElement(root, "keyframe"), "key", name="ready", qpos=start_of(model).qpos)
     return tostring(root, encoding="unicode")

@@ -6,10 +6,11 @@ from pathlib import Path
 import mujoco
 import numpy as np
 
-from panda_core import friction
 from panda_core.arms import Arm, driven_joints, has_masses_of
 from panda_core.errors import ModelError
+from panda_core.friction import TorqueSensors
 from panda_core.inertials import link_inertials
+from panda_core.joints import Joints
 from panda_core.meshes.reading import MESH_SUFFIXES, largest_mesh, units_advice
 from panda_core.model import find_model, find_principal_axes, load_spec, start_of
 from panda_core.paths import PANDA_MJCF
@@ -46,11 +47,14 @@ def set_robot(spec: mujoco.MjSpec, model: mujoco.MjModel, arm: Arm, robot: Robot
         joint.range = np.degrees(bounds) if joint.compiler.degree else bounds
 
 
-def set_identified_joints(spec: mujoco.MjSpec, arm: Arm) -> None:
-    columns = friction.ARMATURE, friction.DAMPING, friction.DRY_FRICTION
+def set_joints(spec: mujoco.MjSpec, arm: Arm, joints: Joints) -> None:
+    columns = joints.armature, joints.damping, joints.dry_friction
     for number, values in enumerate(zip(*columns, strict=True), 1):
         joint = spec.joint(f"{arm.prefix}joint{number}")
         joint.armature, joint.damping[0], joint.frictionloss = values
+    if earlier := spec.numeric(name := TorqueSensors.name_for(arm.prefix)):
+        spec.delete(earlier)
+    spec.add_numeric(name=name, data=np.ravel(TorqueSensors.of(joints)), size=14)
 
 
 def find_tool(tool: str) -> str:

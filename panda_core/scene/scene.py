@@ -13,6 +13,7 @@ import numpy as np
 from panda_core.arms import Arm, find_arms
 from panda_core.collision.overlap import deep_overlap
 from panda_core.errors import CommandError, ModelError, UnknownNameError
+from panda_core.joints import IDEAL, IDENTIFIED, Joints, find_joints, read_joints
 from panda_core.meshes.reading import largest_mesh, units_advice
 from panda_core.model import (
     base_pose_in,
@@ -80,12 +81,13 @@ class Scene:
         model: str | Path = "",
         robot: str = "model",
         tool: str | Path = "",
-        joints: str = "ideal",
+        joints: str | Path = IDEAL,
     ) -> None:
         self.file = file = find_model(model)
         notes: list[str] = []
         robot, tool = refit.with_own_choices(spec := load_spec(file, notes), file, robot, str(tool))
-        choice = SceneSettings(str(file), robot=robot, tool=refit.find_tool(tool), joints=joints)
+        tool, joints = refit.find_tool(tool), find_joints(joints)
+        choice = SceneSettings(str(file), robot=robot, tool=tool, joints=joints)
         self._start(spec, choice)
         self.notes += notes
         try:
@@ -297,7 +299,7 @@ class Scene:
         if self.arms:
             self._make_like_the_robot()
         is_new = [refit.changes_tool(arm, choice.tool) for arm in self.arms]
-        is_refitted = choice.robot in ROBOTS or choice.tool or choice.joints != "ideal"
+        is_refitted = choice.robot in ROBOTS or choice.tool or choice.joints != IDEAL
         if is_refitted:
             self._refit(choice)
         for index, has_new_tool in enumerate(is_new):
@@ -332,6 +334,8 @@ class Scene:
     def _refit(self, choice: SceneSettings) -> None:
         if not (before := self.arms):
             self.arm()
+        is_file = choice.joints not in (IDEAL, IDENTIFIED)
+        joints, measured_on = read_joints(Path(choice.joints)) if is_file else (Joints(), "")
 
         def change(spec: mujoco.MjSpec) -> None:
             for arm in before:
@@ -339,10 +343,16 @@ class Scene:
                     refit.set_robot(spec, self.model, arm, ROBOTS[choice.robot])
                 if refit.changes_tool(arm, choice.tool):
                     refit.set_tool(spec, arm, choice.tool)
-                if choice.joints != "ideal":
-                    refit.set_identified_joints(spec, arm)
+                if choice.joints != IDEAL:
+                    refit.set_joints(spec, arm, joints)
 
         self._take(*edited(self.spec, self.model, change))
+        self.notes += [
+            f"{arm.name} is of the kind {arm.robot.name}, but {Path(choice.joints).name} has "
+            f"joints that were measured on the kind {measured_on}"
+            for arm in self.arms
+            if measured_on not in ("", arm.robot.name)
+        ]
 
     def _fit_gripper(self, index: int, tool: str) -> None:
         """That of the new `tool`, or else the scene's own, which may turn out to be none."""

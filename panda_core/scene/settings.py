@@ -9,8 +9,8 @@ from panda_core.robot import ROBOTS
 def joints_parameter(default: str) -> str:
     return parameter(
         default,
-        "`identified` adds a real arm's friction and rotors; `ideal` keeps the model's joints.",
-        choices=("ideal", "identified"),
+        "`identified` adds a real arm's friction and rotors, and a file from panda-identify those "
+        "of your own. `ideal` keeps the model's joints.",
     )
 
 

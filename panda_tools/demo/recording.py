@@ -38,7 +38,7 @@ def recording(namespace: str, bag: NewBag) -> Iterator[None]:
             yield heapq.heappop(waiting)[1]
 
     def keep(topic: str, content: Any) -> None:
-        time_ns = _time_ns(topic, content)
+        time_ns = time_ns_of(topic, content)
         heapq.heappush(waiting, (time_ns, Message(topic, time_ns, content)))
         if topic in reached_ns:
             reached_ns[topic] = time_ns
@@ -53,7 +53,7 @@ def recording(namespace: str, bag: NewBag) -> Iterator[None]:
         bag.close()
 
 
-def _time_ns(topic: str, content: bytes) -> int:
+def time_ns_of(topic: str, content: bytes) -> int:
     if topic == topics.TORQUES:
         return answered_ns(deserialize_message(content, Float64MultiArray)) or 0
     seconds, nanoseconds = _STAMP.unpack_from(content)

@@ -7,6 +7,7 @@ from panda_bridge.driver.grippers import require_fitting
 from panda_bridge.driver.profiles import GRIPPER_FILE, load_profile
 from panda_bridge.settings import BridgeSettings, GripperSettings
 from panda_core.errors import ParameterError
+from panda_core.joints import IDEAL, find_joints
 from panda_tools.launch.bridge import bridge_programs, gentle_controller
 from panda_tools.launch.control_box import control_box_programs, take_the_drivers_robot
 from panda_tools.launch.drivers import driver_programs
@@ -112,6 +113,8 @@ def _hardware(factory: Factory) -> list[Program]:
         programs = driver_programs(factory, profile, bridge)
     else:
         words, shared = "the mock has ended, and so does the launch", [*_ROBOT, *_GRIPPER, "driver"]
+        if find_joints(main.joints) != IDEAL:  # That only tells the bridge to ignore the friction.
+            shared.append("joints")
         programs = [factory.ours("mock_driver", GRIPPER_FILE, shared=shared, last_words=words)]
         programs += bridge
     if settings.wants("state_publisher"):
@@ -164,7 +167,14 @@ HARDWARE = Recipe(
     },
     {
         "bridge_node": [
-            *(*_ROBOT, "driver", "state_timeout", "heartbeat_timeout", "gravity_compensation"),
+            *(
+                *_ROBOT,
+                "joints",
+                "driver",
+                "state_timeout",
+                "heartbeat_timeout",
+                "gravity_compensation",
+            ),
             *("command_timeout", "box_lower", "box_upper", "collision_force"),
             *("reflex_torques", "reflex_wrench", *_GRIPPER),
         ],

@@ -6,7 +6,6 @@ import signal
 import sys
 from collections.abc import Sequence
 from contextlib import ExitStack, closing, suppress
-from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,6 +16,14 @@ from panda_core.errors import PandaError, ParameterError
 from panda_core.parameters import Rule
 from panda_envs.droid.cameras import EXTERIOR
 from panda_envs.droid.control import START
+from panda_tools.arm_options import (
+    ARM_NEEDS,
+    add_arm_options,
+    confirm,
+    connect,
+    own_words,
+    require_needed,
+)
 from panda_tools.policy.rollout import Rollout
 from panda_tools.policy.server import PolicyServer
 from panda_tools.user_images import images_from
@@ -32,24 +39,15 @@ _NUMBERS = {
 _GAINS = {
     name: rule for name, rule in ControllerSettings.rules().items() if name.startswith("max_")
 }
-# An option, and the one without which it means nothing.
-_NEEDS = {"robot_ip": "model", "model": "robot_ip", "viewer": "simulated", "video": "simulated"}
+_NEEDS = ARM_NEEDS | {"viewer": "simulated", "video": "simulated"}
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        "panda-policy",
-        description=__doc__,
-        epilog="With neither --simulated nor --robot-ip, it takes the arm that is on ROS.",
-    )
-    add, where = parser.add_argument, parser.add_mutually_exclusive_group().add_argument
+    parser = argparse.ArgumentParser("panda-policy", description=__doc__)
+    add = parser.add_argument
     add("server", metavar="ws://HOST:8000")
     add("--prompt", required=True, help="The instruction for the policy.")
-    where("--simulated", metavar="SCENE", help="Run this scene here, such as droid.xml.")
-    where("--robot-ip", metavar="IP", help="A real FR3's address.")
-    where("--namespace", default="", help="The arm's, on ROS.")
-    add("--model", metavar="FILE", help="The MJCF of the real arm's cell, in which it plans.")
-    add("--arm", default="", help="Its name, if the scene has several.")
+    add_arm_options(parser)
     for name, rule in _NUMBERS.items():
         add(f"--{name}", help=f"{rule.description} The default is {rule.default:g}.")
     add("--camera", default=EXTERIOR[0], help="The exterior one. The default is %(default)s.")
@@ -58,15 +56,12 @@ def _parser() -> argparse.ArgumentParser:
     add("--viewer", choices=["window", "web"], help="Show the simulation.")
     add("--video", metavar="FILE", help="An .mp4 or .gif of the simulation.")
     add("--set", action="append", default=[], metavar="NAME=VALUE", help="A real arm's limit.")
-    add("--no-realtime", action="store_true", help="Connect without a real-time kernel.")
     return parser
 
 
 def _check(options: argparse.Namespace) -> None:
     """It turns the numbers and the limits from text into values."""
-    for name, needed in _NEEDS.items():
-        if getattr(options, name) is not None and getattr(options, needed) is None:
-            raise ParameterError(f"--{name} needs --{needed}".replace("_", "-"))
+    require_needed(options, _NEEDS)
     if not options.prompt.strip():
         raise ParameterError("--prompt must be an instruction, such as 'put the cube in the bowl'")
     options.prompt = options.prompt.encode(errors="replace").decode()
@@ -89,8 +84,7 @@ def _open_arm(options: argparse.Namespace) -> Panda:
         shown = {"viewer": options.viewer or "none", "video": options.video}
         return Panda.simulated(options.simulated, arm=options.arm, **shown)
     if options.robot_ip is not None:
-        settings = options.settings | {"arm": options.arm, "realtime": not options.no_realtime}
-        return Panda.connect(options.robot_ip, options.model, **settings)
+        return connect(options, **options.settings)
     with suppress(ParameterError):  # Only a simulator in lock-step can wait for the server.
         return Panda(options.namespace, arm=options.arm, stepped=True)
     return Panda(options.namespace, arm=options.arm)
@@ -107,17 +101,10 @@ def _recording(options: argparse.Namespace, rollout: Rollout, arm: Panda) -> "Re
 def _go_to_the_start(arm: Panda, steps: int) -> None:
     plan = arm.plan(START)
     if arm.is_real:
-        print(
+        confirm(
             f"The arm will open its gripper, move to DROID's start pose in {plan.duration:.1f} s, "
-            f"and then run {steps} actions, which are not checked for obstacles. "
-            "Keep the user stop at hand."
+            f"and then run {steps} actions, which are not checked for obstacles."
         )
-        try:
-            answer = input("Move the arm? [y/N] ")
-        except EOFError:
-            answer = ""
-        if answer.strip().lower() not in ("y", "yes"):
-            raise PandaError("the move was not confirmed, so nothing has moved")
     arm.open()
     arm.execute(plan)
 
@@ -160,9 +147,7 @@ def _conclude(options: argparse.Namespace, rollout: Rollout, recording: "Recordi
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    # What follows --ros-args is for rclpy, which reads it by itself.
-    words = takewhile("--ros-args".__ne__, sys.argv[1:] if arguments is None else arguments)
-    options = _parser().parse_args(list(words))
+    options = _parser().parse_args(own_words(arguments))
     signal.signal(signal.SIGINT, signal.default_int_handler)
     logging.getLogger("websockets").setLevel(logging.CRITICAL)  # Our own sentence says it.
     try:

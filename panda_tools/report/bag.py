@@ -43,13 +43,15 @@ class Bag:
     """`topics` has names relative to the namespace. `notes` say what is wrong with the bag.
 
     `announcement` is a text of `panda/scene_description`, and `first_joint` a name of the states.
-    The eighth position is half the gap, unless it is that of `tool_joint`.
+    The eighth position is half the gap, unless it is that of `tool_joint`. `is_real` tells whether
+    the states are a robot's or the simulator's, if the topics show that.
     """
 
     namespace: str = ""
     announcement: str = ""
     first_joint: str = ""
     tool_joint: str = ""
+    is_real: bool | None = None
     topics: dict[str, Series] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
@@ -108,6 +110,7 @@ def read_bag(path: Path, namespace: str | None = None) -> Bag:
                 _read(reader, connections, adders, bar, bag.notes)
     with contextlib.suppress(Exception):  # A damaged message can trip the decoder in any way.
         bag.announcement = text_of(scenes.pop())
+    bag.is_real = _is_real(bag, {topic.removeprefix(f"{bag.namespace}/") for topic in filled})
     for topic, (name, each) in columns.items():
         if series := each.series():
             bag.topics[name] = (
@@ -128,6 +131,16 @@ def read_bag(path: Path, namespace: str | None = None) -> Bag:
     return bag
 
 
+def _is_real(bag: Bag, names: set[str]) -> bool | None:
+    if STATE_TOPICS[1] in names:
+        return True
+    with contextlib.suppress(ModelError):
+        # The control box has a simulator's scene too, while the states are its driver's.
+        if (is_real := Announcement.read(bag.announcement).is_real) or topics.STATES in names:
+            return is_real
+    return False if names.intersection(TERMS) else None
+
+
 def _finger_topic(types: dict[str, str], namespace: str) -> str:
     """The hand's own, or else the one on which its messages may stand between the arm's."""
     # An arm in the namespace `panda` or `franka` looks like one in none.
@@ -140,7 +153,7 @@ def _wanted() -> dict[str, Columns]:
     return {
         **{name: Columns(JOINT_STATE, ("position", "velocity", "effort")) for name in STATE_TOPICS},
         COMMANDS: Columns(FLOAT_ARRAY, ["data"]),
-        DESIRED: Columns(JOINT_STATE, ["position"]),
+        DESIRED: Columns(JOINT_STATE, ["position", "velocity"]),
         topics.TARGET_JOINTS: Columns(JOINT_STATE, ["position"]),
         **{name: Columns(JOINT_STATE, ["effort"], np.float32) for name in TERMS},
     }

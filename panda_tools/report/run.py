@@ -33,6 +33,8 @@ class Run:
     effort: Signal | None = None
     command: Signal | None = None
     desired: Signal | None = None
+    desired_velocity: Signal | None = None
+    is_real: bool | None = None
     terms: dict[str, Signal] | None = None
 
 
@@ -53,7 +55,7 @@ def align(bag: Bag, arm: Dynamics, span: tuple[float, float] = (0, np.inf)) -> R
     if name not in topics:
         raise BagError(" ".join(["the bag has no usable joint states or commands.", *bag.notes]))
     clock = Clock(topics[name], bag.notes)
-    run = Run(arm, bag.notes, {})
+    run = Run(arm, bag.notes, {}, is_real=bag.is_real)
     for topic in dict.fromkeys([name, COMMANDS]):
         if series := topics.get(topic):
             time = clock.of_arrival(series)
@@ -74,11 +76,12 @@ def align(bag: Bag, arm: Dynamics, span: tuple[float, float] = (0, np.inf)) -> R
     if not run.position and not run.command:
         raise BagError(f"there is nothing to show there; the run lasts {clock.times[-1]:.3f} s")
 
-    def stamped(topic: str) -> Signal | None:
-        series = topics.pop(topic, None)
-        return _signal(clock.of_stamps(series), series.values[:, 0], span) if series else None
+    def stamped(topic: str, field: int = 0) -> Signal | None:
+        series = topics.get(topic)
+        return _signal(clock.of_stamps(series), series.values[:, field], span) if series else None
 
-    run.desired = stamped(DESIRED)
+    run.desired, run.desired_velocity = stamped(DESIRED), stamped(DESIRED, 1)
     terms = zip(EQUATION_TERMS, map(stamped, TERMS), strict=True)
     run.terms = {term: signal for term, signal in terms if signal}
+    topics.clear()
     return run

@@ -6,12 +6,18 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, suppress
-from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
 from panda_control import Panda, PandaError
 from panda_core.errors import ParameterError
+from panda_tools.arm_options import (
+    ARM_NEEDS,
+    add_arm_options,
+    connect,
+    own_words,
+    require_needed,
+)
 from panda_tools.teleop.keyboard import HAND, HELP, Keyboard
 from panda_tools.teleop.spacemouse import SpaceMouse
 from panda_tools.teleop.terminal import QUIT, new_keys, single_keys
@@ -19,9 +25,8 @@ from panda_tools.teleop.terminal import QUIT, new_keys, single_keys
 _EPISODES_HELP = """  b                  begin an episode
   y   n              keep it, or discard it
   h                  go to the ready pose, between episodes"""
-# An option, and the one without which it means nothing.
-_NEEDS = {"robot_ip": "model", "model": "robot_ip", "no_realtime": "robot_ip"}
-_NEEDS |= dict.fromkeys(("task", "cameras", "image_size", "images", "fps", "seed"), "dataset")
+_OF_DATASETS = "task", "cameras", "image_size", "images", "fps", "seed"
+_NEEDS = ARM_NEEDS | dict.fromkeys(_OF_DATASETS, "dataset")
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -30,14 +35,9 @@ def _parser() -> argparse.ArgumentParser:
         description=f"{HELP}\nWith --dataset:\n{_EPISODES_HELP}",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    add, where = parser.add_argument, parser.add_mutually_exclusive_group().add_argument
-    add("--namespace", default="", help="the arm's ROS namespace")
-    add("--arm", default="", help="its name, if the scene has several")
-    where("--simulated", metavar="SCENE", help="run this scene here, with no ROS")
-    add("--viewer", choices=["window", "web", "none"], default="window", help="for that")
-    where("--robot-ip", metavar="IP", help="a real FR3's address, with no ROS")
-    add("--model", metavar="FILE", help="the MJCF of that arm's cell")
-    add("--no-realtime", action="store_true", default=None, help="with no real-time kernel")
+    add_arm_options(parser)
+    add = parser.add_argument
+    add("--viewer", choices=["window", "web", "none"], default="window", help="for --simulated")
     add("--device", choices=["keyboard", "spacemouse"], default="keyboard", help="what steers")
     add("--dataset", metavar="DIR", type=Path, help="record episodes into this LeRobot dataset")
     add("--task", help="the sentence that describes them")
@@ -55,8 +55,7 @@ def _open_arm(options: argparse.Namespace, scene: dict[str, Any]) -> tuple[Panda
         arm = Panda.simulated(**scene, arm=options.arm, viewer=options.viewer)
         return arm, options.viewer == "none"
     if options.robot_ip is not None:
-        more = {"arm": options.arm, "realtime": not options.no_realtime}
-        return Panda.connect(options.robot_ip, options.model, **more), False
+        return connect(options), False
     if options.dataset:
         with suppress(ParameterError):  # Only a simulator in lock-step can wait for pictures.
             return Panda(options.namespace, arm=options.arm, stepped=True), True
@@ -114,11 +113,11 @@ def _run(options: argparse.Namespace, opened: ExitStack) -> None:
 
 def main() -> int:
     parser = _parser()
-    # What follows --ros-args is for rclpy, which reads it by itself.
-    options = parser.parse_args(list(takewhile("--ros-args".__ne__, sys.argv[1:])))
-    for name, needed in _NEEDS.items():
-        if getattr(options, name) is not None and getattr(options, needed) is None:
-            parser.error(f"--{name} needs --{needed}".replace("_", "-"))
+    options = parser.parse_args(own_words())
+    try:
+        require_needed(options, _NEEDS)
+    except ParameterError as error:
+        parser.error(str(error))
     if (options.simulated or "").startswith("PandaMujoco/") and not options.dataset:
         parser.error("a task needs --dataset; without it, name a scene")
     if not sys.stdin.isatty():

@@ -1,7 +1,6 @@
 """The mock's parameters."""
 
 from dataclasses import dataclass
-from typing import ClassVar
 
 from panda_bridge.settings import GripperSettings
 from panda_bridge.virtual.settings import BoxSettings
@@ -12,7 +11,6 @@ FAULTS = "none", "reflex", "user_stop", "guiding", "frozen", "silent"
 
 @dataclass(frozen=True)
 class MockSettings(BoxSettings, GripperSettings):
-    joints: ClassVar[str] = "identified"  # type: ignore[misc]
     driver: str = parameter("mock", "The profile whose names it takes.")
     state_period: float = parameter(
         0.001, "Simulated seconds between states.", limits=(0.001, 0.02)

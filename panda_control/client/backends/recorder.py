@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from panda_core import topics
-from panda_core.bags import BAG_TOPICS, TYPES, Message, NewBag
-from panda_core.command_labels import WITH_GRAVITY, label_for
+from panda_core.bag_messages import header_at, made, packed, packed_command
+from panda_core.bags import Message, NewBag
+from panda_core.command_labels import WITH_GRAVITY
 from panda_core.scene import Scene
 from panda_core.scene.announcement import Announcement
 from sim_com_node import Simulator
@@ -66,47 +66,30 @@ class _ArmRecorder:
                 scene.description(),
                 attachments=scene.attachments,
             )
-            yield _packed(topics.SCENE, before, news.text())
+            yield packed(topics.SCENE, before, news.text())
         self._periods += 1
         command, reference = self._sent()
         if command is not None:
-            labels = label_for(*divmod(before, 10**9)), WITH_GRAVITY
-            dimensions = [_make("std_msgs/MultiArrayDimension", each, 0, 0) for each in labels]
-            layout = _make("std_msgs/MultiArrayLayout", dimensions, 0)
-            yield _packed(topics.TORQUES, before, layout, command)
+            yield packed_command(before, command, WITH_GRAVITY)
         if reference is not None:
             position, velocity, _ = reference
-            joints = _header(before), self._names, position, velocity, _NOTHING
-            yield _packed(topics.DESIRED, before, *joints)
+            joints = header_at(before), self._names, position, velocity, _NOTHING
+            yield packed(topics.DESIRED, before, *joints)
 
         names, qpos, dofs = self._joints
-        header, in_base = _header(now), _header(now, measured.frame)
+        header, in_base = header_at(now), header_at(now, measured.frame)
         rows = state.qpos[qpos], state.qvel[dofs], state.effort[dofs]
-        yield _packed(topics.STATES, now, header, names, *rows)
+        yield packed(topics.STATES, now, header, names, *rows)
         if topics.is_due(now, before, topics.SLOW_PERIOD_NS):
-            yield _packed(topics.SLOW_STATES, now, header, names, *rows)
+            yield packed(topics.SLOW_STATES, now, header, names, *rows)
         # The terms' messages differ only in their last field, so the rest is serialised once.
-        start = _packed(topics.STATES, now, header, names, _NOTHING, _NOTHING, rows[2]).content
+        start = packed(topics.STATES, now, header, names, _NOTHING, _NOTHING, rows[2]).content
         for term, forces in measured.terms().items():
             content = start[: -rows[2].nbytes] + forces[dofs].tobytes()
             yield Message(topics.TERMS[term], now, content)
         point, (w, x, y, z) = measured.tcp_pose()
-        pose = _make("geometry_msgs/Point", *point), _make("geometry_msgs/Quaternion", x, y, z, w)
-        yield _packed(topics.TCP_POSE, now, in_base, _make("geometry_msgs/Pose", *pose))
+        pose = made("geometry_msgs/Point", *point), made("geometry_msgs/Quaternion", x, y, z, w)
+        yield packed(topics.TCP_POSE, now, in_base, made("geometry_msgs/Pose", *pose))
         wrench = measured.external_wrench().reshape(2, 3).tolist()
-        vectors = (_make("geometry_msgs/Vector3", *each) for each in wrench)
-        yield _packed(topics.EXTERNAL_WRENCH, now, in_base, _make("geometry_msgs/Wrench", *vectors))
-
-
-def _make(kind: str, *fields: Any) -> Any:
-    return TYPES.types[kind.replace("/", "/msg/")](*fields)
-
-
-def _header(time_ns: int, frame: str = "") -> Any:
-    stamp = _make("builtin_interfaces/Time", *divmod(time_ns, 10**9))
-    return _make("std_msgs/Header", stamp, frame)
-
-
-def _packed(topic: str, time_ns: int, *fields: Any) -> Message:
-    kind = BAG_TOPICS[topic]
-    return Message(topic, time_ns, bytes(TYPES.serialize_cdr(TYPES.types[kind](*fields), kind)))
+        vectors = (made("geometry_msgs/Vector3", *each) for each in wrench)
+        yield packed(topics.EXTERNAL_WRENCH, now, in_base, made("geometry_msgs/Wrench", *vectors))

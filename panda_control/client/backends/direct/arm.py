@@ -104,6 +104,8 @@ class DirectArm:
         except ControlEndedError:
             self._on_fault()
         sample = controller.sensor.sample(self.time, self._state)
+        if robot.is_driven:
+            sample = sample._replace(command=np.array(self._applied))
         self._shared.publish(sample, isinstance(controller.in_force, Torques))
         controller.look.catch_up()
 

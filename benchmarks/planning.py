@@ -1,6 +1,8 @@
 """The planner beside OMPL's RRT-Connect, and VAMP if that is installed. MuJoCo judges them all.
 
-PLANNING_PROBLEMS may name the MotionBenchMaker problems, as docs/planning.md describes them.
+PLANNING_PROBLEMS may name a JSON list of the MotionBenchMaker problems for the Panda, as VAMP
+publishes them. Each problem has `scene`, `start`, `goal` and `objects`. Each object has `type`,
+`dimensions`, `position` and `quat_xyzw`.
 """
 
 import importlib.util

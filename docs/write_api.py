@@ -31,17 +31,24 @@ PUBLIC = {
 }
 _VALUES = property, functools.cached_property
 _OURS = "panda_", "sim_com_node", "trac_ik_py"
+# The library makes these for the user, so their constructors are no part of the API.
+_RETURNED = "World", "Motion", "Plan", "ArmState", "Log", "Search"
 _START = """# The Python API
 
-This page is generated from the docstrings. Units are SI, poses are 4x4 arrays in the frame of
-the arm's base, and quaternions are w, x, y, z. Types are left out here; the packages carry them
-for your editor. The [manual](README.md) has examples.
+```sh
+python -c "from panda_control import Panda; help(Panda.grasp)"
+```
+
+This page is generated from the first paragraph of each docstring. `help(...)` gives the whole
+text, with the arguments, limits and special cases. Units are SI, poses are 4x4 arrays in the
+frame of the arm's base, and quaternions are w, x, y, z.
 """
 
 
 def _call(name: str, thing: Any) -> str:
     """Without annotations, whose text differs between versions of Python and NumPy."""
-    if isinstance(thing, _VALUES) or (inspect.isclass(thing) and issubclass(thing, Exception)):
+    is_error = inspect.isclass(thing) and issubclass(thing, Exception)
+    if is_error or isinstance(thing, _VALUES) or name in _RETURNED:
         return name
     if hasattr(thing, "__members__"):
         return f"{name}: {', '.join(thing.__members__)}"
@@ -51,12 +58,11 @@ def _call(name: str, thing: Any) -> str:
     return name + re.sub(r"\w*Path\('[^']*/([^/']*)'\)", r"'\1'", text)
 
 
-def _text(thing: Any) -> str:
+def _summary(thing: Any) -> str:
     text = inspect.cleandoc(thing.__doc__ or "")
     if inspect.isclass(thing) and text.startswith(f"{thing.__name__}("):  # Python made it up.
         return ""
-    text = re.sub(r"\n {8,}", " ", text).replace("Args:\n", "")
-    return re.sub(r"(?m)^ {4}(\w+):", r"- `\1`:", text)
+    return " ".join(text.partition("\n\n")[0].split())
 
 
 def _members(kind: type) -> Iterator[tuple[str, Any]]:
@@ -74,11 +80,10 @@ def page() -> str:
         parts.append(f"## `{path}`")
         module = importlib.import_module(path)
         for name in names or module.__all__:
-            call = _call(name, thing := getattr(module, name))
-            parts += [f"### `{name}`", "" if call == name else f"`{call}`", _text(thing)]
+            thing = getattr(module, name)
+            parts += [f"### `{_call(name, thing)}`", _summary(thing)]
             members = _members(thing) if inspect.isclass(thing) else ()
-            rows = (f"- `{_call(*each)}` {_text(each[1])}".strip() for each in members)
-            parts.append("\n".join(re.sub(r"\n(?=.)", "\n  ", row) for row in rows))
+            parts.append("\n".join(f"- `{_call(*each)}` {_summary(each[1])}" for each in members))
     return "\n\n".join(filter(None, parts)) + "\n"
 
 

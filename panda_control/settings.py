@@ -39,30 +39,30 @@ class ControllerSettings(SafetyLimits, ContactSettings):
     )
     joint_stiffness: tuple[float, ...] = parameter(
         (80.0, 80.0, 80.0, 80.0, 30.0, 20.0, 10.0),
-        "Of joint impedance, in N·m/rad.",
+        "The stiffness of joint impedance, in N·m/rad.",
         limits=(0, 600),
         live=True,
     )
     linear_stiffness: float = parameter(
-        600.0, "Of Cartesian impedance, in N/m.", limits=(0, 3000), live=True
+        600.0, "The TCP's linear stiffness, in N/m.", limits=(0, 3000), live=True
     )
     angular_stiffness: float = parameter(
-        30.0, "Of Cartesian impedance, in N·m/rad.", limits=(0, 100), live=True
+        30.0, "The TCP's angular stiffness, in N·m/rad.", limits=(0, 100), live=True
     )
     posture_stiffness: float = parameter(
         5.0,
-        "Of the null space, towards the starting posture, in N·m/rad.",
+        "The null space's stiffness towards the starting posture, in N·m/rad.",
         limits=(0, 50),
         live=True,
     )
     damping_ratio: float = parameter(
-        1.0, "Of joint and Cartesian impedance; 1 is critical.", limits=(0.3, 1.5), live=True
+        1.0, "The impedance laws' damping ratio; 1 is critical.", limits=(0.3, 1.5), live=True
     )
     max_linear_speed: float = parameter(
-        0.25, "Of Cartesian impedance and twists, in m/s.", limits=(0.001, 1), live=True
+        0.25, "The top speed of targets and twists, in m/s.", limits=(0.001, 1), live=True
     )
     max_angular_speed: float = parameter(
-        0.8, "Of Cartesian impedance and twists, in rad/s.", limits=(0.001, 2), live=True
+        0.8, "The top speed of targets and twists, in rad/s.", limits=(0.001, 2), live=True
     )
     max_force: float = parameter(
         30.0, "The Cartesian spring's largest pull, in N.", limits=(1, 80), live=True

@@ -28,7 +28,10 @@ class View(NamedTuple):
 
 
 class Frame(NamedTuple):
-    """One picture. The pixel (u, v) shows the point `depth * inv(intrinsics) @ (u, v, 1)`."""
+    """One picture from a camera, with its depth.
+
+    The pixel (u, v) shows the point `depth * inv(intrinsics) @ (u, v, 1)`.
+    """
 
     rgb: np.ndarray
     """(height, width, 3) bytes."""
@@ -40,7 +43,9 @@ class Frame(NamedTuple):
     """Of the optical frame, (4, 4): x is to the right, y down, and z ahead."""
 
     def points(self) -> np.ndarray:
-        """(n, 3): what each pixel with a depth shows, row by row, in the frame that `pose` is in.
+        """The point cloud, (n, 3), in the frame in which `pose` is given.
+
+        Each pixel with a depth gives one point, row by row.
 
         A depth of zero, which real cameras give where they measure nothing, counts as none.
         """

@@ -64,7 +64,7 @@ class Gravity:
 
 
 class Dynamics:
-    """M(q) q̈ + C(q, q̇) q̇ + g(q) + D q̇ = τ, for the seven joints of an arm.
+    """The terms of an arm's equation of motion, M(q) q̈ + C(q, q̇) q̇ + g(q) + D q̇ = τ.
 
     `update` sets the state, and the other methods give its terms. The fingers count as locked,
     M includes the motors' armature, and no contact or joint limit acts. Poses and the Jacobian
@@ -119,7 +119,7 @@ class Dynamics:
         self.update(self._q.copy())
 
     def set_payload(self, mass: float, center: ArrayLike | None = None) -> None:
-        """It takes the place of the last, and counts from the next `update`."""
+        """Replace the payload, from the next `update` on."""
         if not 0 <= mass < np.inf:
             raise ParameterError(f"payload_mass must be 0 kg or more, not {mass}")
         center = self.tcp_in_flange[:3, 3] if center is None else center
@@ -127,14 +127,14 @@ class Dynamics:
         self.payload = mass, *np.asarray(center, float).tolist()
 
     def move_tcp(self, in_flange: np.ndarray) -> None:
-        """Take another pose, (4, 4) in the flange's frame, for the TCP from the next `update`."""
+        """Put the TCP at a pose in the flange's frame, from the next `update` on."""
         site = self.model.site(_TCP)
         moved = pose_from(site.pos, site.quat) @ np.linalg.solve(self.tcp_in_flange, in_flange)
         site.pos, site.quat, site.sameframe = moved[:3, 3], quaternion_of(moved[:3, :3]), 0
         self.tcp_in_flange = in_flange
 
     def update(self, q: Sequence[float] | np.ndarray, dq: ArrayLike = 0.0) -> "Dynamics":
-        """Set the seven angles and their velocities. It returns itself."""
+        """Set the seven angles and their velocities, and return this object."""
         if len(q) != 7:
             raise ParameterError(f"q must be the arm's 7 joint angles, not {len(q)} values")
         self._q[:], self._dq[:] = q, dq
@@ -150,7 +150,10 @@ class Dynamics:
         return self._arm_force + self.armature * ddq + self.damping * self._dq
 
     def sensor_torques(self, ddq: ArrayLike) -> np.ndarray:
-        """What a real arm's link-side sensors read, (7,). They feel little of the motors."""
+        """The torques (7,) that a real arm's link-side sensors read.
+
+        Those sensors feel little of the motors.
+        """
         self._ddq[:] = ddq
         mujoco.mj_rne(self.model, self._data, 1, self._force)
         return self._arm_force + sensor_friction(self._dq)
@@ -160,17 +163,20 @@ class Dynamics:
         return np.linalg.solve(self.mass_matrix(), torques - self.inverse(np.zeros(7)))
 
     def coriolis(self) -> np.ndarray:
-        """C q̇, (7,): the Coriolis and centrifugal torques."""
+        """The Coriolis and centrifugal torques C q̇, (7,)."""
         return self.bias() - self.gravity()
 
     def mass_matrix(self) -> np.ndarray:
-        """M, (7, 7)."""
+        """The mass matrix M, (7, 7)."""
         mujoco.mj_makeM(self.model, self._data)
         mujoco.mj_fullM(self.model, self._data, self._mass)
         return self._arm_mass.copy()
 
     def response(self, torques: ArrayLike) -> np.ndarray:
-        """About M⁻¹ τ, (7,), and quickly: the fingers are left free."""
+        """A quick estimate of M⁻¹ τ, (7,).
+
+        The estimate leaves the fingers free.
+        """
         self._arm_push[:] = torques
         mujoco.mj_makeM(self.model, self._data)
         mujoco.mj_factorM(self.model, self._data)
@@ -178,12 +184,12 @@ class Dynamics:
         return self._arm_solved.copy()
 
     def bias(self) -> np.ndarray:
-        """C q̇ + g, (7,)."""
+        """The torques C q̇ + g, (7,)."""
         mujoco.mj_rne(self.model, self._data, 0, self._force)
         return self._arm_force.copy()
 
     def gravity(self) -> np.ndarray:
-        """g, (7,)."""
+        """The gravity torques g, (7,)."""
         if not np.count_nonzero(self._dq):
             return self.bias()
         dq = self._dq.copy()
@@ -192,12 +198,12 @@ class Dynamics:
         return gravity
 
     def jacobian(self) -> np.ndarray:
-        """(6, 7): the TCP's linear, then angular velocity."""
+        """The TCP's Jacobian, (6, 7), with the linear rows first."""
         mujoco.mj_jacSite(self.model, self._data, *self._jacobian_parts)
         return self._arm_jacobian.copy()
 
     def jacobian_rate(self) -> np.ndarray:
-        """J̇, (6, 7)."""
+        """The Jacobian's time derivative, (6, 7)."""
         linear, angular, site = self._jacobian_parts
         body = self.model.site_bodyid[site]
         mujoco.mj_jacDot(self.model, self._data, linear, angular, self._tcp[0], body)
@@ -208,17 +214,19 @@ class Dynamics:
         return self._data.xanchor[self._joints].copy(), self._data.xaxis[self._joints].copy()
 
     def tcp(self) -> tuple[np.ndarray, np.ndarray]:
-        """Position (3,) and rotation (3, 3), which the next `update` overwrites."""
+        """The TCP's position (3,) and rotation (3, 3), which the next `update` overwrites."""
         return self._tcp
 
     def tcp_pose(self) -> np.ndarray:
-        """(4, 4)."""
+        """The TCP's pose, (4, 4)."""
         pose = np.eye(4)
         pose[:3, 3], pose[:3, :3] = self._tcp
         return pose
 
     def link_inertias(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Of what each joint moves and the next does not: the mass, centre, and inertia about that.
+        """Each link's mass, centre of mass, and inertia about that centre.
+
+        A link is all that one joint moves and the next does not.
 
         They are (7,), (7, 3) and (7, 3, 3), in the base's frame.
         """

@@ -5,7 +5,10 @@ from pathlib import Path
 
 
 class PandaError(Exception):
-    """Base of this project's errors. The message names the cause and what is allowed."""
+    """The base of this project's errors.
+
+    The message names the cause and what is allowed.
+    """
 
 
 class ParameterError(PandaError, ValueError):

@@ -36,7 +36,9 @@ class Stroke(NamedTuple):
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Gripper:
-    """A kind of gripper. An arm of a scene has its own copy, with that scene's names and bodies.
+    """A gripper's joints, travel, force and speed.
+
+    Each arm of a scene has its own copy, with that scene's names and bodies.
 
     Its one control is the force on both fingers together, in N, and is positive to open. Forces and
     speeds here are each finger's. `joints` are named as on ROS, and the first is driven.
@@ -68,23 +70,23 @@ class Gripper:
 
     @property
     def narrowest(self) -> float:
-        """The gap that is left when it has closed on nothing."""
+        """The gap of the empty, closed gripper."""
         return float(self.stroke.gaps[0])
 
     @property
     def opened(self) -> Array:
-        """The joints' positions when it is wide open."""
+        """The joint positions of the wide open gripper."""
         return self.stroke.postures[-1]
 
     @property
     def stops(self) -> tuple[list[float], ...]:
-        """For each joint: its lowest and its highest position, and how far those give way."""
+        """The joints' lower limits, upper limits, and how far those give way."""
         lowest, highest = np.array(self.ranges).T
         return lowest.tolist(), highest.tolist(), (_GIVE_OF_STOPS * (highest - lowest)).tolist()
 
     @property
     def slides_by_half_the_gap(self) -> bool:
-        """Whether that is the position of its first joint."""
+        """Whether the first joint's position is half the gap."""
         return np.allclose(2 * self.stroke.postures[:, 0], self.stroke.gaps, rtol=0, atol=1e-6)
 
     @property
@@ -92,40 +94,49 @@ class Gripper:
         return min(DEFAULT_FORCE, self.force)
 
     def holds(self, gap: Any) -> Any:
-        """Whether a grasp that ends at this gap has something."""
+        """Whether a grasp that ends at this gap holds something."""
         return gap >= self.narrowest + THINNEST
 
     def gap(self, positions: np.ndarray) -> Any:
-        """Between the fingertips, for the positions of `joints`, (..., joints)."""
+        """The gap between the fingertips for joint positions, (..., joints)."""
         first, step, last, _ = self._lookup
         rows = np.rint((positions @ self.drive - first) / step).clip(0, last).astype(int)
         gaps, postures, slopes = (column[rows] for column in self.stroke[:3])
         return gaps + ((positions - postures) * slopes).sum(axis=-1)
 
     def gap_at(self, driven: Any) -> Any:
-        """The gap for positions of the first joint alone, which is all that a driver reports."""
+        """The gap for positions of the first joint alone.
+
+        A driver reports only that joint.
+        """
         order = np.argsort(self.stroke.postures[:, 0])
         known, gaps = self.stroke.postures[order, 0], self.stroke.gaps[order]
         rows = (np.searchsorted(known, driven) - 1).clip(0, len(known) - 2)
         return gaps[rows] + (driven - known[rows]) * (np.diff(gaps) / np.diff(known))[rows]
 
     def encoder_gap(self, positions: np.ndarray) -> Any:
-        """As `gap`, but for the Franka hand from its first finger, which the other follows."""
+        """The gap as the gripper's encoder measures it.
+
+        This equals `gap`, except that the Franka hand measures only its first finger.
+        """
         return 2 * positions[..., 0] if self.is_franka else self.gap(positions)
 
     def posture(self, gap: float) -> np.ndarray:
-        """The positions of `joints` at a gap, with nothing between the fingers."""
+        """The joint positions of the empty gripper at a gap."""
         gaps, postures = self.stroke[:2]
         return np.array([np.interp(gap, gaps, column) for column in postures.T])
 
     def way_to_open(self, positions: np.ndarray) -> np.ndarray:
-        """The direction in which `joints` go from these positions when the gap widens."""
+        """The direction in which the joints move to widen the gap."""
         gaps, postures = self.stroke[:2]
         row = np.searchsorted(gaps, self.gap(positions)).clip(1, len(gaps) - 1)
         return postures[row] - postures[row - 1]
 
     def measure(self, positions: list[float], velocities: list[float]) -> tuple[float, ...]:
-        """Half the gap, its rate, the leverage and the bias, quickly enough for a control loop."""
+        """Return half the gap, its rate, the leverage and the bias.
+
+        This is quick enough for a control loop.
+        """
         first, step, last, (drive, rows) = self._lookup
         row = round((sum(map(mul, drive, positions)) - first) / step)
         offset, slopes, leverage, bias = rows[0 if row < 0 else last if row > last else row]
@@ -137,7 +148,10 @@ class Gripper:
         return float(efforts @ self.drive / (self.drive @ self.drive))
 
     def sealed(self, model: mujoco.MjModel, data: mujoco.MjData) -> int:
-        """The body that a suction cup holds, by the positions and poses in `data`, or else 0."""
+        """The index of the body that a suction cup holds, or 0.
+
+        The positions and poses in `data` decide that.
+        """
         if not self.cup:
             return 0
         body = int(self.pads[0][0])

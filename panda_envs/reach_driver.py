@@ -18,7 +18,10 @@ from panda_envs.tasks.reach import Reach
 
 
 class ReachDriver:
-    """`policy` maps an observation to an action. `options` are those that it was trained with."""
+    """Turns an arm's states into commands with a trained Reach policy.
+
+    `policy` maps an observation to an action. `options` are those that it was trained with.
+    """
 
     def __init__(
         self, policy: Callable[[np.ndarray], np.ndarray], goal: ArrayLike, **options: Any

@@ -65,7 +65,10 @@ def rate_of(action: str, control_rate: float) -> float:
 
 @dataclass(frozen=True)
 class Schema:
-    """The observations and actions of one policy. `version` 0 is that of the `-v0` environments."""
+    """The observations and actions of one policy.
+
+    `version` 0 is that of the `-v0` environments.
+    """
 
     action: str = "pose"
     control_rate: float = 0.0
@@ -102,12 +105,15 @@ class Schema:
 
     @property
     def runs_the_controller(self) -> bool:
-        """Whether actions meet the controller's laws, default gains and gripper in training too."""
+        """Whether training uses the controller's own laws, default gains and gripper."""
         return bool(self.version) or self.action not in _WITH_OWN_LAWS
 
     @property
     def action_names(self) -> list[str]:
-        """LeRobot's `lerobot-rollout` keeps only the names that end in `.pos` or `.vel`."""
+        """The names of an action's values.
+
+        LeRobot's `lerobot-rollout` keeps only the names that end in `.pos` or `.vel`.
+        """
         ending = "vel" if self.kind.step else "pos"
         return [*(f"{name}.{ending}" for name in self.kind.names), *["grip.pos"] * self.has_gripper]
 
@@ -119,7 +125,10 @@ class Schema:
         return [f"{name}.pos" for name in names]
 
     def action_bounds(self, robot: Robot) -> np.ndarray:
-        """The lowest and the highest action, (2, size). Any other is clipped to them."""
+        """The lowest and the highest action, (2, size).
+
+        Any other action is clipped to them.
+        """
         if self.action == "joint_position":
             arm = robot.joint_range
         else:

@@ -26,7 +26,9 @@ class _Workers(NamedTuple):
 def spread(
     function: Callable[[Any], Any], items: Iterable[Any], ray: str = "", workers: int = 0
 ) -> Generator[Any, None, None]:
-    """Like `map`, and in order. On the Ray cluster at that address, a lost call is made again.
+    """Map a function over items in parallel, and give the results in order.
+
+    On the Ray cluster at the address `ray`, a lost call is made again.
 
     `workers` limits the calls at once; 0 takes every core.
     """

@@ -15,7 +15,10 @@ _FARTHEST_OBJECT = 20.0  # Metres.
 
 
 class Thing(NamedTuple):
-    """An object. `size` is the factor on its modelled size."""
+    """The state of one object.
+
+    `size` is the factor on its modelled size.
+    """
 
     position: np.ndarray
     quaternion: np.ndarray
@@ -24,13 +27,16 @@ class Thing(NamedTuple):
 
     @property
     def yaw(self) -> np.ndarray:
-        """Its turn about the vertical."""
+        """The object's turn about the vertical."""
         w, x, y, z = self.quaternion.T
         return np.arctan2(2 * (w * z + x * y), 1 - 2 * (y * y + z * z))
 
 
 class State(NamedTuple):
-    """Each array has a row for each environment. Positions are in the frame of the arm's base."""
+    """The state that a task sees, with a row for each environment.
+
+    Positions are in the frame of the arm's base.
+    """
 
     q: np.ndarray
     dq: np.ndarray
@@ -49,7 +55,9 @@ class State(NamedTuple):
 
 
 class Start(NamedTuple):
-    """`objects` has x, y, z and yaw for those that do not start where the scene has them.
+    """The goal and the objects' places at the start of an episode.
+
+    `objects` has x, y, z and yaw for those that do not start where the scene has them.
 
     It may also have a position for each of the task's `object_joints`.
     """
@@ -59,7 +67,9 @@ class Start(NamedTuple):
 
 
 class Aim(NamedTuple):
-    """Where an expert wants the TCP. `grip` is from -1, which closes hard, to 1.
+    """An expert's target for the TCP and the gripper.
+
+    `grip` is from -1, which closes hard, to 1.
 
     From pointing down, the tool turns by the rotation vector `tilt`, and then by `yaw`.
     """
@@ -80,7 +90,10 @@ def is_within(tolerance: float, first: np.ndarray, second: np.ndarray) -> np.nda
 
 
 class ArmTask:
-    """To bring a point, `achieved`, to another, `desired`. Its methods keep no state."""
+    """A task: bring the point `achieved` to the point `desired`.
+
+    A task's methods keep no state.
+    """
 
     scene: str | Path = "scene.xml"
     tool: str | Path = ""
@@ -100,25 +113,31 @@ class ArmTask:
     """False if `desired` follows from the objects, and so no goal can be given."""
 
     def start(self, random: np.random.Generator) -> Start:
-        """Draw one episode, with nothing but `random`."""
+        """Draw an episode's `Start`, using only `random`."""
         raise NotImplementedError
 
     def achieved(self, state: State) -> np.ndarray:
-        """By default the first object's position, or with none the TCP's."""
+        """The point to move: by default the first object, or else the TCP."""
         return state.objects[self.objects[0]].position if self.objects else state.tcp
 
     def desired(self, state: State) -> np.ndarray:
-        """By default the goal."""
+        """The point to reach: by default the goal."""
         return state.goal
 
     def reward(self, state: State) -> np.ndarray:
-        """By default up to ⅓ for the TCP's nearing `achieved`, and 1 for its nearing `desired`."""
+        """The reward of each environment.
+
+        By default, it is up to ⅓ as the TCP nears `achieved`, and 1 as `achieved` nears `desired`.
+        """
         point = self.achieved(state)
         nearness = 1 - np.tanh(5 * distance(point, state.tcp))
         return nearness / 3 + (1 - np.tanh(5 * distance(point, self.desired(state))))
 
     def succeeded(self, state: State) -> np.ndarray:
-        """By default whether the two points are within `tolerance`."""
+        """Which episodes have succeeded.
+
+        By default, those whose two points are within `tolerance` have.
+        """
         return is_within(self.tolerance, self.achieved(state), self.desired(state))
 
     def failed(self, state: State) -> np.ndarray:
@@ -126,7 +145,10 @@ class ArmTask:
         return np.zeros(len(state.q), bool)
 
     def expert(self, state: State) -> Aim:
-        """What a scripted policy would do now. A task need not have one."""
+        """The `Aim` of a scripted policy.
+
+        A task need not have one.
+        """
         raise ParameterError(f"{type(self).__name__} has no method `expert`")
 
 

@@ -35,6 +35,8 @@ def _camera_quality() -> str:
 
 @dataclass(frozen=True)
 class SimulatorSettings(SceneSettings):
+    """The settings of a `Simulator`, which docs/simulator.md describes."""
+
     # No parameter, since our controller's estimate of the wrench counts on MuJoCo's soft friction.
     stiction: ClassVar[bool] = False
     keyframe: str = parameter("", "The starting keyframe. Empty: `ready`, else the model's first.")

@@ -34,7 +34,10 @@ class DivergedError(PandaError):
 
 
 class State(NamedTuple):
-    """One instant, in MuJoCo's order of coordinates. The arrays are the snapshot's own."""
+    """The simulation at one instant, in MuJoCo's order of coordinates.
+
+    The arrays are the snapshot's own.
+    """
 
     time_ns: int
     qpos: np.ndarray
@@ -124,7 +127,10 @@ class Simulator:
         self._no_alarms = bytes(self._alarms.nbytes)
 
     def adopt(self, loaded: Loaded) -> None:
-        """Go on in a scene with other objects. All that both have keeps its state."""
+        """Continue in a scene with other objects.
+
+        All that both scenes have keeps its state.
+        """
         self._count_jumps()  # Now, while `state` has the indices of `data`.
         model, data, drives, seals = self.model, self.data, self._drives, self._seals
         self._bind(loaded)
@@ -137,7 +143,10 @@ class Simulator:
         self._refresh(self.state.time_ns)
 
     def joints(self, arm: str = "") -> tuple[list[str], np.ndarray, np.ndarray]:
-        """Names, and indices into `qpos` and `qvel`: of one arm, or of all hinges and slides."""
+        """The joints' names, and their indices into `qpos` and `qvel`.
+
+        With no `arm`, these are all hinges and slides.
+        """
         if not arm:
             return self.joint_names, self.joint_qpos, self.joint_dofs
         own = self.scene.arm(arm)
@@ -145,22 +154,22 @@ class Simulator:
 
     @property
     def sensed(self) -> State:
-        """`state` as the joints' sensors report it, with any noise and delay."""
+        """The state as the joints' sensors report it, with any noise and delay."""
         flaws = self._imperfections
         return flaws.added_to(self.state) if flaws.are_present else self.state
 
     def pose(self) -> list[float]:
-        """Where everything is, as `set_pose` takes it."""
+        """The positions of everything, as `set_pose` takes them."""
         return pose_of(self.state.qpos, self.data)
 
     @property
     def held_arms(self) -> list[str]:
-        """The names of those whose brakes are closed."""
+        """The names of the arms whose brakes are closed."""
         return [drive.arm.name for drive in self._drives if drive.arm and drive.brakes.closed]
 
     @property
     def held(self) -> bool:
-        """Whether the brakes of any arm are closed, or those of another robot."""
+        """Whether any robot's brakes are closed."""
         return any(drive.brakes.closed for drive in self._main_drives)
 
     @property
@@ -169,7 +178,10 @@ class Simulator:
 
     @property
     def command_timeout(self) -> float:
-        """The setting of that name, which may be changed here."""
+        """The seconds without a command after which the brakes close.
+
+        You may change this setting here.
+        """
         return self._timeout_ns / 1e9 if self._timeout_ns < math.inf else 0.0
 
     @command_timeout.setter
@@ -191,7 +203,7 @@ class Simulator:
         return self._go_to_start(time_ns)
 
     def reset_time(self) -> State:
-        """Set the clock to zero and leave all else as it is."""
+        """Set only the clock to zero."""
         for drive in self._drives:
             drive.commanded_ns -= self.state.time_ns
         return self._refresh(0)
@@ -213,7 +225,9 @@ class Simulator:
         answered_ns: int | None = None,
         arm: str = "",
     ) -> None:
-        """Apply the values, clamped, from now on. A bad command raises and changes nothing.
+        """Apply these torques, clamped, from now on.
+
+        A bad command raises and changes nothing.
 
         Args:
             torques: One value for each actuator of the model, or of one arm.

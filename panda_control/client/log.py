@@ -12,7 +12,7 @@ from panda_control.samples import Sample, joints_in
 
 
 class Log:
-    """What `arm.log()` gives. It records until its `with` block ends, or until it is closed.
+    """The recording that `arm.log()` makes, until it is closed or its `with` block ends.
 
     Each array has a row for each state, as in `ArmState`. You may read them at any time.
     """
@@ -66,11 +66,14 @@ class Log:
 
     @property
     def wrench(self) -> np.ndarray:
-        """What the world does to the arm, (n, 6)."""
+        """The estimated external wrenches, (n, 6)."""
         return self._of_each_state("wrench")
 
     def close(self) -> None:
-        """Stop recording. The arrays stay, even after the arm is closed."""
+        """Stop recording.
+
+        The arrays stay, even after the arm is closed.
+        """
         if waiting := self._stop.detach():
             waiting[1](True)
 

@@ -21,7 +21,7 @@ _BEFORE_EXIT = 1.0  # Seconds of the wall clock that Ctrl-C waits for the arm to
 
 
 class Motion:
-    """What a move, a grasp or `control` returns under `wait=False`."""
+    """A running move, grasp or control law, as a call with `wait=False` returns it."""
 
     can_be_replaced = False  # If so, a call that waits for it lets another thread's takeover in.
 
@@ -47,7 +47,10 @@ class Motion:
 
     @property
     def done(self) -> bool:
-        """Whether it has ended, well or badly. In this process, asking lets one period pass."""
+        """Whether the motion has ended, by success or failure.
+
+        In `Panda.simulated`, each reading lets one period pass.
+        """
         if not (self.has_ended() or calling.law):
             with self._session.turn():
                 self._session.backend.glance()
@@ -55,7 +58,10 @@ class Motion:
 
     @checked()
     def wait(self, timeout: float | None = None) -> Any:
-        """Return or raise as the call would have. A `timeout`, in seconds, cancels the motion."""
+        """Wait for the motion, and return or raise as its call would have.
+
+        The motion is cancelled after `timeout` seconds.
+        """
         is_replaced = (outcome := self._ticket.outcome) and outcome.code is Code.REPLACED
         if self._verdict or is_replaced or (self._is_stopped() and not self._has_succeeded()):
             return self._report()
@@ -68,7 +74,7 @@ class Motion:
             raise
 
     def cancel(self) -> None:
-        """Brake smoothly. What the hand holds stays held."""
+        """Brake smoothly. The gripper keeps its hold."""
         was_running, self._is_cancelled = not self.has_ended(), True
         if was_running:
             self._session.cancel(self._number)

@@ -70,7 +70,7 @@ _SETTINGS = SimulatorSettings.rules() | SafetyLimits.rules()
 
 
 class Panda:
-    """Connects to the simulated or real arm on the ROS graph. See also `simulated` and `connect`.
+    """A client of the simulated or real arm on the ROS graph. See also `simulated` and `connect`.
 
     Poses are the TCP's, 4x4, in the base's frame; a point x, y, z keeps the hand's orientation.
     A move or a grasp returns when the motion is over; with `wait=False`, at once, with a `Motion`.
@@ -80,6 +80,14 @@ class Panda:
     `max_tilt` the radians by which the hand may tilt against gravity. With `replace=True`, a move
     takes over from this client's running one without stopping, and that one's call raises
     ReplacedError. Ctrl-C during a call stops the arm, and then acts as usual.
+
+    In a takeover, a goal that is a point gets the orientation in which the old move would have
+    ended, and `max_tilt` keeps counting from the start of the first move. A control law and
+    `world.move_together` cannot be replaced, so the move waits for them.
+
+    The speed is from 0.01 to 1. A `scene` of your own must have the same robot and TCP, and `world`
+    then refuses changes. Only this client knows of its `payload_mass`, which also raises its
+    collision threshold by that weight while the hand holds something.
 
     Args:
         namespace: The ROS namespace of the arm. By default, that of your program.
@@ -137,7 +145,10 @@ class Panda:
         force: bool = False,
         **settings: Any,
     ) -> "Panda":
-        """An arm in this process, with no ROS. Time passes only inside its calls.
+        """Simulate an arm in this process, without ROS.
+
+        Time passes only inside the arm's calls. A video has 640 by 480 pixels and 25 frames a
+        second, and on Linux with no display it needs `libosmesa6`.
 
         Args:
             model: An MJCF file, or the name of a bundled one.
@@ -178,7 +189,7 @@ class Panda:
         realtime: bool = True,
         **settings: Any,
     ) -> "Panda":
-        """A real FR3, with no ROS. Connecting moves nothing.
+        """Connect to a real FR3 without ROS. Connecting moves nothing.
 
         Args:
             address: The robot's, such as `172.16.0.2`.
@@ -236,7 +247,7 @@ class Panda:
 
     @property
     def simulator(self) -> "Simulator":
-        """That of an arm from `simulated`, with MuJoCo's `model` and `data`."""
+        """The `Simulator` behind an arm from `simulated`."""
         return self._backend.simulator
 
     @property
@@ -246,7 +257,7 @@ class Panda:
 
     @property
     def gripper(self) -> Gripper | None:
-        """This arm's gripper, with its `widest` gap and its largest `force`, if it has one."""
+        """This arm's `Gripper`, with its `widest` gap and its largest `force`, or None."""
         return self._backend.world.arm.gripper
 
     @property
@@ -266,7 +277,7 @@ class Panda:
 
     @property
     def time(self) -> float:
-        """The seconds on the arm's clock, on which `wait` counts."""
+        """The seconds on the arm's clock."""
         return self._joints().time
 
     @property
@@ -282,18 +293,25 @@ class Panda:
 
     @property
     def wrench(self) -> np.ndarray:
-        """What the world does to the arm, (6,): force and moment at the TCP, in the base's axes."""
+        """The estimated external force and moment at the TCP, (6,), in the base's axes.
+
+        The estimate is averaged over 5 ms, and then low-passed with a time constant of 10 ms.
+        """
         with self._session.turn(suits_a_law=True):
             return self.state.wrench if calling.law else self._backend.wrench()
 
     @property
     def state(self) -> ArmState:
-        """The present instant, with its dynamics. It is what a control law gets."""
+        """The present `ArmState`, as a control law gets it."""
         with self._session.turn(suits_a_law=True) as call:
             return ArmState(self._sample(call), self._arm_model())
 
     def log(self) -> Log:
-        """Record each state from now on. Use it as `with arm.log() as log:`."""
+        """Start a `Log` of each state.
+
+        Use it as `with arm.log() as log:`. After `arm.move_to_joints(log.q[0])`,
+        `arm.follow(log.time, log.q)` plays the log back.
+        """
         with self._session.turn() as call:
             self._sample(call)
             return Log(self._backend, self._arm_model())
@@ -305,7 +323,7 @@ class Panda:
 
     @checked(near=arguments.optional(arguments.CHECKS["q"]))
     def ik(self, pose: ArrayLike, near: ArrayLike | None = None) -> np.ndarray:
-        """Seven angles that give a pose, near those of `near` or else the present ones.
+        """Return seven angles for a pose, close to `near` or to the present angles.
 
         They are within the joints' limits, but are not checked for collisions. A pose that is out
         of reach raises PlanningError.
@@ -327,6 +345,13 @@ class Panda:
         It starts from rest, and ends when the law returns None, or after `duration` seconds on the
         arm's clock. The torques pass the safety filter, whose stop raises ExecutionError with the
         cause. However it ends, the arm is then at rest and held.
+
+        With `wait=False`, the motion's `wait()` raises the law's exception. If you do not wait, the
+        next `arm.wait`, move or target raises it, or the end of `with`.
+
+        Over ROS, while the law runs, Python switches threads every 0.2 ms and puts off its full
+        garbage collections. If the program is killed, a simulator in lock-step goes on after about
+        6 s.
         """
         with self._session.turn(True, timeout) as call:
             self._activity.at_rest(call, lambda start: None)
@@ -346,12 +371,16 @@ class Panda:
 
     @checked(MOVE_OPTIONS)
     def move_to_joints(self, q: ArrayLike, **options: "Unpack[MoveOptions]") -> Motion | None:
-        """Go to seven angles: straight in joint space if that is clear, and otherwise around."""
+        """Move to seven angles, around any obstacles."""
         return self._move(Through, [q], **options)
 
     @checked(MOVE_OPTIONS)
     def move_to_pose(self, pose: ArrayLike, **options: "Unpack[MoveOptions]") -> Motion | None:
-        """Go to a pose: straight in joint space if that is clear, and otherwise around."""
+        """Move the TCP to a pose, around any obstacles.
+
+        The planner prefers the solution that is nearest to the present angles and 0.15 rad from
+        each limit. It also prefers to keep an empty hand upright.
+        """
         return self._move(Through, [pose], **options)
 
     @checked(MOVE_OPTIONS)
@@ -363,7 +392,10 @@ class Panda:
     def move_arc(
         self, via: ArrayLike, pose: ArrayLike, **options: "Unpack[MoveOptions]"
     ) -> Motion | None:
-        """Move the TCP on a circle through the point `via`."""
+        """Move the TCP on a circle through the point `via`.
+
+        The three points must be distinct, and must not lie on one line.
+        """
         return self._move(Arc, via, pose, **options)
 
     @checked(MOVE_OPTIONS)
@@ -374,9 +406,11 @@ class Panda:
         linear: bool = False,
         **options: "Unpack[MoveOptions]",
     ) -> Motion | None:
-        """Pass poses, points or joint angles, each within 1 cm and without stopping.
+        """Pass poses, points or joint angles without stopping.
 
-        With `linear`, the TCP goes on straight lines between them.
+        The TCP passes each waypoint within 1 cm, and each joint within 0.05 rad. With `linear`, the
+        TCP goes on straight lines, and the tolerances are 1 mm and 0.01 rad. A point keeps the
+        orientation of the waypoint before it.
         """
         return self._move(Through, waypoints, linear, **options)
 
@@ -391,7 +425,7 @@ class Panda:
         touch: Collection[str] = (),
         max_tilt: float | None = None,
     ) -> Plan:
-        """Work out the move to a pose, a point or joint angles, or through a list of those.
+        """Return a `Plan` to a pose, a point or joint angles, or through a list of those.
 
         Nothing moves. RViz shows the way of the TCP, and `execute` carries it out. With `start`,
         it leaves from those seven angles, with what the hand holds now, and waits for no motion.
@@ -409,7 +443,12 @@ class Panda:
         wait: bool = True,
         timeout: float | None = None,
     ) -> Motion | None:
-        """It raises PlanningError if the arm is not at the start, or if something is in the way."""
+        """Carry out a `Plan`.
+
+        The call raises PlanningError if something is now in the way, or if the arm is more than
+        0.005 rad from the plan's start. A plan with a `start` of its own allows 0.02 rad, or 0.05
+        rad on a real arm, and the arm first moves to that start.
+        """
         request = Planned(plan, speed=plan.speed, touch=plan.touch, max_tilt=plan.max_tilt)
         return self._moves.start(request, self._threshold(collision_force), replace, wait, timeout)
 
@@ -430,6 +469,17 @@ class Panda:
 
         It keeps its timing, which counts from its first row, and must start where the arm is.
         If it breaks a limit or would collide, a PlanningError says where, and nothing moves.
+
+        The first row may be 0.02 rad from the arm, or 0.05 rad on a real arm, and the arm makes up
+        that difference in 0.5 s. There may be up to 10 million rows, over at most 24 hours. The
+        limits are 99% of velocity, all of acceleration, and 91% of torque and torque rate. A real
+        arm's bridge also refuses joints that turn by more than 2,000 rad in all.
+
+        If there are 26 or more rows less than 45 ms apart, their noise is removed and `dq` is not
+        used. Gaps are bridged, and rows with the same time are averaged. Two equal rows that are
+        0.25 s or more apart make a pause. A few waypoints without `dq` start and end at rest. An
+        end that is slower than 0.15 rad/s is smoothed to rest if the limits allow that, and any
+        other end gets a run-up or a run-out, which adds time.
         """
         request = Timed(times, q, dq, speed=self._speed(), touch=touch)
         return self._moves.start(request, self._threshold(collision_force), replace, wait, timeout)
@@ -507,6 +557,12 @@ class Panda:
         Both are (6,), and last until the next call. The arm keeps clear of its own body, but the
         way is not checked for obstacles. Targets in quick succession are tracked as one motion,
         unless `moving` is false.
+
+        The stiffness is at most 3,000 N/m and 100 N·m/rad, and an axis with none ignores the
+        target. The wrench is at most the controller's `max_force` and `max_moment`.
+
+        A sudden step of more than 25 mm or 0.08 rad is approached like a single target. A stream of
+        targets slows down where a joint would pass 63% of its velocity limit.
         """
         with self._session.turn(is_stoppable=True) as call:
             # Only a point needs the arm's orientation, and so a wait for the next state.
@@ -536,6 +592,15 @@ class Panda:
         With a `cartesian_stiffness` or a `cartesian_damping`, both (6,) and at the flange, the law
         is polymetis's hybrid joint impedance. It takes no velocity from its targets, and the gains
         that are left out are DROID's.
+
+        The stiffness is at most 600 N·m/rad, and is by default the controller's `joint_stiffness`.
+        The arm stops 0.05 rad short of a joint limit. The spring's torques amount to at most
+        `max_force` and `max_moment` at the TCP, and to 40% of each motor's limit. An obstacle that
+        resists no moment can feel somewhat more force.
+
+        In simulation, the hybrid law has DROID's limits instead. A target over 0.3 rad away pulls
+        like one at that distance, and none pulls a joint nearer than 0.1 rad to its limit. A joint
+        is braked above 1.575 rad/s, or above 2.01 rad/s at the wrist.
         """
         values, cartesian = (
             (q, stiffness, damping, moving),
@@ -549,13 +614,21 @@ class Panda:
 
     @checked()
     def set_twist(self, twist: ArrayLike) -> None:
-        """Move the TCP with a linear and an angular velocity, (6,). It lapses unless repeated."""
+        """Move the TCP with a linear and an angular velocity, (6,), which lapses unless repeated.
+
+        The twist is cut to the controller's `max_linear_speed` and `max_angular_speed`, and the arm
+        stops short of a singularity. After a collision, each call that heads the same way raises
+        CollisionError, until you have sent none for half a second.
+        """
         with self._session.turn(is_stoppable=True) as call:
             self._activity.steer(call, Velocity, twist)
 
     @checked()
     def set_joint_velocity(self, dq: ArrayLike) -> None:
-        """Move the joints at velocities in rad/s, (7,). They lapse unless repeated."""
+        """Move the joints at velocities in rad/s, (7,), which lapse unless repeated.
+
+        Each joint is held to half of its velocity limit.
+        """
         with self._session.turn(is_stoppable=True) as call:
             self._activity.steer(call, Velocity, dq)
 
@@ -566,7 +639,10 @@ class Panda:
 
     @checked(arguments.GAINS)
     def set_gains(self, **gains: float | str | Sequence[float] | ArrayLike) -> None:
-        """Change live parameters of the controller. If one is wrong, none changes."""
+        """Change live parameters of the controller.
+
+        If one value is wrong, none changes.
+        """
         with self._session.turn(is_stoppable="mode" in gains) as call:
             if gains.keys() & ContactSettings.rules().keys():
                 self._activity.require_no_endless_law(
@@ -583,13 +659,18 @@ class Panda:
 
     @checked()
     def set_payload(self, mass: float, center: ArrayLike | None = None) -> None:
-        """Declare what the tool carries, in kg. `center` is in the flange's frame, or the TCP."""
+        """Declare the mass that the tool carries, in kg.
+
+        `center` is in metres in the flange's frame, and is by default the TCP. The mass is at most
+        3 kg. The call waits for a running move, and on a real arm torque pauses during the change.
+        `world.reset()` brings back the payload with which the controller started.
+        """
         with self._session.turn():
             tcp = self._planning.planner().tcp_in_flange[:3, 3]
             self.set_gains(payload_mass=mass, payload_center=tcp if center is None else center)
 
     def tare(self) -> None:
-        """Take the present wrench for zero, until the next tare or payload."""
+        """Zero the wrench, until the next tare or payload."""
         with self._session.turn():
             self._backend.tare()
 
@@ -603,12 +684,12 @@ class Panda:
             self._backend.enable_torque(bool(enabled))
 
     def recover(self) -> None:
-        """On a real arm, end a fault, such as the reflex after a collision. Torque is then off."""
+        """End a real arm's fault, such as a collision reflex. Torque is then off."""
         with self._session.turn():
             self._backend.recover()
 
     def home_hand(self) -> None:
-        """Have a real Franka hand measure its travel. It closes and opens all the way for that."""
+        """Calibrate a real Franka hand, which closes and opens all the way."""
         with self._session.turn(is_stoppable=True) as call:
             self._activity.finish(HAND, call)
             self._backend.home_hand()
@@ -623,7 +704,7 @@ class Panda:
                 law.raise_if_failed()
 
     def stop(self) -> None:
-        """End this client's motions, target or velocity, and void its calls in other threads.
+        """End this client's motions, target or velocity, and cancel its calls in other threads.
 
         A floating arm comes to rest, and the mode is then `tracking`.
         """
@@ -631,7 +712,10 @@ class Panda:
             require_success(self._session.withdraw(Stop).outcome or Outcome(), has_begun=False)
 
     def close(self) -> None:
-        """End this client's commands, and finish its video and bag. What is held stays held."""
+        """End this client's commands, and finish its video and bag.
+
+        The gripper keeps its hold.
+        """
         if calling.law:
             raise PandaError(NOT_IN_A_LAW)
         with ExitStack() as each_in_any_case:

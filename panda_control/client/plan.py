@@ -17,9 +17,10 @@ _SAME_START = 0.005  # Radians.
 
 
 class Plan:
-    """`duration` is in seconds. `q`, (n, 7), and the TCP's `poses`, (n, 4, 4), are even in time.
+    """A planned move, with its `duration`, `start`, `end`, angles `q` and TCP `poses`.
 
-    `start` and `end` are the first and the last row of `q`.
+    `duration` is in seconds. The rows of `q`, (n, 7), and of `poses`, (n, 4, 4), are evenly spaced
+    in time. `start` and `end` are the first and the last row of `q`.
     """
 
     def __init__(
@@ -60,7 +61,10 @@ class Plan:
         )
 
     def trajectory(self, planner: Planner, start: np.ndarray, speed: float) -> Trajectory:
-        """The plan at `speed`. Raises PlanningError if it is out of date."""
+        """Return the plan's trajectory at `speed`.
+
+        A plan that is out of date raises PlanningError.
+        """
         fastest = self._fastest
         if (planner.arm.robot.joints, planner.arm.base_pose.tolist()) != self._arm:
             raise PlanningError("the plan is another arm's")

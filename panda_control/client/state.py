@@ -62,7 +62,9 @@ class ArmModel:
 
 
 class ArmState:
-    """One instant of an arm, which never changes. Each array that you read is your own copy.
+    """The state of an arm at one instant.
+
+    A state never changes, and each array that you read is your own copy.
 
     Poses, twists and wrenches are the TCP's, in the base's frame, with the linear part first. The
     dynamics include the tool and the declared payload, and are computed when you read them.
@@ -95,7 +97,7 @@ class ArmState:
 
     @property
     def tau_external(self) -> np.ndarray:
-        """The estimate of the torques that the world puts on the joints, (7,)."""
+        """The estimated external joint torques, (7,)."""
         return self._estimate() - self._sample.tare @ self.jacobian
 
     @property
@@ -111,18 +113,18 @@ class ArmState:
 
     @property
     def wrench(self) -> np.ndarray:
-        """What the world does to the arm, (6,), as `arm.wrench`."""
+        """The estimated external wrench, (6,)."""
         return wrench_behind(self._estimate(), self.jacobian) - self._sample.tare
 
     @property
     def jacobian(self) -> np.ndarray:
-        """(6, 7): it turns joint velocities into the twist."""
+        """The Jacobian, (6, 7), which turns `dq` into `twist`."""
         with (model := self._model).lock:
             return model.at(self._sample).jacobian()
 
     @property
     def mass_matrix(self) -> np.ndarray:
-        """(7, 7), with the motors' inertia."""
+        """The mass matrix, (7, 7), with the motors' inertia."""
         with (model := self._model).lock:
             return model.at(self._sample).mass_matrix()
 
@@ -134,7 +136,10 @@ class ArmState:
 
     @property
     def gravity(self) -> np.ndarray:
-        """The torques that carry the arm's weight, (7,). A control law leaves them out."""
+        """The torques that carry the arm's weight, (7,).
+
+        A control law leaves them out.
+        """
         with (model := self._model).lock:
             return model.at(self._sample).gravity()
 

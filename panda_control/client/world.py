@@ -44,7 +44,10 @@ def _goals(name: str, value: object) -> dict[str, np.ndarray | None]:
 
 
 class World(Generic[Client]):
-    """Poses are 4x4, in this arm's base frame, and give an object's own origin: a shape's centre.
+    """The objects, cameras and arms of a scene, as `arm.world` gives them.
+
+    Poses are 4x4, in this arm's base frame. They give an object's own origin, which for a shape is
+    its centre.
 
     A running move stops before an object that is added or placed in its way.
     On a real arm, `add`, `place` and `remove` only tell the planners.
@@ -63,7 +66,7 @@ class World(Generic[Client]):
 
     @property
     def objects(self) -> list[str]:
-        """The names of the bodies that stand in the world, the arms aside."""
+        """The names of the scene's objects."""
         with self._session.world_turn():
             return self._port.scene.objects
 
@@ -75,7 +78,7 @@ class World(Generic[Client]):
 
     @checked()
     def arm(self, name: str) -> Client:
-        """The client of an arm in this world. It is closed with this one."""
+        """Return the client of another arm, which is closed with this one."""
         with self._session.world_turn():
             return self._other_arm(self._port.scene.arm(name).name)
 
@@ -92,10 +95,15 @@ class World(Generic[Client]):
         wait: bool = True,
         timeout: float | None = None,
     ) -> Motion | None:
-        """Plan one move for the named arms, which start and arrive together, and stop together.
+        """Move the named arms so that they start, arrive and stop together.
 
         Each goal is a pose or a point in its own arm's base frame, or seven angles. If `rigid`, the
         TCPs keep their relative pose and go straight, and an arm whose goal is None follows.
+
+        A rigid move with several goals needs them to agree within 2 mm and 0.01 rad. In any other
+        move, an arm whose goal is None ends where it started. The default speed is that of the
+        slowest client. Over ROS, the arms start about 0.3 s after the plan is ready, and when one
+        arm fails, the other brakes a message or two later.
         """
         self._require_running_scene()
         with self._session.world_turn():
@@ -111,7 +119,7 @@ class World(Generic[Client]):
 
     @checked()
     def pose(self, name: str) -> np.ndarray:
-        """Where an object is now, or the base of an arm."""
+        """The present pose of an object, or of an arm's base."""
         with self._session.world_turn():
             scene = self._port.scene
             if name not in scene.objects and name in (arm.name for arm in scene.arms):
@@ -134,7 +142,10 @@ class World(Generic[Client]):
 
     @checked(pose=_pose)
     def place(self, name: str, pose: ArrayLike) -> None:
-        """Put an object at a pose, at rest. It is then no longer attached."""
+        """Put an object at a pose, at rest.
+
+        The object is then no longer attached.
+        """
         with self._changing() as port:
             port.scene.require_object(name)
             port.place(name, self._base() @ pose)
@@ -149,32 +160,40 @@ class World(Generic[Client]):
 
     @checked()
     def attach(self, name: str) -> None:
-        """Tell every client's planner that this arm holds a loose object, as it lies now.
+        """Tell every client's planner that this arm holds a loose object.
 
-        In plans, it moves with the tool until `detach` or `open`. It does not change the physics.
+        In plans, the object keeps its present pose relative to the TCP until `detach` or `open`,
+        or until another arm attaches it. The physics do not change.
         """
         with self._session.turn(), self._changing():
             self._planning.attaching.attach(self._session.backend.joints().position, name)
 
     @checked()
     def detach(self, name: str) -> None:
-        """Tell every client's planner that an object stays where it is now, if it was attached."""
+        """Tell every client's planner that an object is no longer held.
+
+        On a real arm, planners take the object to stay where it is now.
+        """
         with self._session.turn(), self._changing():
             self._planning.attaching.detach(self._session.backend.joints().position, name)
 
     @checked()
     def set_cloud(self, points: ArrayLike | None) -> None:
-        """Have this client's planned moves avoid points, (n, 3), in place of the last ones.
+        """Make this client's planned moves avoid points, (n, 3), in place of the last cloud.
 
-        Those on the arms and on the scene's bodies, as these are now, are left out, and so are
-        those that are not finite. None clears the cloud.
+        Points on the arms and on the scene's bodies, as these are now, are left out, and so are
+        points that are not finite. None clears the cloud.
+
+        A point within 6 mm of a collision shape counts as lying on it, unless that shape is a
+        height field. The remaining points are grouped into cells of 5 mm, which grow beyond 2.5 m
+        from the base. A cloud has at most 20 million points, and a reset clears it.
         """
         with self._session.turn():
             self._planning.set_cloud(None if points is None else np.asarray(points))
 
     @checked()
     def joint(self, name: str) -> float:
-        """The position of a hinge or slide of the scene's own, such as a drawer's."""
+        """The position of a hinge or slide in the scene, such as a drawer's."""
         with self._session.world_turn():
             scene, state = self._port.snapshot()
             if not state:
@@ -183,7 +202,7 @@ class World(Generic[Client]):
 
     @checked()
     def set_joint(self, name: str, position: float) -> None:
-        """Put such a joint at a position, at rest."""
+        """Put a hinge or slide of the scene at a position, at rest."""
         with self._session.world_turn():
             # Over ROS the simulator does not answer, so its refusal would not be heard.
             require_room_for_joints(*self._now(), {name: position})
@@ -199,7 +218,9 @@ class World(Generic[Client]):
         quality: str | None = None,
         hidden: Collection[str] = (),
     ) -> Frame:
-        """What a camera of the scene sees now. The frame's pose is in this arm's base frame.
+        """Return the `Frame` that a simulated camera sees now.
+
+        The frame's pose is in this arm's base frame.
 
         Args:
             quality: `fast`, `meshes` or `fine`. By default, it is the simulator's `camera_quality`.
@@ -213,7 +234,10 @@ class World(Generic[Client]):
             return frame._replace(pose=np.linalg.solve(self._base(), frame.pose))
 
     def reset(self) -> None:
-        """Go back to the scene's file: all is at its start, and the time is zero."""
+        """Put the scene back to its start, and the time to zero.
+
+        This ends the commands of all clients.
+        """
         with self._session.turn(), self._session.world_turn():
             self._port.reset()
             self._after_reset()

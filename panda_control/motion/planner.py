@@ -39,9 +39,10 @@ _ABSURD = 1e100  # Its square is still finite.
 
 
 class Planner:
-    """Each method takes the positions of the seven joints and any fingers at the start.
+    """Plans collision-free, full-speed trajectories without a client.
 
-    It gives a full-speed trajectory, or raises PlanningError. Poses are the TCP's, 4x4, in the
+    In each method, `start` has the positions of the seven joints and of any fingers.
+    A move that cannot be planned raises PlanningError. Poses are the TCP's, 4x4, in the
     base's frame. `touch` names bodies that are no obstacles to this move, and `max_tilt` bounds
     the hand's tilt against gravity, in radians. `situation` is where the scene's bodies are now,
     and None while they are at their start. `has_payload` bounds the tilt even though nothing is
@@ -85,7 +86,10 @@ class Planner:
 
     @property
     def cloud(self) -> Cloud | None:
-        """What `set_cloud` has made. It can be handed on to the planner of a changed scene."""
+        """The point cloud that `set_cloud` has made.
+
+        It can be handed on to the planner of a changed scene.
+        """
         return self._around.cloud
 
     @cloud.setter
@@ -93,13 +97,16 @@ class Planner:
         self._around.cloud = cloud
 
     def set_cloud(self, start: np.ndarray, points: np.ndarray) -> None:
-        """Avoid `points`, (n, 3) in the base's frame, but for those on a body or an arm."""
+        """Avoid `points`, (n, 3) in the base's frame.
+
+        Points on a body or on an arm are left out.
+        """
         self._look_around(start)
         self.cloud = Cloud(points, base_pose_in(self._around.data, self.arm))
         self._around.remove_from_cloud()
 
     def remove_from_cloud(self, start: np.ndarray, names: Collection[str]) -> None:
-        """Leave out the cloud's points on objects that have become known since it was set."""
+        """Drop the cloud's points on newly known objects."""
         self._look_around(start)
         self._around.remove_from_cloud(names)
 
@@ -118,7 +125,7 @@ class Planner:
         touch: Collection[str] = (),
         max_tilt: float | None = None,
     ) -> Trajectory:
-        """Go on a straight line in joint space if that is clear, and otherwise around."""
+        """Plan a move to seven angles, around any obstacles."""
         goal = finite_array(goal, "seven joint angles", (7,))
         return self.through(start, [goal], touch, max_tilt)
 
@@ -129,7 +136,10 @@ class Planner:
         touch: Collection[str] = (),
         max_tilt: float | None = None,
     ) -> Trajectory:
-        """Go likewise to the nearest solution that has room."""
+        """Plan a move to a pose, around any obstacles.
+
+        The move ends at the nearest solution that has room.
+        """
         return self.through(start, [self.pose(start, pose)], touch, max_tilt)
 
     def through(
@@ -140,7 +150,7 @@ class Planner:
         max_tilt: float | None = None,
         linear: bool = False,
     ) -> Trajectory:
-        """Go past poses, points or joint angles without stopping, and end at the last.
+        """Plan a move past poses, points or joint angles, without stops.
 
         With `linear`, the TCP goes on straight lines between poses or points, within 1 mm, and
         never around an obstacle.
@@ -207,7 +217,10 @@ class Planner:
         dq: ArrayLike | None = None,
         touch: Collection[str] = (),
     ) -> Trajectory:
-        """Follow rows of seconds (n,), angles (n, 7) and any velocities, in their own timing."""
+        """Plan a move along rows of angles, with their own timing.
+
+        `times` is (n,) in seconds, and `q` and any velocities `dq` are (n, 7).
+        """
         rows = read_rows(times, q, dq)
         self._look_around(start, touch)
         self._around.ignore_a_handle()
@@ -221,7 +234,10 @@ class Planner:
         touch: Collection[str],
         max_tilt: float | None,
     ) -> ArmRequest:
-        """This arm's share in a move of several. `goal` is a pose, a point, angles or None."""
+        """Return this arm's part of a move of several arms.
+
+        `goal` is a pose, a point, angles or None.
+        """
         if goal is not None and goal.shape == (7,):
             self._require_range(goal[None])
         elif goal is not None:
@@ -232,12 +248,12 @@ class Planner:
     def obstacle(
         self, start: np.ndarray, trajectory: Trajectory, touch: Collection[str] = ()
     ) -> str | None:
-        """What a full-speed trajectory would now run into, in words."""
+        """Describe what a full-speed trajectory would now hit, if anything."""
         self._look_around(start, touch)
         return sweep.obstacle_on(self._around, rows_of(trajectory), room=0)
 
     def excess_tilt(self, start: np.ndarray, trajectory: Trajectory) -> str | None:
-        """That a full-speed trajectory would tilt what the hand now holds too far, in words."""
+        """Describe how a full-speed trajectory would tilt the load too far, if it would."""
         tilt, rows = self._situate(start, (), None), rows_of(trajectory)
         if tilt.keeps(bound := tilt.limits(rows[0], rows[-1])[-1], rows):
             return None
@@ -250,7 +266,7 @@ class Planner:
         touch: Collection[str] = (),
         max_tilt: float | None = None,
     ) -> str | None:
-        """Why a move may not take this way, in words: an obstacle, a joint's range or the tilt."""
+        """Describe any obstacle, joint limit or tilt that forbids a trajectory."""
         tilt, rows = self._situate(start, touch, max_tilt), rows_of(trajectory)
         try:
             Demands(trajectory, self._robot).require_range(start[:7])
@@ -271,13 +287,16 @@ class Planner:
         return self.has_payload or is_told or bool(self._around.is_held.any())
 
     def held(self, start: np.ndarray, tolerance: float) -> str:
-        """The name of the loose body nearest to the gripper's pads, within `tolerance`, or ""."""
+        """Name the loose body nearest to the gripper's pads.
+
+        The name is empty if no body is within `tolerance`.
+        """
         self._look_around(start)
         body = self._around.near_gripper(tolerance)
         return self.scene.model.body(body).name if body else ""
 
     def pose_in_tcp(self, start: np.ndarray, name: str) -> np.ndarray:
-        """Where an object is, in the TCP's frame."""
+        """An object's pose in the TCP's frame."""
         around = self._around
         around.situate(start, self.situation)
         return np.linalg.solve(
@@ -285,21 +304,27 @@ class Planner:
         )
 
     def carried_poses(self, start: np.ndarray, name: str) -> dict[str, np.ndarray]:
-        """Where the load of an attached object is in the world, and last that object itself."""
+        """The world poses of an attached object's load, and last of that object."""
         around, model = self._around, self.scene.model
         around.situate(start, self.situation)
         bodies = map(model.body, [*around.loads[name], name])
         return {body.name: around.pose_of(body.id) for body in bodies if body.name}
 
     def are_clear(self, rows: np.ndarray) -> np.ndarray:
-        """For each posture of `rows`, (n, 7), whether nothing touches. It suits `solve_batch`."""
+        """Whether each posture of `rows`, (n, 7), is collision-free.
+
+        Pass this method to `solve_batch` as `are_valid`.
+        """
         if np.ndim(rows) != 2 or np.shape(rows)[1] != 7 or not np.isfinite(rows).all():
             raise PlanningError(f"expected rows of seven finite angles, not {np.shape(rows)}")
         self._around.situate(np.zeros(0), self.situation)
         return self._around.checker.spares(rows) > 0
 
     def pose(self, start: np.ndarray, pose: ArrayLike) -> np.ndarray:
-        """A 4x4 pose as it is, and a point (3,) with the hand's present orientation."""
+        """Return a 4x4 pose for a pose or a point.
+
+        A point, (3,), gets the hand's present orientation.
+        """
         if np.size(pose) == 3:
             point, pose = finite_array(pose, "a point", (3,)), self.tcp_pose(start)
             pose[:3, 3] = point

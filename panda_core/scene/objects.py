@@ -47,7 +47,7 @@ class _Shape:
 
 @dataclass(frozen=True)
 class Box(_Shape):
-    """By its whole lengths."""
+    """A box with these full side lengths."""
 
     x: float
     y: float
@@ -59,7 +59,7 @@ class Box(_Shape):
 
 @dataclass(frozen=True)
 class Cylinder(_Shape):
-    """Its whole `height` lies along z."""
+    """A cylinder whose full `height` lies along z."""
 
     radius: float
     height: float
@@ -70,6 +70,8 @@ class Cylinder(_Shape):
 
 @dataclass(frozen=True)
 class Sphere(_Shape):
+    """A sphere of this radius."""
+
     radius: float
 
     def geom(self) -> tuple[mujoco.mjtGeom, tuple[float, ...]]:
@@ -78,7 +80,9 @@ class Sphere(_Shape):
 
 @dataclass(frozen=True)
 class Mesh:
-    """A mesh file, with its colours and textures. A concave one collides as its true shape.
+    """A mesh file, with its colours and textures.
+
+    A concave mesh collides as its true shape.
 
     `scale` is one factor or one for each axis, such as 0.001 for a file in millimetres. With no
     `mass`, in kg, it is as dense as water.

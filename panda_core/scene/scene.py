@@ -68,7 +68,7 @@ class _Changes:
 
 
 class Scene:
-    """A model that takes torques, with its arms and objects. A change gives a new scene.
+    """A MuJoCo model with its arms and objects. Each change returns a new scene.
 
     `notes` has a sentence for each change to its file, but for `soften_first_touch`, and for each
     way in which an arm differs from the robot. Do not write to `spec` or `model`. The arguments are
@@ -103,7 +103,7 @@ class Scene:
 
     @classmethod
     def described(cls, description: str) -> "Scene":
-        """From another scene's `description`."""
+        """Make a scene from another scene's `description`."""
         scene = cls.__new__(cls)
         scene.file = Path("the published scene")
         try:
@@ -116,7 +116,7 @@ class Scene:
         return _made_again, (self._source, self._changes)
 
     def description(self) -> str:
-        """An MJCF that needs no file, with all that planning and control need."""
+        """Return a self-contained MJCF with all that planning and control need."""
         return whole_scene(self.model, self.arms)
 
     def arm(self, name: str = "") -> Arm:
@@ -135,7 +135,10 @@ class Scene:
 
     @property
     def namespaces(self) -> list[str]:
-        """The arms' names, if there are several. A single arm has no namespace of its own."""
+        """The arms' names, if there are several.
+
+        A single arm has no namespace of its own.
+        """
         return [arm.name for arm in self.arms] if len(self.arms) > 1 else []
 
     @property
@@ -157,13 +160,16 @@ class Scene:
         return body.mocapid[0] < 0 and not body.jntnum[0]
 
     def start_pose(self, name: str) -> np.ndarray:
-        """An object's, in the world."""
+        """An object's starting pose in the world."""
         self.require_object(name)
         body = start_of(self.model).body(name)
         return pose_from(body.xpos, body.xquat)
 
     def own_joint(self, name: str, position: float | None = None) -> int:
-        """The index of a hinge or slide that no arm drives, if it can be put at that position."""
+        """The index of a hinge or slide that no arm drives.
+
+        A `position` at which the joint cannot be put raises CommandError.
+        """
         model, driven = self.model, {joint for arm in self.arms for joint in arm.joints.tolist()}
         joints = {
             text: joint for joint, text in ros_joint_names(model).items() if joint not in driven
@@ -183,7 +189,10 @@ class Scene:
         return joint.id
 
     def overlap_at_start(self, keyframe: str = "") -> str:
-        """A sentence if an arm starts so deep inside something that it will be thrown."""
+        """Describe any deep overlap of an arm and another body at the start.
+
+        The physics would throw such an arm.
+        """
         model, data = self.model, mujoco.MjData(self.model)
         reset_to_start(model, data, keyframe)
         for arm in self.arms:
@@ -197,7 +206,10 @@ class Scene:
         return self.spec.body(name) is not None
 
     def with_object(self, name: str, mjcf: str, pose: np.ndarray) -> "Scene":
-        """`mjcf` is from `panda_core.scene.objects`."""
+        """Return a scene with one more object.
+
+        `mjcf` is from `panda_core.scene.objects`.
+        """
         try:
             return self._with_object(name, mjcf, pose)
         except ModelError as error:
@@ -215,7 +227,7 @@ class Scene:
         return self._changed(dataclasses.replace(changes, added=added, poses=poses))
 
     def without(self, name: str) -> "Scene":
-        """A scene that lacks this object."""
+        """Return a scene without this object."""
         self.require_object(name)
         changes = self.detached(name)._changes
         added, poses = dict(changes.added), dict(changes.poses)
@@ -224,14 +236,20 @@ class Scene:
         return self._changed(_Changes(added, poses, removed, changes.attachments))
 
     def with_pose(self, name: str, pose: np.ndarray) -> "Scene":
-        """With an object's start at another place in the world. It is no longer attached."""
+        """Return a scene in which an object starts at another pose.
+
+        The pose is in the world, and the object is no longer attached.
+        """
         self.require_object(name)
         changes = self.detached(name)._changes
         return self._changed(dataclasses.replace(changes, poses={**changes.poses, name: pose}))
 
     @property
     def attachments(self) -> tuple[Attachment, ...]:
-        """What planners take the arms to hold. The model knows nothing of that."""
+        """The objects that planners take the arms to hold.
+
+        The MuJoCo model knows nothing of them.
+        """
         return self._changes.attachments
 
     def attachment(self, name: str, arm: str = "") -> Attachment | None:
@@ -246,7 +264,10 @@ class Scene:
             )
 
     def attached(self, attachment: Attachment) -> "Scene":
-        """With this in place of any other attachment of its object."""
+        """Return a scene with this attachment.
+
+        It replaces any other attachment of the same object.
+        """
         self.arm(attachment.arm)
         if attachment.name != UNKNOWN:
             self.require_loose(attachment.name)
@@ -254,7 +275,10 @@ class Scene:
         return self._with_attachments((*others, attachment))
 
     def detached(self, name: str, arm: str = "") -> "Scene":
-        """Without an object's attachment, or without that arm's of something unknown."""
+        """Return a scene without an object's attachment.
+
+        For an unknown object, `arm` says whose attachment ends.
+        """
         kept = tuple(each for each in self.attachments if not each.is_of(name, arm))
         return self if kept == self.attachments else self._with_attachments(kept)
 
@@ -266,7 +290,7 @@ class Scene:
 
     @property
     def original(self) -> "Scene":
-        """As it was before any object changed."""
+        """The scene before any object changed."""
         return self._original or self
 
     def _start(self, spec: mujoco.MjSpec, source: SceneSettings | str) -> None:

@@ -73,12 +73,17 @@ class RobotEnv:
         self.close()
 
     def close(self) -> None:
-        """Stop the arm. One that was passed in stays open."""
+        """Stop the arm.
+
+        An arm that was passed in stays open.
+        """
         with self._owned:
             self._stop()
 
     def reset(self, randomize: bool = False) -> None:
-        """Open the gripper, and make a planned move to `reset_joints`. Objects stay where they are.
+        """Open the gripper, and make a planned move to `reset_joints`.
+
+        Objects stay where they are.
 
         With `randomize`, the flange ends up to `randomize_low` and `randomize_high` from there.
         """
@@ -94,7 +99,7 @@ class RobotEnv:
         self._move_to(goal)
 
     def step(self, action: ArrayLike) -> dict[str, Any]:
-        """Send an action, and return what `create_action_dict` does when the next one is due."""
+        """Send an action, wait until the next is due, and return its `create_action_dict`."""
         values = self._checked(action, self.action_space)
         if self.check_action_range and np.abs(values).max() > 1:
             raise ParameterError(
@@ -114,7 +119,10 @@ class RobotEnv:
         gripper_action_space: str | None = None,
         blocking: bool = False,
     ) -> dict[str, Any]:
-        """Send an action of any space, and return at once. With `blocking`, make a planned move."""
+        """Send an action of any space, and return at once.
+
+        With `blocking`, make a planned move instead.
+        """
         if not (blocking or self._has_torque):
             self.arm.enable_torque()
             self._has_torque = True
@@ -130,7 +138,10 @@ class RobotEnv:
         return info
 
     def create_action_dict(self, action: ArrayLike) -> dict[str, Any]:
-        """What an action amounts to in the other spaces, and the `robot_state`. Nothing moves."""
+        """Express an action in the other spaces, and add the `robot_state`.
+
+        Nothing moves.
+        """
         return self._action_dict(action, self.action_space, self.gripper_action_space)
 
     def get_state(self) -> tuple[dict[str, Any], dict[str, int]]:
@@ -156,7 +167,10 @@ class RobotEnv:
         return {"image": seen["image"]}, stamps
 
     def get_camera_extrinsics(self, state_dict: Mapping[str, Any]) -> dict[str, np.ndarray]:
-        """Each lens's pose. That on the wrist is for the `cartesian_position` of a state."""
+        """The pose of each camera's lens.
+
+        The wrist camera's pose is for the `cartesian_position` of the given state.
+        """
         poses = self._cameras.read(self._flange.pose(self.arm.q))[0]["camera_extrinsics"]
         if (offset := poses.get("wrist_left_gripper_offset")) is not None:
             flange, lens = map(cartesian.as_matrix, (state_dict["cartesian_position"], offset))
@@ -164,7 +178,10 @@ class RobotEnv:
         return poses
 
     def get_observation(self) -> dict[str, Any]:
-        """The state and the pictures, under DROID's keys. As a ZED's, pictures are BGRA."""
+        """The state and the BGRA pictures, under DROID's keys.
+
+        A ZED camera gives BGRA too.
+        """
         state, stamps = self.get_state()
         seen, camera_stamps = self._cameras.read(cartesian.as_matrix(state["cartesian_position"]))
         timestamp = {"robot_state": stamps, "cameras": camera_stamps}

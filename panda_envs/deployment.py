@@ -38,11 +38,15 @@ def run_policy(
 ) -> dict[str, Any]:
     """Run one episode from where everything is now, and return its last `info`.
 
+    The `info` is empty if nothing can judge the episode, as with a `Schema`, or on a real arm whose
+    task has objects but that gets no `object_poses`.
+
     Args:
         name: The environment's, such as `PandaMujoco/Stack-v1`. For a policy that has learnt from
             demonstrations alone, give their dataset's folder or its `Schema`, and `steps`.
         policy: Gives the action for an observation. By default, the task's expert acts.
         goal: A point in the base's frame, if the task has a goal.
+        steps: The number of actions. By default, the run lasts as long as an episode at 20 Hz.
         object_poses: Gives the task's objects by name: each one's pose, (4, 4) in the base's frame,
             and the position of each of their joints. A real arm needs it, as it cannot see.
         images: Gives each camera's picture, by name. By default, `arm.world.camera` does.

@@ -132,7 +132,12 @@ class World(Generic[Client]):
     def add(self, name: str, source: Source, pose: ArrayLike, *, fixed: bool = False) -> None:
         """Add a `Box`, `Cylinder`, `Sphere` or `Mesh`, or a mesh, MJCF or URDF file.
 
-        A point gives it our axes. One that is `fixed` stays where it is, and any other falls.
+        If `pose` is a point, the object gets the axes of the arm's base. An object that is `fixed`
+        stays where it is, and any other falls. If an MJCF has a single top body, `pose` replaces
+        that body's own pose. The parts of a URDF that state no mass are as dense as water.
+
+        An object may be 20 m across, and may have 1,000 bodies and geoms. An MJCF may have joints,
+        but no actuators, height fields, plugins, `replicate`, `composite` or `flexcomp`.
         """
         require_object_name(name)
         mjcf = object_mjcf(source, bool(fixed))

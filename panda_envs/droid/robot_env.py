@@ -31,6 +31,10 @@ class RobotEnv:
     Poses are the flange's: x, y, z, and the angles about the base's x, y and z. The last value of
     an action is for the gripper, whose position runs from 0, which is open, to 1.
 
+    A "velocity" runs from -1 to 1, and is a step from where the arm is. A full one is 0.2 rad for a
+    joint, 0.075 m and 0.15 rad for the flange, and a quarter of the gripper's travel. A Cartesian
+    position is approached by one such step for each action. The fingers hold an object with 40 N.
+
     Args:
         action_space: `cartesian_position`, `joint_position`, `cartesian_velocity` or
             `joint_velocity`.

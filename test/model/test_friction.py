@@ -13,7 +13,7 @@ from panda_core.scene import Scene
 
 
 def log(variable):
-    return os.environ.get(variable) or pytest.skip(f"set {variable}; see docs/contact.md")
+    return os.environ.get(variable) or pytest.skip(f"set {variable}; see docs/own-arm.md")
 
 
 def test_a_real_fr3_is_replayed_under_gains_that_the_fit_has_not_seen():

@@ -250,7 +250,7 @@ class Dynamics:
 class LoadedArm:
     """Hands out an arm's dynamics, one for each user or thread, and keeps their payload alike.
 
-    For an arm that `is_real`, their joints' friction and rotors are bounded.
+    For an arm that `is_real`, their joints' dry friction and rotors are bounded.
     """
 
     def __init__(

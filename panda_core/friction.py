@@ -12,7 +12,6 @@ _SENSOR_SPEED = 0.1  # Rad/s, around which the friction past a sensor levels off
 # The most of each that a real arm's controller makes up for, since too much would drive the arm.
 _MOST_ON_HARDWARE = {
     "dof_frictionloss": frozen(1.2, 1.2, 1.2, 1.2, 0.8, 0.8, 0.8),
-    "dof_damping": frozen(1.5, 1.5, 1.5, 1.5, 1.0, 1.0, 1.0),
     "dof_armature": frozen(0.3, 0.3, 0.3, 0.3, 0.12, 0.12, 0.12),
 }
 

@@ -39,10 +39,10 @@ _LEAST_ROTOR = 0.02  # kg·m². A motor's torque shows more than this, and a sen
 
 
 class Comparison(NamedTuple):
-    """What the links leave unexplained of one kind of torque in each window, and what we expect.
+    """What the links and loads leave unexplained of one kind of torque, and what we expect there.
 
-    The arrays are (n, 7), and NaN where nothing counts. `explained` is with the fitted values,
-    `usual` with the defaults, and `whole` also with the masses and the rest that were fitted.
+    The arrays have a row for each window, and NaN where a joint does not count. `usual` is with the
+    defaults, `explained` with the fitted values, and `whole` also with what the file does not hold.
     """
 
     kind: str
@@ -164,15 +164,15 @@ class _Problem:
 
     def of_motors(self, torques: Torques) -> _Fit:
         columns = {"dry_friction": self._direction, "damping": self._dq, "armature": self._ddq}
-        others = [self._constant, *self._loads]
+        others = list(self._loads)
         if torques.rates is not None:  # A simulator's efforts are those of the period before.
             others.append(_Unknowns(np.nan_to_num(torques.rates)[..., None], _LAG_PRIOR))
-        return self._fit(MOTORS, torques, columns, others)
+        return self._fit(MOTORS, torques, columns, self._constant, others)
 
     def of_sensors(self, torques: Torques) -> _Fit:
         felt = self.windows.mean(felt_share(self.windows.speeds))
         columns = {"sensor_offset": np.ones_like(felt), "sensor_friction": felt}
-        return self._fit(SENSORS, torques, columns, [self._masses, *self._loads[1:]])
+        return self._fit(SENSORS, torques, columns, self._masses, self._loads[1:])
 
     def kind_of(self, torques: Torques) -> str:
         """Only a motor's torque has to turn the rotor."""
@@ -213,13 +213,14 @@ class _Problem:
         kind: str,
         torques: Torques,
         columns: Mapping[str, np.ndarray],
-        others: Sequence[_Unknowns],
+        of_the_arm: _Unknowns,
+        of_the_run: Sequence[_Unknowns],
     ) -> _Fit:
-        """`columns` are of the values that are wanted, and `others` are fitted with them."""
+        """`columns` are of the values that are wanted, and the rest is fitted with them."""
         counts = self._slides & np.isfinite(torques.values)
         is_fitted, is_left_out = self._split(counts.any(axis=1))
         wanted = [_of_each_joint(each, _PRIORS[name]) for name, each in columns.items()]
-        regressor, prior = _joined([*wanted, *others])
+        regressor, prior = _joined([*wanted, of_the_arm, *of_the_run])
         rules, size = [Joints.rules()[name] for name in columns], 7 * len(columns)
         defaults = np.ravel([rule.default for rule in rules])
         bounds = np.outer([-np.inf, np.inf], prior)
@@ -235,12 +236,11 @@ class _Problem:
             changes = robust_fit(regressor, target, prior, used, tuple(bounds))[0]
         values = (defaults + changes[:size] * ~is_unknown).round(4).reshape(-1, 7)
         uncertainty = np.where(is_unknown, np.nan, 1.96 * deviations).reshape(-1, 7)
-        curves = (
-            measured,
-            usual,
-            usual + regressor[..., :size] @ changes[:size],
-            usual + regressor @ changes,
+        own, unkept, loads = (
+            part.sum(axis=2)
+            for part in np.split(regressor * changes, [size, size + len(of_the_arm.prior)], axis=2)
         )
+        curves = measured - loads, usual, usual + own, usual + own + unkept
         return _Fit(
             dict(zip(columns, values, strict=True)),
             dict(zip(columns, uncertainty, strict=True)),

@@ -40,7 +40,7 @@ def page_of(name: str, sentences: Sequence[str], result: Result) -> Page:
         errors = ([label, *map(_short, each.error(curve, 0))] for label, curve in curves.items())
         page.table(["error, N·m RMS", *_HEADER[1:]], errors)
         page.text(
-            "The plots show the torques less what the rigid links need, wherever the joint turns. "
+            "The plots show each turning joint's torque, less what the links and any load need. "
             "The grey stretches were left out of the fit."
         )
         figure, plots = panels([f"{joint}, N·m" for joint in _HEADER[1:]], columns=2)
@@ -77,11 +77,7 @@ def _score(comparison: Comparison) -> str:
         f"left out, their error is {after:.3f} N·m RMS, against {before:.3f} with the defaults."
     )
     if after > _SMALL_ERROR and rest < _MASSES_MATTER * after:
-        cause = (
-            "a load or a constant torque"
-            if comparison.kind == MOTORS
-            else "masses that differ from ours"
-        )
+        cause = "a constant torque" if comparison.kind == MOTORS else "masses that differ from ours"
         text += f" All but {rest:.3f} of that comes from {cause}, which the file does not hold."
     return text
 

@@ -398,7 +398,7 @@ class Rehearsal:
             if controller := self.controller:
                 controller.enabled = self.phase is Phase.ENABLED
                 sample = self.sample()
-                self._pass_on(controller.update(robot.time, *sample[4:]), robot.time)
+                self._pass_on(controller.update(robot.time, *sample[4:7]), robot.time)
                 self._step_law(sample)
             elif "sender" in self.running:
                 q, dq, _ = robot.reported

@@ -153,6 +153,14 @@ def test_moveit_is_configured_from_the_scene(arguments, groups):
     assert ("panda_gripper" in controllers) == (len(groups) == 3)
 
 
+def test_the_mock_gets_the_bridges_joints_but_is_never_ideal(tmp_path):
+    (path := tmp_path / "own.yaml").write_text("version: 1")
+    for given, of_mock in (str(path), str(path)), ("Ideal", "identified"):
+        programs = plan(HARDWARE, **MOCK, joints=given)
+        found = [values_of(programs[node])["joints"] for node in ("bridge_node", "mock_driver")]
+        assert found == [given, of_mock]
+
+
 def test_the_bridge_and_the_mock_get_the_action_which_needs_its_tool():
     action = {"gripper_action": "/robotiq/controller/gripper_cmd"}
     programs = plan(HARDWARE, **MOCK, **action, tool="robotiq_2f85")

@@ -17,11 +17,12 @@ def log(variable):
 
 
 def test_a_real_fr3_is_replayed_under_gains_that_the_fit_has_not_seen():
-    assert logs.replay_error(log("FR3_LOG")) < 0.007 < logs.replay_error(log("FR3_LOG"), "ideal")
+    assert max(logs.left_out_replay_errors(log("FR3_LOG"))) < 0.006
 
 
-def test_a_real_pandas_sensors_are_predicted():
-    assert logs.sensor_error(log("PANDA_LOG")) < 0.3
+def test_a_real_pandas_sensors_are_predicted_where_the_fit_has_not_seen_them():
+    usual, fitted = logs.sensor_errors(log("PANDA_LOG"))
+    assert fitted < 0.25 and usual < 0.3
 
 
 @pytest.mark.parametrize("speed", [1e-5, 1e-3, 0.01, -0.5])

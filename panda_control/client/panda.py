@@ -440,7 +440,7 @@ class Panda:
         displacement: ArrayLike,
         force: float = 5.0,
         *,
-        velocity: float = 0.02,
+        velocity: float = 0.01,
         replace: bool = False,
         wait: bool = True,
         timeout: float | None = None,

@@ -11,14 +11,14 @@ from panda_control.controller import wrench_estimate
 from panda_control.controller.wrench_estimate import WrenchSensor
 from panda_control.motion import jerk_limited
 from panda_control.outcomes import Collision
-from panda_control.trajectory import Trajectory
+from panda_control.trajectory import Trajectory, at_rest
 
 _ELBOW_LEVER = 0.25  # Metres. A push there shows only in torques that no wrench at the TCP gives.
 _NOTABLE = 10.0  # Newtons.
 _DRIFT = 15.0  # N for each radian, by which a real arm's wrench may wander as its posture changes.
 _LONGEST_TAP = 0.014  # Seconds. Setting something down gives a shorter one.
 _HARD = 1.5  # Times the threshold, which counts at once.
-_STEEP = 2.0  # Newtons from one estimate to the next, which neither noise nor friction gives.
+_STEEP = 0.8  # Newtons from one estimate to the next, which friction does not give.
 _NEWEST_SHARE = 1 - math.exp(-wrench_estimate.PERIOD / wrench_estimate.SMOOTHING)
 _SETTLING = 5.0  # Newtons. A larger change between two motions has another cause than the first.
 # A load's force grows by less than these newtons while the TCP goes these metres against it.
@@ -26,8 +26,9 @@ _LOAD_GROWTH, _LOAD_WAY = 2.0, 0.01
 _MEMORY = 1000  # Estimates, which is five seconds.
 _LATENCY = wrench_estimate.PERIOD + wrench_estimate.SMOOTHING
 _EXTRA_RETREAT = 1.2  # Times the way over which the force grew from half the threshold.
-_CLEAR = 0.0002, 0.03  # Metres of the TCP, or radians of a move that only turns it.
+_CLEAR = 0.0003, 0.03  # Metres of the TCP, or radians of a move that only turns it.
 _LONGEST_RETREAT = 0.15  # Radians.
+_SLOW = 0.1  # Rad/s, from which a joint may stop at once.
 
 
 class _Moment(NamedTuple):
@@ -103,8 +104,10 @@ class CollisionMonitor:
             self.hardest = collision
         if collision and self._threshold < _NOTABLE and size > before + _STEEP:
             # A light touch on something hard cannot wait for the low-pass.
-            gain = (size := before + (size - before) / _NEWEST_SHARE) / collision.size
-            collision = Collision(size, gain * collision.force, collision.position)
+            unfiltered = before + (size - before) / _NEWEST_SHARE
+            if unfiltered > self._threshold and sensor.has_jumped():
+                force = unfiltered / size * collision.force
+                return Collision(unfiltered, force, collision.position)
         if size <= self._threshold:
             self._exceeded_since = math.inf
             return None
@@ -131,6 +134,9 @@ class CollisionMonitor:
             )
             if is_clear and moment.time <= half.time - _LATENCY:
                 break
+        if np.abs(current[1]).max() < _SLOW:
+            # The contact stops a slow arm sooner than a smooth stop would, which then pushes it on.
+            current = at_rest(current[0])
         return jerk_limited.retreat(current, goal.q + sag, self._sensor.arm.robot)
 
     def _measure(self, q: np.ndarray, way: np.ndarray) -> Collision:

@@ -100,6 +100,7 @@ class _InForce(NamedTuple):
     law: Law
     is_watched: bool = False
     relay: Relay | None = None
+    backs_off_until: float = -math.inf
 
 
 class Controller:
@@ -486,7 +487,8 @@ class Controller:
             ticket.end(Outcome.of(collision))
             self._blocked_until = self.time + max(retreat.end, self.settings.velocity_timeout)
             command = None
-        self._now = _InForce(command, ticket, _Playback(retreat, self.time), self._mode_law())
+        playback, end = _Playback(retreat, self.time), self.time + retreat.end
+        self._now = _InForce(command, ticket, playback, self._mode_law(), backs_off_until=end)
         self.desired = retreat.sample(0)
         self._switched, self._offset = False, np.zeros(7)  # The pressing must not be blended out.
 
@@ -581,7 +583,10 @@ class Controller:
         torque = law.torque(self._arm, q, dq, self._limits.reference(self.desired), dt, softness)
         if isinstance(spring := self._now.reference, Spring) and spring.is_near_itself:
             torque = torque + softness**2 * spring.cushion(q, dq / softness)
-        return torque + self._aid(dq) if self._aid else torque
+        if not self._aid:
+            return torque
+        # Help along the way that the arm still goes would press it into what it backs off from.
+        return torque + self._aid(self.desired[1] if self.time < self._now.backs_off_until else dq)
 
     def _blended(self, torque: np.ndarray, dt: float) -> np.ndarray:
         if self._switched:

@@ -1,6 +1,8 @@
 """The wrench on the arm, from its joints' states alone, in simulation and on a real arm alike."""
 
 import math
+import statistics
+from collections import deque
 from collections.abc import Iterable
 
 import numpy as np
@@ -13,6 +15,8 @@ SMOOTHING = 0.01  # The time constant of the low-pass after that.
 LONGEST_GAP = 0.1001  # Seconds between two states. After that, the simulator has braked.
 # Along a direction that the Jacobian scales by less, torques say too little about the force.
 SMALLEST_LEVER = 0.08
+_RARE = 6.0  # Times the usual change from one estimate to the next, which noise does not reach.
+_USUAL_OF = 10, 60  # The fewest and the most estimates that tell the usual change.
 
 
 def wrench_behind(torques: np.ndarray, jacobian: np.ndarray) -> np.ndarray:
@@ -42,6 +46,7 @@ class WrenchSensor:
         """The next state does not follow from the last."""
         self.torques: np.ndarray | None = None
         self._time, self._dq = -math.inf, np.zeros(7)
+        self._changes = deque[float](maxlen=_USUAL_OF[1])
 
     def observe(self, time: float, q: np.ndarray, dq: np.ndarray, effort: np.ndarray) -> bool:
         """Take in a state of the seven joints, and tell whether there is a new estimate."""
@@ -62,10 +67,17 @@ class WrenchSensor:
         # With the motors off, the brakes carry the arm and whatever pushes it.
         torques = needed - self._impulse / span if np.count_nonzero(effort) else np.zeros(7)
         if self.torques is not None:
-            torques += math.exp(-span / SMOOTHING) * (self.torques - torques)
+            change = torques - self.torques
+            self._changes.append(math.hypot(*change.tolist()))
+            torques -= math.exp(-span / SMOOTHING) * change
         self.torques = torques
         self._begin(time, q, dq)
         return True
+
+    def has_jumped(self) -> bool:
+        """Whether the newest estimate has changed by far more than this arm's noise would."""
+        changes = self._changes
+        return len(changes) >= _USUAL_OF[0] and changes[-1] > _RARE * statistics.median(changes)
 
     def split(self) -> tuple[np.ndarray, np.ndarray]:
         """The wrench (6,) at the TCP, with no tare, and the torques (7,) that it leaves over."""

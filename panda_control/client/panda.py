@@ -448,6 +448,7 @@ class Panda:
         """Feel along a line, at `velocity` in m/s, and return whether it met `force` newtons.
 
         The arm then rests where the touch began. The line may lead into the scene's obstacles.
+        On something hard, the first blow grows faster than the velocity, whatever `force` is.
         """
         request = Probe(displacement, velocity, speed=self._speed())
         return self._moves.start(request, lambda: force, replace, wait, timeout, _has_touched)

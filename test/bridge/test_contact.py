@@ -36,9 +36,12 @@ def test_after_a_tare_the_wrench_is_the_push(arm):
     np.testing.assert_allclose(client.wrench[:3], force, atol=1.5)
 
 
-def test_a_guarded_touch_needs_no_recovery(rehearse):
-    arm, client = above_the_cube(rehearse)
-    assert client.move_until_contact([0, 0, -0.05], velocity=0.01)
+@pytest.mark.parametrize("has_torque", [False, True])
+def test_a_guarded_touch_needs_no_recovery(rehearse, has_torque):
+    arm, client = above_the_cube(rehearse, with_controller=has_torque)
+    if has_torque:
+        client.enable_torque()
+    assert client.move_until_contact([0, 0, -0.05])
     assert client.pose[2, 3] == pytest.approx(ON_THE_CUBE, abs=0.001) and not arm.robot.fault
 
 

@@ -23,7 +23,7 @@ def pick_up(arm, witness, name="cube", force=40, depth=0.0):
     arm.move_linear([x, y, z + 0.1])
 
 
-def above_the_table(witnessed, tip):
+def above_the_table(witnessed, tip, place=(0.45, -0.05)):
     """Also the TCP's height when that tip touches."""
     arm, witness = witnessed(tool="pen.xml" if tip == "pen" else "")
     if tip == "fingers":
@@ -31,7 +31,7 @@ def above_the_table(witnessed, tip):
     elif tip == "cube":
         pick_up(arm, witness)
     height = TABLE + {"fingers": FINGERTIP, "cube": 0.02, "pen": 0}[tip]
-    arm.move_to_pose(pose_at(0.45, -0.05, height + 0.015), speed=1)
+    arm.move_to_pose(pose_at(*place, height + 0.008), speed=1)
     witness.take()
     return arm, witness, height
 
@@ -41,20 +41,21 @@ def test_a_guarded_touch_finds_the_table_gently(witnessed, tip):
     arm, witness, height = above_the_table(witnessed, tip)
     assert arm.move_until_contact([0, 0, -0.1]) is True
     speeds = -np.diff(witness.path, axis=0)[:, 2] / 0.001
-    peak, error = np.linalg.norm(witness.take(), axis=1).max(), arm.pose[2, 3] - height
-    print(f"{tip}: peak {peak:.1f} N, off by {1e3 * error:.2f} mm")
-    assert np.median(speeds[300:600]) == pytest.approx(0.02, rel=0.05)
-    assert 5 < peak < 40 and abs(error) < 0.001
+    forces, error = np.linalg.norm(witness.take(), axis=1), arm.pose[2, 3] - height
+    print(f"{tip}: peak {forces.max():.1f} N, off by {1e3 * error:.2f} mm")
+    assert np.median(speeds[300:600]) == pytest.approx(0.01, rel=0.05)
+    assert 5 < forces.max() < 15 and abs(error) < 0.0004
+    assert forces[-1] < 0.1 and abs(speeds[-1]) < 0.001
 
 
 @pytest.mark.parametrize("joints", ["identified"])
-@pytest.mark.parametrize("periods", range(1, 5))
+@pytest.mark.parametrize("periods", range(5))
 def test_a_touch_is_gentle_whenever_it_falls_between_two_estimates(witnessed, periods):
-    arm, witness, _ = above_the_table(witnessed, "cube")
+    arm, witness, _ = above_the_table(witnessed, "cube", (0.33, 0))  # The arm is heaviest here.
     arm.wait(0.001 * periods)
     assert arm.move_until_contact([0, 0, -0.1])
     print(f"peak {(peak := np.linalg.norm(witness.take(), axis=1).max()):.1f} N")
-    assert peak < 40
+    assert peak < 15
 
 
 @pytest.mark.parametrize("force", [2, 15, 30])
@@ -106,12 +107,17 @@ def test_friction_is_no_touch_even_as_the_arm_brakes(way, period):
     assert motion.wait() is False and max(felt) < 0.5
 
 
+def test_noisy_and_late_states_are_no_touch():
+    arm = Panda.simulated(joints="identified", velocity_noise=0.001, state_delay=0.002)
+    assert arm.move_until_contact([0.01, 0.01, -0.02]) is False
+
+
 def test_a_wall_is_found_sideways_by_an_fr3(witnessed):
-    arm, _ = witnessed("scene.xml", robot="fr3", tool="pen.xml")
+    arm, witness = witnessed("scene.xml", robot="fr3", tool="pen.xml")
     x, _, z = arm.pose[:3, 3]
     arm.world.add("wall", Box(0.2, 0.02, 0.02), [x, 0.04, z], fixed=True)
     assert arm.move_until_contact([0, 0.2, 0])
-    assert 0.02 < arm.pose[1, 3] < 0.03
+    assert 0.02 < arm.pose[1, 3] < 0.03 and np.linalg.norm(witness.take(), axis=1).max() < 15
 
 
 @pytest.mark.parametrize("speed", [0.02, 0.1])

@@ -121,6 +121,13 @@ def test_targets_velocities_and_the_payload(arm):
         arm.set_target(goal)
 
 
+def test_a_touch_finds_the_table_with_no_reflex(arm):
+    arm.move_to_pose(pose_at(0.4, 0, 0.22))
+    assert arm.move_until_contact([0, 0, -0.03])
+    assert arm.pose[2, 3] == pytest.approx(0.2088, abs=0.001)
+    arm.move_linear([0.4, 0, 0.23], touch="table")
+
+
 def test_a_move_gives_way_to_a_stop_a_newer_move_and_a_new_obstacle(arm):
     motion = start_turning(arm)
     (thread := threading.Thread(target=arm.stop)).start()

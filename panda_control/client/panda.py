@@ -490,7 +490,7 @@ class Panda:
         displacement: ArrayLike,
         force: float = 5.0,
         *,
-        velocity: float = 0.02,
+        velocity: float = 0.01,
         replace: bool = False,
         wait: bool = True,
         timeout: float | None = None,
@@ -498,6 +498,7 @@ class Panda:
         """Feel along a line, at `velocity` in m/s, and return whether it met `force` newtons.
 
         The arm then rests where the touch began. The line may lead into the scene's obstacles.
+        On something hard, the first blow grows faster than the velocity, whatever `force` is.
         """
         request = Probe(displacement, velocity, speed=self._speed())
         return self._moves.start(request, lambda: force, replace, wait, timeout, _has_touched)

@@ -1,6 +1,7 @@
 """Has MuJoCo read the links, joints and collision shapes of any URDF."""
 
 import copy
+import re
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -42,10 +43,15 @@ def urdf_spec(
         uri = mesh.get("filename", "")
         file = _find_mesh(Path(uri).name if is_stripped else uri, folder, of)
         mesh.set("filename", aliases.setdefault(file, f"mesh{len(aliases)}.stl"))
+    ElementTree.indent(kept)
+    text = ElementTree.tostring(kept, encoding="unicode")
     try:
-        spec = mujoco.MjSpec.from_string(ElementTree.tostring(kept, encoding="unicode"))
+        spec = mujoco.MjSpec.from_string(text)
     except ValueError as error:
-        raise ModelError(f"MuJoCo cannot read the URDF: {one_line(error)[:300]}") from error
+        # MuJoCo counts the lines of our copy, so the line is quoted in place of its number.
+        lines = text.split("\n")
+        cause = re.sub(r"line (\d+)$", lambda at: lines[int(at[1]) - 1].strip(), one_line(error))
+        raise ModelError(f"MuJoCo cannot read the URDF: {cause[:300]}") from error
     files = {alias: str(file) for file, alias in aliases.items()}
     for asset in spec.meshes:
         asset.file = files[asset.file]

@@ -4,9 +4,9 @@ import math
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from xml.etree.ElementTree import Element, TreeBuilder
-from xml.parsers import expat
+from xml.etree.ElementTree import Element
 
+from panda_core.urdf_xml import parse_urdf
 from trac_ik_py.errors import UrdfError
 from trac_ik_py.tree import MOVING_TYPES, Joint, Mimic, Tree, Vector
 from trac_ik_py.xacro_files import expand_xacro
@@ -81,14 +81,10 @@ def _read(source: str | os.PathLike[str]) -> tuple[Path, bytes]:
 def _parse(xml: str | bytes, label: str) -> Element:
     if len(xml) > MAX_SIZE:
         raise UrdfError(f"{label} is larger than the limit of {MAX_SIZE >> 20} MB")
-    # Namespaces stay off, as in ROS's parser: Gazebo tags often have undeclared prefixes.
-    parser, builder = expat.ParserCreate(), TreeBuilder()
-    parser.StartElementHandler, parser.EndElementHandler = builder.start, builder.end
     try:
-        parser.Parse(xml.lstrip(), True)
-    except (expat.ExpatError, ValueError, LookupError) as error:
+        robot = parse_urdf(xml)
+    except ValueError as error:
         raise UrdfError(f"{label} is not valid XML: {error}") from None
-    robot = builder.close()
     if robot.tag != "robot":
         raise UrdfError(f"{label} starts with <{robot.tag}>, but a URDF starts with <robot>")
     return robot

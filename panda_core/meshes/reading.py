@@ -1,6 +1,7 @@
 """Reads users' meshes through trimesh, which is imported only when one is read."""
 
 import io
+import json
 import logging
 import os
 import re
@@ -25,6 +26,8 @@ _FEWEST_VERTICES, _STL_MOST_FACES = 4, 200_000  # For MuJoCo.
 _SMOOTH = 0.8  # The least cosine between a face and a vertex's normal, as MuJoCo has it.
 _OBJ_PART = re.compile(rb"\n[ \t]*[og]\s")
 _OBJ_FACE = re.compile(rb"\n[ \t]*f\s")
+_OBJ_REMARK = re.compile(rb"(?m)^((?:v[tn]?|f) [^#\n]*)#.*")
+_DECIMAL_COMMA = re.compile(rb"(?m)^(?:v|vertex)?[-+.\d eE\t]*\d,\d")
 
 _logger = logging.getLogger(__name__)
 
@@ -185,7 +188,7 @@ def _parts(path: Path, with_materials: bool) -> list[Surface]:
     content, kind = path.read_bytes(), path.suffix[1:].lower()
     is_text = {"stl": not _is_binary_stl(content), "ply": b"format ascii" in content[:100]}
     if is_text.get(kind, kind in ("obj", "off", "gltf")):
-        content = "\n".join(line.strip() for line in decoded(content).splitlines()).encode()
+        content = _plain_text(content, kind)
     beside: Any = _FilesBeside(path)
     scene: Any = trimesh.load_scene(
         io.BytesIO(content),
@@ -211,6 +214,25 @@ def _parts(path: Path, with_materials: bool) -> list[Surface]:
     return parts
 
 
+def _plain_text(content: bytes, kind: str) -> bytes:
+    """trimesh skips an OBJ's line that has a tab after its keyword, and fails on a remark there."""
+    lines = (line.strip().replace("\t", " ") for line in decoded(content).splitlines())
+    content = "\n".join(lines).encode()
+    if kind == "gltf":
+        json.loads(content)  # For a fault in it, trimesh would say that another file is missing.
+    elif comma := _find(_DECIMAL_COMMA, b",", content):
+        line = content.count(b"\n", 0, comma.start()) + 1
+        raise ValueError(f"line {line} has a comma; numbers need decimal points and spaces")
+    elif kind == "obj" and _find(_OBJ_REMARK, b"#", content):
+        return _OBJ_REMARK.sub(rb"\1", content)
+    return content
+
+
+def _find(pattern: re.Pattern[bytes], sign: bytes, content: bytes) -> re.Match[bytes] | None:
+    """Search no further than just past the last `sign`, which in most files is in the heading."""
+    return pattern.search(content, 0, content.rfind(sign) + 2)
+
+
 def _color_and_image(visual: Any, has_uv: bool) -> tuple[tuple[float, ...] | None, bytes]:
     """Opaque, since exporters disagree on which end of an alpha is clear."""
     material = getattr(visual, "material", None)
@@ -233,11 +255,18 @@ def _is_binary_stl(content: bytes) -> bool:
 
 
 def _mujoco_reads_whole(path: Path) -> bool:
-    """Of an OBJ it keeps only the first part, and it loses the line after a byte-order mark."""
+    """Of an OBJ it keeps only the first part, and it loses the line after a byte-order mark.
+
+    It also ends a number at a decimal comma, and refuses a face with a remark or a second line.
+    """
     content, suffix = path.read_bytes(), path.suffix.lower()
     if suffix == ".stl":
         return _is_binary_stl(content) and len(content) < _STL_FACE * _STL_MOST_FACES
     if suffix != ".obj" or not content[:2].isascii() or b"\0" in content:
         return False
-    parts = _OBJ_PART.split(content.replace(b"\r", b"\n"))
+    content = content.replace(b"\r", b"\n")
+    is_continued = b"\\\n" in content
+    if is_continued or _find(_DECIMAL_COMMA, b",", content) or _find(_OBJ_REMARK, b"#", content):
+        return False
+    parts = _OBJ_PART.split(content)
     return sum(bool(_OBJ_FACE.search(b"\n" + part)) for part in parts) <= 1

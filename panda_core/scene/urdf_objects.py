@@ -19,6 +19,7 @@ from panda_core.scene.mesh_geoms import UNFELT, add_drawn, add_hulls, by_look
 from panda_core.scene.textures import Textures, load_textures
 from panda_core.spatial import quaternion_of, rotation_from_quaternion
 from panda_core.urdf_spec import urdf_spec
+from panda_core.urdf_xml import parse_urdf
 
 _MESH = mujoco.mjtGeom.mjGEOM_MESH
 _PointMasses = dict[str, tuple[float, np.ndarray]]  # Each link's mass and centre.
@@ -28,10 +29,10 @@ _logger = logging.getLogger(__name__)
 
 def read_urdf(files: ModelFiles) -> mujoco.MjSpec:
     try:
-        robot = ElementTree.fromstring(files.text.lstrip())
-    except ElementTree.ParseError as error:
+        robot = parse_urdf(files.text)
+    except ValueError as error:
         raise ModelError(f"the URDF is no well-formed XML: {error}") from None
-    if any("xacro}" in element.tag for element in robot.iter()):
+    if any(element.tag.startswith("xacro:") for element in robot.iter()):
         raise ModelError("the URDF has macros; run it through xacro first")
     spec, budget = urdf_spec(robot, files.path.parent, with_masses=True), MeshBudget()
     unshaped = _keep_stated_masses(spec)

@@ -101,6 +101,12 @@ def _entries(tree: yaml.Node, prefix: str, title: yaml.Node) -> Iterator[Entry]:
 
 def _pairs(tree: yaml.Node, title: yaml.Node) -> list[tuple[yaml.Node, yaml.Node]]:
     if isinstance(tree, yaml.MappingNode):
+        for key, _ in tree.value:
+            if not _text(key).isprintable():  # As in text that was pasted from a web page.
+                raise ParameterError(
+                    f"{_place(key)}: {_text(key)!r} holds an invisible character; "
+                    "type the line again, with plain spaces"
+                )
         return tree.value
     if tree.value == "":  # All that was under it has been commented out.
         return []

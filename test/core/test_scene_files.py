@@ -92,6 +92,28 @@ def test_a_scene_and_its_mesh_may_be_saved_on_windows(tmp_path, encoding):
     assert model.nmeshvert == 8
 
 
+@pytest.mark.parametrize(
+    ("plain", "typed"),
+    [("\nv ", "\nv\t"), ("\nf ", "\nf\t"), ("\nf ", " # Edited.\nf "), ("\nf 2 ", "\nf 2 \\\n")],
+)
+def test_an_obj_may_have_been_edited_by_hand(tmp_path, plain, typed):
+    text = trimesh.creation.box(bounds=BOUNDS).export(file_type="obj")
+    assert plain in text
+    file = write(tmp_path, "box.obj", text.replace(plain, typed, 3))
+    for model in added(file), Scene(mjcf(tmp_path, "lab.xml", MESH.format(file) + MESH_BODY)).model:
+        np.testing.assert_allclose(bounds_of(model), BOUNDS, atol=1e-6)
+        assert model.nmeshface == 12 and model.body_mass[-1] == pytest.approx(1)
+
+
+@pytest.mark.parametrize("kind", ["obj", "stl_ascii", "off"])
+def test_a_decimal_comma_in_a_mesh_is_refused_with_its_line(tmp_path, kind):
+    text = trimesh.creation.box((21, 21, 21)).export(file_type=kind).replace("10.5", "10,5")
+    line = text[: text.index("10,5")].count("\n") + 1
+    file = write(tmp_path, f"box.{kind[:3]}", text)
+    with pytest.raises(ModelError, match=f"line {line} has a comma"):
+        Scene(mjcf(tmp_path, "lab.xml", MESH.format(file) + MESH_BODY))
+
+
 def test_a_mesh_that_is_inside_out_or_open_has_a_sound_mass(tmp_path):
     box = trimesh.creation.box((0.1, 0.2, 0.3))
     for faces in box.faces[:, ::-1], box.faces[2:]:
@@ -139,6 +161,9 @@ def test_an_attached_model_and_a_tool_find_their_own_meshes(tmp_path):
     [
         ("cut.stl", lambda: tower("stl")[:300], "cut off"),
         ("cut.glb", lambda: tower("glb")[:300], "damaged"),
+        ("cut.gltf", lambda: '{"asset": {', "damaged.*line 1"),
+        ("kg.urdf", lambda: f"<robot>{link('a', '', '2 kg')}</robot>", '<mass value="2 kg" />'),
+        ("arm.urdf", lambda: "<robot><xacro:arm/></robot>", "run it through xacro"),
         ("part.step", lambda: "ISO-10303-21;", "STL, OBJ, PLY, GLB"),
         ("sheet.obj", lambda: "v 0 0 0\nv 9 0 0\nv 0 9 0\nf 1 2 3", "flat.*units must be metres"),
         ("mm.stl", lambda: trimesh.creation.box((12, 12, 5)).export(None, "stl"), "weighs.*metres"),
@@ -175,6 +200,12 @@ def test_a_urdf_of_one_link_keeps_its_inertial_as_a_file_and_as_a_text(tmp_path)
     for body in (model.body(1) for model in models):
         assert body.mass == pytest.approx(0.02) and body.ipos == pytest.approx([0.01, 0, 0])
         assert np.sort(body.inertia) == pytest.approx([1e-4, 2e-4, 2.5e-4])
+
+
+def test_a_urdf_may_have_gazebos_tags_with_undeclared_prefixes(tmp_path):
+    ball = link("ball", '<sphere radius="0.02"/>', 0.3)
+    text = f'<robot name="r">{ball}<gazebo><sensor:contact name="touch"/></gazebo></robot>'
+    assert added(write(tmp_path, "r.urdf", text)).body("thing").mass == pytest.approx(0.3)
 
 
 def test_a_urdf_weighs_what_its_links_state_and_each_has_its_own_mesh(tmp_path):

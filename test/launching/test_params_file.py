@@ -105,6 +105,8 @@ def test_a_list_may_mix_whole_numbers_and_decimals(write):
         ("payload_mass: 2", "line 1: expected a node's name"),
         ("ros__parameters:\n  payload_mass: 2", "must be under a node's name"),
         ("bridge_node:\n\tros__parameters:", "line 2.*indent with spaces"),
+        ("bridge_node:\n \xa0ros__parameters:", "line 2: .*invisible character"),
+        (section("\u200b/**/bridge_node", "payload_mass: 2"), "line 1: .*invisible character"),
         ("bridge_node: [", "cannot be read"),
         (b"\xff\x00\x80", "cannot be read"),
         (section("/**", "payload_mass: 2 kg"), "line 2: payload_mass must be a number"),

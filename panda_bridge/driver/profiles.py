@@ -11,6 +11,7 @@ import yaml
 
 from panda_control.hardware.gains import HOLDING_CONTROLLER
 from panda_core.errors import ParameterError
+from panda_core.parameters import Rule
 from panda_core.paths import CONFIG_DIR
 from panda_core.robot import ARM_JOINTS, PANDA
 
@@ -47,6 +48,14 @@ class Endpoint:
         for name in reversed(inner):
             value = {name: value}
         return {first: value}
+
+    def message(self, **fields: object) -> Any:
+        """A service's request or an action's goal, with `request` and then `fields` filled in."""
+        empty = self.interface().Request() if self.is_service else self.interface().Goal()
+        try:
+            return filled(empty, self.request | fields)
+        except (AttributeError, TypeError, ValueError, ParameterError) as error:
+            raise ParameterError(f"the request for {self.name} cannot be made: {error}") from None
 
     def interface(self) -> Any:
         """None if its package is not installed."""
@@ -117,6 +126,21 @@ class Profile:
             found += more
             own += [f"{name}/" for name in more]
         return found
+
+
+def filled(message: Any, fields: Mapping[str, Any]) -> Any:
+    """`message`, with values from nested dictionaries, each in the type of its field.
+
+    ROS does not check types. It would send a whole number in a field for decimals as about zero.
+    """
+    for name, value in fields.items():
+        present = getattr(message, name)
+        if isinstance(value, Mapping):
+            value = filled(present, value)
+        elif type(present) in (bool, int, float, str):
+            value = Rule(present, "", None, (), False).parsed(name, str(value))
+        setattr(message, name, value)
+    return message
 
 
 def load_profile(driver: str) -> Profile:

@@ -1,7 +1,6 @@
 """Conversions between ROS messages and arrays. Quaternions in arrays are MuJoCo's: w, x, y, z."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Iterable
 
 import numpy as np
 from builtin_interfaces.msg import Duration, Time
@@ -19,14 +18,6 @@ def any_publisher(depth: int = 1) -> QoSProfile:
 def latched(depth: int = 1) -> QoSProfile:
     """For a state that a late subscriber must learn too."""
     return QoSProfile(depth=depth, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-
-
-def filled(message: Any, fields: Mapping[str, Any]) -> Any:
-    """`message`, with values from nested dictionaries."""
-    for name, value in fields.items():
-        nested = isinstance(value, Mapping)
-        setattr(message, name, filled(getattr(message, name), value) if nested else value)
-    return message
 
 
 def to_nanoseconds(time: Time | Duration) -> int:

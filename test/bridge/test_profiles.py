@@ -1,7 +1,9 @@
+from types import SimpleNamespace
+
 import pytest
 import yaml
 
-from panda_bridge.driver.profiles import load_profile
+from panda_bridge.driver.profiles import filled, load_profile
 from panda_control.hardware.gains import CONTROLLERS_FILE
 from panda_core.errors import ParameterError
 from panda_core.paths import CONFIG_DIR
@@ -35,6 +37,14 @@ def test_a_profile_that_names_no_homing_gets_that_of_frankas_hand(tmp_path):
     del fields["homing"]
     (path := tmp_path / "mine.yaml").write_text(yaml.safe_dump(fields))
     assert load_profile(str(path)) == load_profile("lcas")
+
+
+def test_a_requests_values_get_the_types_of_their_fields():
+    goal = SimpleNamespace(speed=0.0, force=0.0, is_on=False, state=SimpleNamespace(id=0))
+    filled(goal, yaml.safe_load("{speed: 5e-2, force: 20, is_on: 1, state: {id: 3.0}}"))
+    assert repr([goal.speed, goal.force, goal.is_on, goal.state.id]) == "[0.05, 20.0, True, 3]"
+    with pytest.raises(ParameterError, match="speed must be a number, not 'fast'"):
+        filled(goal, {"speed": "fast"})
 
 
 def test_a_profile_may_have_no_recovery_step(tmp_path):

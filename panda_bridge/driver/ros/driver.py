@@ -30,7 +30,7 @@ from panda_control.hardware.requests import GripResult, Reply, Request
 from panda_control.node.trajectory_messages import to_goal
 from panda_control.trajectory import Trajectory
 from panda_core.ros.joint_states import JointReader
-from panda_core.ros.messages import filled, to_duration, to_seconds
+from panda_core.ros.messages import to_duration, to_seconds
 from panda_core.ros.sampler import Sampler
 
 BRIDGE_HEARTBEAT = "panda/bridge_heartbeat"  # True while the effort controller may be active.
@@ -73,6 +73,7 @@ class RosDriver(TrajectoryClient):
         of_hand = profile.homing, profile.hand_move
         used = profile.set_load, profile.set_thresholds, *profile.recovery, *of_hand
         for each in filter(self.knows, filter(None, used)):
+            each.message()  # A slip in the profile ends the start, and not a later recovery.
             self._clients[each.name] = (
                 self._node.create_client(each.interface(), each.name)
                 if each.is_service
@@ -118,12 +119,10 @@ class RosDriver(TrajectoryClient):
         return requests.call(self._list, ListControllers.Request(), _claims)
 
     def call(self, endpoint: Endpoint, **fields: object) -> Request[Reply]:
-        client, kind = self._clients[endpoint.name], endpoint.interface()
+        client, message = self._clients[endpoint.name], endpoint.message(**fields)
         if endpoint.is_service:
-            message = filled(kind.Request(), endpoint.request | fields)
             return requests.call(client, message, lambda response: _reply(True, response))
-        goal = filled(kind.Goal(), endpoint.request | fields)
-        return requests.send_goal(client, goal, _reply, Reply(False, "it was rejected"))
+        return requests.send_goal(client, message, _reply, Reply(False, "it was rejected"))
 
     def pack(
         self, trajectory: Trajectory, tolerances: Tolerances, origin: float | None

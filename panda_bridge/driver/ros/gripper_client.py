@@ -5,10 +5,9 @@ from typing import Any
 from rclpy.action import ActionClient
 from rclpy.node import Node
 
-from panda_bridge.driver.profiles import Endpoint
+from panda_bridge.driver.profiles import Endpoint, filled
 from panda_bridge.driver.ros import requests
 from panda_control.hardware.requests import GripResult, Request
-from panda_core.ros.messages import filled
 
 _PLAIN, _PARALLEL = (
     "control_msgs/action/GripperCommand",

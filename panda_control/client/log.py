@@ -8,11 +8,11 @@ import numpy as np
 
 from panda_control.client.backends.backend import Backend
 from panda_control.client.state import ArmModel, ArmState, as_values
-from panda_control.samples import Sample, joints_in
+from panda_control.samples import COMMAND, Sample, joints_in
 
 
 class Log:
-    """What `arm.log()` gives. It records until its `with` block ends, or until it is closed.
+    """The recording that `arm.log()` makes, until it is closed or its `with` block ends.
 
     Each array has a row for each state, as in `ArmState`. You may read them at any time.
     """
@@ -60,17 +60,25 @@ class Log:
         return joints_in(self._table())[2, :, :7].copy()
 
     @property
+    def tau_command(self) -> np.ndarray:
+        """The torques that `Panda.connect` sent on top of gravity, (n, 7). Elsewhere, NaN."""
+        return self._table()[:, COMMAND].copy()
+
+    @property
     def pose(self) -> np.ndarray:
         """The TCP's poses, (n, 4, 4)."""
         return self._of_each_state("pose")
 
     @property
     def wrench(self) -> np.ndarray:
-        """What the world does to the arm, (n, 6)."""
+        """The estimated external wrenches, (n, 6)."""
         return self._of_each_state("wrench")
 
     def close(self) -> None:
-        """Stop recording. The arrays stay, even after the arm is closed."""
+        """Stop recording.
+
+        The arrays stay, even after the arm is closed.
+        """
         if waiting := self._stop.detach():
             waiting[1](True)
 

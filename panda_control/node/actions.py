@@ -16,8 +16,10 @@ _SLACK = 1e-4
 
 
 class TrajectoryJob:
-    def __init__(self, execution: Execution) -> None:
-        self._execution, self.cancel = execution, execution.cancel
+    """`zero_ns` gives the stamp at which the execution's clock was zero."""
+
+    def __init__(self, execution: Execution, zero_ns: Callable[[], int] = lambda: 0) -> None:
+        self._execution, self.cancel, self._zero_ns = execution, execution.cancel, zero_ns
 
     def ending(self) -> Ending | None:
         outcome = self._execution.outcome
@@ -34,7 +36,7 @@ class TrajectoryJob:
             actual=to_point(actual, elapsed),
             error=to_point(desired - actual, elapsed),
         )
-        feedback.header.stamp = to_stamp(round((origin + elapsed) * 1e9))
+        feedback.header.stamp = to_stamp(self._zero_ns() + round((origin + elapsed) * 1e9))
         return feedback
 
 

@@ -21,6 +21,7 @@ from panda_tools.report.windows import FEWEST, Windows
 MOTORS, SENSORS = "motors", "sensors"
 LEAST_TRAVEL = 0.2  # Radians, in each direction.
 _SLIDING = 0.01  # Rad/s. A slower joint may stick, and its friction is then any torque.
+_CLOCK_TOLERANCE = 0.05
 _BLOCKS, _LEFT_OUT = 16, 4  # Every fourth block of the motion is left out of the fit.
 # How far each unknown could be from its default.
 _PRIORS = {
@@ -131,6 +132,8 @@ class _Problem:
         self._time, (_, self._dq, self._ddq) = windows.times.mean(axis=1), windows.motion
         self._direction = windows.mean(np.clip(windows.speeds / _SLIDING, -1, 1))
         self._slides = windows.mean(np.abs(windows.speeds) > _SLIDING) > 0.9
+        self.notes = []
+        self._drop_mistimed(windows.mean(windows.rate(windows.sampled(run.position))))
         travel = [(way * self._dq).clip(0).sum(axis=0) * windows.stride for way in (1, -1)]
         self.has_moved = np.min(travel, axis=0) >= LEAST_TRAVEL
         self._slides &= self.has_moved
@@ -139,7 +142,6 @@ class _Problem:
                 f"the arm hardly moves in this bag. A joint must turn by {LEAST_TRAVEL} rad in "
                 "each direction, over some seconds; `panda-identify --collect` does that"
             )
-        self.notes = []
         if not self.has_moved.all():
             self.notes.append(
                 f"The defaults stay for {_named(~self.has_moved)}, which hardly moved."
@@ -161,6 +163,17 @@ class _Problem:
         )
         self._masses = _Unknowns(slopes.reshape(-1, 7, prior.size), prior.ravel())
         self._constant = _of_each_joint(np.ones_like(self._dq), _CONSTANT_PRIOR)
+
+    def _drop_mistimed(self, rates: np.ndarray) -> None:
+        """Where the angles' `rates` are not the velocities, the stamps are not the robot's time."""
+        off, speed = np.linalg.norm([rates - self._dq, self._dq], axis=2)
+        is_mistimed = off > _SLIDING + _CLOCK_TOLERANCE * speed
+        if is_mistimed.sum() > 0.5 * self._slides.any(axis=1).sum():
+            raise BagError(
+                "the states' stamps do not fit their velocities, as when a simulated robot is "
+                "slower than the clock of its driver; record again on a machine with less load"
+            )
+        self._slides[is_mistimed] = False
 
     def of_motors(self, torques: Torques) -> _Fit:
         columns = {"dry_friction": self._direction, "damping": self._dq, "armature": self._ddq}

@@ -7,7 +7,7 @@ from scipy import interpolate, ndimage
 
 from panda_control.hardware.gains import holding_gains
 from panda_tools.report.run import Run, Signal
-from panda_tools.report.windows import Windows, are_powered
+from panda_tools.report.windows import Windows, are_powered, gaps_around
 
 _LONGEST_GAP = 0.11  # Seconds between two commands, or two reports of a driver's trajectory.
 # The bridge passes on a driver's reports at 20 to 50 Hz. Our controller has one for each state.
@@ -43,7 +43,8 @@ def commands(run: Run, windows: Windows, gravity: np.ndarray) -> Torques | None:
         is_the_drivers = windows.are_near(reports[0].time, _AROUND_A_TRAJECTORY)
     if run.command:
         sent = windows.mean(windows.sampled(run.command))
-        is_sent = _is_covered(windows.times, run.command.time).all(axis=1) & ~is_the_drivers
+        is_sent = (gaps_around(windows.times, run.command.time) <= _LONGEST_GAP).all(axis=1)
+        is_sent &= ~is_the_drivers
         if np.abs(sent - gravity)[is_sent].sum() < np.abs(sent)[is_sent].sum():
             sent -= gravity
         is_sent &= (np.abs(sent) > _IDLE).any(axis=1)
@@ -70,10 +71,5 @@ def _drivers_law(run: Run, windows: Windows, angles: Signal, velocities: Signal)
     stiffness, damping = holding_gains()
     samples = stiffness * (desired(windows.times) - windows.sampled(run.position))
     samples += damping * (desired(windows.times, 1) - windows.speeds)
-    samples[~_is_covered(windows.times, angles.time)] = np.nan
+    samples[gaps_around(windows.times, angles.time) > _LONGEST_GAP] = np.nan
     return samples
-
-
-def _is_covered(times: np.ndarray, stamps: np.ndarray) -> np.ndarray:
-    gaps = np.diff(stamps, prepend=-np.inf, append=np.inf)
-    return gaps[np.searchsorted(stamps, times)] <= _LONGEST_GAP

@@ -10,6 +10,7 @@ FEWEST, _MOST = 12, 3000
 # Seconds. In a shorter window, the noise of the acceleration biases a mass; in a longer one, the
 # model's curvature does.
 _WIDTH = 0.18
+_LONGEST_GAP = 0.025  # Seconds between states. A busy recorder loses many, but few in a row.
 _MOST_LOADS = 4
 
 
@@ -37,9 +38,9 @@ class Windows:
 
         q, finger = self.sampled(position), np.interp(times, time, position.values[:, 7])
         dq = self.sampled(velocity) if velocity else self.rate(q)
-        counts = np.diff(np.searchsorted(time, times[:, [0, -1]]))[:, 0]
+        is_lost = gaps_around(times, time) > max(_LONGEST_GAP, 2.5 * period)
         usable = (
-            (counts >= 0.7 * width / period)
+            ~is_lost.any(axis=1)
             & ((q > robot.lower + 0.01) & (q < robot.upper - 0.01)).all(axis=(1, 2))
             & (np.abs(np.diff(q, axis=1)).max(axis=(1, 2), initial=0) < 5 * self._step)  # A reset.
             & ~(np.ptp(finger, axis=1) > 5e-4)
@@ -79,6 +80,11 @@ class Windows:
             )
             left = left & ~held
         return loads
+
+
+def gaps_around(times: np.ndarray, stamps: np.ndarray) -> np.ndarray:
+    """For each time, the seconds from the stamp before it to the one after."""
+    return np.diff(stamps, prepend=-np.inf, append=np.inf)[np.searchsorted(stamps, times, "right")]
 
 
 def are_powered(efforts: np.ndarray) -> np.ndarray:

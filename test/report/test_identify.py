@@ -84,8 +84,9 @@ def test_unknown_joints_are_recovered_from_ordinary_moves(ordinary, truth, tmp_p
     )
 
 
-def test_motors_are_told_from_the_torques_alone(columns, truth, tmp_path):
-    found = fit(states_alone(tmp_path, *columns), tmp_path)
+def test_motors_are_told_from_the_torques_alone_though_states_are_lost(columns, truth, tmp_path):
+    is_kept = np.arange(len(columns[0])) % 8 < 5
+    found = fit(states_alone(tmp_path, *(each[is_kept] for each in columns)), tmp_path)
     assert errors(found, truth)["dry_friction"].max() < 0.05
 
 
@@ -106,6 +107,12 @@ def test_sensors_are_told_too_and_show_nothing_of_the_motors(columns, truth, tmp
     assert np.median(off["sensor_offset"]) < 0.03
     assert tuple(values["dry_friction"]) == Joints().dry_friction
     assert "a link-side sensor does not feel them" in capsys.readouterr().out
+
+
+def test_stamps_of_another_clock_are_refused(columns, tmp_path, capsys):
+    bag = states_alone(tmp_path, 1.3 * columns[0], *columns[1:])
+    assert main([str(bag), "--out", str(tmp_path / "found.yaml")]) == 1
+    assert "stamps do not fit their velocities" in capsys.readouterr().err
 
 
 def test_a_joint_that_hardly_moved_keeps_its_default_and_is_named(truth, tmp_path, capsys):

@@ -10,6 +10,7 @@ from control_msgs.action import FollowJointTrajectory, GripperCommand
 from rclpy.node import Node
 
 from panda_bridge.driver.profiles import DRIVER_GRIPPER_ACTION, DRIVER_TRAJECTORY_ACTION, Profile
+from panda_bridge.virtual.body import PERIOD
 from panda_bridge.virtual.mock.gripper_driver import DEFAULT_EPSILON
 from panda_bridge.virtual.mock.robot import MockRobot
 from panda_control.commands import Tolerances
@@ -110,7 +111,8 @@ class MockActions:
             origin = (stamp - self.origin_ns) / 1e9 if stamp else self._robot.time
             execution = self._robot.follow(trajectory, origin, tolerances)
         self._diagnostics.count("trajectories")
-        job = TrajectoryJob(execution)
+        # As in a real driver, a feedback has the stamp of its state, which is that of a step's end.
+        job = TrajectoryJob(execution, lambda: self.origin_ns + round(PERIOD * 1e9))
         job.cancel = _under(self._lock, job.cancel)
         return job
 

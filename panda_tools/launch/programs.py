@@ -180,6 +180,11 @@ class Factory:
         ]
         if self.settings.wants("servo"):
             self.require("moveit_servo", f"it is in ros-{distro}-moveit-servo")
+            if not self.settings.keeps_real_time():
+                self.notices.append(
+                    "Servo steps by the wall clock, so with lockstep or a real_time_factor "
+                    "the arm will not have the commanded speed in simulated time"
+                )
             executable = "servo_node_main" if distro == "humble" else "servo_node"
             for arm in arms:
                 file = parameter_file(common | moveit.servo_parameters(self.scene, arm, distro))

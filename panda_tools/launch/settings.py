@@ -36,6 +36,13 @@ class LaunchSettings:
     def wants(self, switch: str, if_empty: str = "") -> bool:
         return bool(_SWITCH.parsed(switch, self.given[switch] or if_empty))
 
+    def keeps_real_time(self) -> bool:
+        """Whether whatever moves the arm is set to keep pace with the wall clock."""
+        return not any(
+            values.get("lockstep") or values.get("real_time_factor", 1) != 1
+            for values in map(self.values, self.arguments)
+        )
+
     def main_settings(self) -> Any:
         kind = SETTINGS[self._main]
         return kind(**_only(self.values(self._main), kind.rules()))

@@ -71,6 +71,21 @@ def test_two_arms_in_a_namespace():
 
 
 @pytest.mark.parametrize(
+    ("recipe", "arguments", "is_warned"),
+    [
+        (SIMULATION, {"real_time_factor": "1"}, False),
+        (SIMULATION, {"real_time_factor": "0.5"}, True),
+        (SIMULATION, {"lockstep": "true"}, True),
+        (HARDWARE, MOCK, False),
+        (HARDWARE, MOCK | {"real_time_factor": "0.5"}, True),
+    ],
+)
+def test_servo_is_said_to_need_real_time(recipe, arguments, is_warned):
+    factory, _ = recipe.plan(arguments | {"servo": "true"}, machine())
+    assert any("Servo steps by the wall clock" in each for each in factory.notices) == is_warned
+
+
+@pytest.mark.parametrize(
     ("recipe", "arguments", "complaint"),
     [
         (SIMULATION, {"moveit": "true"}, "it is in ros-jazzy-moveit"),

@@ -65,6 +65,7 @@ def replay_errors(path: str, joints: Joints | None, parts: Sequence[int]) -> lis
     model, errors = copy.copy(Scene("panda.xml", robot="fr3").model), []
     model.opt.timestep = _ROW_PERIOD / _STEPS_PER_ROW
     model.opt.gravity = 0  # The robot makes up for it.
+    offsets = np.array(joints.sensor_offset if joints else 0)  # They act as in the control box.
     if joints:
         model.dof_armature[:7], model.dof_damping[:7] = joints.armature, joints.damping
         model.dof_frictionloss[:7] = joints.dry_friction
@@ -79,7 +80,7 @@ def replay_errors(path: str, joints: Joints | None, parts: Sequence[int]) -> lis
         position[:], velocity[:], rows = q[0], dq[0], [q[0]]
         for target in targets[:-1]:
             for _ in range(_STEPS_PER_ROW):
-                command[:] = stiffness * (target - position) - damping * velocity
+                command[:] = stiffness * (target - position) - damping * velocity - offsets
                 mujoco.mj_step(model, data)
             rows.append(position.copy())
         errors.append(_rms(_low_passed(rows - q, _ROW_PERIOD)))

@@ -1,4 +1,4 @@
-"""`panda-report` on ten minutes at 1 kHz of every topic that it reads, beside only reading them."""
+"""`panda-report` and `panda-identify` on ten minutes at 1 kHz, beside only reading the bag."""
 
 import os
 import struct
@@ -8,6 +8,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from subprocess import DEVNULL
 
 import numpy as np
 from rosbags.rosbag2 import Reader
@@ -25,11 +26,12 @@ def _messages() -> Iterator[tuple[str, float, bytes]]:
     for phase in np.linspace(0, 2 * np.pi, CYCLE, endpoint=False):
         wave = np.sin(phase * np.arange(1, 10)) * 0.2
         q = np.r_[READY + wave[:7], 0.04, 0.04]
+        dq = 0.2 * np.cos(phase * np.arange(1, 10)) * np.arange(1, 10) * 2e3 * np.pi / CYCLE
         cycle.append(
             {
-                "panda/joint_states": bags.joint_state(0, q, wave, 20 * wave + 1),
+                "panda/joint_states": bags.joint_state(0, q, dq, 20 * wave + 1),
                 COMMANDS: bags.command(100, 20 * wave[:8]),
-                DESIRED: bags.joint_state(0, q, wave),
+                DESIRED: bags.joint_state(0, q, dq),
                 **dict.fromkeys(TERMS, bags.joint_state(0, effort=wave)),
             }
         )
@@ -45,13 +47,22 @@ def run() -> Iterator[Figure]:
         with tempfile.TemporaryDirectory() as folder:
             bag = bags.write_bag(Path(folder, "bag"), _messages(), storage)
             started = time.perf_counter()
-            command = [sys.executable, "-m", "panda_tools.report", bag, "-o", f"{folder}/page.html"]
-            _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
-            ours, started = time.perf_counter() - started, time.perf_counter()
-            assert not status
             with Reader(bag) as reader:
                 count = sum(1 for _ in reader.messages())
             bare = time.perf_counter() - started
-        detail = f"{ours / bare:.2f} times rosbags reading its {count:,} messages undecoded"
-        yield Figure(f"{storage}, seconds", ours, detail, at_most=60)
-        yield Figure(f"{storage}, MB", usage.ru_maxrss / 1024, at_most=1000)
+            for name, out in ("report", "page.html"), ("identify", "joints.yaml"):
+                command = [
+                    sys.executable,
+                    "-m",
+                    f"panda_tools.{name}",
+                    bag,
+                    "-o",
+                    f"{folder}/{out}",
+                ]
+                started, process = time.perf_counter(), subprocess.Popen(command, stdout=DEVNULL)
+                _, status, usage = os.wait4(process.pid, 0)
+                assert not status
+                ours = time.perf_counter() - started
+                detail = f"{ours / bare:.2f} times rosbags reading its {count:,} messages undecoded"
+                yield Figure(f"{name} from {storage}, seconds", ours, detail, at_most=60)
+                yield Figure(f"{name} from {storage}, MB", usage.ru_maxrss / 1024, at_most=1000)

@@ -21,9 +21,9 @@ _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)  # libyaml takes tabs af
 
 @dataclass(frozen=True)
 class Joints(Parameters):
-    """The defaults are the `identified` joints. `benchmarks.friction` fits the first three.
+    """The defaults are the `identified` joints.
 
-    Those three are what a torque command meets, after the robot's own compensation.
+    The first three are what a torque command meets, after the robot's own compensation.
     """
 
     dry_friction: tuple[float, ...] = parameter(

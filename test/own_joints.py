@@ -15,6 +15,9 @@ RANGES = {
 def write_unknown_joints(path, seed):
     random = np.random.default_rng(seed)
     values = {name: random.uniform(*ends, 7).round(3).tolist() for name, ends in RANGES.items()}
+    # As on a real arm, friction holds a free joint against its offset.
+    most = 0.8 * np.array(values["dry_friction"])
+    values["sensor_offset"] = np.clip(values["sensor_offset"], -most, most).tolist()
     path.write_text(yaml.safe_dump({"version": 1, **values}))
     return path
 

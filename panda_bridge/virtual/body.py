@@ -110,7 +110,8 @@ class Body:
     def _advance(self, torques: np.ndarray, grip: list[float], braked: bool) -> None:
         """`torques` are on top of the gravity that the robot believes in."""
         whole = torques + self._believed_gravity(self.simulator.state.qpos)[self._joints]
-        self.motors = np.concatenate([whole, grip])
+        # The robot's torque loop makes its sensors read that, with their offsets.
+        self.motors = np.concatenate([whole - self.arm.sensors.offset, grip])
         self.simulator.command(self.motors, braked, True, arm=self.arm.name)
         self.simulator.step()
         self._sense()

@@ -101,7 +101,7 @@ def _run(options: argparse.Namespace) -> None:
     outputs = Outputs(files, options.force, files_of(options.bag) if options.bag else ())
     if options.collect:
         _collect(options)
-    run, sentences = read_run(options)
+    run, sentences = read_run(options, with_terms=False)
     for note in run.notes:
         print(f"warning: {note}", file=sys.stderr)
     result = identify(run, options.torques)

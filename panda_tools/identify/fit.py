@@ -97,7 +97,7 @@ def identify(run: Run, kind: str = "") -> Result:
             "does not feel them. Record panda/desired_joint_states and panda/joint_torques too."
         )
     elif problem.has_driven(sent):
-        fits.append(problem.of_motors(sent))
+        fits.append(problem.of_motors(sent, tells_offsets=not effort))
     else:
         notes.append(
             f"The dry friction, damping and armature keep their defaults, since {sent.source} do "
@@ -106,7 +106,8 @@ def identify(run: Run, kind: str = "") -> Result:
     if effort and kind == SENSORS:
         fits.append(problem.of_sensors(effort))
     else:
-        notes.append("The sensors keep their defaults, since the bag has no torques of sensors.")
+        what = "sensors keep their defaults" if effort else "sensor friction keeps its default"
+        notes.append(f"The {what}, since the bag has no torques of sensors.")
 
     uncertainty = {name: np.full(7, np.nan) for name in Joints.rules()}
     uncertainty |= {name: each for fit in fits for name, each in fit.uncertainty.items()}
@@ -175,17 +176,22 @@ class _Problem:
             )
         self._slides[is_mistimed] = False
 
-    def of_motors(self, torques: Torques) -> _Fit:
+    def of_motors(self, torques: Torques, tells_offsets: bool = False) -> _Fit:
+        """A robot controls what its sensors read, so commands must make up for their offsets."""
         columns = {"dry_friction": self._direction, "damping": self._dq, "armature": self._ddq}
         others = list(self._loads)
         if torques.rates is not None:  # A simulator's efforts are those of the period before.
             others.append(_Unknowns(np.nan_to_num(torques.rates)[..., None], _LAG_PRIOR))
-        return self._fit(MOTORS, torques, columns, self._constant, others)
+        if tells_offsets:
+            return self._fit(
+                MOTORS, torques, columns | {"sensor_offset": np.ones_like(self._dq)}, [], others
+            )
+        return self._fit(MOTORS, torques, columns, [], [self._constant, *others])
 
     def of_sensors(self, torques: Torques) -> _Fit:
         felt = self.windows.mean(felt_share(self.windows.speeds))
         columns = {"sensor_offset": np.ones_like(felt), "sensor_friction": felt}
-        return self._fit(SENSORS, torques, columns, self._masses, self._loads[1:])
+        return self._fit(SENSORS, torques, columns, [self._masses], self._loads[1:])
 
     def kind_of(self, torques: Torques) -> str:
         """Only a motor's torque has to turn the rotor."""
@@ -226,14 +232,14 @@ class _Problem:
         kind: str,
         torques: Torques,
         columns: Mapping[str, np.ndarray],
-        of_the_arm: _Unknowns,
+        of_the_arm: Sequence[_Unknowns],
         of_the_run: Sequence[_Unknowns],
     ) -> _Fit:
         """`columns` are of the values that are wanted, and the rest is fitted with them."""
         counts = self._slides & np.isfinite(torques.values)
         is_fitted, is_left_out = self._split(counts.any(axis=1))
         wanted = [_of_each_joint(each, _PRIORS[name]) for name, each in columns.items()]
-        regressor, prior = _joined([*wanted, of_the_arm, *of_the_run])
+        regressor, prior = _joined([*wanted, *of_the_arm, *of_the_run])
         rules, size = [Joints.rules()[name] for name in columns], 7 * len(columns)
         defaults = np.ravel([rule.default for rule in rules])
         bounds = np.outer([-np.inf, np.inf], prior)
@@ -249,10 +255,8 @@ class _Problem:
             changes = robust_fit(regressor, target, prior, used, tuple(bounds))[0]
         values = (defaults + changes[:size] * ~is_unknown).round(4).reshape(-1, 7)
         uncertainty = np.where(is_unknown, np.nan, 1.96 * deviations).reshape(-1, 7)
-        own, unkept, loads = (
-            part.sum(axis=2)
-            for part in np.split(regressor * changes, [size, size + len(of_the_arm.prior)], axis=2)
-        )
+        ends = size, size + sum(len(each.prior) for each in of_the_arm)
+        own, unkept, loads = (each.sum(axis=2) for each in np.split(regressor * changes, ends, 2))
         curves = measured - loads, usual, usual + own, usual + own + unkept
         return _Fit(
             dict(zip(columns, values, strict=True)),

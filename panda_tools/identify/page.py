@@ -6,7 +6,7 @@ import numpy as np
 
 from panda_core.joints import Joints
 from panda_core.render.html_report import Page, add_legend, panels, trace
-from panda_tools.identify.fit import MOTORS, Comparison, Result
+from panda_tools.identify.fit import SENSORS, Comparison, Result
 
 TITLE = "Panda joints: "
 _HEADER = ["", *(f"joint {number}" for number in range(1, 8))]
@@ -41,16 +41,19 @@ def page_of(name: str, sentences: Sequence[str], result: Result) -> Page:
         page.table(["error, N·m RMS", *_HEADER[1:]], errors)
         page.text(
             "The plots show each turning joint's torque, less what the links and any load need. "
-            "The grey stretches were left out of the fit."
+            "The shaded stretches were left out of the fit."
         )
         figure, plots = panels([f"{joint}, N·m" for joint in _HEADER[1:]], columns=2)
-        lines, colours = [("recorded", each.measured), *curves.items()], ("0.15", "C1", "C0")
+        if each.kind == SENSORS:
+            curves["with fitted masses too"] = each.whole
         for joint, axes in enumerate(plots):
-            for (label, curve), colour in zip(lines, colours, strict=True):
+            recorded = each.measured[:, joint]
+            trace(axes, each.time, recorded, label="recorded", color="0.65", linewidth=4)
+            for (label, curve), colour in zip(curves.items(), ("C1", "C0", "C2"), strict=False):
                 trace(axes, each.time, curve[:, joint], label=label, color=colour)
             whole_height = axes.get_xaxis_transform()
             axes.fill_between(
-                each.time, 0, 1, each.is_left_out, color="0.9", lw=0, transform=whole_height
+                each.time, 0, 1, each.is_left_out, color="0.93", lw=0, transform=whole_height
             )
         add_legend(figure)
         page.plot(figure, f"The torques of the {each.kind}, before and after the fit")
@@ -77,8 +80,10 @@ def _score(comparison: Comparison) -> str:
         f"left out, their error is {after:.3f} N·m RMS, against {before:.3f} with the defaults."
     )
     if after > _SMALL_ERROR and rest < _MASSES_MATTER * after:
-        cause = "a constant torque" if comparison.kind == MOTORS else "masses that differ from ours"
-        text += f" All but {rest:.3f} of that comes from {cause}, which the file does not hold."
+        text += (
+            f" All but {rest:.3f} of that comes from masses that differ from ours, which the file "
+            "does not hold."
+        )
     return text
 
 

@@ -82,12 +82,14 @@ class Bag:
         self.tool_joint = ""
 
 
-def read_bag(path: Path, namespace: str | None = None) -> Bag:
+def read_bag(path: Path, namespace: str | None = None, with_terms: bool = True) -> Bag:
     bag, scenes = Bag(), deque[bytes](maxlen=1)
     with readers_of(path, bag.notes) as readers:
         filled = {c.topic: c.msgtype for r in readers for c in r.connections if c.msgcount}
         bag.namespace = _choose_namespace(readers, filled, namespace)
-        columns = {f"{bag.namespace}/{name}": (name, each) for name, each in _wanted().items()}
+        columns = {
+            f"{bag.namespace}/{name}": (name, each) for name, each in _wanted(with_terms).items()
+        }
         states = [
             topic for topic in columns if topic in filled and columns[topic][0] in STATE_TOPICS
         ]
@@ -149,13 +151,13 @@ def _finger_topic(types: dict[str, str], namespace: str) -> str:
     return next(own, "" if f"{namespace}/{topics.STATES}" in types else f"{namespace}/joint_states")
 
 
-def _wanted() -> dict[str, Columns]:
+def _wanted(with_terms: bool) -> dict[str, Columns]:
     return {
         **{name: Columns(JOINT_STATE, ("position", "velocity", "effort")) for name in STATE_TOPICS},
         COMMANDS: Columns(FLOAT_ARRAY, ["data"]),
         DESIRED: Columns(JOINT_STATE, ["position", "velocity"]),
         topics.TARGET_JOINTS: Columns(JOINT_STATE, ["position"]),
-        **{name: Columns(JOINT_STATE, ["effort"], np.float32) for name in TERMS},
+        **{name: Columns(JOINT_STATE, ["effort"], np.float32) for name in TERMS if with_terms},
     }
 
 

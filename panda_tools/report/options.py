@@ -32,11 +32,11 @@ def name_of(bag: Path) -> str:
     return bag.parent.name if bag.name == "metadata.yaml" else bag.name
 
 
-def read_run(options: argparse.Namespace) -> tuple[Run, list[str]]:
+def read_run(options: argparse.Namespace, with_terms: bool = True) -> tuple[Run, list[str]]:
     """With it come sentences that say which part and which arm it is."""
     if not options.start < options.end:
         raise BagError("--start must come before --end")
-    bag = read_bag(options.bag.resolve(), options.namespace)
+    bag = read_bag(options.bag.resolve(), options.namespace, with_terms)
     arm, which_arm = _arm_of(bag, options)
     run = align(bag, arm, (options.start, options.end))
     first, last = next(signal for signal in (run.position, run.command) if signal).time[[0, -1]]

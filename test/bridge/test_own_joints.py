@@ -48,6 +48,7 @@ def test_the_mocks_friction_is_found_through_its_noise_and_its_masses(
     truth = write_unknown_joints(tmp_path / "truth.yaml", 2 + under_torque)
     rehearsal = rehearse(mock={"joints": truth}, with_controller=True)
     arm, write = rehearsal.client(), record(rehearsal, tmp_path)
+    arm.wait(0.5)  # The sensors' offsets push the arm against the driver's springs.
     arm.enable_torque(under_torque)
     for plan in plan_excitation(arm, 12, 0.6):
         arm.move_to_joints(plan.end, speed=plan.speed)
@@ -62,7 +63,7 @@ def test_the_bridge_takes_the_sensors_offsets_out_of_the_wrench(rehearse, tmp_pa
     felt = []
     for mock, bridge in (truth, "identified"), (truth, truth), ("identified", "identified"):
         rehearsal = rehearse(mock={"joints": mock}, joints=bridge)
-        rehearsal.run(0.1)
+        rehearsal.run(0.3)
         felt.append(rehearsal.loop.sensor.torques)
     np.testing.assert_allclose(felt[0] - felt[2], -read(truth)[0]["sensor_offset"], atol=0.05)
     np.testing.assert_allclose(felt[1], felt[2], atol=0.05)

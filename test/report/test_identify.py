@@ -169,7 +169,7 @@ def test_the_motion_keeps_clear_of_obstacles_and_needs_room():
         mujoco.mj_forward(model, data)
         assert model.body("wall").id not in model.geom_bodyid[data.contact.geom]
     arm.world.reset()
-    arm.move_to_joints([0, 0, 0, -0.2, 0, 3, 0.8])  # Upright, so that any move lowers the hand.
+    arm.world.set_cloud(np.mgrid[0.1:0.5:0.02, -0.2:0.2:0.02, 0.4:0.8:0.02].reshape(3, -1).T)
     with pytest.raises(PlanningError, match="no room here"):
         plan_excitation(arm, 30, 0.4)
 

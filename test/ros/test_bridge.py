@@ -87,7 +87,9 @@ def test_a_tolerance_counts_and_feedback_has_our_names(arm):
 
     first = arm.start_turning()
     assert tuple(arm.graph.wait_for(lambda: first.feedback)[0].joint_names) == ARM_JOINTS
-    assert abs(arm.next_message(JointState, topics.DESIRED).velocity[0]) > 0.3
+    desired = arm.next_message(JointState, topics.DESIRED)
+    assert abs(desired.velocity[0]) > 0.3
+    assert abs(desired.header.stamp.sec - arm.state().header.stamp.sec) < 600  # On one clock.
     second = arm.send(trajectory(point(0.7, READY)))
     assert first.end()[0] == GoalStatus.STATUS_ABORTED
     assert second.end()[0] == GoalStatus.STATUS_SUCCEEDED

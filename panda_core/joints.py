@@ -14,7 +14,6 @@ from panda_core.spelling import nearest
 
 IDEAL, IDENTIFIED = "ideal", "identified"
 VERSION = 1
-FIRST_WORDS = "# The joints of one arm, from panda-identify."
 _LARGEST_FILE = 2**16  # Bytes.
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)  # libyaml takes tabs after a colon.
 
@@ -78,7 +77,11 @@ def joints_text(joints: Joints, robot: str, uncertainty: Mapping[str, np.ndarray
     def row(values: tuple[float, ...] | np.ndarray) -> str:
         return f"[{', '.join('null' if np.isnan(each) else f'{each:.4f}' for each in values)}]"
 
-    lines = [FIRST_WORDS, f"version: {VERSION}", f"robot: {robot}"]
+    lines = [
+        "# The joints of one arm, from panda-identify.",
+        f"version: {VERSION}",
+        f"robot: {robot}",
+    ]
     for name, rule in Joints.rules().items():
         limits = "from {:g} to {:g}".format(*rule.limits or ())
         lines.append(f"{name}: {row(getattr(joints, name))}  # {rule.description}, {limits}")

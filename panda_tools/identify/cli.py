@@ -4,6 +4,7 @@ It reads a bag of ordinary moves, or makes one with --collect. Then use joints:=
 """
 
 import argparse
+import itertools
 import signal
 import sys
 from collections.abc import Sequence
@@ -12,8 +13,8 @@ from pathlib import Path
 from panda_control import Panda
 from panda_core.bags import NewBag
 from panda_core.errors import PandaError, ParameterError
-from panda_core.files import FORCE_HELP, Outputs, starts_with
-from panda_core.joints import FIRST_WORDS, IDENTIFIED, joints_text
+from panda_core.files import OutputError, Outputs
+from panda_core.joints import IDENTIFIED, joints_text
 from panda_core.parameters import Rule
 from panda_core.render.html_report import page_titled
 from panda_tools.arm_options import (
@@ -42,7 +43,7 @@ def _parser() -> argparse.ArgumentParser:
     add = parser.add_argument
     add("bag", nargs="?", type=Path, help=f"{BAG_HELP}; with --collect, a new folder")
     add("-o", "--out", type=Path, default=Path("my_arm.yaml"), help="default: %(default)s")
-    add("--force", action="store_true", help=FORCE_HELP)
+    add("--force", action="store_true", help="replace the file and its page if they exist")
     kinds = [MOTORS, SENSORS]
     add("--torques", type=str.lower, choices=kinds, default="", help="whose the efforts are")
     add_run_options(parser)
@@ -75,7 +76,10 @@ def _collect(options: argparse.Namespace) -> None:
         rule.default if (text := getattr(options, name)) is None else rule.parsed(f"--{name}", text)
         for name, rule in _NUMBERS.items()
     )
-    options.bag = options.bag or options.out.with_name(f"{options.out.stem}_bag")
+    names = (f"{options.out.stem}_bag{number or ''}" for number in itertools.count())
+    options.bag = options.bag or next(
+        p for p in map(options.out.with_name, names) if not p.exists()
+    )
     bag = NewBag(options.bag)
     with _open_arm(options) as arm:
         plans = plan_excitation(arm, seconds, speed)
@@ -84,9 +88,10 @@ def _collect(options: argparse.Namespace) -> None:
         try:
             collect(arm, plans, bag, (options.namespace or "") if is_on_ros else None)
         except PandaError as error:
-            kept = f" The moves before that are in {options.bag}." * options.bag.exists()
-            raise PandaError(f"the arm has stopped: {error}.{kept}") from None
-    print(f"The moves are in the bag {options.bag}.")
+            raise PandaError(f"the arm has stopped: {error}") from None
+        finally:
+            if options.bag.exists():
+                print(f"The moves that the arm has made are in the bag {options.bag}.")
     vars(options).update(model="", robot=None, tool="", namespace=None)
 
 
@@ -97,7 +102,9 @@ def _run(options: argparse.Namespace) -> None:
     if (out := options.out).suffix.lower() not in (".yaml", ".yml"):
         raise ParameterError(f"--out must be a .yaml file, not {out}")
     page = out.with_suffix(".html")
-    files = {out: starts_with(FIRST_WORDS), page: page_titled(TITLE)}
+    if out.is_file() and out.stat().st_size and not options.force:  # It may have been edited.
+        raise OutputError(f"{out} exists already; name another --out, or add --force to replace it")
+    files = {out: lambda _: False, page: page_titled(TITLE)}
     outputs = Outputs(files, options.force, files_of(options.bag) if options.bag else ())
     if options.collect:
         _collect(options)

@@ -7,6 +7,7 @@ import numpy as np
 from panda_control import Panda, PlanningError
 from panda_control.client.plan import Plan
 from panda_core.robot import frozen
+from panda_tools.identify.fit import LEAST_TRAVEL
 
 _SWING = frozen(0.4, 0.3, 0.4, 0.35, 0.7, 0.6, 0.7)  # Radians to each side.
 _CLEAR_OF_LIMITS = 0.15  # Radians.
@@ -31,7 +32,7 @@ def plan_excitation(arm: Panda, seconds: float, speed: float) -> list[Plan]:
 
     plans: list[Plan] = []
     way_back: list[Plan] = []
-    while not plans or sum(plan.duration for plan in plans + way_back) < seconds:
+    while not plans or _is_too_short(plans + way_back, seconds):
         here, share = plans[-1].end if plans else start, _SPEED_SHARES[len(plans) % 3]
         for _ in range(_TRIES):
             # Near the ends of each range, so that most joints travel far in most moves.
@@ -49,6 +50,13 @@ def plan_excitation(arm: Panda, seconds: float, speed: float) -> list[Plan]:
     return plans + way_back
 
 
+def _is_too_short(plans: Sequence[Plan], seconds: float) -> bool:
+    """It may take up to twice as long, until each joint has turned far enough for the fit."""
+    each_way = sum(np.abs(plan.end - plan.start) for plan in plans) / 2
+    lacks_travel = np.min(each_way) < 2 * LEAST_TRAVEL
+    return sum(plan.duration for plan in plans) < seconds * (2 if lacks_travel else 1)
+
+
 def describe(arm: Panda, plans: Sequence[Plan]) -> str:
     q, points = np.vstack([p.q for p in plans]), np.vstack([p.poses[:, :3, 3] for p in plans])
     turns = zip(*np.degrees([q.min(axis=0) - q[0], q.max(axis=0) - q[0]]), strict=True)
@@ -59,7 +67,7 @@ def describe(arm: Panda, plans: Sequence[Plan]) -> str:
         [
             f"The arm will make {len(plans)} moves in {seconds:.0f} s, and end where it is now.",
             *(
-                f"  Joint {n} turns from {a:+.0f}° to {b:+.0f}°."
+                f"  Joint {n} turns by {a:+.0f}° to {b:+.0f}° from its present angle."
                 for n, (a, b) in enumerate(turns, 1)
             ),
             *(f"  The TCP's {axis} goes from {a:.2f} to {b:.2f} m." for axis, a, b in spans),

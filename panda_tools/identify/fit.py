@@ -145,7 +145,8 @@ class _Problem:
             )
         if not self.has_moved.all():
             self.notes.append(
-                f"The defaults stay for {_named(~self.has_moved)}, which hardly moved."
+                f"The defaults stay for {_named(~self.has_moved)}, which did not turn by "
+                f"{LEAST_TRAVEL} rad in both directions."
             )
 
         bodies = rigid_bodies(run.arm, windows.motion)

@@ -4,6 +4,7 @@ import argparse
 import math
 from pathlib import Path
 
+from panda_core.arms import Arm
 from panda_core.dynamics import Dynamics
 from panda_core.robot import FR3, ROBOTS
 from panda_core.scene import Scene
@@ -11,6 +12,7 @@ from panda_tools.report.bag import Bag, BagError, read_bag
 from panda_tools.report.run import Run, align
 
 BAG_HELP = "a bag's folder, or an .mcap or .db3 file"
+_BY_OPTIONS = "as the options say"
 
 
 def add_run_options(parser: argparse.ArgumentParser) -> None:
@@ -47,7 +49,7 @@ def read_run(options: argparse.Namespace, with_terms: bool = True) -> tuple[Run,
 def _arm_of(bag: Bag, options: argparse.Namespace) -> tuple[Dynamics, str]:
     """By the options, else the scene in the bag, else its joints' names; and a sentence on that."""
     if options.model or options.robot or options.tool:
-        scene, source = None, "as the options say"
+        scene, source = None, _BY_OPTIONS
     else:
         scene, source = bag.scene(), "as the bag's scene has it"
     if scene is None:
@@ -57,7 +59,16 @@ def _arm_of(bag: Bag, options: argparse.Namespace) -> tuple[Dynamics, str]:
         if not (options.model or options.robot or options.tool):
             source = "by its joints' names. If it is not, give --robot, --tool or --model"
     arm = Dynamics(scene, arm=bag.arm_name(scene))
+    if source == _BY_OPTIONS and (own := bag.scene()):
+        recorded = [_in_words(each) for each in own.arms]
+        if recorded and _in_words(arm.arm) not in recorded:
+            bag.notes.append(
+                f"The bag's own scene has {recorded[0]}, but the options choose another arm."
+            )
+    return arm, f"The arm is {_in_words(arm.arm)}, {source}."
+
+
+def _in_words(arm: Arm) -> str:
     kind = "an FR3" if arm.robot.name == FR3.name else "a Panda"
-    gripper = arm.arm.gripper
-    tool = f"with the {gripper.name.removeprefix('the ')}" if gripper else "without the hand"
-    return arm, f"The arm is {kind} {tool}, {source}."
+    name = arm.gripper and arm.gripper.name.removeprefix("the ")
+    return f"{kind} with the {name}" if name else f"{kind} without the hand"

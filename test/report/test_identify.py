@@ -84,6 +84,12 @@ def test_unknown_joints_are_recovered_from_ordinary_moves(ordinary, truth, tmp_p
     )
 
 
+def test_options_that_contradict_the_bag_are_pointed_out(ordinary, tmp_path, capsys):
+    (tmp_path / "found.yaml").write_text("version: 1")
+    fit(ordinary, tmp_path, "--robot", "fr3", "--force")
+    assert "own scene has a Panda with the hand, but" in capsys.readouterr().err
+
+
 def test_motors_are_told_from_the_torques_alone_though_states_are_lost(columns, truth, tmp_path):
     is_kept = np.arange(len(columns[0])) % 8 < 5
     found = fit(states_alone(tmp_path, *(each[is_kept] for each in columns)), tmp_path)
@@ -120,7 +126,7 @@ def test_a_joint_that_hardly_moved_keeps_its_default_and_is_named(truth, tmp_pat
         for way, speed in (0.4, 0.5), (-0.4, 1), (0.3, 0.8), (0, 0.4):
             arm.move_to_joints(READY + way * np.array([1, 1, 0.05, 1, 0, 1, 1]), speed=speed)
     values, bounds = read(found := fit(tmp_path / "bag", tmp_path))
-    assert "The defaults stay for joints 3 and 5, which hardly moved." in capsys.readouterr().out
+    assert "The defaults stay for joints 3 and 5," in capsys.readouterr().out
     assert np.flatnonzero(np.isnan(bounds["dry_friction"])).tolist() == [2, 4]
     for name in "dry_friction", "damping", "armature":
         assert tuple(values[name][[2, 4]]) == getattr(Joints(), name)[2:5:2]
@@ -134,7 +140,7 @@ def test_a_joint_that_hardly_moved_keeps_its_default_and_is_named(truth, tmp_pat
         (["--speed", "0.2"], "--speed needs --collect"),
         (["--collect", "--simulated", "panda.xml"], "exists already"),
         (["--out", "found.html"], "must be a .yaml file"),
-        (["--out", "mine.yaml"], "this command did not write it"),
+        (["--out", "mine.yaml"], "mine.yaml exists already"),
     ],
 )
 def test_a_refusal_is_one_line_and_writes_nothing(
@@ -153,9 +159,15 @@ def test_collecting_asks_first_and_works_on_one_arm_of_two(truth, tmp_path, monk
     monkeypatch.setattr("sys.stdin", io.StringIO("\ny\n"))
     assert main(words) == 1 and not any(tmp_path.iterdir())
     said = capsys.readouterr()
-    assert "Joint 7 turns from" in said.out and "nothing has moved" in said.err
-    assert main(words) == 0
+    assert "Joint 7 turns by" in said.out and "nothing has moved" in said.err
+    (tmp_path / "right_bag").mkdir()
+    assert main(words) == 0 and "right_bag1" in capsys.readouterr().out
     assert errors(out, truth)["dry_friction"].max() < 0.05
+    again, measured = (
+        [str(tmp_path / "right_bag1"), "--out", str(out), "--tool", "none"],
+        out.read_text(),
+    )
+    assert main(again) == 1 and out.read_text() == measured
 
 
 def test_the_motion_keeps_clear_of_obstacles_and_needs_room():

@@ -15,7 +15,7 @@ from scipy import signal
 from benchmarks.figures import Figure
 from panda_core.dynamics import Dynamics
 from panda_core.friction import TorqueSensors
-from panda_core.joints import Joints
+from panda_core.joints import JointParameters
 from panda_core.model import start_of
 from panda_core.scene import Scene
 from panda_tools.identify.fit import identify
@@ -48,7 +48,7 @@ def _part(path: str, part: int) -> list[np.ndarray]:
     return [np.split(log[name], len(GAINS))[part] for name in ("qpos", "qvel", "qdes", "ctrl")]
 
 
-def fit_fr3(path: str, parts: Sequence[int]) -> Joints:
+def fit_fr3(path: str, parts: Sequence[int]) -> JointParameters:
     tables = []
     for part in parts:
         q, dq, targets, torques = _part(path, part)
@@ -60,7 +60,7 @@ def fit_fr3(path: str, parts: Sequence[int]) -> Joints:
     return identify(Run(arm, [], {}, position, velocity, command=command)).joints
 
 
-def replay_errors(path: str, joints: Joints | None, parts: Sequence[int]) -> list[float]:
+def replay_errors(path: str, joints: JointParameters | None, parts: Sequence[int]) -> list[float]:
     """In radians RMS, under each part's targets and gains. With None, the joints are ideal."""
     model, errors = copy.copy(Scene("panda.xml", robot="fr3").model), []
     model.opt.timestep = _ROW_PERIOD / _STEPS_PER_ROW
@@ -117,7 +117,8 @@ def sensor_errors(path: str) -> tuple[float, float]:
 def run() -> Iterator[Figure]:
     if path := os.environ.get("FR3_LOG"):
         usual, ideal = (
-            _rms(np.array(replay_errors(path, each, range(4)))) for each in (Joints(), None)
+            _rms(np.array(replay_errors(path, each, range(4))))
+            for each in (JointParameters(), None)
         )
         errors = 1e3 * np.array(left_out_replay_errors(path))
         detail = f"{errors.round(1)}; {1e3 * usual:.1f} if identified, {1e3 * ideal:.1f} if ideal"

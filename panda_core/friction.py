@@ -5,7 +5,7 @@ from typing import NamedTuple
 import mujoco
 import numpy as np
 
-from panda_core.joints import Joints
+from panda_core.joints import JointParameters
 from panda_core.robot import frozen
 
 _SENSOR_SPEED = 0.1  # Rad/s, around which the friction past a sensor levels off.
@@ -38,16 +38,16 @@ class TorqueSensors(NamedTuple):
         return f"{prefix}panda_mujoco/torque_sensors"
 
     @classmethod
-    def of(cls, joints: Joints) -> "TorqueSensors":
+    def of(cls, joints: JointParameters) -> "TorqueSensors":
         return cls(frozen(*joints.sensor_offset), frozen(*joints.sensor_friction))
 
     @classmethod
     def found_in(cls, model: mujoco.MjModel, prefix: str) -> "TorqueSensors":
         index = mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_NUMERIC, cls.name_for(prefix))
         if index < 0:
-            return cls.of(Joints())
+            return cls.of(JointParameters())
         values = model.numeric(index).data.tolist()
-        return cls.of(Joints(sensor_offset=values[:7], sensor_friction=values[7:]))
+        return cls.of(JointParameters(sensor_offset=values[:7], sensor_friction=values[7:]))
 
     def error(self, dq: np.ndarray) -> np.ndarray:
         """What they read on top of the links' own load, (7,)."""

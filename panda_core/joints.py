@@ -19,7 +19,7 @@ _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)  # libyaml takes tabs af
 
 
 @dataclass(frozen=True)
-class Joints(Parameters):
+class JointParameters(Parameters):
     """The defaults are the `identified` joints.
 
     The first three are what a torque command meets, after the robot's own compensation.
@@ -51,7 +51,7 @@ def find_joints(joints: str | Path) -> str:
     return str(path.resolve())
 
 
-def read_joints(path: Path) -> tuple[Joints, str]:
+def read_joints(path: Path) -> tuple[JointParameters, str]:
     """With them comes the name of the robot that they were measured on, if the file has it."""
     try:
         fields = _fields(path)
@@ -62,16 +62,16 @@ def read_joints(path: Path) -> tuple[Joints, str]:
         if robot and robot not in ROBOTS:
             raise ParameterError(f"robot must be {' or '.join(ROBOTS)}, not {robot!r:.40}")
         fields.pop("uncertainty", None)
-        if unknown := fields.keys() - Joints.rules().keys():
-            word, known = min(unknown), [*Joints.rules(), "robot", "uncertainty"]
+        if unknown := fields.keys() - JointParameters.rules().keys():
+            word, known = min(unknown), [*JointParameters.rules(), "robot", "uncertainty"]
             raise ParameterError(f"there is no {word!r:.60}; the nearest is {nearest(word, known)}")
-        return Joints.parsed({name: _text(value) for name, value in fields.items()}), robot
+        return JointParameters.parsed({name: _text(value) for name, value in fields.items()}), robot
     except (ParameterError, OSError, RecursionError, yaml.YAMLError) as error:
         cause = " ".join(str(error).split())[:400]
         raise ModelError(f"cannot read the joints in {path}: {cause}") from None
 
 
-def joints_text(joints: Joints, robot: str, uncertainty: Mapping[str, np.ndarray]) -> str:
+def joints_text(joints: JointParameters, robot: str, uncertainty: Mapping[str, np.ndarray]) -> str:
     """The file's content. An uncertainty of NaN marks a value that has kept its default."""
 
     def row(values: tuple[float, ...] | np.ndarray) -> str:
@@ -82,7 +82,7 @@ def joints_text(joints: Joints, robot: str, uncertainty: Mapping[str, np.ndarray
         f"version: {VERSION}",
         f"robot: {robot}",
     ]
-    for name, rule in Joints.rules().items():
+    for name, rule in JointParameters.rules().items():
         limits = "from {:g} to {:g}".format(*rule.limits or ())
         lines.append(f"{name}: {row(getattr(joints, name))}  # {rule.description}, {limits}")
     lines += ["# These are 95% bounds. With null, the value is the default.", "uncertainty:"]

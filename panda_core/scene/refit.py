@@ -10,7 +10,7 @@ from panda_core.arms import Arm, driven_joints, has_masses_of
 from panda_core.errors import ModelError
 from panda_core.friction import TorqueSensors
 from panda_core.inertials import link_inertials
-from panda_core.joints import Joints
+from panda_core.joints import JointParameters
 from panda_core.meshes.reading import MESH_SUFFIXES, largest_mesh, units_advice
 from panda_core.model import find_model, find_principal_axes, load_spec, start_of
 from panda_core.paths import PANDA_MJCF
@@ -47,7 +47,7 @@ def set_robot(spec: mujoco.MjSpec, model: mujoco.MjModel, arm: Arm, robot: Robot
         joint.range = np.degrees(bounds) if joint.compiler.degree else bounds
 
 
-def set_joints(spec: mujoco.MjSpec, arm: Arm, joints: Joints) -> None:
+def set_joints(spec: mujoco.MjSpec, arm: Arm, joints: JointParameters) -> None:
     columns = joints.armature, joints.damping, joints.dry_friction
     for number, values in enumerate(zip(*columns, strict=True), 1):
         joint = spec.joint(f"{arm.prefix}joint{number}")

@@ -13,7 +13,7 @@ import numpy as np
 from panda_core.arms import Arm, find_arms
 from panda_core.collision.overlap import deep_overlap
 from panda_core.errors import CommandError, ModelError, UnknownNameError
-from panda_core.joints import IDEAL, IDENTIFIED, Joints, find_joints, read_joints
+from panda_core.joints import IDEAL, IDENTIFIED, JointParameters, find_joints, read_joints
 from panda_core.meshes.reading import largest_mesh, units_advice
 from panda_core.model import (
     base_pose_in,
@@ -359,7 +359,9 @@ class Scene:
         if not (before := self.arms):
             self.arm()
         is_file = choice.joints not in (IDEAL, IDENTIFIED)
-        joints, measured_on = read_joints(Path(choice.joints)) if is_file else (Joints(), "")
+        joints, measured_on = (
+            read_joints(Path(choice.joints)) if is_file else (JointParameters(), "")
+        )
 
         def change(spec: mujoco.MjSpec) -> None:
             for arm in before:

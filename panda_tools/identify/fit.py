@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from panda_core.friction import felt_share
-from panda_core.joints import Joints
+from panda_core.joints import JointParameters
 from panda_tools.identify.torques import Torques, commands, efforts
 from panda_tools.report.bag import BagError
 from panda_tools.report.regression import rigid_bodies, robust_fit
@@ -64,7 +64,7 @@ class Comparison(NamedTuple):
 class Result(NamedTuple):
     """`uncertainty` has 95% bounds by name, and NaN for each value that has kept its default."""
 
-    joints: Joints
+    joints: JointParameters
     uncertainty: dict[str, np.ndarray]
     comparisons: list[Comparison]
     notes: list[str]
@@ -109,7 +109,7 @@ def identify(run: Run, kind: str = "") -> Result:
         what = "sensors keep their defaults" if effort else "sensor friction keeps its default"
         notes.append(f"The {what}, since the bag has no torques of sensors.")
 
-    uncertainty = {name: np.full(7, np.nan) for name in Joints.rules()}
+    uncertainty = {name: np.full(7, np.nan) for name in JointParameters.rules()}
     uncertainty |= {name: each for fit in fits for name, each in fit.uncertainty.items()}
     if all(np.isnan(each).all() for each in uncertainty.values()):
         raise BagError(" ".join(["the bag has no torques from which a value can be told.", *notes]))
@@ -119,7 +119,9 @@ def identify(run: Run, kind: str = "") -> Result:
                 f"The {name.replace('_', ' ')} of {_named(unsure)} keeps its default, since the "
                 "motion does not show it. Record longer, at several speeds and in several postures."
             )
-    joints = Joints(**{name: tuple(each) for fit in fits for name, each in fit.values.items()})
+    joints = JointParameters(
+        **{name: tuple(each) for fit in fits for name, each in fit.values.items()}
+    )
     return Result(joints, uncertainty, [fit.comparison for fit in fits], notes)
 
 
@@ -212,7 +214,7 @@ class _Problem:
 
     def has_driven(self, torques: Torques) -> bool:
         """Whether they have much to do with what a usual arm needs for this motion."""
-        usual = Joints()
+        usual = JointParameters()
         needed = self._rigid + self._direction * usual.dry_friction + self._ddq * usual.armature
         counts = self._slides & np.isfinite(torques.values)
         if counts.any(axis=1).sum() < 2 * FEWEST:
@@ -241,7 +243,7 @@ class _Problem:
         is_fitted, is_left_out = self._split(counts.any(axis=1))
         wanted = [_of_each_joint(each, _PRIORS[name]) for name, each in columns.items()]
         regressor, prior = _joined([*wanted, *of_the_arm, *of_the_run])
-        rules, size = [Joints.rules()[name] for name in columns], 7 * len(columns)
+        rules, size = [JointParameters.rules()[name] for name in columns], 7 * len(columns)
         defaults = np.ravel([rule.default for rule in rules])
         bounds = np.outer([-np.inf, np.inf], prior)
         bounds[:, :size] = np.repeat([rule.limits for rule in rules], 7, axis=0).T - defaults

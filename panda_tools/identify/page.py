@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from panda_core.joints import Joints
+from panda_core.joints import JointParameters
 from panda_core.render.html_report import Page, add_legend, panels, trace
 from panda_tools.identify.fit import SENSORS, Comparison, Result
 
@@ -69,7 +69,7 @@ def _rows(result: Result) -> list[list[str]]:
             f"{name.replace('_', ' ')}, {rule.description}",
             *map(cell, getattr(result.joints, name), result.uncertainty[name]),
         ]
-        for name, rule in Joints.rules().items()
+        for name, rule in JointParameters.rules().items()
     ]
 
 

@@ -9,7 +9,7 @@ from panda_control.hardware.gains import holding_gains
 from panda_control.outcomes import Code
 from panda_control.safety.torque_stop import Phase
 from panda_core.errors import CommandError, ParameterError
-from panda_core.joints import Joints
+from panda_core.joints import JointParameters
 from panda_core.robot import FR3
 
 SET_UPS = "FR3", "no hand", "an FR3 with a tool on a wall", "a prefix", "the second of two"
@@ -25,7 +25,9 @@ def test_it_moves_floats_under_torque_and_is_stopped_by_the_guard(rehearse, tmp_
     arm = rehearsal_of(rehearse, tmp_path, set_up)
     goal = arm.q + 0.1
     assert arm.outcome(arm.move(0.1)).code is Code.SUCCESSFUL
-    assert (np.abs(arm.q - goal) < 1.1 * np.array(Joints().dry_friction) / holding_gains()[0]).all()
+    assert (
+        np.abs(arm.q - goal) < 1.1 * np.array(JointParameters().dry_friction) / holding_gains()[0]
+    ).all()
     assert arm.enable() == ""
     arm.assert_stays()
     arm.set_moving()

@@ -17,7 +17,7 @@ from panda_control.safety.filter import SafetyFilter
 from panda_control.safety.torque_stop import Phase
 from panda_control.settings import ControllerSettings
 from panda_core.dynamics import Dynamics
-from panda_core.joints import Joints
+from panda_core.joints import JointParameters
 from panda_core.paths import CONFIG_DIR
 from panda_core.robot import PANDA, READY
 from panda_core.spatial import rotation_vector
@@ -96,7 +96,7 @@ def test_cartesian_impedance_settles_with_the_hardware_gains(delay):
     pull = np.r_[
         300 * (target[:3, 3] - position), 10 * rotation_vector(target[:3, :3] @ rotation.T)
     ]
-    assert (np.abs(pull @ arm.jacobian()) < 1.5 * np.array(Joints().dry_friction)).all()
+    assert (np.abs(pull @ arm.jacobian()) < 1.5 * np.array(JointParameters().dry_friction)).all()
     assert np.abs(loop.robot.true_state()[1]).max() < 0.02
 
     controller.enabled = False

@@ -9,7 +9,7 @@ from panda_bridge.virtual.fci import server
 from panda_bridge.virtual.fci.wire import Controller, Generator
 from panda_control.hardware.modes import Mode
 from panda_core.dynamics import Dynamics
-from panda_core.joints import Joints
+from panda_core.joints import JointParameters
 from panda_core.spatial import pose_from
 
 JOINT1 = np.eye(7)[0]
@@ -313,7 +313,7 @@ def test_frames_a_load_and_stiffness_mean_what_libfranka_says(serve, robot):
 
 @pytest.mark.parametrize(("share", "least", "most"), [(0.5, 0, 2e-5), (1.3, 0.05, 1)])
 def test_a_joint_sticks_under_less_than_its_friction(serve, share, least, most):
-    client, torques = serve().connect(), share * np.array(Joints().dry_friction) * JOINT1
+    client, torques = serve().connect(), share * np.array(JointParameters().dry_friction) * JOINT1
     start = client.start(Generator.JOINT_VELOCITY, Controller.EXTERNAL)
     states = client.run(lambda time: {"torques": min(100 * time, 1) * torques}, 1)
     assert client.answer() == "success" and least <= abs(states["q"][-2] - start["q"]).max() < most

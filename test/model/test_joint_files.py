@@ -10,7 +10,7 @@ from own_joints import read, write_unknown_joints
 import panda_envs  # noqa: F401
 from panda_core.dynamics import Dynamics
 from panda_core.errors import PandaError
-from panda_core.joints import Joints, read_joints
+from panda_core.joints import JointParameters, read_joints
 from panda_core.paths import SHARE_DIR
 from panda_core.scene import Scene
 
@@ -59,7 +59,7 @@ def test_a_file_of_version_1_opens_and_tells_of_another_robot():
 )
 def test_a_file_as_people_type_it_means_the_same(tmp_path, content):
     (path := tmp_path / "own.yaml").write_bytes(content)
-    assert read_joints(path)[0] == Joints(dry_friction=(1, 0.5, 0.05, 1, 1, 1, 1))
+    assert read_joints(path)[0] == JointParameters(dry_friction=(1, 0.5, 0.05, 1, 1, 1, 1))
 
 
 @pytest.mark.parametrize(

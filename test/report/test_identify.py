@@ -12,7 +12,7 @@ from own_joints import errors, read, write_unknown_joints
 from benchmarks import bags
 from panda_control import Box, Panda, PlanningError, pose_at
 from panda_core.dynamics import Dynamics
-from panda_core.joints import Joints
+from panda_core.joints import JointParameters
 from panda_core.paths import SHARE_DIR
 from panda_core.robot import READY
 from panda_core.scene import Scene
@@ -111,7 +111,7 @@ def test_sensors_are_told_too_and_show_nothing_of_the_motors(columns, truth, tmp
     assert off["sensor_friction"].max() < 0.03
     assert (off["sensor_offset"] < 2 * bounds["sensor_offset"]).all()
     assert np.median(off["sensor_offset"]) < 0.03
-    assert tuple(values["dry_friction"]) == Joints().dry_friction
+    assert tuple(values["dry_friction"]) == JointParameters().dry_friction
     assert "a link-side sensor does not feel them" in capsys.readouterr().out
 
 
@@ -129,7 +129,7 @@ def test_a_joint_that_hardly_moved_keeps_its_default_and_is_named(truth, tmp_pat
     assert "The defaults stay for joints 3 and 5," in capsys.readouterr().out
     assert np.flatnonzero(np.isnan(bounds["dry_friction"])).tolist() == [2, 4]
     for name in "dry_friction", "damping", "armature":
-        assert tuple(values[name][[2, 4]]) == getattr(Joints(), name)[2:5:2]
+        assert tuple(values[name][[2, 4]]) == getattr(JointParameters(), name)[2:5:2]
     assert errors(found, truth)["dry_friction"][[0, 1, 3, 5, 6]].max() < 0.05
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from panda_control import Panda
 from panda_core.errors import PandaError, ParameterError
+from panda_core.parameters import Rule
 
 # An option, and the one without which it means nothing.
 ARM_NEEDS = {"robot_ip": "model", "model": "robot_ip", "no_realtime": "robot_ip"}
@@ -33,6 +34,13 @@ def require_needed(options: argparse.Namespace, needs: Mapping[str, str]) -> Non
     for name, needed in needs.items():
         if getattr(options, name) is not None and getattr(options, needed) is None:
             raise ParameterError(f"--{name} needs --{needed}".replace("_", "-"))
+
+
+def parse_numbers(options: argparse.Namespace, rules: Mapping[str, Rule]) -> None:
+    """Put each of these options' value, or its default, in the place of its text."""
+    for name, rule in rules.items():
+        text = getattr(options, name)
+        setattr(options, name, rule.default if text is None else rule.parsed(f"--{name}", text))
 
 
 def connect(options: argparse.Namespace, **settings: Any) -> Panda:

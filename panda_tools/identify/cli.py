@@ -23,6 +23,7 @@ from panda_tools.arm_options import (
     confirm,
     connect,
     own_words,
+    parse_numbers,
     require_needed,
 )
 from panda_tools.identify.collect import collect
@@ -72,17 +73,14 @@ def _open_arm(options: argparse.Namespace) -> Panda:
 def _collect(options: argparse.Namespace) -> None:
     """Afterwards, the options name the new bag and leave the choice of the arm to its scene."""
     require_needed(options, ARM_NEEDS | {"joints": "simulated"})
-    seconds, speed = (
-        rule.default if (text := getattr(options, name)) is None else rule.parsed(f"--{name}", text)
-        for name, rule in _NUMBERS.items()
-    )
+    parse_numbers(options, _NUMBERS)
     names = (f"{options.out.stem}_bag{number or ''}" for number in itertools.count())
     options.bag = options.bag or next(
         p for p in map(options.out.with_name, names) if not p.exists()
     )
     bag = NewBag(options.bag)
     with _open_arm(options) as arm:
-        plans = plan_excitation(arm, seconds, speed)
+        plans = plan_excitation(arm, options.seconds, options.speed)
         (print if options.yes else confirm)(describe(arm, plans))
         is_on_ros = options.simulated is None and options.robot_ip is None
         try:

@@ -22,6 +22,7 @@ from panda_tools.arm_options import (
     confirm,
     connect,
     own_words,
+    parse_numbers,
     require_needed,
 )
 from panda_tools.policy.rollout import Rollout
@@ -65,9 +66,7 @@ def _check(options: argparse.Namespace) -> None:
     if not options.prompt.strip():
         raise ParameterError("--prompt must be an instruction, such as 'put the cube in the bowl'")
     options.prompt = options.prompt.encode(errors="replace").decode()
-    for name, rule in _NUMBERS.items():
-        text = getattr(options, name)
-        setattr(options, name, rule.default if text is None else rule.parsed(f"--{name}", text))
+    parse_numbers(options, _NUMBERS)
     if options.set and options.simulated is not None:
         raise ParameterError("--set is for a real arm; a simulated one runs DROID's law unbounded")
     rules = _GAINS | (DirectSettings.rules() if options.robot_ip is not None else {})

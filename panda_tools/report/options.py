@@ -12,7 +12,6 @@ from panda_tools.report.bag import Bag, BagError, read_bag
 from panda_tools.report.run import Run, align
 
 BAG_HELP = "a bag's folder, or an .mcap or .db3 file"
-_BY_OPTIONS = "as the options say"
 
 
 def add_run_options(parser: argparse.ArgumentParser) -> None:
@@ -48,18 +47,18 @@ def read_run(options: argparse.Namespace, with_terms: bool = True) -> tuple[Run,
 
 def _arm_of(bag: Bag, options: argparse.Namespace) -> tuple[Dynamics, str]:
     """By the options, else the scene in the bag, else its joints' names; and a sentence on that."""
-    if options.model or options.robot or options.tool:
-        scene, source = None, _BY_OPTIONS
+    if is_chosen := bool(options.model or options.robot or options.tool):
+        scene, source = None, "as the options say"
     else:
         scene, source = bag.scene(), "as the bag's scene has it"
     if scene is None:
         is_named_fr3 = FR3.name in bag.first_joint.lower() and not options.model
         robot = options.robot or (FR3.name if is_named_fr3 else "model")
         scene = Scene(options.model or "panda.xml", robot, options.tool)
-        if not (options.model or options.robot or options.tool):
+        if not is_chosen:
             source = "by its joints' names. If it is not, give --robot, --tool or --model"
     arm = Dynamics(scene, arm=bag.arm_name(scene))
-    if source == _BY_OPTIONS and (own := bag.scene()):
+    if is_chosen and (own := bag.scene()):
         recorded = [_in_words(each) for each in own.arms]
         if recorded and _in_words(arm.arm) not in recorded:
             bag.notes.append(
